@@ -1,0 +1,75 @@
+-- One row for each commit to one dataset. The number rises over the whole store.
+CREATE TABLE versions (
+    version INTEGER PRIMARY KEY AUTOINCREMENT,
+    dataset TEXT NOT NULL,
+    first_day TEXT,
+    last_day TEXT,
+    days INTEGER NOT NULL,
+    rows INTEGER NOT NULL,
+    engine TEXT NOT NULL,
+    source TEXT,
+    run_id TEXT,
+    correlation_id TEXT,
+    read_version INTEGER,
+    created_at TEXT NOT NULL
+);
+
+-- An immutable set of rows in one engine. `retired_at` is set once no part refers to it.
+CREATE TABLE segments (
+    name TEXT PRIMARY KEY,
+    dataset TEXT NOT NULL,
+    engine TEXT NOT NULL,
+    layout TEXT,
+    rows INTEGER NOT NULL,
+    checksum TEXT,
+    retired_at TEXT
+) WITHOUT ROWID;
+
+-- At version V, a day consists of its parts with the highest version not above V. Segment '' is an emptied day.
+CREATE TABLE parts (
+    dataset TEXT NOT NULL,
+    day TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    segment TEXT NOT NULL,
+    rows INTEGER NOT NULL,
+    PRIMARY KEY (dataset, day, version, segment)
+) WITHOUT ROWID;
+
+-- The outcome of the newest attempt at each day. `sequence` rises whenever an outcome changes.
+CREATE TABLE verdicts (
+    dataset TEXT NOT NULL,
+    day TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    read_version INTEGER,
+    correlation_id TEXT,
+    decided_at TEXT NOT NULL,
+    PRIMARY KEY (dataset, day)
+);
+CREATE INDEX verdicts_by_sequence ON verdicts (sequence);
+
+CREATE TABLE cleaning_reports (
+    batch INTEGER PRIMARY KEY AUTOINCREMENT,
+    dataset TEXT NOT NULL,
+    source TEXT,
+    first_day TEXT,
+    last_day TEXT,
+    rows_in INTEGER NOT NULL,
+    kept INTEGER NOT NULL,
+    rejected INTEGER NOT NULL,
+    withheld INTEGER NOT NULL,
+    held_days INTEGER NOT NULL,
+    reasons TEXT NOT NULL,
+    warnings TEXT NOT NULL,
+    run_id TEXT,
+    correlation_id TEXT,
+    created_at TEXT NOT NULL
+);
+
+-- What index bars showed about days beyond the published calendar.
+CREATE TABLE observed_days (
+    day TEXT PRIMARY KEY,
+    is_open INTEGER NOT NULL
+) WITHOUT ROWID;

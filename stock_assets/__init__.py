@@ -1,0 +1,6 @@
+"""stock-assets: a local data platform for China A shares. Only the names here are public."""
+
+from stock_assets.client import Connection, connect
+from stock_assets.errors import StockAssetsError
+
+__all__ = ["Connection", "StockAssetsError", "connect"]

@@ -1,0 +1,54 @@
+"""One day's summary, written out for people."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from stock_assets import markdown
+from stock_assets.bundled import sql_text
+
+_LISTS = {"top_gainers": "Top gainers", "top_losers": "Top losers", "most_traded": "Most traded"}
+
+
+def market_overview(query: Callable[[str, dict[str, Any]], pa.Table], day: date) -> str | None:
+    found = query("SELECT * FROM daily_summary WHERE trade_date = $day", {"day": day}).to_pylist()
+    if not found:
+        return None
+    summary = found[0]
+    lists = {title: (summary[column] or "").split() for column, title in _LISTS.items()}
+    named = {"day": day, "symbols": [symbol for symbols in lists.values() for symbol in symbols]}
+    movers = {row["symbol"]: row for row in query(sql_text("analysis/movers"), named).to_pylist()}
+    counts = [f"{summary[name]:,}" for name in ("stocks", "advancers", "decliners", "unchanged")]
+    sections = [
+        f"### A shares on {day}",
+        markdown.table(
+            ["Traded", "Up", "Down", "Flat", "Median return", "Turnover"],
+            [[*counts, _percent(summary["median_return_pct"]), _money(summary["amount"])]],
+        ),
+    ]
+    if summary["no_reference"]:
+        sections.append(f"{summary['no_reference']:,} stocks have no reference price, and so no return.")
+    if summary["unadjusted"]:
+        sections.append(
+            f"{summary['unadjusted']:,} returns rest on the previous close, so a dividend or split shows as a loss."
+        )
+    for title, symbols in lists.items():
+        rows = [
+            [row["symbol"], row["name"], f"{row['close']:.2f}", _percent(row["return_pct"]), _money(row["amount"])]
+            for row in (movers[symbol] for symbol in symbols if symbol in movers)
+        ]
+        if rows:
+            sections += [f"#### {title}", markdown.table(["Symbol", "Name", "Close", "Return", "Amount"], rows)]
+    return "\n\n".join(sections)
+
+
+def _percent(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:+.2f}%"
+
+
+def _money(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"CNY {value / 1e9:,.2f} bn" if value >= 1e9 else f"CNY {value / 1e6:,.1f} m"

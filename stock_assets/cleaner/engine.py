@@ -1,0 +1,94 @@
+"""The rule engine: splits raw rows into kept and rejected, and tallies each day."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.cleaner.conditions import rows_where
+from stock_assets.cleaner.facts import Facts
+from stock_assets.cleaner.keys import key_numbers
+from stock_assets.cleaner.mapping import map_piece
+from stock_assets.cleaner.quarantine import quarantined
+from stock_assets.cleaner.reference_price import with_pre_close
+from stock_assets.datasets.batches import DayTally, Layout, Piece, Tallies
+from stock_assets.datasets.batches.columns import filed_days, where
+from stock_assets.datasets.declaration import Dataset, Rule
+
+
+@dataclass
+class Cleaner:
+    """Cleans one batch, in as many chunks as memory needs. Rows that share a key must be in one chunk."""
+
+    dataset: Dataset
+    rules: Sequence[Rule]
+    layouts: Mapping[str, Layout]
+    is_trading_day: Callable[[date], bool]
+    last_finished_day: date
+    correlation_id: str | None = None
+    # Replaces each piece's source, to label synthetic rows.
+    source_label: str | None = None
+    tallies: Tallies = field(default_factory=dict)
+
+    def clean(self, pieces: Sequence[Piece]) -> tuple[pa.Table, pa.Table | None]:
+        """The kept rows in key order, and the rows for quarantine."""
+        sources = [self.source_label or piece.source for piece in pieces]
+        mapped = [
+            map_piece(self.dataset, piece, self.layouts[piece.layout], source)
+            for piece, source in zip(pieces, sources, strict=True)
+        ]
+        table = pa.concat_tables(mapped).combine_chunks()
+        keys, origins = key_numbers(table, self.dataset.key), np.arange(table.num_rows)
+        if np.any(keys[1:] <= keys[:-1]):
+            origins = _order(self.dataset, table, keys)
+            table, keys = table.take(origins), keys[origins]
+        if "pre_close" in self.dataset.names:
+            table = with_pre_close(self.dataset, table)
+
+        facts = Facts(self.dataset, table, keys, self.is_trading_day, self.last_finished_day)
+        rejected, faulty = np.zeros(len(keys), bool), np.zeros(len(keys), bool)
+        fired: dict[str, np.ndarray] = {}
+        for rule in self.rules:
+            if (rows := rows_where(rule.when, facts) & ~facts.set_aside).any():
+                fired[rule.name] = rows
+                if rule.action == "reject":
+                    (faulty if rule.counts_against_day else facts.set_aside)[rows & ~rejected] = True
+                    rejected |= rows
+        reasons = {rule.name: fired[rule.name] for rule in self.rules if rule.action == "reject" and rule.name in fired}
+        warnings = {name: rows & ~rejected for name, rows in fired.items() if name not in reasons}
+        self._tally(table, rejected, faulty, reasons | warnings)
+
+        kept = where(table.select(self.dataset.names), ~rejected)
+        if not reasons:
+            return kept, None
+        why = {name: rows[rejected] for name, rows in reasons.items()}
+        return kept, quarantined(self.dataset, pieces, sources, origins[rejected], why, self.correlation_id)
+
+    def _tally(self, table: pa.Table, rejected: np.ndarray, faulty: np.ndarray, fired: dict[str, np.ndarray]) -> None:
+        days = filed_days(table["_day"]).dictionary_encode()
+        positions, size = days.indices.to_numpy(), len(days.dictionary)
+
+        def count(rows: np.ndarray | slice) -> list[int]:
+            return list(map(int, np.bincount(positions[rows], minlength=size)))
+
+        totals, rejections, faults = count(slice(None)), count(rejected), count(faulty)
+        by_rule = {name: count(rows) for name, rows in fired.items()}
+        for position, day in enumerate(days.dictionary.to_pylist()):
+            tally = self.tallies.setdefault(day, DayTally())
+            tally.rows += totals[position]
+            tally.kept += totals[position] - rejections[position]
+            tally.faulty += faults[position]
+            for name, counts in by_rule.items():
+                if counts[position]:
+                    tally.fired[name] = tally.fired.get(name, 0) + counts[position]
+
+
+def _order(dataset: Dataset, table: pa.Table, keys: np.ndarray) -> np.ndarray:
+    """By key, and the fullest row first, because it is the one kept when rows repeat."""
+    gaps = np.zeros(len(keys), np.int64)
+    for name in (*dataset.names, "_change_pct"):
+        if 0 < table[name].null_count < len(keys):
+            gaps += table[name].is_null().to_numpy()
+    return np.lexsort((gaps, keys))

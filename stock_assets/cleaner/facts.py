@@ -1,0 +1,85 @@
+"""What a rule's condition can name: the dataset's columns, and facts worked out from them on demand."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.cleaner.keys import shared_keys
+from stock_assets.cleaner.reference_price import percent_change, previous_close
+from stock_assets.cleaner.values import rounded
+from stock_assets.datasets.batches.columns import map_distinct, one_array
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.clock import CLOSING_BELL
+from stock_assets.market.symbols import board_of, kind_of
+
+
+class Facts:
+    """Over mapped rows that are sorted by key."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        table: pa.Table,
+        keys: np.ndarray,
+        is_trading_day: Callable[[date], bool],
+        last_finished_day: date,
+    ) -> None:
+        self.dataset, self.table, self.keys, self.is_trading_day = dataset, table, keys, is_trading_day
+        self.last_finished_day = last_finished_day
+        # Rows found to be no data at all. A placeholder does not put the real bar of its day in doubt.
+        self.set_aside = np.zeros(table.num_rows, bool)
+        self._known: dict[str, pa.Array] = {}
+        self._derived: dict[str, Callable[[], pa.Array]] = {
+            "unreadable": lambda: table["_unreadable"],
+            "conflicting": lambda: pa.array(self._shared_keys[0]),
+            "repeated": lambda: pa.array(self._shared_keys[1]),
+        }
+        if "symbol" in dataset.names:
+            self._derived |= {"valid_symbol": self._valid_symbol, "board": self._board}
+        if "trade_date" in dataset.names:
+            self._derived |= {"trading_day": self._trading_day, "written_before_close": self._written_before_close}
+        if "pre_close" in dataset.names:
+            self._derived["change_pct"] = self._change_pct
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({*self.dataset.names, *self._derived})
+
+    def __getitem__(self, name: str) -> pa.Array:
+        if name not in self._known:
+            values = one_array(self.table[name] if name in self.dataset.names else self._derived[name]())
+            if pa.types.is_dictionary(values.type):
+                values = values.cast(pa.string())
+            self._known[name] = values.cast(pa.float64(), safe=False) if pa.types.is_integer(values.type) else values
+        return self._known[name]
+
+    @cached_property
+    def _shared_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        return shared_keys(self.dataset, self.table, self.keys, among=~self.set_aside)
+
+    def _valid_symbol(self) -> pa.Array:
+        is_valid = map_distinct(self.table["symbol"], lambda text: kind_of(text) == self.dataset.instrument, pa.bool_())
+        return pc.fill_null(is_valid, False)
+
+    def _board(self) -> pa.Array:
+        return map_distinct(self.table["symbol"], board_of, pa.string())
+
+    def _trading_day(self) -> pa.Array:
+        return pc.fill_null(map_distinct(self.table["trade_date"], self.is_trading_day, pa.bool_()), False)
+
+    def _written_before_close(self) -> pa.Array:
+        written = self.table["_written_at"]
+        unfinished = pc.greater(self.table["trade_date"], pa.scalar(self.last_finished_day))
+        if written.null_count == len(written):
+            return unfinished
+        same_day = pc.equal(written.cast(pa.date32()), self.table["trade_date"])
+        early = pc.and_(same_day, pc.less(written.cast(pa.time64("us")), pa.scalar(CLOSING_BELL)))
+        return pc.or_kleene(unfinished, early)
+
+    def _change_pct(self) -> pa.Array:
+        reference = pc.coalesce(self["pre_close"], previous_close(self.table))
+        return rounded(percent_change(self["close"], reference), 6)

@@ -1,0 +1,41 @@
+"""The gate: whether a day's rows may be published."""
+
+from typing import Literal
+
+from stock_assets.datasets.batches import Coverage, DayTally
+from stock_assets.datasets.declaration import Rule
+from stock_assets.settings import GateSettings
+
+NAMED_STOCKS = 10
+
+
+def judge(
+    tally: DayTally, coverage: Coverage | None, rules: list[Rule], limits: GateSettings
+) -> tuple[Literal["published", "held", "empty"], str]:
+    """The day's state, and the reason if it is held. `coverage` is None for an import, which promises no stocks."""
+    reasons = []
+    # A file of one stock has one row a day, so one bad row must not count as a bad day.
+    enough = tally.faulty >= limits.min_rejected_rows or (coverage is not None and not tally.kept)
+    real_rows = tally.kept + tally.faulty
+    if enough and 100 * tally.faulty > limits.max_rejected_pct * real_rows:
+        broken = [rule.name for rule in rules if rule.action == "reject" and rule.counts_against_day]
+        counts = ", ".join(f"{name}: {tally.fired[name]:,}" for name in broken if name in tally.fired)
+        reasons.append(
+            f"{tally.faulty:,} of {real_rows:,} rows were rejected, over the limit of "
+            f"{limits.max_rejected_pct:g}% ({counts})"
+        )
+    if coverage and 100 * len(coverage.missing) > limits.max_missing_pct * coverage.expected:
+        reasons.append(
+            f"{len(coverage.missing):,} of {coverage.expected:,} expected stocks are missing, over the limit of "
+            f"{limits.max_missing_pct:g}% ({name_some(coverage.missing)})"
+        )
+    if coverage and coverage.expected and not tally.kept and not reasons:
+        reasons.append(f"all {tally.rows:,} rows are placeholders")
+    if reasons:
+        return "held", "; ".join(reasons)
+    return ("published" if tally.kept else "empty"), ""
+
+
+def name_some(symbols: list[str]) -> str:
+    more = len(symbols) - NAMED_STOCKS
+    return ", ".join(symbols[:NAMED_STOCKS]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,54 @@
+"""Ordering rows by key, and finding those that share one."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.datasets.batches.columns import encoded, one_array
+from stock_assets.datasets.declaration import Column, Dataset
+
+
+def key_numbers(table: pa.Table, key: tuple[str, ...]) -> np.ndarray:
+    """One integer for each row, which sorts as its key does."""
+    numbers = np.zeros(table.num_rows, np.int64)
+    for name in key:
+        column = encoded(table[name])
+        ranks = pc.rank(column.dictionary, tiebreaker="dense").cast(pa.int64())
+        size = len(ranks) + 1
+        if int(numbers.max(initial=0) + 1) * size >= 2**63:
+            numbers = np.unique(numbers, return_inverse=True)[1]
+        numbers = numbers * size + pc.fill_null(ranks.take(column.indices), 0).to_numpy()
+    return numbers
+
+
+def shared_keys(
+    dataset: Dataset, table: pa.Table, numbers: np.ndarray, among: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of rows sorted by key: those that disagree with another of their key, and those that only repeat the first."""
+    conflicting, repeated = np.zeros(len(numbers), bool), np.zeros(len(numbers), bool)
+    rows = np.flatnonzero(among)
+    keys = numbers[rows]
+    later = rows[1:][keys[1:] == keys[:-1]]
+    if len(later):
+        first = rows[np.searchsorted(keys, numbers[later])]
+        disputed = numbers[later][_disagree(dataset, table.take(first), table.take(later))]
+        conflicting = np.isin(numbers, disputed) & among
+        repeated[later] = True
+    return conflicting, repeated & ~conflicting
+
+
+def _disagree(dataset: Dataset, left: pa.Table, right: pa.Table) -> np.ndarray:
+    across_sources = pc.not_equal(left["source"].cast(pa.string()), right["source"].cast(pa.string()))
+
+    def differs(column: Column) -> np.ndarray:
+        a, b = (one_array(side[column.name]) for side in (left, right))
+        if column.type == "VARCHAR":
+            a, b = a.cast(pa.string()), b.cast(pa.string())
+        different = pc.not_equal(a, b)
+        if column.tolerance:
+            a, b = a.cast(pa.float64(), safe=False), b.cast(pa.float64(), safe=False)
+            near = pc.less_equal(pc.abs(pc.subtract(a, b)), pc.multiply(pc.abs(a), column.tolerance))
+            different = pc.and_not(different, pc.and_(near, across_sources))
+        return np.asarray(pc.fill_null(different, False))
+
+    return np.asarray(np.any([differs(column) for column in dataset.compared], axis=0))

@@ -1,0 +1,54 @@
+"""Field and unit mapping: from a source's layout to a dataset's columns."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.cleaner.values import read_as
+from stock_assets.datasets.batches import Field, Layout, Piece
+from stock_assets.datasets.batches.columns import ARROW_TYPES, constant_text, map_distinct, one_array, symbols_of
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.symbols import board_of
+
+# What a layout may supply beyond the dataset's columns. Rules and derived columns read them; they are not stored.
+HINTS = {"_change": "DOUBLE", "_change_pct": "DOUBLE", "_written_at": "TIMESTAMP"}
+
+
+def map_piece(dataset: Dataset, piece: Piece, layout: Layout, source: str) -> pa.Table:
+    """The dataset's columns and the hints, with `_day` and `_unreadable`. What the layout lacks is null."""
+    raw, rows = piece.table, piece.table.num_rows
+    symbols = symbols_of(raw["_symbol"])
+    implied = {
+        "symbol": lambda: symbols,
+        "trade_date": lambda: one_array(raw["_day"]),
+        "board": lambda: map_distinct(symbols, board_of, pa.string()),
+        "source": lambda: constant_text(source, rows),
+    }
+    columns = {"_day": one_array(raw["_day"])}
+    unreadable = pa.array(np.zeros(rows, bool))
+    for name, type_name in {**{column.name: column.type for column in dataset.columns}, **HINTS}.items():
+        origin = layout.get(name)
+        if isinstance(origin, Field):
+            values, lost = _read_field(raw, origin, type_name)
+        elif origin:
+            values, lost = read_as(origin(raw), type_name)
+        else:
+            values, lost = implied[name]() if name in implied else _nulls(rows, type_name), None
+        columns[name] = values
+        if lost is not None and name not in HINTS:
+            unreadable = pc.or_(unreadable, lost)
+    if "_damaged" in raw.column_names:
+        unreadable = pc.or_(unreadable, one_array(raw["_damaged"]).is_valid())
+    return pa.table({**columns, "_unreadable": unreadable})
+
+
+def _read_field(raw: pa.Table, field: Field, type_name: str) -> tuple[pa.Array, pa.Array | None]:
+    names = (field.names,) if isinstance(field.names, str) else field.names
+    read = [read_as(raw[name], type_name, field.scale, field.decimals) for name in names if name in raw.column_names]
+    if not read:
+        return _nulls(raw.num_rows, type_name), None
+    return (read[0][0] if len(read) == 1 else pc.coalesce(*(values for values, _ in read))), read[0][1]
+
+
+def _nulls(rows: int, type_name: str) -> pa.Array:
+    return pa.nulls(rows, pa.dictionary(pa.int32(), pa.string()) if type_name == "VARCHAR" else ARROW_TYPES[type_name])

@@ -1,0 +1,43 @@
+"""Rejected rows, with the source's own fields and every reason."""
+
+from collections.abc import Mapping, Sequence
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.bundled import sql_text
+from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.declaration import Dataset
+
+
+def quarantined(
+    dataset: Dataset,
+    pieces: Sequence[Piece],
+    sources: Sequence[str],
+    positions: np.ndarray,
+    reasons: Mapping[str, np.ndarray],
+    correlation_id: str | None,
+) -> pa.Table:
+    """`positions` count through the pieces' rows in order, and `reasons` marks those that each rule rejected."""
+    names = [pc.if_else(pa.array(rows), name, None) for name, rows in reasons.items()]
+    joined = pc.binary_join_element_wise(*names, ",", null_handling="skip")
+    tables, start = [], 0
+    with duckdb.connect() as duck:
+        for piece, source in zip(pieces, sources, strict=True):
+            own = (positions >= start) & (positions < start + piece.table.num_rows)
+            if own.any():
+                rows = piece.table.take(positions[own] - start)
+                fields = rows.drop_columns(["_symbol", "_day"]).to_struct_array()
+                parts = {
+                    "day": rows["_day"],
+                    "symbol": rows["_symbol"],
+                    "reasons": joined.filter(own),
+                    "fields": fields,
+                }
+                duck.register("rejected", pa.table(parts))
+                values = {"dataset": dataset.name, "source": source, "correlation_id": correlation_id}
+                tables.append(duck.sql(sql_text("cleaning/quarantine"), params=values).to_arrow_table())
+            start += piece.table.num_rows
+    return pa.concat_tables(tables)

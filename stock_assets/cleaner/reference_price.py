@@ -1,0 +1,43 @@
+"""The reference price of a bar, where a source gives only its change."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.cleaner.values import rounded
+from stock_assets.datasets.batches.columns import encoded, one_array
+from stock_assets.datasets.declaration import Dataset
+
+_PRICE_DECIMALS = {"stock": 2, "fund": 3, "index": 4}
+
+
+def previous_close(bars: pa.Table) -> pa.Array:
+    """The close of the row before, in rows sorted by symbol and day. Null at each symbol's first."""
+    symbols = pc.fill_null(encoded(bars["symbol"]).indices, -1).to_numpy()
+    closes = np.roll(one_array(bars["close"]).to_numpy(zero_copy_only=False), 1)
+    usable = (symbols == np.roll(symbols, 1)) & (closes > 0)
+    usable[:1] = False
+    return pa.array(closes, mask=~usable)
+
+
+def with_pre_close(dataset: Dataset, bars: pa.Table) -> pa.Table:
+    decimals = _PRICE_DECIMALS[dataset.instrument]
+    close, change, percent = bars["close"], bars["_change"], bars["_change_pct"]
+    # Vendors write 0 for a reference price that they lack.
+    candidates = [pc.if_else(pc.equal(bars["pre_close"], 0), None, bars["pre_close"])]
+    if change.null_count < len(change):
+        candidates.append(rounded(pc.subtract(close, change), decimals))
+    if percent.null_count < len(percent):
+        # A percentage with two decimals cannot pin down a price above 100 yuan. If the previous close gives the
+        # same percentage, it is the reference.
+        previous = previous_close(bars)
+        precision = pc.if_else(pc.equal(rounded(percent, 2), percent), 0.00501, 0.0000501)
+        error = pc.abs(pc.subtract(percent_change(close, previous), percent))
+        candidates.append(pc.if_else(pc.less_equal(error, precision), previous, None))
+        implied = pc.divide(close, pc.add(pc.divide(percent, 100.0), 1.0))
+        candidates.append(pc.if_else(pc.greater(percent, -100), rounded(implied, decimals), None))
+    return bars.set_column(bars.column_names.index("pre_close"), "pre_close", pc.coalesce(*candidates))
+
+
+def percent_change(price: pa.Array, reference: pa.Array) -> pa.Array:
+    return pc.multiply(pc.subtract(pc.divide(price, reference), 1.0), 100.0)

@@ -1,0 +1,80 @@
+"""Reading a source's values as a declared type."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.datasets.batches.columns import ARROW_TYPES, days_of, map_distinct, one_array
+from stock_assets.market.dates import parse_moment, parse_time
+
+_NO_VALUE = ["", "-", "--", "—", "none", "null", "nan", "n/a", "na", "#n/a"]
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)([eE][+-]?\d+)?$"
+_LARGEST = 9e18
+
+
+def read_as(
+    column: pa.Array, type_name: str, scale: float = 1, decimals: int | None = None
+) -> tuple[pa.Array, pa.Array | None]:
+    """The values, and which of them were present but unreadable (None if there were none)."""
+    column = one_array(column)
+    if type_name in ("DOUBLE", "BIGINT"):
+        return _read_numbers(column, type_name, scale, decimals)
+    target = ARROW_TYPES[type_name]
+    if type_name == "VARCHAR" and pa.types.is_dictionary(column.type):
+        return column, None
+    if type_name != "VARCHAR" and not _is_text(column):
+        return column.cast(target), None
+    text = _present(column.cast(pa.string()))
+    if type_name == "VARCHAR":
+        return text.dictionary_encode(), None
+    if type_name == "DATE":
+        values = days_of(text)
+    else:
+        parse = {"TIMESTAMP": parse_moment, "TIME": parse_time, "BOOLEAN": _parse_flag}[type_name]
+        values = map_distinct(text, parse, target)
+    return values, _lost(text, values)
+
+
+def _read_numbers(
+    column: pa.Array, type_name: str, scale: float, decimals: int | None
+) -> tuple[pa.Array, pa.Array | None]:
+    if type_name == "BIGINT" and pa.types.is_integer(column.type) and scale == 1:
+        return column.cast(pa.int64()), None
+    try:
+        given = numbers = column.cast(pa.float64(), safe=False)
+    except pa.ArrowInvalid:
+        given = _present(pc.utf8_normalize(column.cast(pa.string()), "NFKC"))
+        readable = pc.if_else(pc.match_substring_regex(given, _NUMBER), given, None)
+        numbers = pc.replace_substring(readable, ",", "").cast(pa.float64())
+    if scale != 1:
+        numbers = pc.multiply(numbers, float(scale))
+    in_range = pc.less(pc.abs(numbers), _LARGEST)
+    if pc.all(in_range).as_py() is False:
+        given = pc.if_else(pc.fill_null(pc.is_nan(numbers), False), None, given)
+        numbers = pc.if_else(in_range, numbers, None)
+    if type_name == "BIGINT":
+        numbers = pc.round(numbers).cast(pa.int64(), safe=False)
+    elif decimals is not None:
+        numbers = rounded(numbers, decimals)
+    return numbers, _lost(given, numbers)
+
+
+def rounded(numbers: pa.Array, decimals: int) -> pa.Array:
+    """The double that the decimal text would be read as, which dividing a whole number gives exactly."""
+    return pc.divide(pc.floor(pc.add(pc.multiply(numbers, 10.0**decimals), 0.5)), 10.0**decimals)
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_dictionary(column.type))
+
+
+def _present(text: pa.Array) -> pa.Array:
+    trimmed = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), pa.array(_NO_VALUE)), None, trimmed)
+
+
+def _lost(given: pa.Array, values: pa.Array) -> pa.Array | None:
+    return pc.and_(given.is_valid(), values.is_null()) if values.null_count > given.null_count else None
+
+
+def _parse_flag(text: str) -> bool | None:
+    return {"1": True, "true": True, "0": False, "false": False}.get(text.lower())

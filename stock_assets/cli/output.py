@@ -1,0 +1,84 @@
+"""Printing rows as a table, CSV or JSON."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from numbers import Number
+
+import click
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# A spreadsheet runs a cell that starts with one of these.
+_FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+
+
+def say(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def printable(text: str) -> str:
+    """A vendor's text must not steer the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def print_rows(names: Sequence[str], rows: Iterable[Sequence[object]], style: str) -> None:
+    {"table": _print_table, "csv": _print_csv, "json": _print_json}[style](names, rows)
+
+
+def _print_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def inert(row: Sequence[object]) -> list[object]:
+        return ["'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_START) else cell for cell in row]
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(inert(names))
+    writer.writerows(map(inert, rows))
+
+
+def _print_json(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    keys = [name if name not in names[:position] else f"{name}_{position}" for position, name in enumerate(names)]
+    opening = "["
+    for row in rows:
+        sys.stdout.write(f"{opening}\n{to_json(dict(zip(keys, row, strict=True)))}")
+        opening = ","
+    sys.stdout.write("[]\n" if opening == "[" else "\n]\n")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False, default=str)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Decimal | float):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def _print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    columns = []
+    for name, values in zip(names, list(zip(*rows, strict=True)) or [()] * len(names), strict=True):
+        # Fifteen digits are all that a double holds. The rest is the noise of adding them up.
+        cells = [name, *("" if v is None else f"{v:.15g}" if isinstance(v, float) else str(v) for v in values)]
+        if not "".join(cells).isprintable():
+            cells = list(map(printable, cells))
+        lengths = _widths(cells)
+        width, is_number = max(lengths), isinstance(next((v for v in values if v is not None), None), Number)
+        gaps = (" " * (width - length) for length in lengths)
+        padded = [gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+        columns.append([padded[0], "-" * width, *padded[1:]])
+    sys.stdout.write("".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True)))
+
+
+def _widths(cells: list[str]) -> list[int]:
+    if "".join(cells).isascii():
+        return list(map(len, cells))
+    from rich.cells import cell_len
+
+    return list(map(cell_len, cells))

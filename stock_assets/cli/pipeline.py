@@ -1,0 +1,105 @@
+"""Commands that write. Each is one Dagster run."""
+
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from stock_assets.cli.options import Day, chosen_home, output_format, remember_home
+from stock_assets.cli.output import print_rows, say
+from stock_assets.errors import StockAssetsError
+from stock_assets.home import Home
+
+if TYPE_CHECKING:
+    from stock_assets.orchestrator.platform import Platform
+    from stock_assets.orchestrator.steps.bulk import Outcome
+    from stock_assets.orchestrator.steps.work import Work
+
+Result = TypeVar("Result")
+# Enough for a few days. The sensor reports the rest under `up`.
+REPORTING_SECONDS = 3
+
+
+def open_platform(home: Home) -> "Platform":
+    from stock_assets.orchestrator.platform import Platform
+
+    platform = Platform(home)
+    platform.check_config()
+    return platform
+
+
+def _as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Result]", report: bool = False) -> Result:
+    from stock_assets.orchestrator.instance import open_instance, run_in_bulk
+
+    with open_instance(platform.home) as instance:
+        sequence = platform.store.catalog.verdict_sequence()
+        result = run_in_bulk(platform, instance, name, action, say)
+        if report:
+            from stock_assets.orchestrator.reporting import catch_up, unreported
+            from stock_assets.orchestrator.steps.work import Work
+
+            with platform.store.connect() as duck:
+                catch_up(instance, Work(platform, duck), unreported(instance, platform, sequence), REPORTING_SECONDS)
+    return result
+
+
+def run_pipeline(platform: "Platform", first: date | None, last: date | None, names: tuple[str, ...] = ()) -> "Outcome":
+    from stock_assets.orchestrator.steps.bulk import chosen_datasets, chosen_days, run_days
+
+    datasets, days = chosen_datasets(names), chosen_days(platform, first, last)
+    return _as_one_run(platform, "run_days", lambda work: run_days(work, datasets, days), report=True)
+
+
+@click.command()
+@click.option("--from", "first", type=Day(), help="The first day. By default, the same as --to.")
+@click.option("--to", "last", type=Day(), help="The last day. By default, the last finished trading day.")
+@click.option("--dataset", "names", multiple=True, metavar="NAME", help="Only this dataset. It can be repeated.")
+@output_format
+@remember_home
+def run(first: date | None, last: date | None, names: tuple[str, ...], style: str) -> None:
+    """Collect, clean, store and analyse. Exits with 1 if a day is not published."""
+    from stock_assets.cli.summary import print_outcome
+
+    outcome = run_pipeline(open_platform(chosen_home()), first, last, names)
+    print_outcome(outcome, style)
+    raise SystemExit(1 if outcome.errors or outcome.unpublished else 0)
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@output_format
+@remember_home
+def import_(paths: tuple[Path, ...], style: str) -> None:
+    """Clean and store files or folders, merging by key.
+
+    Exits with 1 if a day is held, if a file that you named is refused, or if no file could be read.
+    """
+    from stock_assets.cli.summary import print_outcome
+    from stock_assets.orchestrator.steps.bulk import import_paths
+
+    outcome = _as_one_run(open_platform(chosen_home()), "import_files", lambda work: import_paths(work, paths))
+    print_outcome(outcome, style)
+    assert outcome.intake
+    if not outcome.intake.files_read:
+        raise StockAssetsError("Nothing was imported.")
+    if any(batch.dataset.name in batch.versions for batch in outcome.cleaned):
+        say("Run `stock-assets refresh` to bring the analyses up to date.")
+    elif not outcome.unpublished:
+        say("Nothing changed.")
+    raise SystemExit(1 if outcome.unpublished or any(path in outcome.intake.refused for path in paths) else 0)
+
+
+@click.command()
+@output_format
+@remember_home
+def refresh(style: str) -> None:
+    """Recompute the analyses that are missing or stale."""
+    from stock_assets.orchestrator.steps import analysing
+
+    days = _as_one_run(open_platform(chosen_home()), "refresh", analysing.refresh)
+    print_rows(["dataset", "days_computed"], days.items(), style)
+
+
+COMMANDS = (run, import_, refresh)

@@ -1,0 +1,98 @@
+"""Commands that only read. They load no Dagster."""
+
+from dataclasses import asdict
+from itertools import chain
+
+import click
+
+from stock_assets.cli.options import Day, chosen_home, output_format, remember_home
+from stock_assets.cli.output import print_rows, printable, say, to_json
+
+FETCH_ROWS = 10_000
+
+
+def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: int | None = None) -> None:
+    from stock_assets.storage.snapshot import Snapshot, user_errors
+    from stock_assets.storage.store import Store
+
+    store = Store(chosen_home())
+    if store.home.is_synthetic:
+        say("This home holds synthetic data.")
+    with store.connect() as duck, user_errors():
+        result = Snapshot(store, duck, as_of).query(query, values)
+        rows = chain.from_iterable(iter(lambda: result.fetchmany(FETCH_ROWS), []))
+        print_rows([column[0] for column in result.description], rows, style)
+
+
+def _known(dataset: str | None) -> str | None:
+    from stock_assets.datasets import dataset_named
+
+    if dataset:
+        dataset_named(dataset.removeprefix("raw/"))
+    return dataset
+
+
+@click.command()
+@click.argument("query")
+@click.option("--as-of", type=int, metavar="VERSION", help="Read every table as it was at this version.")
+@output_format
+@remember_home
+def sql(query: str, as_of: int | None, style: str) -> None:
+    """Run read-only SQL over every table. `SHOW TABLES` lists them."""
+    _print_query(query, style, as_of=as_of)
+
+
+@click.command()
+@click.option("--dataset", metavar="NAME", help="Only this dataset's.")
+@output_format
+@remember_home
+def versions(dataset: str | None, style: str) -> None:
+    """List the store's versions, oldest first."""
+    columns = "* EXCLUDE (run_id)" if style == "table" else "*"
+    query = f"SELECT {columns} FROM versions WHERE dataset = coalesce($dataset, dataset) ORDER BY version"
+    _print_query(query, style, {"dataset": _known(dataset)})
+
+
+@click.command()
+@click.option("--dataset", metavar="NAME", help="Only rows meant for this dataset.")
+@click.option("--date", "day", type=Day(), help="Only rows of this day.")
+@output_format
+@remember_home
+def quarantine(dataset: str | None, day: object, style: str) -> None:
+    """List the rows that rules rejected, with their reasons and as the source sent them."""
+    query = """SELECT dataset, trade_date, symbol, reasons, source, original FROM quarantine
+        WHERE dataset = coalesce($dataset, dataset) AND ($day::DATE IS NULL OR trade_date = $day::DATE) ORDER BY ALL"""
+    _print_query(query, style, {"dataset": _known(dataset), "day": day})
+
+
+@click.command()
+@output_format
+@remember_home
+def status(style: str) -> None:
+    """Say whether the last finished trading day is usable, and if not, why."""
+    from stock_assets.orchestrator.platform import Platform
+    from stock_assets.orchestrator.status import status_of
+
+    platform = Platform(chosen_home())
+    found = status_of(platform)
+    if style == "json":
+        whole = {"home": platform.home.path, "synthetic": platform.home.is_synthetic, "usable": not found.obstacles}
+        click.echo(to_json(whole | asdict(found)))
+        return
+    show = (lambda days: " ".join(map(str, days))) if style == "csv" else len
+    names = ["dataset", "rows", "first_day", "last_day", "missing", "held", "thin", "stale"]
+    rows = [
+        [d.dataset, d.rows, d.first_day, d.last_day, *map(show, (d.missing, d.held, d.thin, d.stale))]
+        for d in found.datasets
+    ]
+    if style == "table":
+        verdict = f"is not usable. {'; '.join(found.obstacles)}" if found.obstacles else "is usable"
+        click.echo(printable(f"The last finished trading day, {found.day}, {verdict}."))
+        click.echo(f"Home: {platform.home.path}, at version {found.version}\n")
+    if rows or style == "csv":
+        print_rows(names, rows, style)
+    if style == "table" and found.notes:
+        click.echo("\n" * bool(rows) + "\n".join(map(printable, found.notes)))
+
+
+COMMANDS = (sql, versions, quarantine, status)

@@ -1,0 +1,53 @@
+"""Commands that serve the UI."""
+
+import click
+
+from stock_assets.cli.options import chosen_home, given_home, port_option, remember_home
+from stock_assets.cli.output import say
+from stock_assets.cli.pipeline import open_platform, run_pipeline
+from stock_assets.home import Home
+
+
+def _serve(home: Home, port: int) -> None:
+    from stock_assets.orchestrator.instance import open_instance
+    from stock_assets.orchestrator.serve import serve
+
+    open_instance(home).dispose()
+    say("Starting the UI.")
+    serve(home, port, lambda url: say(f"The UI is at {url}. Press Ctrl-C to stop."))
+
+
+@click.command()
+@port_option
+@remember_home
+def up(port: int) -> None:
+    """Serve the UI on 127.0.0.1, and run the daily job after each close."""
+    _serve(open_platform(chosen_home()).home, port)
+
+
+@click.command()
+@click.option("--no-ui", is_flag=True, help="Stop when the data is ready.")
+@port_option
+@remember_home
+def demo(no_ui: bool, port: int) -> None:
+    """Run the pipeline on a synthetic market, in a home of its own, and serve the UI."""
+    from stock_assets.cli.summary import print_outcome
+    from stock_assets.demo.home import demo_home, prepare
+    from stock_assets.market.clock import exchange_now
+    from stock_assets.orchestrator.serve import require_free
+
+    if not no_ui:
+        require_free(port)
+    home = demo_home(given_home())
+    say(f"Writing a synthetic market to {home.path}. None of it is real, and a few faults are planted in it.")
+    first, last = prepare(home, exchange_now())
+    outcome = run_pipeline(open_platform(home), first, last)
+    print_outcome(outcome, "table")
+    if outcome.errors:
+        raise SystemExit(1)
+    say(f'Try: stock-assets --home "{home.path}" status')
+    if not no_ui:
+        _serve(home, port)
+
+
+COMMANDS = (up, demo)

@@ -1,0 +1,71 @@
+"""Telling the user what an import or a run did."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stock_assets.cli.output import print_rows, say
+from stock_assets.market.calendar import describe_days
+
+if TYPE_CHECKING:
+    from stock_assets.collector.files.intake import Intake
+    from stock_assets.orchestrator.steps.bulk import Outcome
+
+_TOTALS = ("rows_in", "kept", "rejected", "withheld", "held_days")
+LINES_SHOWN = 20
+
+
+def print_outcome(outcome: "Outcome", style: str) -> None:
+    """The counts go to standard output, and everything that explains them to standard error."""
+    if outcome.intake:
+        _explain_files(outcome.intake)
+    rows = []
+    for name in dict.fromkeys(batch.dataset.name for batch in outcome.cleaned):
+        batches = [batch for batch in outcome.cleaned if batch.dataset.name == name]
+        reports = [batch.report for batch in batches if batch.report]
+        version = max((batch.versions[name] for batch in batches if name in batch.versions), default=None)
+        rows.append([name, *(sum(report[total] for report in reports) for total in _TOTALS), version])
+        for key, label in (("reasons", "sent to quarantine"), ("warnings", "kept with a warning")):
+            if counts := sum((Counter(json.loads(report[key])) for report in reports), Counter()):
+                say(f"{name}, {label}: {', '.join(f'{rule} {count:,}' for rule, count in counts.items())}.")
+        failures = {
+            s: why
+            for b in batches
+            for v in b.verdicts
+            for s, why in v.detail.get("coverage", {}).get("failures", {}).items()
+        }
+        _say_some([f"{name} lacks {symbol}. {why}." for symbol, why in failures.items()])
+    by_reason: dict[tuple[str, str, str], list] = {}
+    for verdict in outcome.unpublished:
+        by_reason.setdefault((verdict.dataset, verdict.state, verdict.reason), []).append(verdict.day)
+    _say_some([f"{name} is {state} on {describe_days(days)}: {why}." for (name, state, why), days in by_reason.items()])
+    for error in outcome.errors:
+        say(error)
+    if rows or style != "table":
+        print_rows(["dataset", *_TOTALS, "new_version"], rows, style)
+
+
+def _explain_files(intake: "Intake") -> None:
+    say(
+        f"Files: {intake.files_read:,} read, {len(intake.refused):,} refused, "
+        f"{len(intake.not_understood):,} not understood."
+    )
+    for path, reason in intake.refused.items():
+        say(f"Refused {path}: {reason}.")
+    alike: dict[str, list[Path]] = {}
+    for path in intake.not_understood:
+        alike.setdefault(re.sub(r"\d{4,}", "*", path.name), []).append(path)
+    for name, paths in alike.items():
+        what = f"{len(paths):,} files named {name}, such as {paths[0]}" if len(paths) > 1 else paths[0]
+        say(f"Not understood: {what}: {intake.not_understood[paths[0]]}.")
+    if intake.not_covered:
+        say(f"Rows not covered: {', '.join(f'{kind} {rows:,}' for kind, rows in intake.not_covered.items())}.")
+
+
+def _say_some(lines: list[str]) -> None:
+    for line in lines[:LINES_SHOWN]:
+        say(line)
+    if len(lines) > LINES_SHOWN:
+        say(f"The table `verdicts` has {len(lines) - LINES_SHOWN:,} more.")

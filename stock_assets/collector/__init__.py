@@ -1,0 +1,1 @@
+"""The collector: fetches raw rows from sources and reads them from files."""

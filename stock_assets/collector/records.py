@@ -1,0 +1,67 @@
+"""From a JSON reply to a raw table."""
+
+import json
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from stock_assets.collector.source import FetchError
+from stock_assets.datasets.batches.columns import constant_text
+
+
+def parse_json(body: bytes) -> Any:
+    """Numbers stay as the text that the source sent."""
+    try:
+        return json.loads(body, parse_float=str, parse_int=str, parse_constant=str)
+    except (ValueError, RecursionError):
+        raise FetchError("it is empty" if not body.strip() else "it is cut short, or is not JSON") from None
+
+
+def text_table(records: Any) -> pa.Table:
+    """Records as columns of text, so that a value of an unexpected type reaches the cleaner and is judged there."""
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise FetchError("it is not a list of records")
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return pa.table({name: pa.array([_text(record.get(name)) for record in records], pa.string()) for name in names})
+
+
+def _text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def typed_table(body: bytes, types: Mapping[str, pa.DataType]) -> pa.Table:
+    """A long array of records, parsed by Arrow. If one does not fit `types`, they are all read as text."""
+    options = pyarrow.json.ParseOptions(pa.schema({"rows": pa.list_(pa.struct(types))}), newlines_in_values=True)
+    try:
+        wrapped = pyarrow.json.read_json(
+            pa.BufferReader(b'{"rows":' + body + b"}"),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(body) + 64),
+            options,
+        )
+        rows = wrapped["rows"].combine_chunks()
+        if len(rows) == 1 and not rows.null_count:
+            return pa.Table.from_struct_array(rows.flatten())
+    except pa.ArrowException:
+        pass
+    return text_table(parse_json(body))
+
+
+def field(table: pa.Table, name: str) -> pa.Array:
+    if not table.num_rows:
+        return pa.array([], pa.string())
+    if name not in table.column_names or table[name].null_count == table.num_rows:
+        raise FetchError(f"its records have no `{name}`")
+    return table[name]
+
+
+def filed(table: pa.Table, symbols: str | pa.Array, days: date | pa.Array) -> pa.Table:
+    """Adds the two columns that every raw table has."""
+    if isinstance(symbols, str):
+        symbols = constant_text(symbols, table.num_rows)
+    if isinstance(days, date):
+        days = pa.array(np.full(table.num_rows, np.datetime64(days, "D")))
+    return pa.table([*table.columns, symbols, days], [*table.column_names, "_symbol", "_day"])

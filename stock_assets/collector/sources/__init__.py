@@ -1,0 +1,47 @@
+"""One module for each vendor or file format. A module that defines `SOURCE` or `FORMAT` is found by itself."""
+
+import importlib
+import pkgutil
+from functools import cache
+from typing import Any
+
+from stock_assets.collector.files.format import FileFormat
+from stock_assets.collector.source import Source
+from stock_assets.datasets.batches import Layout
+from stock_assets.errors import StockAssetsError
+
+
+@cache
+def _defined(attribute: str) -> list[Any]:
+    modules = (importlib.import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__))
+    return [getattr(module, attribute) for module in modules if hasattr(module, attribute)]
+
+
+def source_classes() -> dict[str, type[Source]]:
+    return {source.name: source for source in _defined("SOURCE")}
+
+
+def file_formats() -> list[FileFormat]:
+    return _defined("FORMAT")
+
+
+def configured_sources(entries: dict[str, dict[str, Any]] | None) -> list[Source]:
+    classes = source_classes()
+    if entries is None:
+        return [source({}) for source in classes.values()]
+    if unknown := set(entries) - set(classes):
+        raise StockAssetsError(f"config.json names the source {min(unknown)!r}. The sources are: {', '.join(classes)}.")
+    return [classes[name](entry) for name, entry in entries.items()]
+
+
+def layouts_of(dataset: str) -> dict[str, Layout]:
+    """Every layout that raw rows of the dataset can have, configured or not, so that old deliveries can be replayed."""
+    layouts = {
+        source.name: feed.layout
+        for source in source_classes().values()
+        for feed in source.feeds
+        if feed.dataset == dataset
+    }
+    for file_format in file_formats():
+        layouts |= {name: layout for (target, name), layout in file_format.layouts.items() if target == dataset}
+    return layouts

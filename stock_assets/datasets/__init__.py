@@ -1,0 +1,38 @@
+"""One declaration for each table. A module here that defines `DATASET` is found by itself."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.errors import StockAssetsError
+
+
+@cache
+def all_datasets() -> dict[str, Dataset]:
+    found: list[Dataset] = []
+    for info in pkgutil.iter_modules(__path__):
+        if not info.ispkg:
+            module = importlib.import_module(f"{__name__}.{info.name}")
+            found += [module.DATASET] if hasattr(module, "DATASET") else []
+    return {dataset.name: dataset for dataset in found}
+
+
+def in_layer(layer: str) -> list[Dataset]:
+    """The layer's datasets, each after those it reads."""
+    ordered: dict[str, Dataset] = {}
+
+    def visit(dataset: Dataset) -> None:
+        for name in dataset.inputs:
+            visit(all_datasets()[name])
+        ordered.setdefault(dataset.name, dataset)
+
+    for dataset in all_datasets().values():
+        visit(dataset)
+    return [dataset for dataset in ordered.values() if dataset.layer == layer]
+
+
+def dataset_named(name: str) -> Dataset:
+    if name not in all_datasets():
+        raise StockAssetsError(f"There is no dataset {name!r}. The datasets are: {', '.join(sorted(all_datasets()))}.")
+    return all_datasets()[name]

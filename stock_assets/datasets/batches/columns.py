@@ -1,0 +1,84 @@
+"""Column operations that the agents share."""
+
+from collections.abc import Callable, Iterable
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.datasets.declaration import UNDATED, Dataset
+from stock_assets.market.dates import parse_day
+from stock_assets.market.symbols import parse_symbol
+
+ARROW_TYPES = {
+    "VARCHAR": pa.string(),
+    "DATE": pa.date32(),
+    "TIME": pa.time64("us"),
+    "TIMESTAMP": pa.timestamp("us"),
+    "DOUBLE": pa.float64(),
+    "BIGINT": pa.int64(),
+    "BOOLEAN": pa.bool_(),
+}
+
+
+def one_array(column: Any) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def encoded(column: Any) -> pa.DictionaryArray:
+    array = one_array(column)
+    return array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+
+
+def map_distinct(column: Any, function: Callable[[Any], Any], result: pa.DataType) -> pa.Array:
+    """Applies a Python function once to each distinct value. Nulls stay null, and text stays encoded."""
+    array = encoded(column)
+    mapped = pa.array([None if value is None else function(value) for value in array.dictionary.to_pylist()], result)
+    return (mapped.dictionary_encode() if result == pa.string() else mapped).take(array.indices)
+
+
+def constant_text(text: str, rows: int) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [text])
+
+
+def symbols_of(column: Any) -> pa.Array:
+    """Symbols in their one spelling. Text that is not a symbol stays as it is, for a rule to reject."""
+    return map_distinct(column, lambda text: parse_symbol(str(text)) or str(text), pa.string())
+
+
+def days_of(column: Any) -> pa.Array:
+    return map_distinct(column, lambda text: parse_day(str(text)), pa.date32())
+
+
+def filed_days(column: Any) -> pa.Array:
+    return pc.fill_null(one_array(column), pa.scalar(UNDATED))
+
+
+def count_by_day(table: pa.Table, day_column: str | None) -> dict[date, int]:
+    if day_column is None:
+        return {UNDATED: table.num_rows} if table.num_rows else {}
+    counts = pc.value_counts(filed_days(table[day_column]))
+    return dict(zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True))
+
+
+def on_days(table: pa.Table, day_column: str, days: Iterable[date]) -> pa.Table:
+    return where(table, pc.is_in(filed_days(table[day_column]), pa.array(list(days), pa.date32())))
+
+
+def where(table: pa.Table, mask: Any) -> pa.Table:
+    """Filters, without copying if every row stays."""
+    mask = pa.array(mask) if isinstance(mask, np.ndarray) else mask
+    return table if pc.all(mask, skip_nulls=False).as_py() else table.filter(mask)
+
+
+def split_by_span(dataset: Dataset, table: pa.Table) -> Iterable[tuple[dict[date, int], pa.Table]]:
+    """The table in the parts that share a file, each with its row count for each day."""
+    counts = count_by_day(table, dataset.day_column)
+    spans = dataset.by_span(list(counts))
+    for days in spans:
+        part = table if len(spans) == 1 or not dataset.day_column else on_days(table, dataset.day_column, days)
+        yield {day: counts[day] for day in days}, part

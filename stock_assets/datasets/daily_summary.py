@@ -1,0 +1,25 @@
+from stock_assets.datasets.common import TRADE_DATE
+from stock_assets.datasets.declaration import Column, Dataset
+
+DATASET = Dataset(
+    name="daily_summary",
+    description="The market's breadth, turnover and top movers on each day, over the stocks in the store.",
+    columns=(
+        TRADE_DATE,
+        Column("stocks", "BIGINT", "Stocks that traded"),
+        Column("advancers", "BIGINT", "Stocks that closed above their reference price"),
+        Column("decliners", "BIGINT", "Stocks that closed below it"),
+        Column("unchanged", "BIGINT", "Stocks that closed at it"),
+        Column("no_reference", "BIGINT", "Stocks with no reference price, which are in none of those three"),
+        Column("unadjusted", "BIGINT", "Stocks whose return rests on the previous close, not on `pre_close`"),
+        Column("median_return_pct", "DOUBLE", "Median return", "%"),
+        Column("volume", "BIGINT", "Volume traded", "shares"),
+        Column("amount", "DOUBLE", "Value traded. Null if any bar lacks it", "CNY"),
+        Column("top_gainers", "VARCHAR", "Up to ten symbols that rose most, best first, separated by spaces"),
+        Column("top_losers", "VARCHAR", "Up to ten that fell most, worst first"),
+        Column("most_traded", "VARCHAR", "Up to ten with the largest amount"),
+    ),
+    key=("trade_date",),
+    layer="analysis",
+    inputs=("kline", "basic_stats"),
+)

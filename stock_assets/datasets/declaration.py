@@ -1,0 +1,92 @@
+"""What a dataset declares. Schemas, checks, column docs and the data dictionary all derive from it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+# The part of the store that holds rows with no day: a reference table, or a quarantined row with a bad date.
+UNDATED = date.min
+
+ColumnType = Literal["VARCHAR", "DATE", "TIME", "TIMESTAMP", "DOUBLE", "BIGINT", "BOOLEAN"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    description: str
+    unit: str = ""
+    # Says where a row came from. A difference here alone is no change of content.
+    provenance: bool = False
+    # Relative difference within which two sources agree: they round volumes and amounts differently.
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Fires on the rows where `when` is true. Rules run, and are listed, from the highest priority down."""
+
+    name: str
+    when: str
+    action: Literal["reject", "warn"]
+    priority: int
+    description: str
+    # False for rows that are no data rather than bad data. A row's first rejection decides.
+    counts_against_day: bool = True
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+    layer: Literal["raw", "clean", "analysis", "ledger"] = "clean"
+    engine: Literal["duckdb", "sqlite"] = "duckdb"
+    # None for a reference table, which holds the newest row of each key instead of a history.
+    day_column: str | None = "trade_date"
+    # How many days share one file.
+    span: Literal["year", "month", "day"] = "year"
+    # The kind of security in the `symbol` column.
+    instrument: str = "stock"
+    rules: tuple[Rule, ...] = ()
+    # Every listed stock is expected on each day, so absent ones count against it.
+    whole_market: bool = False
+    # Datasets that must be stored first, and for an analysis, how many earlier trading days of them it reads.
+    inputs: tuple[str, ...] = ()
+    lookback: int = 0
+    # Raised when an analysis's formula changes, so that its stored results become stale.
+    revision: int = 1
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def compared(self) -> list[Column]:
+        return [column for column in self.columns if not column.provenance]
+
+    @property
+    def raw(self) -> "Dataset":
+        """The raw layer of this dataset. Each source adds its own fields to the two columns that all share."""
+        return Dataset(
+            name=f"raw/{self.name}",
+            description=f"`{self.name}` as the source sent it, in the source's own fields and units.",
+            columns=(
+                Column("_symbol", "VARCHAR", "The security that the row is about"),
+                Column("_day", "DATE", "The day that the row is filed under"),
+            ),
+            key=("_symbol", "_day"),
+            layer="raw",
+            day_column="_day",
+            span=self.span if self.day_column else "day",
+        )
+
+    def span_of(self, day: date) -> str:
+        return day.isoformat()[: {"year": 4, "month": 7, "day": 10}[self.span]]
+
+    def by_span(self, days: "list[date] | set[date]") -> list[list[date]]:
+        groups: dict[str, list[date]] = {}
+        for day in sorted(days):
+            groups.setdefault(self.span_of(day), []).append(day)
+        return list(groups.values())

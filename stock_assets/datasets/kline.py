@@ -1,0 +1,12 @@
+from stock_assets.datasets.bars import BAR_RULES, TRADED_PRICE_RULES, bar_columns
+from stock_assets.datasets.declaration import Dataset
+
+DATASET = Dataset(
+    name="kline",
+    description="Daily bars of A shares, unadjusted. A stock has no row on a day that it did not trade.",
+    columns=bar_columns("CNY"),
+    key=("symbol", "trade_date"),
+    rules=BAR_RULES + TRADED_PRICE_RULES,
+    whole_market=True,
+    inputs=("stock_list",),
+)

@@ -1,0 +1,1 @@
+"""A synthetic market, for trying the product without data."""

@@ -1,0 +1,39 @@
+"""The demo's own home."""
+
+import json
+from datetime import date, datetime, timedelta
+
+from stock_assets.demo.market import synthetic_market
+from stock_assets.demo.tree import write_tree
+from stock_assets.errors import StockAssetsError
+from stock_assets.home import SYNTHETIC_MARKER, Home
+from stock_assets.market.calendar import Calendar, published_holidays
+
+NOTICE = "Everything in this folder is synthetic: made up by `stock-assets demo`. None of it is real.\n"
+
+
+def demo_home(given: str | None) -> Home:
+    """The folder given, which must be empty or a demo's; or else one beside the user's own home."""
+    usual = Home.locate().path
+    home = Home.locate(given or usual.with_name(usual.name + "-demo")).create()
+    if not home.is_synthetic and any(home.path.iterdir()):
+        raise StockAssetsError(f"{home.path} is in use. Synthetic data needs a home of its own: name an empty folder.")
+    (home.path / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
+    return home
+
+
+def prepare(home: Home, now: datetime) -> tuple[date, date]:
+    """Writes a year of the market and a config that points at it, unless they are there. Returns its days."""
+    root = home.path / "ig50"
+    span = root / "days.json"
+    if not span.exists():
+        calendar = Calendar(*published_holidays())
+        last = calendar.last_finished(now)
+        days = calendar.days(last - timedelta(days=364), last)
+        write_tree(synthetic_market(days), root)
+        (root / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
+        config = {"history_start": str(days[0]), "sources": {"ig50": {"root": str(root)}}}
+        home.config.write_text(json.dumps(config, indent=2), encoding="utf-8")
+        span.write_text(json.dumps([str(days[0]), str(last)]), encoding="utf-8")
+    first, last = map(date.fromisoformat, json.loads(span.read_bytes()))
+    return first, last

@@ -1,0 +1,45 @@
+"""The home folder: where one store, its configuration and its Dagster instance live."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from stock_assets.errors import StockAssetsError
+
+HOME_VARIABLE = "STOCK_ASSETS_HOME"
+# Marks a home, or a vendor tree, whose data is made up.
+SYNTHETIC_MARKER = "SYNTHETIC.txt"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def locate(cls, given: str | os.PathLike[str] | None = None) -> "Home":
+        """The folder given, else the environment's, else the platform's user data folder."""
+        chosen = given or os.environ.get(HOME_VARIABLE)
+        if not chosen:
+            import platformdirs
+
+            chosen = platformdirs.user_data_dir("stock-assets", appauthor=False)
+        return cls(Path(chosen).expanduser().resolve())
+
+    def create(self) -> "Home":
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StockAssetsError(f"Cannot use {self.path} as the home folder: {error.strerror}.") from error
+        return self
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def dagster(self) -> Path:
+        return self.path / "dagster"
+
+    @property
+    def is_synthetic(self) -> bool:
+        return (self.path / SYNTHETIC_MARKER).exists()

@@ -1,0 +1,1 @@
+"""Facts about the market: its calendar, its symbols and its clock."""

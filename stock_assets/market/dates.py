@@ -1,0 +1,42 @@
+"""Dates as vendors and people write them."""
+
+import re
+import unicodedata
+from datetime import date, datetime, time
+from functools import lru_cache
+
+_YEAR_FIRST = re.compile(
+    r"(\d{4})(?:(\d\d)(\d\d)(?:\.0+)?|[-/.年](\d\d?)[-/.月](\d\d?)日?)(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?"
+)
+_TIME_AT_END = re.compile(r"(?:^|[ T])(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?$")
+
+
+@lru_cache(maxsize=65536)
+def parse_day(text: str) -> date | None:
+    """A date with the year first, with or without a time after it. `01/02/2024` is ambiguous, and gives None."""
+    match = _YEAR_FIRST.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    if not match:
+        return None
+    try:
+        return date(*(int(part) for part in match.groups() if part))
+    except ValueError:
+        return None
+
+
+def parse_time(text: str) -> time | None:
+    match = _TIME_AT_END.search(text.strip())
+    try:
+        return time(int(match[1]), int(match[2]), int(match[3] or 0)) if match else None
+    except ValueError:
+        return None
+
+
+def parse_moment(text: str) -> datetime | None:
+    day, moment = parse_day(text), parse_time(text)
+    return datetime.combine(day, moment) if day and moment else None
+
+
+def day_in_name(name: str) -> date | None:
+    """The date in a file or folder name such as `20260821` or `stocks_2026-08-21`."""
+    match = re.search(r"(?<!\d)((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?!\d)", name)
+    return parse_day("".join(match.groups())) if match else None

@@ -1,0 +1,1 @@
+"""The orchestrator: hands each agent what it reads, and wires the steps into Dagster."""

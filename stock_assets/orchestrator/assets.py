@@ -1,0 +1,121 @@
+"""The three layers of assets, built from the datasets' declarations."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+import dagster as dg
+
+from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.errors import StockAssetsError
+from stock_assets.orchestrator.checks import check_specs, results_over
+from stock_assets.orchestrator.metadata import column_docs, day_metadata
+from stock_assets.orchestrator.partitions import asset_key, days_of_run
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.reporting import is_partitioned, report_checks, report_outcomes
+from stock_assets.orchestrator.resources import HomeResource, Outgoing, Stored
+from stock_assets.orchestrator.steps.analysing import analyse_days
+from stock_assets.orchestrator.steps.cleaning import clean_stored
+from stock_assets.orchestrator.steps.collecting import collect_days, collectable
+from stock_assets.orchestrator.steps.work import Batch, Work
+from stock_assets.storage.records import Verdict
+
+# A run reads each stock's file once, so longer is cheaper; but Dagster plans every day before a run may start.
+DAYS_PER_RUN = 60
+_GROUPS = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
+
+
+class AssetBuilder:
+    def __init__(self, platform: Platform, partitions: dg.PartitionsDefinition) -> None:
+        self.platform, self.partitions = platform, partitions
+
+    def all_assets(self) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+        cleaned = in_layer("clean")
+        raw = [self.raw(dataset) if dataset in collectable() else self.imported(dataset) for dataset in cleaned]
+        return [*raw, *map(self.clean, cleaned), *map(self.analysis, in_layer("analysis"))]
+
+    def _described(self, dataset: Dataset) -> dict[str, Any]:
+        return {
+            "key": asset_key(dataset),
+            "description": ("Synthetic demo data. " if self.platform.home.is_synthetic else "") + dataset.description,
+            "group_name": _GROUPS[dataset.layer],
+            "kinds": {"parquet" if dataset.layer == "raw" else dataset.engine},
+            "metadata": {"dagster/column_schema": column_docs(dataset)},
+            "partitions_def": self.partitions if is_partitioned(dataset) else None,
+        }
+
+    def _computed(self, dataset: Dataset) -> dict[str, Any]:
+        policy = dg.BackfillPolicy.multi_run(DAYS_PER_RUN) if is_partitioned(dataset) else None
+        return {**self._described(dataset), "io_manager_key": f"{dataset.engine}_store", "backfill_policy": policy}
+
+    def imported(self, dataset: Dataset) -> dg.AssetSpec:
+        return dg.AssetSpec(**self._described(dataset.raw)).with_io_manager_key("duckdb_store")
+
+    def raw(self, dataset: Dataset) -> dg.AssetsDefinition:
+        @dg.asset(**self._computed(dataset.raw), deps=[asset_key(dataset_named(name)) for name in dataset.inputs])
+        def collect(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
+            with home.work(context.run) as work:
+                work.say = context.log.info
+                days = days_of_run(context, work.platform) if dataset.day_column else [work.platform.clock().date()]
+                try:
+                    batch = collect_days(work, dataset, days)
+                except StockAssetsError as error:
+                    raise dg.Failure(str(error)) from None
+                yield from _publish(context, work, batch, days)
+
+        return collect
+
+    def clean(self, dataset: Dataset) -> dg.AssetsDefinition:
+        rules = self.platform.rules(dataset)
+        checks = check_specs(dataset, rules, self.partitions if dataset.day_column else None)
+
+        @dg.asset(**self._computed(dataset), ins={"raw": dg.AssetIn(asset_key(dataset.raw))}, check_specs=checks)
+        def clean(context: dg.AssetExecutionContext, home: HomeResource, raw: Stored) -> Iterator[Any]:
+            with home.work(context.run) as work:
+                platform, catalog = work.platform, work.platform.store.catalog
+                newest = catalog.newest_verdict(dataset.raw.name)
+                days = (
+                    days_of_run(context, platform)
+                    if dataset.day_column
+                    else [newest.day if newest else platform.clock().date()]
+                )
+                batch = clean_stored(work, dataset, days, raw.version) if days else Batch(dataset, [], [])
+                yield from _publish(context, work, batch, days)
+                verdicts = _verdicts(work, dataset, days)
+                yield from results_over(dataset, rules, verdicts)
+                for verdict in verdicts if context.has_partition_key_range and not context.has_partition_key else []:
+                    report_checks(context.instance, context.run, platform, dataset, verdict)
+
+        return clean
+
+    def analysis(self, dataset: Dataset) -> dg.AssetsDefinition:
+        window = dg.TimeWindowPartitionMapping(start_offset=-dataset.lookback) if dataset.lookback else None
+        inputs = [dg.AssetDep(asset_key(dataset_named(name)), partition_mapping=window) for name in dataset.inputs]
+
+        @dg.asset(**self._computed(dataset), deps=inputs)
+        def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
+            with home.work(context.run) as work:
+                days = days_of_run(context, work.platform)
+                batch = analyse_days(work, dataset, days) if days else Batch(dataset, [], [])
+                yield from _publish(context, work, batch, days)
+
+        return analyse
+
+
+def _verdicts(work: Work, dataset: Dataset, days: list[date]) -> list[Verdict]:
+    stored = work.platform.store.catalog.verdicts(dataset.name, days[0], days[-1]) if days else {}
+    return [stored[day] for day in days if day in stored]
+
+
+def _publish(context: dg.AssetExecutionContext, work: Work, batch: Batch, days: list[date]) -> Iterator[dg.Output]:
+    """Hands the batch to the I/O manager, which commits it before this resumes."""
+    dataset = batch.dataset
+
+    def describe() -> None:
+        for verdict in _verdicts(work, dataset, days):
+            metadata = day_metadata(work, dataset, verdict, verdict.day == days[-1] or dataset.name == "daily_summary")
+            context.add_asset_metadata(metadata, partition_key=str(verdict.day) if is_partitioned(dataset) else None)
+
+    yield dg.Output(Outgoing(batch, describe))
+    report_outcomes(context.instance, dataset, _verdicts(work, dataset, days))

@@ -1,0 +1,34 @@
+"""Building the Dagster definitions of a home."""
+
+import warnings
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from stock_assets.home import Home
+from stock_assets.orchestrator.assets import AssetBuilder
+from stock_assets.orchestrator.partitions import trading_days
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.resources import HomeResource, StoreIOManager
+from stock_assets.orchestrator.sensors import daily_after_close, daily_job, partition_status
+
+
+def build_definitions(home: Home) -> dg.Definitions:
+    # Backfill policies and partitioned checks warn once for each asset. Dagster's version is pinned for them.
+    warnings.filterwarnings("ignore", category=dg.BetaWarning)
+    warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+    platform = Platform(home)
+    platform.check_config()
+    config = {key: value for key, value in platform.store.duckdb_config().items() if key != "temp_directory"}
+    resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=config))
+    return dg.Definitions(
+        assets=AssetBuilder(platform, trading_days(platform)).all_assets(),
+        jobs=[daily_job()],
+        sensors=[daily_after_close, partition_status],
+        resources={
+            "home": resource,
+            **{f"{engine}_store": StoreIOManager(home=resource) for engine in platform.store.engines},
+        },
+        # A process for each step costs two seconds, which is more than most steps take.
+        executor=dg.in_process_executor,
+    )

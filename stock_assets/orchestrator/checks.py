@@ -1,0 +1,93 @@
+"""Asset checks. Each only repeats what the catalog's verdict says, since the gate has acted by then."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import dagster as dg
+
+from stock_assets.cleaner.gate import name_some
+from stock_assets.datasets.declaration import Dataset, Rule
+from stock_assets.orchestrator.partitions import asset_key
+from stock_assets.storage.records import Verdict
+
+GATE, COVERAGE = "day_published", "all_stocks_present"
+DAYS_DESCRIBED = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    passed: bool
+    description: str
+    rows: int = 0
+    severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.WARN
+
+
+def check_descriptions(dataset: Dataset, rules: Sequence[Rule]) -> dict[str, str]:
+    described = {GATE: "The day passed the gate, and readers see it."}
+    if dataset.whole_market:
+        described[COVERAGE] = "No expected stock is absent because the source failed to give it."
+    for rule in rules:
+        described[rule.name] = f"{rule.description}. It {rule.action}s where `{rule.when}`."
+    return described
+
+
+def check_specs(
+    dataset: Dataset, rules: Sequence[Rule], partitions: dg.PartitionsDefinition | None
+) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(name, asset=asset_key(dataset), description=description, partitions_def=partitions)
+        for name, description in check_descriptions(dataset, rules).items()
+    ]
+
+
+def findings(dataset: Dataset, rules: Sequence[Rule], verdict: Verdict) -> dict[str, Finding]:
+    error, warn = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
+    reason = f"{verdict.state}: {verdict.reason}" if verdict.reason else verdict.state
+    found = {GATE: Finding(verdict.is_usable, reason, severity=error)}
+    if "tally" not in verdict.detail:
+        return {
+            name: Finding(False, f"not checked, as it is {verdict.state}")
+            for name in check_descriptions(dataset, rules)
+        } | found
+    if dataset.whole_market:
+        found[COVERAGE] = _coverage(verdict)
+    for rule in rules:
+        rows = verdict.detail["tally"]["fired"].get(rule.name, 0)
+        is_fault = rule.action == "warn" or rule.counts_against_day
+        severity = error if rule.action == "reject" and verdict.state == "held" else warn
+        what = "rejected" if rule.action == "reject" else "kept with a warning"
+        found[rule.name] = Finding(not (rows and is_fault), f"{rows:,} rows {what}", rows, severity)
+    return found
+
+
+def _coverage(verdict: Verdict) -> Finding:
+    coverage = verdict.detail.get("coverage")
+    if not coverage:
+        return Finding(True, "imported, so no stocks were expected")
+    missing, failures = coverage["missing"], coverage["failures"]
+    text = f"{len(missing):,} of {coverage['expected']:,} expected stocks have no row"
+    text += f": {name_some(missing)}" if missing else ""
+    text += "".join(f". {symbol}, {why}" for symbol, why in list(failures.items())[:5])
+    held = verdict.state == "held" and "missing" in verdict.reason
+    return Finding(not failures and not held, text, len(missing), dg.AssetCheckSeverity("ERROR" if held else "WARN"))
+
+
+def results_over(dataset: Dataset, rules: Sequence[Rule], verdicts: Sequence[Verdict]) -> list[dg.AssetCheckResult]:
+    """One result for each check over a whole run, which is all that Dagster lets a run of several days record."""
+    by_day = {verdict.day: findings(dataset, rules, verdict) for verdict in verdicts}
+    results = []
+    for name in check_descriptions(dataset, rules):
+        own = {day: found[name] for day, found in by_day.items()}
+        failed = {day: finding for day, finding in own.items() if not finding.passed}
+        shown = list((failed or own).items())[-DAYS_DESCRIBED if failed else -1 :]
+        is_error = any(finding.severity == dg.AssetCheckSeverity.ERROR for finding in failed.values())
+        results.append(
+            dg.AssetCheckResult(
+                check_name=name,
+                passed=not failed,
+                severity=dg.AssetCheckSeverity("ERROR" if is_error else "WARN"),
+                description="; ".join(f"{day}: {finding.description}" for day, finding in shown),
+                metadata={"rows": sum(finding.rows for finding in own.values()), "days_failed": len(failed)},
+            )
+        )
+    return results

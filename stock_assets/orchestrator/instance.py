@@ -1,0 +1,67 @@
+"""The Dagster instance that lives in a home, and running bulk work as one of its runs."""
+
+import shutil
+from collections.abc import Callable
+from typing import TypeVar
+
+import dagster as dg
+from filelock import FileLock
+
+from stock_assets.bundled import ROOT
+from stock_assets.home import Home
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage.files import unique_name
+
+CORRELATION_TAG = "stock_assets/correlation_id"
+Result = TypeVar("Result")
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    home.dagster.mkdir(parents=True, exist_ok=True)
+    # Two processes that create Dagster's tables at once both fail.
+    with FileLock(home.dagster / "create.lock"):
+        # Without this file, the queue's limits and the retries vanish in silence.
+        if not (home.dagster / "dagster.yaml").exists():
+            shutil.copyfile(ROOT / "dagster_home" / "dagster.yaml", home.dagster / "dagster.yaml")
+        instance = dg.DagsterInstance.from_config(str(home.dagster))
+        _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
+    return instance
+
+
+def correlation_id(run: dg.DagsterRun) -> str:
+    """The runs of one backfill share an id, as do a run and its retries."""
+    return run.tags.get(CORRELATION_TAG) or run.tags.get("dagster/backfill") or run.root_run_id or run.run_id
+
+
+def run_in_bulk(
+    platform: Platform,
+    instance: dg.DagsterInstance,
+    name: str,
+    action: Callable[[Work], Result],
+    say: Callable[[str], None],
+) -> Result:
+    """Runs `action` here and now as a single Dagster run, which the UI lists with its log."""
+    results: list[Result] = []
+
+    @dg.op(name=f"{name}_step")
+    def step(context: dg.OpExecutionContext) -> None:
+        def tell(message: str) -> None:
+            say(message)
+            context.log.info(message)
+
+        with platform.store.connect() as duck:
+            work = Work(platform, duck, context.run.run_id, correlation_id(context.run), tell)
+            try:
+                results.append(action(work))
+            finally:
+                work.tidy()
+
+    job = dg.GraphDefinition(name=name, node_defs=[step]).to_job(executor_def=dg.in_process_executor)
+    job.execute_in_process(
+        instance=instance,
+        # The daemon could not retry it, because the job exists only in this process.
+        tags={CORRELATION_TAG: unique_name()[:12], "dagster/max_retries": "0"},
+        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+    )
+    return results[0]

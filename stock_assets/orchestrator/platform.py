@@ -1,0 +1,74 @@
+"""One home, opened: its store, settings and calendar. It loads no Dagster."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from stock_assets.datasets import in_layer
+from stock_assets.datasets.declaration import Dataset, Rule
+from stock_assets.errors import StockAssetsError
+from stock_assets.home import Home
+from stock_assets.market.calendar import Calendar, published_holidays
+from stock_assets.market.clock import exchange_now
+from stock_assets.settings import Settings, validated
+from stock_assets.storage.engines.json import read_config, write_config
+from stock_assets.storage.store import Store
+
+if TYPE_CHECKING:
+    from stock_assets.collector.source import Source
+
+YEARS_OF_PARTITIONS = 3
+
+
+class Platform:
+    def __init__(self, home: Home, clock: Callable[[], datetime] = exchange_now) -> None:
+        self.home, self.clock = home, clock
+        self.store = Store(home)
+        self.settings = self._settings()
+
+    def _settings(self) -> Settings:
+        values, today = read_config(self.home.config), self.clock().date()
+        start = date(today.year - YEARS_OF_PARTITIONS, today.month, min(today.day, 28))
+        complete = {"history_start": str(start), **values}
+        settings = validated(Settings, complete)
+        if settings.history_start > today:
+            raise StockAssetsError(f"config.json: history_start, {settings.history_start}, is in the future.")
+        if unknown := set(settings.rules) - {dataset.name for dataset in in_layer("clean")}:
+            raise StockAssetsError(f"config.json has rules for {min(unknown)!r}, which is not a cleaned dataset.")
+        if complete != values:
+            # Written once: if it moved with the clock, old partitions would vanish from the UI.
+            write_config(self.home.config, complete)
+        return settings
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        given = self.settings.calendar
+        configured = dict.fromkeys(given.closed, False) | dict.fromkeys(given.open, True)
+        return Calendar(*published_holidays(), self.store.catalog.observed_days(), configured)
+
+    def observe_days(self, days: dict[date, bool]) -> None:
+        if days:
+            self.store.catalog.observe_days(days)
+            self.__dict__.pop("calendar", None)
+
+    @property
+    def last_finished_day(self) -> date:
+        return self.calendar.last_finished(self.clock())
+
+    @cached_property
+    def sources(self) -> "list[Source]":
+        from stock_assets.collector.sources import configured_sources
+
+        return configured_sources(self.settings.sources)
+
+    def rules(self, dataset: Dataset) -> list[Rule]:
+        from stock_assets.cleaner.rules import rules_for
+
+        return rules_for(dataset, self.settings.rules.get(dataset.name, []))
+
+    def check_config(self) -> None:
+        """Raises now what a bad source or rule would otherwise raise halfway through a run."""
+        _ = self.sources
+        for dataset in in_layer("clean"):
+            self.rules(dataset)

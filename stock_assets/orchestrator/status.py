@@ -1,0 +1,125 @@
+"""Is the last finished day usable, and if not, why."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from statistics import median
+
+from stock_assets.datasets import in_layer
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.calendar import describe_days
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.staleness import stale_days
+
+CALENDAR_WARNING_DAYS = 30
+# A day with under half the rows of the days around it is thin: part of it was never imported.
+NEIGHBOURS = 10
+
+
+@dataclass
+class DatasetStatus:
+    dataset: str
+    rows: int
+    first_day: date | None
+    last_day: date | None
+    missing: list[date] = field(default_factory=list)
+    held: list[date] = field(default_factory=list)
+    thin: list[date] = field(default_factory=list)
+    stale: list[date] = field(default_factory=list)
+
+
+@dataclass
+class Status:
+    day: date
+    version: int
+    # Why the day is not usable. Empty if it is.
+    obstacles: list[str]
+    datasets: list[DatasetStatus]
+    notes: list[str]
+
+
+def status_of(platform: Platform) -> Status:
+    catalog, day = platform.store.catalog, platform.last_finished_day
+    found = {d.name: _dataset_status(platform, d) for d in (*in_layer("clean"), *in_layer("analysis"))}
+    shown = [status for status in found.values() if status.rows or status.held or status.stale]
+    notes = ["This home holds synthetic data. None of it is real."] if platform.home.is_synthetic else []
+    for status in shown:
+        notes += _notes(platform, status)
+    return Status(day, catalog.version(), _obstacles(platform, day, found), shown, notes + _calendar_notes(platform))
+
+
+def _dataset_status(platform: Platform, dataset: Dataset) -> DatasetStatus:
+    catalog = platform.store.catalog
+    rows, verdicts = catalog.rows_by_day(dataset.name), catalog.verdicts(dataset.name)
+    held = [day for day, verdict in verdicts.items() if verdict.state == "held"]
+    if dataset.day_column is None:
+        listed = [day for day, verdict in verdicts.items() if verdict.is_usable]
+        last = max(listed, default=None)
+        still_held = [day for day in held if not last or day > last]
+        return DatasetStatus(dataset.name, sum(rows.values()), min(listed, default=None), last, held=still_held)
+    days = sorted(rows)
+    status = DatasetStatus(
+        dataset.name, sum(rows.values()), min(days, default=None), max(days, default=None), held=held
+    )
+    if dataset.layer == "analysis":
+        status.stale = stale_days(platform, dataset)
+    elif days:
+        accounted = {
+            *rows,
+            *held,
+            *(day for day, verdict in verdicts.items() if verdict.state == "empty" and not dataset.whole_market),
+        }
+        status.missing = [day for day in platform.calendar.days(days[0], days[-1]) if day not in accounted]
+        if dataset.whole_market:
+            sizes = [rows[day] for day in days]
+            around = (sizes[max(0, n - NEIGHBOURS) : n + NEIGHBOURS + 1] for n in range(len(days)))
+            status.thin = [day for day, near in zip(days, around, strict=True) if 2 * rows[day] < median(near)]
+    return status
+
+
+def _obstacles(platform: Platform, day: date, found: dict[str, DatasetStatus]) -> list[str]:
+    catalog, bars = platform.store.catalog, found["kline"]
+    if day in bars.held:
+        return [f"kline is held: {catalog.verdicts('kline', day, day)[day].reason}"]
+    if not catalog.rows_by_day("kline", day, day):
+        attempt = catalog.verdicts("raw/kline", day, day).get(day)
+        why = attempt.reason if attempt and attempt.reason else "run `stock-assets run`, or import its files"
+        return [f"kline is missing: {why}"]
+    if day in bars.thin:
+        return ["kline has less than half its usual stocks"]
+    return [
+        f"{name} is not computed: run `stock-assets refresh`" for name, status in found.items() if day in status.stale
+    ]
+
+
+def _notes(platform: Platform, status: DatasetStatus) -> list[str]:
+    catalog, name, notes = platform.store.catalog, status.dataset, []
+    if status.missing:
+        notes.append(f"{name} is missing {describe_days(status.missing, 10)}.")
+    for day in status.held[-10:]:
+        served = " Its earlier rows are still served." if catalog.rows_by_day(name, day, day) else ""
+        notes.append(f"{name} is held on {day}: {catalog.verdicts(name, day, day)[day].reason}.{served}")
+    if status.thin:
+        notes.append(f"{name} has less than half its usual stocks on {describe_days(status.thin)}.")
+    newest = catalog.newest_verdict(name, "published")
+    if newest and (failures := newest.detail.get("coverage", {}).get("failures")):
+        named = "; ".join(f"{symbol} ({why})" for symbol, why in list(failures.items())[:5])
+        notes.append(f"{name} lacks {len(failures):,} stocks on {newest.day} that could not be read: {named}.")
+    if status.stale:
+        notes.append(f"{name} is missing or stale on {len(status.stale):,} days. Run `stock-assets refresh`.")
+    return notes
+
+
+def _calendar_notes(platform: Platform) -> list[str]:
+    calendar, today = platform.calendar, platform.clock().date()
+    if (calendar.known_through - today).days > CALENDAR_WARNING_DAYS:
+        return []
+    notes = [
+        f"Holidays are known through {calendar.known_through}. Later weekdays are provisional trading days, until "
+        "bars confirm them or index bars or `calendar.closed` in config.json close them."
+    ]
+    past = calendar.days(calendar.known_through, today)
+    if provisional := [day for day in past if calendar.is_provisional(day)]:
+        notes.append(f"Still provisional: {describe_days(provisional)}.")
+    if inferred := [day for day in calendar.observed if not calendar.is_open(day) and day not in calendar.configured]:
+        notes.append(f"Closed, going by index bars: {describe_days(inferred)}.")
+    return notes

@@ -1,0 +1,1 @@
+"""The pipeline's steps, free of Dagster. Assets and bulk commands both run these."""

@@ -1,0 +1,150 @@
+"""Cleaning: from raw pieces, through the rules and the gate, to a batch for the store."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from datetime import date
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.cleaner.engine import Cleaner
+from stock_assets.cleaner.gate import judge
+from stock_assets.collector.sources import layouts_of
+from stock_assets.datasets import dataset_named
+from stock_assets.datasets.batches import Coverage, DayTally, Piece, Tallies
+from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
+from stock_assets.market.calendar import every_day
+from stock_assets.orchestrator.steps.work import Batch, Work
+from stock_assets.storage.merge import Change
+from stock_assets.storage.raw import raw_pieces
+from stock_assets.storage.records import Verdict
+
+BENCHMARK_INDICES = ("000001.SH", "000300.SH", "399001.SZ")
+
+
+def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: int) -> Batch:
+    """Cleans the newest raw delivery of each day. A day that has none takes the raw layer's verdict."""
+    store, raw = work.platform.store, dataset.raw
+    delivered = store.catalog.verdicts(raw.name, days[0], days[-1])
+    absent = {day: delivered.get(day) for day in days if day not in delivered or not delivered[day].is_usable}
+    coverage = {day: Coverage(**v.detail["coverage"]) for day, v in delivered.items() if "coverage" in v.detail}
+    wanted = [day for day in (UNDATED, *every_day(days[0], days[-1])) if day not in absent]
+    chunks = (list(raw_pieces(store, dataset, span, version)) for span in raw.by_span(wanted))
+    batch = clean_pieces(work, dataset, chunks, coverage)
+    earlier = store.catalog.verdicts(dataset.name, days[0], days[-1])
+    for day, verdict in absent.items():
+        # A source that no longer has a day takes nothing away from what was decided about it.
+        if day not in earlier or earlier[day].state in ("missing", "failed"):
+            state, reason = (verdict.state, verdict.reason) if verdict else ("missing", "it has not been collected")
+            batch.verdicts.append(Verdict(dataset.name, day, state, reason))
+    return batch
+
+
+def clean_pieces(
+    work: Work, dataset: Dataset, chunks: Iterable[list[Piece]], coverage: Mapping[date, Coverage]
+) -> Batch:
+    platform, today = work.platform, work.platform.clock().date()
+    calendar, rules, finished = platform.calendar, platform.rules(dataset), platform.last_finished_day
+
+    def is_trading_day(day: date) -> bool:
+        return calendar.may_trade(day) and day <= today
+
+    label = "synthetic" if platform.home.is_synthetic else None
+    cleaner = Cleaner(dataset, rules, layouts_of(dataset.name), is_trading_day, finished, work.correlation_id, label)
+    kept, rejected = work.draft(dataset), work.draft(dataset_named("quarantine"))
+    sources: set[str] = set()
+    observed: dict[date, bool] = {}
+    for pieces in filter(None, chunks):
+        rows, quarantined = cleaner.clean(pieces)
+        sources |= {label or piece.source for piece in pieces}
+        if dataset.name == "stock_list" and coverage:
+            rows = _with_listing_status(work, rows, pieces)
+        if dataset.name == "index_kline":
+            observed |= _calendar_evidence(work, rows)
+        kept.add(rows)
+        if quarantined is not None:
+            rejected.add(quarantined)
+
+    judged = {day: tally for day, tally in cleaner.tallies.items() if not dataset.day_column or is_trading_day(day)}
+    verdicts = _verdicts(work, dataset, judged, coverage, rules)
+    held = {verdict.day for verdict in verdicts if verdict.state == "held"}
+    source = ",".join(sorted(sources))
+    if dataset.day_column:
+        change = Change(kept, set(kept.rows_by_day) - held, "merge", source)
+        if dataset.whole_market:
+            observed |= {day: True for day in change.days if day > calendar.known_through}
+    else:
+        change = Change(kept, [] if held else [UNDATED], _reference_mode(work, dataset, judged), source)
+    report = _report(dataset, source, cleaner.tallies, held, rules) if cleaner.tallies else None
+    changes = [change, Change(rejected, set(rejected.rows_by_day), "merge", source)]
+    return Batch(dataset, changes, verdicts, report, observed_days=observed)
+
+
+def _verdicts(
+    work: Work, dataset: Dataset, tallies: Tallies, coverage: Mapping[date, Coverage], rules: list[Rule]
+) -> list[Verdict]:
+    if not tallies:
+        return []
+    limits = work.platform.settings.gate
+    earlier = work.platform.store.catalog.verdicts(dataset.name, min(tallies), max(tallies))
+    verdicts = []
+    for day, tally in sorted(tallies.items()):
+        state, reason = judge(tally, coverage.get(day), rules, limits)
+        if day not in coverage and state != "held" and day in earlier and _outweighs(earlier[day], tally):
+            continue
+        detail = {"tally": asdict(tally)} | ({"coverage": asdict(coverage[day])} if day in coverage else {})
+        verdicts.append(Verdict(dataset.name, day, state, reason, detail))
+    return verdicts
+
+
+def _outweighs(earlier: Verdict, tally: DayTally) -> bool:
+    """A few imported rows neither clear a held day nor speak for a whole one."""
+    size = max(earlier.detail.get("tally", {}).get("rows", 0), earlier.detail.get("coverage", {}).get("expected", 0))
+    return bool(tally.kept <= size / 2)
+
+
+def _reference_mode(work: Work, dataset: Dataset, days: Iterable[date]) -> Literal["merge", "fill"]:
+    newest = work.platform.store.catalog.newest_verdict(dataset.name, "published")
+    return "fill" if newest and max(days, default=date.max) < newest.day else "merge"
+
+
+def _with_listing_status(work: Work, rows: pa.Table, pieces: list[Piece]) -> pa.Table:
+    """A collected list is the whole market, so a stored stock that it lacks is no longer listed."""
+    named = pa.concat_arrays([piece.table["_symbol"].combine_chunks().cast(pa.string()) for piece in pieces])
+    stored = work.reader()("SELECT symbol FROM stock_list", {})["symbol"].combine_chunks()
+    gone = stored.filter(pc.invert(pc.is_in(stored, named)))
+    listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", pa.repeat(True, rows.num_rows))
+    unlisted = pa.table({"symbol": gone.dictionary_encode(), "is_listed": pa.repeat(False, len(gone))})
+    return pa.concat_tables([listed, unlisted], promote_options="default")
+
+
+def _calendar_evidence(work: Work, bars: pa.Table) -> dict[date, bool]:
+    benchmarks = bars.filter(pc.is_in(bars["symbol"].cast(pa.string()), pa.array(BENCHMARK_INDICES)))
+    return work.platform.calendar.evidence(benchmarks["trade_date"].unique().to_pylist())
+
+
+def _report(dataset: Dataset, source: str, tallies: Tallies, held: set[date], rules: list[Rule]) -> dict[str, Any]:
+    fired: Counter[str] = Counter()
+    for tally in tallies.values():
+        fired.update(tally.fired)
+    days = sorted(str(day) for day in tallies if day != UNDATED)
+
+    def counts(action: str) -> str:
+        return json.dumps({rule.name: fired[rule.name] for rule in rules if rule.action == action and fired[rule.name]})
+
+    return {
+        "dataset": dataset.name,
+        "source": source,
+        "first_day": days[0] if days else None,
+        "last_day": days[-1] if days else None,
+        "rows_in": sum(tally.rows for tally in tallies.values()),
+        "kept": sum(tally.kept for tally in tallies.values()),
+        "rejected": sum(tally.rejected for tally in tallies.values()),
+        "withheld": sum(tallies[day].kept for day in held),
+        "held_days": len(held),
+        "reasons": counts("reject"),
+        "warnings": counts("warn"),
+    }

@@ -1,0 +1,97 @@
+"""What every step is given, and what it hands to the store."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.storage.commit import commit
+from stock_assets.storage.compaction import compact, sweep
+from stock_assets.storage.draft import Draft
+from stock_assets.storage.merge import Change
+from stock_assets.storage.records import Provenance, Verdict
+from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.views import publish_views
+
+log = logging.getLogger(__name__)
+PROGRESS_SECONDS = 3
+
+
+@dataclass
+class Batch:
+    """A step's result, which is committed all together or not at all."""
+
+    dataset: Dataset
+    changes: list[Change]
+    verdicts: list[Verdict]
+    report: dict[str, Any] | None = None
+    # An import's raw rows and their verdicts. They are committed only if the import changes something.
+    companion: tuple[Change, list[Verdict]] | None = None
+    observed_days: dict[date, bool] = field(default_factory=dict)
+    # Filled in by the commit.
+    versions: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class Work:
+    platform: Platform
+    duck: duckdb.DuckDBPyConnection
+    run_id: str | None = None
+    correlation_id: str | None = None
+    say: Callable[[str], None] = log.info
+    touched: dict[str, Dataset] = field(default_factory=dict)
+
+    def draft(self, dataset: Dataset) -> Draft:
+        return Draft(dataset, self.platform.store.staging)
+
+    def reader(
+        self, first: date = date.min, last: date = date.max, version: int | None = None
+    ) -> Callable[[str, dict[str, Any]], pa.Table]:
+        snapshot = Snapshot(self.platform.store, self.duck, version)
+        return lambda query, values: snapshot.arrow(query, values, first, last)
+
+    def progress(self, what: str) -> Callable[[int, int], None]:
+        started = spoken = time.monotonic()
+
+        def report(done: int, total: int) -> None:
+            nonlocal spoken
+            if (now := time.monotonic()) - spoken >= PROGRESS_SECONDS and 0 < done < total:
+                spoken = now
+                left = timedelta(seconds=round((now - started) / done * (total - done)))
+                self.say(f"{what}: {done:,} of {total:,}, about {left} left")
+
+        return report
+
+    def commit(self, batch: Batch) -> Batch:
+        by = Provenance(self.platform.clock(), self.run_id, self.correlation_id)
+        try:
+            batch.versions = commit(
+                self.platform.store, self.duck, batch.changes, by, batch.verdicts, batch.report, batch.companion
+            )
+        finally:
+            for change in (*batch.changes, *(batch.companion[:1] if batch.companion else ())):
+                change.draft.discard()
+                self.touched[change.draft.dataset.name] = change.draft.dataset
+        self.platform.observe_days(batch.observed_days)
+        return batch
+
+    def tidy(self) -> None:
+        """Follows one or more commits. They stand whatever happens here."""
+        if not self.touched:
+            return
+        store, now = self.platform.store, self.platform.clock()
+        try:
+            for dataset in self.touched.values():
+                compact(store, self.duck, dataset, now)
+            sweep(store, now)
+        except (OSError, duckdb.Error) as error:
+            log.warning("Compaction is put off until the next commit: %s", error)
+        publish_views(store)
+        self.touched.clear()

@@ -1,0 +1,147 @@
+"""The catalog: which segments make up each dataset at each version, and each day's verdict."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from datetime import date
+from numbers import Integral
+from pathlib import Path
+
+from stock_assets.bundled import sql_text
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage import sqlite
+from stock_assets.storage.records import Part, Provenance, Verdict
+
+# Covers the whole home: catalog, segments and their columns. `sql/catalog/NNN.sql` leads to format NNN.
+FORMAT_VERSION = 1
+NEWEST = 2**62
+
+_SAVE_VERDICT = """
+INSERT INTO verdicts VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?)
+ON CONFLICT (dataset, day) DO UPDATE SET
+    sequence = CASE WHEN ? OR (state, reason, detail) != (excluded.state, excluded.reason, excluded.detail)
+        THEN excluded.sequence ELSE sequence END,
+    state = excluded.state, reason = excluded.reason, detail = excluded.detail,
+    read_version = excluded.read_version, correlation_id = excluded.correlation_id, decided_at = excluded.decided_at
+"""
+
+
+class Catalog:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._migrate()
+        except sqlite3.DatabaseError as error:
+            raise StockAssetsError(f"Cannot open the catalog {path}: {error}.") from error
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            if self._format(connection) == FORMAT_VERSION:
+                return
+        sqlite.create(self.path)
+        with self.writing() as connection:
+            for number in range(self._format(connection) + 1, FORMAT_VERSION + 1):
+                # executescript would commit, and a migration must be all or nothing.
+                for statement in sql_text(f"catalog/{number:03}").split(";\n"):
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {number}")
+
+    def _format(self, connection: sqlite3.Connection) -> int:
+        found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT_VERSION:
+            raise StockAssetsError(
+                f"The store in {self.path.parent} has format version {found}, which is newer than this release "
+                f"reads ({FORMAT_VERSION}). Upgrade stock-assets. Nothing was changed."
+            )
+        return found
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return sqlite.opened(self.path)
+
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        return sqlite.writing(self.path)
+
+    def value(self, query: str, *parameters: object) -> object:
+        with self.reading() as connection:
+            row = connection.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def version(self) -> int:
+        with self.reading() as connection:
+            return int(connection.execute("SELECT coalesce(max(version), 0) FROM versions").fetchone()[0])
+
+    def checked_version(self, wanted: int | None) -> int:
+        newest = self.version()
+        if wanted is not None and not (isinstance(wanted, Integral) and 0 <= wanted <= newest):
+            raise StockAssetsError(
+                f"There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`."
+            )
+        return newest if wanted is None else int(wanted)
+
+    def parts(self, dataset: str, first: date = date.min, last: date = date.max, version: int = NEWEST) -> list[Part]:
+        with self.reading() as connection:
+            return live_parts(connection, dataset, first, last, version)
+
+    def rows_by_day(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, int]:
+        rows: dict[date, int] = {}
+        for part in self.parts(dataset, first, last):
+            if part.rows:
+                rows[part.day] = rows.get(part.day, 0) + part.rows
+        return rows
+
+    def verdicts(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, Verdict]:
+        found = self._verdicts("dataset = ? AND day BETWEEN ? AND ? ORDER BY day", dataset, str(first), str(last))
+        return {verdict.day: verdict for verdict in found}
+
+    def newest_verdict(self, dataset: str, state: str | None = None) -> Verdict | None:
+        found = self._verdicts("dataset = ? AND state = coalesce(?, state) ORDER BY day DESC LIMIT 1", dataset, state)
+        return found[0] if found else None
+
+    def verdicts_after(self, sequence: int) -> list[Verdict]:
+        return self._verdicts("sequence > ? ORDER BY sequence", sequence)
+
+    def verdict_sequence(self) -> int:
+        with self.reading() as connection:
+            return int(connection.execute("SELECT coalesce(max(sequence), 0) FROM verdicts").fetchone()[0])
+
+    def _verdicts(self, condition: str, *parameters: object) -> list[Verdict]:
+        columns = "dataset, day, state, reason, detail, read_version, sequence, correlation_id, decided_at"
+        with self.reading() as connection:
+            rows = connection.execute(f"SELECT {columns} FROM verdicts WHERE {condition}", parameters).fetchall()
+        return [Verdict(r[0], date.fromisoformat(r[1]), r[2], r[3], json.loads(r[4]), *r[5:]) for r in rows]
+
+    def observed_days(self) -> dict[date, bool]:
+        with self.reading() as connection:
+            rows = connection.execute("SELECT day, is_open FROM observed_days").fetchall()
+        return {date.fromisoformat(day): bool(is_open) for day, is_open in rows}
+
+    def observe_days(self, days: dict[date, bool]) -> None:
+        """A day once seen open stays open."""
+        with self.writing() as connection:
+            connection.executemany(
+                "INSERT INTO observed_days VALUES (?1, ?2) ON CONFLICT DO UPDATE SET is_open = is_open OR ?2",
+                [(str(day), is_open) for day, is_open in days.items()],
+            )
+
+
+def live_parts(
+    connection: sqlite3.Connection, dataset: str, first: date, last: date, version: int = NEWEST
+) -> list[Part]:
+    values = {"dataset": dataset, "first": str(first), "last": str(last), "version": version}
+    rows = connection.execute(sql_text("views/live_parts"), values)
+    return [Part(date.fromisoformat(row[0]), *row[1:]) for row in rows]
+
+
+def save_verdicts(
+    connection: sqlite3.Connection, verdicts: Iterable[Verdict], changed: set[tuple[str, date]], by: Provenance
+) -> None:
+    rows = [
+        (
+            *(verdict.dataset, str(verdict.day), verdict.state, verdict.reason),
+            json.dumps(verdict.detail, ensure_ascii=False, sort_keys=True),
+            *(verdict.read_version, by.correlation_id, by.timestamp, (verdict.dataset, verdict.day) in changed),
+        )
+        for verdict in verdicts
+    ]
+    connection.executemany(_SAVE_VERDICT, rows)

@@ -1,0 +1,141 @@
+"""The commit: segments are made durable first, then one catalog transaction publishes them all."""
+
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import date
+
+from duckdb import DuckDBPyConnection
+
+from stock_assets.datasets.declaration import UNDATED, Dataset
+from stock_assets.storage import sqlite
+from stock_assets.storage.catalog import live_parts, save_verdicts
+from stock_assets.storage.draft import Draft, Staged
+from stock_assets.storage.files import unique_name
+from stock_assets.storage.merge import Change, plan
+from stock_assets.storage.records import Part, Provenance, Verdict
+from stock_assets.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    dataset: Dataset
+    staged: Staged
+    checksum: str
+
+    def register(self, connection: sqlite3.Connection) -> None:
+        row = {"name": self.name, "dataset": self.dataset.name, "engine": self.dataset.engine}
+        rows = sum(self.staged.rows_by_day.values())
+        sqlite.insert(
+            connection, "segments", {**row, "layout": self.staged.layout, "rows": rows, "checksum": self.checksum}
+        )
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    change: Change
+    seen: set[tuple[date, int]]
+    changed: set[date]
+    segments: list[Segment]
+
+
+def put_segment(store: Store, dataset: Dataset, staged: Staged) -> Segment:
+    span = dataset.span_of(min(staged.rows_by_day)) if dataset.day_column else "all"
+    name = f"{dataset.name}/{span}-{unique_name()}"
+    store.engines[dataset.engine].put(dataset, name, staged.path)
+    with staged.path.open("rb") as file:
+        return Segment(name, dataset, staged, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def commit(
+    store: Store,
+    duck: DuckDBPyConnection,
+    changes: Sequence[Change],
+    by: Provenance,
+    verdicts: Sequence[Verdict] = (),
+    report: dict[str, object] | None = None,
+    companion: tuple[Change, list[Verdict]] | None = None,
+) -> dict[str, int]:
+    """Publishes all or nothing, and returns the new version of each dataset whose content changed.
+
+    The `companion` change and its verdicts are committed only if one of `changes` changes something.
+    """
+    while True:
+        with ExitStack() as scratch:
+            prepared = [_prepare(store, duck, change, scratch) for change in changes if change.days]
+            decided = list(verdicts)
+            if companion and any(each.changed for each in prepared):
+                prepared.insert(0, _prepare(store, duck, companion[0], scratch))
+                decided += companion[1]
+            with store.catalog.writing() as connection:
+                if all(_is_current(connection, each) for each in prepared):
+                    versions = {each.change.draft.dataset.name: _record(connection, each, by) for each in prepared}
+                    changed = {(each.change.draft.dataset.name, day) for each in prepared for day in each.changed}
+                    save_verdicts(connection, decided, changed, by)
+                    if report:
+                        who = {"run_id": by.run_id, "correlation_id": by.correlation_id, "created_at": by.timestamp}
+                        sqlite.insert(connection, "cleaning_reports", {**report, **who})
+                    return {name: version for name, version in versions.items() if version}
+        # Another writer changed one of these days meanwhile. Merge again, with its rows.
+        for segment in (segment for each in prepared for segment in each.segments):
+            store.engines[segment.dataset.engine].delete(segment.name)
+
+
+def _prepare(store: Store, duck: DuckDBPyConnection, change: Change, scratch: ExitStack) -> _Prepared:
+    dataset = change.draft.dataset
+    stored = store.catalog.parts(dataset.name, min(change.days), max(change.days))
+    planned = plan(store, duck, change, stored, scratch.enter_context(Draft(dataset, store.staging)))
+    segments = [put_segment(store, dataset, staged) for staged in planned.files]
+    return _Prepared(change, _versions_of(stored, change), planned.changed, segments)
+
+
+def _versions_of(parts: list[Part], change: Change) -> set[tuple[date, int]]:
+    days = set(change.days)
+    return {(part.day, part.version) for part in parts if part.day in days}
+
+
+def _is_current(connection: sqlite3.Connection, prepared: _Prepared) -> bool:
+    change = prepared.change
+    parts = live_parts(connection, change.draft.dataset.name, min(change.days), max(change.days))
+    return _versions_of(parts, change) == prepared.seen
+
+
+def _record(connection: sqlite3.Connection, prepared: _Prepared, by: Provenance) -> int | None:
+    if not prepared.changed:
+        return None
+    change, dataset = prepared.change, prepared.change.draft.dataset
+    parts = [
+        (day, segment.name, rows)
+        for segment in prepared.segments
+        for day, rows in segment.staged.rows_by_day.items()
+        if day in prepared.changed
+    ]
+    parts += [(day, "", 0) for day in prepared.changed - {day for day, _, _ in parts}]
+    dated = sorted(str(day) for day in prepared.changed if day != UNDATED)
+    version = sqlite.insert(
+        connection,
+        "versions",
+        {
+            "dataset": dataset.name,
+            "first_day": dated[0] if dated else None,
+            "last_day": dated[-1] if dated else None,
+            "days": len(dated),
+            "rows": sum(rows for _, _, rows in parts),
+            "engine": dataset.engine,
+            "source": change.source,
+            "run_id": by.run_id,
+            "correlation_id": by.correlation_id,
+            "read_version": change.read_version,
+            "created_at": by.timestamp,
+        },
+    )
+    for segment in prepared.segments:
+        segment.register(connection)
+    connection.executemany(
+        "INSERT INTO parts VALUES (?, ?, ?, ?, ?)",
+        [(dataset.name, str(day), version, segment, rows) for day, segment, rows in parts],
+    )
+    return version

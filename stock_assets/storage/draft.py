@@ -1,0 +1,68 @@
+"""Rows on their way into the store. They wait in staging files, so that a batch need not fit in memory."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stock_assets.datasets.batches.columns import split_by_span
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.storage.files import unique_name
+
+# Rows are sorted by symbol, so small row groups let one stock's history skip most of a file.
+ROW_GROUP_ROWS = 65_536
+
+
+@dataclass(frozen=True)
+class Staged:
+    path: Path
+    layout: str | None
+    rows_by_day: dict[date, int]
+
+
+class Draft:
+    def __init__(self, dataset: Dataset, folder: Path) -> None:
+        self.dataset = dataset
+        self.folder = folder
+        self.files: list[Staged] = []
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def new_path(self) -> Path:
+        return self.folder / f"{unique_name()}.parquet"
+
+    def add(self, table: pa.Table, layout: str | None = None) -> None:
+        repetitive = [f.name for f in table.schema if pa.types.is_dictionary(f.type) or pa.types.is_date(f.type)]
+        for rows_by_day, part in split_by_span(self.dataset, table):
+            staged = Staged(self.new_path(), layout, rows_by_day)
+            self.files.append(staged)
+            pq.write_table(
+                part,
+                staged.path,
+                compression="zstd",
+                row_group_size=ROW_GROUP_ROWS,
+                use_dictionary=repetitive,
+                write_statistics=list(self.dataset.key),
+                store_schema=self.dataset.layer == "raw",
+            )
+
+    @property
+    def rows_by_day(self) -> Counter[date]:
+        total: Counter[date] = Counter()
+        for staged in self.files:
+            total.update(staged.rows_by_day)
+        return total
+
+    def discard(self) -> None:
+        for staged in self.files:
+            staged.path.unlink(missing_ok=True)
+        self.files.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.discard()

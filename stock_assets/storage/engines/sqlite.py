@@ -1,0 +1,80 @@
+"""Segments as rows of SQLite tables, one table for each dataset."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage import sqlite
+from stock_assets.storage.files import unique_name
+from stock_assets.storage.sqltext import identifier, literal
+
+
+class SqliteEngine:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def put(self, dataset: Dataset, segment: str, staged: Path) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        rows = pq.ParquetFile(staged).read()
+        values = [(c.cast(pa.string()) if pa.types.is_temporal(c.type) else c).to_pylist() for c in rows.columns]
+        table = identifier(dataset.name)
+        sqlite.create(self.path)
+        with sqlite.writing(self.path) as connection:
+            connection.execute("CREATE TABLE IF NOT EXISTS _segments (name TEXT PRIMARY KEY, dataset)")
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {table} (_segment INTEGER NOT NULL)")
+            connection.execute(
+                f"CREATE INDEX IF NOT EXISTS {identifier(dataset.name + '_by_segment')} ON {table} (_segment)"
+            )
+            for name in [name for name in rows.column_names if name not in _columns(connection, dataset.name)]:
+                connection.execute(f"ALTER TABLE {table} ADD COLUMN {identifier(name)}")
+            number = sqlite.insert(connection, "_segments", {"name": segment, "dataset": dataset.name})
+            names, slots = ", ".join(map(identifier, rows.column_names)), ", ".join("?" * rows.num_columns)
+            connection.executemany(
+                f"INSERT INTO {table} (_segment, {names}) VALUES ({number}, {slots})", zip(*values, strict=True)
+            )
+
+    def select(self, duck: DuckDBPyConnection, dataset: Dataset, segments: Sequence[str]) -> str:
+        with sqlite.opened(self.path) as connection:
+            stored = _columns(connection, dataset.name)
+            columns = [column for column in dataset.columns if column.name in stored]
+            named = "SELECT rowid FROM _segments WHERE name IN (SELECT value FROM json_each(?))"
+            numbers = [row[0] for row in connection.execute(named, [json.dumps(list(segments))])] if stored else []
+            if len(numbers) != len(segments):
+                raise StockAssetsError(f"{self.path} lacks rows of {dataset.name} that the catalog names.")
+            names = ", ".join(identifier(column.name) for column in columns)
+            query = f"SELECT {names} FROM {identifier(dataset.name)} WHERE _segment IN ({', '.join(map(str, numbers))})"
+            return load_rows(duck, columns, connection.execute(query))
+
+    def delete(self, segment: str) -> None:
+        with sqlite.writing(self.path) as connection:
+            found = connection.execute("SELECT rowid, dataset FROM _segments WHERE name = ?", [segment]).fetchall()
+            for number, dataset in found:
+                connection.execute(f"DELETE FROM {identifier(dataset)} WHERE _segment = ?", [number])
+                connection.execute("DELETE FROM _segments WHERE rowid = ?", [number])
+
+
+def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
+    return {row[0] for row in connection.execute("SELECT name FROM pragma_table_info(?)", [table])}
+
+
+def load_rows(duck: DuckDBPyConnection, columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> str:
+    """Copies rows into DuckDB, and returns a query for them.
+
+    DuckDB's SQLite extension is a download, and Arrow costs more to import than a small query takes, so JSON it is.
+    """
+    by_column = list(zip(*rows, strict=True)) or [() for _ in columns]
+    lists = ", ".join(
+        f"unnest(from_json(?, {literal(json.dumps(['VARCHAR']))}))::{column.type} AS {identifier(column.name)}"
+        for column in columns
+    )
+    table = f"loaded.rows_{unique_name()}"
+    duck.execute("CREATE SCHEMA IF NOT EXISTS loaded")
+    duck.execute(f"CREATE TABLE {table} AS SELECT {lists}", [json.dumps(values) for values in by_column])
+    return f"SELECT * FROM {table}"

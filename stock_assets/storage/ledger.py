@@ -1,0 +1,80 @@
+"""The catalog's own tables, as users can query them."""
+
+from dataclasses import dataclass
+
+from stock_assets.datasets.declaration import Column
+
+
+@dataclass(frozen=True)
+class LedgerTable:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    # The SQLite query's FROM clause. `:version` is the version being read.
+    rows: str
+
+
+_DATASET = Column("dataset", "VARCHAR", "The dataset. Raw layers are named like `raw/kline`")
+_SOURCE = Column("source", "VARCHAR", "The sources, separated by commas")
+_CORRELATION = Column("correlation_id", "VARCHAR", "Shared by everything that one request caused")
+_SPAN = (Column("first_day", "DATE", "First day concerned"), Column("last_day", "DATE", "Last day concerned"))
+_WHO = (
+    Column("run_id", "VARCHAR", "The Dagster run"),
+    _CORRELATION,
+    Column("created_at", "TIMESTAMP", "When, in Shanghai time"),
+)
+
+LEDGER_TABLES = {
+    table.name: table
+    for table in (
+        LedgerTable(
+            "versions",
+            "One row for each commit that changed a dataset.",
+            (
+                Column("version", "BIGINT", "Rises over the whole store"),
+                _DATASET,
+                *_SPAN,
+                Column("days", "BIGINT", "Days whose content changed"),
+                Column("rows", "BIGINT", "Rows that those days then held"),
+                Column("engine", "VARCHAR", "The engine that took the commit"),
+                _SOURCE,
+                Column("read_version", "BIGINT", "For derived data, the version that it read"),
+                *_WHO,
+            ),
+            "versions WHERE version <= :version",
+        ),
+        LedgerTable(
+            "cleaning_reports",
+            "One row for each batch cleaned. `rows_in = kept + rejected`. It is not versioned.",
+            (
+                Column("batch", "BIGINT", "Rises with each batch"),
+                _DATASET,
+                _SOURCE,
+                *_SPAN,
+                Column("rows_in", "BIGINT", "Rows that came in"),
+                Column("kept", "BIGINT", "Rows that passed the rules"),
+                Column("rejected", "BIGINT", "Rows sent to quarantine"),
+                Column("withheld", "BIGINT", "Kept rows that were not published, because their day is held"),
+                Column("held_days", "BIGINT", "Days held"),
+                Column("reasons", "VARCHAR", "Rows rejected by each rule, as JSON. A row can break several"),
+                Column("warnings", "VARCHAR", "Kept rows that each rule warned of, as JSON"),
+                *_WHO,
+            ),
+            "cleaning_reports",
+        ),
+        LedgerTable(
+            "verdicts",
+            "The outcome of the newest attempt at each day of each dataset. It is not versioned.",
+            (
+                _DATASET,
+                Column("day", "DATE", "The day"),
+                Column("state", "VARCHAR", "published, empty, held, missing or failed"),
+                Column("reason", "VARCHAR", "Why, if it is not published"),
+                Column("detail", "VARCHAR", "Counts, and the stocks that were missing, as JSON"),
+                _CORRELATION,
+                Column("decided_at", "TIMESTAMP", "When, in Shanghai time"),
+            ),
+            "verdicts",
+        ),
+    )
+}

@@ -1,0 +1,109 @@
+"""Working out what a change does to the rows already stored, and staging the result."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.storage import sqltext
+from stock_assets.storage.draft import ROW_GROUP_ROWS, Draft, Staged
+from stock_assets.storage.records import Part
+from stock_assets.storage.sqltext import identifier
+from stock_assets.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Change:
+    """A draft's rows on `days`, and how they meet the stored ones.
+
+    merge    by key. A new value wins, and a value that the new row lacks is kept.
+    fill     by key. The stored value wins, and only its gaps are filled.
+    replace  the days hold the draft's rows and no others.
+    """
+
+    draft: Draft
+    days: Collection[date]
+    mode: Literal["merge", "fill", "replace"] = "merge"
+    source: str | None = None
+    read_version: int | None = None
+
+
+@dataclass
+class Plan:
+    """The days whose content changes, and the files that hold their new content."""
+
+    changed: set[date] = field(default_factory=set)
+    files: list[Staged] = field(default_factory=list)
+
+
+def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Part], scratch: Draft) -> Plan:
+    dataset = change.draft.dataset
+    result = Plan()
+    days = set(change.days) if change.mode == "replace" else set(change.days) & set(change.draft.rows_by_day)
+    for span in map(set, dataset.by_span(days)):
+        files = [staged for staged in change.draft.files if not span.isdisjoint(staged.rows_by_day)]
+        old_parts = [part for part in stored if part.day in span and part.segment]
+        if not old_parts:
+            result.changed |= span & {day for staged in files for day in staged.rows_by_day}
+            result.files += files
+            continue
+        old = store.select(duck, dataset, old_parts)
+        staged_rows = sqltext.union(dataset, [sqltext.parquet_rows([staged.path]) for staged in files])
+        new = f"SELECT * FROM ({staged_rows}) WHERE {sqltext.on_days(dataset, span)}"
+        if change.mode != "replace":
+            new = _merged(dataset, old, new, new_wins=change.mode == "merge")
+        changed = _differing_days(duck, dataset, old, new)
+        result.changed |= changed
+        if dataset.layer == "raw":
+            # Each raw file has its own source's columns, so they are kept as they are.
+            result.files += [staged for staged in files if not changed.isdisjoint(staged.rows_by_day)]
+        elif changed:
+            result.files += stage_query(duck, scratch, f"FROM ({new}) WHERE {sqltext.on_days(dataset, changed)}")
+    return result
+
+
+def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
+    def value(name: str) -> str:
+        column = identifier(name)
+        return f"coalesce(new.{column}, old.{column})" if new_wins else f"coalesce(old.{column}, new.{column})"
+
+    differs = " OR ".join(f"{value(c.name)} IS DISTINCT FROM old.{identifier(c.name)}" for c in dataset.compared)
+    values = ", ".join(
+        (
+            f"CASE WHEN {differs} THEN {value(c.name)} ELSE old.{identifier(c.name)} END"
+            if c.provenance
+            else value(c.name)
+        )
+        + f" AS {identifier(c.name)}"
+        for c in dataset.columns
+    )
+    same_key = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in map(identifier, dataset.key))
+    return f"SELECT {values} FROM ({old}) AS old FULL JOIN ({new}) AS new ON {same_key}"
+
+
+def _differing_days(duck: DuckDBPyConnection, dataset: Dataset, old: str, new: str) -> set[date]:
+    """Compares each day's row count and sum of row hashes. DuckDB's hash may change, so none is ever stored."""
+    columns = "*COLUMNS(* EXCLUDE (_side))" if dataset.layer == "raw" else sqltext.column_list(dataset.compared)
+    query = f"""
+        SELECT {sqltext.day_of(dataset)}
+        FROM (SELECT -1 AS _side, * FROM ({old}) UNION ALL BY NAME SELECT 1 AS _side, * FROM ({new}))
+        GROUP BY 1
+        HAVING sum(_side) != 0 OR sum(_side * (hash(hash({columns})) >> 1)::BIGINT) != 0"""
+    return {day for (day,) in duck.execute(query).fetchall()}
+
+
+def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Staged]:
+    """Adds the query's rows, which lie in one span, to the draft in key order. Returns the file, if there are any."""
+    dataset = draft.dataset
+    staged = Staged(draft.new_path(), None, {})
+    draft.files.append(staged)
+    duck.execute(
+        f"COPY (FROM ({query}) ORDER BY {', '.join(map(identifier, dataset.key))}) TO {sqltext.literal(staged.path)} "
+        f"(FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {ROW_GROUP_ROWS})"
+    )
+    counts = f"SELECT {sqltext.day_of(dataset)}, count(*) FROM ({sqltext.parquet_rows([staged.path])}) GROUP BY 1"
+    staged.rows_by_day.update(duck.execute(counts).fetchall())
+    return [staged] if staged.rows_by_day else []

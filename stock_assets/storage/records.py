@@ -1,0 +1,51 @@
+"""The records that the catalog keeps."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
+
+State = Literal["published", "empty", "held", "missing", "failed"]
+
+
+class Part(NamedTuple):
+    """One day's rows in one segment."""
+
+    day: date
+    version: int
+    segment: str
+    rows: int
+    engine: str
+    layout: str | None
+    segment_rows: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of the newest attempt at one day of one dataset."""
+
+    dataset: str
+    day: date
+    state: State
+    reason: str = ""
+    detail: dict[str, Any] = field(default_factory=dict)
+    read_version: int | None = None
+    sequence: int = 0
+    correlation_id: str | None = None
+    decided_at: str = ""
+
+    @property
+    def is_usable(self) -> bool:
+        return self.state in ("published", "empty")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Who is committing, and when."""
+
+    now: datetime
+    run_id: str | None = None
+    correlation_id: str | None = None
+
+    @property
+    def timestamp(self) -> str:
+        return self.now.strftime("%Y-%m-%d %H:%M:%S")

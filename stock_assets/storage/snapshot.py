@@ -1,0 +1,90 @@
+"""Reading the whole store at one version."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from duckdb import DuckDBPyConnection, StatementType
+
+from stock_assets.datasets import all_datasets
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage.engines.sqlite import load_rows
+from stock_assets.storage.ledger import LEDGER_TABLES
+from stock_assets.storage.sqltext import column_list, identifier
+from stock_assets.storage.store import Store
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MAX_QUERY_CHARACTERS = 1_000_000
+_LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|pg_\w+)\b|^\s*describe\s*;?\s*$", re.I)
+_EXPLAIN = re.compile(r"\s*explain\s+(?:analy[sz]e\s+)?(.*)", re.I | re.S)
+# DuckDB reports a PIVOT as several statements, because it first collects the new columns.
+_PIVOT = re.compile(r"\s*(pivot|select|from|with)\b", re.I)
+
+
+def table_names() -> list[str]:
+    return [*all_datasets(), *LEDGER_TABLES]
+
+
+@contextmanager
+def user_errors() -> Iterator[None]:
+    """Goes around a user's query and the fetching of its rows, since DuckDB can fail in either."""
+    try:
+        yield
+    except duckdb.Error as error:
+        message = str(error)
+        if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
+            message = f"{message.splitlines()[0]} The tables are: {', '.join(sorted(table_names()))}."
+        raise StockAssetsError(message) from None
+
+
+class Snapshot:
+    """Every table as it was at `version`, whichever engine holds it. Later commits do not show."""
+
+    def __init__(self, store: Store, duck: DuckDBPyConnection, version: int | None = None) -> None:
+        self.store, self.duck = store, duck
+        self.version = store.catalog.checked_version(version)
+
+    def select(self, table: str, first: date = date.min, last: date = date.max) -> str:
+        if ledger := LEDGER_TABLES.get(table):
+            with self.store.catalog.reading() as connection:
+                query = f"SELECT {column_list(ledger.columns)} FROM {ledger.rows}"
+                return load_rows(self.duck, ledger.columns, connection.execute(query, {"version": self.version}))
+        dataset = all_datasets()[table]
+        if dataset.day_column is None:
+            first, last = date.min, date.max
+        return self.store.select(self.duck, dataset, self.store.catalog.parts(table, first, last, self.version))
+
+    def _open_tables(self, query: str, first: date = date.min, last: date = date.max) -> None:
+        words = set(re.findall(r"\w+", query.lower()))
+        # Opening a table reads its files' footers, so only those that the query may mean are opened.
+        for table in table_names():
+            if table in words or _LISTS_TABLES.search(query):
+                self.duck.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {self.select(table, first, last)}")
+
+    def arrow(self, query: str, parameters: Any, first: date, last: date) -> "pa.Table":
+        """Runs one of our own queries, over tables cut to the days from `first` to `last`."""
+        self._open_tables(query, first, last)
+        return self.duck.sql(query, params=parameters).to_arrow_table()
+
+    def query(self, query: str, parameters: Any = None) -> DuckDBPyConnection:
+        """Runs a user's query, which must be one statement that only reads."""
+        if len(query) > MAX_QUERY_CHARACTERS:
+            raise StockAssetsError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
+        self._require_read_only(query)
+        self._open_tables(query)
+        return self.duck.execute(query, parameters)
+
+    def _require_read_only(self, query: str) -> None:
+        statements = self.duck.extract_statements(query)
+        if len(statements) != 1:
+            raise StockAssetsError(f"Give one SQL statement. This has {len(statements)}.")
+        kind = statements[0].type
+        if kind == StatementType.EXPLAIN and (explained := _EXPLAIN.match(query)):
+            self._require_read_only(explained[1])
+        elif kind != StatementType.SELECT and not (kind == StatementType.MULTI and _PIVOT.match(query)):
+            raise StockAssetsError(f"SQL here is read-only, and this is a {kind.name} statement.")
