@@ -56,7 +56,8 @@ def rows_where(condition: str, facts: Facts) -> np.ndarray:
     result = _value(tree.body, facts, 1)
     if isinstance(result, pa.Scalar) or result.type != pa.bool_():
         raise ConditionError("it must be true or false for each row, like `close < 1`")
-    return np.asarray(pc.fill_null(result, False))
+    # Rules seldom fire, and counting bits is far quicker than unpacking them.
+    return np.asarray(pc.fill_null(result, False)) if result.true_count else np.zeros(len(result), bool)
 
 
 def _value(node: ast.expr, facts: Facts, depth: int) -> Any:

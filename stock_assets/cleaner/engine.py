@@ -14,7 +14,7 @@ from stock_assets.cleaner.mapping import map_piece
 from stock_assets.cleaner.quarantine import quarantined
 from stock_assets.cleaner.reference_price import with_pre_close
 from stock_assets.datasets.batches import DayTally, Layout, Piece, Tallies
-from stock_assets.datasets.batches.columns import filed_days, where
+from stock_assets.datasets.batches.columns import count_days, day_numbers, where
 from stock_assets.datasets.declaration import Dataset, Rule
 
 
@@ -67,22 +67,16 @@ class Cleaner:
         return kept, quarantined(self.dataset, pieces, sources, origins[rejected], why, self.correlation_id)
 
     def _tally(self, table: pa.Table, rejected: np.ndarray, faulty: np.ndarray, fired: dict[str, np.ndarray]) -> None:
-        days = filed_days(table["_day"]).dictionary_encode()
-        positions, size = days.indices.to_numpy(), len(days.dictionary)
-
-        def count(rows: np.ndarray | slice) -> list[int]:
-            return list(map(int, np.bincount(positions[rows], minlength=size)))
-
-        totals, rejections, faults = count(slice(None)), count(rejected), count(faulty)
-        by_rule = {name: count(rows) for name, rows in fired.items()}
-        for position, day in enumerate(days.dictionary.to_pylist()):
+        days = day_numbers(table["_day"])
+        rejections, faults = count_days(days[rejected]), count_days(days[faulty])
+        for day, rows in count_days(days).items():
             tally = self.tallies.setdefault(day, DayTally())
-            tally.rows += totals[position]
-            tally.kept += totals[position] - rejections[position]
-            tally.faulty += faults[position]
-            for name, counts in by_rule.items():
-                if counts[position]:
-                    tally.fired[name] = tally.fired.get(name, 0) + counts[position]
+            tally.rows += rows
+            tally.kept += rows - rejections.get(day, 0)
+            tally.faulty += faults.get(day, 0)
+        for name, marked in fired.items():
+            for day, rows in count_days(days[marked]).items():
+                self.tallies[day].fired[name] = self.tallies[day].fired.get(name, 0) + rows
 
 
 def _order(dataset: Dataset, table: pa.Table, keys: np.ndarray) -> np.ndarray:

@@ -42,6 +42,8 @@ class Facts:
             self._derived |= {"valid_symbol": self._valid_symbol, "board": self._board}
         if "trade_date" in dataset.names:
             self._derived |= {"trading_day": self._trading_day, "written_before_close": self._written_before_close}
+        if {"amount", "volume"}.issubset(dataset.names):
+            self._derived["average_price"] = lambda: pc.divide(self["amount"], self["volume"])
         if "pre_close" in dataset.names:
             self._derived["change_pct"] = self._change_pct
 
@@ -81,5 +83,8 @@ class Facts:
         return pc.or_kleene(unfinished, early)
 
     def _change_pct(self) -> pa.Array:
-        reference = pc.coalesce(self["pre_close"], previous_close(self.table))
+        reference = self["pre_close"]
+        if reference.null_count:
+            previous = previous_close(self.table)
+            reference = previous if reference.null_count == len(reference) else pc.coalesce(reference, previous)
         return rounded(percent_change(self["close"], reference), 6)

@@ -17,7 +17,8 @@ def key_numbers(table: pa.Table, key: tuple[str, ...]) -> np.ndarray:
         size = len(ranks) + 1
         if int(numbers.max(initial=0) + 1) * size >= 2**63:
             numbers = np.unique(numbers, return_inverse=True)[1]
-        numbers = numbers * size + pc.fill_null(ranks.take(column.indices), 0).to_numpy()
+        numbers *= size
+        numbers += pc.fill_null(ranks.take(column.indices), 0).to_numpy()
     return numbers
 
 
@@ -26,6 +27,8 @@ def shared_keys(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of rows sorted by key: those that disagree with another of their key, and those that only repeat the first."""
     conflicting, repeated = np.zeros(len(numbers), bool), np.zeros(len(numbers), bool)
+    if not np.any(numbers[1:] == numbers[:-1]):
+        return conflicting, repeated
     rows = np.flatnonzero(among)
     keys = numbers[rows]
     later = rows[1:][keys[1:] == keys[:-1]]

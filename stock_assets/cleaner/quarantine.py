@@ -1,6 +1,7 @@
 """Rejected rows, with the source's own fields and every reason."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -10,6 +11,12 @@ import pyarrow.compute as pc
 from stock_assets.bundled import sql_text
 from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.declaration import Dataset
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """Starting one costs more than most batches' rejects do."""
+    return duckdb.connect(":memory:")
 
 
 def quarantined(
@@ -24,7 +31,7 @@ def quarantined(
     names = [pc.if_else(pa.array(rows), name, None) for name, rows in reasons.items()]
     joined = pc.binary_join_element_wise(*names, ",", null_handling="skip")
     tables, start = [], 0
-    with duckdb.connect() as duck:
+    with _database().cursor() as duck:
         for piece, source in zip(pieces, sources, strict=True):
             own = (positions >= start) & (positions < start + piece.table.num_rows)
             if own.any():

@@ -23,6 +23,8 @@ def previous_close(bars: pa.Table) -> pa.Array:
 def with_pre_close(dataset: Dataset, bars: pa.Table) -> pa.Table:
     decimals = _PRICE_DECIMALS[dataset.instrument]
     close, change, percent = bars["close"], bars["_change"], bars["_change_pct"]
+    if all(column.null_count == len(column) for column in (bars["pre_close"], change, percent)):
+        return bars
     # Vendors write 0 for a reference price that they lack.
     candidates = [pc.if_else(pc.equal(bars["pre_close"], 0), None, bars["pre_close"])]
     if change.null_count < len(change):

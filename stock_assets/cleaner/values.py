@@ -1,5 +1,6 @@
 """Reading a source's values as a declared type."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -60,7 +61,14 @@ def _read_numbers(
 
 def rounded(numbers: pa.Array, decimals: int) -> pa.Array:
     """The double that the decimal text would be read as, which dividing a whole number gives exactly."""
-    return pc.divide(pc.floor(pc.add(pc.multiply(numbers, 10.0**decimals), 0.5)), 10.0**decimals)
+    numbers = one_array(numbers)
+    values = numbers.to_numpy(zero_copy_only=False, writable=True)
+    with np.errstate(all="ignore"):
+        values *= 10.0**decimals
+        values += 0.5
+        np.floor(values, out=values)
+        values /= 10.0**decimals
+    return pa.array(values, from_pandas=numbers.null_count > 0)
 
 
 def _is_text(column: pa.Array) -> bool:

@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that reading stays quick."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -38,4 +40,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Dagster's import makes a great many objects that never die. Searching them for cycles costs a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     commands(prog_name="stock-assets")

@@ -47,14 +47,14 @@ BAR_RULES = (
     Rule(
         "prices_positive",
         "missing(open) or missing(high) or missing(low) or missing(close)"
-        " or min(open, high, low, close) <= 0 or pre_close < 0",
+        " or open <= 0 or high <= 0 or low <= 0 or close <= 0 or pre_close < 0",
         "reject",
         70,
         "Open, high, low and close are present and positive",
     ),
     Rule(
         "prices_ordered",
-        "low > min(open, close) or high < max(open, close)",
+        "not (low <= open <= high and low <= close <= high)",
         "reject",
         60,
         "Open and close lie between low and high",
@@ -73,14 +73,14 @@ TRADED_PRICE_RULES = (
     Rule(
         "units",
         # Fivefold beyond the range, because a tenfold error starts from inside it.
-        "amount / volume > 5 * high or amount / volume < low / 5",
+        "average_price > 5 * high or average_price < low / 5",
         "reject",
         40,
         "Amount / volume is not about tenfold or more off the price, as it is when a unit is wrong",
     ),
     Rule(
         "average_price_in_range",
-        "amount / volume > 1.02 * high or amount / volume < 0.98 * low",
+        "average_price > 1.02 * high or average_price < 0.98 * low",
         "warn",
         30,
         "Amount / volume is within 2% of the day's range. Beijing block trades can put it outside",

@@ -1,7 +1,10 @@
 """What a dataset declares. Schemas, checks, column docs and the data dictionary all derive from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal
 
 # The part of the store that holds rows with no day: a reference table, or a quarantined row with a bad date.
@@ -85,8 +88,6 @@ class Dataset:
     def span_of(self, day: date) -> str:
         return day.isoformat()[: {"year": 4, "month": 7, "day": 10}[self.span]]
 
-    def by_span(self, days: "list[date] | set[date]") -> list[list[date]]:
-        groups: dict[str, list[date]] = {}
-        for day in sorted(days):
-            groups.setdefault(self.span_of(day), []).append(day)
-        return list(groups.values())
+    def by_span(self, days: Iterable[date]) -> list[list[date]]:
+        span = attrgetter(*("year", "month", "day")[: ("year", "month", "day").index(self.span) + 1])
+        return [list(group) for _, group in groupby(sorted(days), span)]

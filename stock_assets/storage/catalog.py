@@ -16,6 +16,7 @@ from stock_assets.storage.records import Part, Provenance, Verdict
 # Covers the whole home: catalog, segments and their columns. `sql/catalog/NNN.sql` leads to format NNN.
 FORMAT_VERSION = 1
 NEWEST = 2**62
+_encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 _SAVE_VERDICT = """
 INSERT INTO verdicts VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?)
@@ -139,7 +140,7 @@ def save_verdicts(
     rows = [
         (
             *(verdict.dataset, str(verdict.day), verdict.state, verdict.reason),
-            json.dumps(verdict.detail, ensure_ascii=False, sort_keys=True),
+            _encode(verdict.detail),
             *(verdict.read_version, by.correlation_id, by.timestamp, (verdict.dataset, verdict.day) in changed),
         )
         for verdict in verdicts

@@ -15,6 +15,8 @@ from stock_assets.storage.files import unique_name
 
 # Rows are sorted by symbol, so small row groups let one stock's history skip most of a file.
 ROW_GROUP_ROWS = 65_536
+# A column with more distinct values than fit here, such as an amount, is stored plain.
+DICTIONARY_BYTES = 2**17
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,19 @@ class Draft:
         return self.folder / f"{unique_name()}.parquet"
 
     def add(self, table: pa.Table, layout: str | None = None) -> None:
-        repetitive = [f.name for f in table.schema if pa.types.is_dictionary(f.type) or pa.types.is_date(f.type)]
+        # Whole numbers and dates are stored as differences. Prices repeat, so a dictionary suits them as it does text.
+        counted = [f.name for f in table.schema if pa.types.is_integer(f.type) or pa.types.is_temporal(f.type)]
         for rows_by_day, part in split_by_span(self.dataset, table):
             staged = Staged(self.new_path(), layout, rows_by_day)
             self.files.append(staged)
             pq.write_table(
                 part,
                 staged.path,
-                compression="zstd",
+                compression="lz4" if self.dataset.layer == "raw" else "zstd",
                 row_group_size=ROW_GROUP_ROWS,
-                use_dictionary=repetitive,
+                use_dictionary=[name for name in table.column_names if name not in counted],
+                dictionary_pagesize_limit=DICTIONARY_BYTES,
+                column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
                 write_statistics=list(self.dataset.key),
                 store_schema=self.dataset.layer == "raw",
             )

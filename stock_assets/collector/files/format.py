@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from stock_assets.datasets.batches import Layout
@@ -24,13 +25,23 @@ class Reading:
     kind: str
     layout: str
     table: pa.Table
-    # Set when every row is about one security.
-    symbol: str | None = None
+
+
+@dataclass(frozen=True)
+class Packed:
+    """One security's binary records. Thousands of files are unpacked together, far faster than one by one."""
+
+    kind: str
+    layout: str
+    symbol: str
+    records: np.ndarray
+    # The day of each record, and NaT where it has none.
+    days: np.ndarray
 
 
 @dataclass(frozen=True)
 class FileFormat:
     suffixes: tuple[str, ...]
-    read: Callable[[Path], Reading]
+    read: Callable[[Path], Reading | Packed]
     # By dataset and layout name.
     layouts: Mapping[tuple[str, str], Layout]

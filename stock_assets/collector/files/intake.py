@@ -2,16 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.buffer import joined
-from stock_assets.collector.files.format import FileFormat, NotUnderstood, Reading, Refused
+from stock_assets.collector.files.format import FileFormat, NotUnderstood, Packed, Reading, Refused
+from stock_assets.collector.files.packed import unpacked
 from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import map_distinct, split_by_span, where
 from stock_assets.datasets.declaration import Dataset
@@ -35,25 +35,34 @@ class Intake:
     not_understood: dict[Path, str] = field(default_factory=dict)
     # Rows by kind of security.
     not_covered: Counter[str] = field(default_factory=Counter)
-    tables: dict[str, dict[str, list[pa.Table]]] = field(default_factory=dict)
+    # By dataset and layout.
+    _tables: dict[str, dict[str, list[pa.Table]]] = field(default_factory=dict)
+    _packed: dict[str, dict[str, list[Packed]]] = field(default_factory=dict)
 
     def batches(self, dataset: Dataset) -> Iterator[list[Piece]]:
         """The dataset's rows, a span at a time and oldest first. They are released as they are handed over."""
-        spans: dict[str, list[Piece]] = {}
-        by_layout = self.tables.pop(dataset.name, {})
+        by_layout: dict[str, Iterable[pa.Table]] = {**self._tables.pop(dataset.name, {})}
+        by_layout |= {layout: unpacked(files) for layout, files in self._packed.pop(dataset.name, {}).items()}
+        spans: dict[str, dict[str, list[pa.Table]]] = {}
         while by_layout:
-            for piece in joined(*by_layout.popitem()):
-                for days, table in split_by_span(dataset.raw, piece.table):
-                    first: date = min(days)
-                    spans.setdefault(dataset.raw.span_of(first), []).append(Piece(piece.layout, table))
+            layout, tables = by_layout.popitem()
+            for days, part in (split for table in tables for split in split_by_span(dataset.raw, table)):
+                spans.setdefault(dataset.raw.span_of(min(days)), {}).setdefault(layout, []).append(part)
         for span in sorted(spans):
-            yield spans.pop(span)
+            yield [piece for layout, tables in sorted(spans.pop(span).items()) for piece in joined(layout, tables)]
 
-    def _route(self, reading: Reading) -> None:
-        by_kind = {kind_of(reading.symbol): reading.table} if reading.symbol else _by_kind(reading.table)
-        for kind, table in by_kind.items():
-            if dataset := _DATASET_OF_KIND[reading.kind].get(kind):
-                self.tables.setdefault(dataset, {}).setdefault(reading.layout, []).append(table)
+    def add(self, reading: Reading | Packed) -> None:
+        self.files_read += 1
+        datasets = _DATASET_OF_KIND[reading.kind]
+        if isinstance(reading, Packed):
+            if dataset := datasets.get(kind := kind_of(reading.symbol)):
+                self._packed.setdefault(dataset, {}).setdefault(reading.layout, []).append(reading)
+            else:
+                self.not_covered[str(kind)] += len(reading.records)
+            return
+        for kind, table in _by_kind(reading.table).items():
+            if dataset := datasets.get(kind):
+                self._tables.setdefault(dataset, {}).setdefault(reading.layout, []).append(table)
             else:
                 self.not_covered[str(kind)] += table.num_rows
 
@@ -77,8 +86,7 @@ def read_paths(paths: Sequence[Path], formats: Sequence[FileFormat], progress: C
                 raise NotUnderstood(f"only these kinds of file are read: {', '.join(sorted(by_suffix))}")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise Refused(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GB. Split it")
-            intake._route(file_format.read(file))
-            intake.files_read += 1
+            intake.add(file_format.read(file))
         except NotUnderstood as reason:
             (intake.refused if file in named else intake.not_understood)[file] = str(reason)
         except Refused as reason:

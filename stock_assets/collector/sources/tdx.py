@@ -7,33 +7,27 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.collector.files.format import FileFormat, Reading, Refused
-from stock_assets.collector.records import filed
+from stock_assets.collector.files.format import FileFormat, Packed, Refused
 from stock_assets.datasets.batches import Field, Layout
 from stock_assets.market.symbols import parse_symbol
 
-_FIELDS = ("date", "open", "high", "low", "close", "amount", "volume", "spare")
-_RECORD_BYTES = 32
+_RECORD = np.dtype(
+    [(name, "<u4") for name in ("date", "open", "high", "low", "close")]
+    + [("amount", "<f4"), ("volume", "<u4"), ("spare", "<u4")]
+)
 # A volume too large for 32 bits is stored in hundreds, and the spare word holds this marker and the remainder.
 _OVERFLOW_MARKER = 0xC36400
 
 
-def read(path: Path) -> Reading:
-    symbol = _symbol_of(path)
-    data = path.read_bytes()
-    if len(data) % _RECORD_BYTES:
-        raise Refused(
-            f"its {len(data):,} bytes are not whole records of {_RECORD_BYTES}, so it is cut short or damaged"
-        )
-    words = np.frombuffer(data, "<u4").reshape(-1, len(_FIELDS)).T.copy()
-    days = _days(words[0])
-    if days.null_count * 2 > len(days):
+def read(path: Path) -> Packed:
+    symbol, data = _symbol_of(path), path.read_bytes()
+    if len(data) % _RECORD.itemsize:
+        raise Refused(f"its {len(data):,} bytes are not whole records of 32, so it is cut short or damaged")
+    records = np.frombuffer(data, _RECORD)
+    days = _DAY_OF_NUMBER.take(records["date"].astype(np.int64) - 19_900_000, mode="clip")
+    if 2 * np.count_nonzero(np.isnat(days)) > len(days):
         raise Refused("its records do not begin with dates, so it is not a TDX daily file")
-    columns = [
-        pa.array(column.view("<f4") if name == "amount" else column)
-        for name, column in zip(_FIELDS, words, strict=True)
-    ]
-    return Reading("bars", "tdx", filed(pa.table(columns, _FIELDS), symbol, days), symbol)
+    return Packed("bars", "tdx", symbol, records, days)
 
 
 def _symbol_of(path: Path) -> str:
@@ -49,27 +43,25 @@ def _symbol_of(path: Path) -> str:
 
 
 def _calendar_table() -> np.ndarray:
-    """Days since 1970 for each number from 19900000 on that is a date, and -1 for the rest."""
+    """The day that each number from 19900000 on spells, or NaT."""
     days = np.arange("1990-01-01", "2100-01-01", dtype="datetime64[D]")
     months = days.astype("datetime64[M]")
     years, month_numbers = np.divmod(months.astype(int), 12)
-    table = np.full(1_100_001, -1, np.int32)
-    table[(years - 20) * 10_000 + (month_numbers + 1) * 100 + (days - months).astype(int) + 1] = days.astype(int)
+    table = np.full(1_100_001, "NaT", days.dtype)
+    table[(years - 20) * 10_000 + (month_numbers + 1) * 100 + (days - months).astype(int) + 1] = days
     return table
 
 
 _DAY_OF_NUMBER = _calendar_table()
 
 
-def _days(numbers: np.ndarray) -> pa.Array:
-    days = _DAY_OF_NUMBER.take(numbers.astype(np.int64) - 19_900_000, mode="clip")
-    return pa.array(days, pa.date32(), mask=days < 0 if days.min(initial=0) < 0 else None)
-
-
 def _volume(unit: int) -> Callable[[pa.Table], pa.Array]:
     def shares(raw: pa.Table) -> pa.Array:
         volume, spare = raw["volume"].to_numpy().astype(np.int64), raw["spare"].to_numpy()
-        return pa.array(np.where(spare >> 8 == _OVERFLOW_MARKER, volume * 100 + (spare & 0xFF), volume) * unit)
+        overflowed = np.flatnonzero(spare >> 8 == _OVERFLOW_MARKER)
+        volume[overflowed] = volume[overflowed] * 100 + (spare[overflowed] & 0xFF)
+        volume *= unit
+        return pa.array(volume)
 
     return shares
 

@@ -55,14 +55,27 @@ def days_of(column: Any) -> pa.Array:
 
 
 def filed_days(column: Any) -> pa.Array:
-    return pc.fill_null(one_array(column), pa.scalar(UNDATED))
+    days = one_array(column)
+    return pc.fill_null(days, pa.scalar(UNDATED)) if days.null_count else days
+
+
+def day_numbers(column: Any) -> np.ndarray:
+    return np.asarray(filed_days(column).view(pa.int32()))
 
 
 def count_by_day(table: pa.Table, day_column: str | None) -> dict[date, int]:
-    if day_column is None:
+    if day_column is None or not table.num_rows:
         return {UNDATED: table.num_rows} if table.num_rows else {}
-    counts = pc.value_counts(filed_days(table[day_column]))
-    return dict(zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True))
+    return count_days(day_numbers(table[day_column]))
+
+
+def count_days(numbers: np.ndarray) -> dict[date, int]:
+    if not len(numbers):
+        return {}
+    first = numbers.min()
+    counts = np.bincount(numbers - first)
+    present = np.flatnonzero(counts)
+    return dict(zip((present + first).astype("datetime64[D]").tolist(), counts[present].tolist(), strict=True))
 
 
 def on_days(table: pa.Table, day_column: str, days: Iterable[date]) -> pa.Table:
@@ -79,6 +92,8 @@ def split_by_span(dataset: Dataset, table: pa.Table) -> Iterable[tuple[dict[date
     """The table in the parts that share a file, each with its row count for each day."""
     counts = count_by_day(table, dataset.day_column)
     spans = dataset.by_span(list(counts))
+    numbers = day_numbers(table[dataset.day_column]) if len(spans) > 1 else None
     for days in spans:
-        part = table if len(spans) == 1 or not dataset.day_column else on_days(table, dataset.day_column, days)
+        first, last = np.array([days[0], days[-1]], "datetime64[D]").astype(np.int32)
+        part = table if numbers is None else table.filter((numbers >= first) & (numbers <= last))
         yield {day: counts[day] for day in days}, part

@@ -45,7 +45,7 @@ def refresh(work: Work) -> dict[str, int]:
     for dataset in in_layer("analysis"):
         days = stale_days(work.platform, dataset)
         for span in dataset.by_span(days):
-            work.say(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
+            work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
             work.commit(analyse_days(work, dataset, span))
         counts[dataset.name] = len(days)
     return counts

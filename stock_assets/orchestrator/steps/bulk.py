@@ -41,7 +41,7 @@ def import_paths(work: Work, paths: Sequence[Path]) -> Outcome:
             raw = work.draft(dataset.raw)
             for piece in pieces:
                 raw.add(piece.table, piece.layout)
-            work.say(f"Cleaning {dataset.name}, {dataset.raw.span_of(max(raw.rows_by_day))}".removesuffix(", 0001"))
+            work.mention(f"Cleaning {dataset.name} up to {max(raw.rows_by_day)}")
             batch = clean_pieces(work, dataset, [pieces], {})
             delivered = [Verdict(dataset.raw.name, day, "published") for day in raw.rows_by_day]
             batch.companion = Change(raw, set(raw.rows_by_day), "replace", batch.changes[0].source), delivered

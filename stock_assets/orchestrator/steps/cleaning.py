@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from datetime import date
 from typing import Any, Literal
 
@@ -95,7 +94,7 @@ def _verdicts(
         state, reason = judge(tally, coverage.get(day), rules, limits)
         if day not in coverage and state != "held" and day in earlier and _outweighs(earlier[day], tally):
             continue
-        detail = {"tally": asdict(tally)} | ({"coverage": asdict(coverage[day])} if day in coverage else {})
+        detail = {"tally": vars(tally)} | ({"coverage": vars(coverage[day])} if day in coverage else {})
         verdicts.append(Verdict(dataset.name, day, state, reason, detail))
     return verdicts
 

@@ -1,7 +1,6 @@
 """Collecting: from a source to the raw layer."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import date
 
 from stock_assets.collector.collect import collect
@@ -60,7 +59,7 @@ def collect_days(work: Work, dataset: Dataset, days: Sequence[date]) -> Batch:
     rows = draft.rows_by_day
     for day in finished:
         if rows[day]:
-            verdicts.append(Verdict(raw.name, day, "published", detail={"coverage": asdict(coverage[day])}))
+            verdicts.append(Verdict(raw.name, day, "published", detail={"coverage": vars(coverage[day])}))
         else:
             verdicts.append(Verdict(raw.name, day, "missing", f"{source.name} has no rows for the day"))
     label = "synthetic" if platform.home.is_synthetic else source.name

@@ -21,7 +21,7 @@ from stock_assets.storage.snapshot import Snapshot
 from stock_assets.storage.views import publish_views
 
 log = logging.getLogger(__name__)
-PROGRESS_SECONDS = 3
+PROGRESS_SECONDS = 2
 
 
 @dataclass
@@ -48,6 +48,8 @@ class Work:
     say: Callable[[str], None] = log.info
     touched: dict[str, Dataset] = field(default_factory=dict)
 
+    _spoken: float = -PROGRESS_SECONDS
+
     def draft(self, dataset: Dataset) -> Draft:
         return Draft(dataset, self.platform.store.staging)
 
@@ -57,15 +59,19 @@ class Work:
         snapshot = Snapshot(self.platform.store, self.duck, version)
         return lambda query, values: snapshot.arrow(query, values, first, last)
 
+    def mention(self, message: str) -> None:
+        """Says it, unless something was said a moment ago."""
+        if time.monotonic() - self._spoken >= PROGRESS_SECONDS:
+            self._spoken = time.monotonic()
+            self.say(message)
+
     def progress(self, what: str) -> Callable[[int, int], None]:
-        started = spoken = time.monotonic()
+        started = time.monotonic()
 
         def report(done: int, total: int) -> None:
-            nonlocal spoken
-            if (now := time.monotonic()) - spoken >= PROGRESS_SECONDS and 0 < done < total:
-                spoken = now
-                left = timedelta(seconds=round((now - started) / done * (total - done)))
-                self.say(f"{what}: {done:,} of {total:,}, about {left} left")
+            if (spent := time.monotonic() - started) >= PROGRESS_SECONDS and 0 < done < total:
+                left = timedelta(seconds=round(spent / done * (total - done)))
+                self.mention(f"{what}: {done:,} of {total:,}, about {left} left")
 
         return report
 

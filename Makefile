@@ -1,0 +1,39 @@
+# `make demo` and `make test` set up all that they need, in .venv.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
+PYTHON ?= python3
+BIN := .venv/bin
+endif
+
+.PHONY: demo test lint dev docs
+
+demo: .venv/installed
+	"$(BIN)/stock-assets" demo $(ARGS)
+
+test: .venv/installed-dev
+	"$(BIN)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: .venv/installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+dev: export DAGSTER_HOME := $(CURDIR)/dagster_home
+dev: .venv/installed
+	"$(BIN)/dagster" dev -w workspace.yaml
+
+docs: .venv/installed
+	"$(BIN)/python" -m stock_assets.dictionary docs/data-dictionary.md
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Python 3.11 or later is needed. Name one: make PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install -c constraints.txt -e .
+	$(PYTHON) -c "open('$@', 'w')"
+
+.venv/installed-dev: .venv/installed
+	"$(BIN)/python" -m pip install -q -c constraints.txt -e ".[dev]"
+	$(PYTHON) -c "open('$@', 'w')"

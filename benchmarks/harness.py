@@ -1,0 +1,52 @@
+"""Timing whole processes by the CPU time and peak memory that the system charges them. It needs Linux or macOS."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    peak_mb: float
+    output: str
+
+
+def real_data() -> Path:
+    return Path(os.environ.get("STOCK_ASSETS_REAL_DATA") or sys.exit("Set STOCK_ASSETS_REAL_DATA to the real data."))
+
+
+def python(*arguments: object) -> Cost:
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"This failed: python {' '.join(map(str, arguments))}")
+    return Cost(
+        usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output
+    )
+
+
+def product(home: Path, *arguments: object) -> Cost:
+    return python("-m", "stock_assets", "--home", home, *arguments)
+
+
+def compare(cases: dict[str, Callable[[], Cost]], repeats: int) -> dict[str, Cost]:
+    """Medians. The cases take turns, so that a change in the machine's load falls on all of them."""
+    rounds = [{name: case() for name, case in cases.items()} for _ in range(repeats)]
+    results = {}
+    for name in cases:
+        costs = [each[name] for each in rounds]
+        results[name] = Cost(median(c.cpu for c in costs), max(c.peak_mb for c in costs), costs[-1].output)
+        print(f"{name:<44} {results[name].cpu:7.2f} CPU s {results[name].peak_mb:7.0f} MB")
+    return results
+
+
+def verdict(what: str, value: float, limit: float) -> None:
+    print(f"  {what}: {value:.2f}, target at most {limit:g}: {'met' if value <= limit else 'MISSED'}")

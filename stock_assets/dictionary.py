@@ -1,0 +1,45 @@
+"""The data dictionary, written from the declarations: `python -m stock_assets.dictionary FILE`."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from stock_assets.datasets import in_layer
+from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.storage.ledger import LEDGER_TABLES
+
+_INTRODUCTION = """# Data dictionary
+
+`make docs` writes this page from the declarations. Volume is in shares and money in CNY, everywhere.
+[Cleaning](cleaning.md) explains the rules' conditions."""
+
+
+def dictionary() -> str:
+    sections = [_INTRODUCTION]
+    for layer in ("clean", "analysis", "ledger"):
+        sections += map(_dataset, in_layer(layer))
+    for table in LEDGER_TABLES.values():
+        sections += [f"## {table.name}", table.description, _columns(table.columns)]
+    return "\n\n".join(sections) + "\n"
+
+
+def _dataset(dataset: Dataset) -> str:
+    facts = f"Key: `{', '.join(dataset.key)}`. Engine: {dataset.engine}."
+    parts = [f"## {dataset.name}", dataset.description, facts, _columns(dataset.columns)]
+    if dataset.rules:
+        rules = sorted(dataset.rules, key=lambda rule: -rule.priority)
+        rows = [(f"`{r.name}`", r.action, r.priority, r.description, f"`{r.when}`") for r in rules]
+        parts.append(_table(("Rule", "Action", "Priority", "Requires", "Fires where"), rows))
+    return "\n\n".join(parts)
+
+
+def _columns(columns: Iterable[Column]) -> str:
+    return _table(("Column", "Type", "Unit", "Meaning"), [(f"`{c.name}`", c.type, c.unit, c.description) for c in columns])
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ("---",) * len(header), *rows))
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(dictionary(), encoding="utf-8", newline="\n")
