@@ -34,7 +34,9 @@ def _dataset(dataset: Dataset) -> str:
 
 
 def _columns(columns: Iterable[Column]) -> str:
-    return _table(("Column", "Type", "Unit", "Meaning"), [(f"`{c.name}`", c.type, c.unit, c.description) for c in columns])
+    return _table(
+        ("Column", "Type", "Unit", "Meaning"), [(f"`{c.name}`", c.type, c.unit, c.description) for c in columns]
+    )
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:

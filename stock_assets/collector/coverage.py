@@ -13,6 +13,13 @@ from stock_assets.datasets.batches.columns import one_array
 
 # More first bars on one day than this is where the source's history starts, not a wave of listings.
 MOST_LISTINGS_A_DAY, MOST_LISTINGS_SHARE = 3, 0.02
+BENCHMARK_INDICES = ("000001.SH", "000300.SH", "399001.SZ")
+
+
+def benchmark_days(index_bars: pa.Table) -> set[date]:
+    """The days on which raw index bars show that the market traded."""
+    is_benchmark = pc.is_in(index_bars["_symbol"].cast(pa.string()), pa.array(BENCHMARK_INDICES))
+    return set(index_bars["_day"].filter(is_benchmark).drop_null().unique().to_pylist())
 
 
 class Attendance:

@@ -55,5 +55,5 @@ class Source:
         return []
 
     def why_not_ready(self, day: date, previous: date) -> str | None:
-        """None once the day's bars are complete. `previous` is the trading day before it."""
+        """None once the day's bars are complete. `previous` is the last day known to have traded."""
         raise NotImplementedError

@@ -56,6 +56,12 @@ class Calendar:
             return now.date()
         return self.shift(now.date(), -1)
 
+    def last_certain_before(self, day: date) -> date:
+        day = self.shift(day, -1)
+        while self.is_provisional(day):
+            day = self.shift(day, -1)
+        return day
+
     def closed_weekdays(self, first: date) -> list[date]:
         candidates = {*self.holidays, *self.observed, *self.configured}
         return sorted(day for day in candidates if day >= first and day.weekday() < 5 and not self.is_open(day))

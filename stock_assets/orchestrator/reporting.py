@@ -12,7 +12,7 @@ from dagster._core.events import AssetMaterializationPlannedData
 
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.orchestrator.checks import findings
+from stock_assets.orchestrator.checks import GATE, findings
 from stock_assets.orchestrator.metadata import day_metadata
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.platform import Platform
@@ -20,8 +20,8 @@ from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.records import Verdict
 
 REPORTING_JOB, UNPUBLISHED_JOB = "partition_status", "day_not_published"
-# Previews cost more than everything else about a day, so only recent days get one.
-PREVIEW_DAYS = 10
+# Each event costs 20 ms. After bulk work, older days get no preview, and of their checks only the gate and failures.
+RECENT_DAYS = 10
 # These, and each asset's newest day, are reported however little time there is.
 PRESSING_HELD_DAYS = 5
 
@@ -43,8 +43,29 @@ def _mark(verdict: Verdict) -> str:
     return f"stock_assets/{verdict.dataset}/{verdict.day}"
 
 
+def _started_run(instance: dg.DagsterInstance, name: str, tags: dict[str, str]) -> dg.DagsterRun:
+    run = instance.add_run(dg.DagsterRun(name, str(uuid.uuid4()), tags={**tags, "dagster/max_retries": "0"}))
+    instance.report_dagster_event(dg.DagsterEvent("PIPELINE_START", name), run.run_id)
+    return run
+
+
+def _reporting_run(instance: dg.DagsterInstance) -> dg.DagsterRun:
+    """A finished run to hang results on. It is used again while it is the newest, to keep the list of runs short."""
+    for run in instance.get_runs(limit=1):
+        if run.job_name == REPORTING_JOB:
+            return run
+    run = _started_run(instance, REPORTING_JOB, {})
+    instance.report_dagster_event(dg.DagsterEvent("PIPELINE_SUCCESS", REPORTING_JOB), run.run_id)
+    return run
+
+
 def report_checks(
-    instance: dg.DagsterInstance, run: dg.DagsterRun, platform: Platform, dataset: Dataset, verdict: Verdict
+    instance: dg.DagsterInstance,
+    run: dg.DagsterRun,
+    platform: Platform,
+    dataset: Dataset,
+    verdict: Verdict,
+    passes: bool = True,
 ) -> None:
     """Records one day's results in a run. Without a run, Dagster takes only the first result that a day ever has."""
     key, partition = asset_key(dataset), _partition(dataset, verdict)
@@ -54,6 +75,8 @@ def report_checks(
         for r in instance.fetch_materializations(wanted, limit=1).records
     ]
     for name, finding in findings(dataset, platform.rules(dataset), verdict).items():
+        if finding.passed and not passes and name != GATE:
+            continue
         evaluation = dg.AssetCheckEvaluation(
             asset_key=key,
             check_name=name,
@@ -74,8 +97,8 @@ def report_outcomes(instance: dg.DagsterInstance, dataset: Dataset, verdicts: Se
     Dagster takes a partition as failed when a failed run planned it last, so such a run is recorded with the reasons.
     """
     if unpublished := [verdict for verdict in verdicts if not verdict.is_usable]:
-        tags = {"dagster/max_retries": "0", "stock_assets/asset": asset_key(dataset).to_user_string()}
-        run = instance.add_run(dg.DagsterRun(job_name=UNPUBLISHED_JOB, run_id=str(uuid.uuid4()), tags=tags))
+        tags = {"stock_assets/asset": asset_key(dataset).to_user_string()}
+        run = _started_run(instance, UNPUBLISHED_JOB, tags)
         for verdict in unpublished:
             planned = AssetMaterializationPlannedData(asset_key(dataset), partition=_partition(dataset, verdict))
             event = dg.DagsterEvent.build_asset_materialization_planned_event(UNPUBLISHED_JOB, "gate", planned)
@@ -119,17 +142,17 @@ def catch_up(instance: dg.DagsterInstance, work: Work, verdicts: Sequence[Verdic
 
     if not verdicts:
         return 0
-    run = instance.add_run(dg.DagsterRun(REPORTING_JOB, str(uuid.uuid4()), status=dg.DagsterRunStatus.SUCCESS))
+    run = _reporting_run(instance)
 
     def report(verdict: Verdict) -> None:
         dataset, latest = datasets[verdict.dataset], newest[verdict.dataset] or verdict
+        is_recent = verdict.day > platform.calendar.shift(latest.day, -RECENT_DAYS)
         if verdict.is_usable:
-            is_recent = verdict.day > platform.calendar.shift(latest.day, -PREVIEW_DAYS)
             metadata = day_metadata(work, dataset, verdict, is_recent or dataset.name == "daily_summary")
             partition = _partition(dataset, verdict)
             instance.report_runless_asset_event(dg.AssetMaterialization(asset_key(dataset), None, metadata, partition))
         if dataset.layer == "clean":
-            report_checks(instance, run, platform, dataset, verdict)
+            report_checks(instance, run, platform, dataset, verdict, passes=is_recent)
 
     reported: dict[str, list[Verdict]] = {}
     for verdict in sorted(verdicts, key=urgency):

@@ -88,10 +88,11 @@ def _differing_days(duck: DuckDBPyConnection, dataset: Dataset, old: str, new: s
     """Compares each day's row count and sum of row hashes. DuckDB's hash may change, so none is ever stored."""
     columns = "*COLUMNS(* EXCLUDE (_side))" if dataset.layer == "raw" else sqltext.column_list(dataset.compared)
     query = f"""
-        SELECT {sqltext.day_of(dataset)}
-        FROM (SELECT -1 AS _side, * FROM ({old}) UNION ALL BY NAME SELECT 1 AS _side, * FROM ({new}))
-        GROUP BY 1
-        HAVING sum(_side) != 0 OR sum(_side * (hash(hash({columns})) >> 1)::BIGINT) != 0"""
+        WITH sides AS (SELECT -1 AS _side, * FROM ({old}) UNION ALL BY NAME SELECT 1 AS _side, * FROM ({new}))
+        SELECT day
+        FROM (SELECT {sqltext.day_of(dataset)} AS day, _side, hash(hash({columns})) >> 1 AS row_hash FROM sides)
+        GROUP BY day
+        HAVING sum(_side) != 0 OR sum(_side * row_hash::BIGINT) != 0"""
     return {day for (day,) in duck.execute(query).fetchall()}
 
 

@@ -84,6 +84,11 @@ class Snapshot:
         if len(statements) != 1:
             raise StockAssetsError(f"Give one SQL statement. This has {len(statements)}.")
         kind = statements[0].type
+        # DuckDB calls `WITH x AS (COPY ...) SELECT` a SELECT, and it writes a file.
+        text = query.encode()
+        keywords = (at for at, token in duckdb.tokenize(query) if token == duckdb.token_type.keyword)
+        if any(text[at : at + 4].lower() == b"copy" for at in keywords):
+            kind = StatementType.COPY
         if kind == StatementType.EXPLAIN and (explained := _EXPLAIN.match(query)):
             self._require_read_only(explained[1])
         elif kind != StatementType.SELECT and not (kind == StatementType.MULTI and _PIVOT.match(query)):

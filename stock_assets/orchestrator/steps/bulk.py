@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from stock_assets.collector.coverage import benchmark_days
 from stock_assets.collector.files.intake import Intake, read_paths
 from stock_assets.collector.sources import file_formats
 from stock_assets.datasets import in_layer
@@ -37,15 +38,18 @@ def import_paths(work: Work, paths: Sequence[Path]) -> Outcome:
     intake = read_paths(paths, file_formats(), work.progress("Reading files"))
     outcome = Outcome(intake=intake)
     for dataset in in_layer("clean"):
+        index_days: set[date] = set()
         for pieces in intake.batches(dataset):
             raw = work.draft(dataset.raw)
             for piece in pieces:
                 raw.add(piece.table, piece.layout)
+                index_days |= benchmark_days(piece.table) if dataset.name == "index_kline" else set()
             work.mention(f"Cleaning {dataset.name} up to {max(raw.rows_by_day)}")
             batch = clean_pieces(work, dataset, [pieces], {})
             delivered = [Verdict(dataset.raw.name, day, "published") for day in raw.rows_by_day]
             batch.companion = Change(raw, set(raw.rows_by_day), "replace", batch.changes[0].source), delivered
             outcome.cleaned.append(work.commit(batch))
+        work.platform.observe_days(work.platform.calendar.evidence(index_days))
     return outcome
 
 

@@ -21,8 +21,6 @@ from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
 from stock_assets.storage.records import Verdict
 
-BENCHMARK_INDICES = ("000001.SH", "000300.SH", "399001.SZ")
-
 
 def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: int) -> Batch:
     """Cleans the newest raw delivery of each day. A day that has none takes the raw layer's verdict."""
@@ -55,14 +53,11 @@ def clean_pieces(
     cleaner = Cleaner(dataset, rules, layouts_of(dataset.name), is_trading_day, finished, work.correlation_id, label)
     kept, rejected = work.draft(dataset), work.draft(dataset_named("quarantine"))
     sources: set[str] = set()
-    observed: dict[date, bool] = {}
     for pieces in filter(None, chunks):
         rows, quarantined = cleaner.clean(pieces)
         sources |= {label or piece.source for piece in pieces}
         if dataset.name == "stock_list" and coverage:
             rows = _with_listing_status(work, rows, pieces)
-        if dataset.name == "index_kline":
-            observed |= _calendar_evidence(work, rows)
         kept.add(rows)
         if quarantined is not None:
             rejected.add(quarantined)
@@ -73,13 +68,14 @@ def clean_pieces(
     source = ",".join(sorted(sources))
     if dataset.day_column:
         change = Change(kept, set(kept.rows_by_day) - held, "merge", source)
-        if dataset.whole_market:
-            observed |= {day: True for day in change.days if day > calendar.known_through}
     else:
         change = Change(kept, [] if held else [UNDATED], _reference_mode(work, dataset, judged), source)
     report = _report(dataset, source, cleaner.tallies, held, rules) if cleaner.tallies else None
     changes = [change, Change(rejected, set(rejected.rows_by_day), "merge", source)]
-    return Batch(dataset, changes, verdicts, report, observed_days=observed)
+    traded = change.days if dataset.name in ("kline", "index_kline") else []
+    return Batch(
+        dataset, changes, verdicts, report, observed_days={d: True for d in traded if d > calendar.known_through}
+    )
 
 
 def _verdicts(
@@ -118,11 +114,6 @@ def _with_listing_status(work: Work, rows: pa.Table, pieces: list[Piece]) -> pa.
     listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", pa.repeat(True, rows.num_rows))
     unlisted = pa.table({"symbol": gone.dictionary_encode(), "is_listed": pa.repeat(False, len(gone))})
     return pa.concat_tables([listed, unlisted], promote_options="default")
-
-
-def _calendar_evidence(work: Work, bars: pa.Table) -> dict[date, bool]:
-    benchmarks = bars.filter(pc.is_in(bars["symbol"].cast(pa.string()), pa.array(BENCHMARK_INDICES)))
-    return work.platform.calendar.evidence(benchmarks["trade_date"].unique().to_pylist())
 
 
 def _report(dataset: Dataset, source: str, tallies: Tallies, held: set[date], rules: list[Rule]) -> dict[str, Any]:

@@ -1,0 +1,9 @@
+import pytest
+
+from stock_assets.orchestrator.instance import open_instance
+
+
+@pytest.fixture
+def instance(bench):
+    with open_instance(bench.home) as opened:
+        yield opened

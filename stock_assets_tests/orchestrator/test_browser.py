@@ -1,0 +1,68 @@
+"""The UI in a real browser. Set STOCK_ASSETS_SCREENSHOTS to a folder to keep the pictures."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from stock_assets_tests.support.bench import WEEK
+
+
+@pytest.fixture
+def served(bench):
+    bench.write_market()
+    bench.configure(history_start=str(WEEK[0]))
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "stock_assets", "up", "--home", bench.home.path, "--port", str(port)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as up:
+        try:
+            assert any("The UI is at" in line for line in up.stderr)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            started = psutil.Process(up.pid).children(recursive=True)
+            up.terminate()
+    assert up.returncode == 0 or os.name == "nt"
+    assert not [p for p in psutil.wait_procs(started, timeout=5)[1] if p.status() != psutil.STATUS_ZOMBIE]
+
+
+def keep(page, name):
+    if folder := os.environ.get("STOCK_ASSETS_SCREENSHOTS"):
+        page.wait_for_timeout(4000)
+        page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, chromium, served):
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(
+            viewport={"width": 1700, "height": 900}
+        )
+        page.set_default_timeout(60_000)
+        page.route(lambda url: not url.startswith(served), lambda route: route.abort())
+        lineage = f'{served}/asset-groups/+key:"analysis%2Fdaily_summary"'
+        page.goto(lineage)
+        for group in ("collector", "cleaner", "analyzer"):
+            expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=60_000)
+
+        page.get_by_role("button", name=re.compile("Materialize all")).click()
+        page.get_by_text("Show all partitions").click()
+        days = page.get_by_role("dialog").get_by_role("textbox").first
+        days.fill(f"[{WEEK[0]}...{WEEK[4]}]")
+        days.press("Enter")
+        page.get_by_role("button", name=re.compile("Launch backfill")).click()
+        expect(page.get_by_role("dialog")).to_have_count(0, timeout=60_000)
+
+        page.goto(f"{served}/runs?view=backfills")
+        expect(page.get_by_text("Success", exact=True).first).to_be_visible(timeout=240_000)
+        keep(page, "backfill")
+        page.goto(lineage)
+        keep(page, "lineage")
+    assert bench.sql("SELECT trade_date, stocks FROM daily_summary ORDER BY 1") == [(day, 20) for day in WEEK]

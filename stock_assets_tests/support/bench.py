@@ -1,0 +1,108 @@
+"""A home in a temporary folder, with a fixed clock and ways to feed it synthetic rows."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import date, time
+
+from click.testing import CliRunner
+
+from stock_assets.cli import commands
+from stock_assets.home import Home
+from stock_assets.market.clock import at
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps import analysing, bulk
+from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.store import Store
+
+WEEK = [date(2026, 8, day) for day in (17, 18, 19, 20, 21)]
+STOCKS = [f"{600000 + n}.SH" for n in range(20)]
+HEADER = "ts_code,trade_date,open,high,low,close,pre_close,vol,amount"
+
+
+def csv_bar(symbol="600000.SH", day=WEEK[-1], close=10.0, **fields):
+    """A sound Tushare row: 1,000 lots at the close."""
+    prices = {"open": close, "high": round(close + 0.5, 2), "low": round(close - 0.5, 2), "close": close}
+    row = {**prices, "pre_close": 10.0, "vol": 1000, "amount": round(close * 100, 3), **fields}
+    return ",".join(map(str, (symbol, str(day).replace("-", ""), *row.values())))
+
+
+def ig50_bar(day, close=10.0, **fields):
+    prices = {"o": close, "h": close + 0.5, "l": close - 0.5, "c": close, "zs": 10.0}
+    return {"d": str(day), **prices, "v": 100_000, "e": close * 100_000, "ud": f"{day} 15:40:00", **fields}
+
+
+class Bench:
+    def __init__(self, folder):
+        self.folder, self.home, self.root = folder, Home(folder / "home").create(), folder / "ig50"
+        self.now = at(WEEK[-1], time(23, 0))
+        self.config = {"history_start": "2026-08-03", "sources": {"ig50": {"root": str(self.root)}}}
+        self.configure()
+
+    def configure(self, **keys):
+        self.config |= keys
+        self.home.config.write_text(json.dumps(self.config), encoding="utf-8")
+
+    @property
+    def platform(self):
+        return Platform(self.home, lambda: self.now)
+
+    @property
+    def version(self):
+        return Store(self.home).catalog.version()
+
+    @contextmanager
+    def work(self):
+        platform = self.platform
+        with platform.store.connect() as duck:
+            work = Work(platform, duck, "test-run", "test-correlation")
+            yield work
+            work.tidy()
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def write_ig50(self, name, records):
+        return self.write(f"ig50/{name}", json.dumps(records, ensure_ascii=False))
+
+    def write_market(self, days=WEEK, stocks=STOCKS, bar=lambda symbol, day: ig50_bar(day)):
+        self.write_ig50("base/gplist", [{"dm": s[:6], "mc": f"模拟{s[3:6]}", "jys": s[7:].lower()} for s in stocks])
+        for symbol in stocks:
+            self.write_ig50(f"time/history/trade/{symbol[:6]}/Day", [b for day in days if (b := bar(symbol, day))])
+
+    def import_(self, *paths):
+        with self.work() as work:
+            return bulk.import_paths(work, paths)
+
+    def import_bars(self, *rows, header=HEADER):
+        return self.import_(self.write("daily.csv", "\n".join((header, *rows)) + "\n"))
+
+    def run(self, days=WEEK, datasets=("kline",)):
+        with self.work() as work:
+            return bulk.run_days(work, bulk.chosen_datasets(datasets), days)
+
+    def refresh(self):
+        with self.work() as work:
+            return analysing.refresh(work)
+
+    def sql(self, query, as_of=None):
+        store = Store(self.home)
+        with store.connect() as duck:
+            return Snapshot(store, duck, as_of).query(query).fetchall()
+
+    def verdict(self, day, dataset="kline"):
+        return Store(self.home).catalog.verdicts(dataset)[day]
+
+    def cli(self, *arguments):
+        return CliRunner().invoke(
+            commands, ["--home", str(self.home.path), *map(str, arguments)], catch_exceptions=False
+        )
+
+
+def python(code, *arguments, **options):
+    return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], text=True, **options)
