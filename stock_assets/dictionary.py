@@ -11,12 +11,13 @@ from stock_assets.storage.ledger import LEDGER_TABLES
 _INTRODUCTION = """# Data dictionary
 
 `make docs` writes this page from the declarations. Volume is in shares and money in CNY, everywhere.
-[Cleaning](cleaning.md) explains the rules' conditions."""
+[Cleaning](cleaning.md) explains the rules' conditions. "The article" is 《多Agent协作的本地股票数据系统》, whose
+four-agent design and dataset names this project follows."""
 
 
 def dictionary() -> str:
     sections = [_INTRODUCTION]
-    for layer in ("clean", "analysis", "ledger"):
+    for layer in ("clean", "view", "analysis", "ledger"):
         sections += map(_dataset, in_layer(layer))
     for table in LEDGER_TABLES.values():
         sections += [f"## {table.name}", table.description, _columns(table.columns)]
@@ -24,7 +25,9 @@ def dictionary() -> str:
 
 
 def _dataset(dataset: Dataset) -> str:
-    facts = f"Key: `{', '.join(dataset.key)}`. Engine: {dataset.engine}."
+    facts = f"Key: `{', '.join(dataset.key)}`. " + ("A view." if dataset.query else f"Engine: {dataset.engine}.")
+    if dataset.history == "snapshot":
+        facts += " Sources have only the latest day, so a missed one is lost."
     parts = [f"## {dataset.name}", dataset.description, facts, _columns(dataset.columns)]
     if dataset.rules:
         rules = sorted(dataset.rules, key=lambda rule: -rule.priority)
@@ -34,9 +37,16 @@ def _dataset(dataset: Dataset) -> str:
 
 
 def _columns(columns: Iterable[Column]) -> str:
-    return _table(
-        ("Column", "Type", "Unit", "Meaning"), [(f"`{c.name}`", c.type, c.unit, c.description) for c in columns]
-    )
+    rows = [
+        (
+            f"`{c.name}`",
+            c.type,
+            c.unit,
+            c.description + (f". In the article, `{c.article_name}`" if c.article_name else ""),
+        )
+        for c in columns
+    ]
+    return _table(("Column", "Type", "Unit", "Meaning"), rows)
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:

@@ -1,12 +1,13 @@
 """The keys of `config.json`."""
 
 from datetime import date
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import FIRST_TRADING_DAY
+from stock_assets.market.symbols import kind_of, parse_symbol
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -46,10 +47,49 @@ class RuleSettings(Section):
     counts_against_day: bool | None = None
 
 
+class RedisSettings(Section):
+    # It can hold a password.
+    url: SecretStr | None = None
+
+
+class LiveSettings(Section):
+    enabled: bool = True
+    interval_seconds: float = Field(default=5, ge=1)
+    # How often the whole market is covered. 0 keeps to the watchlist.
+    market_interval_seconds: float = Field(default=120, ge=0)
+    stale_seconds: int = Field(default=180, ge=1)
+    expire_seconds: int = Field(default=6 * 3600, ge=1)
+
+
+def _symbols(*kinds: str) -> BeforeValidator:
+    def parse(texts: Any) -> list[str]:
+        if not isinstance(texts, list):
+            raise ValueError('it must be a list, like ["600519.SH"]')
+        symbols = [parse_symbol(str(text)) or "" for text in texts]
+        if wrong := [text for text, symbol in zip(texts, symbols, strict=True) if kind_of(symbol) not in kinds]:
+            raise ValueError(f"{wrong[0]!r} is not the symbol of any {' or '.join(kinds)}")
+        return list(dict.fromkeys(symbols))
+
+    return BeforeValidator(parse)
+
+
+MAIN_INDICES = ["000001.SH", "000016.SH", "000300.SH", "000688.SH", "000905.SH", "399001.SZ", "399006.SZ", "899050.BJ"]
+
+
 class Settings(Section):
     history_start: date = Field(ge=FIRST_TRADING_DAY)
     # None means every source that works without set-up. Each source checks its own entry.
     sources: dict[str, dict[str, Any]] | None = Field(default=None, repr=False)
+    # By dataset, or under "default".
+    source_order: dict[str, list[str]] = {}
+    watchlist: Annotated[list[str], _symbols("stock", "fund")] = []
+    indices: Annotated[list[str], _symbols("index")] = MAIN_INDICES
+    # Heavy datasets to collect for every stock even over the network, and datasets not to collect at all.
+    whole_market: list[str] = []
+    skip_datasets: list[str] = []
+    cross_check_stocks: int = Field(default=10, ge=0)
+    redis: RedisSettings = RedisSettings()
+    live: LiveSettings = LiveSettings()
     calendar: CalendarSettings = CalendarSettings()
     gate: GateSettings = GateSettings()
     rules: dict[str, list[RuleSettings]] = {}

@@ -11,23 +11,32 @@ days AS (
     LEFT JOIN day_sizes USING (trade_date)
     WINDOW in_order AS (ORDER BY trade_date)
 ),
+-- A bar that a rule rejected, unlike a placeholder, shows that the stock traded.
+rejected AS (
+    SELECT DISTINCT symbol, trade_date FROM quarantine WHERE dataset = 'kline' AND reasons NOT LIKE 'traded%'
+),
 bars AS (
     SELECT
         symbol, trade_date, high, low, close, pre_close, volume,
         lag(close) OVER by_stock AS previous_close,
         lag(volume) OVER by_stock AS previous_volume,
+        lag(trade_date) OVER by_stock AS previous_day,
         position - lag(position) OVER by_stock AS gap,
         -- A gap is a suspension only if the store has the days in it. Otherwise the previous bar is not known.
         gap = 1 OR (gap <= $lookback AND absent_so_far = lag(absent_so_far) OVER by_stock AND follows_a_full_day)
-            AS has_previous
+            AS is_unbroken
     FROM kline
     JOIN days USING (trade_date)
     WINDOW by_stock AS (PARTITION BY symbol ORDER BY trade_date)
 ),
 referenced AS (
-    SELECT *, nullif(coalesce(pre_close, CASE WHEN has_previous THEN previous_close END), 0) AS reference
+    SELECT
+        bars.*,
+        is_unbroken AND NOT coalesce(rejected.trade_date > previous_day, false) AS has_previous,
+        nullif(coalesce(pre_close, CASE WHEN has_previous THEN previous_close END), 0) AS reference
     FROM bars
-    WHERE trade_date IN (SELECT unnest($days::DATE[]))
+    ASOF LEFT JOIN rejected ON rejected.symbol = bars.symbol AND rejected.trade_date < bars.trade_date
+    WHERE bars.trade_date IN (SELECT unnest($days::DATE[]))
 )
 SELECT
     symbol,

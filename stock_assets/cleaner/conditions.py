@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from datetime import time
 from difflib import get_close_matches
 from functools import reduce
 from typing import Any
@@ -41,23 +42,27 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-class ConditionError(ValueError):
+class ConditionError(Exception):
     pass
 
 
 def rows_where(condition: str, facts: Facts) -> np.ndarray:
     """Where the condition is true. A comparison with a missing value is neither true nor false, as in SQL."""
+    result = evaluate(condition, facts)
+    if isinstance(result, pa.Scalar) or result.type != pa.bool_():
+        raise ConditionError("it must be true or false for each row, like `close < 1`")
+    # Rules seldom fire, and counting bits is far quicker than unpacking them.
+    return np.asarray(pc.fill_null(result, False)) if result.true_count else np.zeros(len(result), bool)
+
+
+def evaluate(condition: str, facts: Facts) -> Any:
     if len(condition) > MAX_CHARACTERS:
         raise ConditionError(f"it is longer than the limit of {MAX_CHARACTERS} characters")
     try:
         tree = ast.parse(condition.strip(), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ConditionError("it cannot be parsed. Write it like `close < 1 and not board == 'beijing'`") from None
-    result = _value(tree.body, facts, 1)
-    if isinstance(result, pa.Scalar) or result.type != pa.bool_():
-        raise ConditionError("it must be true or false for each row, like `close < 1`")
-    # Rules seldom fire, and counting bits is far quicker than unpacking them.
-    return np.asarray(pc.fill_null(result, False)) if result.true_count else np.zeros(len(result), bool)
+    return _value(tree.body, facts, 1)
 
 
 def _value(node: ast.expr, facts: Facts, depth: int) -> Any:
@@ -65,7 +70,7 @@ def _value(node: ast.expr, facts: Facts, depth: int) -> Any:
         raise ConditionError(f"it is nested deeper than the limit of {MAX_DEPTH}")
     try:
         return _apply(node, facts, lambda child: _value(child, facts, depth + 1))
-    except (pa.ArrowException, TypeError, AttributeError, OverflowError):
+    except (pa.ArrowException, TypeError, ValueError, AttributeError, OverflowError):
         raise ConditionError(f"`{ast.unparse(node)}` has the wrong kind or number of values") from None
 
 
@@ -100,9 +105,13 @@ def _apply(node: ast.expr, facts: Facts, value: Callable[[ast.expr], Any]) -> An
 
 
 def _compare(operator: ast.cmpop, left: Any, right: Any) -> Any:
-    # A date is written as text.
-    if pa.types.is_temporal(left.type) and right.type == pa.string():
-        right = right.cast(left.type)
-    elif pa.types.is_temporal(right.type) and left.type == pa.string():
-        left = left.cast(right.type)
-    return _OPERATORS[type(operator)](left, right)
+    return _OPERATORS[type(operator)](_like(left, right), _like(right, left))
+
+
+def _like(value: Any, other: Any) -> Any:
+    """Dates and times are written as text."""
+    if value.type != pa.string() or not pa.types.is_temporal(other.type):
+        return value
+    if pa.types.is_time(other.type):
+        return pa.scalar(time.fromisoformat(value.as_py()))
+    return value.cast(other.type)

@@ -6,8 +6,9 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from stock_assets.cleaner.conditions import rows_where
+from stock_assets.cleaner.conditions import evaluate, rows_where
 from stock_assets.cleaner.facts import Facts
 from stock_assets.cleaner.keys import key_numbers
 from stock_assets.cleaner.mapping import map_piece
@@ -45,9 +46,10 @@ class Cleaner:
             origins = _order(self.dataset, table, keys)
             table, keys = table.take(origins), keys[origins]
         if "pre_close" in self.dataset.names:
-            table = with_pre_close(self.dataset, table)
+            table = with_pre_close(self.dataset, table, keys)
+        table = self._completed(table, keys)
 
-        facts = Facts(self.dataset, table, keys, self.is_trading_day, self.last_finished_day)
+        facts = self._facts(table, keys)
         rejected, faulty = np.zeros(len(keys), bool), np.zeros(len(keys), bool)
         fired: dict[str, np.ndarray] = {}
         for rule in self.rules:
@@ -65,6 +67,22 @@ class Cleaner:
             return kept, None
         why = {name: rows[rejected] for name, rows in reasons.items()}
         return kept, quarantined(self.dataset, pieces, sources, origins[rejected], why, self.correlation_id)
+
+    def _facts(self, table: pa.Table, keys: np.ndarray) -> Facts:
+        return Facts(self.dataset, table, keys, self.is_trading_day, self.last_finished_day)
+
+    def _completed(self, table: pa.Table, keys: np.ndarray) -> pa.Table:
+        """Works out the declared `derive` and `null_when` expressions, in the columns' order."""
+        for column in self.dataset.columns:
+            if column.derive:
+                values = evaluate(column.derive, self._facts(table, keys))
+                values = pa.repeat(values, len(keys)) if isinstance(values, pa.Scalar) else values
+            elif column.null_when:
+                values = pc.if_else(rows_where(column.null_when, self._facts(table, keys)), None, table[column.name])
+            else:
+                continue
+            table = table.set_column(table.column_names.index(column.name), column.name, values)
+        return table
 
     def _tally(self, table: pa.Table, rejected: np.ndarray, faulty: np.ndarray, fired: dict[str, np.ndarray]) -> None:
         days = day_numbers(table["_day"])

@@ -44,7 +44,7 @@ class Facts:
             self._derived |= {"trading_day": self._trading_day, "written_before_close": self._written_before_close}
         if {"amount", "volume"}.issubset(dataset.names):
             self._derived["average_price"] = lambda: pc.divide(self["amount"], self["volume"])
-        if "pre_close" in dataset.names:
+        if {"close", "pre_close"}.issubset(dataset.names):
             self._derived["change_pct"] = self._change_pct
 
     @property
@@ -85,6 +85,6 @@ class Facts:
     def _change_pct(self) -> pa.Array:
         reference = self["pre_close"]
         if reference.null_count:
-            previous = previous_close(self.table)
+            previous = previous_close(self.table, self.keys)
             reference = previous if reference.null_count == len(reference) else pc.coalesce(reference, previous)
         return rounded(percent_change(self["close"], reference), 6)

@@ -7,6 +7,7 @@ from stock_assets.datasets.declaration import Rule
 from stock_assets.settings import GateSettings
 
 NAMED_STOCKS = 10
+FEW_STOCKS = 1
 
 
 def judge(
@@ -24,12 +25,19 @@ def judge(
             f"{tally.faulty:,} of {real_rows:,} rows were rejected, over the limit of "
             f"{limits.max_rejected_pct:g}% ({counts})"
         )
-    if coverage and 100 * len(coverage.missing) > limits.max_missing_pct * coverage.expected:
+    if coverage and coverage.unanswered:
+        first = coverage.unanswered[0]
+        reasons.append(
+            f"{len(coverage.unanswered):,} stocks are missing because no source answered for them "
+            f"({name_some(coverage.unanswered)}; {coverage.failures[first]})"
+        )
+    # On a watchlist of three, one suspended stock is a third of those expected.
+    elif coverage and len(coverage.missing) > max(FEW_STOCKS, limits.max_missing_pct * coverage.expected / 100):
         reasons.append(
             f"{len(coverage.missing):,} of {coverage.expected:,} expected stocks are missing, over the limit of "
             f"{limits.max_missing_pct:g}% ({name_some(coverage.missing)})"
         )
-    if coverage and coverage.expected and not tally.kept and not reasons:
+    if coverage and coverage.expected > FEW_STOCKS and not tally.kept and not reasons:
         reasons.append(f"all {tally.rows:,} rows are placeholders")
     if reasons:
         return "held", "; ".join(reasons)

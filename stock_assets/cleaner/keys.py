@@ -34,13 +34,13 @@ def shared_keys(
     later = rows[1:][keys[1:] == keys[:-1]]
     if len(later):
         first = rows[np.searchsorted(keys, numbers[later])]
-        disputed = numbers[later][_disagree(dataset, table.take(first), table.take(later))]
+        disputed = numbers[later][disagree(dataset, table.take(first), table.take(later))]
         conflicting = np.isin(numbers, disputed) & among
         repeated[later] = True
     return conflicting, repeated & ~conflicting
 
 
-def _disagree(dataset: Dataset, left: pa.Table, right: pa.Table) -> np.ndarray:
+def disagree(dataset: Dataset, left: pa.Table, right: pa.Table) -> np.ndarray:
     across_sources = pc.not_equal(left["source"].cast(pa.string()), right["source"].cast(pa.string()))
 
     def differs(column: Column) -> np.ndarray:

@@ -1,11 +1,14 @@
 """Field and unit mapping: from a source's layout to a dataset's columns."""
 
+from collections.abc import Iterable
+from functools import reduce
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.cleaner.values import read_as
-from stock_assets.datasets.batches import Field, Layout, Piece
+from stock_assets.cleaner.values import read_as, rounded
+from stock_assets.datasets.batches import Field, Layout, Piece, Total
 from stock_assets.datasets.batches.columns import ARROW_TYPES, constant_text, map_distinct, one_array, symbols_of
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import board_of
@@ -30,6 +33,8 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout, source: str) -> pa
         origin = layout.get(name)
         if isinstance(origin, Field):
             values, lost = _read_field(raw, origin, type_name)
+        elif isinstance(origin, Total):
+            values, lost = _read_total(raw, origin)
         elif origin:
             values, lost = read_as(origin(raw), type_name)
         else:
@@ -43,11 +48,28 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout, source: str) -> pa
 
 
 def _read_field(raw: pa.Table, field: Field, type_name: str) -> tuple[pa.Array, pa.Array | None]:
-    names = (field.names,) if isinstance(field.names, str) else field.names
-    read = [read_as(raw[name], type_name, field.scale, field.decimals) for name in names if name in raw.column_names]
-    if not read:
+    names = [name for name in field.choices if name in raw.column_names]
+    if not names:
         return _nulls(raw.num_rows, type_name), None
-    return (read[0][0] if len(read) == 1 else pc.coalesce(*(values for values, _ in read))), read[0][1]
+    if codes := field.codes:
+        return map_distinct(raw[names[0]], lambda code: codes.get(str(code).removesuffix(".0")), pa.string()), None
+    read = [read_as(raw[name], type_name, field.scale, field.decimals) for name in names]
+    values = read[0][0] if len(read) == 1 else pc.coalesce(*(values for values, _ in read))
+    if field.star_scale is not None:
+        is_star = map_distinct(raw["_symbol"], lambda symbol: board_of(symbol) == "star", pa.bool_())
+        values = pc.if_else(is_star, read_as(raw[names[0]], type_name, field.star_scale)[0], values)
+    return values, _any(lost for _, lost in read)
+
+
+def _read_total(raw: pa.Table, total: Total) -> tuple[pa.Array, pa.Array | None]:
+    parts, lost = zip(*(_read_field(raw, part, "DOUBLE") for part in total.parts), strict=True)
+    summed = reduce(pc.add, (pc.fill_null(part, 0.0) for part in parts))
+    return pc.if_else(pc.coalesce(*parts).is_valid(), rounded(summed, total.decimals), None), _any(lost)
+
+
+def _any(masks: Iterable[pa.Array | None]) -> pa.Array | None:
+    present = [mask for mask in masks if mask is not None]
+    return reduce(pc.or_, present) if present else None
 
 
 def _nulls(rows: int, type_name: str) -> pa.Array:

@@ -11,28 +11,33 @@ from stock_assets.datasets.declaration import Dataset
 _PRICE_DECIMALS = {"stock": 2, "fund": 3, "index": 4}
 
 
-def previous_close(bars: pa.Table) -> pa.Array:
-    """The close of the row before, in rows sorted by symbol and day. Null at each symbol's first."""
+def previous_close(bars: pa.Table, keys: np.ndarray) -> pa.Array:
+    """The close under the key before, in rows sorted by symbol and day. Null at each symbol's first."""
     symbols = pc.fill_null(encoded(bars["symbol"]).indices, -1).to_numpy()
     closes = np.roll(one_array(bars["close"]).to_numpy(zero_copy_only=False), 1)
     usable = (symbols == np.roll(symbols, 1)) & (closes > 0)
     usable[:1] = False
-    return pa.array(closes, mask=~usable)
+    previous = pa.array(closes, mask=~usable)
+    return previous.take(np.searchsorted(keys, keys)) if np.any(keys[1:] == keys[:-1]) else previous
 
 
-def with_pre_close(dataset: Dataset, bars: pa.Table) -> pa.Table:
+def with_pre_close(dataset: Dataset, bars: pa.Table, keys: np.ndarray) -> pa.Table:
     decimals = _PRICE_DECIMALS[dataset.instrument]
-    close, change, percent = bars["close"], bars["_change"], bars["_change_pct"]
+    close, change, percent = (
+        bars["close" if "close" in dataset.names else "price"],
+        bars["_change"],
+        bars["_change_pct"],
+    )
     if all(column.null_count == len(column) for column in (bars["pre_close"], change, percent)):
         return bars
     # Vendors write 0 for a reference price that they lack.
     candidates = [pc.if_else(pc.equal(bars["pre_close"], 0), None, bars["pre_close"])]
     if change.null_count < len(change):
         candidates.append(rounded(pc.subtract(close, change), decimals))
-    if percent.null_count < len(percent):
+    if percent.null_count < len(percent) and "close" in dataset.names:
         # A percentage with two decimals cannot pin down a price above 100 yuan. If the previous close gives the
         # same percentage, it is the reference.
-        previous = previous_close(bars)
+        previous = previous_close(bars, keys)
         precision = pc.if_else(pc.equal(rounded(percent, 2), percent), 0.00501, 0.0000501)
         error = pc.abs(pc.subtract(percent_change(close, previous), percent))
         candidates.append(pc.if_else(pc.less_equal(error, precision), previous, None))

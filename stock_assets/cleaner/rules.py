@@ -17,7 +17,16 @@ from stock_assets.settings import RuleSettings
 
 DEFAULT_PRIORITY = 10
 # The store's keys and days rest on the first four, and the rest are the names of checks that are not rules.
-FIXED_NAMES = ("valid_symbol", "trading_day", "key_unique", "not_repeated", "day_published", "all_stocks_present")
+FIXED_NAMES = (
+    "valid_symbol",
+    "trading_day",
+    "key_unique",
+    "not_repeated",
+    "day_published",
+    "all_stocks_present",
+    "first_source_served",
+    "sources_agree",
+)
 
 
 def rules_for(dataset: Dataset, changes: Sequence[RuleSettings]) -> list[Rule]:

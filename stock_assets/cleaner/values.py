@@ -76,7 +76,7 @@ def _is_text(column: pa.Array) -> bool:
 
 
 def _present(text: pa.Array) -> pa.Array:
-    trimmed = pc.utf8_trim_whitespace(text)
+    trimmed = pc.utf8_trim_whitespace(pc.utf8_rtrim(text, "\0"))
     return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), pa.array(_NO_VALUE)), None, trimmed)
 
 

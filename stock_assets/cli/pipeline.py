@@ -77,7 +77,7 @@ def import_(paths: tuple[Path, ...], style: str) -> None:
     Exits with 1 if a day is held, if a file that you named is refused, or if no file could be read.
     """
     from stock_assets.cli.summary import print_outcome
-    from stock_assets.orchestrator.steps.bulk import import_paths
+    from stock_assets.orchestrator.steps.importing import import_paths
 
     outcome = _as_one_run(open_platform(chosen_home()), "import_files", lambda work: import_paths(work, paths))
     print_outcome(outcome, style)
@@ -97,8 +97,12 @@ def import_(paths: tuple[Path, ...], style: str) -> None:
 def refresh(style: str) -> None:
     """Recompute the analyses that are missing or stale."""
     from stock_assets.orchestrator.steps import analysing
+    from stock_assets.storage.views import publish_views
 
-    days = _as_one_run(open_platform(chosen_home()), "refresh", analysing.refresh)
+    platform = open_platform(chosen_home())
+    days = _as_one_run(platform, "refresh", analysing.refresh)
+    if not any(days.values()):
+        publish_views(platform.store)  # They hold full paths, so a home that was moved needs new ones.
     print_rows(["dataset", "days_computed"], days.items(), style)
 
 

@@ -1,7 +1,20 @@
 """Columns and rules of price bars, whatever the instrument."""
 
-from stock_assets.datasets.common import IDENTITY_RULES, SOURCE, SYMBOL, TRADE_DATE, TRADING_DAY
-from stock_assets.datasets.declaration import Column, Rule
+from stock_assets.bundled import sql_text
+from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE
+from stock_assets.datasets.declaration import Column, Dataset, Rule
+
+
+def _in_hundreds(name: str) -> str:
+    return f"new.{name} % 100 = 0 AND abs(new.{name} - old.{name}) < 100"
+
+
+VOLUME = Column("volume", "BIGINT", "Volume traded", "shares", tolerance=0.01, coarser_when=_in_hundreds("volume"))
+AMOUNT = Column("amount", "DOUBLE", "Value traded", "CNY", tolerance=0.01, coarser_when=_in_hundreds("amount"))
+_FROM_ROUNDED_PERCENTAGE = (
+    "abs(new.pre_close - new.close / (1 + round((new.close / old.pre_close - 1) * 100, 2) / 100)) < 0.00501"
+    " AND old.pre_close > 100"
+)
 
 
 def bar_columns(price_unit: str) -> tuple[Column, ...]:
@@ -17,33 +30,25 @@ def bar_columns(price_unit: str) -> tuple[Column, ...]:
             "DOUBLE",
             "The exchange's reference price: the previous close, adjusted on an ex-date. Null if the source has none",
             price_unit,
+            coarser_when=_FROM_ROUNDED_PERCENTAGE,
         ),
-        Column("volume", "BIGINT", "Volume traded", "shares", tolerance=0.01),
-        Column("amount", "DOUBLE", "Value traded", "CNY", tolerance=0.01),
+        VOLUME,
+        AMOUNT,
         SOURCE,
     )
 
 
-BAR_RULES = (
-    *IDENTITY_RULES,
-    TRADING_DAY,
-    Rule(
-        "finished",
-        "written_before_close",
-        "reject",
-        85,
-        "The bar was not written while the day was still trading",
-    ),
-    Rule(
-        "traded",
-        # An odd lot rounds to no volume yet leaves a few yuan of amount.
-        "(volume == 0 and (high == low or missing(amount) or amount <= 100 * high))"
-        " or (missing(volume) and (missing(amount) or amount == 0) and (missing(close) or high == low))",
-        "reject",
-        90,
-        "The row is a bar, not a zero-volume placeholder for a day without trades",
-        counts_against_day=False,
-    ),
+TRADED = Rule(
+    "traded",
+    # An odd lot rounds to no volume yet leaves a few yuan of amount.
+    "(volume == 0 and (high == low or missing(amount) or amount <= 100 * high))"
+    " or (missing(volume) and (missing(amount) or amount == 0) and (missing(close) or high == low))",
+    "reject",
+    90,
+    "The row is a bar, not a zero-volume placeholder for a day without trades",
+    counts_against_day=False,
+)
+PRICE_RULES = (
     Rule(
         "prices_positive",
         "missing(open) or missing(high) or missing(low) or missing(close)"
@@ -59,25 +64,29 @@ BAR_RULES = (
         60,
         "Open and close lie between low and high",
     ),
-    Rule(
-        "quantities_not_negative",
-        "missing(volume) or volume < 0 or amount < 0",
-        "reject",
-        50,
-        "Volume is present, and neither it nor the amount is negative",
-    ),
+)
+QUANTITIES = Rule(
+    "quantities_not_negative",
+    "missing(volume) or volume < 0 or amount < 0 or volume > 1e14",
+    "reject",
+    50,
+    "Volume is present and believable, and neither it nor the amount is negative",
+)
+UNITS = Rule(
+    "units",
+    # Fivefold beyond the range, because a tenfold error starts from inside it.
+    "average_price > 5 * high or average_price < low / 5",
+    "reject",
+    40,
+    "Amount / volume is not about tenfold or more off the price, as it is when a unit is wrong",
 )
 
-# An index's amount / volume is the average price of its members, so these do not apply to it.
-TRADED_PRICE_RULES = (
-    Rule(
-        "units",
-        # Fivefold beyond the range, because a tenfold error starts from inside it.
-        "average_price > 5 * high or average_price < low / 5",
-        "reject",
-        40,
-        "Amount / volume is not about tenfold or more off the price, as it is when a unit is wrong",
-    ),
+BAR_RULES = (
+    *DAILY_RULES,
+    TRADED,
+    *PRICE_RULES,
+    QUANTITIES,
+    UNITS,
     Rule(
         "average_price_in_range",
         "average_price > 1.02 * high or average_price < 0.98 * low",
@@ -87,3 +96,17 @@ TRADED_PRICE_RULES = (
     ),
     Rule("change_within_20pct", "abs(change_pct) > 20", "warn", 20, "The close is within 20% of the previous one"),
 )
+
+
+def period_bars(period: str) -> Dataset:
+    """A view that sums `kline` by calendar week or month."""
+    return Dataset(
+        name=f"kline_{period}",
+        description=f"Bars of each {period}, summed from the days in `kline`, unadjusted. `trade_date` is the stock's "
+        f"last traded day in the {period}, and `pre_close` that of its first. The newest may be unfinished.",
+        columns=(*bar_columns("CNY")[:-1], Column("days", "BIGINT", "Daily bars summed")),
+        key=("symbol", "trade_date"),
+        layer="view",
+        inputs=("kline",),
+        query=sql_text("views/period_bars").format(period=period),
+    )

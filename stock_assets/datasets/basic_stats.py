@@ -4,7 +4,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 DATASET = Dataset(
     name="basic_stats",
     description="Each bar's return, volume change and amplitude. A value is null rather than span a day that the "
-    "store lacks, or a suspension of more than 60 trading days.",
+    "store lacks, a quarantined bar, or a suspension of more than 60 trading days.",
     columns=(
         SYMBOL,
         TRADE_DATE,

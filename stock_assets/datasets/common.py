@@ -14,4 +14,9 @@ NOT_REPEATED = Rule(
     "not_repeated", "repeated", "reject", 79, "The row does not repeat an earlier one", counts_against_day=False
 )
 
+FINISHED = Rule(
+    "finished", "written_before_close", "reject", 85, "The row was not written while the day was still trading"
+)
+
 IDENTITY_RULES = (VALID_SYMBOL, READABLE, KEY_UNIQUE, NOT_REPEATED)
+DAILY_RULES = (*IDENTITY_RULES, TRADING_DAY, FINISHED)

@@ -23,6 +23,13 @@ class Column:
     provenance: bool = False
     # Relative difference within which two sources agree: they round volumes and amounts differently.
     tolerance: float = 0.0
+    # SQL over the rows `old` and `new`: true where the new value is only a coarser form of the stored one.
+    coarser_when: str = ""
+    # Expressions in the rules' language: the column's value, and where it has none whatever the source sent.
+    derive: str = ""
+    null_when: str = ""
+    # Its name in the four-agent article whose field mapping this project follows.
+    article_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,26 +51,39 @@ class Dataset:
     description: str
     columns: tuple[Column, ...]
     key: tuple[str, ...]
-    layer: Literal["raw", "clean", "analysis", "ledger"] = "clean"
+    layer: Literal["raw", "clean", "analysis", "view", "ledger"] = "clean"
     engine: Literal["duckdb", "sqlite"] = "duckdb"
-    # None for a reference table, which holds the newest row of each key instead of a history.
+    # daily: sources keep past days. snapshot: they have only the latest, so a missed day is lost.
+    # records: rows are not about the day on which they are collected, so the assets have no partitions.
+    history: Literal["daily", "snapshot", "records"] = "daily"
+    # The date by which rows are filed. None keeps them all together.
     day_column: str | None = "trade_date"
     # How many days share one file.
     span: Literal["year", "month", "day"] = "year"
-    # The kind of security in the `symbol` column.
+    # Where rows have no key that sources agree on, new rows replace all stored ones that match in these columns.
+    replace_by: tuple[str, ...] = ()
+    # Live quotes are laid over the stored rows.
+    is_live: bool = False
+    # The kind of security in the `symbol` column. Empty if there is none.
     instrument: str = "stock"
     rules: tuple[Rule, ...] = ()
-    # Every listed stock is expected on each day, so absent ones count against it.
+    # Every security asked for is expected on each day, so absent ones count against it.
     whole_market: bool = False
     # Datasets that must be stored first, and for an analysis, how many earlier trading days of them it reads.
     inputs: tuple[str, ...] = ()
     lookback: int = 0
     # Raised when an analysis's formula changes, so that its stored results become stale.
     revision: int = 1
+    # A view's SQL, over its inputs.
+    query: str = ""
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def is_by_day(self) -> bool:
+        return self.history != "records"
 
     @property
     def compared(self) -> list[Column]:
@@ -82,7 +102,8 @@ class Dataset:
             key=("_symbol", "_day"),
             layer="raw",
             day_column="_day",
-            span=self.span if self.day_column else "day",
+            history=self.history,
+            span=self.span if self.is_by_day else "day",
         )
 
     def span_of(self, day: date) -> str:

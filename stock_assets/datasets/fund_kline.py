@@ -1,11 +1,11 @@
-from stock_assets.datasets.bars import BAR_RULES, TRADED_PRICE_RULES, bar_columns
+from stock_assets.datasets.bars import BAR_RULES, bar_columns
 from stock_assets.datasets.declaration import Dataset
 
 DATASET = Dataset(
     name="fund_kline",
-    description="Daily bars of exchange-traded funds, unadjusted.",
+    description="Daily bars of exchange-traded funds, unadjusted. Those on the watchlist are collected.",
     columns=bar_columns("CNY"),
     key=("symbol", "trade_date"),
     instrument="fund",
-    rules=BAR_RULES + TRADED_PRICE_RULES,
+    rules=BAR_RULES,
 )

@@ -1,4 +1,7 @@
-from stock_assets.datasets.bars import BAR_RULES, bar_columns
+from dataclasses import replace
+
+from stock_assets.datasets.bars import PRICE_RULES, QUANTITIES, TRADED, bar_columns
+from stock_assets.datasets.common import DAILY_RULES
 from stock_assets.datasets.declaration import Dataset
 
 DATASET = Dataset(
@@ -7,5 +10,11 @@ DATASET = Dataset(
     columns=bar_columns("points"),
     key=("symbol", "trade_date"),
     instrument="index",
-    rules=BAR_RULES,
+    # An index's amount / volume is the average price of its members, so no rule compares it with the level.
+    rules=(
+        *DAILY_RULES,
+        replace(TRADED, when="volume == 0 and high == low"),
+        *PRICE_RULES,
+        replace(QUANTITIES, when="volume < 0 or amount < 0", description="Volume and amount are not negative"),
+    ),
 )

@@ -1,4 +1,4 @@
-from stock_assets.datasets.bars import BAR_RULES, TRADED_PRICE_RULES, bar_columns
+from stock_assets.datasets.bars import BAR_RULES, bar_columns
 from stock_assets.datasets.declaration import Dataset
 
 DATASET = Dataset(
@@ -6,7 +6,7 @@ DATASET = Dataset(
     description="Daily bars of A shares, unadjusted. A stock has no row on a day that it did not trade.",
     columns=bar_columns("CNY"),
     key=("symbol", "trade_date"),
-    rules=BAR_RULES + TRADED_PRICE_RULES,
+    rules=BAR_RULES,
     whole_market=True,
     inputs=("stock_list",),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cache
 
-from stock_assets.market.clock import DAY_FINISHED
+from stock_assets.market.clock import DAY_FINISHED, VENDORS_RESET
 
 FIRST_TRADING_DAY = date(1990, 12, 19)
 ONE_DAY = timedelta(days=1)
@@ -55,6 +55,12 @@ class Calendar:
         if self.is_open(now.date()) and now.time() >= DAY_FINISHED:
             return now.date()
         return self.shift(now.date(), -1)
+
+    def session_at(self, moment: datetime) -> date:
+        """The day that a vendor's "latest" is about at this moment. Vendors clear the old one before the auction."""
+        if self.is_open(moment.date()) and moment.time() >= VENDORS_RESET:
+            return moment.date()
+        return self.shift(moment.date(), -1)
 
     def last_certain_before(self, day: date) -> date:
         day = self.shift(day, -1)

@@ -4,6 +4,10 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
 TIMEZONE = "Asia/Shanghai"
+# East Money empties its ticks at about 08:55.
+VENDORS_RESET = time(8, 45)
+# From the opening auction, with a few minutes after each bell for the last quotes.
+QUOTING_HOURS = ((time(9, 15), time(11, 32)), (time(13, 0), time(15, 32)))
 CLOSING_BELL = time(15, 0)
 # Fixed-price trading runs until 15:30, and the day's volume can grow until then.
 DAY_FINISHED = time(15, 30)

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import dagster as dg
+import duckdb
 from filelock import FileLock
 
 from stock_assets.bundled import ROOT
+from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.work import Work
@@ -54,14 +56,19 @@ def run_in_bulk(
             work = Work(platform, duck, context.run.run_id, correlation_id(context.run), tell)
             try:
                 results.append(action(work))
+            except duckdb.Error as error:
+                raise StockAssetsError(f"The store could not be read or written: {error}") from error
             finally:
                 work.tidy()
 
     job = dg.GraphDefinition(name=name, node_defs=[step]).to_job(executor_def=dg.in_process_executor)
-    job.execute_in_process(
-        instance=instance,
-        # The daemon could not retry it, because the job exists only in this process.
-        tags={CORRELATION_TAG: unique_name()[:12], "dagster/max_retries": "0"},
-        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-    )
+    try:
+        job.execute_in_process(
+            instance=instance,
+            # The daemon could not retry it, because the job exists only in this process.
+            tags={CORRELATION_TAG: unique_name()[:12], "dagster/max_retries": "0"},
+            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+        )
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
     return results[0]

@@ -38,7 +38,9 @@ def daily_after_close(home: HomeResource) -> dg.RunRequest | dg.SkipReason:
     if day < platform.settings.history_start:
         return dg.SkipReason(f"{day} is before history_start.")
     try:
-        waiting = source_for(platform, dataset_named("kline")).why_not_ready(day, platform.calendar.last_certain_before(day))
+        waiting = source_for(platform, dataset_named("kline")).why_not_ready(
+            day, platform.calendar.last_certain_before(day)
+        )
     except FetchError as error:
         return dg.SkipReason(f"Cannot collect kline: {error}.")
     if waiting and (platform.clock() < at(day, PATIENCE_ENDS) or platform.home.is_synthetic or verdict):

@@ -68,7 +68,7 @@ LEDGER_TABLES = {
             (
                 _DATASET,
                 Column("day", "DATE", "The day"),
-                Column("state", "VARCHAR", "published, empty, held, missing or failed"),
+                Column("state", "VARCHAR", "published, empty, held, missing, failed or lost"),
                 Column("reason", "VARCHAR", "Why, if it is not published"),
                 Column("detail", "VARCHAR", "Counts, and the stocks that were missing, as JSON"),
                 _CORRELATION,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection
 
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.storage import sqltext
 from stock_assets.storage.draft import ROW_GROUP_ROWS, Draft, Staged
 from stock_assets.storage.records import Part
@@ -19,7 +19,7 @@ from stock_assets.storage.store import Store
 class Change:
     """A draft's rows on `days`, and how they meet the stored ones.
 
-    merge    by key. A new value wins, and a value that the new row lacks is kept.
+    merge    by key. A new value wins. One that the new row lacks is kept, if the rows otherwise agree.
     fill     by key. The stored value wins, and only its gaps are filled.
     replace  the days hold the draft's rows and no others.
     """
@@ -53,7 +53,9 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
         old = store.select(duck, dataset, old_parts)
         staged_rows = sqltext.union(dataset, [sqltext.parquet_rows([staged.path]) for staged in files])
         new = f"SELECT * FROM ({staged_rows}) WHERE {sqltext.on_days(dataset, span)}"
-        if change.mode != "replace":
+        if change.mode != "replace" and dataset.replace_by:
+            new = f"({new}) UNION ALL (SELECT * FROM ({old}) ANTI JOIN ({new}) USING ({', '.join(dataset.replace_by)}))"
+        elif change.mode != "replace":
             new = _merged(dataset, old, new, new_wins=change.mode == "merge")
         changed = _differing_days(duck, dataset, old, new)
         result.changed |= changed
@@ -66,9 +68,22 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
 
 
 def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
+    columns = {column.name: column for column in dataset.columns}
+
+    def agrees(column: Column) -> str:
+        was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
+        same = f"abs({now} - {was}) <= {column.tolerance} * abs({was})" if column.tolerance else f"{now} = {was}"
+        return f"coalesce({same} OR {column.coarser_when or 'false'}, true)"
+
+    # Values of two rows that disagree would make a third row, which no rule has seen.
+    is_same_row = " AND ".join(map(agrees, dataset.compared)) if dataset.day_column else "true"
+
     def value(name: str) -> str:
-        column = identifier(name)
-        return f"coalesce(new.{column}, old.{column})" if new_wins else f"coalesce(old.{column}, new.{column})"
+        was, now = (f"{side}.{identifier(name)}" for side in ("old", "new"))
+        if not new_wins:
+            return f"coalesce({was}, {now})"
+        coarser = columns[name].coarser_when or "false"
+        return f"CASE WHEN {coarser} THEN {was} WHEN {now} IS NOT NULL THEN {now} WHEN {is_same_row} THEN {was} END"
 
     differs = " OR ".join(f"{value(c.name)} IS DISTINCT FROM old.{identifier(c.name)}" for c in dataset.compared)
     values = ", ".join(

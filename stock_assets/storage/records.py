@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple
 
-State = Literal["published", "empty", "held", "missing", "failed"]
+State = Literal["published", "empty", "held", "missing", "failed", "lost"]
 
 
 class Part(NamedTuple):
@@ -36,6 +36,11 @@ class Verdict:
     @property
     def is_usable(self) -> bool:
         return self.state in ("published", "empty")
+
+    def outweighs(self, rows: int, max_missing_pct: float) -> bool:
+        """Whether so many rows are too few to clear this held day, or to speak for this whole one."""
+        size = max(self.detail.get("tally", {}).get("rows", 0), self.detail.get("coverage", {}).get("expected", 0))
+        return bool(100 * rows < (100 - max_missing_pct) * size)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,8 @@ class Snapshot:
 
     def __init__(self, store: Store, duck: DuckDBPyConnection, version: int | None = None) -> None:
         self.store, self.duck = store, duck
+        # Live quotes have no versions, so a reader who names one sees none.
+        self.is_pinned = version is not None
         self.version = store.catalog.checked_version(version)
 
     def select(self, table: str, first: date = date.min, last: date = date.max) -> str:
@@ -55,16 +57,24 @@ class Snapshot:
                 query = f"SELECT {column_list(ledger.columns)} FROM {ledger.rows}"
                 return load_rows(self.duck, ledger.columns, connection.execute(query, {"version": self.version}))
         dataset = all_datasets()[table]
-        if dataset.day_column is None:
+        if dataset.query:
+            inputs = ", ".join(f"{identifier(name)} AS ({self.select(name, first, last)})" for name in dataset.inputs)
+            return f"WITH {inputs} {dataset.query}"
+        if not dataset.is_by_day:
             first, last = date.min, date.max
         return self.store.select(self.duck, dataset, self.store.catalog.parts(table, first, last, self.version))
 
-    def _open_tables(self, query: str, first: date = date.min, last: date = date.max) -> None:
+    def _open_tables(self, query: str, first: date = date.min, last: date = date.max, live: bool = False) -> None:
         words = set(re.findall(r"\w+", query.lower()))
         # Opening a table reads its files' footers, so only those that the query may mean are opened.
         for table in table_names():
             if table in words or _LISTS_TABLES.search(query):
-                self.duck.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {self.select(table, first, last)}")
+                rows = self.select(table, first, last)
+                if live and table in words and table not in LEDGER_TABLES and all_datasets()[table].is_live:
+                    from stock_assets.storage.live import with_live_rows
+
+                    rows = with_live_rows(self.store.home, self.duck, all_datasets()[table], rows)
+                self.duck.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {rows}")
 
     def arrow(self, query: str, parameters: Any, first: date, last: date) -> "pa.Table":
         """Runs one of our own queries, over tables cut to the days from `first` to `last`."""
@@ -76,7 +86,7 @@ class Snapshot:
         if len(query) > MAX_QUERY_CHARACTERS:
             raise StockAssetsError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
         self._require_read_only(query)
-        self._open_tables(query)
+        self._open_tables(query, live=not self.is_pinned)
         return self.duck.execute(query, parameters)
 
     def _require_read_only(self, query: str) -> None:

@@ -76,3 +76,15 @@ def test_a_list_that_lost_half_the_market_is_held(bench):
     bench.write_market(stocks=STOCKS[1:])
     bench.run()
     assert bench.sql("SELECT symbol, name FROM stock_list WHERE NOT is_listed") == [("600000.SH", "模拟000")]
+
+
+def test_an_imported_stock_neither_summarises_a_held_day_nor_erases_its_raw_rows(bench):
+    bench.write_market(bar=lambda symbol, day: ig50_bar(day) if symbol in STOCKS[:10] or day < WEEK[4] else None)
+    bench.run()
+    bench.import_bars(csv_bar(STOCKS[10]), csv_bar(STOCKS[0], close=10.2))
+    bench.refresh()
+    assert days_stored(bench, "daily_summary") == WEEK[:4] and not any(bench.refresh().values())
+    assert bench.platform.store.catalog.rows_by_day("raw/kline")[WEEK[4]] == 11
+    assert bench.verdict(WEEK[4], "raw/kline").detail["coverage"]["missing"] == STOCKS[11:]
+    bench.import_bars(*map(csv_bar, STOCKS[:11]))
+    assert bench.verdict(WEEK[4]).state == "held"

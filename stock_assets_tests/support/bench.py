@@ -12,7 +12,7 @@ from stock_assets.cli import commands
 from stock_assets.home import Home
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.steps import analysing, bulk
+from stock_assets.orchestrator.steps import analysing, bulk, importing
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.snapshot import Snapshot
 from stock_assets.storage.store import Store
@@ -77,7 +77,7 @@ class Bench:
 
     def import_(self, *paths):
         with self.work() as work:
-            return bulk.import_paths(work, paths)
+            return importing.import_paths(work, paths)
 
     def import_bars(self, *rows, header=HEADER):
         return self.import_(self.write("daily.csv", "\n".join((header, *rows)) + "\n"))

@@ -67,6 +67,8 @@ def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
         raise Refused(f"it cannot be read as a table ({str(error)[:120]})") from None
     if any("\n" in line for line in ragged):
         raise Refused("a quotation mark is opened and never closed, so its rows cannot be told apart")
+    if any(len(line) > csv.field_size_limit() for line in ragged):
+        raise Refused(f"a damaged line is longer than the limit of {csv.field_size_limit():,} characters")
     table = pa.concat_tables([table, *_mend(ragged, names, separator)], promote_options="default")
     if all(column.null_count for column in table.columns):
         table = table.filter(pc.coalesce(*table.columns).is_valid())

@@ -49,7 +49,7 @@ def _require_decimal_points(table: pa.Table) -> None:
 def _day_of_list(path: Path) -> date:
     """A list has no date of its own. It only decides which of two lists is the newer."""
     named = day_in_name(path.stem) or day_in_name(path.parent.name)
-    return named or datetime.fromtimestamp(path.stat().st_mtime, ZoneInfo(TIMEZONE)).date()
+    return min(named or date.max, datetime.fromtimestamp(path.stat().st_mtime, ZoneInfo(TIMEZONE)).date())
 
 
 FORMAT = FileFormat(

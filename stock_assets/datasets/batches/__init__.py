@@ -1,7 +1,7 @@
 """What the agents hand to one another. It is a package so that dataset discovery does not load Arrow."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import pyarrow as pa
@@ -15,10 +15,26 @@ class Field:
     scale: float = 1
     # Rounds away the binary noise of scaling.
     decimals: int | None = None
+    # Replaces `scale` for STAR stocks, whose volume Tencent gives in shares when all others are in lots.
+    star_scale: float | None = None
+    # Translates the source's codes. One that is not here becomes null.
+    codes: Mapping[str, str] | None = None
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return (self.names,) if isinstance(self.names, str) else self.names
+
+
+@dataclass(frozen=True)
+class Total:
+    """The sum of some fields, in which a missing one counts as nothing. Null if the source sent none of them."""
+
+    parts: tuple[Field, ...]
+    decimals: int
 
 
 # Maps a dataset's columns, and the hints that rules read, to a source's fields. A function is handed the raw table.
-Layout = Mapping[str, Field | Callable[[pa.Table], pa.Array]]
+Layout = Mapping[str, Field | Total | Callable[[pa.Table], pa.Array]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,25 @@ class Coverage:
     missing: list[str] = field(default_factory=list)
     # The reason, for those whose absence is a failure rather than the source's answer.
     failures: dict[str, str] = field(default_factory=dict)
+    # Those that no remote source answered for. Asking again can mend that, so the day waits for it.
+    unanswered: list[str] = field(default_factory=list)
+    # Delisted stocks that no source has, which research on the day will lack.
+    delisted_gap: list[str] = field(default_factory=list)
+    # How many stocks each source served after an earlier one had failed to.
+    failovers: dict[str, int] = field(default_factory=dict)
+    failover_cause: str = ""
+    # How many stocks' rows were compared with a second source's, and how they differed.
+    compared: int = 0
+    disagreements: list[str] = field(default_factory=list)
+
+    def without(self, arrived: set[str]) -> "Coverage":
+        return replace(
+            self,
+            missing=[symbol for symbol in self.missing if symbol not in arrived],
+            failures={symbol: why for symbol, why in self.failures.items() if symbol not in arrived},
+            unanswered=[symbol for symbol in self.unanswered if symbol not in arrived],
+            delisted_gap=[symbol for symbol in self.delisted_gap if symbol not in arrived],
+        )
 
 
 @dataclass

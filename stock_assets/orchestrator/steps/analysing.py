@@ -24,18 +24,25 @@ def analyse_days(work: Work, dataset: Dataset, days: Sequence[date]) -> Batch:
         draft.add(compute(dataset, Inputs(work.reader(window[0], window[-1], version), window, span)))
     rows, detail = draft.rows_by_day, {"revision": dataset.revision}
     verdicts = [Verdict(dataset.name, day, "published" if rows[day] else "empty", "", detail, version) for day in ready]
-    verdicts += [Verdict(dataset.name, day, "missing", reason) for day, reason in lacking.items()]
+    verdicts += [
+        # Computing again would not help a held day, so it is not left stale.
+        Verdict(dataset.name, day, "missing", reason, detail if reason.endswith("held") else {}, version)
+        for day, reason in lacking.items()
+    ]
     return Batch(dataset, [Change(draft, ready, "replace", read_version=version)], verdicts)
 
 
 def _lacking(work: Work, dataset: Dataset, days: Sequence[date]) -> dict[date, str]:
     catalog, first, last = work.platform.store.catalog, days[0], days[-1]
+    limit = work.platform.settings.gate.max_missing_pct
     stale = stale_inputs(work.platform, dataset, first, last)
     reasons = {day: "an analysis that it reads is stale. Run `stock-assets refresh`" for day in days if day in stale}
     for name in reversed(dataset.inputs):
         stored, verdicts = catalog.rows_by_day(name, first, last), catalog.verdicts(name, first, last)
-        for day in (day for day in days if day not in stored):
-            reasons[day] = f"{name} is {'held' if day in verdicts and verdicts[day].state == 'held' else 'missing'}"
+        for day in days:
+            is_held = day in verdicts and verdicts[day].state == "held"
+            if day not in stored or (is_held and verdicts[day].outweighs(stored[day], limit)):
+                reasons[day] = f"{name} is {'held' if is_held else 'missing'}"
     return reasons
 
 

@@ -3,20 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
-from stock_assets.collector.coverage import benchmark_days
-from stock_assets.collector.files.intake import Intake, read_paths
-from stock_assets.collector.sources import file_formats
-from stock_assets.datasets import in_layer
+from stock_assets.collector.files.intake import Intake
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.analysing import refresh
-from stock_assets.orchestrator.steps.cleaning import clean_pieces, clean_stored
+from stock_assets.orchestrator.steps.cleaning import clean_stored
 from stock_assets.orchestrator.steps.collecting import collect_days, collectable
 from stock_assets.orchestrator.steps.work import Batch, Work
-from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Verdict
 
 
@@ -30,27 +25,6 @@ class Outcome:
     @property
     def unpublished(self) -> list[Verdict]:
         return [verdict for batch in self.cleaned for verdict in batch.verdicts if not verdict.is_usable]
-
-
-def import_paths(work: Work, paths: Sequence[Path]) -> Outcome:
-    if work.platform.home.is_synthetic:
-        raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
-    intake = read_paths(paths, file_formats(), work.progress("Reading files"))
-    outcome = Outcome(intake=intake)
-    for dataset in in_layer("clean"):
-        index_days: set[date] = set()
-        for pieces in intake.batches(dataset):
-            raw = work.draft(dataset.raw)
-            for piece in pieces:
-                raw.add(piece.table, piece.layout)
-                index_days |= benchmark_days(piece.table) if dataset.name == "index_kline" else set()
-            work.mention(f"Cleaning {dataset.name} up to {max(raw.rows_by_day)}")
-            batch = clean_pieces(work, dataset, [pieces], {})
-            delivered = [Verdict(dataset.raw.name, day, "published") for day in raw.rows_by_day]
-            batch.companion = Change(raw, set(raw.rows_by_day), "replace", batch.changes[0].source), delivered
-            outcome.cleaned.append(work.commit(batch))
-        work.platform.observe_days(work.platform.calendar.evidence(index_days))
-    return outcome
 
 
 def chosen_datasets(names: Sequence[str]) -> list[Dataset]:

@@ -13,7 +13,7 @@ from stock_assets.cleaner.engine import Cleaner
 from stock_assets.cleaner.gate import judge
 from stock_assets.collector.sources import layouts_of
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Coverage, DayTally, Piece, Tallies
+from stock_assets.datasets.batches import Coverage, Piece, Tallies
 from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
 from stock_assets.market.calendar import every_day
 from stock_assets.orchestrator.steps.work import Batch, Work
@@ -88,17 +88,16 @@ def _verdicts(
     verdicts = []
     for day, tally in sorted(tallies.items()):
         state, reason = judge(tally, coverage.get(day), rules, limits)
-        if day not in coverage and state != "held" and day in earlier and _outweighs(earlier[day], tally):
+        if (
+            day not in coverage
+            and state != "held"
+            and day in earlier
+            and earlier[day].outweighs(tally.kept, limits.max_missing_pct)
+        ):
             continue
         detail = {"tally": vars(tally)} | ({"coverage": vars(coverage[day])} if day in coverage else {})
         verdicts.append(Verdict(dataset.name, day, state, reason, detail))
     return verdicts
-
-
-def _outweighs(earlier: Verdict, tally: DayTally) -> bool:
-    """A few imported rows neither clear a held day nor speak for a whole one."""
-    size = max(earlier.detail.get("tally", {}).get("rows", 0), earlier.detail.get("coverage", {}).get("expected", 0))
-    return bool(tally.kept <= size / 2)
 
 
 def _reference_mode(work: Work, dataset: Dataset, days: Iterable[date]) -> Literal["merge", "fill"]:

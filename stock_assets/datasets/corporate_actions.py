@@ -1,0 +1,44 @@
+from stock_assets.datasets.common import IDENTITY_RULES, SOURCE, SYMBOL
+from stock_assets.datasets.declaration import Column, Dataset, Rule
+
+DATASET = Dataset(
+    name="corporate_actions",
+    description="Dividends, bonus shares and rights issues that have an ex-date, which may still be in the future.",
+    columns=(
+        SYMBOL,
+        Column("ex_date", "DATE", "The first day on which the stock trades without it"),
+        Column("kind", "VARCHAR", "`dividend`, which covers cash and bonus shares, or `rights`"),
+        Column("record_date", "DATE", "Holders at this day's close receive it"),
+        Column("cash", "DOUBLE", "Cash before tax", "CNY per share"),
+        Column("bonus_shares", "DOUBLE", "Bonus and capitalisation shares", "per share"),
+        Column("rights_shares", "DOUBLE", "Shares offered", "per share"),
+        Column("rights_price", "DOUBLE", "The price at which they are offered", "CNY"),
+        SOURCE,
+    ),
+    key=("symbol", "ex_date", "kind"),
+    engine="sqlite",
+    history="records",
+    day_column="ex_date",
+    rules=(
+        *IDENTITY_RULES,
+        Rule(
+            "carried_out",
+            "missing(ex_date)",
+            "reject",
+            90,
+            "It has an ex-date, as a mere proposal does not",
+            counts_against_day=False,
+        ),
+        Rule(
+            "terms_sound",
+            "cash < 0 or bonus_shares < 0 or rights_shares < 0 or rights_price < 0"
+            " or (kind == 'rights' and (missing(rights_shares) or missing(rights_price)))"
+            " or (kind == 'dividend' and missing(cash) and missing(bonus_shares))",
+            "reject",
+            70,
+            "Its terms are present and not negative",
+        ),
+        Rule("record_before_ex_date", "record_date >= ex_date", "warn", 20, "The record date precedes the ex-date"),
+    ),
+    inputs=("stock_list",),
+)

@@ -1,0 +1,32 @@
+from dataclasses import replace
+
+from stock_assets.datasets.bars import PRICE_RULES, QUANTITIES, UNITS, bar_columns
+from stock_assets.datasets.common import DAILY_RULES
+from stock_assets.datasets.declaration import Column, Dataset, Rule
+
+LEVELS = (5, 15, 30, 60)
+_SYMBOL, _DAY, *_VALUES = bar_columns("CNY")
+
+DATASET = Dataset(
+    name="minute_kline",
+    description="Bars of 5, 15, 30 and 60 minutes, unadjusted. Filter on `level`. `pre_close` is the last bar's close.",
+    columns=(
+        _SYMBOL,
+        _DAY,
+        Column("level", "BIGINT", "The bar's length", "minutes"),
+        Column("bar_time", "TIMESTAMP", "The bar's end, in Shanghai time"),
+        *_VALUES,
+    ),
+    key=("symbol", "level", "trade_date", "bar_time"),
+    span="month",
+    rules=(
+        *DAILY_RULES,
+        Rule("timed", "missing(bar_time)", "reject", 75, "The bar has a time"),
+        *PRICE_RULES,
+        QUANTITIES,
+        # Rounding to lots swamps a bar of a few shares.
+        replace(UNITS, when=f"amount > 200 * high and volume > 0 and ({UNITS.when})"),
+    ),
+    whole_market=True,
+    inputs=("stock_list",),
+)

@@ -1,0 +1,19 @@
+from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE
+from stock_assets.datasets.declaration import Column, Dataset
+
+DATASET = Dataset(
+    name="suspensions",
+    description="Stocks suspended for all or part of each day. From ig50, those whose closing quote has no volume.",
+    columns=(
+        SYMBOL,
+        TRADE_DATE,
+        Column("start_time", "TIMESTAMP", "When the suspension began"),
+        Column("end_time", "TIMESTAMP", "When it ends, as known at collection. Null if it is open-ended"),
+        Column("reason", "VARCHAR", "The source's reason"),
+        SOURCE,
+    ),
+    key=("symbol", "trade_date", "start_time"),
+    engine="sqlite",
+    replace_by=("symbol", "trade_date"),
+    rules=DAILY_RULES,
+)
