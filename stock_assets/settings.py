@@ -33,6 +33,7 @@ class CalendarSettings(Section):
 class GateSettings(Section):
     max_rejected_pct: float = Field(default=5, ge=0, le=100)
     max_missing_pct: float = Field(default=10, ge=0, le=100)
+    max_unexplained_pct: float = Field(default=2, ge=0, le=100)
     min_rejected_rows: int = Field(default=10, ge=1)
 
 
@@ -87,6 +88,8 @@ class Settings(Section):
     # Heavy datasets to collect for every stock even over the network, and datasets not to collect at all.
     whole_market: list[str] = []
     skip_datasets: list[str] = []
+    # By dataset, in place of its first source's own publication time.
+    ready_minutes_after_close: dict[str, Annotated[int, Field(ge=30, le=1000)]] = {}
     cross_check_stocks: int = Field(default=10, ge=0)
     redis: RedisSettings = RedisSettings()
     live: LiveSettings = LiveSettings()

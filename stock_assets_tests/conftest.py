@@ -1,11 +1,14 @@
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from stock_assets_tests.support.bench import Bench
+from stock_assets_tests.support.standin import StandIn
+from stock_assets_tests.support.vendors import FREE, QUICK
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -27,6 +30,18 @@ def never_the_users_home(tmp_path, monkeypatch):
     monkeypatch.delenv("DAGSTER_HOME", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def never_a_real_vendor(monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def only_loopback(host, *rest, **options):
+        if host not in ("127.0.0.1", "localhost"):
+            pytest.fail(f"{host} was about to be called")
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("STOCK_ASSETS_REAL_DATA"):
@@ -42,3 +57,29 @@ def chromium():
 @pytest.fixture
 def bench(tmp_path):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def stand_in():
+    started = []
+
+    def start(vendor, **options):
+        started.append(StandIn(vendor, **options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.close()
+
+
+@pytest.fixture
+def serve(bench, stand_in):
+    """Makes stand-ins for free vendors the bench's only sources, and returns them by name."""
+
+    def start(market, *names, **settings):
+        servers = {name: stand_in(FREE[name](market)) for name in names or FREE}
+        sources = {name: {"base_url": server.url, **QUICK, **settings} for name, server in servers.items()}
+        bench.configure(sources=sources, indices=["000001.SH"])
+        return servers
+
+    return start

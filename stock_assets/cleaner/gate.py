@@ -2,12 +2,11 @@
 
 from typing import Literal
 
-from stock_assets.datasets.batches import Coverage, DayTally
+from stock_assets.datasets.batches import FEW_STOCKS, Coverage, DayTally
 from stock_assets.datasets.declaration import Rule
 from stock_assets.settings import GateSettings
 
 NAMED_STOCKS = 10
-FEW_STOCKS = 1
 
 
 def judge(
@@ -31,7 +30,6 @@ def judge(
             f"{len(coverage.unanswered):,} stocks are missing because no source answered for them "
             f"({name_some(coverage.unanswered)}; {coverage.failures[first]})"
         )
-    # On a watchlist of three, one suspended stock is a third of those expected.
     elif coverage and len(coverage.missing) > max(FEW_STOCKS, limits.max_missing_pct * coverage.expected / 100):
         reasons.append(
             f"{len(coverage.missing):,} of {coverage.expected:,} expected stocks are missing, over the limit of "

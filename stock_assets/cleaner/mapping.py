@@ -53,11 +53,9 @@ def _read_field(raw: pa.Table, field: Field, type_name: str) -> tuple[pa.Array, 
         return _nulls(raw.num_rows, type_name), None
     if codes := field.codes:
         return map_distinct(raw[names[0]], lambda code: codes.get(str(code).removesuffix(".0")), pa.string()), None
-    read = [read_as(raw[name], type_name, field.scale, field.decimals) for name in names]
+    scale = field.scale(raw) if callable(field.scale) else field.scale
+    read = [read_as(raw[name], type_name, scale, field.decimals) for name in names]
     values = read[0][0] if len(read) == 1 else pc.coalesce(*(values for values, _ in read))
-    if field.star_scale is not None:
-        is_star = map_distinct(raw["_symbol"], lambda symbol: board_of(symbol) == "star", pa.bool_())
-        values = pc.if_else(is_star, read_as(raw[names[0]], type_name, field.star_scale)[0], values)
     return values, _any(lost for _, lost in read)
 
 

@@ -13,7 +13,7 @@ _LARGEST = 9e18
 
 
 def read_as(
-    column: pa.Array, type_name: str, scale: float = 1, decimals: int | None = None
+    column: pa.Array, type_name: str, scale: float | pa.Array = 1, decimals: int | None = None
 ) -> tuple[pa.Array, pa.Array | None]:
     """The values, and which of them were present but unreadable (None if there were none)."""
     column = one_array(column)
@@ -36,9 +36,10 @@ def read_as(
 
 
 def _read_numbers(
-    column: pa.Array, type_name: str, scale: float, decimals: int | None
+    column: pa.Array, type_name: str, scale: float | pa.Array, decimals: int | None
 ) -> tuple[pa.Array, pa.Array | None]:
-    if type_name == "BIGINT" and pa.types.is_integer(column.type) and scale == 1:
+    is_scaled = not isinstance(scale, int | float) or scale != 1
+    if type_name == "BIGINT" and pa.types.is_integer(column.type) and not is_scaled:
         return column.cast(pa.int64()), None
     try:
         given = numbers = column.cast(pa.float64(), safe=False)
@@ -46,8 +47,10 @@ def _read_numbers(
         given = _present(pc.utf8_normalize(column.cast(pa.string()), "NFKC"))
         readable = pc.if_else(pc.match_substring_regex(given, _NUMBER), given, None)
         numbers = pc.replace_substring(readable, ",", "").cast(pa.float64())
-    if scale != 1:
-        numbers = pc.multiply(numbers, float(scale))
+    if is_scaled:
+        numbers = one_array(pc.multiply(numbers, float(scale) if isinstance(scale, int) else scale))
+    if isinstance(scale, pa.Array | pa.ChunkedArray):
+        given = pc.if_else(one_array(scale).is_valid(), given, None)  # A value in an unknown unit is left out.
     in_range = pc.less(pc.abs(numbers), _LARGEST)
     if pc.all(in_range).as_py() is False:
         given = pc.if_else(pc.fill_null(pc.is_nan(numbers), False), None, given)

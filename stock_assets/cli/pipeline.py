@@ -14,7 +14,7 @@ from stock_assets.home import Home
 
 if TYPE_CHECKING:
     from stock_assets.orchestrator.platform import Platform
-    from stock_assets.orchestrator.steps.bulk import Outcome
+    from stock_assets.orchestrator.steps.bulk import Outcome, Plan
     from stock_assets.orchestrator.steps.work import Work
 
 Result = TypeVar("Result")
@@ -45,11 +45,10 @@ def _as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Resul
     return result
 
 
-def run_pipeline(platform: "Platform", first: date | None, last: date | None, names: tuple[str, ...] = ()) -> "Outcome":
-    from stock_assets.orchestrator.steps.bulk import chosen_datasets, chosen_days, run_days
+def run_pipeline(platform: "Platform", plan: "Plan") -> "Outcome":
+    from stock_assets.orchestrator.steps.bulk import run_days
 
-    datasets, days = chosen_datasets(names), chosen_days(platform, first, last)
-    return _as_one_run(platform, "run_days", lambda work: run_days(work, datasets, days), report=True)
+    return _as_one_run(platform, "run_days", lambda work: run_days(work, plan), report=True)
 
 
 @click.command()
@@ -61,10 +60,14 @@ def run_pipeline(platform: "Platform", first: date | None, last: date | None, na
 def run(first: date | None, last: date | None, names: tuple[str, ...], style: str) -> None:
     """Collect, clean, store and analyse. Exits with 1 if a day is not published."""
     from stock_assets.cli.summary import print_outcome
+    from stock_assets.orchestrator.steps.bulk import plan_run
 
-    outcome = run_pipeline(open_platform(chosen_home()), first, last, names)
+    platform = open_platform(chosen_home())
+    plan = plan_run(platform, first, last, names)
+    outcome = run_pipeline(platform, plan)
     print_outcome(outcome, style)
-    raise SystemExit(1 if outcome.errors or outcome.unpublished else 0)
+    lacks_bars = "kline" in plan.skipped and "kline" not in platform.settings.skip_datasets
+    raise SystemExit(1 if outcome.errors or outcome.unpublished or lacks_bars else 0)
 
 
 @click.command("import")

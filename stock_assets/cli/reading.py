@@ -1,6 +1,6 @@
 """Commands that only read. They load no Dagster."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from itertools import chain
 
 import click
@@ -80,9 +80,9 @@ def status(style: str) -> None:
         click.echo(to_json(whole | asdict(found)))
         return
     show = (lambda days: " ".join(map(str, days))) if style == "csv" else len
-    names = ["dataset", "rows", "first_day", "last_day", "missing", "held", "thin", "stale"]
+    names = ["dataset", "rows", "first_day", "last_day", "missing", "held", "lost", "thin", "stale"]
     rows = [
-        [d.dataset, d.rows, d.first_day, d.last_day, *map(show, (d.missing, d.held, d.thin, d.stale))]
+        [d.dataset, d.rows, d.first_day, d.last_day, *map(show, (d.missing, d.held, d.lost, d.thin, d.stale))]
         for d in found.datasets
     ]
     if style == "table":
@@ -95,4 +95,23 @@ def status(style: str) -> None:
         click.echo("\n" * bool(rows) + "\n".join(map(printable, found.notes)))
 
 
-COMMANDS = (sql, versions, quarantine, status)
+@click.command()
+@output_format
+@remember_home
+def doctor(style: str) -> None:
+    """Probe each engine and source once, and say what works. Exits with 1 if something does not."""
+    from stock_assets.cli.pipeline import open_platform
+    from stock_assets.orchestrator.doctor import diagnose
+
+    platform = open_platform(chosen_home())
+    say("Probing. This takes under a minute.")
+    found = diagnose(platform)
+    names = ["part", "state", "finding", *(["advice"] if style != "table" else [])]
+    print_rows(names, [astuple(diagnosis)[: len(names)] for diagnosis in found], style)
+    for advice in dict.fromkeys(diagnosis.advice for diagnosis in found if diagnosis.advice and style == "table"):
+        parts = dict.fromkeys(diagnosis.part.split()[0] for diagnosis in found if diagnosis.advice == advice)
+        click.echo(f"\nFor {', '.join(parts)}: {advice}.")
+    raise SystemExit(1 if any(diagnosis.state in ("changed", "failed") for diagnosis in found) else 0)
+
+
+COMMANDS = (sql, versions, quarantine, status, doctor)

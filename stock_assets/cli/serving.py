@@ -21,8 +21,17 @@ def _serve(home: Home, port: int) -> None:
 @port_option
 @remember_home
 def up(port: int) -> None:
-    """Serve the UI on 127.0.0.1, and run the daily job after each close."""
-    _serve(open_platform(chosen_home()).home, port)
+    """Serve the UI on 127.0.0.1, poll live quotes, and collect each dataset when it is published."""
+    from stock_assets.orchestrator.live import start_poller
+    from stock_assets.orchestrator.serve import require_free
+
+    platform = open_platform(chosen_home())
+    require_free(port)
+    stop = start_poller(platform, say)
+    try:
+        _serve(platform.home, port)
+    finally:
+        stop.set()
 
 
 @click.command()
@@ -33,15 +42,20 @@ def demo(no_ui: bool, port: int) -> None:
     """Run the pipeline on a synthetic market, in a home of its own, and serve the UI."""
     from stock_assets.cli.summary import print_outcome
     from stock_assets.demo.home import demo_home, prepare
-    from stock_assets.market.clock import exchange_now
+    from stock_assets.market.clock import DAY_FINISHED, at, exchange_now
+    from stock_assets.orchestrator.platform import Platform
     from stock_assets.orchestrator.serve import require_free
+    from stock_assets.orchestrator.steps.bulk import Plan
 
     if not no_ui:
         require_free(port)
     home = demo_home(given_home())
     say(f"Writing a synthetic market to {home.path}. None of it is real, and a few faults are planted in it.")
-    first, last = prepare(home, exchange_now())
-    outcome = run_pipeline(open_platform(home), first, last)
+    days = prepare(home, exchange_now())
+    # The market stands still at its last close, so that its snapshots are still the latest whenever this is run.
+    platform = Platform(home, lambda: at(max(days["kline"]), DAY_FINISHED))
+    platform.check_config()
+    outcome = run_pipeline(platform, Plan(days))
     print_outcome(outcome, "table")
     if outcome.errors:
         raise SystemExit(1)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from stock_assets.cli.output import print_rows, say
 from stock_assets.market.calendar import describe_days
+from stock_assets.orchestrator.remarks import remarks
 
 if TYPE_CHECKING:
     from stock_assets.collector.files.intake import Intake
@@ -30,13 +31,13 @@ def print_outcome(outcome: "Outcome", style: str) -> None:
         for key, label in (("reasons", "sent to quarantine"), ("warnings", "kept with a warning")):
             if counts := sum((Counter(json.loads(report[key])) for report in reports), Counter()):
                 say(f"{name}, {label}: {', '.join(f'{rule} {count:,}' for rule, count in counts.items())}.")
-        failures = {
-            s: why
-            for b in batches
-            for v in b.verdicts
-            for s, why in v.detail.get("coverage", {}).get("failures", {}).items()
-        }
-        _say_some([f"{name} lacks {symbol}. {why}." for symbol, why in failures.items()])
+        for line in remarks(name, [verdict for batch in batches for verdict in batch.verdicts]):
+            say(line)
+    skipped: dict[str, list[str]] = {}
+    for name, why in outcome.skipped.items():
+        skipped.setdefault(why, []).append(name)
+    for why, names in skipped.items():
+        say(f"Left out {', '.join(names)}: {why}.")
     by_reason: dict[tuple[str, str, str], list] = {}
     for verdict in outcome.unpublished:
         by_reason.setdefault((verdict.dataset, verdict.state, verdict.reason), []).append(verdict.day)

@@ -1,68 +1,168 @@
-"""Collecting one dataset over some days."""
+"""Collecting one dataset over some days. Each feed is asked only for what those before it did not give."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from datetime import date
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stock_assets.collector.buffer import PieceBuffer
-from stock_assets.collector.coverage import Attendance
-from stock_assets.collector.source import Ask, FetchError, NotThere, Source
-from stock_assets.datasets.batches import Coverage, Piece
-from stock_assets.datasets.batches.columns import on_days
+from stock_assets.collector.coverage import Roll, benchmark_days
+from stock_assets.collector.snapshots import idle_rows_are_believable, is_snapshot, sort_out
+from stock_assets.collector.source import WHOLE_MARKET, Ask, FetchError, NotThere, Offer
+from stock_assets.collector.web.answers import Answers
+from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.columns import where
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.market.calendar import every_day
+from stock_assets.market.calendar import Calendar
 
 # A half-written file is whole a moment later. Everything that failed waits together, not one stock at a time.
 RETRY_PAUSES = (0.5, 2.0)
 
 
-def collect(
-    dataset: Dataset,
-    days: Sequence[date],
-    listed: Mapping[str, date | None],
-    source: Source,
-    keep: Callable[[Piece], None],
-    progress: Callable[[int, int], None],
-) -> dict[date, Coverage]:
-    """Hands the days' raw rows to `keep`. Raises FetchError if the source answered nothing at all."""
-    feed = source.feed(dataset.name)
-    assert feed
-    attendance = Attendance(days, listed)
+@dataclass
+class Collection:
+    dataset: Dataset
+    roll: Roll
+    calendar: Calendar
+    # The first and last day that a feed can serve now.
+    span_of: Callable[[Offer], tuple[date, date]]
+    # The last day whose trading is over.
+    latest: date
+    watchlist: tuple[str, ...]
+    # Whether heavy feeds are asked for every stock.
+    is_whole_market: bool
+    answers: Answers
+    progress: Callable[[str], Callable[[int, int], None]]
+    # For records, which are filed under the day of collection: how far back they are wanted.
+    since: date | None = None
+    # Each unbroken series of benchmark index bars that came.
+    index_series: list[set[date]] = field(default_factory=list)
 
-    def note_and_keep(piece: Piece) -> None:
-        attendance.note(piece.table)
-        keep(piece)
+    def reach(self, offer: Offer) -> np.ndarray:
+        first, last = self.span_of(offer)
+        return np.array([first <= day <= last for day in self.roll.days])
 
-    buffer = PieceBuffer(note_and_keep)
-    symbols: list[str | None] = [*sorted({*listed, *source.symbols(dataset.name)})] if feed.per_stock else [None]
-    # Rows on a closed day in the range, or with an unreadable date, go on to the cleaner to be quarantined.
-    wanted = [date.min, *every_day(days[0], days[-1])]
-    errors: dict[str | None, FetchError] = {}
+    def scope(self, offer: Offer) -> np.ndarray:
+        """The securities and days that the feed can be asked for."""
+        rows = np.ones(len(self.roll.symbols), bool)
+        if offer.feed.is_heavy and not self.is_whole_market:
+            rows = np.isin(self.roll.symbols, self.watchlist)
+        elif offer.feed.batch != WHOLE_MARKET:
+            rows[-1] = False
+        if offer.feed.depth and offer.feed.batch != WHOLE_MARKET:
+            rows &= self.roll.is_listed
+        return rows[:, None] & self.reach(offer)
 
-    def fetch(symbol: str | None) -> pa.Table | None:
-        try:
-            rows = feed.fetch(source, Ask(symbol, days[0], days[-1]))
-        except FetchError as error:
-            errors[symbol] = error
-            return None
-        errors.pop(symbol, None)
-        return rows
+    def run(self, offers: Sequence[Offer], keep: Callable[[Piece], None], held: Iterable[Piece] = ()) -> None:
+        """`held` is what an interrupted collection of these days already brought."""
+        roll, buffer = self.roll, PieceBuffer(keep)
+        roll.expected &= np.any([self.scope(offer) for offer in offers], axis=0)
+        for piece in held:
+            buffer.add(piece.layout, roll.admit(piece.table, np.ones(len(roll.days), bool), None))
+        for offer in offers:
+            if (wanted := roll.wanted & self.scope(offer)).any():
+                ask = self._from_market if offer.feed.batch == WHOLE_MARKET else self._from_securities
+                for table in ask(offer, wanted):
+                    buffer.add(offer.layout, table)
+                roll.end_of_source(offer.source)
+        buffer.flush()
 
-    pending = symbols
-    for pause in (0, *RETRY_PAUSES):
-        time.sleep(pause if pending else 0)
-        for done, symbol in enumerate(pending, start=1):
-            if (rows := fetch(symbol)) is not None:
-                if symbol:
-                    attendance.note_history(symbol, rows)
-                buffer.add(source.name, on_days(rows, "_day", wanted))
-            if not pause:
-                progress(done, len(symbols))
-        pending = [symbol for symbol, error in errors.items() if not isinstance(error, NotThere)]
-    if symbols and len(errors) == len(symbols):
-        raise FetchError(f"{source.name}: {next(iter(errors.values()))}")
-    buffer.flush()
-    attendance.failures = {symbol: f"{source.name}: {error}" for symbol, error in errors.items() if symbol}
-    return attendance.coverage()
+    def _ask(self, symbols: np.ndarray, wanted: np.ndarray) -> Ask:
+        days = np.flatnonzero(wanted.any(axis=0))
+        return Ask(
+            tuple(symbols),
+            self.since or self.roll.days[days[0]],
+            self.roll.days[days[-1]],
+            self.calendar,
+            self.watchlist,
+        )
+
+    def _from_market(self, offer: Offer, wanted: np.ndarray) -> Iterator[pa.Table]:
+        roll, days = self.roll, np.asarray(wanted.any(axis=0))
+        ((_, answer),) = self._answers(offer, [self._ask(roll.symbols[roll.is_listed], wanted)])
+        if isinstance(answer, FetchError):
+            roll.note_failure(None, days, offer.source, answer)
+            return
+        yield roll.admit(answer, days, offer.source.name)
+        extent, each_day = pc.min_max(answer["_day"]).as_py(), np.array(roll.days)
+        spanned = ((extent["min"] or date.max) <= each_day) & (each_day <= (extent["max"] or date.min))
+        # The newest day may only be late.
+        is_over = (each_day < self.latest) | bool(offer.feed.depth) | (not self.dataset.is_by_day)
+        roll.note_complete(None, days & (spanned | (is_over & offer.feed.is_exhaustive)))
+
+    def _from_securities(self, offer: Offer, wanted: np.ndarray) -> Iterator[pa.Table]:
+        roll, source, days, size = self.roll, offer.source, self.reach(offer), offer.feed.batch
+        rows = np.flatnonzero(wanted.any(axis=1))
+        asks = [self._ask(roll.symbols[some], wanted[some]) for some in np.split(rows, range(size, len(rows), size))]
+        idle, closing, stale = list[pa.Table](), 0, 0
+        for ask, answer in self._answers(offer, asks):
+            if isinstance(answer, FetchError):
+                roll.note_failure(ask.symbols, days, source, answer)
+            elif is_snapshot(answer):
+                # A vendor can answer with another security of the same code.
+                answer = where(answer, pc.is_in(answer["_symbol"].cast(pa.string()), pa.array(ask.symbols)))
+                found = sort_out(answer, np.array(roll.days)[days].tolist())
+                yield roll.admit(found.closing, days, source.name)
+                for symbol in set(ask.symbols) - set(_symbols(answer)):
+                    roll.note_failure([symbol], days, source, NotThere("it is not in the reply"))
+                for symbol, why in found.stale.items():
+                    roll.note_failure([symbol], days, source, FetchError(why))
+                idle += [found.idle] if found.idle.num_rows else []
+                closing, stale = closing + len(_symbols(found.closing)), stale + len(found.stale)
+            else:
+                yield roll.admit(answer, days, source.name)
+                self._note_history(offer, ask, answer, days)
+        if idle_rows_are_believable(closing, stale, sum(len(_symbols(table)) for table in idle)):
+            yield from (roll.admit(table, days, None) for table in idle)
+        else:
+            for table in idle:
+                roll.note_failure(_symbols(table), days, source, FetchError("its data shows no trading"))
+        if not self.dataset.is_by_day:
+            roll.wanted[-1] &= ~roll.answered.any(axis=0)
+
+    def _note_history(self, offer: Offer, ask: Ask, answer: pa.Table, days: np.ndarray) -> None:
+        if self.dataset.is_by_day:
+            self.roll.note_history(ask.symbol, answer, days, offer.source, self.latest)
+        else:
+            self.roll.note_complete(ask.symbols, days)
+        if self.dataset.instrument == "index":
+            self.index_series.append(benchmark_days(answer))
+
+    def _answers(self, offer: Offer, asks: list[Ask]) -> Iterator[tuple[Ask, pa.Table | FetchError]]:
+        is_kept = offer.source.is_remote and offer.feed.batch == 1
+        progress = self.progress(f"Collecting {self.dataset.name} from {offer.source.name}")
+
+        def answer(ask: Ask) -> tuple[Ask, pa.Table | FetchError]:
+            try:
+                return ask, self.answers.fetch(offer, ask) if is_kept else offer.fetch(ask)
+            except FetchError as error:
+                return ask, error
+
+        if offer.source.is_remote:
+            pool = ThreadPoolExecutor(offer.source.concurrency)
+            try:
+                for done, pair in enumerate(pool.map(answer, asks), start=1):
+                    progress(done, len(asks))
+                    yield pair
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+            return
+        for pause in (*RETRY_PAUSES, None):
+            again: list[Ask] = []
+            for done, (ask, result) in enumerate(map(answer, asks), start=1):
+                progress(done, len(asks))
+                if pause and isinstance(result, FetchError) and not isinstance(result, NotThere):
+                    again.append(ask)
+                else:
+                    yield ask, result
+            if pause and (asks := again):
+                time.sleep(pause)
+
+
+def _symbols(table: pa.Table) -> list[str]:
+    return table["_symbol"].unique().to_pylist()

@@ -1,15 +1,18 @@
-"""Which stocks a collection should have brought on each day, and which it did not."""
+"""The roll call of a collection: for each security and day, whether it is expected, still wanted, and has come."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.datasets.batches import Coverage
-from stock_assets.datasets.batches.columns import one_array
+from stock_assets.collector.source import FetchError, NotThere, NotYetListed, Source
+from stock_assets.datasets.batches import FEW_STOCKS, Coverage
+from stock_assets.datasets.batches.columns import day_numbers, encoded, where
+from stock_assets.settings import GateSettings
 
 # More first bars on one day than this is where the source's history starts, not a wave of listings.
 MOST_LISTINGS_A_DAY, MOST_LISTINGS_SHARE = 3, 0.02
@@ -22,38 +25,165 @@ def benchmark_days(index_bars: pa.Table) -> set[date]:
     return set(index_bars["_day"].filter(is_benchmark).drop_null().unique().to_pylist())
 
 
-class Attendance:
-    """`listed` gives each stock that is expected, with its listing date if that is known."""
+@dataclass(frozen=True)
+class Listing:
+    first: date | None = None
+    last: date | None = None
+    is_listed: bool = True
 
-    def __init__(self, days: Sequence[date], listed: Mapping[str, date | None]) -> None:
-        self.days, self.listed = list(days), listed
-        self._days = pa.array(self.days, pa.date32())
-        self._symbols = pa.array(sorted(listed), pa.string())
-        self._came = np.zeros((len(listed), len(days)), bool)
-        self._first_bar: dict[str, date] = {}
-        self.failures: dict[str, str] = {}
 
-    def note(self, rows: pa.Table) -> None:
-        stock = pc.index_in(one_array(rows["_symbol"]).cast(pa.string()), self._symbols)
-        day = pc.index_in(one_array(rows["_day"]), self._days)
-        both = pc.and_(stock.is_valid(), day.is_valid())
-        self._came[stock.filter(both).to_numpy(), day.filter(both).to_numpy()] = True
+def _numbers(days: Sequence[date]) -> np.ndarray:
+    return np.array(days, "datetime64[D]").astype(np.int32)
 
-    def note_history(self, symbol: str, rows: pa.Table) -> None:
-        """A stock is not expected before the first row of its whole history."""
-        if first := pc.min(rows["_day"]).as_py():
-            self._first_bar[symbol] = first
 
-    def coverage(self) -> dict[date, Coverage]:
-        crowds = Counter(self._first_bar.values())
-        most = max(MOST_LISTINGS_A_DAY, MOST_LISTINGS_SHARE * len(self._first_bar))
-        first_bar = {symbol: day for symbol, day in self._first_bar.items() if crowds[day] <= most}
-        symbols = np.array(self._symbols.to_pylist(), dtype=object)
-        starts = np.array([self.listed[s] or first_bar.get(s, date.min) for s in symbols], dtype="datetime64[D]")
-        result = {}
-        for position, day in enumerate(self.days):
-            expected = starts <= np.datetime64(day)
-            missing = symbols[expected & ~self._came[:, position]].tolist()
-            failures = {symbol: self.failures[symbol] for symbol in missing if symbol in self.failures}
-            result[day] = Coverage(int(expected.sum()), missing, failures)
-        return result
+class Roll:
+    """Each matrix has a column for each day, a row for each security, and a last row for all that no list names."""
+
+    def __init__(self, days: Sequence[date], listings: Mapping[str, Listing], limits: GateSettings) -> None:
+        self.days, self.limits = list(days), limits
+        self.symbols = np.array([*sorted(listings), ""], object)
+        self.row_of = {symbol: row for row, symbol in enumerate(self.symbols[:-1])}
+        self._days = _numbers(days)
+        ordered = [*(listings[symbol] for symbol in self.row_of), Listing(is_listed=False)]
+        starts, ends = _numbers([e.first or date.min for e in ordered]), _numbers([e.last or date.max for e in ordered])
+        self.is_listed = np.array([each.is_listed for each in ordered])
+        self._start_is_known = np.array([each.first is not None for each in ordered])
+        self.wanted = (starts[:, None] <= self._days) & (self._days <= ends[:, None])
+        self.expected = self.wanted & self.is_listed[:, None]
+        # A list can be wrong about a listing date, so rows are taken even where they were not asked for.
+        self.came = np.zeros_like(self.wanted)
+        self.answered, self._failed, self._doubtful, self._passed_over, self._gaps = (
+            self.came.copy() for _ in range(5)
+        )
+        self._first_rows: dict[int, int] = {}
+        self._failures: dict[int, str] = {}
+        self._failovers: dict[str, np.ndarray] = {}
+        # The first thing that went wrong with each source.
+        self.causes: dict[str, str] = {}
+
+    def admit(self, table: pa.Table, days: np.ndarray, source: str | None) -> pa.Table:
+        """The rows on `days` that no earlier answer gave. Those on no trading day go on too, to be quarantined."""
+        symbols, numbers = encoded(table["_symbol"]), day_numbers(table["_day"])
+        others = len(self.row_of)
+        known = np.array([*(self.row_of.get(symbol, others) for symbol in symbols.dictionary.to_pylist()), others])
+        rows = known[np.asarray(symbols.indices.fill_null(-1))]
+        columns = np.searchsorted(self._days, numbers).clip(max=len(self._days) - 1)
+        on_a_day = self._days[columns] == numbers
+        fresh = on_a_day & days[columns] & ~self.came[rows, columns]
+        in_range = (self._days[0] < numbers) & (numbers < self._days[-1])
+        stray = ~on_a_day & (in_range | np.asarray(table["_day"].is_null()))
+        if stray.any():
+            stray &= ~self.answered[rows[stray.argmax()]].any()
+        new = np.unique(rows[fresh] * len(self._days) + columns[fresh])
+        cells = np.divmod(new, len(self._days))
+        if source and (late := self._passed_over[cells]).any():
+            self._failovers.setdefault(source, np.zeros(len(self._days), int))
+            self._failovers[source] += np.bincount(cells[1][late], minlength=len(self._days))
+        self.came[cells], self.wanted[cells] = True, False
+        return where(table, fresh | stray)
+
+    def note_history(self, symbol: str, table: pa.Table, days: np.ndarray, source: Source, latest: date) -> None:
+        """A gap before a security's newest row is a suspension. After it, the source may only be behind."""
+        row, extent = self.row_of[symbol], pc.min_max(table["_day"]).as_py()
+        self.answered[row] |= days
+        newest = _numbers([extent["max"] or date.min])[0]
+        if extent["min"]:
+            first = int(_numbers([extent["min"]])[0])
+            self._first_rows[row] = min(first, self._first_rows.get(row, first))
+        settled = days & self.wanted[row] & ((self._days < newest) | ~self.is_listed[row])
+        self._gaps[row] |= settled
+        self.wanted[row] &= ~settled
+        behind = days & self.wanted[row]
+        self._passed_over[row] |= behind
+        if behind.any():
+            self.causes.setdefault(
+                source.name, f"{source.name} has nothing for {symbol} after {extent['max'] or 'its start'}"
+            )
+        if source.is_remote and self.days[-1] == latest:
+            self._doubtful[row, -1] |= behind[-1]
+
+    def note_complete(self, symbols: Sequence[str] | None, days: np.ndarray) -> None:
+        """The answer held all that there is of these securities, or of the whole market."""
+        rows = slice(None) if symbols is None else [self.row_of[symbol] for symbol in symbols]
+        self.answered[rows] |= days
+        self.wanted[rows] &= ~days
+
+    def note_failure(self, symbols: Sequence[str] | None, days: np.ndarray, source: Source, error: FetchError) -> None:
+        rows = np.arange(len(self.symbols)) if symbols is None else np.array([self.row_of[s] for s in symbols], int)
+        cells, reason = self.wanted[rows] & days, f"{source.name}: {error}"
+        if isinstance(error, NotYetListed) and not self._start_is_known[rows].any():
+            self.expected[rows] &= ~days
+            self.note_complete(symbols, days)
+            return
+        self._passed_over[rows] |= cells
+        is_transient = not isinstance(error, NotThere)
+        if source.is_remote:
+            (self._failed if is_transient else self._doubtful)[rows] |= cells
+        for row in rows[cells.any(axis=1)].tolist():
+            if is_transient or row not in self._failures:
+                self._failures[row] = reason
+            self.causes.setdefault(source.name, reason)
+
+    def end_of_source(self, source: Source) -> None:
+        """Gaps that much of the market shares are a hole in the source, so the next source is asked for them."""
+        crowds = Counter(self._first_rows.values())
+        most = max(MOST_LISTINGS_A_DAY, MOST_LISTINGS_SHARE * len(self._first_rows))
+        for row, first in self._first_rows.items():
+            if crowds[first] <= most and not self._start_is_known[row]:
+                self.expected[row] &= self._days >= first
+        gaps = self._gaps & self.expected & ~self.came
+        holes = gaps & self._exceeds(gaps, self.limits.max_missing_pct)
+        self.wanted |= holes
+        self._passed_over |= holes
+        self._gaps[:] = False
+        if holes.any():
+            self.causes.setdefault(source.name, f"{source.name} lacks much of the market on some days")
+
+    def _exceeds(self, cells: np.ndarray, percent: float) -> np.ndarray:
+        return cells.sum(axis=0) > np.maximum(FEW_STOCKS, percent / 100 * self.expected.sum(axis=0))
+
+    def coverage(self, is_dense: bool) -> dict[date, Coverage]:
+        absent = self.expected & ~self.came
+        silent, doubtful = absent & self._failed & ~self.answered, absent & self._doubtful
+        if is_dense:
+            unanswered = silent | (doubtful & self._exceeds(doubtful, self.limits.max_unexplained_pct))
+        else:
+            unanswered = silent & self._exceeds(silent, self.limits.max_unexplained_pct)
+        unexplained = unanswered | (absent & ~self.answered)
+        gap = self.wanted & self._passed_over & ~self.answered & ~self.is_listed[:, None]
+        gap[-1] = False
+
+        def on(column: int) -> Coverage:
+            failovers = {name: int(counts[column]) for name, counts in self._failovers.items() if counts[column]}
+            return Coverage(
+                expected=int(self.expected[:, column].sum()) if is_dense else 0,
+                missing=self.symbols[absent[:, column]].tolist() if is_dense else [],
+                failures={
+                    self.symbols[row]: self._failures.get(row, "the sources' rows end before this day")
+                    for row in np.flatnonzero(unexplained[:, column]).tolist()
+                    if row in self._failures or unanswered[row, column]
+                },
+                unanswered=self.symbols[unanswered[:, column]].tolist(),
+                delisted_gap=self.symbols[gap[:, column]].tolist(),
+                failovers=failovers,
+                failover_cause="; ".join(self.causes.values()) if failovers else "",
+            )
+
+        return {day: on(column) for column, day in enumerate(self.days)}
+
+    def has_failed(self, day: date) -> bool:
+        """Whether sources were asked about the day and none answered."""
+        column = self.days.index(day)
+        return bool(self._passed_over[:, column].any() and not (self.answered | self.came)[:, column].any())
+
+    def is_settled(self, day: date) -> bool:
+        """Whether a source has spoken for the whole market."""
+        return not self.wanted[-1, self.days.index(day)]
+
+    def excuse_all_but(self, traded: pa.Table, days: Sequence[date]) -> None:
+        """On these days only stocks that have a daily bar are expected, since the others were suspended."""
+        rows = pc.index_in(traded["symbol"], pa.array(self.symbols))
+        columns = pc.index_in(traded["trade_date"], pa.array(self.days))
+        both, has_bar = pc.and_(rows.is_valid(), columns.is_valid()), np.zeros_like(self.expected)
+        has_bar[np.asarray(rows.filter(both)), np.asarray(columns.filter(both))] = True
+        self.expected &= has_bar | ~np.isin(self._days, _numbers(days))

@@ -1,16 +1,18 @@
-"""From a JSON reply to a raw table."""
+"""From a reply to a raw table."""
 
 import json
-from collections.abc import Mapping
-from datetime import date
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from stock_assets.collector.source import FetchError
-from stock_assets.datasets.batches.columns import constant_text
+from stock_assets.datasets.batches.columns import constant_text, map_distinct
+from stock_assets.market.dates import parse_moment
 
 
 def parse_json(body: bytes) -> Any:
@@ -31,6 +33,46 @@ def text_table(records: Any) -> pa.Table:
 
 def _text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def split_table(rows: Sequence[str], separator: str, names: Sequence[str], exact: bool = True) -> pa.Table:
+    """Lines of fields without names. Unless `exact`, fields past those named are left out."""
+    cells = pc.split_pattern(pa.array(rows, pa.string()), separator)
+    counts = pc.min_max(pc.list_value_length(cells)).as_py()
+    if rows and (counts["min"] < len(names) or (exact and counts["max"] > len(names))):
+        found = counts["min" if counts["min"] < len(names) else "max"]
+        raise FetchError(f"a row has {found} fields where {len(names)} are expected")
+    return pa.table({name: pc.list_element(cells, position) for position, name in enumerate(names)})
+
+
+def labelled(table: pa.Table, name: str, value: str) -> pa.Table:
+    """Adds what the request, not the reply, says about the rows."""
+    return table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), table.num_rows))
+
+
+def stacked(tables: Sequence[pa.Table]) -> pa.Table:
+    """Replies with different fields as one table. A field that has two types becomes text."""
+    try:
+        return pa.concat_tables(tables, promote_options="default")
+    except pa.ArrowTypeError:
+        return stacked(
+            [t.cast(pa.schema(f if f.name[0] == "_" else f.with_type(pa.string()) for f in t.schema)) for t in tables]
+        )
+
+
+def numbered(table: pa.Table) -> pa.Table:
+    return table.append_column("_row", pa.arange(0, table.num_rows).cast(pa.int32()))
+
+
+def days_at_every_level(levels: Sequence[pa.Table]) -> pa.Table:
+    """Vendors keep short bars for less long. A day that lacks a level would look complete, so it is left out."""
+    shared = set.intersection(*(set(level["_day"].unique().to_pylist()) for level in levels))
+    table = stacked(levels)
+    return table.filter(pc.is_in(table["_day"], pa.array([*shared, None], pa.date32())))
+
+
+def moments_of(column: Any, parse: Callable[[str], datetime | None] = parse_moment) -> pa.Array:
+    return map_distinct(column, lambda text: parse(str(text)), pa.timestamp("us"))
 
 
 def typed_table(body: bytes, types: Mapping[str, pa.DataType]) -> pa.Table:

@@ -3,11 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches import Layout
+from stock_assets.datasets.batches.columns import map_distinct, where
+from stock_assets.market.calendar import Calendar
+from stock_assets.market.symbols import kind_of
+
+WHOLE_MARKET = 0
 
 
 class FetchError(Exception):
@@ -18,13 +25,27 @@ class NotThere(FetchError):
     """The source does not have what was asked for, and asking again now will not help."""
 
 
+class NotYetListed(NotThere):
+    """The source has the security, and its first row comes after the days asked for."""
+
+
 @dataclass(frozen=True)
 class Ask:
-    """One call's worth: a stock, or the whole market, over some days."""
+    """One call's worth: some securities over some days."""
 
-    symbol: str | None
+    symbols: tuple[str, ...]
     first: date
     last: date
+    calendar: Calendar
+    # Those worth further requests, for a field that the batch reply lacks.
+    watchlist: tuple[str, ...] = ()
+    # Only a sample is wanted, to see that the reply has its shape.
+    is_probe: bool = False
+
+    @property
+    def symbol(self) -> str:
+        (symbol,) = self.symbols
+        return symbol
 
 
 @dataclass(frozen=True)
@@ -33,27 +54,78 @@ class Feed:
     # Returns the source's own fields with `_symbol` and `_day`. Rows outside the days asked for may be among them.
     fetch: Callable[[Any, Ask], pa.Table]
     layout: Layout
-    per_stock: bool = True
+    # Tells apart a source's feeds of one dataset. It is stored with raw rows, so it never changes.
+    name: str = ""
+    # Securities in one call.
+    batch: int = 1
+    # How many trading days it reaches back, counting the one that is trading or last traded. None is all.
+    depth: int | None = None
+    # Too many requests to spend on every stock, so it is asked for the watchlist only.
+    is_heavy: bool = False
+    # For a whole-market feed: a day without rows in its reply truly has none.
+    is_exhaustive: bool = False
+    # Minutes after the 15:00 close at which a day is complete.
+    ready_after: int = 40
+    # Unless the user gives an order, lower ranks are asked first.
+    rank: int = 0
 
 
 class Source:
     name: ClassVar[str]
     feeds: ClassVar[tuple[Feed, ...]]
+    is_remote = False
+    concurrency = 1
+    is_synthetic = False
 
-    def __init__(self, entry: dict[str, Any]) -> None:
-        """`entry` is the source's own part of config.json."""
+    def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
+        """`entry` is the source's own part of config.json, and `hosts` the folder where runs share their limits."""
 
-    @property
-    def is_synthetic(self) -> bool:
-        return False
+    @classmethod
+    def works_without_setup(cls) -> bool:
+        return True
 
-    def feed(self, dataset: str) -> Feed | None:
-        return next((feed for feed in self.feeds if feed.dataset == dataset), None)
+    @classmethod
+    def layout_name(cls, feed: Feed) -> str:
+        return f"{cls.name}.{feed.name}" if feed.name else cls.name
+
+    def offers(self, feed: Feed) -> bool:
+        return True
 
     def symbols(self, dataset: str) -> list[str]:
         """Stocks that the source has rows for, whether or not its list names them."""
         return []
 
-    def why_not_ready(self, day: date, previous: date) -> str | None:
-        """None once the day's bars are complete. `previous` is the last day known to have traded."""
-        raise NotImplementedError
+    def why_not_ready(self, dataset: str, day: date, previous: date) -> str | None:
+        """Why a day is seen to be incomplete after its publication time. `previous` is known to have traded."""
+        return None
+
+    def be_brief(self) -> None:
+        """From now on try each request once, without a long wait. Someone is watching."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A configured source's feed."""
+
+    source: Source
+    feed: Feed
+
+    @property
+    def layout(self) -> str:
+        return self.source.layout_name(self.feed)
+
+    def fetch(self, ask: Ask) -> pa.Table:
+        try:
+            table = self.feed.fetch(self.source, ask)
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, pa.ArrowException) as error:
+            raise changed_shape(error) from None
+        if self.feed.batch == WHOLE_MARKET and (instrument := dataset_named(self.feed.dataset).instrument):
+            # B shares and bonds are not covered. Text that is no symbol goes on, to be quarantined.
+            is_ours = map_distinct(table["_symbol"], lambda text: kind_of(text) in (instrument, None), pa.bool_())
+            return where(table, is_ours.fill_null(True))
+        return table
+
+
+def changed_shape(error: Exception) -> FetchError:
+    detail = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:120]
+    return FetchError(f"the reply does not have the expected shape ({detail})")

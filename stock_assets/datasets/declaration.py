@@ -67,7 +67,7 @@ class Dataset:
     # The kind of security in the `symbol` column. Empty if there is none.
     instrument: str = "stock"
     rules: tuple[Rule, ...] = ()
-    # Every security asked for is expected on each day, so absent ones count against it.
+    # Every listed stock is expected on each day, so absent ones count against it.
     whole_market: bool = False
     # Datasets that must be stored first, and for an analysis, how many earlier trading days of them it reads.
     inputs: tuple[str, ...] = ()
@@ -84,6 +84,11 @@ class Dataset:
     @property
     def is_by_day(self) -> bool:
         return self.history != "records"
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether a collection should bring a row for each security that it asks for."""
+        return self.whole_market or self.instrument in ("index", "fund")
 
     @property
     def compared(self) -> list[Column]:

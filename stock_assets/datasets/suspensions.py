@@ -16,4 +16,5 @@ DATASET = Dataset(
     engine="sqlite",
     replace_by=("symbol", "trade_date"),
     rules=DAILY_RULES,
+    inputs=("stock_list",),
 )

@@ -3,6 +3,8 @@
 import json
 from datetime import date, datetime, timedelta
 
+from stock_assets.datasets import in_layer
+from stock_assets.demo.details import FUND, INDEX, RECENT_DAYS, write_details
 from stock_assets.demo.market import synthetic_market
 from stock_assets.demo.tree import write_tree
 from stock_assets.errors import StockAssetsError
@@ -22,18 +24,28 @@ def demo_home(given: str | None) -> Home:
     return home
 
 
-def prepare(home: Home, now: datetime) -> tuple[date, date]:
-    """Writes a year of the market and a config that points at it, unless they are there. Returns its days."""
-    root = home.path / "ig50"
+def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
+    """Writes a year of the market and a config for it, unless they are there. Returns each dataset's days."""
+    root, calendar = home.path / "ig50", Calendar(*published_holidays())
     span = root / "days.json"
     if not span.exists():
-        calendar = Calendar(*published_holidays())
         last = calendar.last_finished(now)
         days = calendar.days(last - timedelta(days=364), last)
-        write_tree(synthetic_market(days), root)
+        market = synthetic_market(days)
+        write_tree(market, root)
+        write_details(market, root)
         (root / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
-        config = {"history_start": str(days[0]), "sources": {"ig50": {"root": str(root)}}}
+        config = {
+            "history_start": str(days[0]),
+            "sources": {"ig50": {"root": str(root), "index_volume_unit": 1}},
+            "watchlist": [*market.symbols[::60], FUND],
+            "indices": [INDEX],
+        }
         home.config.write_text(json.dumps(config, indent=2), encoding="utf-8")
         span.write_text(json.dumps([str(days[0]), str(last)]), encoding="utf-8")
-    first, last = map(date.fromisoformat, json.loads(span.read_bytes()))
-    return first, last
+    days = calendar.days(*map(date.fromisoformat, json.loads(span.read_bytes())))
+    lengths = {"kline": len(days), **dict.fromkeys(("index_kline", "fund_kline", "zjlrqs", "bshgt"), RECENT_DAYS)}
+    return {
+        dataset.name: days[-lengths.get(dataset.name, 1) :]
+        for dataset in sorted(in_layer("clean"), key=lambda d: d.name not in ("stock_list", "kline"))
+    }

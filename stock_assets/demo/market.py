@@ -47,6 +47,7 @@ def synthetic_market(days: Sequence[date]) -> Market:
     listing = np.where(random.random(len(symbols)) < 0.05, random.integers(1, len(days), len(symbols)), 0)
     halt = np.where(random.random(len(symbols)) < 0.1, random.integers(1, len(days), len(symbols)), len(days))
     traded = (position >= listing) & ~((position >= halt) & (position < halt + random.integers(1, 12, len(symbols))))
+    traded[-2:, 7] = False  # So that the last day has a suspension.
     pays = traded & (position == random.integers(1, len(days) * 3 // 2, len(symbols)))
     moves = random.normal(0, 0.01, (len(days), 1)) + random.standard_t(4, shape) * limit * 0.11
 

@@ -17,13 +17,13 @@ def write_tree(market: Market, root: Path) -> None:
         {"dm": symbol[:6], "mc": market.name(stock), "jys": symbol[7:].lower(), "isSt": 0, "isNew": 0}
         for stock, symbol in enumerate(market.symbols)
     ]
-    _write(root / "base/gplist", json.dumps(listed, ensure_ascii=False))
+    write_file(root / "base/gplist", json.dumps(listed, ensure_ascii=False))
     for stock, bars in _with_faults(_bars(market)).groupby("stock"):
         path = root / "time/history/trade" / market.symbols[stock][:6] / "Day"
-        _write(path, bars.drop(columns="stock").to_json(orient="records", double_precision=4))
+        write_file(path, bars.drop(columns="stock").to_json(orient="records", double_precision=4))
 
 
-def _write(path: Path, text: str) -> None:
+def write_file(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
 

@@ -11,13 +11,13 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.checks import check_specs, results_over
 from stock_assets.orchestrator.metadata import column_docs, day_metadata
-from stock_assets.orchestrator.partitions import asset_key, days_of_run
+from stock_assets.orchestrator.partitions import asset_key, days_of_backfill, days_of_run
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.reporting import is_partitioned, report_checks, report_outcomes
+from stock_assets.orchestrator.reporting import report_checks, report_outcomes
 from stock_assets.orchestrator.resources import HomeResource, Outgoing, Stored
 from stock_assets.orchestrator.steps.analysing import analyse_days
 from stock_assets.orchestrator.steps.cleaning import clean_stored
-from stock_assets.orchestrator.steps.collecting import collect_days, collectable
+from stock_assets.orchestrator.steps.collecting import collect_days
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.records import Verdict
 
@@ -30,10 +30,9 @@ class AssetBuilder:
     def __init__(self, platform: Platform, partitions: dg.PartitionsDefinition) -> None:
         self.platform, self.partitions = platform, partitions
 
-    def all_assets(self) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    def all_assets(self) -> list[dg.AssetsDefinition]:
         cleaned = in_layer("clean")
-        raw = [self.raw(dataset) if dataset in collectable() else self.imported(dataset) for dataset in cleaned]
-        return [*raw, *map(self.clean, cleaned), *map(self.analysis, in_layer("analysis"))]
+        return [*map(self.raw, cleaned), *map(self.clean, cleaned), *map(self.analysis, in_layer("analysis"))]
 
     def _described(self, dataset: Dataset) -> dict[str, Any]:
         return {
@@ -42,33 +41,34 @@ class AssetBuilder:
             "group_name": _GROUPS[dataset.layer],
             "kinds": {"parquet" if dataset.layer == "raw" else dataset.engine},
             "metadata": {"dagster/column_schema": column_docs(dataset)},
-            "partitions_def": self.partitions if is_partitioned(dataset) else None,
+            "partitions_def": self.partitions if dataset.is_by_day else None,
         }
 
     def _computed(self, dataset: Dataset) -> dict[str, Any]:
-        policy = dg.BackfillPolicy.multi_run(DAYS_PER_RUN) if is_partitioned(dataset) else None
+        policy = dg.BackfillPolicy.multi_run(DAYS_PER_RUN) if dataset.is_by_day else None
         return {**self._described(dataset), "io_manager_key": f"{dataset.engine}_store", "backfill_policy": policy}
-
-    def imported(self, dataset: Dataset) -> dg.AssetSpec:
-        return dg.AssetSpec(**self._described(dataset.raw)).with_io_manager_key("duckdb_store")
 
     def raw(self, dataset: Dataset) -> dg.AssetsDefinition:
         @dg.asset(**self._computed(dataset.raw), deps=[asset_key(dataset_named(name)) for name in dataset.inputs])
         def collect(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.work(context.run) as work:
-                work.say = context.log.info
-                days = days_of_run(context, work.platform) if dataset.day_column else [work.platform.clock().date()]
+                work.say, work.horizon = context.log.info, days_of_backfill(context, work.platform)
+                days = days_of_run(context, work.platform) if dataset.is_by_day else [work.platform.clock().date()]
                 try:
                     batch = collect_days(work, dataset, days)
                 except StockAssetsError as error:
-                    raise dg.Failure(str(error)) from None
+                    # A stored list still serves. Failing would make Dagster skip the bars, which cannot wait.
+                    if dataset.name != "stock_list" or not work.platform.store.catalog.parts(dataset.name):
+                        raise dg.Failure(str(error)) from None
+                    context.log.warning(str(error))
+                    batch = Batch(dataset.raw, [], [])
                 yield from _publish(context, work, batch, days)
 
         return collect
 
     def clean(self, dataset: Dataset) -> dg.AssetsDefinition:
         rules = self.platform.rules(dataset)
-        checks = check_specs(dataset, rules, self.partitions if dataset.day_column else None)
+        checks = check_specs(dataset, rules, self.partitions if dataset.is_by_day else None)
 
         @dg.asset(**self._computed(dataset), ins={"raw": dg.AssetIn(asset_key(dataset.raw))}, check_specs=checks)
         def clean(context: dg.AssetExecutionContext, home: HomeResource, raw: Stored) -> Iterator[Any]:
@@ -77,7 +77,7 @@ class AssetBuilder:
                 newest = catalog.newest_verdict(dataset.raw.name)
                 days = (
                     days_of_run(context, platform)
-                    if dataset.day_column
+                    if dataset.is_by_day
                     else [newest.day if newest else platform.clock().date()]
                 )
                 batch = clean_stored(work, dataset, days, raw.version) if days else Batch(dataset, [], [])
@@ -115,7 +115,7 @@ def _publish(context: dg.AssetExecutionContext, work: Work, batch: Batch, days: 
     def describe() -> None:
         for verdict in _verdicts(work, dataset, days):
             metadata = day_metadata(work, dataset, verdict, verdict.day == days[-1] or dataset.name == "daily_summary")
-            context.add_asset_metadata(metadata, partition_key=str(verdict.day) if is_partitioned(dataset) else None)
+            context.add_asset_metadata(metadata, partition_key=str(verdict.day) if dataset.is_by_day else None)
 
     yield dg.Output(Outgoing(batch, describe))
     report_outcomes(context.instance, dataset, _verdicts(work, dataset, days))

@@ -10,7 +10,7 @@ from stock_assets.orchestrator.assets import AssetBuilder
 from stock_assets.orchestrator.partitions import trading_days
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.resources import HomeResource, StoreIOManager
-from stock_assets.orchestrator.sensors import daily_after_close, daily_job, partition_status
+from stock_assets.orchestrator.sensors import daily_jobs, daily_sensor, partition_status
 
 
 def build_definitions(home: Home) -> dg.Definitions:
@@ -21,10 +21,11 @@ def build_definitions(home: Home) -> dg.Definitions:
     platform.check_config()
     config = {key: value for key, value in platform.store.duckdb_config().items() if key != "temp_directory"}
     resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=config))
+    jobs = daily_jobs()
     return dg.Definitions(
         assets=AssetBuilder(platform, trading_days(platform)).all_assets(),
-        jobs=[daily_job()],
-        sensors=[daily_after_close, partition_status],
+        jobs=jobs,
+        sensors=[daily_sensor(jobs), partition_status],
         resources={
             "home": resource,
             **{f"{engine}_store": StoreIOManager(home=resource) for engine in platform.store.engines},

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import dagster as dg
 
 from stock_assets.cleaner.gate import name_some
+from stock_assets.datasets.batches import Coverage
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.orchestrator.partitions import asset_key
+from stock_assets.orchestrator.steps.crosschecking import CROSS_CHECKED
 from stock_assets.storage.records import Verdict
 
-GATE, COVERAGE = "day_published", "all_stocks_present"
+GATE, COVERAGE, FAILOVER, AGREEMENT = "day_published", "all_stocks_present", "first_source_served", "sources_agree"
 DAYS_DESCRIBED = 5
 
 
@@ -24,8 +26,11 @@ class Finding:
 
 def check_descriptions(dataset: Dataset, rules: Sequence[Rule]) -> dict[str, str]:
     described = {GATE: "The day passed the gate, and readers see it."}
-    if dataset.whole_market:
-        described[COVERAGE] = "No expected stock is absent because the source failed to give it."
+    if dataset.instrument:
+        described[COVERAGE] = "No security is absent because the sources failed to give it."
+    described[FAILOVER] = "No row came from a backup source."
+    if dataset.name in CROSS_CHECKED:
+        described[AGREEMENT] = "A sample of the rows equals a second source's."
     for rule in rules:
         described[rule.name] = f"{rule.description}. It {rule.action}s where `{rule.when}`."
     return described
@@ -49,8 +54,17 @@ def findings(dataset: Dataset, rules: Sequence[Rule], verdict: Verdict) -> dict[
             name: Finding(False, f"not checked, as it is {verdict.state}")
             for name in check_descriptions(dataset, rules)
         } | found
-    if dataset.whole_market:
-        found[COVERAGE] = _coverage(verdict)
+    coverage = Coverage(**verdict.detail.get("coverage", {}))
+    if dataset.instrument:
+        found[COVERAGE] = _coverage(verdict, coverage)
+    found[FAILOVER] = Finding(
+        not coverage.failovers, coverage.describe_failovers() or "none did", sum(coverage.failovers.values())
+    )
+    if dataset.name in CROSS_CHECKED:
+        agreed = f"{coverage.compared} stocks agree" if coverage.compared else "no second source was compared"
+        found[AGREEMENT] = Finding(
+            not coverage.disagreements, "; ".join(coverage.disagreements) or agreed, len(coverage.disagreements)
+        )
     for rule in rules:
         rows = verdict.detail["tally"]["fired"].get(rule.name, 0)
         is_fault = rule.action == "warn" or rule.counts_against_day
@@ -60,14 +74,15 @@ def findings(dataset: Dataset, rules: Sequence[Rule], verdict: Verdict) -> dict[
     return found
 
 
-def _coverage(verdict: Verdict) -> Finding:
-    coverage = verdict.detail.get("coverage")
-    if not coverage:
-        return Finding(True, "imported, so no stocks were expected")
-    missing, failures = coverage["missing"], coverage["failures"]
-    text = f"{len(missing):,} of {coverage['expected']:,} expected stocks have no row"
+def _coverage(verdict: Verdict, coverage: Coverage) -> Finding:
+    missing, failures = coverage.missing, coverage.failures
+    text = (
+        f"{len(missing):,} of {coverage.expected:,} expected have no row" if coverage.expected else "none were expected"
+    )
     text += f": {name_some(missing)}" if missing else ""
     text += "".join(f". {symbol}, {why}" for symbol, why in list(failures.items())[:5])
+    if gap := coverage.delisted_gap:
+        text += f". No source has the history of {len(gap):,} delisted stocks: {name_some(gap)}"
     held = verdict.state == "held" and "missing" in verdict.reason
     return Finding(not failures and not held, text, len(missing), dg.AssetCheckSeverity("ERROR" if held else "WARN"))
 

@@ -26,10 +26,14 @@ def column_docs(dataset: Dataset) -> dg.TableSchema:
 
 def day_metadata(work: Work, dataset: Dataset, verdict: Verdict, with_preview: bool) -> dict[str, Any]:
     catalog, day = work.platform.store.catalog, verdict.day
-    parts = catalog.parts(dataset.name, day, day) if dataset.day_column else catalog.parts(dataset.name)
+    parts = (
+        catalog.parts(dataset.name, day, day)
+        if dataset.is_by_day or dataset.layer == "raw"
+        else catalog.parts(dataset.name)
+    )
     metadata: dict[str, Any] = {
         "state": verdict.state + (f": {verdict.reason}" if verdict.reason else ""),
-        "dagster/partition_row_count" if dataset.day_column else "dagster/row_count": sum(part.rows for part in parts),
+        "dagster/partition_row_count" if dataset.is_by_day else "dagster/row_count": sum(part.rows for part in parts),
         "version": max((part.version for part in parts), default=0),
         "correlation_id": verdict.correlation_id or work.correlation_id or "",
     }

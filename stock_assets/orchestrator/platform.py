@@ -34,8 +34,10 @@ class Platform:
         settings = validated(Settings, complete)
         if settings.history_start > today:
             raise StockAssetsError(f"config.json: history_start, {settings.history_start}, is in the future.")
-        if unknown := set(settings.rules) - {dataset.name for dataset in in_layer("clean")}:
-            raise StockAssetsError(f"config.json has rules for {min(unknown)!r}, which is not a cleaned dataset.")
+        for key in ("rules", "source_order", "whole_market", "skip_datasets", "ready_minutes_after_close"):
+            known = {dataset.name for dataset in in_layer("clean")} | ({"default"} if key == "source_order" else set())
+            if unknown := set(getattr(settings, key)) - known:
+                raise StockAssetsError(f"config.json: {key} names {min(unknown)!r}, which is not a cleaned dataset.")
         if complete != values:
             # Written once: if it moved with the clock, old partitions would vanish from the UI.
             write_config(self.home.config, complete)
@@ -60,7 +62,7 @@ class Platform:
     def sources(self) -> "list[Source]":
         from stock_assets.collector.sources import configured_sources
 
-        return configured_sources(self.settings.sources)
+        return configured_sources(self.settings.sources, self.home.path / "hosts")
 
     def rules(self, dataset: Dataset) -> list[Rule]:
         from stock_assets.cleaner.rules import rules_for
@@ -69,6 +71,8 @@ class Platform:
 
     def check_config(self) -> None:
         """Raises now what a bad source or rule would otherwise raise halfway through a run."""
-        _ = self.sources
+        configured = {source.name for source in self.sources}
+        if unknown := {name for order in self.settings.source_order.values() for name in order} - configured:
+            raise StockAssetsError(f"config.json: source_order names {min(unknown)!r}, which is not among its sources.")
         for dataset in in_layer("clean"):
             self.rules(dataset)

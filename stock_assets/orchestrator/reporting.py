@@ -31,12 +31,8 @@ def asset_datasets() -> dict[str, Dataset]:
     return {d.name: d for d in (*(dataset.raw for dataset in cleaned), *cleaned, *in_layer("analysis"))}
 
 
-def is_partitioned(dataset: Dataset) -> bool:
-    return asset_datasets()[dataset.name.removeprefix("raw/")].day_column is not None
-
-
 def _partition(dataset: Dataset, verdict: Verdict) -> str | None:
-    return str(verdict.day) if is_partitioned(dataset) else None
+    return str(verdict.day) if dataset.is_by_day else None
 
 
 def _mark(verdict: Verdict) -> str:
@@ -114,7 +110,7 @@ def report_outcomes(instance: dg.DagsterInstance, dataset: Dataset, verdicts: Se
 def unreported(instance: dg.DagsterInstance, platform: Platform, after_sequence: int) -> list[Verdict]:
     """Verdicts on days that the UI shows and that this instance has not been told of."""
     datasets, catalog = asset_datasets(), platform.store.catalog
-    partitioned = {name for name, dataset in datasets.items() if is_partitioned(dataset)}
+    partitioned = {name for name, dataset in datasets.items() if dataset.is_by_day}
     newest = {name: catalog.newest_verdict(name) for name in datasets.keys() - partitioned}
     start, today = platform.settings.history_start, platform.clock().date()
     shown = [

@@ -1,55 +1,78 @@
-"""The daily job, and the sensors that start it and that keep partition status true."""
+"""The daily jobs, and the sensors that start them and that keep partition status true."""
 
-from datetime import time
 from typing import Any
 
 import dagster as dg
 
-from stock_assets.collector.source import FetchError
 from stock_assets.datasets import dataset_named, in_layer
-from stock_assets.market.clock import at
-from stock_assets.orchestrator.instance import CORRELATION_TAG
+from stock_assets.datasets.declaration import Dataset
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.reporting import catch_up, unreported
 from stock_assets.orchestrator.resources import HomeResource
-from stock_assets.orchestrator.steps.collecting import collectable, source_for
+from stock_assets.orchestrator.steps.bulk import haste
+from stock_assets.orchestrator.steps.schedule import Due, what_is_due
+from stock_assets.orchestrator.steps.supply import Supply
 
 DAILY_JOB = "daily"
-# After this, the job runs once even though the source is not ready, so that the day gets a verdict.
-PATIENCE_ENDS = time(22, 0)
 # Dagster ends a sensor's tick after a minute.
 REPORTING_SECONDS = 20
+_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
 
-def daily_job() -> Any:
-    datasets = [*(dataset.raw for dataset in collectable()), *collectable(), *in_layer("analysis")]
-    description = "Collects, cleans, stores and analyses a trading day."
-    return dg.define_asset_job(DAILY_JOB, [asset_key(dataset) for dataset in datasets], description=description)
+def job_name(dataset: Dataset) -> str:
+    return DAILY_JOB if dataset.name == "kline" else f"{DAILY_JOB}_{dataset.name}"
 
 
-@dg.sensor(job_name=DAILY_JOB, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
-def daily_after_close(home: HomeResource) -> dg.RunRequest | dg.SkipReason:
-    """Starts the daily job from 15:30 Shanghai time on a trading day, once the source really has the day."""
-    platform = home.platform()
-    day = platform.last_finished_day
-    verdict = platform.store.catalog.verdicts("kline", day, day).get(day)
-    if verdict and verdict.is_usable and "coverage" in verdict.detail:
-        return dg.SkipReason(f"{day} has been collected.")
-    if day < platform.settings.history_start:
-        return dg.SkipReason(f"{day} is before history_start.")
-    try:
-        waiting = source_for(platform, dataset_named("kline")).why_not_ready(
-            day, platform.calendar.last_certain_before(day)
-        )
-    except FetchError as error:
-        return dg.SkipReason(f"Cannot collect kline: {error}.")
-    if waiting and (platform.clock() < at(day, PATIENCE_ENDS) or platform.home.is_synthetic or verdict):
-        return dg.SkipReason(f"Waiting: {waiting}.")
-    return dg.RunRequest(
-        run_key=f"{day}:{'late' if waiting else 'ready'}",
-        partition_key=str(day),
-        tags={CORRELATION_TAG: f"daily-{day}", "dagster/priority": "5"},
-    )
+def daily_jobs() -> list[Any]:
+    """One for each dataset, because each is published at its own time and fails on its own."""
+
+    def job(dataset: Dataset) -> Any:
+        collected, description = [dataset], f"Collects, cleans and stores {dataset.name}."
+        if dataset.name == "kline":
+            collected, description = (
+                [dataset_named("stock_list"), dataset],
+                "Collects, cleans, stores and analyses a day's bars.",
+            )
+        layers = [
+            *(each.raw for each in collected),
+            *collected,
+            *(in_layer("analysis") if dataset.name == "kline" else ()),
+        ]
+        return dg.define_asset_job(job_name(dataset), list(map(asset_key, layers)), description=description)
+
+    return list(map(job, in_layer("clean")))
+
+
+def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
+    @dg.sensor(jobs=jobs, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
+    def daily_after_close(
+        context: dg.SensorEvaluationContext, home: HomeResource
+    ) -> list[dg.RunRequest] | dg.SkipReason:
+        """Starts each dataset's job at its source's publication time, and again later if the day did not publish."""
+        platform = home.platform()
+        if platform.home.is_synthetic:
+            return dg.SkipReason("The demo's market has no new days.")
+        running = {run.job_name for run in context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))}
+        requests, waiting = [], []
+        for dataset in sorted(in_layer("clean"), key=lambda each: (each.name != "kline", haste(each))):
+            due = what_is_due(Supply(platform, dataset))
+            if not isinstance(due, Due):
+                waiting.append(f"{dataset.name}: {due}.")
+            # The bars' job collects the list too.
+            elif job_name(dataset) not in running and not (dataset.name == "stock_list" and DAILY_JOB in running):
+                running.add(job_name(dataset))
+                priority = 5 if dataset.name == "kline" or dataset.history == "snapshot" else 2
+                requests.append(
+                    dg.RunRequest(
+                        due.attempt,
+                        job_name=job_name(dataset),
+                        partition_key=str(due.day) if due.day else None,
+                        tags={"dagster/priority": str(priority)},
+                    )
+                )
+        return requests or dg.SkipReason(" ".join(waiting))
+
+    return daily_after_close
 
 
 @dg.sensor(minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from statistics import median
 
-from stock_assets.datasets import in_layer
+from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.remarks import remarks
 from stock_assets.orchestrator.steps.staleness import stale_days
 
 CALENDAR_WARNING_DAYS = 30
@@ -23,6 +24,7 @@ class DatasetStatus:
     last_day: date | None
     missing: list[date] = field(default_factory=list)
     held: list[date] = field(default_factory=list)
+    lost: list[date] = field(default_factory=list)
     thin: list[date] = field(default_factory=list)
     stale: list[date] = field(default_factory=list)
 
@@ -42,7 +44,7 @@ def status_of(platform: Platform) -> Status:
     found = {d.name: _dataset_status(platform, d) for d in (*in_layer("clean"), *in_layer("analysis"))}
     shown = [status for status in found.values() if status.rows or status.held or status.stale]
     notes = ["This home holds synthetic data. None of it is real."] if platform.home.is_synthetic else []
-    for status in shown:
+    for status in found.values():
         notes += _notes(platform, status)
     return Status(day, catalog.version(), _obstacles(platform, day, found), shown, notes + _calendar_notes(platform))
 
@@ -51,7 +53,7 @@ def _dataset_status(platform: Platform, dataset: Dataset) -> DatasetStatus:
     catalog = platform.store.catalog
     rows, verdicts = catalog.rows_by_day(dataset.name), catalog.verdicts(dataset.name)
     held = [day for day, verdict in verdicts.items() if verdict.state == "held"]
-    if dataset.day_column is None:
+    if not dataset.is_by_day:
         listed = [day for day, verdict in verdicts.items() if verdict.is_usable]
         last = max(listed, default=None)
         still_held = [day for day in held if not last or day > last]
@@ -69,6 +71,9 @@ def _dataset_status(platform: Platform, dataset: Dataset) -> DatasetStatus:
             *(day for day, verdict in verdicts.items() if verdict.state == "empty" and not dataset.whole_market),
         }
         status.missing = [day for day in platform.calendar.days(days[0], days[-1]) if day not in accounted]
+        if dataset.history == "snapshot":
+            lost = [day for day, verdict in verdicts.items() if verdict.state == "lost" and day > days[0]]
+            status.missing, status.lost = [day for day in status.missing if day not in lost], lost
         if dataset.whole_market:
             sizes = [rows[day] for day in days]
             around = (sizes[max(0, n - NEIGHBOURS) : n + NEIGHBOURS + 1] for n in range(len(days)))
@@ -100,10 +105,17 @@ def _notes(platform: Platform, status: DatasetStatus) -> list[str]:
         notes.append(f"{name} is held on {day}: {catalog.verdicts(name, day, day)[day].reason}.{served}")
     if status.thin:
         notes.append(f"{name} has less than half its usual stocks on {describe_days(status.thin)}.")
-    newest = catalog.newest_verdict(name, "published")
-    if newest and (failures := newest.detail.get("coverage", {}).get("failures")):
-        named = "; ".join(f"{symbol} ({why})" for symbol, why in list(failures.items())[:5])
-        notes.append(f"{name} lacks {len(failures):,} stocks on {newest.day} that could not be read: {named}.")
+    if status.lost:
+        notes.append(f"{name} is lost on {describe_days(status.lost)}: its sources keep only the latest day.")
+    attempt = catalog.newest_verdict(f"raw/{name}")
+    if attempt and attempt.state == "failed":
+        notes.append(f"{name} could not be collected for {attempt.day}: {attempt.reason}.")
+    notes += remarks(
+        name,
+        [verdict for verdict in catalog.verdicts(name).values() if verdict.is_usable][
+            -1 if not dataset_named(name).is_by_day else 0 :
+        ],
+    )
     if status.stale:
         notes.append(f"{name} is missing or stale on {len(status.stale):,} days. Run `stock-assets refresh`.")
     return notes

@@ -1,16 +1,27 @@
 import socket
 from datetime import date, time
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import dagster as dg
 import pytest
 import time_machine
+from dagster._core.execution.backfill import PartitionBackfill
 from dagster._core.storage.partition_status_cache import AssetPartitionStatus
 
+from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.home import Home
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.build import build_definitions
 from stock_assets.orchestrator.partitions import trading_days
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.schedule import what_is_due
+from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, ig50_bar
+from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.standin import DROPPED
+from stock_assets_tests.support.vendors import with_reports
 
 KLINE = dg.AssetKey(["clean", "kline"])
 QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
@@ -30,6 +41,10 @@ def tick(bench, instance, name):
         instance=instance, definitions=definitions, resources=definitions.resources
     ) as context:
         return definitions.resolve_sensor_def(name).evaluate_tick(context)
+
+
+def due(bench, instance):
+    return {request.job_name: request for request in tick(bench, instance, "daily_after_close").run_requests}
 
 
 def statuses(bench, instance, key=KLINE):
@@ -115,12 +130,12 @@ def test_on_2027_01_04_the_daily_job_waits_for_the_source_and_then_runs(bench, i
         days=[eve, monday], bar=lambda s, day: None if day == monday and s in STOCKS[9:] else ig50_bar(day)
     )
     with time_machine.travel(at(monday, time(15, 31))):
-        assert "9 of 20 stocks" in tick(bench, instance, "daily_after_close").skip_message
+        assert "daily" not in due(bench, instance)
+        assert "9 of 20 stocks" in what_is_due(Supply(Platform(bench.home), dataset_named("kline")))
         bench.write_market(days=[eve, monday])
-        (request,) = tick(bench, instance, "daily_after_close").run_requests
-        assert request.partition_key == "2027-01-04"
+        assert due(bench, instance)["daily"].partition_key == "2027-01-04"
         assert run_daily(bench, instance, monday).success
-        assert not tick(bench, instance, "daily_after_close").run_requests
+        assert not due(bench, instance)
         status = bench.cli("status").stdout
     assert bench.sql("SELECT trade_date, stocks FROM daily_summary") == [(monday, 20)]
     assert "2027-01-04, is usable" in status
@@ -130,7 +145,7 @@ def test_the_daily_job_does_not_start_before_1530(bench, instance):
     bench.write_market()
     bench.run(WEEK[:4])
     with time_machine.travel(at(WEEK[4], time(15, 29))):
-        assert not tick(bench, instance, "daily_after_close").run_requests
+        assert not due(bench, instance)
 
 
 def test_index_bars_close_a_provisional_day(bench):
@@ -140,3 +155,57 @@ def test_index_bars_close_a_provisional_day(bench):
     bench.import_bars(csv_bar("000001.SH", bench.platform.calendar.shift(closed, -1)), csv_bar("000001.SH", reopened))
     assert bench.platform.calendar.days(closed, reopened) == [reopened]
     assert str(closed) not in trading_days(bench.platform).get_partition_keys(bench.now)
+
+
+def test_the_sensor_launches_each_datasets_job_and_they_all_publish(bench, instance, serve):
+    serve(with_reports(synthetic_market(10)))
+    bench.configure(watchlist=["600000", "510300"])
+    definitions, launched = build_definitions(bench.home), []
+    with time_machine.travel(bench.now):
+        for _ in range(2):
+            for name, request in due(bench, instance).items():
+                job = definitions.resolve_job_def(name)
+                assert job.execute_in_process(QUIET, instance=instance, partition_key=request.partition_key).success
+                launched.append(name)
+        assert not due(bench, instance)
+    assert launched[0] == "daily" and len(launched) == len(set(launched)) == len(in_layer("clean")) - 1
+    assert bench.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
+    assert check_results(instance, "sources_agree")[str(WEEK[4])].description.endswith("10 stocks agree")
+
+
+def test_a_backfill_asks_for_each_stock_once_however_its_days_are_split(bench, instance, serve):
+    market = synthetic_market(10)
+    servers = serve(market)
+    servers["tencent"].fault = lambda request, reply: "sh600001" in request.query.get("param", "") and DROPPED
+    bench.configure(cross_check_stocks=0)
+    repository = build_definitions(bench.home).get_repository_def()
+    keys = [dg.AssetKey(["raw", "kline"]), KLINE]
+    backfill = PartitionBackfill.from_asset_partitions(
+        "backfill",
+        repository.asset_graph,
+        list(map(str, WEEK[:4])),
+        keys,
+        bench.now.timestamp(),
+        {},
+        instance,
+        False,
+        None,
+        None,
+        None,
+    )
+    instance.add_backfill(backfill)
+    for day in (WEEK[2], WEEK[0], WEEK[3], WEEK[1]):
+        execute = partial(dg.execute_job, instance=instance, run_config=QUIET)
+        tags = {"dagster/backfill": "backfill", "dagster/partition": str(day)}
+        with execute(dg.build_reconstructable_job(__name__, "daily_job_of", (str(bench.home.path),)), tags=tags) as run:
+            assert run.success
+    assert bench.sql("SELECT symbol, trade_date, open, high, low, close FROM kline ORDER BY ALL") == market.rows(
+        WEEK[:4]
+    )
+    served = [request for request in servers["tencent"].requests if "sh600001" not in request.query["param"]]
+    assert len(served) == 9 and len(servers["eastmoney"].asked("kline")) == 1
+    assert not check_results(instance, "first_source_served")[str(WEEK[0])].passed
+
+
+def daily_job_of(home):
+    return build_definitions(Home(Path(home))).resolve_job_def("daily")

@@ -14,6 +14,7 @@ from stock_assets.market.clock import at
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps import analysing, bulk, importing
 from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage.files import unique_name
 from stock_assets.storage.snapshot import Snapshot
 from stock_assets.storage.store import Store
 
@@ -57,7 +58,7 @@ class Bench:
     def work(self):
         platform = self.platform
         with platform.store.connect() as duck:
-            work = Work(platform, duck, "test-run", "test-correlation")
+            work = Work(platform, duck, "test-run", f"test-{unique_name()}")
             yield work
             work.tidy()
 
@@ -84,7 +85,7 @@ class Bench:
 
     def run(self, days=WEEK, datasets=("kline",)):
         with self.work() as work:
-            return bulk.run_days(work, bulk.chosen_datasets(datasets), days)
+            return bulk.run_days(work, bulk.plan_run(work.platform, days[0], days[-1], datasets))
 
     def refresh(self):
         with self.work() as work:

@@ -1,8 +1,9 @@
-"""One module for each vendor or file format. A module that defines `SOURCE` or `FORMAT` is found by itself."""
+"""A module or package for each vendor or file format. One that defines `SOURCE` or `FORMAT` is found by itself."""
 
 import importlib
 import pkgutil
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from stock_assets.collector.files.format import FileFormat
@@ -25,19 +26,19 @@ def file_formats() -> list[FileFormat]:
     return _defined("FORMAT")
 
 
-def configured_sources(entries: dict[str, dict[str, Any]] | None) -> list[Source]:
+def configured_sources(entries: dict[str, dict[str, Any]] | None, hosts: Path) -> list[Source]:
     classes = source_classes()
     if entries is None:
-        return [source({}) for source in classes.values()]
+        return [source({}, hosts) for source in classes.values() if source.works_without_setup()]
     if unknown := set(entries) - set(classes):
         raise StockAssetsError(f"config.json names the source {min(unknown)!r}. The sources are: {', '.join(classes)}.")
-    return [classes[name](entry) for name, entry in entries.items()]
+    return [classes[name](entry, hosts) for name, entry in entries.items()]
 
 
 def layouts_of(dataset: str) -> dict[str, Layout]:
     """Every layout that raw rows of the dataset can have, configured or not, so that old deliveries can be replayed."""
     layouts = {
-        source.name: feed.layout
+        source.layout_name(feed): feed.layout
         for source in source_classes().values()
         for feed in source.feeds
         if feed.dataset == dataset

@@ -6,17 +6,19 @@ from datetime import date
 
 import pyarrow as pa
 
+# On a watchlist of three, one suspended stock is a third of those expected. So this many never count as a share.
+FEW_STOCKS = 1
+
 
 @dataclass(frozen=True)
 class Field:
     """A column's origin: the first of `names` that the source sent, times `scale`."""
 
     names: str | tuple[str, ...]
-    scale: float = 1
+    # A function is handed the raw table, where the unit differs from row to row.
+    scale: float | Callable[[pa.Table], pa.Array] = 1
     # Rounds away the binary noise of scaling.
     decimals: int | None = None
-    # Replaces `scale` for STAR stocks, whose volume Tencent gives in shares when all others are in lots.
-    star_scale: float | None = None
     # Translates the source's codes. One that is not here becomes null.
     codes: Mapping[str, str] | None = None
 
@@ -67,6 +69,10 @@ class Coverage:
     # How many stocks' rows were compared with a second source's, and how they differed.
     compared: int = 0
     disagreements: list[str] = field(default_factory=list)
+
+    def describe_failovers(self) -> str:
+        served = " and ".join(f"{source} served {count:,}" for source, count in self.failovers.items())
+        return f"{served} as a backup ({self.failover_cause})" if served else ""
 
     def without(self, arrived: set[str]) -> "Coverage":
         return replace(

@@ -13,9 +13,10 @@ from stock_assets.cleaner.engine import Cleaner
 from stock_assets.cleaner.gate import judge
 from stock_assets.collector.sources import layouts_of
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Coverage, Piece, Tallies
+from stock_assets.datasets.batches import Coverage, DayTally, Piece, Tallies
 from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
 from stock_assets.market.calendar import every_day
+from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
@@ -27,30 +28,41 @@ def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: in
     store, raw = work.platform.store, dataset.raw
     delivered = store.catalog.verdicts(raw.name, days[0], days[-1])
     absent = {day: delivered.get(day) for day in days if day not in delivered or not delivered[day].is_usable}
-    coverage = {day: Coverage(**v.detail["coverage"]) for day, v in delivered.items() if "coverage" in v.detail}
+    coverage = {
+        day: Coverage(**v.detail["coverage"]) for day, v in delivered.items() if "coverage" in v.detail and day in days
+    }
     wanted = [day for day in (UNDATED, *every_day(days[0], days[-1])) if day not in absent]
-    chunks = (list(raw_pieces(store, dataset, span, version)) for span in raw.by_span(wanted))
+    spans = (raw_pieces(store, dataset, span, version) for span in raw.by_span(wanted))
+    # A collected piece holds all of a stock's rows, so the large datasets are cleaned one piece at a time.
+    chunks = map(list, spans) if dataset.span == "year" else ([piece] for pieces in spans for piece in pieces)
     batch = clean_pieces(work, dataset, chunks, coverage)
     earlier = store.catalog.verdicts(dataset.name, days[0], days[-1])
     for day, verdict in absent.items():
         # A source that no longer has a day takes nothing away from what was decided about it.
-        if day not in earlier or earlier[day].state in ("missing", "failed"):
+        if day not in earlier or earlier[day].state in ("missing", "failed", "lost"):
             state, reason = (verdict.state, verdict.reason) if verdict else ("missing", "it has not been collected")
             batch.verdicts.append(Verdict(dataset.name, day, state, reason))
     return batch
 
 
+def cleaner_for(platform: Platform, dataset: Dataset, correlation_id: str | None = None) -> Cleaner:
+    calendar, today = platform.calendar, platform.clock().date()
+    return Cleaner(
+        dataset,
+        platform.rules(dataset),
+        layouts_of(dataset.name),
+        lambda day: calendar.may_trade(day) and day <= today,
+        platform.last_finished_day,
+        correlation_id,
+        "synthetic" if platform.home.is_synthetic else None,
+    )
+
+
 def clean_pieces(
     work: Work, dataset: Dataset, chunks: Iterable[list[Piece]], coverage: Mapping[date, Coverage]
 ) -> Batch:
-    platform, today = work.platform, work.platform.clock().date()
-    calendar, rules, finished = platform.calendar, platform.rules(dataset), platform.last_finished_day
-
-    def is_trading_day(day: date) -> bool:
-        return calendar.may_trade(day) and day <= today
-
-    label = "synthetic" if platform.home.is_synthetic else None
-    cleaner = Cleaner(dataset, rules, layouts_of(dataset.name), is_trading_day, finished, work.correlation_id, label)
+    cleaner, calendar = cleaner_for(work.platform, dataset, work.correlation_id), work.platform.calendar
+    rules, label = list(cleaner.rules), cleaner.source_label
     kept, rejected = work.draft(dataset), work.draft(dataset_named("quarantine"))
     sources: set[str] = set()
     for pieces in filter(None, chunks):
@@ -62,14 +74,15 @@ def clean_pieces(
         if quarantined is not None:
             rejected.add(quarantined)
 
-    judged = {day: tally for day, tally in cleaner.tallies.items() if not dataset.day_column or is_trading_day(day)}
+    tallies = {day: DayTally() for day in coverage} | cleaner.tallies
+    judged = {day: tally for day, tally in tallies.items() if not dataset.is_by_day or cleaner.is_trading_day(day)}
     verdicts = _verdicts(work, dataset, judged, coverage, rules)
     held = {verdict.day for verdict in verdicts if verdict.state == "held"}
     source = ",".join(sorted(sources))
-    if dataset.day_column:
+    if dataset.is_by_day:
         change = Change(kept, set(kept.rows_by_day) - held, "merge", source)
     else:
-        change = Change(kept, [] if held else [UNDATED], _reference_mode(work, dataset, judged), source)
+        change = Change(kept, [] if held else set(kept.rows_by_day), _reference_mode(work, dataset, judged), source)
     report = _report(dataset, source, cleaner.tallies, held, rules) if cleaner.tallies else None
     changes = [change, Change(rejected, set(rejected.rows_by_day), "merge", source)]
     traded = change.days if dataset.name in ("kline", "index_kline") else []
@@ -110,7 +123,7 @@ def _with_listing_status(work: Work, rows: pa.Table, pieces: list[Piece]) -> pa.
     named = pa.concat_arrays([piece.table["_symbol"].combine_chunks().cast(pa.string()) for piece in pieces])
     stored = work.reader()("SELECT symbol FROM stock_list", {})["symbol"].combine_chunks()
     gone = stored.filter(pc.invert(pc.is_in(stored, named)))
-    listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", pa.repeat(True, rows.num_rows))
+    listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", rows["is_listed"].fill_null(True))
     unlisted = pa.table({"symbol": gone.dictionary_encode(), "is_listed": pa.repeat(False, len(gone))})
     return pa.concat_tables([listed, unlisted], promote_options="default")
 
@@ -132,7 +145,7 @@ def _report(dataset: Dataset, source: str, tallies: Tallies, held: set[date], ru
         "rows_in": sum(tally.rows for tally in tallies.values()),
         "kept": sum(tally.kept for tally in tallies.values()),
         "rejected": sum(tally.rejected for tally in tallies.values()),
-        "withheld": sum(tallies[day].kept for day in held),
+        "withheld": sum(tallies[day].kept for day in held if day in tallies),
         "held_days": len(held),
         "reasons": counts("reject"),
         "warnings": counts("warn"),

@@ -22,6 +22,7 @@ from stock_assets.storage.views import publish_views
 
 log = logging.getLogger(__name__)
 PROGRESS_SECONDS = 2
+MEMORY_LIMIT = "1GB"
 
 
 @dataclass
@@ -46,9 +47,15 @@ class Work:
     run_id: str | None = None
     correlation_id: str | None = None
     say: Callable[[str], None] = log.info
+    # All the days of the backfill that this run is a part of.
+    horizon: tuple[date, date] | None = None
     touched: dict[str, Dataset] = field(default_factory=dict)
 
     _spoken: float = -PROGRESS_SECONDS
+
+    def __post_init__(self) -> None:
+        # By default DuckDB takes most of the machine before it spills, and several runs go at once.
+        self.duck.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
 
     def draft(self, dataset: Dataset) -> Draft:
         return Draft(dataset, self.platform.store.staging)
@@ -66,10 +73,12 @@ class Work:
             self.say(message)
 
     def progress(self, what: str) -> Callable[[int, int], None]:
-        started = time.monotonic()
+        started, next_report = time.monotonic(), float(PROGRESS_SECONDS)
 
         def report(done: int, total: int) -> None:
-            if (spent := time.monotonic() - started) >= PROGRESS_SECONDS and 0 < done < total:
+            nonlocal next_report
+            if (spent := time.monotonic() - started) >= next_report and 0 < done < total:
+                next_report = spent + min(60, max(PROGRESS_SECONDS, spent / 10))
                 left = timedelta(seconds=round(spent / done * (total - done)))
                 self.mention(f"{what}: {done:,} of {total:,}, about {left} left")
 

@@ -1,0 +1,89 @@
+"""Replies that hold only "the latest". Their own timestamps, never our clock, say which day they are about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.collector.records import filed
+from stock_assets.datasets.batches.columns import map_distinct, one_array
+from stock_assets.market.calendar import Calendar
+from stock_assets.market.clock import CLOSING_BELL
+
+# So many quotes without one trade are a market that has not opened, not suspended stocks.
+MOST_IDLE_ALONE = 50
+
+
+def stamped(
+    table: pa.Table,
+    symbols: str | pa.Array,
+    moments: datetime | pa.Array | None,
+    idle: bool | pa.Array,
+    calendar: Calendar,
+) -> pa.Table:
+    """A snapshot's raw table. `idle` marks securities without a trade, whose rows vendors leave frozen."""
+    rows = table.num_rows
+    moments = moments if isinstance(moments, pa.Array) else pa.repeat(pa.scalar(moments, pa.timestamp("us")), rows)
+    days = map_distinct(moments, calendar.session_at, pa.date32())
+    idle = pa.repeat(idle, rows) if isinstance(idle, bool) else idle
+    return filed(table, symbols, days).append_column("_at", moments).append_column("_idle", idle)
+
+
+def is_nothing(numbers: pa.Array) -> pa.Array:
+    """Zero, a dash or absent."""
+    is_zero = map_distinct(numbers, lambda number: not str(number).strip("0.- "), pa.bool_())
+    return pc.fill_null(is_zero, True)
+
+
+def is_snapshot(table: pa.Table) -> bool:
+    return "_at" in table.column_names
+
+
+def without_stamps(table: pa.Table) -> pa.Table:
+    return table.drop_columns(["_at", "_idle"]) if is_snapshot(table) else table
+
+
+def _after_close(table: pa.Table) -> np.ndarray:
+    bell = np.timedelta64(CLOSING_BELL.hour, "h")
+    return np.asarray(table["_at"]) >= np.asarray(table["_day"]) + bell
+
+
+def is_final(table: pa.Table) -> bool:
+    return not is_snapshot(table) or bool(_after_close(table).all())
+
+
+@dataclass(frozen=True)
+class Sorted:
+    closing: pa.Table
+    # Filed under the last day wanted, as placeholders.
+    idle: pa.Table
+    # Why each of the other securities' rows will not do.
+    stale: dict[str, str]
+
+
+def sort_out(table: pa.Table, days: Sequence[date]) -> Sorted:
+    own_days = np.asarray(table["_day"])
+    wanted, idle = np.isin(own_days, np.array(days, "datetime64[D]")), np.asarray(table["_idle"])
+    closing = wanted & _after_close(table) & ~idle
+    idle = idle & ~(own_days > np.datetime64(days[-1]))
+    rows = without_stamps(table)
+    resting = rows.filter(idle)
+    resting = resting.set_column(rows.num_columns - 1, "_day", pa.repeat(days[-1], resting.num_rows))
+    rest = table.select(["_symbol", "_at"]).filter(~closing & ~idle)
+    rest = pa.table({"symbol": one_array(rest["_symbol"]).cast(pa.string()), "at": rest["_at"]})
+    newest = rest.group_by("symbol").aggregate([("at", "max")]).to_pydict()
+    stale = {
+        symbol: f"its data is of {moment:%Y-%m-%d %H:%M}, not of the close of {days[-1]}"
+        if moment
+        else "its data has no time"
+        for symbol, moment in zip(newest["symbol"], newest["at_max"], strict=True)
+    }
+    return Sorted(rows if closing.all() else rows.filter(closing), resting, stale)
+
+
+def idle_rows_are_believable(closing: int, stale: int, idle: int) -> bool:
+    """A frozen row shows a suspension only if the vendor's other rows are fresh. The counts are of securities."""
+    return stale <= closing and (closing > 0 or idle <= MOST_IDLE_ALONE)

@@ -1,0 +1,42 @@
+"""What East Money's quote endpoints share. An `fNN` means different things on different endpoints."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from stock_assets.collector.records import parse_json
+from stock_assets.collector.source import FetchError, NotThere
+from stock_assets.collector.web.client import Parsed, WebSource
+from stock_assets.market.clock import TIMEZONE
+
+_JSONP = re.compile(rb"\s*\w+\((.*)\);?\s*", re.S)
+
+
+def secid(symbol: str) -> str:
+    """Market 1 is Shanghai, and 0 both Shenzhen and Beijing. Only the market tells an index from a stock."""
+    return f"{int(symbol.endswith('SH'))}.{symbol[:6]}"
+
+
+def unix_moment(text: str) -> datetime | None:
+    if not re.fullmatch(r"[1-9]\d{8,9}", text):
+        return None
+    return datetime.fromtimestamp(int(text), ZoneInfo(TIMEZONE)).replace(tzinfo=None)
+
+
+def call(
+    source: WebSource, service: str, path: str, query: Mapping[str, object], read: Callable[[Any], Parsed]
+) -> Parsed:
+    """Hands the reply's `data` to `read`."""
+
+    def parse(body: bytes) -> Parsed:
+        reply = parse_json(wrapped[1] if (wrapped := _JSONP.fullmatch(body)) else body)
+        if reply["rc"] == "100":
+            raise NotThere("it does not know the security")
+        if reply["rc"] != "0" or not reply["data"]:
+            raise FetchError(f"it sent no data, with the code {reply['rc']!s:.20}")
+        return read(reply["data"])
+
+    # Without fltt=2, prices come as whole numbers of an unstated scale.
+    return source.get(service, f"/api/qt/{path}/get", {**query, "fltt": 2, "invt": 2}, parse)

@@ -1,0 +1,89 @@
+"""ig50: a licensed service that writes JSON files on the user's own disk. The same paths can be read over HTTP."""
+
+import os
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from stock_assets.collector.source import Feed, NotThere
+from stock_assets.collector.sources.ig50 import tree
+from stock_assets.collector.sources.ig50.feeds import FEEDS, FOLDERS, HISTORY
+from stock_assets.collector.web.client import Parsed, WebSettings, WebSource
+from stock_assets.errors import StockAssetsError
+from stock_assets.home import SYNTHETIC_MARKER
+from stock_assets.market.renumbering import former_codes
+from stock_assets.market.symbols import kind_of, prefixed
+
+DEFAULT_ROOT = Path("C:/ig50-data" if os.name == "nt" else "/ig50-data")
+# Requests a second over HTTP, by how the path starts.
+_RATES = {"time/real": 5, "time/history": 3, "time/zijin": 3, "time/f10": 2}
+
+
+class Ig50Settings(WebSettings):
+    root: Path | None = None
+    licence: pydantic.SecretStr | None = None
+    # Shares in one unit of volume. The vendor's example leaves an index's in doubt, so by default it is not stored.
+    volume_unit: float = pydantic.Field(default=1, gt=0)
+    index_volume_unit: float | None = pydantic.Field(default=None, gt=0)
+
+
+class Ig50(WebSource):
+    name = "ig50"
+    base_urls = {}
+    default_rate = 1
+    settings_model = Ig50Settings
+    feeds = FEEDS
+
+    def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
+        super().__init__(entry, hosts)
+        self.is_remote = self.settings.base_url is not None
+        self.root: Path = (self.settings.root or DEFAULT_ROOT).expanduser()
+        if self.is_remote and (self.settings.root or not self.settings.licence):
+            raise StockAssetsError("config.json: sources.ig50 takes either `root`, or `base_url` with `licence`.")
+        if not self.root.is_absolute():
+            raise StockAssetsError(f"config.json: sources.ig50.root must be a full path, and is {self.root}.")
+        self.is_synthetic = not self.is_remote and (self.root / SYNTHETIC_MARKER).exists()
+
+    @classmethod
+    def works_without_setup(cls) -> bool:
+        return DEFAULT_ROOT.is_dir()
+
+    def offers(self, feed: Feed) -> bool:
+        """A category that is not deployed has no folder. With no tree at all, asking gives the clearer message."""
+        if self.is_remote:
+            return feed.dataset != "suspensions"
+        return not self.root.is_dir() or any(next(self.root.glob(pattern), None) for pattern in FOLDERS[feed.dataset])
+
+    def is_absence(self, status: int) -> bool:
+        return status == 404
+
+    def read(self, path: str, parse: Callable[[bytes], Parsed], symbol: str | None = None) -> Parsed:
+        """`{}` in the path stands for the security's code."""
+        code = "" if not symbol else prefixed(symbol) if kind_of(symbol) == "index" else symbol[:6]
+        if self.is_remote:
+            rate = next((rate for start, rate in _RATES.items() if path.startswith(start)), None)
+            return self.get(
+                "", "/" + path.format(code), {"licence": self.settings.licence.get_secret_value()}, parse, rate
+            )
+        try:
+            return parse(tree.read(self.root, path.format(code)))
+        except NotThere:
+            for former in former_codes(symbol) if symbol else ():
+                if (self.root / path.format(former)).exists():
+                    return parse(tree.read(self.root, path.format(former)))
+            raise
+
+    def symbols(self, dataset: str) -> list[str]:
+        # The list is written after the bars, so it lacks the day's new listings. It also lacks delisted stocks.
+        return tree.stocks_in(self.root / HISTORY) if dataset == "kline" and not self.is_remote else []
+
+    def why_not_ready(self, dataset: str, day: date, previous: date) -> str | None:
+        if dataset != "kline" or self.is_remote:
+            return None
+        return tree.why_bars_are_not_ready(self.root / HISTORY, day, previous)
+
+
+SOURCE = Ig50

@@ -1,0 +1,191 @@
+"""ig50's paths, and how each is read. Of the files of one stock, only the path says which stock."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.collector.records import (
+    days_at_every_level,
+    field,
+    filed,
+    labelled,
+    moments_of,
+    numbered,
+    parse_json,
+    stacked,
+    text_table,
+    typed_table,
+)
+from stock_assets.collector.snapshots import idle_rows_are_believable, is_nothing, sort_out, stamped
+from stock_assets.collector.source import WHOLE_MARKET, Ask, Feed, NotThere
+from stock_assets.collector.sources.ig50 import layouts
+from stock_assets.datasets.batches import Field
+from stock_assets.datasets.batches.columns import days_of, symbols_of
+from stock_assets.datasets.minute_kline import LEVELS
+from stock_assets.market.symbols import kind_of
+
+if TYPE_CHECKING:
+    from stock_assets.collector.sources.ig50 import Ig50
+
+HISTORY = "time/history/trade"
+# A dataset is offered if the tree has anything that matches.
+FOLDERS = {
+    "stock_list": ["base"],
+    "kline": [HISTORY],
+    "index_kline": [f"{HISTORY}/s[hz]*/Day"],
+    "fund_kline": [f"{HISTORY}/[15]*/Day"],
+    "minute_kline": [f"{HISTORY}/*/{LEVELS[0]}"],
+    "realtime": ["time/real/[0-9]*"],
+    "suspensions": ["time/real/[0-9]*"],
+    "finance": ["time/f10/fi"],
+    "corporate_actions": ["time/f10/share"],
+    "l2_sign": ["time/real/trace/l2sign"],
+    "onebyone": ["time/real/trace/onebyone"],
+    "zlzjzs": ["time/zijin/zlzjzs"],
+    "zjlrqs": ["time/zijin/zjlrqs"],
+    "longhubang": ["all/ld"],
+    "bshgt": ["all/nxbx"],
+}
+
+
+def _types(text: str, numbers: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(text.split(), pa.string()) | dict.fromkeys(numbers.split(), pa.float64())
+
+
+_bar_records = partial(typed_table, types=_types("d ud", "o h l c v e zf hs zd zde zs"))
+_tick_records = partial(typed_table, types=_types("d t", "v p ts n"))
+_minute_flow_records = partial(typed_table, types=_types("t", "zdf lrzj lczj jlr jlrl lrl shlrl"))
+_daily_flow_records = partial(typed_table, types=_types("t", "zdf hsl jlr jlrl zljlr zljlrl hyjlr hyjlrl"))
+
+
+def _records(body: bytes) -> pa.Table:
+    return text_table(parse_json(body))
+
+
+def _record(body: bytes) -> pa.Table:
+    return text_table([parse_json(body)])
+
+
+def _with_unit(source: "Ig50", ask: Ask, table: pa.Table) -> pa.Table:
+    unit = source.settings.index_volume_unit if kind_of(ask.symbol) == "index" else source.settings.volume_unit
+    return (
+        table
+        if unit == 1
+        else table.append_column("_volume_unit", pa.repeat(pa.scalar(unit, pa.float64()), table.num_rows))
+    )
+
+
+def _stock_list(source: "Ig50", ask: Ask) -> pa.Table:
+    table = source.read("base/gplist", _records)
+    return filed(table, symbols_of(field(table, "dm")), ask.last)
+
+
+def _bars(source: "Ig50", ask: Ask, level: object = "Day") -> pa.Table:
+    table = _with_unit(source, ask, source.read(f"{HISTORY}/{{}}/{level}", _bar_records, ask.symbol))
+    return filed(table, ask.symbol, days_of(field(table, "d")))
+
+
+def _minute_bars(source: "Ig50", ask: Ask) -> pa.Table:
+    return days_at_every_level([labelled(_bars(source, ask, level), "_level", str(level)) for level in LEVELS])
+
+
+def _quote(source: "Ig50", ask: Ask) -> pa.Table:
+    table = _with_unit(source, ask, source.read("time/real/{}", _record, ask.symbol))
+    return stamped(table, ask.symbol, moments_of(field(table, "t")), is_nothing(table["v"]), ask.calendar)
+
+
+def _l2_sign(source: "Ig50", ask: Ask) -> pa.Table:
+    table = source.read("time/real/trace/l2sign/{}", _record, ask.symbol)
+    return stamped(table, ask.symbol, moments_of(field(table, "t")), False, ask.calendar)
+
+
+def _ticks(source: "Ig50", ask: Ask) -> pa.Table:
+    """`d` is when the file was written, which can be on the Saturday after."""
+    table = _with_unit(source, ask, source.read("time/real/trace/onebyone/{}", _tick_records, ask.symbol))
+    written = pc.max(moments_of(field(table, "d"))).as_py()
+    return stamped(numbered(table), ask.symbol, written, False, ask.calendar)
+
+
+def _minute_flow(source: "Ig50", ask: Ask) -> pa.Table:
+    table = source.read("time/zijin/zlzjzs/{}", _minute_flow_records, ask.symbol)
+    return filed(table, ask.symbol, days_of(field(table, "t")))
+
+
+def _daily_flow(source: "Ig50", ask: Ask) -> pa.Table:
+    table = source.read("time/zijin/zjlrqs/{}", _daily_flow_records, ask.symbol)
+    return filed(table, ask.symbol, days_of(field(table, "t")))
+
+
+def _finance(source: "Ig50", ask: Ask) -> pa.Table:
+    return filed(source.read("time/f10/fi/{}", _records, ask.symbol), ask.symbol, ask.last)
+
+
+def _actions(source: "Ig50", ask: Ask) -> pa.Table:
+    parts = [labelled(source.read("time/f10/share/{}", _records, ask.symbol), "_kind", "dividend")]
+    with suppress(NotThere):  # Most companies have never made a rights issue.
+        parts.append(labelled(source.read("time/f10/pgmx/{}", _records, ask.symbol), "_kind", "rights"))
+    return filed(stacked(parts), ask.symbol, ask.last)
+
+
+def _dragon_tiger(source: "Ig50", ask: Ask) -> pa.Table:
+    """The vendor documents an array and shows one object, so both are read."""
+    reply = source.read("all/ld", parse_json)
+    days = {day["t"]: day for day in (reply if isinstance(reply, list) else [reply])}
+    records = [
+        {**row, "t": day, "_reason": reason}
+        for day, reasons in days.items()
+        for reason, rows in reasons.items()
+        if isinstance(rows, list)
+        for row in rows
+    ]
+    table = text_table(records)
+    return filed(table, symbols_of(field(table, "dm")), days_of(field(table, "t")))
+
+
+def _northbound(source: "Ig50", ask: Ask) -> pa.Table:
+    files = {"shanghai": "hgtlssj", "shenzhen": "sgtlssj"}
+    parts = [
+        labelled(source.read(f"all/nxbx/{name}", _records), "_channel", channel) for channel, name in files.items()
+    ]
+    table = stacked(parts)
+    return filed(table, "", days_of(field(table, "t")))
+
+
+def _suspended(source: "Ig50", ask: Ask) -> pa.Table:
+    """No file lists suspensions. They are the stocks whose closing quote has no volume."""
+    quotes = []
+    for symbol in ask.symbols:
+        with suppress(NotThere):
+            quotes.append(_quote(source, replace(ask, symbols=(symbol,))))
+    if not quotes:
+        raise NotThere("there are no quotes in time/real")
+    found = sort_out(stacked(quotes), [ask.last])
+    if not found.closing.num_rows or not idle_rows_are_believable(
+        found.closing.num_rows, len(found.stale), found.idle.num_rows
+    ):
+        raise NotThere(f"its quotes are not those of the close of {ask.last}")
+    return found.idle
+
+
+# The flows and reports start in the evening and take until about 04:00, so they are ready in the next morning.
+FEEDS = (
+    Feed("stock_list", _stock_list, {"name": Field("mc")}, batch=WHOLE_MARKET, ready_after=75),
+    Feed("kline", _bars, layouts.BAR, ready_after=30),
+    Feed("index_kline", _bars, layouts.INDEX_BAR, ready_after=60),
+    Feed("fund_kline", _bars, layouts.BAR, ready_after=60),
+    Feed("minute_kline", _minute_bars, layouts.MINUTE_BAR),
+    Feed("realtime", _quote, layouts.QUOTE, depth=2),
+    Feed("suspensions", _suspended, {}, batch=WHOLE_MARKET, depth=1, is_exhaustive=True),
+    Feed("l2_sign", _l2_sign, layouts.L2, depth=2),
+    Feed("onebyone", _ticks, layouts.TICK, depth=2),
+    Feed("longhubang", _dragon_tiger, layouts.DRAGON_TIGER, batch=WHOLE_MARKET, depth=2, ready_after=310),
+    Feed("bshgt", _northbound, layouts.NORTHBOUND, batch=WHOLE_MARKET, ready_after=315),
+    Feed("finance", _finance, layouts.FINANCE, ready_after=765),
+    Feed("corporate_actions", _actions, layouts.ACTIONS, ready_after=765),
+    Feed("zlzjzs", _minute_flow, layouts.MINUTE_FLOW, depth=2, ready_after=795),
+    Feed("zjlrqs", _daily_flow, layouts.DAILY_FLOW, ready_after=795),
+)

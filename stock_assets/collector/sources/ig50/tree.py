@@ -1,0 +1,58 @@
+"""ig50's files on disk. They have no extension, and nothing says that they are written atomically."""
+
+import json
+import time
+from datetime import date
+from pathlib import Path
+
+from stock_assets.collector.source import FetchError, NotThere
+from stock_assets.market.symbols import kind_of, parse_symbol
+
+MAX_FILE_BYTES = 64 * 2**20
+# The service takes about 15 minutes over the market. It has finished when nearly every stock of the day before has
+# its bar, or when most have and no file has changed for a while.
+NEARLY_ALL, MOST, QUIET_SECONDS = 0.998, 0.5, 120
+
+
+def read(root: Path, name: str) -> bytes:
+    path = root / name
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise NotThere(f"{name} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+        return path.read_bytes()
+    except FileNotFoundError:
+        if not root.is_dir():
+            raise NotThere(f"there is no folder {root}. Set sources.ig50.root in config.json") from None
+        raise NotThere(f"there is no file {name}") from None
+    except OSError as error:
+        raise FetchError(f"{name} cannot be read: {error.strerror}") from None
+
+
+def stocks_in(history: Path) -> list[str]:
+    found = (parse_symbol(path.parent.name) for path in history.glob("[0-9]*/Day"))
+    return [symbol for symbol in found if symbol and kind_of(symbol) == "stock"]
+
+
+def why_bars_are_not_ready(history: Path, day: date, previous: date) -> str | None:
+    paths = list(history.glob("[0-9]*/Day"))
+    newest = [_newest_bar(path) for path in paths]
+    active = sum(bar_day >= str(previous) or bar_day == "" for bar_day, _ in newest)
+    done = sum(bar_day > str(day) or (bar_day == str(day) and is_final) for bar_day, is_final in newest)
+    if done and done >= NEARLY_ALL * active:
+        return None
+    if done > MOST * active and time.time() - max(path.stat().st_mtime for path in paths) > QUIET_SECONDS:
+        return None
+    return f"ig50 has the bars of {day} for {done:,} of {active:,} stocks"
+
+
+def _newest_bar(path: Path) -> tuple[str, bool]:
+    """The last record's day, and whether it was written after the close. No day if the file is being written."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 1024))
+            tail = file.read()
+        record = json.loads(tail[tail.rindex(b"{") : tail.rindex(b"]")])
+        day = str(record["d"])[:10]
+        return day, not str(record.get("ud") or "9") < f"{day} 15:00"
+    except (OSError, ValueError, KeyError):
+        return "", False

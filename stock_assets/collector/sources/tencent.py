@@ -1,0 +1,135 @@
+"""Tencent: quotes in batches, and each security's daily bars. Of the free histories, it is the slowest to block."""
+
+import re
+from datetime import date, datetime, timedelta
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pydantic
+
+from stock_assets.collector.records import filed, moments_of, parse_json, split_table
+from stock_assets.collector.snapshots import is_nothing, stamped
+from stock_assets.collector.source import Ask, Feed, FetchError, NotThere, NotYetListed
+from stock_assets.collector.web.client import WebSettings, WebSource
+from stock_assets.datasets.batches import Field, Layout
+from stock_assets.datasets.batches.columns import days_of, map_distinct, symbols_of
+from stock_assets.market.symbols import board_of, prefixed
+
+QUOTES_AT_ONCE = 80
+# Bars before the first day wanted show that a gap at the start is no listing, and which days were closed.
+LEADING_BARS = 10
+_QUOTE_LINE = re.compile(r'v_(\w+)="([^"]*)";')
+# Fields are known by their place, from 0. The shortest layout on record has more than these.
+_QUOTE_FIELDS = [f"f{place}" for place in range(52)]
+_BAR_FIELDS = {"date": 0, "open": 1, "close": 2, "high": 3, "low": 4, "volume": 5, "turnover": 7, "amount": 8}
+
+
+def _shares_per_unit(raw: pa.Table) -> pa.Array:
+    """STAR stocks are in shares, and all else in lots."""
+    return map_distinct(raw["_symbol"], lambda symbol: 1.0 if board_of(symbol) == "star" else 100.0, pa.float64())
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, "%Y%m%d%H%M%S")
+    except ValueError:
+        return None
+
+
+_QUOTE: Layout = {
+    "close": Field("f3"),
+    "price": Field("f3"),
+    "pre_close": Field("f4"),
+    "open": Field("f5"),
+    "volume": Field("f6", _shares_per_unit),
+    "quote_time": lambda raw: moments_of(raw["f30"], _moment),
+    "high": Field("f33"),
+    "low": Field("f34"),
+    # Field 37 is rounded to 10,000 yuan. Field 35 is price/volume/amount, exactly.
+    "amount": lambda raw: pc.replace_substring_regex(raw["f35"], "^.*/", ""),
+    "turnover_pct": Field("f38"),
+    "float_value": Field("f44", 1e8, 0),
+    "total_value": Field("f45", 1e8, 0),
+    "pb": Field("f46"),
+    "up_limit": Field("f47"),
+    "down_limit": Field("f48"),
+}
+_BAR = {
+    **{name: Field(name) for name in ("open", "high", "low", "close")},
+    "volume": Field("volume", _shares_per_unit),
+    "amount": Field("amount", 10_000, 2),
+}
+
+
+class TencentSettings(WebSettings):
+    page_bars: int = pydantic.Field(default=640, ge=2, le=2000)
+
+
+class Tencent(WebSource):
+    name = "tencent"
+    base_urls = {"quotes": "https://qt.gtimg.cn", "history": "https://proxy.finance.qq.com"}
+    default_rate = 4
+    settings_model = TencentSettings
+
+    def _quotes(self, ask: Ask) -> pa.Table:
+        def parse(body: bytes) -> pa.Table:
+            # A name's second byte can be that of `~`, so the text is decoded before it is split.
+            text = body.decode("gb18030", "replace")
+            if _QUOTE_LINE.sub("", text).strip():
+                raise FetchError("the reply is cut short, or is not quotes")
+            lines = {symbol: line for symbol, line in _QUOTE_LINE.findall(text) if symbol != "pv_none_match"}
+            table = split_table(list(lines.values()), "~", _QUOTE_FIELDS, exact=False)
+            symbols = symbols_of(pa.array(list(lines), pa.string()))
+            return stamped(table, symbols, moments_of(table["f30"], _moment), is_nothing(table["f6"]), ask.calendar)
+
+        return self.get("quotes", "/q=" + ",".join(map(prefixed, ask.symbols)), None, parse)
+
+    def _page(self, symbol: str, end: date | str, bars: int) -> list[list[str]]:
+        """Unadjusted: the adjusted series subtracts cash, and is no ratio of the raw one."""
+        query = {"param": f"{prefixed(symbol)},day,,{end},{min(bars, self.settings.page_bars)},"}
+        return self.get("history", "/ifzqgtimg/appstock/app/newfqkline/get", query, partial(_bars, prefixed(symbol)))
+
+    def _daily_bars(self, ask: Ask) -> pa.Table:
+        rows, end = list[list[str]](), ask.last
+        # A short page may be the server's cap, so only an empty one ends a history.
+        while end >= ask.first and (
+            page := self._page(ask.symbol, end, len(ask.calendar.days(ask.first, end)) + LEADING_BARS)
+        ):
+            if (oldest := date.fromisoformat(page[0][0])) > end:
+                break
+            rows, end = [row for row in page if not rows or row[0] <= str(end)] + rows, oldest - timedelta(days=1)
+        if not rows:
+            rows = self._page(ask.symbol, "", self.settings.page_bars)
+            if not rows:
+                raise NotThere("it has no bars for the security")
+            if rows[0][0] > str(ask.last):
+                raise NotYetListed(f"it has no bars for the security until after {ask.last}")
+        columns = list(zip(*rows, strict=False))
+        table = pa.table({name: pa.array(columns[place], pa.string()) for name, place in _BAR_FIELDS.items()})
+        return filed(table, ask.symbol, days_of(table["date"]))
+
+    feeds = (
+        Feed("kline", _quotes, _QUOTE, "quotes", QUOTES_AT_ONCE, depth=1, rank=2),
+        Feed("realtime", _quotes, _QUOTE, "quotes", QUOTES_AT_ONCE, depth=1, rank=1),
+        Feed("index_kline", _quotes, _QUOTE, "quotes", QUOTES_AT_ONCE, depth=1, rank=7),
+        Feed("fund_kline", _quotes, _QUOTE, "quotes", QUOTES_AT_ONCE, depth=1, rank=2),
+        Feed("kline", _daily_bars, _BAR, "history", rank=4),
+        Feed("index_kline", _daily_bars, _BAR, "history", ready_after=80, rank=4),
+        Feed("fund_kline", _daily_bars, _BAR, "history", rank=4),
+    )
+
+
+def _bars(code: str, body: bytes) -> list[list[str]]:
+    reply = parse_json(re.sub(rb"^\s*\w+=", b"", body))
+    if reply["code"] != "0":
+        raise FetchError(f"it answered with the code {reply['code']!s:.20}")
+    if not reply["data"]:
+        return []
+    own = reply["data"][code]
+    if "day" not in own and {"qfqday", "hfqday"} & set(own):
+        raise FetchError("it sent adjusted bars")
+    return own.get("day", [])
+
+
+SOURCE = Tencent

@@ -1,0 +1,1 @@
+"""Calling vendors over HTTP."""

@@ -1,0 +1,109 @@
+"""One host's rate limit, connection slots and circuit breaker. They live in files, so that all runs share them."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import cycle
+from pathlib import Path
+from struct import Struct
+from zoneinfo import ZoneInfo
+
+from filelock import FileLock, Timeout
+
+from stock_assets.collector.source import FetchError
+from stock_assets.market.clock import TIMEZONE
+
+# Requests reach the host a little unevenly, and must not bunch above the rate there.
+MARGIN = 1.03
+POLL_SECONDS = 0.004
+# A host that asks for a longer pause than this is treated as having blocked us.
+LONGEST_WAIT_SECONDS = 60
+LONGEST_BLOCK_SECONDS = 24 * 3600
+_TURN, _BREAKER = Struct("d"), Struct("qdd")
+
+
+class Blocked(FetchError):
+    """The breaker is open, so the host was not called."""
+
+
+class Host:
+    def __init__(self, name: str, folder: Path, concurrency: int, failures_to_block: int, cooldown: float) -> None:
+        self.name, self._concurrency = name, concurrency
+        self._failures_to_block, self._cooldown = failures_to_block, cooldown
+        self._folder = folder / re.sub(r"[^\w.-]", "_", name)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._queue = threading.Lock()
+
+    @contextmanager
+    def turn(self, rate: float) -> Iterator[None]:
+        """Goes around one request."""
+        with self._slot():
+            with self._queue, self._locked("turn"):
+                (sent,) = self._read("turn", _TURN)
+                # The clock is the same in every process, and starts again at a reboot.
+                since = time.monotonic() - sent
+                time.sleep(max(0, MARGIN / rate - since) if since >= 0 else 0)
+                self._wait_out_pause()
+                self._write("turn", _TURN, time.monotonic())
+            yield
+
+    def succeeded(self) -> None:
+        with self._locked("breaker"):
+            failures, paused_until, blocked_until = self._read("breaker", _BREAKER)
+            if failures:
+                self._write("breaker", _BREAKER, 0, paused_until, blocked_until)
+
+    def failed(self, retry_after: float = 0) -> None:
+        """The count stays when a block ends, so one more failure renews it."""
+        with self._locked("breaker"):
+            failures, paused_until, blocked_until = self._read("breaker", _BREAKER)
+            if retry_after > LONGEST_WAIT_SECONDS:
+                blocked_until = time.time() + min(retry_after, LONGEST_BLOCK_SECONDS)
+            else:
+                paused_until = max(paused_until, time.time() + retry_after)
+            if failures + 1 >= self._failures_to_block:
+                blocked_until = max(blocked_until, time.time() + self._cooldown)
+            self._write("breaker", _BREAKER, failures + 1, paused_until, blocked_until)
+
+    def _wait_out_pause(self) -> None:
+        with self._locked("breaker"):
+            _, paused_until, blocked_until = self._read("breaker", _BREAKER)
+        if blocked_until > time.time():
+            until = datetime.fromtimestamp(blocked_until, ZoneInfo(TIMEZONE))
+            raise Blocked(
+                f"{self.name} keeps failing or blocks us, and is not called until {until:%m-%d %H:%M} Shanghai time"
+            )
+        if (pause := paused_until - time.time()) > 0:
+            time.sleep(min(pause, LONGEST_WAIT_SECONDS))
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        for number in cycle(range(self._concurrency)):
+            lock = FileLock(self._folder / f"slot-{number}.lock")
+            try:
+                lock.acquire(blocking=False)
+                break
+            except Timeout:
+                time.sleep(POLL_SECONDS * (number + 1 == self._concurrency))
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        with FileLock(self._folder / f"{name}.lock").acquire(poll_interval=POLL_SECONDS):
+            yield
+
+    def _read(self, name: str, record: Struct) -> tuple:
+        path = self._folder / name
+        return record.unpack((path.read_bytes() if path.exists() else b"").ljust(record.size, b"\0"))
+
+    def _write(self, name: str, record: Struct, *values: float) -> None:
+        path = self._folder / name
+        # Written in place: truncating a file makes some file systems flush it.
+        with path.open("r+b" if path.exists() else "wb") as file:
+            file.write(record.pack(*values))

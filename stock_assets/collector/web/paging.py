@@ -1,0 +1,46 @@
+"""Reading every page of a list whose server may cap its pages in silence, or move rows between them."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable
+from itertools import count
+from typing import Any
+
+from stock_assets.collector.source import Ask, FetchError
+
+SWEEPS = 3
+MAX_PAGES = 2000
+
+Row = dict[str, Any]
+
+
+def every_row(ask: Ask, page: Callable[[int], tuple[list[Row], int]], key: str | None = None) -> list[Row]:
+    """`page` takes a number from 1, and gives its rows and the whole list's length. Raises rather than lack a row.
+
+    Without a `key`, rows are told apart by all their values, and a page may rightly hold the same row twice.
+    """
+    if ask.is_probe:
+        return page(1)[0]
+    found: dict[tuple[Hashable, int], Row] = {}
+    total = None
+    for _ in range(SWEEPS):
+        seen = 0
+        for number in count(1):
+            rows, length = page(number)
+            if length != total:
+                # A row that left could make up the count for one that was skipped.
+                found, total = {}, length
+                if number > 1:
+                    break
+            repeats: Counter[Hashable] = Counter()
+            for row in rows:
+                identity = row[key] if key else tuple(map(str, row.values()))
+                repeats[identity] += not key
+                found[identity, repeats[identity]] = row
+            seen += len(rows)
+            if len(found) == total and seen >= total:
+                return list(found.values())
+            if not rows or seen >= total or number == MAX_PAGES:
+                break
+        if len(found) == total:
+            return list(found.values())
+    raise FetchError(f"its pages gave {len(found):,} different rows of the {total:,} that it says it has")

@@ -1,0 +1,85 @@
+"""Which dataset is due to be collected now, and why the others are not."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+from stock_assets.collector.source import FetchError
+from stock_assets.market.calendar import ONE_DAY
+from stock_assets.market.clock import at
+from stock_assets.orchestrator.steps.supply import Supply
+
+# After this, a dataset is collected once even though its source is seen not to be ready, so that it gets a verdict.
+PATIENCE_ENDS = time(22, 0)
+# The wait before another attempt is as long as the day has been overdue, within these bounds.
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=20), timedelta(hours=4)
+
+
+@dataclass(frozen=True)
+class Due:
+    # None for records, which have no partitions.
+    day: date | None
+    # The same until the attempt has a verdict, so that it is launched once.
+    attempt: str
+
+
+def what_is_due(supply: Supply) -> Due | str:
+    """The attempt to make, or the reason for making none."""
+    platform, dataset = supply.platform, supply.dataset
+    if why := supply.why_not:
+        return why
+    try:
+        supply.require_one_kind_of_data()
+    except FetchError as error:
+        return str(error)
+    if dataset.name != "kline" and not all(map(platform.store.catalog.parts, dataset.inputs)):
+        return "it waits for the stock list"
+    return _day_due(supply) if dataset.is_by_day else _records_due(supply)
+
+
+def _day_due(supply: Supply) -> Due | str:
+    platform, name, day = supply.platform, supply.dataset.name, supply.newest_ready_day()
+    upcoming = supply.ready_at(platform.calendar.shift(day, 1))
+    # Minutes before a snapshot of today, it is not worth a request for each stock to have yesterday.
+    is_overtaken = day < platform.last_finished_day and upcoming.date() == platform.last_finished_day
+    if supply.is_collected(day) or is_overtaken or day < max(supply.oldest_day, platform.settings.history_start):
+        return f"next at {upcoming:%m-%d %H:%M}"
+    tried = platform.store.catalog.verdicts(supply.dataset.raw.name, day, day).get(day)
+    last_try = _moment(tried.decided_at) if tried and _moment(tried.decided_at) >= supply.ready_at(day) else None
+    waiting = supply.offers[0].source.why_not_ready(name, day, platform.calendar.last_certain_before(day))
+    if waiting and (last_try or platform.clock() < at(day, PATIENCE_ENDS)):
+        return waiting
+    return _after_a_wait(supply, day, supply.ready_at(day), last_try)
+
+
+def _records_due(supply: Supply) -> Due | str:
+    """Reports are published on closed days too, so every calendar day has its turn."""
+    platform, dataset, now = supply.platform, supply.dataset, supply.platform.clock()
+    if dataset.name == "stock_list":
+        ready = supply.ready_at(supply.newest_ready_day())
+    else:
+        ready = max(moment for back in range(3) if (moment := supply.ready_at(now.date() - back * ONE_DAY)) <= now)
+    tried, cleaned = (platform.store.catalog.newest_verdict(name) for name in (dataset.raw.name, dataset.name))
+    if (
+        cleaned
+        and cleaned.is_usable
+        and "coverage" in cleaned.detail
+        and _moment(cleaned.decided_at) >= ready
+        and tried
+        and tried.is_usable
+    ):
+        return f"collected since {ready:%m-%d %H:%M}"
+    last_try = _moment(tried.decided_at) if tried and _moment(tried.decided_at) >= ready else None
+    return _after_a_wait(supply, None, ready, last_try)
+
+
+def _after_a_wait(supply: Supply, day: date | None, ready: datetime, last_try: datetime | None) -> Due | str:
+    if last_try:
+        again = last_try + min(LONGEST_WAIT, max(SHORTEST_WAIT, last_try - ready))
+        if supply.platform.clock() < again:
+            return f"not published yet, and tried again at {again:%m-%d %H:%M}"
+    return Due(day, f"{supply.dataset.name}:{last_try or ready:%Y-%m-%dT%H:%M:%S}:{'again' if last_try else 'first'}")
+
+
+def _moment(timestamp: str) -> datetime:
+    naive = datetime.fromisoformat(timestamp)
+    return at(naive.date(), naive.time())

@@ -1,0 +1,82 @@
+"""What every feed of every source must do."""
+
+from datetime import time, timedelta
+
+import pytest
+
+from stock_assets.collector.snapshots import without_stamps
+from stock_assets.collector.source import Ask, FetchError, Offer
+from stock_assets.collector.sources import source_classes
+from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets.batches import Piece
+from stock_assets.demo.details import write_details
+from stock_assets.demo.market import synthetic_market as demo_market
+from stock_assets.demo.tree import write_tree
+from stock_assets.market.calendar import Calendar, published_holidays
+from stock_assets.market.clock import at
+from stock_assets.orchestrator.steps.cleaning import cleaner_for
+from stock_assets_tests.support.bench import WEEK
+from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.standin import Reply
+from stock_assets_tests.support.vendors import FREE, QUICK, ig50_over_http, with_reports
+
+FEEDS = [
+    pytest.param((name, feed), id=f"{name}-{feed.dataset}-{feed.name}")
+    for name, source in {**source_classes(), "ig50 over HTTP": source_classes()["ig50"]}.items()
+    for feed in source.feeds
+    if (name, feed.dataset) != ("ig50 over HTTP", "suspensions")
+]
+SYMBOLS = {"stock": ("600000.SH", "600007.SH"), "index": ("000001.SH",), "fund": ("510300.SH",), "": ()}
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    root = tmp_path_factory.mktemp("ig50")
+    market = demo_market(Calendar(*published_holidays()).days(WEEK[4] - timedelta(days=90), WEEK[4]))
+    write_tree(market, root)
+    write_details(market, root)
+    (root / "time/f10/share/600000").write_text('[{"sdate":"2026-06-05","send":"3.6","cdate":"2026-06-12"}]')
+    return root
+
+
+@pytest.fixture(params=FEEDS)
+def feed(request, bench, stand_in, tree):
+    name, feed = request.param
+    bench.now = at(WEEK[4] + timedelta(days=1), time(8))
+    server = stand_in(FREE[name](with_reports(synthetic_market(10))) if name in FREE else ig50_over_http(tree, "key"))
+    entry = {"base_url": server.url, "retries": 0, "failures_to_block": 100, **QUICK}
+    entry = {"root": str(tree)} if name == "ig50" else entry if name in FREE else entry | {"licence": "key"}
+    bench.configure(sources={name.split()[0]: entry})
+    platform = bench.platform
+    symbols = SYMBOLS[dataset_named(feed.dataset).instrument][: feed.batch or None]
+    return Offer(platform.sources[0], feed), Ask(symbols, WEEK[3], WEEK[4], platform.calendar), server
+
+
+def test_its_rows_are_sound_and_garbage_is_an_error(bench, feed):
+    offer, ask, server = feed
+    dataset, table = dataset_named(offer.feed.dataset), without_stamps(offer.fetch(ask))
+    kept, _ = cleaner_for(bench.platform, dataset).clean([Piece(offer.layout, table)])
+    assert WEEK[4] in table["_day"].to_pylist() and kept.num_rows
+    assert set(kept["source"].to_pylist()) == {offer.source.name}
+    if offer.feed.batch:
+        assert set(kept["symbol"].to_pylist()) <= set(ask.symbols)
+    for body in (
+        (b"", b"<html>", b'{"a": [1', b'{"a": {"b": 1}}', b"[[1]]", b"\xff\xfe") if offer.source.is_remote else ()
+    ):
+        server.fault = lambda request, reply, body=body: Reply(body)
+        with pytest.raises(FetchError):
+            offer.fetch(ask)
+
+
+def test_ig50_and_the_free_sources_each_cover_every_dataset():
+    covered = {name: {feed.dataset for feed in source.feeds} for name, source in source_classes().items()}
+    assert covered.pop("ig50") == set().union(*covered.values()) == {dataset.name for dataset in in_layer("clean")}
+
+
+def test_the_articles_twelve_fields_are_columns_that_ig50_fills():
+    layouts = {feed.dataset: feed.layout for feed in source_classes()["ig50"].feeds}
+    named = {
+        c.article_name for d in in_layer("clean") for c in d.columns if c.article_name and c.name in layouts[d.name]
+    }
+    expected = "cjjg cjl cjsj jyzd zlJlr zlJlb shJlb ddx ddy ddz ddf f5MinZlJe"
+    assert named == set(expected.split())
