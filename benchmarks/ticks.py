@@ -25,13 +25,13 @@ def write_tree(root: Path) -> Path:
     starts = ((600000, "SH"), (603000, "SH"), (688000, "SH"), (2000, "SZ"), (300200, "SZ"), (920000, "BJ"))
     codes = (f"{first + n:06}.{exchange}" for n in count() for first, exchange in starts)
     symbols = list(islice((code for code in codes if kind_of(code) == "stock"), STOCKS))
-    minutes = [time(*divmod(570 + m + 90 * (m >= 120), 60)) for m in (n * 240 // TICKS for n in range(TICKS))]
+    minutes = [f"{time(*divmod(570 + m + 90 * (m >= 120), 60)):%H:%M}" for m in np.arange(TICKS) * 240 // TICKS]
     folder.mkdir(parents=True)
     for symbol in symbols:
         prices = (20 + random.normal(0, 0.01, TICKS).cumsum()).tolist()
         lots, sides = random.integers(1, 900, TICKS).tolist(), random.integers(0, 3, TICKS).tolist()
         rows = (
-            f'{{"d":"{DAY} 15:30:10","t":"{minute.hour:02}:{minute.minute:02}","v":{v}00,"p":{p:.2f},"ts":{side},"n":{v // 9 + 1}}}'
+            f'{{"d":"{DAY} 15:30:10","t":"{minute}","v":{v}00,"p":{p:.2f},"ts":{side},"n":{v // 9 + 1}}}'
             for minute, p, v, side in zip(minutes, prices, lots, sides, strict=True)
         )
         (folder / symbol[:6]).write_text(f"[{','.join(rows)}]")

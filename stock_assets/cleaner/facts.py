@@ -33,19 +33,25 @@ class Facts:
         # Rows found to be no data at all. A placeholder does not put the real bar of its day in doubt.
         self.set_aside = np.zeros(table.num_rows, bool)
         self._known: dict[str, pa.Array] = {}
-        self._derived: dict[str, Callable[[], pa.Array]] = {
+
+    @property
+    def _derived(self) -> dict[str, Callable[[], pa.Array]]:
+        # Not kept on the object: that would be a cycle, and hold each chunk's rows until the collector runs.
+        dataset, table = self.dataset, self.table
+        derived: dict[str, Callable[[], pa.Array]] = {
             "unreadable": lambda: table["_unreadable"],
             "conflicting": lambda: pa.array(self._shared_keys[0]),
             "repeated": lambda: pa.array(self._shared_keys[1]),
         }
         if "symbol" in dataset.names:
-            self._derived |= {"valid_symbol": self._valid_symbol, "board": self._board}
+            derived |= {"valid_symbol": self._valid_symbol, "board": self._board}
         if "trade_date" in dataset.names:
-            self._derived |= {"trading_day": self._trading_day, "written_before_close": self._written_before_close}
+            derived |= {"trading_day": self._trading_day, "written_before_close": self._written_before_close}
         if {"amount", "volume"}.issubset(dataset.names):
-            self._derived["average_price"] = lambda: pc.divide(self["amount"], self["volume"])
+            derived["average_price"] = lambda: pc.divide(self["amount"], self["volume"])
         if {"close", "pre_close"}.issubset(dataset.names):
-            self._derived["change_pct"] = self._change_pct
+            derived["change_pct"] = self._change_pct
+        return derived
 
     @property
     def names(self) -> list[str]:

@@ -11,6 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from stock_assets.home import SYNTHETIC_MARKER
 from stock_assets_tests.support.bench import WEEK
 
 
@@ -18,6 +19,9 @@ from stock_assets_tests.support.bench import WEEK
 def served(bench):
     bench.write_market()
     bench.configure(history_start=str(WEEK[0]))
+    # In a synthetic home the daily sensor rests, so only the browser starts runs.
+    for folder in (bench.home.path, bench.root):
+        (folder / SYNTHETIC_MARKER).touch()
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -51,6 +55,9 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
         page.goto(lineage)
         for group in ("collector", "cleaner", "analyzer"):
             expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=60_000)
+        page.keyboard.press("Alt+e")  # Expands the groups.
+        for asset in ("stock_list", "kline", "basic_stats", "daily_summary"):
+            expect(page.get_by_text(asset, exact=True).last).to_be_visible(timeout=60_000)
 
         page.get_by_role("button", name=re.compile("Materialize all")).click()
         page.get_by_text("Show all partitions").click()

@@ -159,7 +159,7 @@ def _suspensions(source: WebSource, ask: Ask) -> pa.Table:
 
 
 _whole = partial(Feed, batch=WHOLE_MARKET, is_exhaustive=True, rank=1)
-FEEDS = (
+FEEDS: tuple[Feed, ...] = (
     _whole("finance", _finance, _FINANCE, ready_after=450),
     _whole("corporate_actions", _actions, _ACTIONS, ready_after=420),
     _whole("longhubang", _dragon_tiger, _DRAGON_TIGER, ready_after=300),
