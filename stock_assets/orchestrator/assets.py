@@ -15,7 +15,7 @@ from stock_assets.orchestrator.partitions import asset_key, days_of_backfill, da
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.reporting import report_checks, report_outcomes
 from stock_assets.orchestrator.resources import HomeResource, Outgoing, Stored
-from stock_assets.orchestrator.steps.analysing import analyse_days
+from stock_assets.orchestrator.steps.analysing import analyse_days, refresh_one
 from stock_assets.orchestrator.steps.cleaning import clean_stored
 from stock_assets.orchestrator.steps.collecting import collect_days
 from stock_assets.orchestrator.steps.work import Batch, Work
@@ -90,15 +90,15 @@ class AssetBuilder:
         return clean
 
     def analysis(self, dataset: Dataset) -> dg.AssetsDefinition:
-        window = dg.TimeWindowPartitionMapping(start_offset=-dataset.lookback) if dataset.lookback else None
-        inputs = [dg.AssetDep(asset_key(dataset_named(name)), partition_mapping=window) for name in dataset.inputs]
-
-        @dg.asset(**self._computed(dataset), deps=inputs)
+        # Mapping the lookback would add its days to every backfill, and turn red those that are not collected yet.
+        @dg.asset(**self._computed(dataset), deps=[asset_key(dataset_named(name)) for name in dataset.inputs])
         def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.work(context.run) as work:
                 days = days_of_run(context, work.platform)
                 batch = analyse_days(work, dataset, days) if days else Batch(dataset, [], [])
                 yield from _publish(context, work, batch, days)
+                # Later days look back on these.
+                refresh_one(work, dataset)
 
         return analyse
 

@@ -47,15 +47,16 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(
-            viewport={"width": 1700, "height": 900}
+            viewport={"width": 2400, "height": 1050}
         )
         page.set_default_timeout(60_000)
         page.route(lambda url: not url.startswith(served), lambda route: route.abort())
-        lineage = f'{served}/asset-groups/+key:"analysis%2Fdaily_summary"'
+        lineage = f"{served}/asset-groups~%2Bkey%3A%22analysis%2Fdaily_summary%22/"
         page.goto(lineage)
         for group in ("collector", "cleaner", "analyzer"):
             expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=60_000)
         page.keyboard.press("Alt+e")  # Expands the groups.
+        page.get_by_text("Hide navigation").click()
         for asset in ("stock_list", "kline", "basic_stats", "daily_summary"):
             expect(page.get_by_text(asset, exact=True).last).to_be_visible(timeout=60_000)
 
@@ -69,7 +70,9 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
 
         page.goto(f"{served}/runs?view=backfills")
         expect(page.get_by_text("Success", exact=True).first).to_be_visible(timeout=240_000)
+        page.set_viewport_size({"width": 1500, "height": 400})
         keep(page, "backfill")
+        page.set_viewport_size({"width": 2400, "height": 1050})
         page.goto(lineage)
         keep(page, "lineage")
     assert bench.sql("SELECT trade_date, stocks FROM daily_summary ORDER BY 1") == [(day, 20) for day in WEEK]

@@ -48,11 +48,13 @@ def _lacking(work: Work, dataset: Dataset, days: Sequence[date]) -> dict[date, s
 
 def refresh(work: Work) -> dict[str, int]:
     """Recomputes what is missing or stale. Returns the number of days for each analysis."""
-    counts = {}
-    for dataset in in_layer("analysis"):
-        days = stale_days(work.platform, dataset)
-        for span in dataset.by_span(days):
-            work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
-            work.commit(analyse_days(work, dataset, span))
-        counts[dataset.name] = len(days)
-    return counts
+    return {dataset.name: refresh_one(work, dataset) for dataset in in_layer("analysis")}
+
+
+def refresh_one(work: Work, dataset: Dataset) -> int:
+    """Days that wait for another analysis stay as they are."""
+    days = set(stale_days(work.platform, dataset)) - stale_inputs(work.platform, dataset, date.min, date.max)
+    for span in dataset.by_span(days):
+        work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
+        work.commit(analyse_days(work, dataset, span))
+    return len(days)
