@@ -1,6 +1,6 @@
 """stock-assets: a local data platform for China A shares. Only the names here are public."""
 
 from stock_assets.client import Connection, connect
-from stock_assets.errors import StockAssetsError
+from stock_assets.errors import StockAssetsError, StockAssetsWarning
 
-__all__ = ["Connection", "StockAssetsError", "connect"]
+__all__ = ["Connection", "StockAssetsError", "StockAssetsWarning", "connect"]

@@ -1,11 +1,12 @@
 """Reading the store from Python."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.errors import StockAssetsError, StockAssetsWarning
 from stock_assets.home import Home
 
 if TYPE_CHECKING:
@@ -30,10 +31,17 @@ class Connection:
 
     def sql(self, query: str, params: Sequence[Any] | Mapping[str, Any] | None = None) -> "pd.DataFrame":
         """Runs one read-only DuckDB statement over every table. `params` fills `?` or `$name`."""
+        from stock_assets.storage.cautions import cautions
+
+        frame = self._read(query, params, self._as_of)
+        _warn(cautions(self._store.catalog, frame.attrs["version"], query))
+        return frame
+
+    def _read(self, query: str, params: Any, version: int | None) -> "pd.DataFrame":
         from stock_assets.storage.snapshot import Snapshot, user_errors
 
         with self._store.connect() as duck, user_errors():
-            snapshot = Snapshot(self._store, duck, self._as_of)
+            snapshot = Snapshot(self._store, duck, version)
             frame = snapshot.query(query, params).df()
         frame.attrs.update(version=snapshot.version, synthetic=self._store.home.is_synthetic)
         return frame
@@ -43,21 +51,93 @@ class Connection:
         symbols: str | Iterable[str] | None = None,
         start: str | date | None = None,
         end: str | date | None = None,
+        adjust: str | None = None,
+        anchor: str | date | None = None,
     ) -> "pd.DataFrame":
-        """Unadjusted daily bars from `start` through `end`, by symbol and day. No symbols means all stocks."""
-        values: dict[str, Any] = {"start": _day(start) or date.min, "end": _day(end) or date.max}
-        condition, tables = "trade_date BETWEEN $start AND $end", {"kline"}
-        if symbols is not None:
-            table_of = dict(map(_symbol_and_table, [symbols] if isinstance(symbols, str | int) else symbols))
-            condition += " AND symbol IN (SELECT unnest($symbols::VARCHAR[]))"
-            values["symbols"], tables = list(table_of), set(table_of.values()) or tables
-        rows = " UNION ALL ".join(f"SELECT * FROM {table} WHERE {condition}" for table in sorted(tables))
-        return self.sql(f"{rows} ORDER BY symbol, trade_date", values)
+        """Daily bars from `start` through `end`, by symbol and day. No symbols means all stocks.
+
+        `adjust="hfq"` gives prices at the level of each stock's first bar, and `"qfq"` at that of the day `anchor`.
+        The anchor is by default the newest stored bar, whatever `end` is.
+        """
+        from stock_assets.bundled import sql_text
+        from stock_assets.storage.cautions import stale_factors, unseen_ex_dates
+
+        if adjust not in (None, "", "qfq", "hfq") or (anchor is not None and adjust != "qfq"):
+            raise StockAssetsError('`adjust` is None, "qfq" or "hfq", and only "qfq" takes an `anchor`.')
+        condition, values, tables = _of_symbols(symbols)
+        condition += " AND trade_date BETWEEN $start AND $end"
+        values |= {"start": _day(start) or date.min, "end": _day(end) or date.max}
+        version, rows = self.version, {table: table for table in sorted(tables)}
+        is_adjusted = bool(adjust) and "kline" in tables
+        if is_adjusted:
+            values["anchor"] = date.min if adjust == "hfq" else _day(anchor) or date.max
+            rows["kline"] = f"({sql_text('views/adjusted_bars').format(anchor='$anchor')})"
+        query = " UNION ALL ".join(f"SELECT * FROM {each} WHERE {condition}" for each in rows.values())
+        frame = self._read(f"{query} ORDER BY symbol, trade_date", values, version)
+        if adjust and "fund_kline" in tables:
+            _warn(["Funds have no adjustment data, so their prices are as traded."])
+        if is_adjusted:
+            if frame["close"].isna().any():
+                raise StockAssetsError("Some of these bars have no adjustment factor yet. Run `stock-assets refresh`.")
+            unseen = self._read(sql_text("views/unseen_ex_dates").format(condition=condition), values, version).bars[0]
+            _warn(
+                stale_factors(self._store.catalog, version)
+                + ([unseen_ex_dates(unseen, "that bear on these")] if unseen else [])
+            )
+            frame.attrs.update(
+                adjust=adjust, method="ratio", anchor=_day(anchor) or ("first" if adjust == "hfq" else "newest")
+            )
+        return frame
+
+    def universe(self, day: str | date, index: str | None = None) -> "pd.DataFrame":
+        """The stocks listed on a day, with what was known of them. `index` keeps to its members on that day."""
+        query, values = "SELECT * FROM universe WHERE day = $day", dict[str, Any](day=_day(day))
+        if index is None:
+            return self._read(f"{query} ORDER BY symbol", values, self._as_of)
+        known = "SELECT min(change_date) AS first, max(change_date) + 183 AS last FROM index_changes WHERE index_symbol = $index"
+        chosen = {"index": _symbol_and_table(index)[0]}
+        span = self._read(known, chosen, self._as_of).dropna()
+        if span.empty:
+            raise StockAssetsError(f"No members of {chosen['index']} are stored. Import its changes.")
+        # Indices are reviewed every half year.
+        if not span["first"][0].date() <= values["day"] <= span["last"][0].date():
+            raise StockAssetsError(
+                f"The members of {chosen['index']} are known only from {span['first'][0].date()} to {span['last'][0].date()}."
+            )
+        members = "SELECT symbol FROM index_members WHERE index_symbol = $index AND $day BETWEEN first_day AND coalesce(last_day, $day)"
+        joined = (
+            f"SELECT $day AS day, * EXCLUDE (day) FROM ({members}) LEFT JOIN ({query}) USING (symbol) ORDER BY symbol"
+        )
+        return self._read(joined, values | chosen, self._as_of)
+
+    def financials(self, day: str | date, symbols: str | Iterable[str] | None = None) -> "pd.DataFrame":
+        """Each stock's newest report, as it was known on a day."""
+        condition, values, _ = _of_symbols(symbols)
+        query = f"""SELECT * EXCLUDE (until_date) FROM finance_pit WHERE {condition} AND $day BETWEEN visible_date AND until_date
+            QUALIFY report_date = max(report_date) OVER (PARTITION BY symbol) ORDER BY symbol"""
+        return self._read(query, values | {"day": _day(day)}, self._as_of)
 
 
 def connect(home: str | os.PathLike[str] | None = None, as_of: int | None = None) -> Connection:
     """Opens a home for reading: at version `as_of` if that is given, and otherwise at the newest on each read."""
     return Connection(home, as_of)
+
+
+def _warn(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, StockAssetsWarning, stacklevel=3)
+
+
+def _of_symbols(symbols: str | Iterable[str] | None) -> tuple[str, dict[str, Any], set[str]]:
+    """A condition, its values, and the tables of bars that hold the symbols."""
+    if symbols is None:
+        return "true", {}, {"kline"}
+    table_of = dict(map(_symbol_and_table, [symbols] if isinstance(symbols, str | int) else symbols))
+    return (
+        "symbol IN (SELECT unnest($symbols::VARCHAR[]))",
+        {"symbols": list(table_of)},
+        set(table_of.values()) or {"kline"},
+    )
 
 
 def _symbol_and_table(text: object) -> tuple[str, str]:

@@ -48,6 +48,27 @@ class RuleSettings(Section):
     counts_against_day: bool | None = None
 
 
+Percent = Annotated[float, Field(ge=0, le=100)] | None
+Limit = Annotated[float, Field(ge=1, lt=100)] | None
+
+
+class RulebookChange(Section):
+    """A change of the exchanges' rules. Terms that it leaves out stay as they were."""
+
+    start: date = Field(alias="from")
+    boards: list[Literal["sh_main", "sz_main", "chinext", "star", "beijing"]] | None = Field(None, min_length=1)
+    limit_pct: Limit = None
+    st_limit_pct: Limit = None
+    # Trading days without a limit, counting the listing day. It applies to stocks listed from the date.
+    free_days: int | None = Field(None, ge=0, le=60)
+    min_buy: int | None = Field(None, ge=1)
+    buy_step: int | None = Field(None, ge=1)
+    max_order: int | None = Field(None, ge=1)
+    stamp_duty_buy_pct: Percent = None
+    stamp_duty_sell_pct: Percent = None
+    transfer_fee_pct: Percent = None
+
+
 class RedisSettings(Section):
     # It can hold a password.
     url: SecretStr | None = None
@@ -96,6 +117,7 @@ class Settings(Section):
     calendar: CalendarSettings = CalendarSettings()
     gate: GateSettings = GateSettings()
     rules: dict[str, list[RuleSettings]] = {}
+    rulebook: list[RulebookChange] = []
 
 
 def validated(model: type[Model], values: Any, *within: str) -> Model:

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.rulebook import Rulebook
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Inputs:
     # Every trading day from the start of the lookback to the last day wanted.
     window: Sequence[date]
     days: Sequence[date]
+    rulebook: Rulebook
 
 
 def compute(dataset: Dataset, inputs: Inputs) -> pa.Table:

@@ -20,16 +20,19 @@ def market_overview(query: Callable[[str, dict[str, Any]], pa.Table], day: date)
     lists = {title: (summary[column] or "").split() for column, title in _LISTS.items()}
     named = {"day": day, "symbols": [symbol for symbols in lists.values() for symbol in symbols]}
     movers = {row["symbol"]: row for row in query(sql_text("analysis/movers"), named).to_pylist()}
-    counts = [f"{summary[name]:,}" for name in ("stocks", "advancers", "decliners", "unchanged")]
+    counted = ("stocks", "advancers", "decliners", "unchanged", "limit_up", "limit_down", "longest_up_streak")
+    counts = ["unknown" if summary[name] is None else f"{summary[name]:,}" for name in counted]
     sections = [
         f"### A shares on {day}",
         markdown.table(
-            ["Traded", "Up", "Down", "Flat", "Median return", "Turnover"],
+            ["Traded", "Up", "Down", "Flat", "Limit up", "Limit down", "Longest streak", "Median return", "Turnover"],
             [[*counts, _percent(summary["median_return_pct"]), _money(summary["amount"])]],
         ),
     ]
     if summary["no_reference"]:
         sections.append(f"{summary['no_reference']:,} stocks have no reference price, and so no return.")
+    if summary["limit_unknown"]:
+        sections.append(f"{summary['limit_unknown']:,} stocks may be at a limit that is unknown: see `price_limits`.")
     if summary["unadjusted"]:
         sections.append(
             f"{summary['unadjusted']:,} returns rest on the previous close, so a dividend or split shows as a loss."

@@ -1,6 +1,6 @@
 """The rule engine: splits raw rows into kept and rejected, and tallies each day."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.cleaner.conditions import evaluate, rows_where
+from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.facts import Facts
 from stock_assets.cleaner.keys import key_numbers
 from stock_assets.cleaner.mapping import map_piece
 from stock_assets.cleaner.quarantine import quarantined
 from stock_assets.cleaner.reference_price import with_pre_close
-from stock_assets.datasets.batches import DayTally, Layout, Piece, Tallies
+from stock_assets.datasets.batches import DayTally, Layout, LayoutFor, Piece, Tallies
 from stock_assets.datasets.batches.columns import count_days, day_numbers, where
 from stock_assets.datasets.declaration import Dataset, Rule
 
@@ -25,9 +26,8 @@ class Cleaner:
 
     dataset: Dataset
     rules: Sequence[Rule]
-    layouts: Mapping[str, Layout]
-    is_trading_day: Callable[[date], bool]
-    last_finished_day: date
+    layouts: Mapping[str, Layout | LayoutFor]
+    context: Context
     correlation_id: str | None = None
     # Replaces each piece's source, to label synthetic rows.
     source_label: str | None = None
@@ -69,7 +69,7 @@ class Cleaner:
         return kept, quarantined(self.dataset, pieces, sources, origins[rejected], why, self.correlation_id)
 
     def _facts(self, table: pa.Table, keys: np.ndarray) -> Facts:
-        return Facts(self.dataset, table, keys, self.is_trading_day, self.last_finished_day)
+        return Facts(self.dataset, table, keys, self.context)
 
     def _completed(self, table: pa.Table, keys: np.ndarray) -> pa.Table:
         """Works out the declared `derive` and `null_when` expressions, in the columns' order."""
@@ -95,6 +95,16 @@ class Cleaner:
         for name, marked in fired.items():
             for day, rows in count_days(days[marked]).items():
                 self.tallies[day].fired[name] = self.tallies[day].fired.get(name, 0) + rows
+
+
+def count_warnings(dataset: Dataset, table: pa.Table) -> dict[date, dict[str, int]]:
+    """The rows of an analysis on which each of its rules fires, by day."""
+    counts: dict[date, dict[str, int]] = {}
+    facts = Facts(dataset, table, np.arange(table.num_rows), Context())
+    for rule in dataset.rules:
+        for day, rows in count_days(day_numbers(table["trade_date"])[rows_where(rule.when, facts)]).items():
+            counts.setdefault(day, {})[rule.name] = rows
+    return counts
 
 
 def _order(dataset: Dataset, table: pa.Table, keys: np.ndarray) -> np.ndarray:

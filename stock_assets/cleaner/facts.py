@@ -8,28 +8,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.keys import shared_keys
+from stock_assets.cleaner.limits import beyond_limits
 from stock_assets.cleaner.reference_price import percent_change, previous_close
+from stock_assets.cleaner.tentative import superseded
 from stock_assets.cleaner.values import rounded
 from stock_assets.datasets.batches.columns import map_distinct, one_array
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.clock import CLOSING_BELL
+from stock_assets.market.disclosure import report_deadline
 from stock_assets.market.symbols import board_of, kind_of
 
 
 class Facts:
     """Over mapped rows that are sorted by key."""
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        table: pa.Table,
-        keys: np.ndarray,
-        is_trading_day: Callable[[date], bool],
-        last_finished_day: date,
-    ) -> None:
-        self.dataset, self.table, self.keys, self.is_trading_day = dataset, table, keys, is_trading_day
-        self.last_finished_day = last_finished_day
+    def __init__(self, dataset: Dataset, table: pa.Table, keys: np.ndarray, context: Context) -> None:
+        self.dataset, self.table, self.keys, self.context = dataset, table, keys, context
         # Rows found to be no data at all. A placeholder does not put the real bar of its day in doubt.
         self.set_aside = np.zeros(table.num_rows, bool)
         self._known: dict[str, pa.Array] = {}
@@ -51,6 +47,13 @@ class Facts:
             derived["average_price"] = lambda: pc.divide(self["amount"], self["volume"])
         if {"close", "pre_close"}.issubset(dataset.names):
             derived["change_pct"] = self._change_pct
+            derived["superseded"] = lambda: pa.array(superseded(dataset.name, table, self.keys, self.context))
+        if dataset.name == "kline":
+            derived["beyond_limits"] = lambda: pa.array(beyond_limits(table, self.keys, self.context))
+        if "report_date" in dataset.names:
+            derived["quarter_ended"] = lambda: map_distinct(table["report_date"], self._has_quarter_ended, pa.bool_())
+        if "volume" in dataset.names:
+            derived["volume_unknown"] = lambda: pc.fill_null(table["_volume_unknown"], False)
         return derived
 
     @property
@@ -77,11 +80,14 @@ class Facts:
         return map_distinct(self.table["symbol"], board_of, pa.string())
 
     def _trading_day(self) -> pa.Array:
-        return pc.fill_null(map_distinct(self.table["trade_date"], self.is_trading_day, pa.bool_()), False)
+        return pc.fill_null(map_distinct(self.table["trade_date"], self.context.is_trading_day, pa.bool_()), False)
+
+    def _has_quarter_ended(self, day: date) -> bool:
+        return day < self.context.today and day.year >= 1980 and report_deadline(day) is not None
 
     def _written_before_close(self) -> pa.Array:
         written = self.table["_written_at"]
-        unfinished = pc.greater(self.table["trade_date"], pa.scalar(self.last_finished_day))
+        unfinished = pc.greater(self.table["trade_date"], pa.scalar(self.context.last_finished_day))
         if written.null_count == len(written):
             return unfinished
         same_day = pc.equal(written.cast(pa.date32()), self.table["trade_date"])

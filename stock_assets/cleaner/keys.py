@@ -41,17 +41,17 @@ def shared_keys(
 
 
 def disagree(dataset: Dataset, left: pa.Table, right: pa.Table) -> np.ndarray:
-    across_sources = pc.not_equal(left["source"].cast(pa.string()), right["source"].cast(pa.string()))
+    across_sources = pc.not_equal(left["_layout"].cast(pa.string()), right["_layout"].cast(pa.string()))
 
     def differs(column: Column) -> np.ndarray:
         a, b = (one_array(side[column.name]) for side in (left, right))
         if column.type == "VARCHAR":
             a, b = a.cast(pa.string()), b.cast(pa.string())
         different = pc.not_equal(a, b)
-        if column.tolerance:
+        if column.tolerance or column.noise:
             a, b = a.cast(pa.float64(), safe=False), b.cast(pa.float64(), safe=False)
-            near = pc.less_equal(pc.abs(pc.subtract(a, b)), pc.multiply(pc.abs(a), column.tolerance))
-            different = pc.and_not(different, pc.and_(near, across_sources))
+            share = pc.if_else(across_sources, max(column.tolerance, column.noise), column.noise)
+            different = pc.greater(pc.abs(pc.subtract(a, b)), pc.multiply(pc.abs(a), share))
         return np.asarray(pc.fill_null(different, False))
 
     return np.asarray(np.any([differs(column) for column in dataset.compared], axis=0))

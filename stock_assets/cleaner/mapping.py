@@ -8,18 +8,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.cleaner.values import read_as, rounded
-from stock_assets.datasets.batches import Field, Layout, Piece, Total
+from stock_assets.datasets.batches import Field, Layout, LayoutFor, Piece, Total
 from stock_assets.datasets.batches.columns import ARROW_TYPES, constant_text, map_distinct, one_array, symbols_of
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import board_of
 
 # What a layout may supply beyond the dataset's columns. Rules and derived columns read them; they are not stored.
-HINTS = {"_change": "DOUBLE", "_change_pct": "DOUBLE", "_written_at": "TIMESTAMP"}
+HINTS = {
+    "_change": "DOUBLE",
+    "_change_pct": "DOUBLE",
+    "_written_at": "TIMESTAMP",
+    "_doubt": "VARCHAR",
+    "_volume_unknown": "BOOLEAN",
+}
 
 
-def map_piece(dataset: Dataset, piece: Piece, layout: Layout, source: str) -> pa.Table:
-    """The dataset's columns and the hints, with `_day` and `_unreadable`. What the layout lacks is null."""
+def map_piece(dataset: Dataset, piece: Piece, layout: Layout | LayoutFor, source: str) -> pa.Table:
+    """The dataset's columns and the hints, with `_day`, `_layout` and `_unreadable`. What the layout lacks is null."""
     raw, rows = piece.table, piece.table.num_rows
+    layout = layout(raw.column_names) if callable(layout) else layout
     symbols = symbols_of(raw["_symbol"])
     implied = {
         "symbol": lambda: symbols,
@@ -27,14 +34,14 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout, source: str) -> pa
         "board": lambda: map_distinct(symbols, board_of, pa.string()),
         "source": lambda: constant_text(source, rows),
     }
-    columns = {"_day": one_array(raw["_day"])}
+    columns = {"_day": one_array(raw["_day"]), "_layout": constant_text(piece.layout, rows)}
     unreadable = pa.array(np.zeros(rows, bool))
     for name, type_name in {**{column.name: column.type for column in dataset.columns}, **HINTS}.items():
         origin = layout.get(name)
         if isinstance(origin, Field):
             values, lost = _read_field(raw, origin, type_name)
         elif isinstance(origin, Total):
-            values, lost = _read_total(raw, origin)
+            values, lost = _read_total(raw, origin, type_name)
         elif origin:
             values, lost = read_as(origin(raw), type_name)
         else:
@@ -52,17 +59,19 @@ def _read_field(raw: pa.Table, field: Field, type_name: str) -> tuple[pa.Array, 
     if not names:
         return _nulls(raw.num_rows, type_name), None
     if codes := field.codes:
-        return map_distinct(raw[names[0]], lambda code: codes.get(str(code).removesuffix(".0")), pa.string()), None
+        return map_distinct(
+            raw[names[0]], lambda code: codes.get(str(code).strip().lower().removesuffix(".0")), pa.string()
+        ), None
     scale = field.scale(raw) if callable(field.scale) else field.scale
     read = [read_as(raw[name], type_name, scale, field.decimals) for name in names]
     values = read[0][0] if len(read) == 1 else pc.coalesce(*(values for values, _ in read))
     return values, _any(lost for _, lost in read)
 
 
-def _read_total(raw: pa.Table, total: Total) -> tuple[pa.Array, pa.Array | None]:
+def _read_total(raw: pa.Table, total: Total, type_name: str) -> tuple[pa.Array, pa.Array | None]:
     parts, lost = zip(*(_read_field(raw, part, "DOUBLE") for part in total.parts), strict=True)
-    summed = reduce(pc.add, (pc.fill_null(part, 0.0) for part in parts))
-    return pc.if_else(pc.coalesce(*parts).is_valid(), rounded(summed, total.decimals), None), _any(lost)
+    summed = rounded(reduce(pc.add, (pc.fill_null(part, 0.0) for part in parts)), total.decimals)
+    return pc.if_else(pc.coalesce(*parts).is_valid(), summed, None).cast(ARROW_TYPES[type_name]), _any(lost)
 
 
 def _any(masks: Iterable[pa.Array | None]) -> pa.Array | None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
 from stock_assets.cleaner.conditions import ConditionError, rows_where
+from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.facts import Facts
 from stock_assets.cleaner.mapping import map_piece
 from stock_assets.datasets.batches import Piece
@@ -52,4 +52,4 @@ def rules_for(dataset: Dataset, changes: Sequence[RuleSettings]) -> list[Rule]:
 
 def _no_facts(dataset: Dataset) -> Facts:
     raw = pa.table({"_symbol": pa.array([], pa.string()), "_day": pa.array([], pa.date32())})
-    return Facts(dataset, map_piece(dataset, Piece("", raw), {}, ""), np.zeros(0, np.int64), lambda day: True, date.max)
+    return Facts(dataset, map_piece(dataset, Piece("", raw), {}, ""), np.zeros(0, np.int64), Context())

@@ -5,10 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.datasets.batches.columns import ARROW_TYPES, days_of, map_distinct, one_array
+from stock_assets.datasets.batches.numbers import parsed_numbers, present
 from stock_assets.market.dates import parse_moment, parse_time
 
-_NO_VALUE = ["", "-", "--", "—", "none", "null", "nan", "n/a", "na", "#n/a"]
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)([eE][+-]?\d+)?$"
 _LARGEST = 9e18
 
 
@@ -24,7 +23,7 @@ def read_as(
         return column, None
     if type_name != "VARCHAR" and not _is_text(column):
         return column.cast(target), None
-    text = _present(column.cast(pa.string()))
+    text = present(column.cast(pa.string()))
     if type_name == "VARCHAR":
         return text.dictionary_encode(), None
     if type_name == "DATE":
@@ -41,12 +40,7 @@ def _read_numbers(
     is_scaled = not isinstance(scale, int | float) or scale != 1
     if type_name == "BIGINT" and pa.types.is_integer(column.type) and not is_scaled:
         return column.cast(pa.int64()), None
-    try:
-        given = numbers = column.cast(pa.float64(), safe=False)
-    except pa.ArrowInvalid:
-        given = _present(pc.utf8_normalize(column.cast(pa.string()), "NFKC"))
-        readable = pc.if_else(pc.match_substring_regex(given, _NUMBER), given, None)
-        numbers = pc.replace_substring(readable, ",", "").cast(pa.float64())
+    numbers, given = parsed_numbers(column)
     if is_scaled:
         numbers = one_array(pc.multiply(numbers, float(scale) if isinstance(scale, int) else scale))
     if isinstance(scale, pa.Array | pa.ChunkedArray):
@@ -78,14 +72,11 @@ def _is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_dictionary(column.type))
 
 
-def _present(text: pa.Array) -> pa.Array:
-    trimmed = pc.utf8_trim_whitespace(pc.utf8_rtrim(text, "\0"))
-    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), pa.array(_NO_VALUE)), None, trimmed)
-
-
 def _lost(given: pa.Array, values: pa.Array) -> pa.Array | None:
     return pc.and_(given.is_valid(), values.is_null()) if values.null_count > given.null_count else None
 
 
 def _parse_flag(text: str) -> bool | None:
-    return {"1": True, "true": True, "0": False, "false": False}.get(text.lower())
+    return {"1": True, "true": True, "是": True, "否": False, "0": False, "false": False}.get(
+        text.lower().removesuffix(".0")
+    )

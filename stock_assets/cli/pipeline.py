@@ -72,17 +72,30 @@ def run(first: date | None, last: date | None, names: tuple[str, ...], style: st
 
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--symbol", metavar="SYMBOL", help="The security of files that do not say, such as 000001.SH.")
+@click.option("--date", "day", type=Day(), help="The day of snapshots and lists that do not say.")
+@click.option("--dataset", metavar="NAME", help="Read the files as this dataset, and as nothing else.")
+@click.option("--dry-run", is_flag=True, help="Show what each file was recognised as, and store nothing.")
 @output_format
 @remember_home
-def import_(paths: tuple[Path, ...], style: str) -> None:
+def import_(
+    paths: tuple[Path, ...], symbol: str | None, day: date | None, dataset: str | None, dry_run: bool, style: str
+) -> None:
     """Clean and store files or folders, merging by key.
 
     Exits with 1 if a day is held, if a file that you named is refused, or if no file could be read.
     """
-    from stock_assets.cli.summary import print_outcome
-    from stock_assets.orchestrator.steps.importing import import_paths
+    from stock_assets.cli.summary import explain_files, print_outcome
+    from stock_assets.orchestrator.steps import importing, previewing
 
-    outcome = _as_one_run(open_platform(chosen_home()), "import_files", lambda work: import_paths(work, paths))
+    platform = open_platform(chosen_home())
+    given = importing.given_by_user(platform, symbol, day, dataset)
+    if dry_run:
+        intake, rows = previewing.preview(paths, given)
+        explain_files(intake)
+        print_rows(previewing.COLUMNS, rows, style)
+        raise SystemExit(0 if intake.files_read and intake.refused.keys().isdisjoint(paths) else 1)
+    outcome = _as_one_run(platform, "import_files", lambda work: importing.import_paths(work, paths, given))
     print_outcome(outcome, style)
     assert outcome.intake
     if not outcome.intake.files_read:

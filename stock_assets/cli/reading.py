@@ -12,6 +12,7 @@ FETCH_ROWS = 10_000
 
 
 def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: int | None = None) -> None:
+    from stock_assets.storage.cautions import cautions
     from stock_assets.storage.snapshot import Snapshot, user_errors
     from stock_assets.storage.store import Store
 
@@ -19,7 +20,10 @@ def _print_query(query: str, style: str, values: dict[str, object] | None = None
     if store.home.is_synthetic:
         say("This home holds synthetic data.")
     with store.connect() as duck, user_errors():
-        result = Snapshot(store, duck, as_of).query(query, values)
+        snapshot = Snapshot(store, duck, as_of)
+        result = snapshot.query(query, values)
+        for caution in cautions(store.catalog, snapshot.version, query):
+            say(f"Warning: {caution}")
         rows = chain.from_iterable(iter(lambda: result.fetchmany(FETCH_ROWS), []))
         print_rows([column[0] for column in result.description], rows, style)
 

@@ -21,7 +21,7 @@ LINES_SHOWN = 20
 def print_outcome(outcome: "Outcome", style: str) -> None:
     """The counts go to standard output, and everything that explains them to standard error."""
     if outcome.intake:
-        _explain_files(outcome.intake)
+        explain_files(outcome.intake)
     rows = []
     for name in dict.fromkeys(batch.dataset.name for batch in outcome.cleaned):
         batches = [batch for batch in outcome.cleaned if batch.dataset.name == name]
@@ -48,7 +48,7 @@ def print_outcome(outcome: "Outcome", style: str) -> None:
         print_rows(["dataset", *_TOTALS, "new_version"], rows, style)
 
 
-def _explain_files(intake: "Intake") -> None:
+def explain_files(intake: "Intake") -> None:
     say(
         f"Files: {intake.files_read:,} read, {len(intake.refused):,} refused, "
         f"{len(intake.not_understood):,} not understood."
@@ -61,6 +61,8 @@ def _explain_files(intake: "Intake") -> None:
     for name, paths in alike.items():
         what = f"{len(paths):,} files named {name}, such as {paths[0]}" if len(paths) > 1 else paths[0]
         say(f"Not understood: {what}: {intake.not_understood[paths[0]]}.")
+    for caution, paths in intake.cautions.items():
+        say(f"In {paths[0]}{f' and {len(paths) - 1:,} more' if len(paths) > 1 else ''}, {caution}.")
     if intake.not_covered:
         say(f"Rows not covered: {', '.join(f'{kind} {rows:,}' for kind, rows in intake.not_covered.items())}.")
 

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterable
 from functools import cache
 
 from stock_assets.datasets.declaration import Dataset
@@ -23,13 +24,25 @@ def in_layer(layer: str) -> list[Dataset]:
     ordered: dict[str, Dataset] = {}
 
     def visit(dataset: Dataset) -> None:
-        for name in dataset.inputs:
+        for name in dataset.upstream:
             visit(all_datasets()[name])
         ordered.setdefault(dataset.name, dataset)
 
     for dataset in all_datasets().values():
         visit(dataset)
     return [dataset for dataset in ordered.values() if dataset.layer == layer]
+
+
+def collected() -> list[Dataset]:
+    return [dataset for dataset in in_layer("clean") if not dataset.is_imported]
+
+
+def stored_behind(names: Iterable[str]) -> list[Dataset]:
+    """The datasets, with each view replaced by the tables that it reads."""
+    found: dict[str, Dataset] = {}
+    for dataset in map(dataset_named, names):
+        found |= {each.name: each for each in (stored_behind(dataset.inputs) if dataset.query else [dataset])}
+    return list(found.values())
 
 
 def dataset_named(name: str) -> Dataset:

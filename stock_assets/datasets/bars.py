@@ -5,12 +5,18 @@ from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 
-def _in_hundreds(name: str) -> str:
-    return f"new.{name} % 100 = 0 AND abs(new.{name} - old.{name}) < 100"
+def _rounded(name: str) -> str:
+    """To a lot or 100 yuan; or by another source, to single precision or to a spreadsheet's 2.33E+11."""
+    was, now = f"old.{name}", f"new.{name}"
+    steps = " OR ".join(f"({now} % 1e{power} = 0 AND abs({now} - {was}) < 1e{power})" for power in range(3, 11))
+    return (
+        f"(({now} % 100 = 0 AND abs({now} - {was}) < 100) OR (new.source != old.source AND {now} != {was}"
+        f" AND abs({now} - {was}) < {was} / 100 AND (abs({now} - {was}::FLOAT) < 0.01 OR {steps})))"
+    )
 
 
-VOLUME = Column("volume", "BIGINT", "Volume traded", "shares", tolerance=0.01, coarser_when=_in_hundreds("volume"))
-AMOUNT = Column("amount", "DOUBLE", "Value traded", "CNY", tolerance=0.01, coarser_when=_in_hundreds("amount"))
+VOLUME = Column("volume", "BIGINT", "Volume traded", "shares", tolerance=0.01, coarser_when=_rounded("volume"))
+AMOUNT = Column("amount", "DOUBLE", "Value traded", "CNY", tolerance=0.01, coarser_when=_rounded("amount"))
 _FROM_ROUNDED_PERCENTAGE = (
     "abs(new.pre_close - new.close / (1 + round((new.close / old.pre_close - 1) * 100, 2) / 100)) < 0.00501"
     " AND old.pre_close > 100"
@@ -18,18 +24,26 @@ _FROM_ROUNDED_PERCENTAGE = (
 
 
 def bar_columns(price_unit: str) -> tuple[Column, ...]:
+    def price(name: str, description: str) -> Column:
+        if price_unit == "CNY":
+            return Column(name, "DOUBLE", description, price_unit)
+        # Vendors give an index to two, three or four decimals.
+        is_rounded = f"new.{name} = round(new.{name}, 2) AND abs(new.{name} - old.{name}) < 0.00501"
+        return Column(name, "DOUBLE", description, price_unit, noise=1e-5, coarser_when=is_rounded)
+
     return (
         SYMBOL,
         TRADE_DATE,
-        Column("open", "DOUBLE", "First price", price_unit),
-        Column("high", "DOUBLE", "Highest price", price_unit),
-        Column("low", "DOUBLE", "Lowest price", price_unit),
-        Column("close", "DOUBLE", "Last price", price_unit),
+        price("open", "First price"),
+        price("high", "Highest price"),
+        price("low", "Lowest price"),
+        price("close", "Last price"),
         Column(
             "pre_close",
             "DOUBLE",
             "The exchange's reference price: the previous close, adjusted on an ex-date. Null if the source has none",
             price_unit,
+            noise=price("pre_close", "").noise,
             coarser_when=_FROM_ROUNDED_PERCENTAGE,
         ),
         VOLUME,
@@ -42,7 +56,7 @@ TRADED = Rule(
     "traded",
     # An odd lot rounds to no volume yet leaves a few yuan of amount.
     "(volume == 0 and (high == low or missing(amount) or amount <= 100 * high))"
-    " or (missing(volume) and (missing(amount) or amount == 0) and (missing(close) or high == low))",
+    " or (missing(volume) and not volume_unknown and (missing(amount) or amount == 0) and (missing(close) or high == low))",
     "reject",
     90,
     "The row is a bar, not a zero-volume placeholder for a day without trades",
@@ -67,7 +81,7 @@ PRICE_RULES = (
 )
 QUANTITIES = Rule(
     "quantities_not_negative",
-    "missing(volume) or volume < 0 or amount < 0 or volume > 1e14",
+    "(missing(volume) and not volume_unknown) or volume < 0 or amount < 0 or volume > 1e14",
     "reject",
     50,
     "Volume is present and believable, and neither it nor the amount is negative",
@@ -81,9 +95,19 @@ UNITS = Rule(
     "Amount / volume is not about tenfold or more off the price, as it is when a unit is wrong",
 )
 
+NOT_SUPERSEDED = Rule(
+    "not_superseded",
+    "superseded",
+    "reject",
+    88,
+    "No better bar contradicts one that may have been saved during trading, or that has no amount or no date",
+    counts_against_day=False,
+)
+
 BAR_RULES = (
     *DAILY_RULES,
     TRADED,
+    NOT_SUPERSEDED,
     *PRICE_RULES,
     QUANTITIES,
     UNITS,
@@ -94,7 +118,6 @@ BAR_RULES = (
         30,
         "Amount / volume is within 2% of the day's range. Beijing block trades can put it outside",
     ),
-    Rule("change_within_20pct", "abs(change_pct) > 20", "warn", 20, "The close is within 20% of the previous one"),
 )
 
 
@@ -109,4 +132,17 @@ def period_bars(period: str) -> Dataset:
         layer="view",
         inputs=("kline",),
         query=sql_text("views/period_bars").format(period=period),
+    )
+
+
+def adjusted_bars(name: str, anchor: str, description: str) -> Dataset:
+    """A view of `kline` at the price level of a day, which `anchor` gives in SQL."""
+    return Dataset(
+        name=name,
+        description=f"{description} Volume and amount are as traded. Prices are null until `refresh` has seen the bar.",
+        columns=bar_columns("CNY"),
+        key=("symbol", "trade_date"),
+        layer="view",
+        inputs=("kline", "adj_factor"),
+        query=sql_text("views/adjusted_bars").format(anchor=anchor),
     )

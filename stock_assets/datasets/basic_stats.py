@@ -3,8 +3,8 @@ from stock_assets.datasets.declaration import Column, Dataset
 
 DATASET = Dataset(
     name="basic_stats",
-    description="Each bar's return, volume change and amplitude. A value is null rather than span a day that the "
-    "store lacks, a quarantined bar, or a suspension of more than 60 trading days.",
+    description="Each bar's return, volume change, amplitude and limit streak. A value is null rather than span a day "
+    "that the store lacks, or a quarantined bar. Volume changes and streaks look back 60 trading days at most.",
     columns=(
         SYMBOL,
         TRADE_DATE,
@@ -14,12 +14,13 @@ DATASET = Dataset(
         Column(
             "return_basis",
             "VARCHAR",
-            "The reference price: `pre_close`, or `previous_close` where the source gave none. "
-            "The second is not adjusted, so it shows a dividend or split as a loss",
+            "The reference price: `pre_close`, or the previous close adjusted by `corporate_actions`, or else "
+            "`previous_close`. The last shows a dividend or split as a loss",
         ),
+        Column("limit_streak", "BIGINT", "Bars in a row that closed at the upper limit, or minus those at the lower"),
     ),
     key=("symbol", "trade_date"),
     layer="analysis",
-    inputs=("kline",),
+    inputs=("kline", "reference_prices", "price_limits"),
     lookback=60,
 )

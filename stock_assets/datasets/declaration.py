@@ -10,6 +10,9 @@ from typing import Literal
 # The part of the store that holds rows with no day: a reference table, or a quarantined row with a bad date.
 UNDATED = date.min
 
+# A lookback that takes in every earlier day.
+ALL_HISTORY = 100_000
+
 ColumnType = Literal["VARCHAR", "DATE", "TIME", "TIMESTAMP", "DOUBLE", "BIGINT", "BOOLEAN"]
 
 
@@ -23,6 +26,8 @@ class Column:
     provenance: bool = False
     # Relative difference within which two sources agree: they round volumes and amounts differently.
     tolerance: float = 0.0
+    # The same for any two rows, even of one file.
+    noise: float = 0.0
     # SQL over the rows `old` and `new`: true where the new value is only a coarser form of the stored one.
     coarser_when: str = ""
     # Expressions in the rules' language: the column's value, and where it has none whatever the source sent.
@@ -72,6 +77,13 @@ class Dataset:
     # Datasets that must be stored first, and for an analysis, how many earlier trading days of them it reads.
     inputs: tuple[str, ...] = ()
     lookback: int = 0
+    # Further tables that an analysis reads, and that may have nothing for a day.
+    consults: tuple[str, ...] = ()
+    # SQL for `first_day, last_day, fact`: what it takes from tables that are not filed by day, and the days on which
+    # each fact bears. A day is stale when its facts change. `$amendments` has the user's changes to the rulebook.
+    facts: str = ""
+    # No source delivers it, so it has no job and its assets cannot be materialized.
+    is_imported: bool = False
     # Raised when an analysis's formula changes, so that its stored results become stale.
     revision: int = 1
     # A view's SQL, over its inputs.
@@ -80,6 +92,10 @@ class Dataset:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def upstream(self) -> tuple[str, ...]:
+        return (*self.inputs, *self.consults)
 
     @property
     def is_by_day(self) -> bool:
@@ -108,6 +124,7 @@ class Dataset:
             layer="raw",
             day_column="_day",
             history=self.history,
+            is_imported=self.is_imported,
             span=self.span if self.is_by_day else "day",
         )
 

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from stock_assets.datasets.bars import PRICE_RULES, QUANTITIES, TRADED, bar_columns
+from stock_assets.datasets.bars import NOT_SUPERSEDED, PRICE_RULES, QUANTITIES, TRADED, bar_columns
 from stock_assets.datasets.common import DAILY_RULES
 from stock_assets.datasets.declaration import Dataset
 
@@ -13,7 +13,8 @@ DATASET = Dataset(
     # An index's amount / volume is the average price of its members, so no rule compares it with the level.
     rules=(
         *DAILY_RULES,
-        replace(TRADED, when="volume == 0 and high == low"),
+        replace(TRADED, when="(volume == 0 and high == low) or (high == 0 and close == 0)"),
+        NOT_SUPERSEDED,
         *PRICE_RULES,
         replace(QUANTITIES, when="volume < 0 or amount < 0", description="Volume and amount are not negative"),
     ),

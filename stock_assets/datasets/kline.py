@@ -1,12 +1,21 @@
 from stock_assets.datasets.bars import BAR_RULES, bar_columns
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.declaration import Dataset, Rule
 
 DATASET = Dataset(
     name="kline",
     description="Daily bars of A shares, unadjusted. A stock has no row on a day that it did not trade.",
     columns=bar_columns("CNY"),
     key=("symbol", "trade_date"),
-    rules=BAR_RULES,
+    rules=(
+        *BAR_RULES,
+        Rule(
+            "within_limits",
+            "beyond_limits",
+            "warn",
+            20,
+            "The bar is within its board's price limits, or is a new listing's",
+        ),
+    ),
     whole_market=True,
     inputs=("stock_list",),
 )

@@ -32,7 +32,11 @@ DATASET = Dataset(
         Rule("timed", "missing(tick_time)", "reject", 75, "It has a time"),
         Rule("price_positive", "missing(price) or price <= 0", "reject", 70, "The price is present and positive"),
         Rule(
-            "volume_not_negative", "missing(volume) or volume < 0", "reject", 50, "Volume is present and not negative"
+            "volume_not_negative",
+            "(missing(volume) and not volume_unknown) or volume < 0",
+            "reject",
+            50,
+            "Volume is present and not negative",
         ),
     ),
     whole_market=True,

@@ -34,10 +34,14 @@ DATASET = Dataset(
     rules=(
         *DAILY_RULES,
         Rule("timed", "missing(quote_time)", "reject", 75, "The quote has a time"),
-        *(
-            replace(rule, when=rule.when.replace("(close)", "(price)").replace(" close ", " price "))
-            for rule in (TRADED, *PRICE_RULES)
+        replace(TRADED, when=TRADED.when.replace("(close)", "(price)")),
+        # A quote may come without the day's range.
+        replace(
+            PRICE_RULES[0],
+            when="missing(price) or price <= 0 or open <= 0 or low <= 0 or pre_close < 0",
+            description="The price is present, and no price is zero or less",
         ),
+        replace(PRICE_RULES[1], when=PRICE_RULES[1].when.replace("close", "price")),
         QUANTITIES,
         UNITS,
     ),

@@ -3,7 +3,7 @@
 import json
 from datetime import date, datetime, timedelta
 
-from stock_assets.datasets import in_layer
+from stock_assets.datasets import collected
 from stock_assets.demo.details import FUND, INDEX, RECENT_DAYS, write_details
 from stock_assets.demo.market import synthetic_market
 from stock_assets.demo.tree import write_tree
@@ -47,5 +47,5 @@ def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
     lengths = {"kline": len(days), **dict.fromkeys(("index_kline", "fund_kline", "zjlrqs", "bshgt"), RECENT_DAYS)}
     return {
         dataset.name: days[-lengths.get(dataset.name, 1) :]
-        for dataset in sorted(in_layer("clean"), key=lambda d: d.name not in ("stock_list", "kline"))
+        for dataset in sorted(collected(), key=lambda d: d.name not in ("stock_list", "kline"))
     }

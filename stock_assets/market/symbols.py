@@ -18,6 +18,7 @@ _BOARDS = {
     "chinext": ("SZ", ("300", "301", "302")),
     "beijing": ("BJ", ("920", "43", "83", "87", "88")),
 }
+BOARDS = tuple(_BOARDS)
 _OTHER_KINDS: dict[str, dict[str, tuple[str, ...]]] = {
     # 880 and 881 are TDX's own sector indices, which it files under Shanghai.
     "index": {"SH": ("000", "880", "881"), "SZ": ("399",), "BJ": ("899",)},

@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import collected, dataset_named, in_layer, stored_behind
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.checks import check_specs, results_over
@@ -30,9 +30,15 @@ class AssetBuilder:
     def __init__(self, platform: Platform, partitions: dg.PartitionsDefinition) -> None:
         self.platform, self.partitions = platform, partitions
 
-    def all_assets(self) -> list[dg.AssetsDefinition]:
-        cleaned = in_layer("clean")
-        return [*map(self.raw, cleaned), *map(self.clean, cleaned), *map(self.analysis, in_layer("analysis"))]
+    def all_assets(self) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+        imported = [dataset for dataset in in_layer("clean") if dataset.is_imported]
+        return [
+            *map(self.raw, collected()),
+            *map(self.clean, collected()),
+            *(dg.AssetSpec(**self._described(dataset.raw)) for dataset in imported),
+            *(dg.AssetSpec(**self._described(dataset), deps=[asset_key(dataset.raw)]) for dataset in imported),
+            *map(self.analysis, in_layer("analysis")),
+        ]
 
     def _described(self, dataset: Dataset) -> dict[str, Any]:
         return {
@@ -46,7 +52,12 @@ class AssetBuilder:
 
     def _computed(self, dataset: Dataset) -> dict[str, Any]:
         policy = dg.BackfillPolicy.multi_run(DAYS_PER_RUN) if dataset.is_by_day else None
-        return {**self._described(dataset), "io_manager_key": f"{dataset.engine}_store", "backfill_policy": policy}
+        checks = check_specs(dataset, self.platform.rules(dataset), self.partitions if dataset.is_by_day else None)
+        return self._described(dataset) | {
+            "io_manager_key": f"{dataset.engine}_store",
+            "backfill_policy": policy,
+            "check_specs": checks,
+        }
 
     def raw(self, dataset: Dataset) -> dg.AssetsDefinition:
         @dg.asset(**self._computed(dataset.raw), deps=[asset_key(dataset_named(name)) for name in dataset.inputs])
@@ -67,10 +78,7 @@ class AssetBuilder:
         return collect
 
     def clean(self, dataset: Dataset) -> dg.AssetsDefinition:
-        rules = self.platform.rules(dataset)
-        checks = check_specs(dataset, rules, self.partitions if dataset.is_by_day else None)
-
-        @dg.asset(**self._computed(dataset), ins={"raw": dg.AssetIn(asset_key(dataset.raw))}, check_specs=checks)
+        @dg.asset(**self._computed(dataset), ins={"raw": dg.AssetIn(asset_key(dataset.raw))})
         def clean(context: dg.AssetExecutionContext, home: HomeResource, raw: Stored) -> Iterator[Any]:
             with home.work(context.run) as work:
                 platform, catalog = work.platform, work.platform.store.catalog
@@ -82,16 +90,12 @@ class AssetBuilder:
                 )
                 batch = clean_stored(work, dataset, days, raw.version) if days else Batch(dataset, [], [])
                 yield from _publish(context, work, batch, days)
-                verdicts = _verdicts(work, dataset, days)
-                yield from results_over(dataset, rules, verdicts)
-                for verdict in verdicts if context.has_partition_key_range and not context.has_partition_key else []:
-                    report_checks(context.instance, context.run, platform, dataset, verdict)
 
         return clean
 
     def analysis(self, dataset: Dataset) -> dg.AssetsDefinition:
         # Mapping the lookback would add its days to every backfill, and turn red those that are not collected yet.
-        @dg.asset(**self._computed(dataset), deps=[asset_key(dataset_named(name)) for name in dataset.inputs])
+        @dg.asset(**self._computed(dataset), deps=list(map(asset_key, stored_behind(dataset.upstream))))
         def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.work(context.run) as work:
                 days = days_of_run(context, work.platform)
@@ -108,7 +112,7 @@ def _verdicts(work: Work, dataset: Dataset, days: list[date]) -> list[Verdict]:
     return [stored[day] for day in days if day in stored]
 
 
-def _publish(context: dg.AssetExecutionContext, work: Work, batch: Batch, days: list[date]) -> Iterator[dg.Output]:
+def _publish(context: dg.AssetExecutionContext, work: Work, batch: Batch, days: list[date]) -> Iterator[Any]:
     """Hands the batch to the I/O manager, which commits it before this resumes."""
     dataset = batch.dataset
 
@@ -118,4 +122,8 @@ def _publish(context: dg.AssetExecutionContext, work: Work, batch: Batch, days: 
             context.add_asset_metadata(metadata, partition_key=str(verdict.day) if dataset.is_by_day else None)
 
     yield dg.Output(Outgoing(batch, describe))
-    report_outcomes(context.instance, dataset, _verdicts(work, dataset, days))
+    verdicts = _verdicts(work, dataset, days)
+    report_outcomes(context.instance, dataset, verdicts)
+    yield from results_over(dataset, work.platform.rules(dataset), verdicts)
+    for verdict in verdicts if context.has_partition_key_range and not context.has_partition_key else []:
+        report_checks(context.instance, context.run, work.platform, dataset, verdict)

@@ -10,7 +10,13 @@ from stock_assets.orchestrator.assets import AssetBuilder
 from stock_assets.orchestrator.partitions import trading_days
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.resources import HomeResource, StoreIOManager
-from stock_assets.orchestrator.sensors import daily_jobs, daily_sensor, partition_status
+from stock_assets.orchestrator.sensors import (
+    daily_jobs,
+    daily_sensor,
+    partition_status,
+    refresh_analyses,
+    refresh_when_stale,
+)
 
 
 def build_definitions(home: Home) -> dg.Definitions:
@@ -24,8 +30,8 @@ def build_definitions(home: Home) -> dg.Definitions:
     jobs = daily_jobs()
     return dg.Definitions(
         assets=AssetBuilder(platform, trading_days(platform)).all_assets(),
-        jobs=jobs,
-        sensors=[daily_sensor(jobs), partition_status],
+        jobs=[*jobs, refresh_analyses],
+        sensors=[daily_sensor(jobs), refresh_when_stale, partition_status],
         resources={
             "home": resource,
             **{f"{engine}_store": StoreIOManager(home=resource) for engine in platform.store.engines},

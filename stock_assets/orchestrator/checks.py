@@ -25,15 +25,18 @@ class Finding:
 
 
 def check_descriptions(dataset: Dataset, rules: Sequence[Rule]) -> dict[str, str]:
+    if dataset.layer == "raw" or dataset.is_imported:
+        return {}
+    of_rules = {rule.name: f"{rule.description}. It {rule.action}s where `{rule.when}`." for rule in rules}
+    if dataset.layer == "analysis":
+        return of_rules
     described = {GATE: "The day passed the gate, and readers see it."}
     if dataset.instrument:
         described[COVERAGE] = "No security is absent because the sources failed to give it."
     described[FAILOVER] = "No row came from a backup source."
     if dataset.name in CROSS_CHECKED:
         described[AGREEMENT] = "A sample of the rows equals a second source's."
-    for rule in rules:
-        described[rule.name] = f"{rule.description}. It {rule.action}s where `{rule.when}`."
-    return described
+    return described | of_rules
 
 
 def check_specs(
@@ -46,6 +49,16 @@ def check_specs(
 
 
 def findings(dataset: Dataset, rules: Sequence[Rule], verdict: Verdict) -> dict[str, Finding]:
+    if not check_descriptions(dataset, rules):
+        return {}
+    if dataset.layer == "analysis":
+        counts = {rule.name: verdict.detail.get("warnings", {}).get(rule.name, 0) for rule in rules}
+        return {
+            name: Finding(not rows, f"{rows:,} rows warn", rows)
+            if verdict.is_usable
+            else Finding(False, f"not checked, as it is {verdict.state}")
+            for name, rows in counts.items()
+        }
     error, warn = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
     reason = f"{verdict.state}: {verdict.reason}" if verdict.reason else verdict.state
     found = {GATE: Finding(verdict.is_usable, reason, severity=error)}

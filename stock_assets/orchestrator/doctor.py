@@ -19,7 +19,7 @@ from stock_assets.collector.snapshots import without_stamps
 from stock_assets.collector.source import Ask, FetchError, NotThere, Offer
 from stock_assets.collector.web.client import Unanswered
 from stock_assets.collector.web.host import Blocked
-from stock_assets.datasets import in_layer
+from stock_assets.datasets import collected
 from stock_assets.datasets.batches import Field, Piece
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.live import stock_names
@@ -56,7 +56,7 @@ def diagnose(platform: Platform) -> list[Diagnosis]:
     unused = []
     for source in platform.sources:
         source.be_brief()
-    for supply in (Supply(platform, dataset) for dataset in in_layer("clean")):
+    for supply in (Supply(platform, dataset) for dataset in collected()):
         if why := supply.why_not:
             unused.append(Diagnosis(supply.dataset.name, "unused", why))
         if supply.dataset.name not in platform.settings.skip_datasets:

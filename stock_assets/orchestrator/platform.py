@@ -11,6 +11,8 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.clock import exchange_now
+from stock_assets.market.rulebook import Amendment, Rulebook
+from stock_assets.market.symbols import BOARDS
 from stock_assets.settings import Settings, validated
 from stock_assets.storage.engines.json import read_config, write_config
 from stock_assets.storage.store import Store
@@ -48,6 +50,15 @@ class Platform:
         given = self.settings.calendar
         configured = dict.fromkeys(given.closed, False) | dict.fromkeys(given.open, True)
         return Calendar(*published_holidays(), self.store.catalog.observed_days(), configured)
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(
+            [
+                Amendment(c.start, c.boards or BOARDS, c.model_dump(exclude={"start", "boards"}, exclude_none=True))
+                for c in self.settings.rulebook
+            ]
+        )
 
     def observe_days(self, days: dict[date, bool]) -> None:
         if days:

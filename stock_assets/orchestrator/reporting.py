@@ -64,13 +64,15 @@ def report_checks(
     passes: bool = True,
 ) -> None:
     """Records one day's results in a run. Without a run, Dagster takes only the first result that a day ever has."""
+    if not (found := findings(dataset, platform.rules(dataset), verdict)):
+        return
     key, partition = asset_key(dataset), _partition(dataset, verdict)
     wanted = dg.AssetRecordsFilter(key, asset_partitions=[partition] if partition else None)
     targets = [
         AssetCheckEvaluationTargetMaterializationData(storage_id=r.storage_id, run_id=r.run_id, timestamp=r.timestamp)
         for r in instance.fetch_materializations(wanted, limit=1).records
     ]
-    for name, finding in findings(dataset, platform.rules(dataset), verdict).items():
+    for name, finding in found.items():
         if finding.passed and not passes and name != GATE:
             continue
         evaluation = dg.AssetCheckEvaluation(
@@ -147,8 +149,7 @@ def catch_up(instance: dg.DagsterInstance, work: Work, verdicts: Sequence[Verdic
             metadata = day_metadata(work, dataset, verdict, is_recent or dataset.name == "daily_summary")
             partition = _partition(dataset, verdict)
             instance.report_runless_asset_event(dg.AssetMaterialization(asset_key(dataset), None, metadata, partition))
-        if dataset.layer == "clean":
-            report_checks(instance, run, platform, dataset, verdict, passes=is_recent)
+        report_checks(instance, run, platform, dataset, verdict, passes=is_recent)
 
     reported: dict[str, list[Verdict]] = {}
     for verdict in sorted(verdicts, key=urgency):

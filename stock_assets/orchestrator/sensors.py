@@ -1,21 +1,26 @@
-"""The daily jobs, and the sensors that start them and that keep partition status true."""
+"""The jobs, and the sensors that start them and that keep analyses and partition status true."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import dagster as dg
 
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import collected, dataset_named, in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.reporting import catch_up, unreported
 from stock_assets.orchestrator.resources import HomeResource
+from stock_assets.orchestrator.steps.analysing import refresh
 from stock_assets.orchestrator.steps.bulk import haste
 from stock_assets.orchestrator.steps.schedule import Due, what_is_due
+from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.supply import Supply
 
 DAILY_JOB = "daily"
 # Dagster ends a sensor's tick after a minute.
 REPORTING_SECONDS = 20
+# A refresh waits for other runs, but not for one that has gone on this long, which may be dead.
+PATIENCE = timedelta(minutes=30)
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
 
@@ -27,20 +32,20 @@ def daily_jobs() -> list[Any]:
     """One for each dataset, because each is published at its own time and fails on its own."""
 
     def job(dataset: Dataset) -> Any:
-        collected, description = [dataset], f"Collects, cleans and stores {dataset.name}."
+        own, description = [dataset], f"Collects, cleans and stores {dataset.name}."
         if dataset.name == "kline":
-            collected, description = (
+            own, description = (
                 [dataset_named("stock_list"), dataset],
                 "Collects, cleans, stores and analyses a day's bars.",
             )
         layers = [
-            *(each.raw for each in collected),
-            *collected,
+            *(each.raw for each in own),
+            *own,
             *(in_layer("analysis") if dataset.name == "kline" else ()),
         ]
         return dg.define_asset_job(job_name(dataset), list(map(asset_key, layers)), description=description)
 
-    return list(map(job, in_layer("clean")))
+    return list(map(job, collected()))
 
 
 def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
@@ -54,7 +59,7 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
             return dg.SkipReason("The demo's market has no new days.")
         running = {run.job_name for run in context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))}
         requests, waiting = [], []
-        for dataset in sorted(in_layer("clean"), key=lambda each: (each.name != "kline", haste(each))):
+        for dataset in sorted(collected(), key=lambda each: (each.name != "kline", haste(each))):
             due = what_is_due(Supply(platform, dataset))
             if not isinstance(due, Due):
                 waiting.append(f"{dataset.name}: {due}.")
@@ -73,6 +78,33 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
         return requests or dg.SkipReason(" ".join(waiting))
 
     return daily_after_close
+
+
+@dg.op
+def refresh_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
+    with home.work(context.run) as work:
+        work.say = context.log.info
+        refresh(work)
+
+
+@dg.job(description="Recomputes the analyses that are missing or stale.")
+def refresh_analyses() -> None:
+    refresh_step()
+
+
+@dg.sensor(job=refresh_analyses, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
+def refresh_when_stale(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.RunRequest | dg.SkipReason:
+    """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
+    staleness = Staleness.now(home.platform())
+    state = f"{staleness.version}:{staleness.platform.rulebook}"
+    if context.cursor == state:
+        return dg.SkipReason("Nothing has changed.")
+    if context.instance.get_runs(
+        dg.RunsFilter(statuses=_UNFINISHED, created_after=datetime.now(UTC) - PATIENCE), limit=1
+    ):
+        return dg.SkipReason("A run is still writing.")
+    context.update_cursor(state)
+    return dg.RunRequest() if any(map(staleness.days, in_layer("analysis"))) else dg.SkipReason("Nothing is stale.")
 
 
 @dg.sensor(minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)

@@ -9,7 +9,7 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.remarks import remarks
-from stock_assets.orchestrator.steps.staleness import stale_days
+from stock_assets.orchestrator.steps.staleness import Staleness
 
 CALENDAR_WARNING_DAYS = 30
 # A day with under half the rows of the days around it is thin: part of it was never imported.
@@ -41,7 +41,8 @@ class Status:
 
 def status_of(platform: Platform) -> Status:
     catalog, day = platform.store.catalog, platform.last_finished_day
-    found = {d.name: _dataset_status(platform, d) for d in (*in_layer("clean"), *in_layer("analysis"))}
+    staleness = Staleness.now(platform)
+    found = {d.name: _dataset_status(platform, d, staleness) for d in (*in_layer("clean"), *in_layer("analysis"))}
     shown = [status for status in found.values() if status.rows or status.held or status.stale]
     notes = ["This home holds synthetic data. None of it is real."] if platform.home.is_synthetic else []
     for status in found.values():
@@ -49,7 +50,7 @@ def status_of(platform: Platform) -> Status:
     return Status(day, catalog.version(), _obstacles(platform, day, found), shown, notes + _calendar_notes(platform))
 
 
-def _dataset_status(platform: Platform, dataset: Dataset) -> DatasetStatus:
+def _dataset_status(platform: Platform, dataset: Dataset, staleness: Staleness) -> DatasetStatus:
     catalog = platform.store.catalog
     rows, verdicts = catalog.rows_by_day(dataset.name), catalog.verdicts(dataset.name)
     held = [day for day, verdict in verdicts.items() if verdict.state == "held"]
@@ -63,7 +64,7 @@ def _dataset_status(platform: Platform, dataset: Dataset) -> DatasetStatus:
         dataset.name, sum(rows.values()), min(days, default=None), max(days, default=None), held=held
     )
     if dataset.layer == "analysis":
-        status.stale = stale_days(platform, dataset)
+        status.stale = sorted(staleness.days(dataset))
     elif days:
         accounted = {
             *rows,
@@ -116,6 +117,16 @@ def _notes(platform: Platform, status: DatasetStatus) -> list[str]:
             -1 if not dataset_named(name).is_by_day else 0 :
         ],
     )
+    for rule in dataset_named(name).rules if dataset_named(name).layer == "analysis" else ():
+        fired = {
+            day: rows
+            for day, verdict in catalog.verdicts(name).items()
+            if (rows := verdict.detail.get("warnings", {}).get(rule.name))
+        }
+        if fired:
+            notes.append(
+                f"{name} fails `{rule.name}` in {sum(fired.values()):,} rows, on {describe_days(fired, 2)}. Query it for `{rule.when}`."
+            )
     if status.stale:
         notes.append(f"{name} is missing or stale on {len(status.stale):,} days. Run `stock-assets refresh`.")
     return notes

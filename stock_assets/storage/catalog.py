@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from datetime import date
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from stock_assets.bundled import sql_text
 from stock_assets.errors import StockAssetsError
@@ -63,7 +64,7 @@ class Catalog:
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         return sqlite.writing(self.path)
 
-    def value(self, query: str, *parameters: object) -> object:
+    def value(self, query: str, *parameters: object) -> Any:
         with self.reading() as connection:
             row = connection.execute(query, parameters).fetchone()
         return row[0] if row else None

@@ -1,6 +1,6 @@
 """Working out what a change does to the rows already stored, and staging the result."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -68,35 +68,36 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
 
 
 def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
-    columns = {column.name: column for column in dataset.columns}
+    """In stages, because DuckDB plans a condition again wherever it is repeated."""
 
     def agrees(column: Column) -> str:
         was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
-        same = f"abs({now} - {was}) <= {column.tolerance} * abs({was})" if column.tolerance else f"{now} = {was}"
+        share = max(column.tolerance, column.noise)
+        same = f"abs({now} - {was}) <= {share} * abs({was})" if share else f"{now} = {was}"
         return f"coalesce({same} OR {column.coarser_when or 'false'}, true)"
+
+    def chosen(column: Column) -> str:
+        was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
+        if not new_wins:
+            return f"coalesce({was}, {now})"
+        return f"CASE WHEN {column.coarser_when or 'false'} THEN {was} ELSE {now} END"
+
+    def each(form: str, columns: Sequence[Column] = dataset.columns, joiner: str = ", ") -> str:
+        return joiner.join(form.format(name=identifier(c.name), was=identifier(f"was_{c.name}")) for c in columns)
 
     # Values of two rows that disagree would make a third row, which no rule has seen.
     is_same_row = " AND ".join(map(agrees, dataset.compared)) if dataset.day_column else "true"
-
-    def value(name: str) -> str:
-        was, now = (f"{side}.{identifier(name)}" for side in ("old", "new"))
-        if not new_wins:
-            return f"coalesce({was}, {now})"
-        coarser = columns[name].coarser_when or "false"
-        return f"CASE WHEN {coarser} THEN {was} WHEN {now} IS NOT NULL THEN {now} WHEN {is_same_row} THEN {was} END"
-
-    differs = " OR ".join(f"{value(c.name)} IS DISTINCT FROM old.{identifier(c.name)}" for c in dataset.compared)
-    values = ", ".join(
-        (
-            f"CASE WHEN {differs} THEN {value(c.name)} ELSE old.{identifier(c.name)} END"
-            if c.provenance
-            else value(c.name)
-        )
-        + f" AS {identifier(c.name)}"
-        for c in dataset.columns
-    )
     same_key = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in map(identifier, dataset.key))
-    return f"SELECT {values} FROM ({old}) AS old FULL JOIN ({new}) AS new ON {same_key}"
+    values = ", ".join(f"{chosen(column)} AS {identifier(column.name)}" for column in dataset.columns)
+    paired = f"""SELECT {values}, {each("old.{name} AS {was}")}, {is_same_row} AS is_same_row
+        FROM ({old}) AS old FULL JOIN ({new}) AS new ON {same_key}"""
+    filled = f"SELECT * REPLACE ({each('coalesce({name}, if(is_same_row, {was}, NULL)) AS {name}')}) FROM ({paired})"
+    differs = each("{name} IS DISTINCT FROM {was}", dataset.compared, " OR ")
+    kept = [
+        each(f"if({differs}, {{name}}, {{was}}) AS {{name}}" if c.provenance else "{name}", [c])
+        for c in dataset.columns
+    ]
+    return f"SELECT {', '.join(kept)} FROM ({filled})"
 
 
 def _differing_days(duck: DuckDBPyConnection, dataset: Dataset, old: str, new: str) -> set[date]:

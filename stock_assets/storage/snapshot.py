@@ -57,11 +57,14 @@ class Snapshot:
                 query = f"SELECT {column_list(ledger.columns)} FROM {ledger.rows}"
                 return load_rows(self.duck, ledger.columns, connection.execute(query, {"version": self.version}))
         dataset = all_datasets()[table]
-        if dataset.query:
-            inputs = ", ".join(f"{identifier(name)} AS ({self.select(name, first, last)})" for name in dataset.inputs)
-            return f"WITH {inputs} {dataset.query}"
         if not dataset.is_by_day:
             first, last = date.min, date.max
+        if dataset.query:
+            # Each use is planned on its own, so that a filter on one reaches the files.
+            inputs = (
+                f"{identifier(name)} AS NOT MATERIALIZED ({self.select(name, first, last)})" for name in dataset.inputs
+            )
+            return f"WITH {', '.join(inputs)} SELECT * FROM ({dataset.query})"
         return self.store.select(self.duck, dataset, self.store.catalog.parts(table, first, last, self.version))
 
     def _open_tables(self, query: str, first: date = date.min, last: date = date.max, live: bool = False) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock
 
+from stock_assets.datasets import in_layer
 from stock_assets.storage.files import replacing
 from stock_assets.storage.snapshot import Snapshot, table_names
 from stock_assets.storage.sqltext import identifier, literal, parquet_rows
@@ -29,12 +30,16 @@ def _write_views(store: Store, path: Path) -> None:
         snapshot = Snapshot(store, duck)
         # The oldest storage format, so that clients of any recent release can open it.
         duck.execute(f"ATTACH {literal(path)} AS published (STORAGE_VERSION 'v1.0.0')")
-        for table in table_names():
+        views = in_layer("view")
+        for table in [name for name in table_names() if name not in {view.name for view in views}]:
             rows = snapshot.select(table)
             if " FROM loaded." in rows:
                 rows = _mirror(store, duck, table, rows)
             duck.execute(f"CREATE VIEW published.{identifier(table)} AS {rows}")
-        duck.execute("DETACH published")
+        duck.execute("USE published")
+        for view in views:
+            duck.execute(f"CREATE VIEW {identifier(view.name)} AS {view.query}")
+        duck.execute("USE memory; DETACH published")
 
 
 def _mirror(store: Store, duck: duckdb.DuckDBPyConnection, table: str, rows: str) -> str:

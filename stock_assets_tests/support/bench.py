@@ -76,9 +76,9 @@ class Bench:
         for symbol in stocks:
             self.write_ig50(f"time/history/trade/{symbol[:6]}/Day", [b for day in days if (b := bar(symbol, day))])
 
-    def import_(self, *paths):
+    def import_(self, *paths, **flags):
         with self.work() as work:
-            return importing.import_paths(work, paths)
+            return importing.import_paths(work, paths, importing.given_by_user(work.platform, **flags))
 
     def import_bars(self, *rows, header=HEADER):
         return self.import_(self.write("daily.csv", "\n".join((header, *rows)) + "\n"))

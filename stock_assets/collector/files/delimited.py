@@ -2,7 +2,7 @@
 
 import csv
 import io
-import unicodedata
+import re
 from collections.abc import Callable
 from itertools import islice
 
@@ -11,38 +11,77 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from stock_assets.collector.files.format import NotUnderstood, Refused
+from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet
+from stock_assets.collector.files.matching import UNNAMED, column_names, known_headers, require_distinct
 
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
-SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;| "
 HEADER_WITHIN_LINES = 20
+UNKNOWN_COLUMNS = "its columns are not those of a known table"
 
 
-def read_delimited(data: bytes, is_header: Callable[[list[str]], bool]) -> pa.Table:
-    """Every cell as text, under lower-case names. A line of the wrong length is kept whole in `_damaged`."""
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
-    if decoded is None:
+def decoded(data: bytes) -> str:
+    if (best := charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise NotUnderstood("it is not text in UTF-8, GBK or UTF-16")
-    lines = io.StringIO(str(decoded), newline=None)
-    for line in islice(lines, HEADER_WITHIN_LINES):
-        for separator in SEPARATORS:
-            if separator in line and is_header(names := _names(line, separator)):
-                return _read_rows(lines.read(), names, separator)
-    raise NotUnderstood("its columns are not those of a known table")
+    return str(best)
+
+
+def header_among(candidates: list[list[str]]) -> int:
+    """The first with the most known headers, since a title can hold one by chance."""
+    scores = [(known_headers(names), len(names) > 1) for names in candidates]
+    if not scores or not max(scores)[1]:
+        raise NotUnderstood(UNKNOWN_COLUMNS)
+    return scores.index(max(scores))
+
+
+def read_delimited(text: str) -> Sheet:
+    """Every cell as text. A line of the wrong length is kept whole in `_damaged`."""
+    lines = io.StringIO(text, newline=None)
+    top = list(islice(lines, HEADER_WITHIN_LINES))
+    # Data never names a header, so the search ends where it begins.
+    data_from = next(
+        (
+            n
+            for n, line in enumerate(top)
+            if n and len(re.findall(r"\d[\d.]*", line[:200])) > 5 and _names_one(top[n - 1])
+        ),
+        len(top),
+    )
+    choices = [
+        (number, separator)
+        for number, line in enumerate(top[:data_from])
+        for separator in SEPARATORS
+        if separator in line
+    ]
+    candidates = [_names(top[number], separator) for number, separator in choices]
+    best = header_among(candidates)
+    (number, separator), names = choices[best], require_distinct(candidates[best])
+    body = "".join(top[number + 1 :]) + lines.read()
+    # TDX puts tabs in the header whatever the rows have.
+    first_row = next((line.strip() for line in top[number + 1 :] if line.strip()), separator)
+    if separator not in first_row and first_row[0].isdigit():
+        separator = next((other for other in SEPARATORS if other in first_row), separator)
+    if separator == " ":
+        body = re.sub(r"(?m)^ +| +$| +(?= )", "", body)
+    footer = body[-100:].rstrip().rpartition("\n")[2]
+    return Sheet(
+        _read_rows(body, names, separator),
+        " ".join("".join([*top[:number], footer * (separator not in footer)]).split()),
+    )
+
+
+def _names_one(line: str) -> bool:
+    return known_headers(column_names(re.split(r"[,\t;|]", line[:2000]))) > 2
 
 
 def _names(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True))
-    return [_name(cell) or f"column {number}" for number, cell in enumerate(cells, start=1)]
-
-
-def _name(cell: str) -> str:
-    return "_".join(unicodedata.normalize("NFKC", cell).strip('\ufeff \t"_').lower().split())
+    line = line[:100_000].replace("\0", "")
+    return column_names(
+        next(csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True), [])
+    )
 
 
 def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise Refused(f"it has two columns named `{repeated[0]}`")
     ragged: list[str] = []
 
     def parse(text: str, on_ragged: Callable[[pyarrow.csv.InvalidRow], str]) -> pa.Table:
@@ -70,11 +109,15 @@ def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
     if any(len(line) > csv.field_size_limit() for line in ragged):
         raise Refused(f"a damaged line is longer than the limit of {csv.field_size_limit():,} characters")
     table = pa.concat_tables([table, *_mend(ragged, names, separator)], promote_options="default")
+    return without_filler(table)
+
+
+def without_filler(table: pa.Table) -> pa.Table:
+    """Drops empty rows, and the headers that files pasted together repeat."""
     if all(column.null_count for column in table.columns):
         table = table.filter(pc.coalesce(*table.columns).is_valid())
-    # Files pasted together repeat their header.
-    named = [name for name in names if not name.startswith("column ")]
-    is_header = pc.fill_null(pc.ends_with(table[named[0]], named[0]), False)
+    first = next(name for name in table.column_names if not name.startswith(UNNAMED))
+    is_header = pc.fill_null(pc.ends_with(pc.ascii_lower(table[first]), first), False)
     return table.filter(pc.invert(is_header)) if pc.any(is_header).as_py() else table
 
 
@@ -84,7 +127,7 @@ def _mend(lines: list[str], names: list[str], separator: str) -> list[pa.Table]:
     for line, cells in zip(lines, csv.reader(lines, delimiter=separator), strict=True):
         if len(cells) > 1 or line[:1].isdigit():
             whole = not any(cell.strip() for cell in cells[len(names) :]) and all(
-                name.startswith("column ") for name in names[len(cells) :]
+                name.startswith(UNNAMED) for name in names[len(cells) :]
             )
             values = {name: cell or None for name, cell in zip(names, cells, strict=False)}
             rows.append(values | ({} if whole else {"_damaged": line}))

@@ -3,36 +3,42 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.buffer import joined
-from stock_assets.collector.files.format import FileFormat, NotUnderstood, Packed, Reading, Refused
+from stock_assets.collector.files.format import (
+    BAR_DATASETS,
+    FileFormat,
+    Given,
+    NotUnderstood,
+    Packed,
+    Reading,
+    Refused,
+    require_within_limit,
+)
 from stock_assets.collector.files.packed import unpacked
 from stock_assets.datasets.batches import Piece
-from stock_assets.datasets.batches.columns import map_distinct, split_by_span, where
+from stock_assets.datasets.batches.columns import kinds_of, split_by_span, where
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import SYNTHETIC_MARKER
 from stock_assets.market.symbols import kind_of
 
-MAX_FILE_BYTES = 2**30
-# A row whose symbol is unreadable goes to the first, to be quarantined there.
-_DATASET_OF_KIND = {
-    "bars": {None: "kline", "stock": "kline", "index": "index_kline", "fund": "fund_kline"},
-    "stock_list": {None: "stock_list", "stock": "stock_list"},
-}
-
 
 @dataclass
 class Intake:
+    # The one dataset wanted, if the user named it.
+    only: str | None = None
     files_read: int = 0
     # Each with its reason.
     refused: dict[Path, str] = field(default_factory=dict)
     not_understood: dict[Path, str] = field(default_factory=dict)
+    # The files of which each is said.
+    cautions: dict[str, list[Path]] = field(default_factory=dict)
     # Rows by kind of security.
     not_covered: Counter[str] = field(default_factory=Counter)
     # By dataset and layout.
@@ -42,57 +48,75 @@ class Intake:
     def batches(self, dataset: Dataset) -> Iterator[list[Piece]]:
         """The dataset's rows, a span at a time and oldest first. They are released as they are handed over."""
         by_layout: dict[str, Iterable[pa.Table]] = {**self._tables.pop(dataset.name, {})}
-        by_layout |= {layout: unpacked(files) for layout, files in self._packed.pop(dataset.name, {}).items()}
+        for layout, files in self._packed.pop(dataset.name, {}).items():
+            by_layout[layout] = unpacked(files)
         spans: dict[str, dict[str, list[pa.Table]]] = {}
         while by_layout:
             layout, tables = by_layout.popitem()
             for days, part in (split for table in tables for split in split_by_span(dataset.raw, table)):
                 spans.setdefault(dataset.raw.span_of(min(days)), {}).setdefault(layout, []).append(part)
         for span in sorted(spans):
-            yield [piece for layout, tables in sorted(spans.pop(span).items()) for piece in joined(layout, tables)]
+            pieces = [piece for layout, tables in sorted(spans.pop(span).items()) for piece in joined(layout, tables)]
+            # Two statements of one report share a key, and the store joins their columns.
+            yield from ([piece] for piece in pieces) if dataset.name in ("finance", "stock_list") else [pieces]
 
-    def add(self, reading: Reading | Packed) -> None:
-        self.files_read += 1
-        datasets = _DATASET_OF_KIND[reading.kind]
+    def add(self, reading: Reading | Packed) -> dict[str, Reading | Packed]:
+        """Returns its part for each dataset."""
+        datasets = BAR_DATASETS if reading.kind == "bars" else {None: reading.kind, "stock": reading.kind}
+        datasets = {kind: name for kind, name in datasets.items() if self.only in (None, name)}
         if isinstance(reading, Packed):
             if dataset := datasets.get(kind := kind_of(reading.symbol)):
                 self._packed.setdefault(dataset, {}).setdefault(reading.layout, []).append(reading)
-            else:
-                self.not_covered[str(kind)] += len(reading.records)
-            return
-        for kind, table in _by_kind(reading.table).items():
-            if dataset := datasets.get(kind):
+                return {dataset: reading}
+            self.not_covered[str(kind)] += len(reading.records)
+            return {}
+        kinds = kinds_of(reading.table["_symbol"])
+        for kind in kinds.unique().to_pylist():
+            if (kind or None) not in datasets and reading.kind != "stock_history":
+                self.not_covered[kind or "other"] += pc.sum(pc.equal(kinds, kind)).as_py()
+        parts: dict[str, Reading | Packed] = {}
+        for dataset in dict.fromkeys(datasets.values()):
+            own = [kind or "" for kind, name in datasets.items() if name == dataset]
+            if (table := where(reading.table, pc.is_in(kinds, pa.array(own)))).num_rows:
                 self._tables.setdefault(dataset, {}).setdefault(reading.layout, []).append(table)
-            else:
-                self.not_covered[str(kind)] += table.num_rows
+                parts[dataset] = replace(reading, table=table)
+        return parts
 
 
-def _by_kind(table: pa.Table) -> dict[str | None, pa.Table]:
-    kinds = pc.fill_null(map_distinct(table["_symbol"], kind_of, pa.string()).cast(pa.string()), "")
-    return {kind or None: where(table, pc.equal(kinds, kind)) for kind in kinds.unique().to_pylist()}
-
-
-def read_paths(paths: Sequence[Path], formats: Sequence[FileFormat], progress: Callable[[int, int], None]) -> Intake:
+def read_paths(
+    paths: Sequence[Path],
+    formats: Sequence[FileFormat],
+    given: Given,
+    progress: Callable[[int, int], None],
+    tell: Callable[[Path, dict[str, Reading | Packed]], None] | None = None,
+) -> Intake:
     """A file that was named must be read. In a folder, one that is not understood is only listed."""
     named = {path for path in paths if not path.is_dir()}
     files = list(dict.fromkeys(file for path in paths for file in _files_in(path)))
     if marker := next((file for file in files if file.name == SYNTHETIC_MARKER), None):
         raise StockAssetsError(f"{marker.parent} holds synthetic data, which never shares a home with real data.")
-    by_suffix = {suffix: file_format for file_format in formats for suffix in file_format.suffixes}
-    intake = Intake()
+    by_ending = {ending: file_format for file_format in formats for ending in file_format.endings}
+    intake = Intake(given.dataset)
     for done, file in enumerate(files, start=1):
         try:
-            if (file_format := by_suffix.get(file.suffix.lower())) is None:
-                raise NotUnderstood(f"only these kinds of file are read: {', '.join(sorted(by_suffix))}")
-            if file.stat().st_size > MAX_FILE_BYTES:
-                raise Refused(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GB. Split it")
-            intake.add(file_format.read(file))
+            if (file_format := by_ending.get((file.suffix or file.name).lower())) is None:
+                raise NotUnderstood(f"only these kinds of file are read: {', '.join(sorted(by_ending))}")
+            require_within_limit(file.stat().st_size, "it is")
+            readings = file_format.read(file, given)
         except NotUnderstood as reason:
             (intake.refused if file in named else intake.not_understood)[file] = str(reason)
         except Refused as reason:
             intake.refused[file] = str(reason)
         except OSError as error:
-            intake.refused[file] = f"it cannot be read: {error.strerror}"
+            intake.refused[file] = f"it cannot be read: {error.strerror or error}"
+        else:
+            intake.files_read += 1
+            for reading in readings:
+                parts = intake.add(reading)
+                for caution in reading.cautions if isinstance(reading, Reading) else ():
+                    intake.cautions.setdefault(caution, []).append(file)
+                if tell:
+                    tell(file, parts)
         progress(done, len(files))
     return intake
 

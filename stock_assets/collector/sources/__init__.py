@@ -8,7 +8,7 @@ from typing import Any
 
 from stock_assets.collector.files.format import FileFormat
 from stock_assets.collector.source import Source
-from stock_assets.datasets.batches import Layout
+from stock_assets.datasets.batches import Layout, LayoutFor
 from stock_assets.errors import StockAssetsError
 
 
@@ -35,9 +35,9 @@ def configured_sources(entries: dict[str, dict[str, Any]] | None, hosts: Path) -
     return [classes[name](entry, hosts) for name, entry in entries.items()]
 
 
-def layouts_of(dataset: str) -> dict[str, Layout]:
+def layouts_of(dataset: str) -> dict[str, Layout | LayoutFor]:
     """Every layout that raw rows of the dataset can have, configured or not, so that old deliveries can be replayed."""
-    layouts = {
+    layouts: dict[str, Layout | LayoutFor] = {
         source.layout_name(feed): feed.layout
         for source in source_classes().values()
         for feed in source.feeds

@@ -1,13 +1,13 @@
-"""TDX (TongDaXin) `.day` files: one security's daily bars, in records of 32 bytes."""
+"""TDX (TongDaXin) `.day`, `.lc1` and `.lc5` files: one security's bars, in records of 32 bytes."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.collector.files.format import FileFormat, Packed, Refused
+from stock_assets.collector.files.format import FileFormat, Given, Packed, Refused
+from stock_assets.collector.files.symbols import UNDECIDED, symbol_of_file
 from stock_assets.datasets.batches import Field, Layout
 from stock_assets.market.symbols import parse_symbol
 
@@ -15,31 +15,48 @@ _RECORD = np.dtype(
     [(name, "<u4") for name in ("date", "open", "high", "low", "close")]
     + [("amount", "<f4"), ("volume", "<u4"), ("spare", "<u4")]
 )
+_PRICES = ("open", "high", "low", "close")
+_MINUTE_RECORD = np.dtype(
+    [
+        ("date", "<u2"),
+        ("minute", "<u2"),
+        *((name, "<f4") for name in (*_PRICES, "amount")),
+        ("volume", "<u4"),
+        ("spare", "<u4"),
+    ]
+)
 # A volume too large for 32 bits is stored in hundreds, and the spare word holds this marker and the remainder.
 _OVERFLOW_MARKER = 0xC36400
 
 
-def read(path: Path) -> Packed:
-    symbol, data = _symbol_of(path), path.read_bytes()
+def read(path: Path, given: Given) -> list[Packed]:
+    symbol, data, suffix = _symbol_of(path, given), path.read_bytes(), path.suffix.lower()
     if len(data) % _RECORD.itemsize:
         raise Refused(f"its {len(data):,} bytes are not whole records of 32, so it is cut short or damaged")
-    records = np.frombuffer(data, _RECORD)
-    days = _DAY_OF_NUMBER.take(records["date"].astype(np.int64) - 19_900_000, mode="clip")
+    records = np.frombuffer(data, _RECORD if suffix == ".day" else _MINUTE_RECORD)
+    numbers = records["date"].astype(np.int64)
+    if suffix != ".day":
+        numbers = (numbers // 2048 + 2004) * 10_000 + numbers % 2048
+    days = _DAY_OF_NUMBER.take(numbers - 19_900_000, mode="clip")
     if 2 * np.count_nonzero(np.isnat(days)) > len(days):
-        raise Refused("its records do not begin with dates, so it is not a TDX daily file")
-    return Packed("bars", "tdx", symbol, records, days)
+        raise Refused("its records do not begin with dates, so it is not a TDX file of bars")
+    return [
+        Packed("bars", "tdx", symbol, records, days)
+        if suffix == ".day"
+        else Packed("minute_kline", f"tdx{suffix}", symbol, records, days)
+    ]
 
 
-def _symbol_of(path: Path) -> str:
-    name = path.stem
-    if re.fullmatch(r"\d{6}", name):
-        exchange = next((folder.name for folder in path.parents[:2] if folder.name.lower() in ("sh", "sz", "bj")), "")
-        if not exchange and name.startswith("000"):
-            raise Refused(f"{name} may be an index or a stock. Name the file sh{name}.day or sz{name}.day")
-        name = exchange + name
-    if symbol := parse_symbol(name):
+def _symbol_of(path: Path, given: Given) -> str:
+    if not given.symbol and len(path.stem) == 8 and (symbol := parse_symbol(path.stem)):
         return symbol
-    raise Refused("only its name can say which security it holds. Name it like sh600519.day")
+    if not (symbol := symbol_of_file(path, "", given)):
+        raise Refused("only its name can say which security it holds. Name it like sh600519.day, or give --symbol")
+    if symbol.endswith(UNDECIDED) and given.dataset:
+        return parse_symbol(symbol[:6] + ("SH" if given.dataset == "index_kline" else "SZ")) or symbol
+    if symbol.endswith(UNDECIDED):
+        raise Refused(f"{symbol[:6]} may be an index or a stock. Give --symbol {symbol[:6]}.SH or {symbol[:6]}.SZ")
+    return symbol
 
 
 def _calendar_table() -> np.ndarray:
@@ -70,16 +87,35 @@ def _layout(price_decimals: int, volume_unit: int) -> Layout:
     def price(name: str) -> Callable[[pa.Table], pa.Array]:
         return lambda raw: pa.array(raw[name].to_numpy() / 10**price_decimals)
 
-    prices = {name: price(name) for name in ("open", "high", "low", "close")}
+    prices = {name: price(name) for name in _PRICES}
     return {**prices, "volume": _volume(volume_unit), "amount": Field("amount", decimals=2)}
 
 
+def _bar_ends(raw: pa.Table) -> pa.Array:
+    """The bar that ends the morning is sometimes stamped 13:00."""
+    minutes = raw["minute"].to_numpy().astype(np.int64)
+    ends = np.where(minutes == 13 * 60, 11 * 60 + 30, minutes).astype("timedelta64[m]")
+    return pa.array((raw["_day"].to_numpy() + ends).astype("datetime64[us]"), mask=minutes >= 24 * 60, from_pandas=True)
+
+
+def _minute_layout(level: int) -> Layout:
+    numbers = {name: Field(name, decimals=2) for name in (*_PRICES, "amount")}
+    return {
+        **numbers,
+        "volume": Field("volume"),
+        "bar_time": _bar_ends,
+        "level": lambda raw: pa.repeat(level, raw.num_rows),
+    }
+
+
 FORMAT = FileFormat(
-    (".day",),
+    (".day", ".lc1", ".lc5"),
     read,
     {
         ("kline", "tdx"): _layout(price_decimals=2, volume_unit=1),
         ("fund_kline", "tdx"): _layout(price_decimals=3, volume_unit=1),
         ("index_kline", "tdx"): _layout(price_decimals=2, volume_unit=100),
+        ("minute_kline", "tdx.lc1"): _minute_layout(1),
+        ("minute_kline", "tdx.lc5"): _minute_layout(5),
     },
 )

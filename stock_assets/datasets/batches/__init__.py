@@ -37,6 +37,8 @@ class Total:
 
 # Maps a dataset's columns, and the hints that rules read, to a source's fields. A function is handed the raw table.
 Layout = Mapping[str, Field | Total | Callable[[pa.Table], pa.Array]]
+# A layout that depends on the raw table's column names.
+LayoutFor = Callable[[list[str]], Layout]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.market.dates import parse_day
-from stock_assets.market.symbols import parse_symbol
+from stock_assets.market.symbols import BOARDS, board_of, kind_of, parse_symbol
 
 ARROW_TYPES = {
     "VARCHAR": pa.string(),
@@ -48,6 +48,17 @@ def constant_text(text: str, rows: int) -> pa.DictionaryArray:
 def symbols_of(column: Any) -> pa.Array:
     """Symbols in their one spelling. Text that is not a symbol stays as it is, for a rule to reject."""
     return map_distinct(column, lambda text: parse_symbol(str(text)) or str(text), pa.string())
+
+
+def kinds_of(symbols: Any) -> pa.Array:
+    """Empty text where there is no symbol."""
+    return pc.fill_null(map_distinct(symbols, kind_of, pa.string()).cast(pa.string()), "")
+
+
+def board_numbers(symbols: Any) -> np.ndarray:
+    """As the rulebook takes them. Text that is no stock's symbol gets the first."""
+    numbers = map_distinct(symbols, lambda symbol: BOARDS.index(board_of(symbol) or BOARDS[0]), pa.int8())
+    return np.asarray(numbers.fill_null(0))
 
 
 def days_of(column: Any) -> pa.Array:

@@ -4,39 +4,51 @@ from collections.abc import Sequence
 from datetime import date
 
 from stock_assets.analyzer import Inputs, compute
+from stock_assets.cleaner.engine import count_warnings
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.orchestrator.steps.staleness import stale_days, stale_inputs
+from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Verdict
 
 
-def analyse_days(work: Work, dataset: Dataset, days: Sequence[date]) -> Batch:
+def analyse_days(work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None) -> Batch:
     """Computes the days whose inputs are stored and fresh, all from one version. The rest are marked missing."""
-    platform = work.platform
-    version = platform.store.catalog.version()
-    lacking = _lacking(work, dataset, days)
+    platform, staleness = work.platform, staleness or Staleness.now(work.platform)
+    version, stamp = staleness.version, staleness.stamps(dataset)
+    lacking = _lacking(work, dataset, days, staleness.waiting(dataset))
     ready = [day for day in days if day not in lacking]
-    draft = work.draft(dataset)
+    draft, warnings = work.draft(dataset), dict[date, dict[str, int]]()
     for span in dataset.by_span(ready):
         window = platform.calendar.days(platform.calendar.shift(span[0], -dataset.lookback), span[-1])
-        draft.add(compute(dataset, Inputs(work.reader(window[0], window[-1], version), window, span)))
-    rows, detail = draft.rows_by_day, {"revision": dataset.revision}
-    verdicts = [Verdict(dataset.name, day, "published" if rows[day] else "empty", "", detail, version) for day in ready]
+        table = compute(dataset, Inputs(work.reader(window[0], window[-1], version), window, span, platform.rulebook))
+        draft.add(table)
+        warnings |= count_warnings(dataset, table)
+    rows = draft.rows_by_day
+    verdicts = [
+        Verdict(
+            dataset.name,
+            day,
+            "published" if rows[day] else "empty",
+            "",
+            stamp(day) | {"warnings": warnings.get(day, {})},
+            version,
+        )
+        for day in ready
+    ]
     verdicts += [
         # Computing again would not help a held day, so it is not left stale.
-        Verdict(dataset.name, day, "missing", reason, detail if reason.endswith("held") else {}, version)
+        Verdict(dataset.name, day, "missing", reason, stamp(day) if reason.endswith("held") else {}, version)
         for day, reason in lacking.items()
     ]
     return Batch(dataset, [Change(draft, ready, "replace", read_version=version)], verdicts)
 
 
-def _lacking(work: Work, dataset: Dataset, days: Sequence[date]) -> dict[date, str]:
+def _lacking(work: Work, dataset: Dataset, days: Sequence[date], waiting: set[date]) -> dict[date, str]:
     catalog, first, last = work.platform.store.catalog, days[0], days[-1]
     limit = work.platform.settings.gate.max_missing_pct
-    stale = stale_inputs(work.platform, dataset, first, last)
-    reasons = {day: "an analysis that it reads is stale. Run `stock-assets refresh`" for day in days if day in stale}
+    reasons = {day: "an analysis that it reads is stale. Run `stock-assets refresh`" for day in days if day in waiting}
     for name in reversed(dataset.inputs):
         stored, verdicts = catalog.rows_by_day(name, first, last), catalog.verdicts(name, first, last)
         for day in days:
@@ -53,8 +65,9 @@ def refresh(work: Work) -> dict[str, int]:
 
 def refresh_one(work: Work, dataset: Dataset) -> int:
     """Days that wait for another analysis stay as they are."""
-    days = set(stale_days(work.platform, dataset)) - stale_inputs(work.platform, dataset, date.min, date.max)
+    staleness = Staleness.now(work.platform)
+    days = staleness.days(dataset) - staleness.waiting(dataset)
     for span in dataset.by_span(days):
         work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
-        work.commit(analyse_days(work, dataset, span))
+        work.commit(analyse_days(work, dataset, span, staleness))
     return len(days)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from stock_assets.collector.files.intake import Intake
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import collected, dataset_named
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.platform import Platform
@@ -42,7 +42,7 @@ class Plan:
 
 def plan_run(platform: Platform, first: date | None, last: date | None, names: Sequence[str] = ()) -> Plan:
     """A dataset that is named gets a verdict on every day. The others get only the days that a source can serve."""
-    known = {dataset.name: dataset for dataset in in_layer("clean")}
+    known = {dataset.name: dataset for dataset in collected()}
     if unknown := [name for name in names if name not in known]:
         raise StockAssetsError(f"{unknown[0]!r} cannot be collected. These can: {', '.join(known)}.")
     wanted = {needed for name in names or known for needed in (name, *known[name].inputs)}

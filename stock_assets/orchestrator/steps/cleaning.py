@@ -3,12 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import date
 from typing import Any, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.engine import Cleaner
 from stock_assets.cleaner.gate import judge
 from stock_assets.collector.sources import layouts_of
@@ -17,6 +19,7 @@ from stock_assets.datasets.batches import Coverage, DayTally, Piece, Tallies
 from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
 from stock_assets.market.calendar import every_day
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.history import dated_reports, list_history, with_listing_status
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
@@ -45,15 +48,17 @@ def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: in
     return batch
 
 
-def cleaner_for(platform: Platform, dataset: Dataset, correlation_id: str | None = None) -> Cleaner:
-    calendar, today = platform.calendar, platform.clock().date()
+def cleaner_for(platform: Platform, dataset: Dataset, work: Work | None = None) -> Cleaner:
+    def query(text: str, first: date, last: date, given: dict[str, pa.Table]) -> pa.Table:
+        with nullcontext(work.duck) if work else platform.store.connect() as duck:
+            return Work(platform, duck).reader(first, last, None, **given)(text, {})
+
     return Cleaner(
         dataset,
         platform.rules(dataset),
         layouts_of(dataset.name),
-        lambda day: calendar.may_trade(day) and day <= today,
-        platform.last_finished_day,
-        correlation_id,
+        Context(platform.calendar, platform.rulebook, platform.clock().date(), platform.last_finished_day, query),
+        work.correlation_id if work else None,
         "synthetic" if platform.home.is_synthetic else None,
     )
 
@@ -61,21 +66,26 @@ def cleaner_for(platform: Platform, dataset: Dataset, correlation_id: str | None
 def clean_pieces(
     work: Work, dataset: Dataset, chunks: Iterable[list[Piece]], coverage: Mapping[date, Coverage]
 ) -> Batch:
-    cleaner, calendar = cleaner_for(work.platform, dataset, work.correlation_id), work.platform.calendar
+    cleaner, calendar = cleaner_for(work.platform, dataset, work), work.platform.calendar
     rules, label = list(cleaner.rules), cleaner.source_label
     kept, rejected = work.draft(dataset), work.draft(dataset_named("quarantine"))
     sources: set[str] = set()
+    listed = None
     for pieces in filter(None, chunks):
         rows, quarantined = cleaner.clean(pieces)
         sources |= {label or piece.source for piece in pieces}
         if dataset.name == "stock_list" and coverage:
-            rows = _with_listing_status(work, rows, pieces)
+            rows = listed = with_listing_status(work, rows, pieces)
+        elif dataset.name == "finance":
+            rows = dated_reports(work, rows, max(coverage, default=None))
         kept.add(rows)
         if quarantined is not None:
             rejected.add(quarantined)
 
     tallies = {day: DayTally() for day in coverage} | cleaner.tallies
-    judged = {day: tally for day, tally in tallies.items() if not dataset.is_by_day or cleaner.is_trading_day(day)}
+    judged = {
+        day: tally for day, tally in tallies.items() if not dataset.is_by_day or cleaner.context.is_trading_day(day)
+    }
     verdicts = _verdicts(work, dataset, judged, coverage, rules)
     held = {verdict.day for verdict in verdicts if verdict.state == "held"}
     source = ",".join(sorted(sources))
@@ -85,6 +95,8 @@ def clean_pieces(
         change = Change(kept, [] if held else set(kept.rows_by_day), _reference_mode(work, dataset, judged), source)
     report = _report(dataset, source, cleaner.tallies, held, rules) if cleaner.tallies else None
     changes = [change, Change(rejected, set(rejected.rows_by_day), "merge", source)]
+    if listed is not None and not held:
+        changes.append(replace(list_history(work, listed, max(coverage)), source=source))
     traded = change.days if dataset.name in ("kline", "index_kline") else []
     return Batch(
         dataset, changes, verdicts, report, observed_days={d: True for d in traded if d > calendar.known_through}
@@ -116,16 +128,6 @@ def _verdicts(
 def _reference_mode(work: Work, dataset: Dataset, days: Iterable[date]) -> Literal["merge", "fill"]:
     newest = work.platform.store.catalog.newest_verdict(dataset.name, "published")
     return "fill" if newest and max(days, default=date.max) < newest.day else "merge"
-
-
-def _with_listing_status(work: Work, rows: pa.Table, pieces: list[Piece]) -> pa.Table:
-    """A collected list is the whole market, so a stored stock that it lacks is no longer listed."""
-    named = pa.concat_arrays([piece.table["_symbol"].combine_chunks().cast(pa.string()) for piece in pieces])
-    stored = work.reader()("SELECT symbol FROM stock_list", {})["symbol"].combine_chunks()
-    gone = stored.filter(pc.invert(pc.is_in(stored, named)))
-    listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", rows["is_listed"].fill_null(True))
-    unlisted = pa.table({"symbol": gone.dictionary_encode(), "is_listed": pa.repeat(False, len(gone))})
-    return pa.concat_tables([listed, unlisted], promote_options="default")
 
 
 def _report(dataset: Dataset, source: str, tallies: Tallies, held: set[date], rules: list[Rule]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY, describe_days
 from stock_assets.orchestrator.steps.crosschecking import CrossCheck
+from stock_assets.orchestrator.steps.history import last_collected
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.draft import Draft
@@ -159,8 +160,8 @@ _UNLISTED = Listing(is_listed=False)
 
 
 def _records_since(supply: Supply) -> date:
-    newest = supply.platform.store.catalog.newest_verdict(supply.dataset.name, "published")
-    return newest.day - OVERLAP if newest else supply.platform.settings.history_start
+    newest = last_collected(supply.platform, supply.dataset.name)
+    return newest - OVERLAP if newest else supply.platform.settings.history_start
 
 
 def _newsworthy(work: Work, dataset: Dataset, verdicts: list[Verdict]) -> list[Verdict]:

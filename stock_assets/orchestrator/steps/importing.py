@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from stock_assets.collector.coverage import benchmark_days
+from stock_assets.collector.files.format import Given
 from stock_assets.collector.files.intake import read_paths
 from stock_assets.collector.sources import file_formats
 from stock_assets.datasets import in_layer
@@ -15,6 +16,8 @@ from stock_assets.datasets.batches import Coverage, Piece
 from stock_assets.datasets.batches.columns import filed_days
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.symbols import parse_symbol
+from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.bulk import Outcome
 from stock_assets.orchestrator.steps.cleaning import clean_pieces
 from stock_assets.orchestrator.steps.work import Work
@@ -23,10 +26,23 @@ from stock_assets.storage.raw import raw_pieces
 from stock_assets.storage.records import Verdict
 
 
-def import_paths(work: Work, paths: Sequence[Path]) -> Outcome:
+def given_by_user(
+    platform: Platform, symbol: str | None = None, day: date | None = None, dataset: str | None = None
+) -> Given:
+    if symbol and not parse_symbol(symbol):
+        raise StockAssetsError(f"--symbol, {symbol!r}, is not a symbol. Write it like 600519.SH.")
+    if symbol and symbol.strip().isdigit() and symbol.strip().startswith("000"):
+        raise StockAssetsError(f"--symbol needs its exchange: {symbol}.SH is an index, and {symbol}.SZ a stock.")
+    importable = sorted({name for file_format in file_formats() for name, _ in file_format.layouts} - {"stock_history"})
+    if dataset and dataset not in importable:
+        raise StockAssetsError(f"{dataset!r} cannot be imported. These can: {', '.join(importable)}.")
+    return Given(platform.calendar, platform.clock().date(), symbol and parse_symbol(symbol), day, dataset)
+
+
+def import_paths(work: Work, paths: Sequence[Path], given: Given) -> Outcome:
     if work.platform.home.is_synthetic:
         raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
-    intake = read_paths(paths, file_formats(), work.progress("Reading files"))
+    intake = read_paths(paths, file_formats(), given, work.progress("Reading files"))
     outcome = Outcome(intake=intake)
     for dataset in in_layer("clean"):
         index_days: set[date] = set()

@@ -1,38 +1,80 @@
 """Which days of an analysis are missing, or older than what they read."""
 
-from bisect import bisect_left, bisect_right
+import json
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import date
+from itertools import accumulate
 
-from stock_assets.datasets import dataset_named
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.bundled import sql_text
+from stock_assets.datasets import dataset_named, stored_behind
+from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.storage.snapshot import Snapshot
 
 
-def stale_days(platform: Platform, dataset: Dataset, first: date = date.min, last: date = date.max) -> list[date]:
-    catalog = platform.store.catalog
-    changed_at: dict[date, int] = {}
-    for name in dataset.inputs:
-        for part in catalog.parts(name, last=last):
-            changed_at[part.day] = max(changed_at.get(part.day, 0), part.version)
-    if not changed_at:
-        return []
-    days = platform.calendar.days(min(changed_at), max(changed_at))
-    versions = [changed_at.get(day, 0) for day in days]
-    verdicts = catalog.verdicts(dataset.name, first, last)
-    stale = set()
-    for position in range(bisect_left(days, first), bisect_right(days, last)):
-        if versions[position]:
-            verdict = verdicts.get(days[position])
-            newest = max(versions[max(0, position - dataset.lookback) : position + 1])
-            if (
-                not verdict
-                or verdict.detail.get("revision") != dataset.revision
-                or newest > (verdict.read_version or 0)
-            ):
-                stale.add(days[position])
-    return sorted(stale | stale_inputs(platform, dataset, first, last))
+@dataclass
+class Staleness:
+    """Judged at one version, so that what is worked out for one analysis serves those that read it."""
 
+    platform: Platform
+    version: int
+    _stale: dict[str, set[date]] = field(default_factory=dict)
 
-def stale_inputs(platform: Platform, dataset: Dataset, first: date, last: date) -> set[date]:
-    derived = (upstream for upstream in map(dataset_named, dataset.inputs) if upstream.layer == "analysis")
-    return {day for upstream in derived for day in stale_days(platform, upstream, first, last)}
+    @classmethod
+    def now(cls, platform: Platform) -> "Staleness":
+        return cls(platform, platform.store.catalog.version())
+
+    def days(self, dataset: Dataset) -> set[date]:
+        if dataset.name not in self._stale:
+            self._stale[dataset.name] = self._outdated(dataset) | self.waiting(dataset)
+        return self._stale[dataset.name]
+
+    def waiting(self, dataset: Dataset) -> set[date]:
+        """The days on which an analysis that it reads is stale."""
+        derived = (upstream for upstream in map(dataset_named, dataset.inputs) if upstream.layer == "analysis")
+        return {day for upstream in derived for day in self.days(upstream)}
+
+    def stamps(self, dataset: Dataset) -> Callable[[date], dict[str, object]]:
+        """What a day's verdict records of the formula and the facts that it was computed with."""
+        if not dataset.facts:
+            return lambda day: {"revision": dataset.revision}
+        store, changes = self.platform.store, self.platform.rulebook.changes
+        amendments = json.dumps([{"start": str(change.start), "fact": repr(change)} for change in changes])
+        values = {"amendments": amendments} if "$amendments" in dataset.facts else {}
+        with store.connect() as duck:
+            query = sql_text("analysis/digests").format(facts=dataset.facts)
+            rows = Snapshot(store, duck, self.version).query(query, values).fetchall()
+        starts, digests = [date.min, *(row[0] for row in rows)], [0, *(row[1] for row in rows)]
+        return lambda day: {"revision": dataset.revision, "facts": digests[bisect_right(starts, day) - 1]}
+
+    def _changed_at(self, datasets: list[Dataset]) -> dict[date, int]:
+        newest: dict[date, int] = {}
+        for dataset in datasets:
+            for part in self.platform.store.catalog.parts(dataset.name, version=self.version):
+                newest[part.day] = max(newest.get(part.day, 0), part.version)
+        return newest
+
+    def _outdated(self, dataset: Dataset) -> set[date]:
+        needed = self._changed_at(stored_behind(dataset.inputs))
+        if not needed:
+            return set()
+        consulted = self._changed_at([each for each in stored_behind(dataset.consults) if each.is_by_day])
+        days = self.platform.calendar.days(min(needed), max(needed))
+        versions = [needed.get(day, 0) for day in days]
+        if dataset.lookback == ALL_HISTORY:
+            newest = list(accumulate(versions, max))
+        else:
+            newest = [max(versions[max(0, at - dataset.lookback) : at + 1]) for at in range(len(days))]
+        verdicts, stamp = self.platform.store.catalog.verdicts(dataset.name), self.stamps(dataset)
+        return {
+            day
+            for day, version in zip(days, newest, strict=True)
+            if day in needed
+            and (
+                day not in verdicts
+                or not stamp(day).items() <= verdicts[day].detail.items()
+                or max(version, consulted.get(day, 0)) > (verdicts[day].read_version or 0)
+            )
+        }

@@ -61,8 +61,10 @@ class Work:
         return Draft(dataset, self.platform.store.staging)
 
     def reader(
-        self, first: date = date.min, last: date = date.max, version: int | None = None
+        self, first: date = date.min, last: date = date.max, version: int | None = None, **given: pa.Table
     ) -> Callable[[str, dict[str, Any]], pa.Table]:
+        for name, table in given.items():
+            self.duck.register(name, table)
         snapshot = Snapshot(self.platform.store, self.duck, version)
         return lambda query, values: snapshot.arrow(query, values, first, last)
 

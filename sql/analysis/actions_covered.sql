@@ -1,0 +1,17 @@
+-- Where the absence of a corporate action means that there was none. `owner` is an exchange or a symbol.
+-- A source of the whole market speaks for its exchanges while it has ex-dates, less a few stragglers at the end.
+-- Any other speaks for a stock up to its last ex-date.
+WITH spaced AS (
+    SELECT
+        *,
+        count(DISTINCT symbol) OVER (PARTITION BY source) >= 1000 AS is_whole_market,
+        coalesce(ex_date - lag(ex_date) OVER (PARTITION BY source ORDER BY ex_date) > 90, false) AS is_break
+    FROM corporate_actions
+),
+stretches AS (
+    SELECT *, sum(is_break::INT) OVER (PARTITION BY source ORDER BY ex_date) AS stretch FROM spaced
+)
+SELECT unnest(list(DISTINCT symbol[8:])) AS owner, min(ex_date) AS first_day, max(ex_date, 5)[-1] AS last_day
+FROM stretches WHERE is_whole_market GROUP BY source, stretch
+UNION ALL
+SELECT symbol, DATE '0001-01-01', max(ex_date) FROM stretches WHERE NOT is_whole_market GROUP BY symbol

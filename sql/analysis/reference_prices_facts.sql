@@ -1,0 +1,7 @@
+SELECT ex_date, NULL::DATE, (symbol, ex_date, cash, bonus_shares, rights_shares, rights_price)::VARCHAR
+FROM corporate_actions
+UNION ALL
+SELECT first_day, last_day, owner FROM ({covered})
+UNION ALL
+-- A bar after a gap is covered only if the gap is, however long it was.
+SELECT first_day, NULL, (owner, first_day)::VARCHAR FROM ({covered})

@@ -1,0 +1,24 @@
+"""Bars from files that may be wrong in a way that they do not show, and that yield to a better bar."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.bundled import sql_text
+from stock_assets.cleaner.context import Context
+
+
+def superseded(name: str, bars: pa.Table, keys: np.ndarray, context: Context) -> np.ndarray:
+    """The rivals are the stored bar and the other rows of the batch."""
+    result, is_tentative = np.zeros(len(keys), bool), bars["_doubt"].is_valid()
+    if bars["_doubt"].null_count == len(keys) or not context.query:
+        return result
+    rows = np.flatnonzero(np.isin(keys, keys[is_tentative.to_numpy()]))
+    columns = ["symbol", "trade_date", "open", "high", "low", "close", "volume", "amount", "_doubt"]
+    some = bars.select(columns).take(rows).append_column("row", pa.array(rows))
+    if (span := pc.min_max(some["trade_date"]).as_py())["min"]:
+        found = context.query(
+            sql_text("cleaning/superseded").format(table=name), span["min"], span["max"], {"arriving": some}
+        )
+        result[found["row"].to_numpy()] = True
+    return result

@@ -1,0 +1,69 @@
+"""A table found in a file, and the symbols and days of its rows."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from stock_assets.collector.files import days
+from stock_assets.collector.files.format import Given, Reading
+from stock_assets.collector.files.matching import Match, vendor_of
+from stock_assets.collector.files.symbols import decided, symbols_in
+
+
+@dataclass(frozen=True)
+class Found:
+    match: Match
+    path: Path
+    title: str
+    given: Given
+
+    @property
+    def table(self) -> pa.Table:
+        return self.match.table
+
+    @cached_property
+    def vendor(self) -> str:
+        return vendor_of(self.table.column_names, self.title)
+
+    def spelt_symbols(self, fallback: str | None = None) -> pa.Array:
+        return symbols_in(self.match.text("_symbol"), self.table.num_rows, self.path, self.title, self.given, fallback)
+
+    @cached_property
+    def stocks(self) -> pa.Array:
+        """For a table that can only be about stocks."""
+        return decided(self.spelt_symbols(), "SZ")
+
+    @cached_property
+    def is_dated(self) -> bool:
+        return days.has_days(self.match.text("_day"))
+
+    @cached_property
+    def _own_day(self) -> tuple[date, str]:
+        return days.day_of_file(self.path, self.table.column_names, self.given)
+
+    @cached_property
+    def days(self) -> pa.Array:
+        if self.is_dated:
+            return days.days_in(self.match.text("_day"))
+        return pa.repeat(self._own_day[0], self.table.num_rows)
+
+    @cached_property
+    def times(self) -> pa.Array | None:
+        is_the_day_column = self.is_dated and self.match.header("_time") == self.match.header("_day")
+        return days.times_in(self.match.text("_time"), is_the_day_column)
+
+    def reading(self, kind: str, table: pa.Table, *settled: str, cautions: tuple[str, ...] = ()) -> Reading:
+        if "_own_day" in vars(self):
+            settled = (f"dated by {self._own_day[1]}", *settled)
+        return Reading(kind, f"{self.vendor}.table", table, settled, cautions)
+
+
+def with_columns(table: pa.Table, **columns: object) -> pa.Table:
+    """Adds what was settled about the rows, each name with a leading `_`, so that a replay need not settle it again."""
+    for name, values in columns.items():
+        is_array = isinstance(values, pa.Array | pa.ChunkedArray)
+        table = table.append_column(f"_{name}", values if is_array else pa.repeat(values, table.num_rows))
+    return table

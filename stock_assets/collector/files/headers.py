@@ -1,0 +1,245 @@
+"""What the headers of users' tables mean. This is the one table of aliases and units, for every vendor.
+
+Raw rows are mapped through it again when they are replayed, so an alias is never removed.
+"""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`columns` gives each column's headers, best first. `a*100` scales a header, and `a+b` adds two.
+
+    A table is of the kind if it has every column in `needs`, where `a|b` takes either.
+    """
+
+    title: str
+    needs: str
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+SYMBOL = (
+    "ts_code 股票代码 证券代码 ts代码 代码 成份证券代码 成分券代码 con_code code stock_code stkcd symbol ticker securityid "
+    "order_book_id instrument dm"
+)
+DAY = "trade_date 交易日期 日期 date trddt 交易日 day trade_time datetime 交易时间 时间 time timestamp cjsj d"
+TIME = "trade_time datetime 交易时间 成交时间 时间 time timestamp cjsj t 日期 date day d"
+NAME = "name 名称 股票简称 证券简称 股票名称 证券名称 code_name mc"
+INDUSTRY = "industry 所属行业 主营行业 行业 所处行业"
+_PRICE = "price 成交价 成交价格 价格 最新价 现价 cjjg p"
+_BAR = {
+    "open": "open 开盘 开盘价 今开 opnprc open_price o",
+    "high": "high 最高 最高价 hiprc high_price h",
+    "low": "low 最低 最低价 loprc low_price l",
+    "close": "close 收盘 收盘价 clsprc close_price 最新价 现价 cjjg c",
+    "pre_close": "pre_close preclose 昨收 昨收价 前收盘 前收盘价 前收 prev_close zs",
+    "volume": "volume vol 成交量 总手 dnshrtrd cjl v 内盘+外盘",
+    "amount": "amount 成交额 成交金额 总金额 money dnvaltrd total_turnover cje e",
+    "_change": "change 涨跌额 涨跌 zde",
+    "_change_pct": "pct_chg pctchg 涨跌幅 涨幅 pct_change change_pct zdl zd",
+}
+
+
+def _net(*sizes: str) -> str:
+    return "+".join(f"buy_{size}_amount*1e4+sell_{size}_amount*-1e4" for size in sizes)
+
+
+KINDS = {
+    "bars": Kind("bars", "open high low close", _BAR),
+    "onebyone": Kind(
+        "ticks",
+        "price volume _time",
+        {
+            "price": _PRICE,
+            "volume": "volume vol 成交量 手数 现量 cjl v",
+            "amount": "amount turnover 成交额 成交金额",
+            "side": "direction 性质 买卖盘性质 type side jyzd",
+            "trades": "笔数 n",
+        },
+    ),
+    "realtime": Kind("quotes", "price _time _symbol", {**_BAR, "price": _PRICE}),
+    "l2_sign": Kind(
+        "order-flow indicators",
+        "main_net ddx|main_net_pct|retail_net_pct",
+        {
+            "main_net": "zljlr",
+            "main_net_pct": "zljlb",
+            "retail_net_pct": "shjlb",
+            "main_net_5min": "f5minzlje",
+            **{name: name for name in ("ddx", "ddy", "ddz", "ddf")},
+        },
+    ),
+    "published_limits": Kind(
+        "price limits",
+        "up_limit down_limit",
+        {"up_limit": "up_limit 涨停价 high_limit", "down_limit": "down_limit 跌停价 low_limit"},
+    ),
+    "zjlrqs": Kind(
+        "money flow",
+        "main_net small_net",
+        {
+            "net": "net_mf_amount*1e4",
+            "main_net": f"主力净流入-净额 {_net('lg', 'elg')}",
+            "main_net_pct": "主力净流入-净占比",
+            "extra_large_net": f"超大单净流入-净额 {_net('elg')}",
+            "large_net": f"大单净流入-净额 {_net('lg')}",
+            "medium_net": f"中单净流入-净额 {_net('md')}",
+            "small_net": f"小单净流入-净额 {_net('sm')}",
+        },
+    ),
+    "longhubang": Kind(
+        "a dragon-tiger list",
+        "reason buy_amount sell_amount",
+        {
+            "_day": f"上榜日 {DAY}",
+            "reason": "reason 上榜原因",
+            "close": "close 收盘价",
+            "amount": "amount 市场总成交额",
+            "buy_amount": "l_buy 龙虎榜买入额",
+            "sell_amount": "l_sell 龙虎榜卖出额",
+            "net_amount": "net_amount 龙虎榜净买额",
+        },
+    ),
+    "bshgt": Kind("northbound flow", "shanghai shenzhen _day", {"shanghai": "hgt*1e6", "shenzhen": "sgt*1e6"}),
+    "finance": Kind(
+        "financial reports",
+        "report_date announce_date|revenue|net_profit|total_net_profit|eps|total_assets|operating_cash_flow",
+        {
+            "report_date": "statdate report_date reportperiod end_date 报告期 报告日 报表日期",
+            "announce_date": "f_ann_date ann_date pubdate announce_date 公告日期 timestamp",
+            "revenue": "total_revenue 营业总收入 revenue 营业收入",
+            "net_profit": "n_income_attr_p net_profit 归属于母公司所有者的净利润 归属于母公司的净利润 归母净利润",
+            "total_net_profit": "n_income netprofit 净利润",
+            "recurring_profit": "profit_dedt 扣非净利润",
+            "operating_cash_flow": "n_cashflow_act 经营活动产生的现金流量净额",
+            "eps": "basic_eps eps 基本每股收益 每股收益",
+            "book_value_per_share": "bps 每股净资产",
+            "cash_flow_per_share": "ocfps 每股经营现金流量",
+            "total_assets": "total_assets 资产总计",
+            "total_liabilities": "total_liab 负债合计",
+            "equity": "total_hldr_eqy_exc_min_int 归属于母公司股东权益合计 归属于母公司股东的权益",
+            "total_shares": "totalshare total_share",
+            "float_shares": "liqashare",
+            "roe_pct": "roe_waa 加权净资产收益率",
+            "average_roe_pct": "roeavg*100 roe",
+            "gross_margin_pct": "gpmargin*100 grossprofit_margin 销售毛利率",
+            "net_margin_pct": "npmargin*100 netprofit_margin 销售净利率",
+            "debt_ratio_pct": "liabilitytoasset*100 debt_to_assets 资产负债率",
+            "revenue_growth_pct": "tr_yoy",
+            "profit_growth_pct": "yoypni*100 netprofit_yoy",
+        },
+    ),
+    "corporate_actions": Kind(
+        "dividends",
+        "ex_date cash|bonus_shares",
+        {
+            "ex_date": "ex_date dividoperatedate 除权除息日",
+            "plan_date": "end_date 报告期",
+            "record_date": "record_date dividregistdate 股权登记日",
+            "cash": "cash_div_tax dividcashpsbeforetax 现金分红-现金分红比例*0.1",
+            "bonus_shares": "stk_div dividstocksps+dividreservetostockps 送转股份-送转总比例*0.1",
+        },
+    ),
+    "index_changes": Kind(
+        "index changes",
+        "_symbol change_date action",
+        {
+            "change_date": "变更日期 change_date chang_date 生效日期 调整日期",
+            "action": "变动方式 in_out 调整类型 action",
+            "announce_date": "公告日期",
+        },
+    ),
+    "name_changes": Kind(
+        "name changes",
+        "name start_date",
+        {"name": NAME, "start_date": "start_date 开始日期", "end_date": "end_date 结束日期"},
+    ),
+    "st_list": Kind("an ST list", "_symbol name _day", {"name": NAME}),
+    "stock_list": Kind(
+        "a stock list",
+        "_symbol name|list_date|industry",
+        {
+            "_day": "updatedate",
+            "name": NAME,
+            "industry": INDUSTRY,
+            "list_date": "list_date ipodate 上市日期 上市时间",
+            "delist_date": "delist_date outdate 退市日期 终止上市日期",
+        },
+    ),
+    # Taken from lists and from files of bars, never from a file of its own.
+    "stock_history": Kind("", "name|is_st|industry", {"name": NAME, "is_st": "isst is_st", "industry": INDUSTRY}),
+}
+# Every kind has these, unless it says otherwise.
+PLACES = {"_symbol": SYMBOL, "_day": DAY, "_time": TIME}
+
+# A unit in brackets after a header: 成交额(万元).
+UNITS = {
+    **dict.fromkeys(("元", "股", "%", "元/股", "cny", "yuan", "shares"), 1.0),
+    **dict.fromkeys(("手", "lots"), 100.0),
+    **dict.fromkeys(("千", "千元", "千股"), 1e3),
+    **dict.fromkeys(("万", "万元", "万股"), 1e4),
+    **dict.fromkeys(("百万", "百万元", "万手"), 1e6),
+    **dict.fromkeys(("亿", "亿元", "亿股"), 1e8),
+}
+# In lower case. The article's `jyzd` is 1 or 2 with opposite meanings at two vendors, so only its words are read.
+CODES = {
+    "side": {
+        **dict.fromkeys(("买盘", "买入", "买", "b", "buy"), "buy"),
+        **dict.fromkeys(("卖盘", "卖出", "卖", "s", "sell"), "sell"),
+        **dict.fromkeys(("中性盘", "中性", "m", "neutral"), "neutral"),
+    },
+    "direction": {"1": "buy", "-1": "sell", "0": "neutral"},
+    "action": {
+        **dict.fromkeys(("调入", "纳入", "takein", "in", "add"), "in"),
+        **dict.fromkeys(("调出", "剔除", "dropout", "out", "remove"), "out"),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """Known by any one of its sets of headers. Its units hold unless amount / volume shows others."""
+
+    signs: tuple[str, ...]
+    # Shares in a unit of volume and yuan in a unit of amount, in daily bars of stocks and of indices.
+    units: tuple[float, float] | None = None
+    index_units: tuple[float, float] | None = None
+    # Whether its daily change is measured from the exchange's reference price. None if that is not known.
+    change_knows_ex_dates: bool | None = None
+
+
+VENDORS = {
+    "tushare": Vendor(("ts_code", "交易日期 昨收价 成交额(千元)"), (100, 1000), (100, 1000), True),
+    "baostock": Vendor(
+        ("code adjustflag", "code pctchg", "code preclose", "code pubdate", "code code_name"), (1, 1), (1, 1), True
+    ),
+    "netease": Vendor(("前收盘 股票代码 成交量",), (1, 1), None, True),
+    "akshare": Vendor(
+        ("日期 振幅 涨跌额", "最新价 今开 昨收", "日期 开盘 收盘 涨跌幅 换手率"), (100, 1), (100, 1), False
+    ),
+    "tonghuashun": Vendor(("现价 涨幅",), (1, 1), None, True),
+    "csmar": Vendor(("stkcd",), (1, 1)),
+    "sina": Vendor(("报表日期", "reportperiod securityid")),
+    "article": Vendor(("cjjg", "zljlr"), (100, 1), None, True),
+    # Known by its title or its footer.
+    "tdx": Vendor((), (1, 1), (100, 1)),
+    "file": Vendor(()),
+}
+
+# Tables that are known, and that the store has no use for.
+DECLINED = {
+    "limit_type": "it lists stocks at a limit, which `price_limits` works out from the bars",
+    "cal_date is_open": "it is a trading calendar. One is built in, and `calendar` in config.json overrules it",
+    "old_code new_code": "it lists renumbered codes. The exchanges' renumberings are built in",
+    "imp_date name": "it dates announcements, not the first day under each name. Import name changes instead",
+}
+INDEX_NICKNAMES = {
+    "000300.SH": "沪深300 hs300 csi300",
+    "000905.SH": "中证500 zz500 csi500",
+    "000852.SH": "中证1000 zz1000 csi1000",
+    "000016.SH": "上证50 sz50 sse50",
+    "000688.SH": "科创50",
+    "000001.SH": "上证指数 上证综指",
+    "399001.SZ": "深证成指",
+    "399006.SZ": "创业板指",
+}

@@ -1,0 +1,81 @@
+"""The layouts of users' tables: the aliases that a table's headers match, with what was settled when it was read."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.collector.files.matching import origins
+from stock_assets.datasets.batches import Field, Layout, Total
+from stock_assets.datasets.batches.numbers import parsed_numbers
+
+# Until this day the northbound columns held the net purchase, and since then the turnover.
+_LAST_NET_FLOW = "2024-08-16"
+_SETTLED = {
+    "bar_time": "_moment",
+    "quote_time": "_moment",
+    "tick_time": "_time",
+    "sequence": "_row",
+    "level": "_level",
+    "kind": "_kind",
+    "channel": "_channel",
+    "index_symbol": "_index",
+    "first_day": "_first",
+    "last_day": "_last",
+    "_doubt": "_doubt",
+    "_written_at": "_saved_at",
+}
+_UNITS = {"volume": "_volume_unit", "amount": "_amount_unit", "_change": "_change_unit", "_change_pct": "_percent_unit"}
+
+
+def layout(kind: str, names: list[str]) -> Layout:
+    found = origins(kind, tuple(name for name in names if not name.startswith("_")))
+    if kind == "bshgt":
+        return _northbound(found)
+    settled = {column: Field(name) for column, name in _SETTLED.items() if name in names}
+    scaled = {
+        column: _in_unit(found[column], unit) for column, unit in _UNITS.items() if column in found and unit in names
+    }
+    if "_volume_unit" not in names:
+        return {**found, **settled, **scaled}
+    has_volume = "volume" in found
+    return {
+        **found,
+        **settled,
+        **scaled,
+        "_volume_unknown": lambda raw: pc.or_(raw["_volume_unit"].is_null(), not has_volume),
+    }
+
+
+def _in_unit(origin: Field | Total, unit: str) -> Field | Total:
+    if isinstance(origin, Total):
+        return replace(origin, parts=tuple(replace(part, scale=lambda raw: raw[unit]) for part in origin.parts))
+
+    def scale(raw: pa.Table) -> pa.Array:
+        if not raw[unit].null_count:
+            return raw[unit]
+        # Nothing is nothing in any unit, and marks a day without trades.
+        is_zero = pc.equal(parsed_numbers(raw[origin.choices[0]])[0], 0)
+        return pc.if_else(pc.and_(is_zero, unit == "_volume_unit"), 1.0, raw[unit])
+
+    return replace(origin, scale=scale, decimals=2 if unit == "_amount_unit" else None)
+
+
+def _northbound(found: dict[str, Field | Total]) -> Layout:
+    def part(channel: str, is_net: bool) -> Field:
+        origin = found[channel]
+        assert isinstance(origin, Field)
+
+        def scale(raw: pa.Table) -> pa.Array:
+            is_early = pc.less_equal(raw["_day"], pa.scalar(_LAST_NET_FLOW).cast(pa.date32()))
+            return pc.if_else(
+                pc.and_(pc.equal(raw["_channel"], channel), pc.equal(is_early, is_net)), origin.scale, None
+            )
+
+        return replace(origin, scale=scale)
+
+    totals = {
+        name: Total((part("shanghai", name == "net_buy"), part("shenzhen", name == "net_buy")), 0)
+        for name in ("net_buy", "amount")
+    }
+    return {**totals, "channel": Field("_channel")}

@@ -1,0 +1,122 @@
+"""Matching a table's headers with the table of aliases."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import takewhile
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.collector.files.format import Refused
+from stock_assets.collector.files.headers import CODES, KINDS, PLACES, UNITS, VENDORS
+from stock_assets.datasets.batches import Field, Total
+from stock_assets.datasets.batches.columns import one_array
+from stock_assets.datasets.batches.numbers import parsed_numbers
+
+_ANNOTATED = re.compile(r"(?:[一二三四五六七八]、)?(.*?)_?(?:\(([^()]*)\)|(%))?(?:\[\d{8}\])?")
+_ALL_ALIASES = {
+    part.partition("*")[0]
+    for aliases in (*PLACES.values(), *(each for kind in KINDS.values() for each in kind.columns.values()))
+    for part in re.split("[ +]", aliases)
+}
+UNNAMED = "column "
+
+
+def column_names(cells: Sequence[object]) -> list[str]:
+    """In lower case, and without a prefix that all share. A header that means nothing here may be repeated."""
+    names = [
+        "_".join(unicodedata.normalize("NFKC", str(cell or "")).strip("\ufeff \t\"'_#").lower().split())
+        for cell in cells
+    ]
+    words = zip(*(name.split("_")[:-1] for name in names if name), strict=False)
+    prefix = "_".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, words)) if len(names) > 2 else ""
+    names = [name[len(prefix) + 1 :] for name in names] if prefix else names
+    seen: set[str] = set()
+    for place, name in enumerate(names):
+        if not name or (name in seen and _bare(name)[0] not in _ALL_ALIASES):
+            names[place] = f"{UNNAMED}{place + 1}"
+        seen.add(name)
+    return names
+
+
+def require_distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise Refused(f"it has two columns named `{next(name for name in names if names.count(name) > 1)}`")
+    return names
+
+
+def known_headers(names: Sequence[str]) -> int:
+    return sum(_bare(name)[0] in _ALL_ALIASES for name in names)
+
+
+@lru_cache(maxsize=4096)
+def _bare(name: str) -> tuple[str, float | None]:
+    """The header without its unit, and the unit. Other words in brackets, such as 前复权, make another header."""
+    match = _ANNOTATED.fullmatch(name)
+    if not match or (match[2] is not None and match[2] not in UNITS):
+        return name, None
+    return match[1], UNITS.get(match[2] or match[3])
+
+
+@lru_cache(maxsize=1024)
+def origins(kind: str, names: tuple[str, ...]) -> dict[str, Field | Total]:
+    """Where each column of the kind is found, if it is."""
+    found = {_bare(name)[0]: name for name in reversed(names)}
+
+    def origin(column: str, alias: str) -> Field:
+        header, _, scale = alias.partition("*")
+        codes = CODES.get(column, {}) | CODES.get(header, {})
+        unit = _bare(found[header])[1] or float(scale or 1)
+        return Field(found[header], unit, None if unit == 1 else 6, codes or None)
+
+    chosen: dict[str, Field | Total] = {}
+    for column, aliases in (PLACES | KINDS[kind].columns).items():
+        for parts in (alias.split("+") for alias in aliases.split()):
+            if column not in chosen and all(part.partition("*")[0] in found for part in parts):
+                fields = tuple(origin(column, part) for part in parts)
+                chosen[column] = Total(fields, 4) if len(fields) > 1 else fields[0]
+    return chosen
+
+
+@dataclass(frozen=True)
+class Match:
+    """A table, read as one kind."""
+
+    kind: str
+    table: pa.Table
+
+    @cached_property
+    def origins(self) -> dict[str, Field | Total]:
+        return origins(self.kind, tuple(self.table.column_names))
+
+    @property
+    def lacking(self) -> list[str]:
+        return [need for need in KINDS[self.kind].needs.split() if self.origins.keys().isdisjoint(need.split("|"))]
+
+    def header(self, column: str) -> str | None:
+        origin = self.origins.get(column)
+        return origin.choices[0] if isinstance(origin, Field) else None
+
+    def text(self, column: str) -> pa.Array | None:
+        header = self.header(column)
+        return one_array(self.table[header]) if header else None
+
+    def stated_unit(self, column: str) -> float | None:
+        return _bare(self.header(column) or "")[1]
+
+    def numbers(self, column: str) -> np.ndarray:
+        """As written, with no unit applied. NaN where there is none."""
+        if (origin := self.origins.get(column)) is None:
+            return np.full(self.table.num_rows, np.nan)
+        parts = origin.parts if isinstance(origin, Total) else [origin]
+        return np.asarray(sum(np.asarray(parsed_numbers(one_array(self.table[part.choices[0]]))[0]) for part in parts))
+
+
+def vendor_of(names: Sequence[str], title: str) -> str:
+    if re.search(r"通达信|复权|分钟线|^\S+ \(\d{6}\)$", title):
+        return "tdx"
+    have = {*names, *(_bare(name)[0] for name in names)}
+    return next((name for name, v in VENDORS.items() if any(have.issuperset(s.split()) for s in v.signs)), "file")

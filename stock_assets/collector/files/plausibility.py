@@ -1,0 +1,70 @@
+"""Refusing bars that are sound row by row, yet are not the unadjusted bars that the store holds."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.collector.files.format import Refused
+from stock_assets.collector.files.units import Trades
+
+_ADVICE = "Only unadjusted prices are stored, and `kline_qfq` and `kline_hfq` are derived from them. Save it as 不复权"
+_ADJUSTED = re.compile(r"[前后]复权|(?<![a-z])[qh]fq(?![a-z])", re.I)
+_LONGER = re.compile(r"[周月季年]线|weekly|monthly", re.I)
+# Real bars stray from their range now and then, but not so many in a row.
+STRAYS_IN_A_ROW = 8
+
+
+def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, has_amount: bool) -> None:
+    """A name is weak evidence, so it counts only where there is no amount to test."""
+    if word := _ADJUSTED.search(title):
+        raise Refused(f"its title says {word[0]}, so its prices are adjusted. {_ADVICE}")
+    if (
+        "adjustflag" in table.column_names
+        and pc.any(pc.match_substring_regex(table["adjustflag"], r"^\s*[12]")).as_py()
+    ):
+        raise Refused(f"its `adjustflag` is not 3, so its prices are adjusted. {_ADVICE}")
+    if not has_amount and "不复权" not in title and (word := _ADJUSTED.search(f"{path.parent.name} {path.stem}")):
+        raise Refused(f"its path says {word[0]}, so its prices are taken as adjusted. {_ADVICE}")
+
+
+def require_unadjusted(trades: Trades, yuan_per_share: float, is_orderly: np.ndarray, decimals: int) -> None:
+    """The rows are in order of symbol and time. `is_orderly` marks those whose average price must be in range."""
+    ticks = trades.prices[1][trades.prices[1] > 0] * 10**decimals
+    # Single precision is good to seven digits.
+    off_tick = np.count_nonzero(np.abs(ticks - np.rint(ticks)) > np.maximum(0.001, ticks * 2e-7))
+    if off_tick > max(2, 0.05 * len(ticks)) or 0 < off_tick == len(ticks):
+        raise Refused(f"{off_tick:,} of its prices are finer than the exchange's tick, so they are adjusted. {_ADVICE}")
+    rows = trades.is_testable & is_orderly
+    sides = trades.side(yuan_per_share)[rows]
+    if np.count_nonzero(sides) < 5:
+        return
+    # A row in another unit is for the rules to reject.
+    for power in (-4, -3, -2, -1, 1, 2, 3, 4):
+        sides[trades.side(yuan_per_share * 10.0**power)[rows] == 0] = 0
+    span = min(STRAYS_IN_A_ROW, len(sides))
+    if np.abs(np.convolve(sides, np.ones(span), "valid")).max() == span or abs(sides.sum()) > max(10, 0.3 * len(sides)):
+        raise Refused(
+            f"amount / volume lies outside the range of {np.count_nonzero(sides):,} of its {len(sides):,} bars in any "
+            f"unit, as it does when prices are adjusted. {_ADVICE}"
+        )
+
+
+def require_daily(days: np.ndarray, follows_same_symbol: np.ndarray, path: Path, title: str) -> None:
+    gaps = np.diff(days).astype(int)[follows_same_symbol[1:]]
+    is_weekly, is_monthly = (
+        np.mean((gaps >= low) & (gaps <= high)) if len(gaps) >= 8 else 0 for low, high in ((5, 9), (25, 36))
+    )
+    if _LONGER.search(f"{title} {path.stem}") or max(is_weekly, is_monthly) > 0.75:
+        raise Refused(
+            "its bars are of weeks or months, which are views of the daily ones. If they are daily, give --dataset kline"
+        )
+
+
+def require_decimal_points(prices: pa.Array) -> None:
+    prices = prices[:1000]
+    commas = prices.filter(pc.ends_with(pc.utf8_rtrim(prices, "0123456789 "), ","))
+    if len(commas) and not pc.any(pc.match_substring(prices, ".")).as_py():
+        raise Refused(f"its prices, such as {commas[0].as_py()!r}, must have a decimal point, not a comma")

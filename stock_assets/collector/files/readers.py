@@ -1,0 +1,189 @@
+"""Reading the tables that are not bars."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.collector.files.bars import NO_UNIT, read_bars, with_units
+from stock_assets.collector.files.days import moments, named_day, saved_at
+from stock_assets.collector.files.format import Reading, Refused
+from stock_assets.collector.files.found import Found, with_columns
+from stock_assets.collector.files.headers import VENDORS
+from stock_assets.collector.files.matching import Match
+from stock_assets.collector.files.symbols import nicknamed_index, symbol_of_file
+from stock_assets.collector.files.units import Trades, describe, stock_units
+from stock_assets.collector.records import filed
+from stock_assets.datasets.batches.columns import day_numbers, days_of, encoded, kinds_of, map_distinct
+from stock_assets.market.renumbering import CURRENT_SYMBOL
+from stock_assets.market.symbols import kind_of
+
+# A list this long is of the whole market, so it is no older than its newest listing.
+_WHOLE_LIST = 1000
+# A stock whose rows stop for longer than this may have been anything in between.
+_LONGEST_GAP_DAYS = 20
+_FORMER_CODES = {symbol[:6] for symbol in CURRENT_SYMBOL}
+
+
+def _by_day(found: Found) -> list[Reading]:
+    table = filed(found.table, found.stocks, found.days)
+    if found.match.kind == "l2_sign" and found.times is not None:
+        table = with_columns(table, moment=moments(found.days, found.times))
+    return [found.reading(found.match.kind, table)]
+
+
+def _records(found: Found, **columns: object) -> list[Reading]:
+    for column in ("report_date", "start_date", "change_date", "ex_date"):
+        if (text := found.match.text(column)) is not None and 2 * days_of(text).null_count > len(
+            text
+        ) + text.null_count:
+            raise Refused(
+                f"its dates, such as {text.drop_null()[0].as_py()[:40]!r}, must have the year first, like 20260821 or 2026-08-21"
+            )
+    return [
+        found.reading(found.match.kind, with_columns(filed(found.table, found.stocks, found.given.today), **columns))
+    ]
+
+
+def _index_changes(found: Found) -> list[Reading]:
+    index = (
+        found.given.symbol
+        or nicknamed_index(found.path.stem, found.title)
+        or symbol_of_file(found.path, found.title, found.given)
+    )
+    if not index or kind_of(index) != "index":
+        raise Refused("its name does not say which index it is about. Give --symbol, such as 000300.SH")
+    return _records(replace(found, given=replace(found.given, symbol=None)), index=index)
+
+
+def _trades(found: Found) -> list[Reading]:
+    """Ticks or quotes."""
+    if found.times is None:
+        raise Refused("its rows have no time of day")
+    units = stock_units(Trades(found.match), VENDORS[found.vendor].units)
+    table = with_columns(
+        with_units(filed(found.table, found.stocks, found.days), units), moment=moments(found.days, found.times)
+    )
+    if found.match.kind == "onebyone":
+        table = with_columns(table, time=found.times, row=_places_in_day(table))
+    settled = describe(units, found.match)
+    return [
+        found.reading(found.match.kind, table, *settled, cautions=(NO_UNIT,) * any("unknown" in s for s in settled))
+    ]
+
+
+def _places_in_day(ticks: pa.Table) -> pa.Array:
+    """Oldest first. In a file that has the newest first, so are the ticks of one second."""
+    times, rows = ticks["_moment"].cast(pa.int64()).fill_null(0).to_numpy(), np.arange(ticks.num_rows)
+    is_reversed = np.sign(np.diff(times)).sum() < 0
+    groups = ticks["_symbol"].combine_chunks().indices.fill_null(-1).to_numpy().astype(np.int64) * 2**32 + day_numbers(
+        ticks["_day"]
+    )
+    order = np.lexsort((-rows if is_reversed else rows, times, groups))
+    places = np.empty_like(rows)
+    places[order] = rows - np.searchsorted(groups[order], groups[order])
+    return pa.array(places)
+
+
+def _northbound(found: Found) -> list[Reading]:
+    rows = filed(found.table, "", found.days)
+    return [
+        found.reading("bshgt", pa.concat_tables(with_columns(rows, channel=each) for each in ("shanghai", "shenzhen")))
+    ]
+
+
+def _stock_list(found: Found) -> list[Reading]:
+    """Its day decides which of two lists is the newer. Only a stated day also dates its names."""
+    match, today = found.match, found.given.today
+
+    def newest(column: str) -> date | None:
+        if (text := match.text(column)) is None:
+            return None
+        days = days_of(text)
+        return pc.max(days.filter(pc.less_equal(days, today))).as_py()
+
+    stated = found.given.day or newest("_day") or named_day(found.path)
+    implied = (
+        max(filter(None, map(newest, ("list_date", "delist_date"))), default=None)
+        if found.table.num_rows >= _WHOLE_LIST
+        else None
+    )
+    day = min(max(filter(None, (stated, implied)), default=saved_at(found.path).date()), today)
+    table = filed(found.table, _without_former_codes(found), day)
+    if not stated:
+        return [
+            found.reading(
+                "stock_list", table, cautions=("a list with no date says nothing of ST status on any day. Give --date",)
+            )
+        ]
+    if (gone := match.text("delist_date")) is not None:
+        is_current = pc.fill_null(pc.greater(days_of(gone), day), True)
+    else:
+        is_current = pa.repeat(True, table.num_rows)
+    return [
+        found.reading("stock_list", table, f"as of {day}"),
+        *_history(found, table.filter(is_current), "name", "industry"),
+    ]
+
+
+def _without_former_codes(found: Found) -> pa.Array:
+    """A list may have a stock under its former code too, as delisted. That row is left for a rule to reject."""
+    symbols, written = found.stocks.cast(pa.string()), found.match.text("_symbol")
+    former = map_distinct(
+        written, lambda text: next(iter(_FORMER_CODES.intersection(re.findall(r"\d{6}", text))), None), pa.string()
+    ).cast(pa.string())
+    is_doubled = pc.is_in(symbols, symbols.filter(former.is_null()))
+    label = pc.binary_join_element_wise(former, "(former code)", " ")
+    return pc.if_else(pc.and_(former.is_valid(), is_doubled), label, symbols).dictionary_encode()
+
+
+def _bars_and_history(found: Found) -> list[Reading]:
+    """Users join today's names on to old bars, so a name counts only from a snapshot or from NetEase."""
+    readings = read_bars(found)
+    has_true_names = not found.is_dated or found.vendor == "netease"
+    for reading in [each for each in readings if each.kind == "bars"]:
+        table = (
+            reading.table if found.is_dated else reading.table.filter(Match("bars", reading.table).numbers("close") > 0)
+        )
+        readings += _history(found, table, "is_st", *(["name", "industry"] if has_true_names else []))
+    return readings
+
+
+def _history(found: Found, table: pa.Table, *columns: str) -> list[Reading]:
+    """A row for each run of days on which a stock was the same."""
+    headers = list(filter(None, map(Match("stock_history", table).header, columns)))
+    if not headers:
+        return []
+    rows = (
+        table.select([*headers, "_symbol", "_day"])
+        .filter(pc.equal(kinds_of(table["_symbol"]), "stock"))
+        .filter(pc.field("_day").is_valid())
+    )
+    rows = rows.take(np.lexsort((day_numbers(rows["_day"]), encoded(rows["_symbol"]).indices.to_numpy())))
+    starts = np.diff(day_numbers(rows["_day"]), prepend=-(2**30)) > _LONGEST_GAP_DAYS
+    for name in ("_symbol", *headers):
+        starts[1:] |= np.diff(encoded(rows[name]).indices.fill_null(-1).to_numpy()) != 0
+    runs = rows.filter(starts)
+    runs = with_columns(
+        runs.drop_columns("_day"),
+        first=runs["_day"],
+        last=rows["_day"].filter(np.roll(starts, -1)),
+        day=found.given.today,
+    )
+    return [found.reading("stock_history", runs)] if runs.num_rows else []
+
+
+READERS: dict[str, Callable[[Found], list[Reading]]] = {
+    "bars": _bars_and_history,
+    **dict.fromkeys(("onebyone", "realtime"), _trades),
+    **dict.fromkeys(("l2_sign", "published_limits", "zjlrqs", "longhubang", "st_list"), _by_day),
+    **dict.fromkeys(("finance", "name_changes"), _records),
+    "corporate_actions": lambda found: _records(found, kind="dividend"),
+    "index_changes": _index_changes,
+    "bshgt": _northbound,
+    "stock_list": _stock_list,
+}

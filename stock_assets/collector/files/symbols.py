@@ -1,0 +1,91 @@
+"""Which security each row of a file is about."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.collector.files.format import Given, Refused
+from stock_assets.collector.files.headers import INDEX_NICKNAMES
+from stock_assets.datasets.batches.columns import constant_text, map_distinct
+from stock_assets.market.symbols import kind_of, parse_symbol
+
+_IN_NAME = re.compile(
+    r"(?<![0-9a-z])(?:(sh|sz|bj)[.#_]?)?(\d{6})(?:[._]?(sh|sz|bj|ss|xshg|xshe)(?![a-z]))?(?!\d)", re.I
+)
+# A bare code that starts so is a Shenzhen stock's, and may be a Shanghai index's too.
+UNDECIDED = "?"
+
+
+@lru_cache(maxsize=65536)
+def _spelt(text: str) -> str:
+    """Spreadsheets drop leading zeros. Text that is no symbol stays as it is, for a rule to reject."""
+    code = unicodedata.normalize("NFKC", text).strip(" \t=\"'").lower()
+    code = re.sub(r"^of\.|^stock_(..)_", r"\1", code)
+    if re.fullmatch(r"\d{1,6}(\.0+)?", code):
+        code = code.partition(".")[0].zfill(6)
+        if code.startswith("000"):
+            return code + UNDECIDED
+    return parse_symbol(code) or text
+
+
+def _in_name(name: str) -> str | None:
+    for prefix, code, suffix in _IN_NAME.findall(name):
+        symbol = _spelt(f"{prefix}{code}{suffix}")
+        if symbol.endswith(UNDECIDED) or kind_of(symbol) in ("stock", "index", "fund"):
+            return symbol
+    return None
+
+
+def nicknamed_index(*names: str) -> str | None:
+    text = " ".join(names).lower()
+    found = [s for s, nicks in INDEX_NICKNAMES.items() if re.search(f"({nicks.replace(' ', '|')})(?![0-9]|etf)", text)]
+    return found[0] if len(found) == 1 else None
+
+
+def symbol_of_file(path: Path, title: str, given: Given) -> str | None:
+    """From the flag, the title, the file's name or its folders', in that order."""
+    folders = [folder.name for folder in path.absolute().parents[:2]]
+    named = list(filter(None, map(_in_name, (title, path.stem))))
+    if given.symbol:
+        if named and given.symbol[:6] != named[0][:6]:
+            raise Refused(f"its name or title says {named[0].rstrip(UNDECIDED)}, and --symbol says {given.symbol}")
+        return given.symbol
+    if not (named := named or list(filter(None, map(_in_name, folders)))):
+        return None
+    if named[0].endswith(UNDECIDED):
+        exchanges = (each for each in named if each[:6] == named[0][:6] and kind_of(each))
+        in_folder = (f"{named[0][:6]}.{name.upper()}" for name in folders if name.lower() in ("sh", "sz"))
+        return next(exchanges, next(in_folder, named[0]))
+    return named[0]
+
+
+def symbols_in(
+    column: pa.Array | None, rows: int, path: Path, title: str, given: Given, fallback: str | None = None
+) -> pa.Array:
+    """A code that may be a stock's or an index's ends in `UNDECIDED`."""
+    if column is None:
+        if not (symbol := symbol_of_file(path, title, given) or fallback):
+            raise Refused(
+                "neither a column nor its name says which security it holds. Give --symbol, such as 600519.SH"
+            )
+        return constant_text(symbol, rows)
+    symbols = map_distinct(column, _spelt, pa.string())
+    if len(symbols.dictionary) == 1 and (only := symbols.dictionary[0].as_py()).endswith(UNDECIDED):
+        named = given.symbol or symbol_of_file(path, title, given)
+        return constant_text(named, rows) if named and named[:6] == only[:6] else symbols
+    return symbols
+
+
+def decided(symbols: pa.Array, exchange: str) -> pa.Array:
+    def decide(symbol: str) -> str:
+        return (parse_symbol(f"{symbol[:6]}.{exchange}") or symbol) if symbol.endswith(UNDECIDED) else symbol
+
+    return map_distinct(symbols, decide, pa.string()) if has_undecided(symbols) else symbols
+
+
+def has_undecided(symbols: pa.Array) -> bool:
+    return bool(pc.any(pc.ends_with(symbols.dictionary, UNDECIDED)).as_py())

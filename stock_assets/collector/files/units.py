@@ -1,0 +1,98 @@
+"""Settling lots or shares and yuan or thousands, from the header and from amount / volume against the price."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stock_assets.collector.files.matching import Match
+
+Units = tuple[float | None, float | None]
+# In yuan a share: what amount / volume is for the broad indices, and for any.
+_BROAD_AVERAGE, _ANY_AVERAGE = (5, 45), (2, 200)
+# In thousands of yuan, this would be more than the whole market has ever traded in a day.
+_SURELY_YUAN = 5e9
+
+
+@dataclass(frozen=True)
+class Trades:
+    """A table's quantities and prices as written."""
+
+    match: Match
+
+    @cached_property
+    def volume(self) -> np.ndarray:
+        return self.match.numbers("volume")
+
+    @cached_property
+    def amount(self) -> np.ndarray:
+        return self.match.numbers("amount")
+
+    @cached_property
+    def prices(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = ("low", "high") if "low" in self.match.origins else ("price", "price")
+        return self.match.numbers(low), self.match.numbers(high)
+
+    @cached_property
+    def is_testable(self) -> np.ndarray:
+        return np.asarray((self.volume > 0) & (self.amount > 0) & (self.prices[1] != 0))
+
+    def side(self, yuan_per_share: float) -> np.ndarray:
+        """1 where the average price lies above the range, -1 below, and otherwise 0. It allows for rounding."""
+        low, high = self.prices
+        with np.errstate(all="ignore"):
+            average, slack = self.amount / self.volume * yuan_per_share, 1.003 + 1 / self.volume + 1 / self.amount
+            return np.asarray(((average > high * slack).astype(int) - (average * slack < low)) * self.is_testable)
+
+    def fits(self, units: tuple[float, float]) -> int:
+        return int(np.count_nonzero(self.is_testable & (self.side(units[1] / units[0]) == 0)))
+
+
+def _candidates(match: Match, usual: tuple[float, float] | None) -> list[tuple[float, float]]:
+    """A unit in the header is final. A vendor's usual ones come first."""
+    volume, amount = match.stated_unit("volume"), match.stated_unit("amount")
+    others = [(v, a) for v in (1, 100) for a in ((1, 1000) if usual else (1, 1000, 10_000))]
+    return list(dict.fromkeys((volume or v, amount or a) for v, a in [*filter(None, [usual]), *others]))
+
+
+def stock_units(trades: Trades, usual: tuple[float, float] | None) -> Units:
+    """Shares in a unit of volume, and yuan in a unit of amount. None for one that cannot be known."""
+    match, candidates = trades.match, _candidates(trades.match, usual)
+    best = (
+        candidates[0] if 2 * trades.fits(candidates[0]) > trades.is_testable.sum() else max(candidates, key=trades.fits)
+    )
+    if trades.fits(best) or usual or len(candidates) == 1:
+        return best
+    volume = trades.volume[trades.volume > 0]
+    # A share has no parts, and whole lots are always hundreds of shares.
+    shown = 100 if np.any(volume % 1) else 1 if len(volume) >= 10 and not np.any(volume % 100) else None
+    return match.stated_unit("volume") or shown, match.stated_unit("amount")
+
+
+def index_units(trades: Trades, usual: tuple[float, float] | None, is_broad: np.ndarray) -> Units:
+    """An index's amount / volume is its members' average price, which says less."""
+    match, rows = trades.match, trades.is_testable
+    candidates = _candidates(match, usual)
+    if usual or len(candidates) == 1:
+        return candidates[0]
+    if (rows & is_broad).any():
+        rows, (least, most) = rows & is_broad, _BROAD_AVERAGE
+    elif rows.any() and np.median(trades.amount[rows]) > _SURELY_YUAN:
+        candidates, (least, most) = [units for units in candidates if units[1] == 1], _ANY_AVERAGE
+    else:
+        candidates = []
+    fitting = (
+        units
+        for units in candidates
+        if least <= np.median(trades.amount[rows] / trades.volume[rows]) * units[1] / units[0] < most
+    )
+    return next(fitting, (match.stated_unit("volume"), match.stated_unit("amount")))
+
+
+def describe(units: Units, match: Match) -> list[str]:
+    words = {"volume": {1: "shares", 100: "lots"}, "amount": {1: "yuan", 1000: "thousands of yuan"}}
+    return [
+        f"{name} in {words[name].get(int(unit), f'units of {unit:,.0f}')}" if unit else f"{name} in an unknown unit"
+        for name, unit in zip(words, units, strict=True)
+        if name in match.origins
+    ]

@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+from stock_assets.bundled import sql_text
+from stock_assets.datasets.common import SYMBOL
+from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.datasets.finance import DATE_BASIS, FIGURES, FLOWS, REPORT_DATE, VISIBLE_DATE
+
+_QUARTER = "round(own.{0} - if(month(report_date) = 3, 0, quarter_before.{0}), 2) AS {0}_q"
+_YEAR = "round(own.{0} + if(month(report_date) = 12, 0, last_year.{0} - year_before.{0}), 2) AS {0}_ttm"
+
+DATASET = Dataset(
+    name="finance_pit",
+    description="Each report as it was known from day to day. As of a day, filter on `day BETWEEN visible_date AND "
+    "until_date`. A quarter or a trailing year is null while a report that it needs is not visible.",
+    columns=(
+        SYMBOL,
+        REPORT_DATE,
+        VISIBLE_DATE,
+        Column("until_date", "DATE", "The last day before it, or a report that it draws on, changed. Or 9999-12-31"),
+        replace(DATE_BASIS, description="As in `finance`, for the report's own newest figures"),
+        *FIGURES,
+        *(replace(c, name=f"{c.name}_q", description=f"`{c.name}` of the single quarter") for c in FLOWS),
+        *(replace(c, name=f"{c.name}_ttm", description=f"`{c.name}` of the trailing twelve months") for c in FLOWS),
+    ),
+    key=("symbol", "report_date", "visible_date"),
+    layer="view",
+    history="records",
+    inputs=("finance",),
+    query=sql_text("views/finance_pit").format(
+        newest=", ".join(f"last_value({c.name} IGNORE NULLS) OVER in_order AS {c.name}" for c in FIGURES),
+        figures=", ".join(
+            [*(f"own.{c.name}" for c in FIGURES), *(form.format(c.name) for form in (_QUARTER, _YEAR) for c in FLOWS)]
+        ),
+        any_figure=f"coalesce({', '.join(c.name for c in FIGURES)})",
+    ),
+)

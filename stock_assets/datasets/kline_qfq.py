@@ -1,0 +1,5 @@
+from stock_assets.datasets.bars import adjusted_bars
+
+DATASET = adjusted_bars(
+    "kline_qfq", "DATE '9999-12-31'", "Daily bars adjusted by ratio, so that each stock's newest bar is as traded."
+)

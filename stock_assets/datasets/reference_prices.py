@@ -1,0 +1,46 @@
+from stock_assets.bundled import sql_text
+from stock_assets.datasets.common import SYMBOL, TRADE_DATE
+from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Rule
+
+DATASET = Dataset(
+    name="reference_prices",
+    description="Each bar's reference price, and the step that it makes in the stock's adjustment factor.",
+    columns=(
+        SYMBOL,
+        TRADE_DATE,
+        Column("previous_day", "DATE", "The stock's previous traded day. Null if the store may lack a bar between"),
+        Column("reference", "DOUBLE", "The price that the day's return and limits are measured from", "CNY"),
+        Column("step", "DOUBLE", "The previous close over the reference. It is 1 except on an ex-date"),
+        Column(
+            "basis",
+            "VARCHAR",
+            "What the step rests on: `pre_close`, `corporate_actions` or `first_bar`. With `previous_close` (no data) "
+            "or `gap` (the store lacks the day before), an ex-date would go unseen",
+        ),
+        Column(
+            "by_actions", "DOUBLE", "The reference that `corporate_actions` implies, where it covers the day", "CNY"
+        ),
+    ),
+    key=("symbol", "trade_date"),
+    layer="analysis",
+    inputs=("kline",),
+    consults=("corporate_actions",),
+    lookback=ALL_HISTORY,
+    facts=sql_text("analysis/reference_prices_facts").format(covered=sql_text("analysis/actions_covered")),
+    rules=(
+        Rule(
+            "actions_agree",
+            "abs(reference - by_actions) > 0.015 + reference / 20000",
+            "warn",
+            20,
+            "The exchange's reference price is what the corporate actions imply",
+        ),
+        Rule(
+            "has_adjustment_data",
+            "basis in ('previous_close', 'gap')",
+            "warn",
+            10,
+            "A reference price or corporate actions show whether the day is an ex-date",
+        ),
+    ),
+)

@@ -1,0 +1,19 @@
+from stock_assets.bundled import sql_text
+from stock_assets.datasets.common import SYMBOL
+from stock_assets.datasets.declaration import Column, Dataset
+
+DATASET = Dataset(
+    name="st_periods",
+    description="The periods over which each stock's ST status is known. Outside them it is not.",
+    columns=(
+        SYMBOL,
+        Column("first_day", "DATE", "The period's first day"),
+        Column("last_day", "DATE", "Its last"),
+        Column("is_st", "BOOLEAN", "Whether it was ST or *ST"),
+    ),
+    key=("symbol", "first_day"),
+    layer="view",
+    history="records",
+    inputs=("name_changes", "stock_history", "st_list"),
+    query=sql_text("views/st_periods"),
+)

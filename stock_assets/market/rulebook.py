@@ -1,0 +1,120 @@
+"""The exchanges' rules by board and date: price limits, days without one, lots and fees."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from stock_assets.market.calendar import FIRST_TRADING_DAY
+from stock_assets.market.symbols import BOARDS
+
+NO_LIMIT, UNKNOWN = float("inf"), float("nan")
+_MAIN = ("sh_main", "sz_main")
+_SHANGHAI, _SHENZHEN = ("sh_main", "star"), ("sz_main", "chinext")
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """From `start` on, these terms have these values on these boards. `RulebookChange` in settings describes them."""
+
+    start: date
+    boards: Sequence[str]
+    terms: Mapping[str, float]
+
+
+def _on(day: str, boards: Sequence[str], **terms: float) -> Amendment:
+    return Amendment(date.fromisoformat(day), boards, terms)
+
+
+def _stamp_duty(day: str, buyer: float, seller: float) -> Amendment:
+    return _on(day, BOARDS, stamp_duty_buy_pct=buyer, stamp_duty_sell_pct=seller)
+
+
+_FIRST = str(FIRST_TRADING_DAY)
+_PLAIN_FIRST_DAY = {"first_day_up_pct": UNKNOWN, "first_day_down_pct": UNKNOWN}
+# A term is unknown before its first amendment. The early 1990s had several regimes, and Beijing's stocks traded over
+# the counter until the Select tier opened.
+BUILT_IN = (
+    _on("1992-05-21", _MAIN, limit_pct=NO_LIMIT, st_limit_pct=NO_LIMIT),
+    _on("1996-12-16", _MAIN, limit_pct=10, st_limit_pct=10),
+    _on("1998-04-22", _MAIN, st_limit_pct=5),
+    _on("2007-01-08", _MAIN, unreformed_limit_pct=5),
+    _on("2009-10-30", ["chinext"], limit_pct=10, st_limit_pct=5),
+    _on("2019-07-22", ["star"], limit_pct=20, st_limit_pct=20),
+    _on("2020-07-27", ["beijing"], limit_pct=30, st_limit_pct=30),
+    _on("2020-08-24", ["chinext"], limit_pct=20, st_limit_pct=20),
+    _on("2026-07-06", _MAIN, st_limit_pct=10),
+    # These go by the listing date.
+    _on(_FIRST, BOARDS, free_days=1),
+    _on("2014-01-01", [*_MAIN, "chinext"], free_days=0, first_day_up_pct=44, first_day_down_pct=36),
+    _on("2019-07-22", ["star"], free_days=5),
+    _on("2020-08-24", ["chinext"], free_days=5, **_PLAIN_FIRST_DAY),
+    _on("2023-04-10", _MAIN, free_days=5, **_PLAIN_FIRST_DAY),
+    # Whether a delisting period's first day has no limit.
+    _on(_FIRST, BOARDS, delisting_opens_free=0),
+    _on("2020-08-24", ["chinext", "star", "beijing"], delisting_opens_free=1),
+    _on("2020-12-31", _MAIN, delisting_opens_free=1),
+    _on(_FIRST, BOARDS, min_buy=100, buy_step=100, max_order=1_000_000),
+    _on(_FIRST, ["star"], min_buy=200, buy_step=1, max_order=100_000),
+    _on(_FIRST, ["beijing"], buy_step=1),
+    _on("2020-08-24", ["chinext"], max_order=300_000),
+    _stamp_duty("2001-11-16", 0.2, 0.2),
+    _stamp_duty("2005-01-24", 0.1, 0.1),
+    _stamp_duty("2007-05-30", 0.3, 0.3),
+    _stamp_duty("2008-04-24", 0.1, 0.1),
+    _stamp_duty("2008-09-19", 0, 0.1),
+    _stamp_duty("2023-08-28", 0, 0.05),
+    # Shanghai charged on the par value, which is one yuan a share.
+    _on(_FIRST, _SHANGHAI, transfer_fee_pct=0, transfer_fee_per_share=0.0005),
+    _on(_FIRST, _SHENZHEN, transfer_fee_pct=0.00255, transfer_fee_per_share=0),
+    _on(_FIRST, ["beijing"], transfer_fee_pct=0.0025, transfer_fee_per_share=0),
+    _on("2012-06-01", _SHANGHAI, transfer_fee_per_share=0.000375),
+    _on("2015-08-01", (*_SHANGHAI, *_SHENZHEN), transfer_fee_pct=0.002, transfer_fee_per_share=0),
+    _on("2022-04-29", BOARDS, transfer_fee_pct=0.001),
+)
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    """Its methods take arrays or single values. A board is its place in `BOARDS`, and a day is a `datetime64`."""
+
+    changes: Sequence[Amendment] = ()
+
+    def term(self, name: str, boards: Any, days: Any) -> np.ndarray:
+        """NaN where it is not known. On one date, the user's change follows the built-in one."""
+        amendments = sorted((a for a in (*BUILT_IN, *self.changes) if name in a.terms), key=lambda a: a.start)
+        table = np.full((len(amendments) + 1, len(BOARDS)), UNKNOWN)
+        for row, amendment in enumerate(amendments, start=1):
+            table[row:, [BOARDS.index(board) for board in amendment.boards]] = amendment.terms[name]
+        starts = np.array([amendment.start for amendment in amendments], "datetime64[D]")
+        return np.asarray(table[np.searchsorted(starts, days, side="right"), boards])
+
+    def narrowest_limit_pct(self) -> float:
+        return min(each.terms.get("limit_pct", NO_LIMIT) for each in (*BUILT_IN, *self.changes))
+
+    def buyable(self, shares: Any, boards: Any, days: Any) -> np.ndarray:
+        """The most that can be bought, up to `shares`."""
+        least, step = self.term("min_buy", boards, days), self.term("buy_step", boards, days)
+        return np.where(shares >= least, least + (shares - least) // step * step, 0).astype(np.int64)
+
+    def fees(self, shares: Any, prices: Any, boards: Any, days: Any) -> np.ndarray:
+        """Stamp duty and transfer fee in CNY. A sale has negative shares. Commission is the broker's, and not here."""
+        bought, sold, transfer, per_share = (
+            self.term(name, boards, days)
+            for name in ("stamp_duty_buy_pct", "stamp_duty_sell_pct", "transfer_fee_pct", "transfer_fee_per_share")
+        )
+        percent = np.where(np.less(shares, 0), sold, bought) + transfer
+        return np.asarray(np.abs(shares) * (prices * percent / 100 + per_share))
+
+
+def limit_prices(reference: Any, up_pct: Any, down_pct: Any, boards: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Infinite where there is no limit. The arithmetic is in whole numbers, because 8.45 * 1.1 in floats rounds down.
+
+    Shanghai and Shenzhen round half up, and Beijing inward. A limit is at least a fen from the reference.
+    """
+    fen, is_inward = np.rint(np.multiply(reference, 100)), np.equal(boards, BOARDS.index("beijing"))
+    up = np.floor((fen * np.rint(10_000 + np.multiply(up_pct, 100)) + np.where(is_inward, 0, 5000)) / 10_000)
+    down = np.floor((fen * np.rint(10_000 - np.multiply(down_pct, 100)) + np.where(is_inward, 9999, 5000)) / 10_000)
+    return np.maximum(up, fen + 1) / 100, np.where(np.isinf(down), down, np.clip(down, 1, np.maximum(fen - 1, 1)) / 100)

@@ -1,0 +1,65 @@
+"""Dating what sources only ever give as it is now: financial reports and the stock list."""
+
+from datetime import date, timedelta
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.bundled import sql_text
+from stock_assets.datasets import dataset_named
+from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.columns import map_distinct
+from stock_assets.datasets.finance import FIGURES
+from stock_assets.market.disclosure import report_deadline
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage.merge import Change
+
+# A source that was collected this recently would have shown a report earlier if it had had it.
+WATCHING = timedelta(days=10)
+# Two sources round differently, which is no restatement.
+_AGREES = "coalesce(abs(new.{0} - old.{0}) <= if(new.source = old.source, 1e-9, 0.005) * abs(old.{0}), true)"
+
+
+def last_collected(platform: Platform, name: str) -> date | None:
+    verdicts = platform.store.catalog.verdicts(name).values()
+    return max((each.day for each in verdicts if each.state == "published" and "coverage" in each.detail), default=None)
+
+
+def dated_reports(work: Work, rows: pa.Table, collected_on: date | None) -> pa.Table:
+    """Fills in when each report became known, so that changed figures never replace the first ones."""
+    platform, today = work.platform, collected_on or work.platform.clock().date()
+    before = last_collected(platform, "finance") if collected_on else None
+    query = sql_text("cleaning/date_reports").format(
+        agrees=" AND ".join(_AGREES.format(figure.name) for figure in FIGURES),
+        figures=", ".join(f"coalesce(if(is_same, old.{f.name}, NULL), new.{f.name}) AS {f.name}" for f in FIGURES),
+    )
+    values = {
+        "today": today,
+        "is_collected": bool(collected_on),
+        "was_watching": bool(before and today - before <= WATCHING),
+    }
+    deadlines = map_distinct(rows["report_date"], report_deadline, pa.date32())
+    dated = work.reader(arriving=rows.append_column("deadline", deadlines))(query, values)
+    visible = map_distinct(dated["known_date"], lambda day: platform.calendar.shift(day, 1), pa.date32())
+    return dated.append_column("visible_date", visible).select(rows.column_names)
+
+
+def with_listing_status(work: Work, rows: pa.Table, pieces: list[Piece]) -> pa.Table:
+    """A collected list is the whole market, so a stored stock that it lacks is no longer listed."""
+    named = pa.concat_arrays([piece.table["_symbol"].combine_chunks().cast(pa.string()) for piece in pieces])
+    stored = work.reader()("SELECT symbol FROM stock_list", {})["symbol"].combine_chunks()
+    gone = stored.filter(pc.invert(pc.is_in(stored, named)))
+    listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", rows["is_listed"].fill_null(True))
+    unlisted = pa.table({"symbol": gone.dictionary_encode(), "is_listed": pa.repeat(False, len(gone))})
+    return pa.concat_tables([listed, unlisted], promote_options="default")
+
+
+def list_history(work: Work, rows: pa.Table, day: date) -> Change:
+    """Notes the names and industries of a collected list under its day."""
+    draft, values = (
+        work.draft(dataset_named("stock_history")),
+        {"day": day, "previous": work.platform.calendar.shift(day, -1)},
+    )
+    draft.add(work.reader(arriving=rows)(sql_text("cleaning/list_history"), values))
+    return Change(draft, set(draft.rows_by_day))

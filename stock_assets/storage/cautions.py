@@ -1,0 +1,31 @@
+"""What a reader of adjusted prices must be told."""
+
+import re
+
+from stock_assets.storage.catalog import Catalog
+
+_ADJUSTED = re.compile(r"\b(kline_hfq|kline_qfq|adj_factor)\b", re.I)
+_NEWEST_INPUT = "SELECT max(version) FROM versions WHERE dataset IN ('kline', 'corporate_actions') AND version <= ?"
+_READ = "SELECT max(read_version) FROM verdicts WHERE dataset = 'reference_prices'"
+_UNSEEN = "SELECT sum(json_extract(detail, '$.warnings.has_adjustment_data')) FROM verdicts WHERE dataset = 'reference_prices'"
+
+
+def unseen_ex_dates(bars: object, whose: str) -> str:
+    return (
+        f"{bars:,} bars {whose} have no adjustment data behind them, so a dividend or split there is not adjusted. "
+        "See `basis` in `adj_factor`, and import corporate actions, bars with `pre_close`, or the missing days."
+    )
+
+
+def stale_factors(catalog: Catalog, version: int) -> list[str]:
+    changed, read = (catalog.value(_NEWEST_INPUT, version) or 0), (catalog.value(_READ) or 0)
+    if changed > read:
+        return ["Bars or corporate actions are newer than the adjustment factors. Run `stock-assets refresh`."]
+    return []
+
+
+def cautions(catalog: Catalog, version: int, query: str) -> list[str]:
+    if not _ADJUSTED.search(query):
+        return []
+    unseen = catalog.value(_UNSEEN)
+    return stale_factors(catalog, version) + ([unseen_ex_dates(unseen, "in the store")] if unseen else [])
