@@ -6,10 +6,17 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from stock_assets.datasets import dataset_named
+from stock_assets.orchestrator.steps.analysing import refresh_one
+from stock_assets_tests.support.bench import Bench
+
 
 def test_tushare_by_day_2026(bench, real_data):
     folder = real_data / "tushare_by_day_2026"
-    assert bench.cli("import", folder).exit_code == bench.cli("refresh").exit_code == 0
+    withheld = sorted(folder.glob("*/stk_limit.csv"))
+    given = [path for name in ("daily", "stock_basic", "namechange") for path in folder.glob(f"*/{name}.csv")]
+    given.append(real_data / "reference/tushare_2026/st_stock.parquet")
+    assert bench.cli("import", *given).exit_code == bench.cli("refresh").exit_code == 0
     totals = """SELECT count(*), count(DISTINCT symbol), count(DISTINCT trade_date), round(sum(close), 2), sum(volume)
         FROM kline"""
     assert bench.sql(totals) == [(769_899, 5_567, 140, 22_870_732.71, 19_393_909_921_613)]
@@ -27,8 +34,18 @@ def test_tushare_by_day_2026(bench, real_data):
     )
     assert [row[0] for row in ours] == pytest.approx(vendor.pct_chg.tolist(), abs=1e-4)
     assert {row[1] for row in ours} == {None}
+    assert bench.sql("SELECT DISTINCT step FROM reference_prices WHERE trade_date = '2026-04-09'") == [(1,)]
+    assert bench.sql("SELECT limit_up, limit_down FROM daily_summary WHERE trade_date = '2026-08-21'") == [(58, 15)]
+
+    computed = bench.connect().sql("SELECT *, strftime(trade_date, '%Y%m%d')::INT AS day FROM price_limits")
+    both = computed.merge(
+        pd.concat(map(pd.read_csv, withheld)), left_on=["symbol", "day"], right_on=["ts_code", "trade_date"]
+    )
+    is_equal = (both.up_limit_x == both.up_limit_y) & (both.down_limit_x == both.down_limit_y)
+    assert len(both) == 325_798 and (is_equal | ((both.status == "no_limit") & (both.up_limit_y > 99_999))).all()
+
     version = bench.version
-    assert bench.cli("import", folder).exit_code == 0 and bench.version == version
+    assert bench.cli("import", *given).exit_code == 0 and bench.version == version
 
 
 def test_tdx_vipdoc_2023(bench, real_data):
@@ -50,3 +67,31 @@ def test_tdx_vipdoc_2023(bench, real_data):
     )
     assert [row[0] for row in ours] == other.close.tolist()
     assert [row[1] for row in ours] == pytest.approx(other.volume.tolist(), rel=0.01)
+
+
+def test_factors_match_tushares(bench, real_data):
+    folder = real_data / "adjusted_oracles/tushare_factor_2024"
+    bench.import_(folder)
+    bench.refresh()
+    theirs = pd.concat(map(pd.read_csv, folder.iterdir())).sort_values(["股票代码", "交易日期"])
+    expected = theirs["收盘价"] * theirs["复权因子"] / theirs.groupby("股票代码")["复权因子"].transform("first")
+    assert bench.connect().bars(adjust="hfq").close.tolist() == pytest.approx(expected.tolist(), rel=0.0005)
+
+
+def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(bench, real_data):
+    folder, other = real_data / "baostock_csi300_2020_2025", Bench(bench.folder / "baostock")
+    other.import_(folder)
+    assert other.sql("SELECT count(*) FROM kline") == [(368_626,)]
+
+    theirs = pd.concat(pd.read_csv(path).assign(before=lambda f: f.close.shift()) for path in folder.iterdir())
+    events = theirs[((theirs.preclose - theirs.before).abs() > 0.001) & (theirs.tradestatus == 1)]
+    names = {code.replace(".", "") for code in events.code}
+    bench.import_(
+        real_data / "tdx_gbbq/2021/gbbq",
+        *(p for p in (real_data / "tdx_vipdoc_2023").rglob("*.day") if p.stem in names),
+    )
+    with bench.work() as work:
+        refresh_one(work, dataset_named("reference_prices"))
+    query = "SELECT lower(symbol[8:]) || '.' || symbol[:6] AS code, trade_date::VARCHAR AS date, reference FROM reference_prices WHERE step != 1"
+    shared = events.merge(bench.connect().sql(query))
+    assert len(shared) == 540 and ((shared.reference - shared.preclose).abs() < 0.0101).sum() >= 531

@@ -54,7 +54,9 @@ def compute(inputs: Inputs) -> pa.Table:
     names = [*causes, "limited"]
     is_limited = status == names.index("limited")
     is_at_any = np.any([closes_at(limit) for limit in (up, down, *np.where(bars["is_st"] == 0, plain, warned))], axis=0)
-    is_undecided = ~is_limited & ~np.isinf(up) & (is_at_any | np.isnan(up))
+    is_undecided = (
+        ~is_limited & ~np.isinf(up) & (is_at_any | np.isnan(up) | causes["contradicted"] | causes["unknown_rule"])
+    )
     closed_at = np.select([is_limited & closes_at(up), is_limited & closes_at(down)], [0, 1], 2)
     basis = np.select([is_published, bars["is_unadjusted"] == 1], [0, 1], 2)
     return pa.table(

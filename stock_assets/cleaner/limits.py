@@ -38,7 +38,8 @@ def beyond_limits(bars: pa.Table, keys: np.ndarray, context: Context) -> np.ndar
 
 
 def _is_new(bars: pa.Table, context: Context) -> np.ndarray:
-    assert context.query
+    if not context.query:
+        return np.zeros(bars.num_rows, bool)
     listings = context.query("SELECT symbol, list_date FROM stock_list", date.min, date.max, {})
     places = pc.index_in(bars["symbol"].cast(pa.string()), one_array(listings["symbol"]))
     listed = listings["list_date"].take(places).fill_null(date(1990, 1, 1)).to_numpy()

@@ -5,16 +5,26 @@ import click
 from stock_assets.cli.options import chosen_home, given_home, port_option, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.pipeline import open_platform, run_pipeline
+from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 
 
 def _serve(home: Home, port: int) -> None:
+    from filelock import FileLock, Timeout
+
     from stock_assets.orchestrator.instance import open_instance
+    from stock_assets.orchestrator.recovery import fail_abandoned_runs
     from stock_assets.orchestrator.serve import serve
 
-    open_instance(home).dispose()
-    say("Starting the UI.")
-    serve(home, port, lambda url: say(f"The UI is at {url}. Press Ctrl-C to stop."))
+    try:
+        lock = FileLock(home.path / "up.lock").acquire(blocking=False)
+    except Timeout:
+        raise StockAssetsError(f"{home.path} is already being served. Stop that copy first.") from None
+    with lock:
+        with open_instance(home) as instance:
+            fail_abandoned_runs(instance)
+        say("Starting the UI.")
+        serve(home, port, lambda url: say(f"The UI is at {url}. Press Ctrl-C to stop."))
 
 
 @click.command()

@@ -38,13 +38,15 @@ def watch(symbols: tuple[str, ...], once: bool, style: str) -> None:
         say("This home holds synthetic data.")
 
     def refreshed(may_ask: bool) -> tuple[list[list[object]], str]:
-        trouble = ""
+        trouble, quotes = "", {}
         try:
-            if may_ask:
-                poller.poll(watched)
+            try:
+                if may_ask:
+                    poller.poll(watched)
+            finally:
+                quotes = {quote["symbol"]: quote for quote in current_quotes(store)}
         except StockAssetsError as error:
             trouble = str(error)
-        quotes = {quote["symbol"]: quote for quote in current_quotes(store)}
         return [_row(symbol, names.get(symbol), quotes.get(symbol, {})) for symbol in watched], trouble
 
     rows, trouble = refreshed(True)
@@ -92,7 +94,7 @@ def _table(rows: list[list[object]], caption: str) -> "Table":
         table.add_column(heading, justify="right" if heading in ("price", "change", "CNY m") else "left", no_wrap=True)
     for row in rows:
         quote: dict = dict(zip(_NAMES, row, strict=True))
-        cells = [quote["symbol"], printable(quote["name"] or ""), "", "", "", "", "no trades"]
+        cells = [quote["symbol"], printable(quote["name"] or ""), "", "", "", "", "no quote"]
         change = quote["change_pct"]
         if quote["price"]:
             cells[2:] = [

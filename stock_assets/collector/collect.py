@@ -42,6 +42,8 @@ class Collection:
     since: date | None = None
     # Each unbroken series of benchmark index bars that came.
     index_series: list[set[date]] = field(default_factory=list)
+    # By source and symbol, a day whose quote stopped before the close. That source's bar, which has no time, did too.
+    _unfinished: dict[tuple[str, str], date] = field(default_factory=dict)
 
     def reach(self, offer: Offer) -> np.ndarray:
         first, last = self.span_of(offer)
@@ -112,12 +114,18 @@ class Collection:
                     roll.note_failure([symbol], days, source, NotThere("it is not in the reply"))
                 for symbol, why in found.stale.items():
                     roll.note_failure([symbol], days, source, FetchError(why))
+                self._unfinished |= {
+                    (source.name, symbol): np.array(roll.days)[days][-1] for symbol in found.unfinished
+                }
                 idle += [found.idle] if found.idle.num_rows else []
                 closing, stale = closing + len(_symbols(found.closing)), stale + len(found.stale)
             else:
+                if frozen := self._unfinished.get((source.name, ask.symbol)):
+                    answer = answer.filter(pc.not_equal(answer["_day"], frozen))
                 yield roll.admit(answer, days, source.name)
                 self._note_history(offer, ask, answer, days)
-        if idle_rows_are_believable(closing, stale, sum(len(_symbols(table)) for table in idle)):
+        most_idle = roll.limits.max_missing_pct / 100 * roll.expected[:, -1].sum()
+        if idle_rows_are_believable(closing, stale, sum(len(_symbols(table)) for table in idle), most_idle):
             yield from (roll.admit(table, days, None) for table in idle)
         else:
             for table in idle:

@@ -91,14 +91,17 @@ class Roll:
             first = int(_numbers([extent["min"]])[0])
             self._first_rows[row] = min(first, self._first_rows.get(row, first))
         settled = days & self.wanted[row] & ((self._days < newest) | ~self.is_listed[row])
+        if source.is_remote and self._start_is_known[row] and self.is_listed[row] and extent["min"]:
+            # A history that starts after the listing may have been cut short.
+            settled &= self._days > first
         self._gaps[row] |= settled
         self.wanted[row] &= ~settled
         behind = days & self.wanted[row]
         self._passed_over[row] |= behind
         if behind.any():
-            self.causes.setdefault(
-                source.name, f"{source.name} has nothing for {symbol} after {extent['max'] or 'its start'}"
-            )
+            is_cut = extent["min"] and self._days[behind][-1] < first
+            span = f"before {extent['min']}" if is_cut else f"after {extent['max'] or 'its start'}"
+            self.causes.setdefault(source.name, f"{source.name} has nothing for {symbol} {span}")
         if source.is_remote and self.days[-1] == latest:
             self._doubtful[row, -1] |= behind[-1]
 
@@ -152,6 +155,8 @@ class Roll:
         unexplained = unanswered | (absent & ~self.answered)
         gap = self.wanted & self._passed_over & ~self.answered & ~self.is_listed[:, None]
         gap[-1] = False
+        unexplained |= gap & self._failed
+        gap &= ~self._failed
 
         def on(column: int) -> Coverage:
             failovers = {name: int(counts[column]) for name, counts in self._failovers.items() if counts[column]}

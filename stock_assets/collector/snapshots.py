@@ -1,5 +1,6 @@
 """Replies that hold only "the latest". Their own timestamps, never our clock, say which day they are about."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -15,6 +16,8 @@ from stock_assets.market.clock import CLOSING_BELL
 
 # So many quotes without one trade are a market that has not opened, not suspended stocks.
 MOST_IDLE_ALONE = 50
+# So few may be suspended whatever share of a short list they are.
+FEW_IDLE = 5
 
 
 def stamped(
@@ -62,6 +65,8 @@ class Sorted:
     idle: pa.Table
     # Why each of the other securities' rows will not do.
     stale: dict[str, str]
+    # Those of them that stopped during the last day's trading.
+    unfinished: set[str]
 
 
 def sort_out(table: pa.Table, days: Sequence[date]) -> Sorted:
@@ -81,9 +86,10 @@ def sort_out(table: pa.Table, days: Sequence[date]) -> Sorted:
         else "its data has no time"
         for symbol, moment in zip(newest["symbol"], newest["at_max"], strict=True)
     }
-    return Sorted(rows if closing.all() else rows.filter(closing), resting, stale)
+    unfinished = {s for s, at in zip(newest["symbol"], newest["at_max"], strict=True) if at and at.date() == days[-1]}
+    return Sorted(rows if closing.all() else rows.filter(closing), resting, stale, unfinished)
 
 
-def idle_rows_are_believable(closing: int, stale: int, idle: int) -> bool:
+def idle_rows_are_believable(closing: int, stale: int, idle: int, most: float = math.inf) -> bool:
     """A frozen row shows a suspension only if the vendor's other rows are fresh. The counts are of securities."""
-    return stale <= closing and (closing > 0 or idle <= MOST_IDLE_ALONE)
+    return stale <= closing and (closing > 0 or idle <= MOST_IDLE_ALONE) and idle <= max(FEW_IDLE, most)

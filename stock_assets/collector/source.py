@@ -76,6 +76,8 @@ class Source:
     is_remote = False
     concurrency = 1
     is_synthetic = False
+    # Every feed is tried at once, so one outage would count as many failures.
+    is_probed = False
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         """`entry` is the source's own part of config.json, and `hosts` the folder where runs share their limits."""

@@ -56,6 +56,7 @@ def diagnose(platform: Platform) -> list[Diagnosis]:
     unused = []
     for source in platform.sources:
         source.be_brief()
+        source.is_probed = True
     for supply in (Supply(platform, dataset) for dataset in collected()):
         if why := supply.why_not:
             unused.append(Diagnosis(supply.dataset.name, "unused", why))

@@ -12,6 +12,7 @@ from stock_assets.bundled import ROOT
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.recovery import PROCESS_TAG, process_mark
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.files import unique_name
 
@@ -66,7 +67,7 @@ def run_in_bulk(
         job.execute_in_process(
             instance=instance,
             # The daemon could not retry it, because the job exists only in this process.
-            tags={CORRELATION_TAG: unique_name()[:12], "dagster/max_retries": "0"},
+            tags={CORRELATION_TAG: unique_name()[:12], PROCESS_TAG: process_mark(), "dagster/max_retries": "0"},
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
         )
     except dg.DagsterExecutionInterruptedError:

@@ -69,10 +69,12 @@ class Poller:
                     continue
                 pieces += [Piece(offer.layout, without_stamps(table))] if table.num_rows else []
                 answered |= set(table["_symbol"].filter(table["_idle"]).to_pylist())
-            for quote in self._cleaned(pieces):
+            cleaned = self._cleaned(pieces)
+            is_frozen = is_quoting(self.platform) and 2 * sum(quote["stale"] for quote in cleaned) > len(cleaned)
+            for quote in cleaned:
                 if quote["symbol"] in wanted and quote["quote_time"] >= self._newest.get(quote["symbol"], datetime.min):
                     quotes[quote["symbol"]], self._newest[quote["symbol"]] = quote, quote["quote_time"]
-                    answered |= {quote["symbol"]} if quote["trade_date"] == session else set()
+                    answered |= {quote["symbol"]} if quote["trade_date"] == session and not is_frozen else set()
             wanted = [symbol for symbol in wanted if symbol not in answered]
         self._store.put(quotes, self.settings.expire_seconds)
         if problems and not quotes:

@@ -64,7 +64,9 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
             if not isinstance(due, Due):
                 waiting.append(f"{dataset.name}: {due}.")
             # The bars' job collects the list too.
-            elif job_name(dataset) not in running and not (dataset.name == "stock_list" and DAILY_JOB in running):
+            elif job_name(dataset) in running or (dataset.name == "stock_list" and DAILY_JOB in running):
+                waiting.append(f"{dataset.name}: its job is running.")
+            else:
                 running.add(job_name(dataset))
                 priority = 5 if dataset.name == "kline" or dataset.history == "snapshot" else 2
                 requests.append(

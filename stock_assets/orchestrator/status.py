@@ -109,8 +109,9 @@ def _notes(platform: Platform, status: DatasetStatus) -> list[str]:
     if status.lost:
         notes.append(f"{name} is lost on {describe_days(status.lost)}: its sources keep only the latest day.")
     attempt = catalog.newest_verdict(f"raw/{name}")
-    if attempt and attempt.state == "failed":
-        notes.append(f"{name} could not be collected for {attempt.day}: {attempt.reason}.")
+    if attempt and attempt.state in ("failed", "missing"):
+        outcome = "could not be collected" if attempt.state == "failed" else "has not come"
+        notes.append(f"{name} {outcome} for {attempt.day}: {attempt.reason}.")
     notes += remarks(
         name,
         [verdict for verdict in catalog.verdicts(name).values() if verdict.is_usable][

@@ -28,7 +28,7 @@ def test_a_suspension_is_bridged_but_a_day_missing_from_the_store_is_not(bench):
     query = "SELECT return_pct FROM basic_stats WHERE symbol = '600000.SH' ORDER BY trade_date"
     assert bench.sql(query) == [(None,), (10.0,), (None,)]
     bench.import_bars(csv_bar(day=WEEK[3], close=8))
-    assert bench.refresh() == {"basic_stats": 2, "daily_summary": 2}
+    assert set(bench.refresh().values()) == {2}
     assert bench.sql(query)[-1] == (50.0,)
 
 
@@ -40,7 +40,7 @@ def test_summary_by_hand(bench):
     bench.import_(bench.write("stock_basic.csv", "ts_code,name,list_date\n600001.SH,*ST|[甲](x),\n"))
     bench.refresh()
     ((*counts, gainers, losers, traded),) = bench.sql("SELECT * EXCLUDE (trade_date) FROM daily_summary")
-    assert counts == [6, 3, 1, 1, 1, 0, 10.0, 600_000, 6_400_000.0]
+    assert counts == [6, 3, 1, 1, 1, 0, None, None, 5, None, None, 10.0, 600_000, 6_400_000.0]
     assert (gainers, losers, traded[:9]) == ("600001.SH 600002.SH 600000.SH", "600004.SH", "600001.SH")
     with bench.work() as work:
         overview = market_overview(work.reader(), WEEK[4])
@@ -60,8 +60,10 @@ def test_piecemeal_refreshes_equal_a_rebuild_and_later_days_change_nothing_earli
         for day in days
     }
 
+    tables = ("reference_prices", "price_limits", "basic_stats", "daily_summary")
+
     def results(of, last=date.max):
-        return [of.sql(f"FROM {t} WHERE trade_date <= '{last}' ORDER BY ALL") for t in ("basic_stats", "daily_summary")]
+        return [of.sql(f"FROM {t} WHERE trade_date <= '{last}' ORDER BY ALL") for t in tables]
 
     for part in (days[:30:2], days[1:30:2], days[60:], days[30:60]):
         bench.import_bars(*(row for day in part for row in rows[day]))
@@ -73,4 +75,4 @@ def test_piecemeal_refreshes_equal_a_rebuild_and_later_days_change_nothing_earli
     rebuilt.refresh()
     assert results(bench) == results(rebuilt)
     assert results(bench, days[29]) == early
-    assert bench.refresh() == {"basic_stats": 0, "daily_summary": 0}
+    assert not any(bench.refresh().values())

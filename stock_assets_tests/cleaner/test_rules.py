@@ -38,11 +38,15 @@ def test_each_fault_is_quarantined_with_every_reason_and_the_original(bench):
     assert bench.sql("SELECT rows_in, kept, rejected FROM cleaning_reports") == [(len(rows) + 1, 1, len(rows))]
 
 
-def test_warnings_keep_the_row(bench):
-    bench.import_bars(csv_bar(STOCKS[0], amount=1200), csv_bar(STOCKS[1], close=12.5), csv_bar(STOCKS[2], close=12))
-    assert bench.sql("SELECT count(*) FROM kline") == [(3,)]
-    ((warnings,),) = bench.sql("SELECT warnings FROM cleaning_reports")
-    assert json.loads(warnings) == {"average_price_in_range": 1, "change_within_20pct": 1}
+def test_warnings_keep_the_row_and_limits_go_by_board_and_listing(bench):
+    bench.import_(
+        bench.write("stock_basic.csv", "ts_code,name,list_date\n600002.SH,N新,20260817\n600003.SH,旧,20260814\n")
+    )
+    risen = [csv_bar(symbol, close=11.5) for symbol in ("300001.SZ", STOCKS[2], STOCKS[3])]
+    bench.import_bars(csv_bar(STOCKS[0], amount=1200), csv_bar(STOCKS[1], close=10.5), *risen)
+    assert bench.sql("SELECT count(*) FROM kline") == [(5,)]
+    ((warnings,),) = bench.sql("SELECT warnings FROM cleaning_reports WHERE dataset = 'kline'")
+    assert json.loads(warnings) == {"average_price_in_range": 1, "within_limits": 1}
 
 
 def test_a_repeat_is_kept_once_and_a_conflict_not_at_all(bench):
@@ -75,14 +79,14 @@ def test_users_add_override_and_switch_off_rules(bench):
     when = "close < 5 and not (board == 'beijing' or symbol in ['600001.SH']) and trade_date >= '2026-08-21'"
     rules = [
         {"name": "penny", "when": when, "action": "reject", "priority": 99},
-        {"name": "change_within_20pct", "action": "reject", "when": "change_pct < -55"},
+        {"name": "within_limits", "action": "reject", "when": "change_pct < -55"},
         {"name": "units", "action": "off"},
     ]
     bench.configure(rules={"kline": rules})
     bench.import_bars(
         csv_bar(close=4), csv_bar(STOCKS[1], close=4.9), csv_bar("920001.BJ", close=4.9), csv_bar(STOCKS[2], vol=1)
     )
-    assert bench.sql("SELECT symbol, reasons FROM quarantine") == [("600000.SH", "penny,change_within_20pct")]
+    assert bench.sql("SELECT symbol, reasons FROM quarantine") == [("600000.SH", "penny,within_limits")]
 
 
 @pytest.mark.parametrize(

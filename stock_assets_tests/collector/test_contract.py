@@ -7,7 +7,7 @@ import pytest
 from stock_assets.collector.snapshots import without_stamps
 from stock_assets.collector.source import Ask, FetchError, Offer
 from stock_assets.collector.sources import source_classes
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import collected, dataset_named
 from stock_assets.datasets.batches import Piece
 from stock_assets.demo.details import write_details
 from stock_assets.demo.market import synthetic_market as demo_market
@@ -70,13 +70,11 @@ def test_its_rows_are_sound_and_garbage_is_an_error(bench, feed):
 
 def test_ig50_and_the_free_sources_each_cover_every_dataset():
     covered = {name: {feed.dataset for feed in source.feeds} for name, source in source_classes().items()}
-    assert covered.pop("ig50") == set().union(*covered.values()) == {dataset.name for dataset in in_layer("clean")}
+    assert covered.pop("ig50") == set().union(*covered.values()) == {dataset.name for dataset in collected()}
 
 
 def test_the_articles_twelve_fields_are_columns_that_ig50_fills():
     layouts = {feed.dataset: feed.layout for feed in source_classes()["ig50"].feeds}
-    named = {
-        c.article_name for d in in_layer("clean") for c in d.columns if c.article_name and c.name in layouts[d.name]
-    }
+    named = {c.article_name for d in collected() for c in d.columns if c.article_name and c.name in layouts[d.name]}
     expected = "cjjg cjl cjsj jyzd zlJlr zlJlb shJlb ddx ddy ddz ddf f5MinZlJe"
     assert named == set(expected.split())

@@ -5,11 +5,15 @@ from datetime import date, time, timedelta
 
 import pytest
 
+from stock_assets.datasets import dataset_named
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.status import status_of
+from stock_assets.orchestrator.steps.schedule import what_is_due
+from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.standin import DROPPED, Reply
+from stock_assets_tests.support.vendors import with_reports
 
 PRICES = "SELECT symbol, trade_date, open, high, low, close FROM kline ORDER BY ALL"
 FAULTS = {
@@ -243,3 +247,75 @@ def test_an_indexs_history_closes_a_provisional_holiday(bench, serve):
     serve(synthetic_market(5, [eve - timedelta(days=1), eve, reopened]))
     assert not bench.run([reopened], ["index_kline"]).unpublished
     assert not bench.platform.calendar.is_open(closed)
+
+
+def test_a_source_that_shows_much_of_the_market_as_suspended_is_not_believed(bench, serve):
+    market, frozen = synthetic_market(50), synthetic_market(50)
+    for symbol in list(frozen.listed)[:20]:
+        del frozen.bars[symbol][WEEK[4]]
+    serve(market)["sina"].vendor.market = frozen
+    bench.run(WEEK[4:])
+    assert bench.sql(PRICES) == market.rows(WEEK[4:]) and sources(bench) == {"sina": 30, "tencent": 20}
+
+
+@pytest.mark.parametrize(("dropped", "state"), [(2, "published"), (20, "held")])
+def test_stocks_that_a_list_drops_by_mistake_keep_their_bars(bench, serve, dropped, state):
+    market, wrong = synthetic_market(50), synthetic_market(50)
+    east = serve(market)["eastmoney"]
+    bench.now = at(WEEK[3], time(23))
+    bench.run(WEEK[3:4], ["stock_list"])
+    for symbol in list(wrong.listed)[:dropped]:
+        wrong.delisted.append(symbol)
+        del wrong.listed[symbol]
+    east.vendor.market, bench.now = wrong, at(WEEK[4], time(23))
+    bench.run(WEEK[4:])
+    assert bench.verdict(WEEK[4], "stock_list").state == state and bench.sql(PRICES) == market.rows(WEEK[4:])
+
+
+def test_a_history_cut_short_at_its_start_is_completed_by_the_next_source(bench, serve):
+    market, short = synthetic_market(10), synthetic_market(10)
+    del short.bars["600001.SH"][WEEK[0]], short.bars["600001.SH"][WEEK[1]]
+    serve(market)["tencent"].vendor.market = short
+    bench.run(WEEK[:4])
+    assert bench.sql(PRICES) == market.rows(WEEK[:4]) and sources(bench)["eastmoney"] == 2
+
+
+def test_a_source_frozen_during_trading_gives_no_bar_from_its_history_either(bench, serve):
+    for server in serve(synthetic_market(10), "sina", "tencent").values():
+        server.fault = lambda _, reply: Reply(
+            reply.body.replace(b"15:35:15", b"11:30:00").replace(b"161448", b"113000")
+        )
+    bench.run(WEEK[4:])
+    assert bench.sql(PRICES) == [] and "002001.SZ" in bench.verdict(WEEK[4], "raw/kline").reason
+
+
+def test_half_a_day_of_minutes_or_of_northbound_is_not_published(bench, serve):
+    market = with_reports(synthetic_market(5))
+    del market.reports["RPT_MUTUAL_DEAL_HISTORY"][2]
+    server = serve(market, "eastmoney")["eastmoney"]
+    server.fault = lambda _, reply: Reply(reply.body.replace(b"21 15:00", b"21 10:30"))
+    bench.configure(watchlist=["600000"])
+    bench.run(WEEK[4:], ["minute_kline", "bshgt"])
+    assert bench.sql("FROM minute_kline") == bench.sql("FROM bshgt") == []
+    assert "bshgt has not come for 2026-08-21" in notes(bench)
+
+
+def test_a_failed_request_for_a_delisted_stock_is_not_taken_for_absence(bench, serve):
+    market = synthetic_market(10)
+    market.delisted.append("600087.SH")
+    serve(market, "eastmoney")["eastmoney"].fault = lambda request, _: (
+        request.query.get("secid") == "1.600087" and Reply(status=500)
+    )
+    bench.run(WEEK[:2])
+    assert "600087.SH (eastmoney: it answered HTTP 500)" in notes(bench) and "survivors" not in notes(bench)
+
+
+def test_bars_are_due_again_when_a_late_list_brings_that_days_listing(bench, serve):
+    market = synthetic_market(10)
+    name = market.listed.pop("600001.SH")
+    serve(market)
+    bench.now = at(WEEK[4], time(16))
+    bench.run(WEEK[4:])
+    market.listed["600001.SH"], market.list_dates["600001.SH"], bench.now = name, WEEK[4], at(WEEK[4], time(17))
+    bench.run(WEEK[4:], ["stock_list"])
+    assert what_is_due(Supply(bench.platform, dataset_named("kline"))).day == WEEK[4]

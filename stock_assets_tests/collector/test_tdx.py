@@ -36,7 +36,7 @@ def test_f22_each_instrument_has_its_own_table_and_scale(bench):
     ("name", "content", "reason"),
     [
         ("sh600000.day", record(1, 1, 1)[:-1], "cut short"),
-        ("sh600000.day", b"x" * 64, "not a TDX daily file"),
+        ("sh600000.day", b"x" * 64, "not a TDX file"),
         ("000001.day", record(1, 1, 1), "an index or a stock"),
         ("bars.day", record(1, 1, 1), "Name it like"),
     ],

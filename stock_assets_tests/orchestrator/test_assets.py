@@ -10,7 +10,7 @@ import time_machine
 from dagster._core.execution.backfill import PartitionBackfill
 from dagster._core.storage.partition_status_cache import AssetPartitionStatus
 
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import collected, dataset_named
 from stock_assets.home import Home
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.build import build_definitions
@@ -168,7 +168,7 @@ def test_the_sensor_launches_each_datasets_job_and_they_all_publish(bench, insta
                 assert job.execute_in_process(QUIET, instance=instance, partition_key=request.partition_key).success
                 launched.append(name)
         assert not due(bench, instance)
-    assert launched[0] == "daily" and len(launched) == len(set(launched)) == len(in_layer("clean")) - 1
+    assert launched[0] == "daily" and len(launched) == len(set(launched)) == len(collected()) - 1
     assert bench.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
     assert check_results(instance, "sources_agree")[str(WEEK[4])].description.endswith("10 stocks agree")
 
@@ -209,3 +209,16 @@ def test_a_backfill_asks_for_each_stock_once_however_its_days_are_split(bench, i
 
 def daily_job_of(home):
     return build_definitions(Home(Path(home))).resolve_job_def("daily")
+
+
+def test_a_late_input_is_refreshed_by_the_sensor_and_an_analysis_has_checks(bench, instance):
+    bench.write_market()
+    run_daily(bench, instance, WEEK[4])
+    key = dg.AssetCheckKey(dg.AssetKey(["analysis", "price_limits"]), "limits_known")
+    evaluation = instance.event_log_storage.get_asset_check_execution_history(key, 1)[0].evaluation
+    assert not evaluation.passed and "20 rows" in evaluation.description, "The list has no listing dates."
+    assert not tick(bench, instance, "refresh_when_stale").run_requests
+    bench.import_(bench.write("stk_limit.csv", "ts_code,trade_date,up_limit,down_limit\n600000.SH,20260821,10.5,9.5\n"))
+    assert tick(bench, instance, "refresh_when_stale").run_requests
+    build_definitions(bench.home).resolve_job_def("refresh_analyses").execute_in_process(QUIET, instance=instance)
+    assert bench.sql("SELECT up_limit, basis FROM price_limits WHERE symbol = '600000.SH'") == [(10.5, "published")]

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 import pytest
@@ -51,7 +52,7 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
         )
         page.set_default_timeout(60_000)
         page.route(lambda url: not url.startswith(served), lambda route: route.abort())
-        lineage = f"{served}/asset-groups~%2Bkey%3A%22analysis%2Fdaily_summary%22/"
+        lineage = f"{served}/asset-groups~" + quote('+key:"clean/kline" or group:"analyzer"', safe="") + "/"
         page.goto(lineage)
         for group in ("collector", "cleaner", "analyzer"):
             expect(page.get_by_text(group, exact=True).last).to_be_visible(timeout=60_000)

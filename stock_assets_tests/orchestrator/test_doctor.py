@@ -27,6 +27,15 @@ def test_sound_sources_are_probed_with_few_requests_and_nothing_is_stored(bench,
     assert len(servers["eastmoney"].requests) <= 25 and bench.version == 0
 
 
+def test_probing_while_offline_blocks_no_host(bench, serve):
+    with time_machine.travel(bench.now):
+        server = serve(with_reports(synthetic_market(10)), "eastmoney")["eastmoney"]
+        server.fault = lambda *_: DROPPED
+        assert diagnose(bench)[0] == 1
+        server.fault = None
+        assert diagnose(bench)[0] == 0
+
+
 def test_it_tells_a_changed_shape_from_a_changed_unit_and_from_an_outage(bench, servers):
     servers["sina"].fault = lambda *_: DROPPED
     servers["tencent"].fault = lambda _, reply: Reply(reply.body.replace(b"~1234~", b"~123400~"))

@@ -99,3 +99,9 @@ def test_watch(bench, trading):
     (row,) = json.loads(bench.cli("watch", "sz002001", "--format", "json").stdout)
     assert (row["name"], row["price"], row["change_pct"], row["stale"]) == ("模拟亊0", 10.05, 0.1, False)
     assert "510300.SH" in bench.cli("watch").stdout and bench.cli("watch", "60000").exit_code == 1
+
+
+def test_a_frozen_source_yields_to_a_live_one(bench, trading):
+    trading["tencent"].fault = lambda _, reply: Reply(reply.body.replace(b"161448", b"093100"))
+    Poller(bench.platform).poll(["688001.SH"])
+    assert bench.sql("SELECT source, stale FROM realtime") == [("sina", False)]

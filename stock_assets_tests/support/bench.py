@@ -8,6 +8,7 @@ from datetime import date, time
 
 from click.testing import CliRunner
 
+import stock_assets
 from stock_assets.cli import commands
 from stock_assets.home import Home
 from stock_assets.market.clock import at
@@ -28,6 +29,11 @@ def csv_bar(symbol="600000.SH", day=WEEK[-1], close=10.0, **fields):
     prices = {"open": close, "high": round(close + 0.5, 2), "low": round(close - 0.5, 2), "close": close}
     row = {**prices, "pre_close": 10.0, "vol": 1000, "amount": round(close * 100, 3), **fields}
     return ",".join(map(str, (symbol, str(day).replace("-", ""), *row.values())))
+
+
+def flat_bar(symbol, day, close, pre_close=""):
+    """A Tushare row that traded at one price."""
+    return csv_bar(symbol, day, close, high=close, low=close, pre_close=pre_close)
 
 
 def ig50_bar(day, close=10.0, **fields):
@@ -82,6 +88,12 @@ class Bench:
 
     def import_bars(self, *rows, header=HEADER):
         return self.import_(self.write("daily.csv", "\n".join((header, *rows)) + "\n"))
+
+    def import_text(self, name, *lines, **flags):
+        return self.import_(self.write(name, "\n".join(lines) + "\n"), **flags)
+
+    def connect(self):
+        return stock_assets.connect(self.home.path)
 
     def run(self, days=WEEK, datasets=("kline",)):
         with self.work() as work:

@@ -120,7 +120,8 @@ class WebSource(Source):
                 host.succeeded()
                 raise
             except FetchError as error:
-                host.failed(getattr(error, "retry_after", 0))
+                if (retry_after := getattr(error, "retry_after", 0)) or not self.is_probed:
+                    host.failed(retry_after)
                 raise
             host.succeeded()
             return parsed

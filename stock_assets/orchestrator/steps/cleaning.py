@@ -19,7 +19,7 @@ from stock_assets.datasets.batches import Coverage, DayTally, Piece, Tallies
 from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
 from stock_assets.market.calendar import every_day
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.steps.history import dated_reports, list_history, with_listing_status
+from stock_assets.orchestrator.steps.history import dated_reports, list_history, suspect_delistings, with_listing_status
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
@@ -87,6 +87,8 @@ def clean_pieces(
         day: tally for day, tally in tallies.items() if not dataset.is_by_day or cleaner.context.is_trading_day(day)
     }
     verdicts = _verdicts(work, dataset, judged, coverage, rules)
+    if listed is not None and (doubt := suspect_delistings(work, listed, max(coverage))):
+        verdicts = [replace(verdict, state="held", reason=verdict.reason or doubt) for verdict in verdicts]
     held = {verdict.day for verdict in verdicts if verdict.state == "held"}
     source = ",".join(sorted(sources))
     if dataset.is_by_day:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from stock_assets.bundled import sql_text
 from stock_assets.cleaner.gate import name_some
 from stock_assets.collector.collect import Collection
 from stock_assets.collector.coverage import Listing, Roll
@@ -135,7 +136,6 @@ def _listings(work: Work, supply: Supply) -> dict[str, Listing]:
     dataset = supply.dataset
     if dataset.instrument != "stock":
         return dict.fromkeys(supply.watched, Listing())
-    query = "SELECT symbol, list_date, delist_date, coalesce(is_listed, delist_date IS NULL) FROM stock_list"
     if dataset.name == "stock_list":
         listed = work.reader()("SELECT symbol FROM stock_list WHERE is_listed", {})
         return dict.fromkeys(listed["symbol"].to_pylist(), Listing())
@@ -145,7 +145,12 @@ def _listings(work: Work, supply: Supply) -> dict[str, Listing]:
     before_newest = work.platform.last_finished_day - ONE_DAY
     listings = {
         symbol: Listing(first, None if is_listed else min(last or date.max, before_newest), is_listed)
-        for symbol, first, last, is_listed in zip(*work.reader()(query, {}).to_pydict().values(), strict=True)
+        for symbol, first, last, is_listed in zip(
+            *work.reader()(sql_text("cleaning/listings"), {"day": work.platform.last_finished_day})
+            .to_pydict()
+            .values(),
+            strict=True,
+        )
         if is_listed or dataset.is_by_day
     }
     if not listings:

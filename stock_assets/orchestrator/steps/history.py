@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.bundled import sql_text
+from stock_assets.cleaner.gate import name_some
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import map_distinct
@@ -17,6 +18,7 @@ from stock_assets.storage.merge import Change
 
 # A source that was collected this recently would have shown a report earlier if it had had it.
 WATCHING = timedelta(days=10)
+FEW_DELISTINGS = 5
 # Two sources round differently, which is no restatement.
 _AGREES = "coalesce(abs(new.{0} - old.{0}) <= if(new.source = old.source, 1e-9, 0.005) * abs(old.{0}), true)"
 
@@ -53,6 +55,19 @@ def with_listing_status(work: Work, rows: pa.Table, pieces: list[Piece]) -> pa.T
     listed = rows.set_column(rows.column_names.index("is_listed"), "is_listed", rows["is_listed"].fill_null(True))
     unlisted = pa.table({"symbol": gone.dictionary_encode(), "is_listed": pa.repeat(False, len(gone))})
     return pa.concat_tables([listed, unlisted], promote_options="default")
+
+
+def suspect_delistings(work: Work, rows: pa.Table, day: date) -> str:
+    """Why a collected list is not believed. It is judged only against a recent one."""
+    before = last_collected(work.platform, "stock_list")
+    listed = work.reader()("SELECT symbol FROM stock_list WHERE is_listed ORDER BY symbol", {})["symbol"]
+    gone = listed.filter(
+        pc.invert(pc.is_in(listed, rows.filter(rows["is_listed"])["symbol"].cast(pa.string())))
+    ).to_pylist()
+    most = max(FEW_DELISTINGS, work.platform.settings.gate.max_unexplained_pct / 100 * len(listed))
+    if before and day - before <= WATCHING and len(gone) > most:
+        return f"it would delist {len(gone):,} stocks at once ({name_some(gone)})"
+    return ""
 
 
 def list_history(work: Work, rows: pa.Table, day: date) -> Change:

@@ -7,6 +7,7 @@ from stock_assets.collector.source import FetchError
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.steps.supply import Supply
+from stock_assets.storage.snapshot import Snapshot
 
 # After this, a dataset is collected once even though its source is seen not to be ready, so that it gets a verdict.
 PATIENCE_ENDS = time(22, 0)
@@ -18,7 +19,7 @@ SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=20), timedelta(hours=4)
 class Due:
     # None for records, which have no partitions.
     day: date | None
-    # The same until the attempt has a verdict, so that it is launched once.
+    # The same for a while, so that it is launched once, and again if its run ends without a verdict.
     attempt: str
 
 
@@ -41,7 +42,8 @@ def _day_due(supply: Supply) -> Due | str:
     upcoming = supply.ready_at(platform.calendar.shift(day, 1))
     # Minutes before a snapshot of today, it is not worth a request for each stock to have yesterday.
     is_overtaken = day < platform.last_finished_day and upcoming.date() == platform.last_finished_day
-    if supply.is_collected(day) or is_overtaken or day < max(supply.oldest_day, platform.settings.history_start):
+    is_done = supply.is_collected(day) and not _lacks_a_new_listing(supply, day)
+    if is_done or is_overtaken or day < max(supply.oldest_day, platform.settings.history_start):
         return f"next at {upcoming:%m-%d %H:%M}"
     tried = platform.store.catalog.verdicts(supply.dataset.raw.name, day, day).get(day)
     last_try = _moment(tried.decided_at) if tried and _moment(tried.decided_at) >= supply.ready_at(day) else None
@@ -49,6 +51,20 @@ def _day_due(supply: Supply) -> Due | str:
     if waiting and (last_try or platform.clock() < at(day, PATIENCE_ENDS)):
         return waiting
     return _after_a_wait(supply, day, supply.ready_at(day), last_try)
+
+
+def _lacks_a_new_listing(supply: Supply, day: date) -> bool:
+    """The bars were collected from an old list, and a newer one has a stock that was listed that day."""
+    store = supply.platform.store
+    listed, bars = (
+        store.catalog.newest_verdict("stock_list", "published"),
+        store.catalog.verdicts("raw/kline", day, day),
+    )
+    if supply.dataset.name != "kline" or not listed or day not in bars or listed.decided_at <= bars[day].decided_at:
+        return False
+    query = "FROM stock_list ANTI JOIN kline USING (symbol) WHERE list_date = $day AND is_listed"
+    with store.connect() as duck:
+        return bool(Snapshot(store, duck).arrow(query, {"day": day}, day, day).num_rows)
 
 
 def _records_due(supply: Supply) -> Due | str:
@@ -77,7 +93,8 @@ def _after_a_wait(supply: Supply, day: date | None, ready: datetime, last_try: d
         again = last_try + min(LONGEST_WAIT, max(SHORTEST_WAIT, last_try - ready))
         if supply.platform.clock() < again:
             return f"not published yet, and tried again at {again:%m-%d %H:%M}"
-    return Due(day, f"{supply.dataset.name}:{last_try or ready:%Y-%m-%dT%H:%M:%S}:{'again' if last_try else 'first'}")
+    period = int(supply.platform.clock().timestamp() // SHORTEST_WAIT.total_seconds())
+    return Due(day, f"{supply.dataset.name}:{last_try or ready:%Y-%m-%dT%H:%M:%S}:{period}")
 
 
 def _moment(timestamp: str) -> datetime:

@@ -15,6 +15,7 @@ from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, symbols_of
 
 NO_ROWS = "9201"
+SHENZHEN_CONNECT_OPENED = date(2016, 12, 5)
 # An annual report is due four months after its period, and some come later still.
 REPORTING_LAG = timedelta(days=200)
 
@@ -141,7 +142,12 @@ def _northbound(source: WebSource, ask: Ask) -> pa.Table:
     conditions = (f'(MUTUAL_TYPE="{channel}"){_between(ask)}' for channel in ("001", "003"))
     channels = [_report(source, ask, "RPT_MUTUAL_DEAL_HISTORY", each, "TRADE_DATE") for each in conditions]
     table = stacked(channels)
-    return filed(table, "", days_of(field(table, "TRADE_DATE")))
+    table = filed(table, "", days_of(field(table, "TRADE_DATE")))
+    # One channel may be published before the other.
+    newest = {pc.max(days_of(field(channel, "TRADE_DATE"))).as_py() for channel in channels}
+    if len(newest) > 1 and ask.last in newest and ask.last >= SHENZHEN_CONNECT_OPENED:
+        return table.filter(pc.not_equal(table["_day"], ask.last))
+    return table
 
 
 def _suspensions(source: WebSource, ask: Ask) -> pa.Table:

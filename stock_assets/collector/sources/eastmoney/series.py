@@ -75,7 +75,12 @@ def _bars(source: WebSource, ask: Ask, minutes: int = 101) -> pa.Table:
 
 def _minute_bars(source: WebSource, ask: Ask) -> pa.Table:
     levels = LEVELS[:1] if ask.is_probe else LEVELS
-    return days_at_every_level([labelled(_bars(source, ask, level), "_level", str(level)) for level in levels])
+    table = days_at_every_level([labelled(_bars(source, ask, level), "_level", str(level)) for level in levels])
+    if not table.num_rows:
+        raise NotThere("it has no minute bars for the stock")
+    # A day that stops short of the close is still being written.
+    closed = table["_day"].filter(pc.ends_with(table["f51"], "15:00")).unique()
+    return table if ask.is_probe else table.filter(pc.is_in(table["_day"], closed))
 
 
 def _daily_flow(source: WebSource, ask: Ask) -> pa.Table:
