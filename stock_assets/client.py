@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
+from stock_assets.bundled import sql_text
 from stock_assets.errors import StockAssetsError, StockAssetsWarning
 from stock_assets.home import Home
 
@@ -59,7 +60,6 @@ class Connection:
         `adjust="hfq"` gives prices at the level of each stock's first bar, and `"qfq"` at that of the day `anchor`.
         The anchor is by default the newest stored bar, whatever `end` is.
         """
-        from stock_assets.bundled import sql_text
         from stock_assets.storage.cautions import stale_factors, unseen_ex_dates
 
         if adjust not in (None, "", "qfq", "hfq") or (anchor is not None and adjust != "qfq"):
@@ -91,30 +91,22 @@ class Connection:
 
     def universe(self, day: str | date, index: str | None = None) -> "pd.DataFrame":
         """The stocks listed on a day, with what was known of them. `index` keeps to its members on that day."""
-        query, values = "SELECT * FROM universe WHERE day = $day", dict[str, Any](day=_day(day))
+        values: dict[str, Any] = {"day": _day(day)}
         if index is None:
-            return self._read(f"{query} ORDER BY symbol", values, self._as_of)
-        known = "SELECT min(change_date) AS first, max(change_date) + 183 AS last FROM index_changes WHERE index_symbol = $index"
-        chosen = {"index": _symbol_and_table(index)[0]}
-        span = self._read(known, chosen, self._as_of).dropna()
+            return self._read("SELECT * FROM universe WHERE day = $day ORDER BY symbol", values, self._as_of)
+        symbol = _symbol_and_table(index)[0]
+        span = self._read(sql_text("views/index_span"), {"index": symbol}, self._as_of).dropna()
         if span.empty:
-            raise StockAssetsError(f"No members of {chosen['index']} are stored. Import its changes.")
-        # Indices are reviewed every half year.
-        if not span["first"][0].date() <= values["day"] <= span["last"][0].date():
-            raise StockAssetsError(
-                f"The members of {chosen['index']} are known only from {span['first'][0].date()} to {span['last'][0].date()}."
-            )
-        members = "SELECT symbol FROM index_members WHERE index_symbol = $index AND $day BETWEEN first_day AND coalesce(last_day, $day)"
-        joined = (
-            f"SELECT $day AS day, * EXCLUDE (day) FROM ({members}) LEFT JOIN ({query}) USING (symbol) ORDER BY symbol"
-        )
-        return self._read(joined, values | chosen, self._as_of)
+            raise StockAssetsError(f"No members of {symbol} are stored. Import its changes.")
+        first, last = span.iloc[0]
+        if not first <= str(values["day"]) <= last:
+            raise StockAssetsError(f"The members of {symbol} are known only from {first} to {last}.")
+        return self._read(sql_text("views/index_universe"), values | {"index": symbol}, self._as_of)
 
     def financials(self, day: str | date, symbols: str | Iterable[str] | None = None) -> "pd.DataFrame":
         """Each stock's newest report, as it was known on a day."""
         condition, values, _ = _of_symbols(symbols)
-        query = f"""SELECT * EXCLUDE (until_date) FROM finance_pit WHERE {condition} AND $day BETWEEN visible_date AND until_date
-            QUALIFY report_date = max(report_date) OVER (PARTITION BY symbol) ORDER BY symbol"""
+        query = sql_text("views/newest_reports").format(condition=condition)
         return self._read(query, values | {"day": _day(day)}, self._as_of)
 
 

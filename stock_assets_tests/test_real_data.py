@@ -84,7 +84,7 @@ def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(bench, real_data):
     assert other.sql("SELECT count(*) FROM kline") == [(368_626,)]
 
     theirs = pd.concat(pd.read_csv(path).assign(before=lambda f: f.close.shift()) for path in folder.iterdir())
-    events = theirs[((theirs.preclose - theirs.before).abs() > 0.001) & (theirs.tradestatus == 1)]
+    events = theirs[(theirs.preclose != theirs.before) & (theirs.tradestatus == 1)]
     names = {code.replace(".", "") for code in events.code}
     bench.import_(
         real_data / "tdx_gbbq/2021/gbbq",
@@ -92,6 +92,7 @@ def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(bench, real_data):
     )
     with bench.work() as work:
         refresh_one(work, dataset_named("reference_prices"))
-    query = "SELECT lower(symbol[8:]) || '.' || symbol[:6] AS code, trade_date::VARCHAR AS date, reference FROM reference_prices WHERE step != 1"
+    query = """SELECT lower(symbol[8:]) || '.' || symbol[:6] AS code, trade_date::VARCHAR AS date, reference
+        FROM reference_prices WHERE step != 1"""
     shared = events.merge(bench.connect().sql(query))
     assert len(shared) == 540 and ((shared.reference - shared.preclose).abs() < 0.0101).sum() >= 531

@@ -21,7 +21,7 @@ REFUSED = {
 BAR = ["trade_date", "open", "high", "low", "close", "volume", "amount"]
 
 
-def same(bench, query, expected, key, rel=1e-9):
+def same(bench, stored, expected, key, rel=1e-9):
     """Every expected row is stored, with these values."""
     expected = expected.assign(
         **{
@@ -30,7 +30,7 @@ def same(bench, query, expected, key, rel=1e-9):
             if name.endswith(("date", "time"))
         }
     )
-    ours = expected[key].merge(bench.connect().sql(query), how="left")
+    ours = expected[key].merge(bench.connect().sql(stored) if isinstance(stored, str) else stored, how="left")
     assert len(ours) == len(expected) > 0
     for name in expected.columns.difference(key):
         if expected[name].dtype.kind in "if":
@@ -150,15 +150,16 @@ def test_financials(bench, real_data):
     root = real_data / "financials"
     assert load(bench, root) == 0
 
+    newest = bench.connect().sql("SELECT * EXCLUDE (until_date) FROM finance_pit WHERE until_date = '9999-12-31'")
+
     def check(frame, symbols, periods, **columns):
         expected = pd.DataFrame(
             {"symbol": symbols, "report_date": periods, **{name: frame.eval(how) for name, how in columns.items()}}
         )
-        newest = "FROM finance_pit WHERE until_date = '9999-12-31'"
         for name in columns:
             same(
                 bench,
-                newest.replace("FROM", "SELECT * EXCLUDE (until_date) FROM"),
+                newest,
                 expected[["symbol", "report_date", name]].dropna(),
                 ["symbol", "report_date"],
                 rel=0.005,
@@ -234,7 +235,7 @@ def test_flows_ticks_and_a_day_of_tushares_other_tables(bench, real_data):
         pd.DataFrame(
             {
                 "trade_date": frame.market_flow_trade_date,
-                "net_buy": frame.market_flow_north_money * 1e6,
+                "net_buy": (frame.market_flow_hgt + frame.market_flow_sgt) * 1e6,
                 "amount": np.nan,
             }
         ),

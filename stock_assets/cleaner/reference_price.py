@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.cleaner.values import rounded
-from stock_assets.datasets.batches.columns import encoded, one_array
+from stock_assets.datasets.batches.columns import codes_of, one_array
 from stock_assets.datasets.declaration import Dataset
 
 _PRICE_DECIMALS = {"stock": 2, "fund": 3, "index": 4}
@@ -13,7 +13,7 @@ _PRICE_DECIMALS = {"stock": 2, "fund": 3, "index": 4}
 
 def previous_close(bars: pa.Table, keys: np.ndarray) -> pa.Array:
     """The close under the key before, in rows sorted by symbol and day. Null at each symbol's first."""
-    symbols = pc.fill_null(encoded(bars["symbol"]).indices, -1).to_numpy()
+    symbols = codes_of(bars["symbol"])
     closes = np.roll(one_array(bars["close"]).to_numpy(zero_copy_only=False), 1)
     usable = (symbols == np.roll(symbols, 1)) & (closes > 0)
     usable[:1] = False

@@ -56,7 +56,8 @@ TRADED = Rule(
     "traded",
     # An odd lot rounds to no volume yet leaves a few yuan of amount.
     "(volume == 0 and (high == low or missing(amount) or amount <= 100 * high))"
-    " or (missing(volume) and not volume_unknown and (missing(amount) or amount == 0) and (missing(close) or high == low))",
+    " or (missing(volume) and not volume_unknown and (missing(amount) or amount == 0)"
+    " and (missing(close) or high == low))",
     "reject",
     90,
     "The row is a bar, not a zero-volume placeholder for a day without trades",

@@ -9,8 +9,8 @@ _SYMBOL, _DAY, *_VALUES = bar_columns("CNY")
 
 DATASET = Dataset(
     name="minute_kline",
-    description="Bars of 5, 15, 30 and 60 minutes, or as imported, unadjusted. Filter on `level`. `pre_close` is the last "
-    "bar's close.",
+    description="Bars of 5, 15, 30 and 60 minutes, or as imported, unadjusted. Filter on `level`. `pre_close` is the "
+    "last bar's close.",
     columns=(
         _SYMBOL,
         _DAY,

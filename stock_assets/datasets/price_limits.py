@@ -20,7 +20,7 @@ DATASET = Dataset(
         Column(
             "basis",
             "VARCHAR",
-            "`published` or `computed`. It is `unadjusted` if computed from a previous close that may precede an ex-date",
+            "`published` or `computed`. It is `unadjusted` if computed from a close that may precede an ex-date",
         ),
         Column("is_st", "BOOLEAN", "Whether it was ST or *ST. Null if that is not known"),
         Column("closed_at", "VARCHAR", "`up`, `down` or `neither` limit. Null if what is unknown would decide it"),

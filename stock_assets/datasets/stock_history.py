@@ -3,7 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="stock_history",
-    description="What dated lists and bar files said of each stock, and over which days. `universe` is easier to query.",
+    description="What dated lists and bar files said of each stock, and over which days. `universe` is easier to use.",
     columns=(
         SYMBOL,
         Column("first_day", "DATE", "The first day on which it was seen so"),

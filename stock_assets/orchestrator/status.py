@@ -126,7 +126,8 @@ def _notes(platform: Platform, status: DatasetStatus) -> list[str]:
         }
         if fired:
             notes.append(
-                f"{name} fails `{rule.name}` in {sum(fired.values()):,} rows, on {describe_days(fired, 2)}. Query it for `{rule.when}`."
+                f"{name} fails `{rule.name}` in {sum(fired.values()):,} rows, on {describe_days(fired, 2)}. "
+                f"Query it for `{rule.when}`."
             )
     if status.stale:
         notes.append(f"{name} is missing or stale on {len(status.stale):,} days. Run `stock-assets refresh`.")

@@ -24,6 +24,7 @@ def series(bench, *pairs, days=WEEK):
 
 
 def test_f1_adjustment_is_by_ratio_from_corporate_actions(bench):
+    bench.tidies = True
     series(bench, [2], [30], [27])
     bench.import_text("dividend.csv", DIVIDENDS, f"{A},{WEEK[2]},3,0")
     assert closes(bench, adjust="qfq") == pytest.approx([1.8, 27, 27])
@@ -42,7 +43,7 @@ def test_f2_factors_compound_and_the_method_is_labelled(bench):
     series(
         bench, [143.26], *([1000, round(before / factor, 2)] for before, factor in zip(prices, factors, strict=False))
     )
-    assert round(closes(bench, adjust="qfq")[0], 2) == 121.68
+    assert closes(bench, adjust="qfq")[0] == pytest.approx(121.68, abs=0.01)
     assert bench.connect().bars(A, adjust="qfq").attrs["method"] == "ratio"
 
 

@@ -123,7 +123,7 @@ def test_a_bar_saved_during_trading_yields_to_the_finished_one(bench, order):
 
 def test_a_files_own_time_shows_that_its_last_bar_is_unfinished(bench):
     path = bench.write("600000.csv", "\n".join([PLAIN, *rows()]))
-    os.utime(path, [at(WEEK[4], time(10)).timestamp()] * 2)
+    os.utime(path, (at(WEEK[4], time(10)).timestamp(),) * 2)
     bench.import_(path)
     assert bench.sql("SELECT trade_date, reasons FROM quarantine") == [(WEEK[4], "finished")]
 
@@ -196,7 +196,8 @@ def test_records_with_the_articles_names(bench):
         (1, time(9, 30, 3), 300, None),
     ]
     assert bench.sql(
-        "SELECT DISTINCT price, volume, quote_time, main_net, main_net_pct, ddx FROM realtime JOIN l2_sign USING (symbol, quote_time)"
+        "SELECT DISTINCT price, volume, quote_time, main_net, main_net_pct, ddx "
+        "FROM realtime JOIN l2_sign USING (symbol, quote_time)"
     ) == [(10.5, 3000, datetime(2026, 8, 21, 15), -5e6, -1.5, 0.1)]
 
 

@@ -19,6 +19,7 @@ bench = Bench(folder / name)
 bench.home = Home(folder / "home")
 days = bench.platform.calendar.days(date(2026, 1, 5), WEEK[0])
 for n in range(rounds):
+    bench.tidies = n % 4 == 3
     if name == "corrector":
         bench.import_bars(*(csv_bar(symbol, day, close=int(sys.argv[4]) + n) for symbol in STOCKS for day in WEEK))
     else:
@@ -29,6 +30,7 @@ REPOSITORY = Path(__file__).parents[2]
 
 
 def test_f30_f31_f32_three_writers_merge_into_the_same_120_partitions_while_a_reader_holds_on(bench):
+    bench.tidies = True
     bench.import_bars(*(csv_bar(symbol, day) for symbol in STOCKS for day in WEEK[1:]))
     with duckdb.connect(bench.home.path / "stock.duckdb", read_only=True) as notebook:
         query = notebook.execute("SELECT close FROM kline, range(2000)")

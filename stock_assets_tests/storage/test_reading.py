@@ -72,6 +72,7 @@ def test_every_table_is_there_before_any_data(bench):
 
 
 def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench):
+    bench.tidies = True
     bench.write_market()
     bench.run()
     with duckdb.connect(bench.home.path / "stock.duckdb", read_only=True) as client:
@@ -84,6 +85,7 @@ def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench):
 
 
 def test_failing_to_replace_stock_duckdb_fails_nothing(bench, caplog):
+    bench.tidies = True
     (bench.home.path / "stock.duckdb").mkdir()
     bench.import_bars(csv_bar())
     assert bench.sql("SELECT count(*) FROM kline") == [(1,)] and "could not be replaced" in caplog.text

@@ -42,6 +42,9 @@ def ig50_bar(day, close=10.0, **fields):
 
 
 class Bench:
+    # Compacting and publishing `stock.duckdb` would be most of a small test's time.
+    tidies = False
+
     def __init__(self, folder):
         self.folder, self.home, self.root = folder, Home(folder / "home").create(), folder / "ig50"
         self.now = at(WEEK[-1], time(23, 0))
@@ -66,7 +69,8 @@ class Bench:
         with platform.store.connect() as duck:
             work = Work(platform, duck, "test-run", f"test-{unique_name()}")
             yield work
-            work.tidy()
+            if self.tidies:
+                work.tidy()
 
     def write(self, name, content):
         path = self.folder / name

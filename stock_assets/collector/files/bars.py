@@ -1,5 +1,6 @@
 """Reading a table of daily or minute bars."""
 
+from dataclasses import dataclass
 from datetime import time
 
 import numpy as np
@@ -14,9 +15,17 @@ from stock_assets.collector.files.found import Found, with_columns
 from stock_assets.collector.files.headers import VENDORS, Vendor
 from stock_assets.collector.files.matching import Match
 from stock_assets.collector.files.symbols import UNDECIDED, decided, has_undecided, nicknamed_index
-from stock_assets.collector.files.units import Trades, Units, describe, index_units, stock_units
+from stock_assets.collector.files.units import (
+    Trades,
+    Units,
+    describe,
+    index_units,
+    stock_units,
+    unit_cautions,
+    with_units,
+)
 from stock_assets.collector.records import filed
-from stock_assets.datasets.batches.columns import day_numbers, kinds_of, map_distinct
+from stock_assets.datasets.batches.columns import codes_of, day_numbers, kinds_of, one_array
 
 # No Shenzhen stock with a 000 code has come near this price.
 _INDEX_LEVEL = 700
@@ -24,9 +33,6 @@ _INDEX_LEVEL = 700
 _SAMPLE_ROWS = 400
 _MINUTE_LEVELS = (1, 5, 15, 30, 60)
 NO_AMOUNT = "no amount shows that the prices are unadjusted. They yield to any bar that has one"
-NO_UNIT = (
-    "the unit of volume or amount cannot be known, so it is left null. Put it in the header: volume(手), amount(元)"
-)
 
 
 def read_bars(found: Found) -> list[Reading]:
@@ -45,7 +51,7 @@ def read_bars(found: Found) -> list[Reading]:
         "stock": pc.invert(pc.is_in(kinds, pa.array(present, pa.string())))
     }
     parts = {kind: table.filter(rows) if present else table for kind, rows in groups.items()}
-    return [_settled(found, part, kind, is_intraday) for kind, part in parts.items() if part.num_rows or not present]
+    return [_settled(found, part, kind) for kind, part in parts.items() if part.num_rows or not present]
 
 
 def _has_several_times(table: pa.Table, times: pa.Array) -> bool:
@@ -89,84 +95,86 @@ def _symbols(found: Found) -> pa.Array:
     )
 
 
-def _settled(found: Found, table: pa.Table, kind: str, is_intraday: bool) -> Reading:
-    vendor, days = VENDORS[found.vendor], day_numbers(table["_day"])
-    is_one_day = not is_intraday and len(days) > 0 and days.min() == days.max()
-    order = (
-        np.arange(0, len(days), len(days) // _SAMPLE_ROWS + 1)
-        if is_one_day
-        else np.lexsort(
-            (
-                table["_moment"].to_numpy() if is_intraday else days,
-                table["_symbol"].combine_chunks().indices.fill_null(-1).to_numpy(),
-            )
-        )
-    )
-    ordered = table.take(order)
-    trades, symbols = Trades(Match("bars", ordered)), ordered["_symbol"].combine_chunks()
-    stocks = symbols.indices.fill_null(-1).to_numpy()
-    continues = (stocks == np.roll(stocks, 1)) & (np.arange(len(stocks)) > 0)
-    if kind == "index":
-        is_broad = np.isin(np.asarray(symbols.cast(pa.string())), BENCHMARK_INDICES)
-        units = index_units(trades, None if is_intraday else vendor.index_units, is_broad)
-    else:
-        # Tushare's minute bars are in shares and yuan.
-        units = stock_units(trades, (1, 1) if is_intraday and found.vendor == "tushare" else vendor.units)
-        plausibility.require_no_word_of_adjustment(table, found.path, found.title, bool(trades.is_testable.any()))
-        # Block trades in Beijing, and the records of the early years, put real averages out of range.
-        is_orderly = np.asarray(
-            map_distinct(symbols, lambda symbol: not symbol.endswith("BJ"), pa.bool_()).fill_null(False)
-        )
-        is_orderly = is_orderly & (days[order] >= np.datetime64("1997-01-01").astype(int))
-        plausibility.require_unadjusted(
-            trades,
-            (units[1] or 1) / (units[0] or 1),
-            is_orderly,
-            2 if kind == "stock" and not _has_other_kinds(symbols) else 3,
-        )
-    table, settled = with_units(table, units), describe(units, found.match)
-    cautions = (NO_UNIT,) * any("unknown" in each for each in settled)
-    if is_intraday:
-        level = _level(ordered["_moment"].to_numpy(), continues, found)
-        return found.reading(
-            "minute_kline", with_columns(table, level=level), f"{level}-minute bars", *settled, cautions=cautions
-        )
+@dataclass(frozen=True)
+class _Series:
+    """The rows that settle a table's meaning, by symbol and time."""
+
+    trades: Trades
+    symbols: pa.Array
+    days: np.ndarray
+    # Whether each row is of the same security as the one before.
+    continues: np.ndarray
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "_Series":
+        days = day_numbers(table["_day"])
+        if "_moment" in table.column_names:
+            order = np.lexsort((table["_moment"].to_numpy(), codes_of(table["_symbol"])))
+        elif len(days) and days.min() == days.max():
+            order = np.arange(0, len(days), len(days) // _SAMPLE_ROWS + 1)
+        else:
+            order = np.lexsort((days, codes_of(table["_symbol"])))
+        ordered = table.take(order)
+        symbols = one_array(ordered["_symbol"].cast(pa.string())).dictionary_encode()
+        return cls(Trades(Match("bars", ordered)), symbols, days[order], np.diff(codes_of(symbols), prepend=-2) == 0)
+
+
+def _settled(found: Found, table: pa.Table, kind: str) -> Reading:
+    series = _Series.of(table)
+    units = _index_units(found, series) if kind == "index" else _unadjusted_units(found, series, kind)
+    table, settled, cautions = with_units(table, units), describe(units, found.match), unit_cautions(units, found.match)
+    if "_moment" in table.column_names:
+        level = _level(series.trades.match.table["_moment"].to_numpy(), series.continues, found)
+        table = with_columns(table, level=level)
+        return found.reading("minute_kline", table, f"{level}-minute bars", *settled, cautions=cautions)
     if found.given.dataset not in BAR_DATASETS.values():
-        plausibility.require_daily(days[order], continues, found.path, found.title)
-    change, percent = _change_units(trades.match, continues, vendor)
+        plausibility.require_daily(series.days, series.continues, found.path, found.title)
+    change, percent = _change_units(series.trades.match, series.continues, VENDORS[found.vendor])
+    if (change, percent) != (1, 1):
+        table = with_columns(
+            table, change_unit=pa.scalar(change, pa.float64()), percent_unit=pa.scalar(percent, pa.float64())
+        )
     if not change and {"_change", "_change_pct"} & set(found.match.origins) and "pre_close" not in found.match.origins:
         settled.append("its change ignores ex-dates, and gives no pre_close")
-    table = (
-        with_columns(table, change_unit=pa.scalar(change, pa.float64()), percent_unit=pa.scalar(percent, pa.float64()))
-        if (change, percent) != (1, 1)
-        else table
-    )
-    is_unproven = (
+    may_be_adjusted = (
         kind != "index"
-        and "amount" not in found.match.origins
+        and found.vendor != "csmar"
         and "不复权" not in found.title
-        and found.vendor in ("file", "tdx", "akshare")
+        and "adjustflag" not in table.column_names
     )
+    if may_be_adjusted and found.is_dated and not series.trades.is_testable.any():
+        return found.reading("bars", with_columns(table, doubt="no_amount"), *settled, cautions=(*cautions, NO_AMOUNT))
+    return found.reading("bars", _with_unfinished_marked(found, table), *settled, cautions=cautions)
+
+
+def _index_units(found: Found, series: _Series) -> Units:
+    usual = None if "_moment" in series.trades.match.table.column_names else VENDORS[found.vendor].index_units
+    return index_units(series.trades, usual, np.isin(np.asarray(series.symbols.cast(pa.string())), BENCHMARK_INDICES))
+
+
+def _unadjusted_units(found: Found, series: _Series, kind: str) -> Units:
+    trades, table = series.trades, series.trades.match.table
+    # Tushare's minute bars are in shares and yuan.
+    is_plain = "_moment" in table.column_names and found.vendor == "tushare"
+    units = stock_units(trades, (1, 1) if is_plain else VENDORS[found.vendor].units)
+    plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, bool(trades.is_testable.any()))
+    # Block trades in Beijing, and the records of the early years, put real averages out of range.
+    in_beijing = np.asarray(pc.ends_with(series.symbols.cast(pa.string()), "BJ").fill_null(True))
+    is_orderly = ~in_beijing & (series.days >= np.datetime64("1997-01-01").astype(int))
+    only_stocks = kind == "stock" and set(kinds_of(series.symbols).unique().to_pylist()) <= {"stock", ""}
+    plausibility.require_unadjusted(trades, (units[1] or 1) / (units[0] or 1), is_orderly, 2 if only_stocks else 3)
+    return units
+
+
+def _with_unfinished_marked(found: Found, table: pa.Table) -> pa.Table:
+    """A snapshot, or the last day of a history, may have been saved during trading."""
+    saved, days = saved_at(found.path), day_numbers(table["_day"])
     if not found.is_dated:
-        table = with_columns(table, doubt="last_row" if found.given.day else "no_date", saved_at=saved_at(found.path))
-    elif is_unproven:
-        table = with_columns(table, doubt="no_amount")
-    elif not is_one_day and len(days):
-        is_last = pa.array(days == days.max())
-        table = with_columns(
-            table, doubt=pc.if_else(is_last, "last_row", None), saved_at=pc.if_else(is_last, saved_at(found.path), None)
-        )
-    return found.reading("bars", table, *settled, cautions=cautions + (NO_AMOUNT,) * is_unproven)
-
-
-def _has_other_kinds(symbols: pa.Array) -> bool:
-    return bool({"bond", "B share", "other"} & set(kinds_of(symbols).unique().to_pylist()))
-
-
-def with_units(table: pa.Table, units: Units) -> pa.Table:
-    return with_columns(
-        table, volume_unit=pa.scalar(units[0], pa.float64()), amount_unit=pa.scalar(units[1], pa.float64())
-    )
+        return with_columns(table, doubt="last_row" if found.given.day else "no_date", saved_at=saved)
+    if not len(days) or days.min() == days.max():
+        return table
+    is_last = pa.array(days == days.max())
+    return with_columns(table, doubt=pc.if_else(is_last, "last_row", None), saved_at=pc.if_else(is_last, saved, None))
 
 
 def _level(ends: np.ndarray, continues: np.ndarray, found: Found) -> int:

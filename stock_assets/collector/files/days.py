@@ -14,6 +14,7 @@ from stock_assets.datasets.batches.columns import encoded, map_distinct
 from stock_assets.market.clock import TIMEZONE
 from stock_assets.market.dates import day_in_name, parse_day, parse_time
 
+YEAR_FIRST = "its dates, such as {!r}, must have the year first, like 20260821 or 2026-08-21"
 _YEAR_LAST = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?: .*)?\s*")
 _WITH_OFFSET = re.compile(r"\d{4}-.*[ T].*(Z|[+-]\d\d:?\d\d)")
 _EXCEL_EPOCH = date(1899, 12, 30)
@@ -59,7 +60,7 @@ def days_in(column: pa.Array) -> pa.Array:
     places = {place for match in found for place in (1, 2) if int(match[place]) > 12}
     if len(places) != 1:
         example = column.filter(days.is_null()).drop_null()[0].as_py()
-        raise Refused(f"its dates, such as {example[:40]!r}, must have the year first, like 20260821 or 2026-08-21")
+        raise Refused(YEAR_FIRST.format(example[:40]))
     order = r"\3-\2-\1" if places == {1} else r"\3-\1-\2"
     return map_distinct(column, lambda text: parse_day(_YEAR_LAST.sub(order, text)), pa.date32())
 

@@ -19,8 +19,8 @@ class Kind:
 
 
 SYMBOL = (
-    "ts_code 股票代码 证券代码 ts代码 代码 成份证券代码 成分券代码 con_code code stock_code stkcd symbol ticker securityid "
-    "order_book_id instrument dm"
+    "ts_code 股票代码 证券代码 ts代码 代码 成份证券代码 成分券代码 con_code code stock_code stkcd symbol ticker "
+    "securityid order_book_id instrument dm"
 )
 DAY = "trade_date 交易日期 日期 date trddt 交易日 day trade_time datetime 交易时间 时间 time timestamp cjsj d"
 TIME = "trade_time datetime 交易时间 成交时间 时间 time timestamp cjsj t 日期 date day d"
@@ -100,7 +100,11 @@ KINDS = {
             "net_amount": "net_amount 龙虎榜净买额",
         },
     ),
-    "bshgt": Kind("northbound flow", "shanghai shenzhen _day", {"shanghai": "hgt*1e6", "shenzhen": "sgt*1e6"}),
+    "bshgt": Kind(
+        "northbound flow",
+        "shanghai shenzhen _day",
+        {"shanghai": "hgt*1e6", "shenzhen": "sgt*1e6", "both": "north_money*1e6"},
+    ),
     "finance": Kind(
         "financial reports",
         "report_date announce_date|revenue|net_profit|total_net_profit|eps|total_assets|operating_cash_flow",

@@ -59,7 +59,8 @@ def require_daily(days: np.ndarray, follows_same_symbol: np.ndarray, path: Path,
     )
     if _LONGER.search(f"{title} {path.stem}") or max(is_weekly, is_monthly) > 0.75:
         raise Refused(
-            "its bars are of weeks or months, which are views of the daily ones. If they are daily, give --dataset kline"
+            "its bars are of weeks or months, which are worked out from daily ones. "
+            "If they are daily, give --dataset kline"
         )
 
 

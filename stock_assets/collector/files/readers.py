@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.collector.files.bars import NO_UNIT, read_bars, with_units
-from stock_assets.collector.files.days import moments, named_day, saved_at
+from stock_assets.collector.files.bars import read_bars
+from stock_assets.collector.files.days import YEAR_FIRST, moments, named_day, saved_at
 from stock_assets.collector.files.format import Reading, Refused
 from stock_assets.collector.files.found import Found, with_columns
 from stock_assets.collector.files.headers import VENDORS
 from stock_assets.collector.files.matching import Match
 from stock_assets.collector.files.symbols import nicknamed_index, symbol_of_file
-from stock_assets.collector.files.units import Trades, describe, stock_units
+from stock_assets.collector.files.units import Trades, describe, stock_units, unit_cautions, with_units
 from stock_assets.collector.records import filed
-from stock_assets.datasets.batches.columns import day_numbers, days_of, encoded, kinds_of, map_distinct
+from stock_assets.datasets.batches.columns import codes_of, day_numbers, days_of, kinds_of, map_distinct
+from stock_assets.market.calendar import describe_days
 from stock_assets.market.renumbering import CURRENT_SYMBOL
 from stock_assets.market.symbols import kind_of
 
@@ -41,9 +42,7 @@ def _records(found: Found, **columns: object) -> list[Reading]:
         if (text := found.match.text(column)) is not None and 2 * days_of(text).null_count > len(
             text
         ) + text.null_count:
-            raise Refused(
-                f"its dates, such as {text.drop_null()[0].as_py()[:40]!r}, must have the year first, like 20260821 or 2026-08-21"
-            )
+            raise Refused(YEAR_FIRST.format(text.drop_null()[0].as_py()[:40]))
     return [
         found.reading(found.match.kind, with_columns(filed(found.table, found.stocks, found.given.today), **columns))
     ]
@@ -70,19 +69,15 @@ def _trades(found: Found) -> list[Reading]:
     )
     if found.match.kind == "onebyone":
         table = with_columns(table, time=found.times, row=_places_in_day(table))
-    settled = describe(units, found.match)
-    return [
-        found.reading(found.match.kind, table, *settled, cautions=(NO_UNIT,) * any("unknown" in s for s in settled))
-    ]
+    settled, cautions = describe(units, found.match), unit_cautions(units, found.match)
+    return [found.reading(found.match.kind, table, *settled, cautions=cautions)]
 
 
 def _places_in_day(ticks: pa.Table) -> pa.Array:
     """Oldest first. In a file that has the newest first, so are the ticks of one second."""
     times, rows = ticks["_moment"].cast(pa.int64()).fill_null(0).to_numpy(), np.arange(ticks.num_rows)
     is_reversed = np.sign(np.diff(times)).sum() < 0
-    groups = ticks["_symbol"].combine_chunks().indices.fill_null(-1).to_numpy().astype(np.int64) * 2**32 + day_numbers(
-        ticks["_day"]
-    )
+    groups = codes_of(ticks["_symbol"]).astype(np.int64) * 2**32 + day_numbers(ticks["_day"])
     order = np.lexsort((-rows if is_reversed else rows, times, groups))
     places = np.empty_like(rows)
     places[order] = rows - np.searchsorted(groups[order], groups[order])
@@ -91,9 +86,11 @@ def _places_in_day(ticks: pa.Table) -> pa.Array:
 
 def _northbound(found: Found) -> list[Reading]:
     rows = filed(found.table, "", found.days)
-    return [
-        found.reading("bshgt", pa.concat_tables(with_columns(rows, channel=each) for each in ("shanghai", "shenzhen")))
-    ]
+    error = found.match.numbers("shanghai") + found.match.numbers("shenzhen") - found.match.numbers("both")
+    wrong = found.days.filter(np.abs(error) > 1).to_pylist()
+    cautions = (f"the channels do not add up to its own total on {describe_days(wrong)}",) if wrong else ()
+    by_channel = pa.concat_tables(with_columns(rows, channel=each) for each in ("shanghai", "shenzhen"))
+    return [found.reading("bshgt", by_channel, cautions=cautions)]
 
 
 def _stock_list(found: Found) -> list[Reading]:
@@ -163,10 +160,10 @@ def _history(found: Found, table: pa.Table, *columns: str) -> list[Reading]:
         .filter(pc.equal(kinds_of(table["_symbol"]), "stock"))
         .filter(pc.field("_day").is_valid())
     )
-    rows = rows.take(np.lexsort((day_numbers(rows["_day"]), encoded(rows["_symbol"]).indices.to_numpy())))
+    rows = rows.take(np.lexsort((day_numbers(rows["_day"]), codes_of(rows["_symbol"]))))
     starts = np.diff(day_numbers(rows["_day"]), prepend=-(2**30)) > _LONGEST_GAP_DAYS
     for name in ("_symbol", *headers):
-        starts[1:] |= np.diff(encoded(rows[name]).indices.fill_null(-1).to_numpy()) != 0
+        starts[1:] |= np.diff(codes_of(rows[name])) != 0
     runs = rows.filter(starts)
     runs = with_columns(
         runs.drop_columns("_day"),

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from stock_assets.collector.files.format import Given, Refused
 from stock_assets.collector.files.headers import INDEX_NICKNAMES
-from stock_assets.datasets.batches.columns import constant_text, map_distinct
+from stock_assets.datasets.batches.columns import Remembered, constant_text, map_distinct
 from stock_assets.market.symbols import kind_of, parse_symbol
 
 _IN_NAME = re.compile(
@@ -20,7 +19,6 @@ _IN_NAME = re.compile(
 UNDECIDED = "?"
 
 
-@lru_cache(maxsize=65536)
 def _spelt(text: str) -> str:
     """Spreadsheets drop leading zeros. Text that is no symbol stays as it is, for a rule to reject."""
     code = unicodedata.normalize("NFKC", text).strip(" \t=\"'").lower()
@@ -30,6 +28,9 @@ def _spelt(text: str) -> str:
         if code.startswith("000"):
             return code + UNDECIDED
     return parse_symbol(code) or text
+
+
+_spellings = Remembered(_spelt)
 
 
 def _in_name(name: str) -> str | None:
@@ -73,7 +74,9 @@ def symbols_in(
                 "neither a column nor its name says which security it holds. Give --symbol, such as 600519.SH"
             )
         return constant_text(symbol, rows)
-    symbols = map_distinct(column, _spelt, pa.string())
+    spelt = _spellings(column)
+    used = spelt.indices.dictionary_encode()
+    symbols = pa.DictionaryArray.from_arrays(used.indices, spelt.dictionary.take(used.dictionary))
     if len(symbols.dictionary) == 1 and (only := symbols.dictionary[0].as_py()).endswith(UNDECIDED):
         named = given.symbol or symbol_of_file(path, title, given)
         return constant_text(named, rows) if named and named[:6] == only[:6] else symbols

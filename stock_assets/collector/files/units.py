@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
+from stock_assets.collector.files.found import with_columns
 from stock_assets.collector.files.matching import Match
 
 Units = tuple[float | None, float | None]
@@ -12,6 +14,7 @@ Units = tuple[float | None, float | None]
 _BROAD_AVERAGE, _ANY_AVERAGE = (5, 45), (2, 200)
 # In thousands of yuan, this would be more than the whole market has ever traded in a day.
 _SURELY_YUAN = 5e9
+_NO_UNIT = "a unit cannot be known, so those values are left null. Put it in the header: volume(手), amount(元)"
 
 
 @dataclass(frozen=True)
@@ -96,3 +99,13 @@ def describe(units: Units, match: Match) -> list[str]:
         for name, unit in zip(words, units, strict=True)
         if name in match.origins
     ]
+
+
+def unit_cautions(units: Units, match: Match) -> tuple[str, ...]:
+    is_unknown = any(not unit and name in match.origins for name, unit in zip(("volume", "amount"), units, strict=True))
+    return (_NO_UNIT,) * is_unknown
+
+
+def with_units(table: pa.Table, units: Units) -> pa.Table:
+    volume, amount = (pa.scalar(unit, pa.float64()) for unit in units)
+    return with_columns(table, volume_unit=volume, amount_unit=amount)

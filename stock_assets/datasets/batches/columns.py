@@ -34,11 +34,44 @@ def encoded(column: Any) -> pa.DictionaryArray:
     return array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
 
 
+def codes_of(column: Any) -> np.ndarray:
+    """Equal values have equal numbers, and nulls have -1."""
+    return np.asarray(encoded(column).indices.fill_null(-1))
+
+
 def map_distinct(column: Any, function: Callable[[Any], Any], result: pa.DataType) -> pa.Array:
     """Applies a Python function once to each distinct value. Nulls stay null, and text stays encoded."""
     array = encoded(column)
     mapped = pa.array([None if value is None else function(value) for value in array.dictionary.to_pylist()], result)
     return (mapped.dictionary_encode() if result == pa.string() else mapped).take(array.indices)
+
+
+class Remembered:
+    """A function of text, for columns. Every file of a folder has the same symbols, so each is worked out once."""
+
+    MOST = 100_000
+
+    def __init__(self, function: Callable[[str], str | None]) -> None:
+        self._function, self._known = function, self._nothing()
+
+    @staticmethod
+    def _nothing() -> tuple[pa.Array, pa.DictionaryArray]:
+        return pa.array([], pa.string()), pa.array([], pa.string()).dictionary_encode()
+
+    def __call__(self, column: Any) -> pa.DictionaryArray:
+        column = one_array(column)
+        if pa.types.is_dictionary(column.type):
+            return self(column.dictionary).take(column.indices)
+        texts, results = self._known if len(self._known[0]) < self.MOST else self._nothing()
+        if (places := pc.index_in(column, texts)).null_count > column.null_count:
+            new = column.filter(places.is_null()).drop_null().unique()
+            added = pa.array(map(self._function, new.to_pylist()), pa.string())
+            self._known = texts, results = (
+                pa.concat_arrays([texts, new]),
+                pa.concat_arrays([results.cast(pa.string()), added]).dictionary_encode(),
+            )
+            places = pc.index_in(column, texts)
+        return results.take(places)
 
 
 def constant_text(text: str, rows: int) -> pa.DictionaryArray:
@@ -50,9 +83,12 @@ def symbols_of(column: Any) -> pa.Array:
     return map_distinct(column, lambda text: parse_symbol(str(text)) or str(text), pa.string())
 
 
+_kinds = Remembered(kind_of)
+
+
 def kinds_of(symbols: Any) -> pa.Array:
     """Empty text where there is no symbol."""
-    return pc.fill_null(map_distinct(symbols, kind_of, pa.string()).cast(pa.string()), "")
+    return pc.fill_null(_kinds(symbols).cast(pa.string()), "")
 
 
 def board_numbers(symbols: Any) -> np.ndarray:
