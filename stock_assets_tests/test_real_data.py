@@ -83,8 +83,7 @@ def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(bench, real_data):
     other.import_(folder)
     assert other.sql("SELECT count(*) FROM kline") == [(368_626,)]
 
-    theirs = pd.concat(pd.read_csv(path).assign(before=lambda f: f.close.shift()) for path in folder.iterdir())
-    events = theirs[(theirs.preclose != theirs.before) & (theirs.tradestatus == 1)]
+    events = pd.concat(map(pd.read_csv, folder.iterdir()))
     names = {code.replace(".", "") for code in events.code}
     bench.import_(
         real_data / "tdx_gbbq/2021/gbbq",
@@ -93,6 +92,7 @@ def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(bench, real_data):
     with bench.work() as work:
         refresh_one(work, dataset_named("reference_prices"))
     query = """SELECT lower(symbol[8:]) || '.' || symbol[:6] AS code, trade_date::VARCHAR AS date, reference
-        FROM reference_prices WHERE step != 1"""
+        FROM reference_prices SEMI JOIN (SELECT symbol, ex_date AS trade_date FROM corporate_actions)
+        USING (symbol, trade_date)"""
     shared = events.merge(bench.connect().sql(query))
     assert len(shared) == 540 and ((shared.reference - shared.preclose).abs() < 0.0101).sum() >= 531

@@ -70,7 +70,7 @@ def test_f13_a_block_after_200_stocks_keeps_progress_and_resumes(bench, serve):
     market = synthetic_market(260)
     servers = serve(market, "sina", "tencent")
     tencent = servers["tencent"]
-    tencent.fault = lambda request, reply: len(tencent.requests) > 200 and DROPPED
+    tencent.fault = lambda request, reply: request in tencent.requests[200:] and DROPPED
     bench.run(WEEK[:4])
     assert {bench.verdict(day).state for day in WEEK[:4]} == {"held"} and bench.sql(PRICES) == []
     assert len(bench.verdict(WEEK[0]).detail["coverage"]["unanswered"]) == 60
@@ -89,7 +89,7 @@ def test_a_block_fails_over_stock_by_stock(bench, serve):
     market = synthetic_market(260)
     bench.configure(cross_check_stocks=0)
     servers = serve(market)
-    servers["tencent"].fault = lambda request, reply: len(servers["tencent"].requests) > 200 and DROPPED
+    servers["tencent"].fault = lambda request, reply: request in servers["tencent"].requests[200:] and DROPPED
     bench.run(WEEK[:1])
     assert bench.sql(PRICES) == market.rows(WEEK[:1]) and sources(bench) == {"tencent": 200, "eastmoney": 60}
     assert len(servers["eastmoney"].asked("kline")) == 60

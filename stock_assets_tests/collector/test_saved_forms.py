@@ -13,6 +13,9 @@ SAVED_AS = {
     "spaces and capitals": CLEAN.upper().replace(",", " , ").encode(),
     "pandas index": "\n".join(f"{n},{line}" for n, line in zip(("", 0, 1), CLEAN.split(), strict=True)).encode(),
     "empty rows and trailing commas": f"{HEADER}\n{ROWS[0]},,\n,,,,,,,,\n\n{ROWS[1]}".encode(),
+    "units and totals": f"{HEADER}\n,,元,元,元,元,元,,\n{ROWS[0]}\n{ROWS[1]}\n合计,,,,,,,2000,124450\n".encode(),
+    "dates in words": CLEAN.replace("20260821", "21 Aug 2026").encode(),
+    "excel's day numbers": CLEAN.replace("20260821", "46255").encode(),
     "pasted together": f"{HEADER}\n{ROWS[0]}\n{HEADER}\n{ROWS[1]}\n".encode(),
     "spreadsheet": CLEAN.replace("20260821", "2026/8/21").replace("1234.5", '"1,234.50"').encode(),
 }

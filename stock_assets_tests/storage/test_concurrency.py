@@ -69,6 +69,7 @@ from stock_assets_tests.support.bench import *
 module = importlib.import_module("stock_assets.storage." + sys.argv[2])
 original = getattr(module, sys.argv[3])
 setattr(module, sys.argv[3], lambda *given: (original(*given), os.kill(os.getpid(), getattr(signal, "SIGKILL", 9))))
+Bench.tidies = True
 Bench(Path(sys.argv[1])).import_bars(*(csv_bar(symbol, close=11) for symbol in STOCKS))
 """
 

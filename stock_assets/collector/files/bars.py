@@ -138,7 +138,7 @@ def _settled(found: Found, table: pa.Table, kind: str) -> Reading:
         settled.append("its change ignores ex-dates, and gives no pre_close")
     may_be_adjusted = (
         kind != "index"
-        and found.vendor != "csmar"
+        and found.vendor not in ("csmar", "netease", "tushare")
         and "不复权" not in found.title
         and "adjustflag" not in table.column_names
     )

@@ -6,43 +6,54 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import dateutil.parser
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.files.format import Given, Refused
 from stock_assets.datasets.batches.columns import encoded, map_distinct
+from stock_assets.datasets.batches.numbers import present
 from stock_assets.market.clock import TIMEZONE
 from stock_assets.market.dates import day_in_name, parse_day, parse_time
 
-YEAR_FIRST = "its dates, such as {!r}, must have the year first, like 20260821 or 2026-08-21"
 _YEAR_LAST = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?: .*)?\s*")
 _WITH_OFFSET = re.compile(r"\d{4}-.*[ T].*(Z|[+-]\d\d:?\d\d)")
-_EXCEL_EPOCH = date(1899, 12, 30)
+_EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
 def _plain(text: str) -> str:
-    """Unix times, Excel's day numbers, times in another zone and unbroken digits, as a date and time in Shanghai."""
-    text = unicodedata.normalize("NFKC", text).strip(" \t'").removesuffix(".0")
+    """The ways of spreadsheets, databases and other time zones, as a date and time in Shanghai."""
+    text = unicodedata.normalize("NFKC", text).strip(" \t'")
+    if re.fullmatch(r"\d\.\d+[eE]\+?\d\d?", text):
+        text = f"{float(text):.0f}"
+    elif re.fullmatch(r"\d\d?([,. ]\d{3}){2,}", text):
+        text = re.sub(r"\D", "", text)
+    text = text.removesuffix(".0")
     try:
         if re.fullmatch(r"(19|20)\d{10}(\d\d(\d{3})?)?", text):
             return f"{text[:8]} {text[8:10]}:{text[10:12]}:{text[12:14] or '00'}"
         if re.fullmatch(r"(1\d|[6-9])\d{8}(\d{3})?", text):
             moment = datetime.fromtimestamp(int(text[:-3] if len(text) > 10 else text), ZoneInfo(TIMEZONE))
+        elif re.fullmatch(r"[345]\d{4}(\.\d+)?", text):
+            moment = _EXCEL_EPOCH + timedelta(seconds=round(float(text) * 86400))
         elif _WITH_OFFSET.fullmatch(text):
             moment = datetime.fromisoformat(text).astimezone(ZoneInfo(TIMEZONE))
+        elif re.search(r"[A-Za-z]{3}", text) and re.search(r"\d{4}", text) and len(re.findall(r"\d+", text)) > 1:
+            moment = dateutil.parser.parse(text[:40], ignoretz=True)
         else:
             return re.sub(r"(?<=/\d\d)-(?=\d\d:)", " ", text)
-    except ValueError:
+    except (ValueError, OverflowError):
         return text
     return f"{moment:%Y-%m-%d %H:%M:%S}"
 
 
 def _day(text: str) -> date | None:
-    text = _plain(text)
-    return _EXCEL_EPOCH + timedelta(int(text)) if re.fullmatch(r"[345]\d{4}", text) else parse_day(text)
+    return parse_day(text) or parse_day(_plain(text))
 
 
 def _time(text: str) -> time | None:
+    if ":" in text and not _WITH_OFFSET.fullmatch(text) and (plain := parse_time(text)):
+        return plain
     text = _plain(text)
     if re.fullmatch(r"\d{3,6}", text):
         digits = text.zfill(4) + "00" if len(text) < 5 else text.zfill(6)
@@ -51,7 +62,7 @@ def _time(text: str) -> time | None:
 
 
 def days_in(column: pa.Array) -> pa.Array:
-    column = encoded(column)
+    column = encoded(present(column))
     days = map_distinct(column, _day, pa.date32())
     if 2 * (days.null_count - column.null_count) <= len(days) - column.null_count:
         return days
@@ -60,7 +71,7 @@ def days_in(column: pa.Array) -> pa.Array:
     places = {place for match in found for place in (1, 2) if int(match[place]) > 12}
     if len(places) != 1:
         example = column.filter(days.is_null()).drop_null()[0].as_py()
-        raise Refused(YEAR_FIRST.format(example[:40]))
+        raise Refused(f"its dates, such as {example[:40]!r}, must have the year first, like 20260821 or 2026-08-21")
     order = r"\3-\2-\1" if places == {1} else r"\3-\1-\2"
     return map_distinct(column, lambda text: parse_day(_YEAR_LAST.sub(order, text)), pa.date32())
 
@@ -73,14 +84,11 @@ def has_days(column: pa.Array | None) -> bool:
     return not some or not all(_time(text) and not _day(text) and not _YEAR_LAST.fullmatch(text) for text in some)
 
 
-def times_in(column: pa.Array | None, is_the_day_column: bool) -> pa.Array | None:
+def times_in(column: pa.Array | None) -> pa.Array | None:
     """None if the column holds only dates."""
     if column is None:
         return None
-    # Beside no other date, five digits are Excel's number for a day.
-    times = map_distinct(
-        column, lambda text: None if is_the_day_column and len(text.strip()) < 9 else _time(text), pa.time64("us")
-    )
+    times = map_distinct(column, _time, pa.time64("us"))
     return times if times.null_count < len(times) and pc.max(times).as_py() != time() else None
 
 

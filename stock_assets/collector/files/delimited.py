@@ -113,12 +113,20 @@ def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
 
 
 def without_filler(table: pa.Table) -> pa.Table:
-    """Drops empty rows, and the headers that files pasted together repeat."""
+    """Drops empty rows, a first row of units, a last one of totals, and the headers that pasted files repeat."""
     if all(column.null_count for column in table.columns):
         table = table.filter(pc.coalesce(*table.columns).is_valid())
+    if table.num_rows and not re.search(r"\d", _cells(table, 0)) and "报表日期" not in table.column_names:
+        table = table[1:]
+    if table.num_rows and re.match(r"(?i)\s*(total|sum|[合总小]计)", _cells(table, table.num_rows - 1)):
+        table = table[:-1]
     first = next(name for name in table.column_names if not name.startswith(UNNAMED))
     is_header = pc.fill_null(pc.ends_with(pc.ascii_lower(table[first]), first), False)
     return table.filter(pc.invert(is_header)) if pc.any(is_header).as_py() else table
+
+
+def _cells(table: pa.Table, row: int) -> str:
+    return " ".join(filter(None, table.slice(row, 1).to_pylist()[0].values()))
 
 
 def _mend(lines: list[str], names: list[str], separator: str) -> list[pa.Table]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stock_assets.collector.files import days
 from stock_assets.collector.files.format import Given, Reading
@@ -52,12 +53,16 @@ class Found:
 
     @cached_property
     def times(self) -> pa.Array | None:
-        is_the_day_column = self.is_dated and self.match.header("_time") == self.match.header("_day")
-        return days.times_in(self.match.text("_time"), is_the_day_column)
+        return days.times_in(self.match.text("_time"))
 
     def reading(self, kind: str, table: pa.Table, *settled: str, cautions: tuple[str, ...] = ()) -> Reading:
         if "_own_day" in vars(self):
             settled = (f"dated by {self._own_day[1]}", *settled)
+        match = Match(self.match.kind, table)
+        for column in (name for name in match.origins if name.endswith("_date") and kind == self.match.kind):
+            if (text := match.text(column)) is not None:
+                # What is no date stays, for a rule to reject.
+                table = with_columns(table, **{column: pc.coalesce(days.days_in(text).cast(pa.string()), text)})
         return Reading(kind, f"{self.vendor}.table", table, settled, cautions)
 
 

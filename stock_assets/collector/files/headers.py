@@ -112,8 +112,9 @@ KINDS = {
             "report_date": "statdate report_date reportperiod end_date 报告期 报告日 报表日期",
             "announce_date": "f_ann_date ann_date pubdate announce_date 公告日期 timestamp",
             "revenue": "total_revenue 营业总收入 revenue 营业收入",
-            "net_profit": "n_income_attr_p net_profit 归属于母公司所有者的净利润 归属于母公司的净利润 归母净利润",
-            "total_net_profit": "n_income netprofit 净利润",
+            "net_profit": "n_income_attr_p np_parent_company_owners "
+            "归属于母公司所有者的净利润 归属于母公司的净利润 归母净利润",
+            "total_net_profit": "total_net_profit n_income netprofit 净利润",
             "recurring_profit": "profit_dedt 扣非净利润",
             "operating_cash_flow": "n_cashflow_act 经营活动产生的现金流量净额",
             "eps": "basic_eps eps 基本每股收益 每股收益",

@@ -33,6 +33,7 @@ def layout(kind: str, names: list[str]) -> Layout:
     if kind == "bshgt":
         return _northbound(found)
     settled = {column: Field(name) for column, name in _SETTLED.items() if name in names}
+    settled |= {name[1:]: Field(name) for name in names if name.startswith("_") and name.endswith("_date")}
     scaled = {
         column: _in_unit(found[column], unit) for column, unit in _UNITS.items() if column in found and unit in names
     }

@@ -22,6 +22,8 @@ _ALL_ALIASES = {
     for aliases in (*PLACES.values(), *(each for kind in KINDS.values() for each in kind.columns.values()))
     for part in re.split("[ +]", aliases)
 }
+# `Pub Date`, `pubDate` and `pub_date` are one header.
+_RUN_TOGETHER = {alias.replace("_", ""): alias for alias in sorted(_ALL_ALIASES)}
 UNNAMED = "column "
 
 
@@ -58,7 +60,8 @@ def _bare(name: str) -> tuple[str, float | None]:
     match = _ANNOTATED.fullmatch(name)
     if not match or (match[2] is not None and match[2] not in UNITS):
         return name, None
-    return match[1], UNITS.get(match[2] or match[3])
+    header = match[1] if match[1] in _ALL_ALIASES else _RUN_TOGETHER.get(match[1].replace("_", ""), match[1])
+    return header, UNITS.get(match[2] or match[3])
 
 
 @lru_cache(maxsize=1024)

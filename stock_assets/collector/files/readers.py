@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.files.bars import read_bars
-from stock_assets.collector.files.days import YEAR_FIRST, moments, named_day, saved_at
+from stock_assets.collector.files.days import days_in, moments, named_day, saved_at
 from stock_assets.collector.files.format import Reading, Refused
 from stock_assets.collector.files.found import Found, with_columns
 from stock_assets.collector.files.headers import VENDORS
@@ -18,7 +18,7 @@ from stock_assets.collector.files.matching import Match
 from stock_assets.collector.files.symbols import nicknamed_index, symbol_of_file
 from stock_assets.collector.files.units import Trades, describe, stock_units, unit_cautions, with_units
 from stock_assets.collector.records import filed
-from stock_assets.datasets.batches.columns import codes_of, day_numbers, days_of, kinds_of, map_distinct
+from stock_assets.datasets.batches.columns import codes_of, day_numbers, kinds_of, map_distinct
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.renumbering import CURRENT_SYMBOL
 from stock_assets.market.symbols import kind_of
@@ -38,11 +38,6 @@ def _by_day(found: Found) -> list[Reading]:
 
 
 def _records(found: Found, **columns: object) -> list[Reading]:
-    for column in ("report_date", "start_date", "change_date", "ex_date"):
-        if (text := found.match.text(column)) is not None and 2 * days_of(text).null_count > len(
-            text
-        ) + text.null_count:
-            raise Refused(YEAR_FIRST.format(text.drop_null()[0].as_py()[:40]))
     return [
         found.reading(found.match.kind, with_columns(filed(found.table, found.stocks, found.given.today), **columns))
     ]
@@ -100,7 +95,7 @@ def _stock_list(found: Found) -> list[Reading]:
     def newest(column: str) -> date | None:
         if (text := match.text(column)) is None:
             return None
-        days = days_of(text)
+        days = days_in(text)
         return pc.max(days.filter(pc.less_equal(days, today))).as_py()
 
     stated = found.given.day or newest("_day") or named_day(found.path)
@@ -118,7 +113,7 @@ def _stock_list(found: Found) -> list[Reading]:
             )
         ]
     if (gone := match.text("delist_date")) is not None:
-        is_current = pc.fill_null(pc.greater(days_of(gone), day), True)
+        is_current = pc.fill_null(pc.greater(days_in(gone), day), True)
     else:
         is_current = pa.repeat(True, table.num_rows)
     return [

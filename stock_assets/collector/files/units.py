@@ -61,6 +61,8 @@ def _candidates(match: Match, usual: tuple[float, float] | None) -> list[tuple[f
 def stock_units(trades: Trades, usual: tuple[float, float] | None) -> Units:
     """Shares in a unit of volume, and yuan in a unit of amount. None for one that cannot be known."""
     match, candidates = trades.match, _candidates(trades.match, usual)
+    if np.isnan(trades.volume).all() and np.any(trades.prices[0] < trades.prices[1]):
+        return None, candidates[0][1] if usual else match.stated_unit("amount")
     best = (
         candidates[0] if 2 * trades.fits(candidates[0]) > trades.is_testable.sum() else max(candidates, key=trades.fits)
     )
