@@ -148,3 +148,14 @@ def test_index_members_are_known_only_over_their_changes(bench):
     assert members == [["600000.SH"], ["000001.SZ"]]
     with pytest.raises(StockAssetsError, match="known only from 2020-06-15"):
         bench.connect().universe("2026-08-21", "000300.SH")
+
+
+def test_tushares_other_rows_and_tables_never_pass_for_the_report(bench):
+    header = "ts_code,ann_date,f_ann_date,end_date,n_income_attr_p,report_type,update_flag"
+    rows = ("20220428,,20220331,80,1,1", "20220428,,20220331,100,1,0", "20220428,,20220331,7,2,0")
+    bench.import_text("income.csv", header, *(f"600000.SH,{row}" for row in rows))
+    outcome = bench.import_text(
+        "forecast.csv", "ts_code,ann_date,end_date,net_profit_min", "600000.SH,20220405,20220331,1"
+    )
+    assert outcome.intake.refused
+    assert [profit(bench, day) for day in ("2022-04-28", "2022-04-29", "2026-08-24")] == [[], [100], [80]]

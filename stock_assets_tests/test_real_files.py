@@ -9,7 +9,7 @@ import pytest
 from stock_assets_tests.support.bench import Bench
 
 REFUSED = {
-    "SH#601003.csv": "as it does when prices are adjusted",
+    "SH#601003.csv": "its path says qfq",
     **dict.fromkeys(("SH#601003.txt", "SH#601006.txt", "SH#601009.txt", "SH#600000.txt"), "its title says 前复权"),
     "Table.xls": "lacks columns for open, high, low",
     "beijing_code_changes.csv": "built in",
@@ -63,6 +63,8 @@ def test_user_files(bench, real_data):
     """They come in together, so where two vendors have a bar, the one stored must agree with both."""
     root = real_data / "user_files"
     assert load(bench, root) == 6
+    unlabelled = bench.write("601003.csv", (root / "tdx_text/qfq_mootdx/SH#601003.csv").read_bytes())
+    assert "as it does when prices are adjusted" in bench.import_(unlabelled).intake.refused[unlabelled]
 
     def check(symbol, expected, table="kline"):
         same(bench, f"FROM {table} WHERE symbol = '{symbol}'", expected, ["trade_date"], rel=1e-8)

@@ -1,6 +1,6 @@
 -- Where the absence of a corporate action means that there was none. `owner` is an exchange or a symbol.
 -- A source of the whole market speaks for its exchanges while it has ex-dates, less a few stragglers at the end.
--- Any other speaks for a stock up to its last ex-date.
+-- Any other speaks for a stock in the years in which it has an ex-date, up to the last.
 WITH spaced AS (
     SELECT
         *,
@@ -14,4 +14,10 @@ stretches AS (
 SELECT unnest(list(DISTINCT symbol[8:])) AS owner, min(ex_date) AS first_day, max(ex_date, 5)[-1] AS last_day
 FROM stretches WHERE is_whole_market GROUP BY source, stretch
 UNION ALL
-SELECT symbol, DATE '0001-01-01', max(ex_date) FROM stretches WHERE NOT is_whole_market GROUP BY symbol
+SELECT symbol, make_date(year(min(ex_date)) - 1, 12, 28), max(ex_date)
+FROM (
+    SELECT symbol, ex_date, year(ex_date) - dense_rank() OVER (PARTITION BY symbol ORDER BY year(ex_date)) AS years
+    FROM stretches
+    WHERE NOT is_whole_market
+)
+GROUP BY symbol, years

@@ -1,4 +1,6 @@
-SELECT list_date, NULL::DATE, (symbol, list_date)::VARCHAR FROM stock_list WHERE list_date IS NOT NULL
+SELECT first_bar, NULL::DATE, (symbol, list_date)::VARCHAR
+FROM stock_list JOIN (SELECT symbol, min(trade_date) AS first_bar FROM kline GROUP BY symbol) USING (symbol)
+WHERE list_date IS NOT NULL
 UNION ALL
 SELECT unnest([
     {first_day: first_day, last_day: last_day, fact: (symbol, is_st)::VARCHAR},

@@ -24,17 +24,26 @@ marks AS (
     SELECT symbol, trade_date, bool_and(reasons LIKE 'traded%') AS is_placeholder
     FROM quarantine WHERE dataset = 'kline' GROUP BY ALL
 ),
--- A gap is a suspension only if the store has each day in it. Otherwise the previous close is not known.
+-- A gap is a suspension only if the store has each day in it, with hardly fewer stocks than around it. Placeholders
+-- prove it, and so does a day of the whole market. In a store of a few stocks, one file may just lack those days.
 suspensions_ended AS (
-    SELECT symbol, trade_date
+    SELECT symbol, trade_date, bool_and(coalesce(is_placeholder, day_size >= 1000)) AS is_proven
     FROM (
-        SELECT bars.symbol, bars.trade_date, days.trade_date AS skipped, 2 * days.stocks >= least(bars.stocks, previous_stocks) AS is_stored
-        FROM (SELECT *, unnest(range(position - days_between, position)) AS skipped FROM bars WHERE days_between > 0) AS bars
-        JOIN days ON days.position = bars.skipped
+        SELECT symbol, gaps.trade_date, days.trade_date AS skipped, days.stocks AS day_size, usual_size, days_between
+        FROM (
+            SELECT
+                symbol, trade_date, days_between,
+                least(stocks, previous_stocks) AS usual_size,
+                unnest(range(position - days_between, position)) AS position
+            FROM bars
+            WHERE days_between > 0
+        ) AS gaps
+        JOIN days USING (position)
     )
     LEFT JOIN (SELECT symbol, trade_date AS skipped, is_placeholder FROM marks) USING (symbol, skipped)
-    GROUP BY ALL
-    HAVING bool_and(coalesce(is_placeholder, is_stored))
+    GROUP BY symbol, trade_date
+    HAVING bool_and(coalesce(is_placeholder, day_size >= greatest(1, 0.97 * usual_size - 3)))
+        AND (is_proven OR max(days_between) <= 60)
 ),
 ex_dates AS (
     SELECT
@@ -48,7 +57,9 @@ ex_dates AS (
 ),
 -- Several ex-dates can fall in one suspension. Each takes a price p to (p - paid) / shares.
 terms AS (
-    SELECT symbol, trade_date, min(ex_date) AS first_ex_date, sum(paid * shares_before ORDER BY ex_date) AS paid, product(shares ORDER BY ex_date) AS shares
+    SELECT
+        symbol, trade_date, min(ex_date) AS first_ex_date,
+        sum(paid * shares_before ORDER BY ex_date) AS paid, product(shares ORDER BY ex_date) AS shares
     FROM (
         SELECT
             bars.symbol, trade_date, ex_date, paid, shares,
@@ -63,8 +74,9 @@ judged AS (
     SELECT
         bars.*, paid, shares,
         days_between = 0 OR suspensions_ended.symbol IS NOT NULL AS is_unbroken,
+        coalesce(is_proven, true) AS is_proven,
         shares IS NOT NULL
-            OR EXISTS (FROM covered WHERE owner = bars.symbol AND trade_date <= last_day)
+            OR EXISTS (FROM covered WHERE owner = bars.symbol AND previous_day >= first_day AND trade_date <= last_day)
             OR EXISTS (FROM covered WHERE owner = bars.symbol[8:] AND previous_day >= first_day AND trade_date <= last_day)
             AS is_covered,
         CASE
@@ -83,8 +95,10 @@ based AS (
         *,
         CASE
             WHEN previous_day IS NULL THEN 'first_bar'
+            WHEN pre_close = previous_close OR (days_between = 0 AND pre_close > 0) THEN 'pre_close'
             -- A reference price that rose over a gap shows a missing bar, not a dividend.
-            WHEN pre_close = previous_close OR (is_unbroken AND (days_between = 0 OR pre_close < previous_close) AND pre_close > 0) THEN 'pre_close'
+            WHEN is_unbroken AND pre_close < previous_close AND (is_proven OR shares IS NOT NULL) THEN 'pre_close'
+            WHEN is_unbroken AND pre_close < previous_close AND NOT is_covered THEN 'suspension'
             WHEN is_covered AND after > 0 THEN 'corporate_actions'
             WHEN is_unbroken AND pre_close IS NULL THEN 'previous_close'
             ELSE 'gap'
@@ -98,7 +112,8 @@ SELECT
     coalesce(pre_close, CASE WHEN is_unbroken THEN if(basis = 'corporate_actions', after, previous_close) END) AS reference,
     CASE
         -- A pre_close worked out from a two-decimal percentage is this far off.
-        WHEN basis = 'pre_close' AND abs(previous_close - pre_close) > pre_close / 20000 + 0.00499 THEN previous_close / pre_close
+        WHEN basis IN ('pre_close', 'suspension') AND abs(previous_close - pre_close) > pre_close / 20000 + 0.00499
+            THEN previous_close / pre_close
         WHEN basis = 'corporate_actions' AND shares IS NOT NULL THEN before / after
         ELSE 1
     END AS step,

@@ -5,3 +5,8 @@ SELECT first_day, last_day, owner FROM ({covered})
 UNION ALL
 -- A bar after a gap is covered only if the gap is, however long it was.
 SELECT first_day, NULL, (owner, first_day)::VARCHAR FROM ({covered})
+UNION ALL
+SELECT trade_date, NULL, (symbol, trade_date, bool_and(reasons LIKE 'traded%'))::VARCHAR
+FROM quarantine
+WHERE dataset = 'kline' AND trade_date IS NOT NULL
+GROUP BY symbol, trade_date

@@ -14,7 +14,7 @@ def superseded(name: str, bars: pa.Table, keys: np.ndarray, context: Context) ->
     if bars["_doubt"].null_count == len(keys) or not context.query:
         return result
     rows = np.flatnonzero(np.isin(keys, keys[is_tentative.to_numpy()]))
-    columns = ["symbol", "trade_date", "open", "high", "low", "close", "volume", "amount", "_doubt"]
+    columns = ["symbol", "trade_date", "open", "high", "low", "close", "volume", "amount", "source", "_doubt"]
     some = bars.select(columns).take(rows).append_column("row", pa.array(rows))
     if (span := pc.min_max(some["trade_date"]).as_py())["min"]:
         found = context.query(

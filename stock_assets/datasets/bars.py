@@ -101,7 +101,7 @@ NOT_SUPERSEDED = Rule(
     "superseded",
     "reject",
     88,
-    "No better bar contradicts one that may have been saved during trading, or that has no amount or no date",
+    "No better bar contradicts one that may have been saved during trading, or that nothing vouches for",
     counts_against_day=False,
 )
 

@@ -15,7 +15,8 @@ DATASET = Dataset(
             "basis",
             "VARCHAR",
             "What the step rests on: `pre_close`, `corporate_actions` or `first_bar`. With `previous_close` (no data) "
-            "or `gap` (the store lacks the day before), an ex-date would go unseen",
+            "or `gap` (the store lacks the day before), an ex-date would go unseen. `suspension` is a step over a gap "
+            "that may instead be missing bars",
         ),
         Column(
             "by_actions", "DOUBLE", "The reference that `corporate_actions` implies, where it covers the day", "CNY"
@@ -36,8 +37,15 @@ DATASET = Dataset(
             "The exchange's reference price is what the corporate actions imply",
         ),
         Rule(
+            "step_explained",
+            "step < 1 and missing(by_actions)",
+            "warn",
+            15,
+            "The factor falls only where corporate actions show why",
+        ),
+        Rule(
             "has_adjustment_data",
-            "basis in ('previous_close', 'gap')",
+            "basis in ('previous_close', 'gap', 'suspension')",
             "warn",
             10,
             "A reference price or corporate actions show whether the day is an ex-date",

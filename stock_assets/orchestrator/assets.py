@@ -94,8 +94,17 @@ class AssetBuilder:
         return clean
 
     def analysis(self, dataset: Dataset) -> dg.AssetsDefinition:
-        # Mapping the lookback would add its days to every backfill, and turn red those that are not collected yet.
-        @dg.asset(**self._computed(dataset), deps=list(map(asset_key, stored_behind(dataset.upstream))))
+        # Dagster would wait for a table that is only consulted, and skip the analysis if it failed. So those that it
+        # collects are named, not linked. Mapping the lookback would add its days to every backfill.
+        consulted = stored_behind(dataset.consults)
+        linked = [*stored_behind(dataset.inputs), *(each for each in consulted if each.is_imported)]
+        options = self._computed(dataset)
+        if consulted:
+            options["description"] += (
+                f" It also reads {', '.join(each.name for each in consulted)}, where they have rows."
+            )
+
+        @dg.asset(**options, deps=list(map(asset_key, linked)))
         def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.work(context.run) as work:
                 days = days_of_run(context, work.platform)

@@ -13,7 +13,7 @@ _UNSEEN = """SELECT sum(json_extract(detail, '$.warnings.has_adjustment_data'))
 
 def unseen_ex_dates(bars: object, whose: str) -> str:
     return (
-        f"{bars:,} bars {whose} have no adjustment data behind them, so a dividend or split there is not adjusted. "
+        f"{bars:,} bars {whose} have no adjustment data behind them, so an ex-date there may be missed or mistaken. "
         "See `basis` in `adj_factor`, and import corporate actions, bars with `pre_close`, or the missing days."
     )
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from stock_assets import StockAssetsError, StockAssetsWarning
 from stock_assets.storage.files import unique_name
-from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, flat_bar
+from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar, flat_bar
 
 pytestmark = pytest.mark.filterwarnings("error::stock_assets.StockAssetsWarning")
 A, B = STOCKS[:2]
@@ -57,7 +57,7 @@ def test_f3_f4_the_anchor_is_explicit_and_never_the_end_of_the_query(bench):
 
 def test_f5_a_factor_carries_over_a_long_suspension_that_holds_two_ex_dates(bench):
     days = bench.platform.calendar.days(date(2025, 9, 1), date(2026, 3, 2))
-    bench.import_bars(*(flat_bar(B, day, 5, 5) for day in days))
+    bench.import_bars(*(csv_bar(A, day, vol=0, amount=0) for day in days[2:-1]))
     series(bench, [20], [18, 10], [6], days=[*days[:2], days[-1]])
     bench.import_text("dividend.csv", DIVIDENDS, f"{A},{days[1]},0,1", f"{A},{days[9]},0,1", f"{A},{days[-1]},3,0")
     assert closes(bench, adjust="hfq") == pytest.approx([20, 36, 36])
@@ -113,3 +113,39 @@ def test_adjusted_returns_are_the_exchanges(tmp_path, days):
     assert adjusted[-1] == prices[-1]
     for n in range(1, 5):
         assert adjusted[n] / adjusted[n - 1] == pytest.approx(prices[n] / references[n])
+
+
+@pytest.mark.parametrize(
+    ("market", "that_day", "basis", "step"),
+    [(1200, 1200, "pre_close", 2), (1200, 1100, "gap", 1), (5, 5, "suspension", 2)],
+)
+def test_a_gap_holds_an_ex_date_only_if_the_store_has_the_whole_day(bench, market, that_day, basis, step):
+    others = [f"{300001 + n}.SZ" for n in range(market)]
+    sizes = zip(WEEK, (market, that_day, market), strict=False)
+    bench.import_bars(*(flat_bar(symbol, day, 5, 5) for day, size in sizes for symbol in others[:size]))
+    series(bench, [10, 10], None, [5, 5])
+    bench.refresh()
+    assert bench.sql(f"SELECT basis, step FROM reference_prices WHERE symbol = '{A}' ORDER BY trade_date")[1] == (
+        basis,
+        step,
+    )
+
+
+def test_a_placeholder_that_comes_later_makes_the_factor_stale(bench):
+    series(bench, [10, 10], None, [5, 5])
+    bench.refresh()
+    bench.import_bars(csv_bar(A, WEEK[1], vol=0, amount=0))
+    assert closes(bench, adjust="hfq") == [10, 10]
+
+
+def test_f7_a_factor_that_falls_is_flagged_with_no_actions_stored(bench):
+    series(bench, [10, 10], [30, 30])
+    bench.refresh()
+    assert "fails `step_explained` in 1 rows" in bench.cli("status").stdout
+
+
+def test_one_years_dividends_do_not_vouch_for_earlier_years(bench):
+    series(bench, [20], [10], days=[date(2017, 5, 2), date(2017, 5, 3)])
+    bench.import_text("dividend.csv", DIVIDENDS, f"{A},{WEEK[2]},3,0")
+    with pytest.warns(StockAssetsWarning, match="no adjustment data"):
+        closes(bench, adjust="hfq")

@@ -93,3 +93,10 @@ def test_a_status_is_carried_past_its_list_only_until_a_halt(tmp_path):
         )
     )
     assert limits(bench, "up_limit") == [(10.5,), (10.5,), (None,), *[(11.0,)] * 4]
+
+
+def test_bars_before_a_listing_date_that_comes_later_lose_their_limits(bench):
+    bench.import_bars(*(flat_bar("920001.BJ", day, 10, 10) for day in WEEK))
+    bench.refresh()
+    bench.import_text("stock_basic.csv", LIST, "920001.BJ,甲,20260820")
+    assert limits(bench, "status") == [("unknown_listing",)] * 3 + [("no_limit",), ("limited",)]

@@ -247,3 +247,63 @@ def test_a_spreadsheets_rounding_never_replaces_an_exact_amount(bench):
     bench.import_bars(csv_bar(vol=23_312_345, amount=23_312_345.678))
     bench.import_text("600000.csv", PLAIN, "2026-08-21,10,10.5,9.5,10,2331234500,2.33E+10")
     assert bench.sql("SELECT amount, pre_close FROM kline") == [(23_312_345_678, 10)]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "cause"),
+    [
+        ("600000_qfq.csv", [PLAIN, *rows()], "its path says qfq"),
+        (
+            "600000.csv",
+            [PLAIN, *rows(amount=1_242_000, days=WEEK[:4]), *rows(amount=1_255_000, days=WEEK[4:])],
+            "adjusted",
+        ),
+        ("600000.csv", ["trade_time,open,high,low,close", "2026-08-21 15:00:00,10,10,10,10"], "like 5min"),
+        (
+            "600000.csv",
+            ["date,open,high,low,close,pre_close", "20260807,9,9,9,9,8", "20260814,8,8,8,8,9", "20260821,9,9,9,9,8"],
+            "weeks",
+        ),
+        ("中证500信息技术.csv", [PLAIN, *rows(scale=380)], "--symbol"),
+        ("600000.csv", ["单位：万元", "报告期,营业收入,净利润", "20251231,5,1"], "营业收入(万元)"),
+        ("yjbb_20240331.csv", ["股票代码,股票简称,每股收益", "600000,甲,1"], "lacks columns for report_date"),
+    ],
+)
+def test_a_file_that_only_looks_like_a_known_table_is_refused(bench, name, lines, cause):
+    assert cause in refusal(bench, name, *lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "query", "expected"),
+    [
+        ("600000.csv", [PLAIN[4:], *rows()], "count(*) FROM kline", 5),
+        (
+            "600000.csv",
+            ["时间\t开盘\t最高\t最低\t收盘\t总手\t金额", "2026-08-20,四\t10\t10\t10\t10\t5\t5000"],
+            "volume FROM kline",
+            500,
+        ),
+        ("600000_20260821.csv", ["时间,成交价,手数,买卖盘性质", "09:30:03,10,5,买盘"], "volume FROM onebyone", 500),
+        (
+            "600000.csv",
+            [PLAIN, *rows(days=["2026-08-21 11:30", "2026-08-21 14:00"])],
+            "max(level) FROM minute_kline",
+            60,
+        ),
+        (
+            "all.csv",
+            ["code,display_name,name,start_date,end_date", "600289.XSHG,甲,STXT,2000-07-20,2200-01-01"],
+            "name FROM stock_list",
+            "甲",
+        ),
+    ],
+)
+def test_other_tools_tables(bench, name, lines, query, expected):
+    bench.import_text(name, *lines)
+    assert bench.sql(f"SELECT {query}") == [(expected,)]
+
+
+def test_one_bar_outside_its_own_range_yields_to_another_sources(bench):
+    bench.import_bars(csv_bar())
+    bench.import_text("600000.csv", PLAIN, *rows(days=WEEK[4:], scale=0.9))
+    assert bench.sql("SELECT close FROM kline") == [(10,)]

@@ -48,7 +48,7 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(
-            viewport={"width": 2400, "height": 1050}
+            viewport={"width": 2700, "height": 1100}
         )
         page.set_default_timeout(60_000)
         page.route(lambda url: not url.startswith(served), lambda route: route.abort())
@@ -73,7 +73,7 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
         expect(page.get_by_text("Success", exact=True).first).to_be_visible(timeout=240_000)
         page.set_viewport_size({"width": 1500, "height": 400})
         keep(page, "backfill")
-        page.set_viewport_size({"width": 2400, "height": 1050})
+        page.set_viewport_size({"width": 2700, "height": 1100})
         page.goto(lineage)
         keep(page, "lineage")
     assert bench.sql("SELECT trade_date, stocks FROM daily_summary ORDER BY 1") == [(day, 20) for day in WEEK]

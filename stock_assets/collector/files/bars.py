@@ -1,5 +1,6 @@
 """Reading a table of daily or minute bars."""
 
+import re
 from dataclasses import dataclass
 from datetime import time
 
@@ -25,13 +26,13 @@ from stock_assets.collector.files.units import (
     with_units,
 )
 from stock_assets.collector.records import filed
-from stock_assets.datasets.batches.columns import codes_of, day_numbers, kinds_of, one_array
+from stock_assets.datasets.batches.columns import codes_of, day_numbers, encoded, kinds_of, one_array
 
 # No Shenzhen stock with a 000 code has come near this price.
 _INDEX_LEVEL = 700
 # Of a day of the whole market, so many rows settle as much as all would.
 _SAMPLE_ROWS = 400
-_MINUTE_LEVELS = (1, 5, 15, 30, 60)
+_MINUTE_LEVELS, _LUNCH_MINUTES = (1, 5, 15, 30, 60), 90
 NO_AMOUNT = "no amount shows that the prices are unadjusted. They yield to any bar that has one"
 
 
@@ -41,7 +42,7 @@ def read_bars(found: Found) -> list[Reading]:
     if not found.is_dated and len(symbols) > 2 * len(symbols.dictionary):
         raise Refused("it has several bars of each security, and no column of dates")
     table = filed(found.table, symbols, found.days)
-    is_intraday = found.times is not None and found.is_dated and _has_several_times(table, found.times)
+    is_intraday = found.times is not None and found.is_dated and _is_intraday(found, table, found.times)
     if is_intraday:
         table = with_columns(table, moment=moments(found.days, found.times))
     kinds = kinds_of(table["_symbol"])
@@ -54,10 +55,15 @@ def read_bars(found: Found) -> list[Reading]:
     return [_settled(found, part, kind) for kind, part in parts.items() if part.num_rows or not present]
 
 
-def _has_several_times(table: pa.Table, times: pa.Array) -> bool:
+def _is_intraday(found: Found, table: pa.Table, times: pa.Array) -> bool:
     """Daily bars may be stamped with the close, and a snapshot with each stock's last trade."""
-    if len(times.unique().drop_null()) < 2:
-        return bool(time(9, 30) < pc.max(times).as_py() < time(15))
+    if found.given.dataset in (*BAR_DATASETS.values(), "minute_kline"):
+        return found.given.dataset == "minute_kline"
+    is_of_one = len(encoded(table["_symbol"]).dictionary) == 1
+    if found.match.header("_time") == "trade_time" or (
+        is_of_one and any(time(9, 30) < each < time(15) for each in times.unique().drop_null().to_pylist())
+    ):
+        return True
     return bool(table.group_by(["_symbol", "_day"], use_threads=False).aggregate([]).num_rows < table.num_rows)
 
 
@@ -128,7 +134,7 @@ def _settled(found: Found, table: pa.Table, kind: str) -> Reading:
         table = with_columns(table, level=level)
         return found.reading("minute_kline", table, f"{level}-minute bars", *settled, cautions=cautions)
     if found.given.dataset not in BAR_DATASETS.values():
-        plausibility.require_daily(series.days, series.continues, found.path, found.title)
+        plausibility.require_daily(series.trades, series.days, series.continues, found.path, found.title)
     change, percent = _change_units(series.trades.match, series.continues, VENDORS[found.vendor])
     if (change, percent) != (1, 1):
         table = with_columns(
@@ -144,7 +150,13 @@ def _settled(found: Found, table: pa.Table, kind: str) -> Reading:
     )
     if may_be_adjusted and found.is_dated and not series.trades.is_testable.any():
         return found.reading("bars", with_columns(table, doubt="no_amount"), *settled, cautions=(*cautions, NO_AMOUNT))
-    return found.reading("bars", _with_unfinished_marked(found, table), *settled, cautions=cautions)
+    ratio = units[1] / units[0] if kind != "index" and units[0] and units[1] else None
+    is_odd = (
+        Trades(Match("bars", table)).side(ratio) != 0
+        if ratio and table.num_rows <= len(series.days) and series.trades.side(ratio).any()
+        else None
+    )
+    return found.reading("bars", _with_doubts(found, table, is_odd), *settled, cautions=cautions)
 
 
 def _index_units(found: Found, series: _Series) -> Units:
@@ -157,32 +169,45 @@ def _unadjusted_units(found: Found, series: _Series, kind: str) -> Units:
     # Tushare's minute bars are in shares and yuan.
     is_plain = "_moment" in table.column_names and found.vendor == "tushare"
     units = stock_units(trades, (1, 1) if is_plain else VENDORS[found.vendor].units)
-    plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, bool(trades.is_testable.any()))
+    plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, not found.given.dataset)
     # Block trades in Beijing, and the records of the early years, put real averages out of range.
     in_beijing = np.asarray(pc.ends_with(series.symbols.cast(pa.string()), "BJ").fill_null(True))
     is_orderly = ~in_beijing & (series.days >= np.datetime64("1997-01-01").astype(int))
     only_stocks = kind == "stock" and set(kinds_of(series.symbols).unique().to_pylist()) <= {"stock", ""}
-    plausibility.require_unadjusted(trades, (units[1] or 1) / (units[0] or 1), is_orderly, 2 if only_stocks else 3)
+    plausibility.require_unadjusted(
+        trades, (units[1] or 1) / (units[0] or 1), is_orderly, 2 if only_stocks else 3, bool(series.continues.any())
+    )
     return units
 
 
-def _with_unfinished_marked(found: Found, table: pa.Table) -> pa.Table:
+def _with_doubts(found: Found, table: pa.Table, is_out_of_range: np.ndarray | None) -> pa.Table:
     """A snapshot, or the last day of a history, may have been saved during trading."""
     saved, days = saved_at(found.path), day_numbers(table["_day"])
     if not found.is_dated:
         return with_columns(table, doubt="last_row" if found.given.day else "no_date", saved_at=saved)
-    if not len(days) or days.min() == days.max():
+    is_last = pa.array((days == days.max(initial=0)) & (days.min(initial=2**30) < days))
+    if not is_last.true_count and is_out_of_range is None:
         return table
-    is_last = pa.array(days == days.max())
-    return with_columns(table, doubt=pc.if_else(is_last, "last_row", None), saved_at=pc.if_else(is_last, saved, None))
+    doubt = pc.if_else(is_last, "last_row", None)
+    doubt = doubt if is_out_of_range is None else pc.if_else(is_out_of_range, "out_of_range", doubt)
+    return with_columns(table, doubt=doubt, saved_at=pc.if_else(is_last, saved, None))
 
 
 def _level(ends: np.ndarray, continues: np.ndarray, found: Found) -> int:
-    gaps = (np.diff(ends) / np.timedelta64(1, "m"))[continues[1:]]
+    """The usual gap between bars, or else what the file's path or title says."""
+    minutes = ends.astype("datetime64[m]").astype(np.int64)
+    gaps = np.diff(minutes - _LUNCH_MINUTES * (minutes % 1440 > 12 * 60))[continues[1:]]
     gaps, counts = np.unique(gaps[(gaps > 0) & (gaps <= 60)], return_counts=True)
-    if not len(gaps) or gaps[counts.argmax()] not in _MINUTE_LEVELS:
-        raise Refused("its times are not those of bars of 1, 5, 15, 30 or 60 minutes")
-    level, times = int(gaps[counts.argmax()]), set(found.times.unique().to_pylist()) if found.times else set()
+    named = re.search(
+        r"(?<!\d)(1|5|15|30|60) ?(min|m(?![a-z])|分)", f"{found.title} {found.path.stem} {found.path.parent.name}", re.I
+    )
+    level = int(gaps[counts.argmax()]) if len(gaps) else int(named[1]) if named else 0
+    if level not in _MINUTE_LEVELS:
+        raise Refused(
+            "its rows have times, which do not show bars of 1, 5, 15, 30 or 60 minutes. Put the length in its "
+            "name, like 5min, or for daily bars give --dataset kline"
+        )
+    times = set(found.times.unique().to_pylist()) if found.times else set()
     if {time(9, 30), time(13)} <= times and not {time(11, 30), time(15)} & times:
         raise Refused("its bars are timed by their start, and stored ones by their end. Add their length to each time")
     return level

@@ -24,6 +24,7 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 def _plain(text: str) -> str:
     """The ways of spreadsheets, databases and other time zones, as a date and time in Shanghai."""
     text = unicodedata.normalize("NFKC", text).strip(" \t'")
+    text = re.sub(r"[, ]+(星期|周)?[一二三四五六日]$", "", text)
     if re.fullmatch(r"\d\.\d+[eE]\+?\d\d?", text):
         text = f"{float(text):.0f}"
     elif re.fullmatch(r"\d\d?([,. ]\d{3}){2,}", text):

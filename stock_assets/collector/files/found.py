@@ -12,6 +12,8 @@ from stock_assets.collector.files import days
 from stock_assets.collector.files.format import Given, Reading
 from stock_assets.collector.files.matching import Match, vendor_of
 from stock_assets.collector.files.symbols import decided, symbols_in
+from stock_assets.datasets.batches.columns import one_array
+from stock_assets.datasets.batches.numbers import present
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Found:
         match = Match(self.match.kind, table)
         for column in (name for name in match.origins if name.endswith("_date") and kind == self.match.kind):
             if (text := match.text(column)) is not None:
+                if match.header(column) == "f_ann_date" and "ann_date" in table.column_names:
+                    text = pc.coalesce(present(text), one_array(table["ann_date"]))
                 # What is no date stays, for a rule to reject.
                 table = with_columns(table, **{column: pc.coalesce(days.days_in(text).cast(pa.string()), text)})
         return Reading(kind, f"{self.vendor}.table", table, settled, cautions)

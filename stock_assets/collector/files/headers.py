@@ -20,11 +20,11 @@ class Kind:
 
 SYMBOL = (
     "ts_code 股票代码 证券代码 ts代码 代码 成份证券代码 成分券代码 con_code code stock_code stkcd symbol ticker "
-    "securityid order_book_id instrument dm"
+    "securityid order_book_id instrument dm a股代码 公司代码 security_code"
 )
 DAY = "trade_date 交易日期 日期 date trddt 交易日 day trade_time datetime 交易时间 时间 time timestamp cjsj d"
-TIME = "trade_time datetime 交易时间 成交时间 时间 time timestamp cjsj t 日期 date day d"
-NAME = "name 名称 股票简称 证券简称 股票名称 证券名称 code_name mc"
+TIME = "trade_time ticktime datetime 交易时间 成交时间 时间 time timestamp cjsj t 日期 date day d"
+NAME = "display_name name a股简称 公司简称 名称 股票简称 证券简称 股票名称 证券名称 code_name mc"
 INDUSTRY = "industry 所属行业 主营行业 行业 所处行业"
 _PRICE = "price 成交价 成交价格 价格 最新价 现价 cjjg p"
 _BAR = {
@@ -34,7 +34,7 @@ _BAR = {
     "close": "close 收盘 收盘价 clsprc close_price 最新价 现价 cjjg c",
     "pre_close": "pre_close preclose 昨收 昨收价 前收盘 前收盘价 前收 prev_close zs",
     "volume": "volume vol 成交量 总手 dnshrtrd cjl v 内盘+外盘",
-    "amount": "amount 成交额 成交金额 总金额 money dnvaltrd total_turnover cje e",
+    "amount": "amount 成交额 成交金额 总金额 金额 money dnvaltrd total_turnover cje e",
     "_change": "change 涨跌额 涨跌 zde",
     "_change_pct": "pct_chg pctchg 涨跌幅 涨幅 pct_change change_pct zdl zd",
 }
@@ -51,9 +51,9 @@ KINDS = {
         "price volume _time",
         {
             "price": _PRICE,
-            "volume": "volume vol 成交量 手数 现量 cjl v",
+            "volume": "volume vol 成交量 手数 现量 成交 cjl v",
             "amount": "amount turnover 成交额 成交金额",
-            "side": "direction 性质 买卖盘性质 type side jyzd",
+            "side": "direction 性质 买卖盘性质 bs type side jyzd",
             "trades": "笔数 n",
         },
     ),
@@ -79,12 +79,12 @@ KINDS = {
         "main_net small_net",
         {
             "net": "net_mf_amount*1e4",
-            "main_net": f"主力净流入-净额 {_net('lg', 'elg')}",
-            "main_net_pct": "主力净流入-净占比",
-            "extra_large_net": f"超大单净流入-净额 {_net('elg')}",
-            "large_net": f"大单净流入-净额 {_net('lg')}",
-            "medium_net": f"中单净流入-净额 {_net('md')}",
-            "small_net": f"小单净流入-净额 {_net('sm')}",
+            "main_net": f"主力净流入-净额 今日主力净流入-净额 {_net('lg', 'elg')}",
+            "main_net_pct": "主力净流入-净占比 今日主力净流入-净占比",
+            "extra_large_net": f"超大单净流入-净额 今日超大单净流入-净额 {_net('elg')}",
+            "large_net": f"大单净流入-净额 今日大单净流入-净额 {_net('lg')}",
+            "medium_net": f"中单净流入-净额 今日中单净流入-净额 {_net('md')}",
+            "small_net": f"小单净流入-净额 今日小单净流入-净额 {_net('sm')}",
         },
     ),
     "longhubang": Kind(
@@ -107,12 +107,15 @@ KINDS = {
     ),
     "finance": Kind(
         "financial reports",
-        "report_date announce_date|revenue|net_profit|total_net_profit|eps|total_assets|operating_cash_flow",
+        # Forecasts and counts of holders have both dates too, and must not date the report.
+        "report_date _is_filing|revenue|net_profit|total_net_profit|recurring_profit|eps|total_assets|"
+        "operating_cash_flow|profit_growth_pct|debt_ratio_pct|average_roe_pct|roe_pct|book_value_per_share",
         {
             "report_date": "statdate report_date reportperiod end_date 报告期 报告日 报表日期",
-            "announce_date": "f_ann_date ann_date pubdate announce_date 公告日期 timestamp",
-            "revenue": "total_revenue 营业总收入 revenue 营业收入",
-            "net_profit": "n_income_attr_p np_parent_company_owners "
+            "_is_filing": "actual_date reportperiod",
+            "announce_date": "actual_date f_ann_date ann_date notice_date pubdate announce_date 公告日期 timestamp",
+            "revenue": "total_revenue total_operate_income total_operating_revenue 营业总收入 revenue 营业收入",
+            "net_profit": "n_income_attr_p np_parent_company_owners parent_netprofit "
             "归属于母公司所有者的净利润 归属于母公司的净利润 归母净利润",
             "total_net_profit": "total_net_profit n_income netprofit 净利润",
             "recurring_profit": "profit_dedt 扣非净利润",
@@ -167,8 +170,8 @@ KINDS = {
             "_day": "updatedate",
             "name": NAME,
             "industry": INDUSTRY,
-            "list_date": "list_date ipodate 上市日期 上市时间",
-            "delist_date": "delist_date outdate 退市日期 终止上市日期",
+            "list_date": "list_date ipodate 上市日期 上市时间 a股上市日期 start_date",
+            "delist_date": "delist_date outdate 退市日期 终止上市日期 end_date",
         },
     ),
     # Taken from lists and from files of bars, never from a file of its own.
@@ -186,6 +189,8 @@ UNITS = {
     **dict.fromkeys(("百万", "百万元", "万手"), 1e6),
     **dict.fromkeys(("亿", "亿元", "亿股"), 1e8),
 }
+# Headers that are their own unit.
+IN_LOTS = ("手数", "成交")
 # In lower case. The article's `jyzd` is 1 or 2 with opposite meanings at two vendors, so only its words are read.
 CODES = {
     "side": {
@@ -216,7 +221,10 @@ class Vendor:
 VENDORS = {
     "tushare": Vendor(("ts_code", "交易日期 昨收价 成交额(千元)"), (100, 1000), (100, 1000), True),
     "baostock": Vendor(
-        ("code adjustflag", "code pctchg", "code preclose", "code pubdate", "code code_name"), (1, 1), (1, 1), True
+        ("code adjustflag", "code pctchg", "code preclose", "code pubdate roeavg", "code yoyni", "code code_name"),
+        (1, 1),
+        (1, 1),
+        True,
     ),
     "netease": Vendor(("前收盘 股票代码 成交量",), (1, 1), None, True),
     "akshare": Vendor(
@@ -224,6 +232,7 @@ VENDORS = {
     ),
     "tonghuashun": Vendor(("现价 涨幅",), (1, 1), None, True),
     "csmar": Vendor(("stkcd",), (1, 1)),
+    "joinquant": Vendor(("np_parent_company_owners", "display_name", "money paused")),
     "sina": Vendor(("报表日期", "reportperiod securityid")),
     "article": Vendor(("cjjg", "zljlr"), (100, 1), None, True),
     # Known by its title or its footer.
@@ -234,6 +243,7 @@ VENDORS = {
 # Tables that are known, and that the store has no use for.
 DECLINED = {
     "limit_type": "it lists stocks at a limit, which `price_limits` works out from the bars",
+    "yoy_net_profit ann_date": "it holds preliminary results, which would be taken for the reports' own",
     "cal_date is_open": "it is a trading calendar. One is built in, and `calendar` in config.json overrules it",
     "old_code new_code": "it lists renumbered codes. The exchanges' renumberings are built in",
     "imp_date name": "it dates announcements, not the first day under each name. Import name changes instead",

@@ -57,6 +57,7 @@ class Intake:
                 spans.setdefault(dataset.raw.span_of(min(days)), {}).setdefault(layout, []).append(part)
         for span in sorted(spans):
             pieces = [piece for layout, tables in sorted(spans.pop(span).items()) for piece in joined(layout, tables)]
+            pieces.sort(key=lambda piece: "_is_update" in piece.table.column_names)
             # Two statements of one report share a key, and the store joins their columns.
             yield from ([piece] for piece in pieces) if dataset.name in ("finance", "stock_list") else [pieces]
 

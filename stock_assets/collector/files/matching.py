@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.collector.files.format import Refused
-from stock_assets.collector.files.headers import CODES, KINDS, PLACES, UNITS, VENDORS
+from stock_assets.collector.files.headers import CODES, IN_LOTS, KINDS, PLACES, UNITS, VENDORS
 from stock_assets.datasets.batches import Field, Total
 from stock_assets.datasets.batches.columns import one_array
 from stock_assets.datasets.batches.numbers import parsed_numbers
@@ -61,7 +61,7 @@ def _bare(name: str) -> tuple[str, float | None]:
     if not match or (match[2] is not None and match[2] not in UNITS):
         return name, None
     header = match[1] if match[1] in _ALL_ALIASES else _RUN_TOGETHER.get(match[1].replace("_", ""), match[1])
-    return header, UNITS.get(match[2] or match[3])
+    return header, UNITS.get(match[2] or match[3] or ("手" if header in IN_LOTS else ""))
 
 
 @lru_cache(maxsize=1024)

@@ -13,12 +13,11 @@ from stock_assets.collector.files.units import Trades
 _ADVICE = "Only unadjusted prices are stored, and `kline_qfq` and `kline_hfq` are derived from them. Save it as 不复权"
 _ADJUSTED = re.compile(r"[前后]复权|(?<![a-z])[qh]fq(?![a-z])", re.I)
 _LONGER = re.compile(r"[周月季年]线|weekly|monthly", re.I)
-# Real bars stray from their range now and then, but not so many in a row.
+# A few bars may have a wrong amount, but not so many in a row.
 STRAYS_IN_A_ROW = 8
 
 
-def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, has_amount: bool) -> None:
-    """A name is weak evidence, so it counts only where there is no amount to test."""
+def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, trusts_names: bool) -> None:
     if word := _ADJUSTED.search(title):
         raise Refused(f"its title says {word[0]}, so its prices are adjusted. {_ADVICE}")
     if (
@@ -26,11 +25,16 @@ def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, has_a
         and pc.any(pc.match_substring_regex(table["adjustflag"], r"^\s*[12]")).as_py()
     ):
         raise Refused(f"its `adjustflag` is not 3, so its prices are adjusted. {_ADVICE}")
-    if not has_amount and "不复权" not in title and (word := _ADJUSTED.search(f"{path.parent.name} {path.stem}")):
-        raise Refused(f"its path says {word[0]}, so its prices are taken as adjusted. {_ADVICE}")
+    folder = path.absolute().parent.name
+    # A long folder name may be about something else.
+    word = _ADJUSTED.search(f"{path.stem} {folder * (len(re.findall(r'[^_ -]+', folder)) <= 2)}")
+    if word and trusts_names and "不复权" not in title:
+        raise Refused(f"its path says {word[0]}, so its prices are taken as adjusted. If not, give --dataset kline")
 
 
-def require_unadjusted(trades: Trades, yuan_per_share: float, is_orderly: np.ndarray, decimals: int) -> None:
+def require_unadjusted(
+    trades: Trades, yuan_per_share: float, is_orderly: np.ndarray, decimals: int, is_history: bool
+) -> None:
     """The rows are in order of symbol and time. `is_orderly` marks those whose average price must be in range."""
     ticks = trades.prices[1][trades.prices[1] > 0] * 10**decimals
     # Single precision is good to seven digits.
@@ -39,25 +43,40 @@ def require_unadjusted(trades: Trades, yuan_per_share: float, is_orderly: np.nda
         raise Refused(f"{off_tick:,} of its prices are finer than the exchange's tick, so they are adjusted. {_ADVICE}")
     rows = trades.is_testable & is_orderly
     sides = trades.side(yuan_per_share)[rows]
-    if np.count_nonzero(sides) < 5:
+    if not sides.any():
         return
     # A row in another unit is for the rules to reject.
     for power in (-4, -3, -2, -1, 1, 2, 3, 4):
         sides[trades.side(yuan_per_share * 10.0**power)[rows] == 0] = 0
-    span = min(STRAYS_IN_A_ROW, len(sides))
-    if np.abs(np.convolve(sides, np.ones(span), "valid")).max() == span or abs(sides.sum()) > max(10, 0.3 * len(sides)):
+    span = max(5, min(STRAYS_IN_A_ROW, len(sides)))
+    is_run = len(sides) >= span and np.abs(np.convolve(sides, np.ones(span), "valid")).max() == span
+    if (
+        is_run
+        or abs(sides.sum()) > max(10, 0.3 * len(sides))
+        or (is_history and _drifts(trades, yuan_per_share, rows, sides))
+    ):
         raise Refused(
             f"amount / volume lies outside the range of {np.count_nonzero(sides):,} of its {len(sides):,} bars in any "
             f"unit, as it does when prices are adjusted. {_ADVICE}"
         )
 
 
-def require_daily(days: np.ndarray, follows_same_symbol: np.ndarray, path: Path, title: str) -> None:
-    gaps = np.diff(days).astype(int)[follows_same_symbol[1:]]
-    is_weekly, is_monthly = (
-        np.mean((gaps >= low) & (gaps <= high)) if len(gaps) >= 8 else 0 for low, high in ((5, 9), (25, 36))
-    )
-    if _LONGER.search(f"{title} {path.stem}") or max(is_weekly, is_monthly) > 0.75:
+def _drifts(trades: Trades, yuan_per_share: float, rows: np.ndarray, sides: np.ndarray) -> bool:
+    """A small dividend takes few averages out of range, but moves all those near them the same way."""
+    middle = sum(trades.match.numbers(name) for name in ("open", "high", "low", "close"))
+    drift = trades.amount[rows] / trades.volume[rows] * yuan_per_share / (np.asarray(middle)[rows] / 4) - 1
+    first = int(np.abs(sides).argmax())
+    near = drift[max(0, first - 10) : first + 10] * sides[first]
+    return bool(len(near) >= 5 and np.mean(near > 0) >= 0.8 and np.median(near) > 0.003)
+
+
+def require_daily(trades: Trades, days: np.ndarray, continues: np.ndarray, path: Path, title: str) -> None:
+    gaps = np.diff(days).astype(int)[continues[1:]]
+    # A reference price that is the close of a week before leaves no room for days between.
+    is_chained = np.all((trades.match.numbers("pre_close") == np.roll(trades.match.numbers("close"), 1))[continues])
+    is_enough = len(gaps) >= 8 or (len(gaps) >= 2 and is_chained)
+    shares = (np.mean((gaps >= low) & (gaps <= high)) for low, high in ((5, 9), (25, 36)))
+    if _LONGER.search(f"{title} {path.stem}") or (is_enough and max(shares) > 0.75):
         raise Refused(
             "its bars are of weeks or months, which are worked out from daily ones. "
             "If they are daily, give --dataset kline"

@@ -43,6 +43,27 @@ def _records(found: Found, **columns: object) -> list[Reading]:
     ]
 
 
+def _finance(found: Found) -> list[Reading]:
+    if unit := re.search(r"单位[:：]? ?(千|万|百万|亿)元?", found.title):
+        raise Refused(f"its title gives its unit. Put it in each header that it applies to, like 营业收入({unit[1]}元)")
+    table, cautions = filed(found.table, found.stocks, found.given.today), tuple[str, ...]()
+    if "report_type" in table.column_names:
+        # Tushare's other types are single quarters, or the parent company alone.
+        is_other = pc.match_substring_regex(table["report_type"], r"^\s*([236-9]|1[012])(\.0)?\s*$").fill_null(False)
+        if pc.all(is_other).as_py() and table.num_rows:
+            raise Refused("its `report_type` is not that of consolidated statements for the year to date")
+        if left_out := pc.sum(is_other).as_py():
+            table, cautions = (
+                table.filter(pc.invert(is_other)),
+                (f"{left_out:,} rows of another `report_type` are left out",),
+            )
+    if "update_flag" not in table.column_names:
+        return [found.reading("finance", table, cautions=cautions)]
+    is_update = pc.starts_with(table["update_flag"], "1").fill_null(False)
+    parts = table.filter(pc.invert(is_update)), with_columns(table.filter(is_update), is_update=True)
+    return [found.reading("finance", part, cautions=cautions) for part in parts]
+
+
 def _index_changes(found: Found) -> list[Reading]:
     index = (
         found.given.symbol
@@ -173,7 +194,8 @@ READERS: dict[str, Callable[[Found], list[Reading]]] = {
     "bars": _bars_and_history,
     **dict.fromkeys(("onebyone", "realtime"), _trades),
     **dict.fromkeys(("l2_sign", "published_limits", "zjlrqs", "longhubang", "st_list"), _by_day),
-    **dict.fromkeys(("finance", "name_changes"), _records),
+    "finance": _finance,
+    "name_changes": _records,
     "corporate_actions": lambda found: _records(found, kind="dividend"),
     "index_changes": _index_changes,
     "bshgt": _northbound,

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from stock_assets.collector.files.delimited import decoded, read_delimited
 from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet, require_within_limit
-from stock_assets.collector.files.matching import column_names, require_distinct
+from stock_assets.collector.files.matching import UNNAMED, Match, column_names, require_distinct
 from stock_assets.collector.files.workbook import read_workbook
 from stock_assets.collector.records import parse_json, text_table
 from stock_assets.collector.source import FetchError
@@ -35,7 +35,7 @@ def read_sheets(path: Path) -> list[Sheet]:
         if path.name[2:3] == "#" and _TDX_WITHOUT_HEADER.match(text):
             text = "通达信\n日期\t开盘\t最高\t最低\t收盘\t成交量\t成交额\n" + text
         sheets = [read_delimited(text)]
-    return [Sheet(_periods_as_rows(sheet.table), sheet.title) for sheet in sheets]
+    return [Sheet(_with_index_named(_periods_as_rows(sheet.table)), sheet.title) for sheet in sheets]
 
 
 def _named(table: pa.Table) -> pa.Table:
@@ -71,6 +71,16 @@ def _records(text: str) -> pa.Table:
         return text_table(records)
     except FetchError as error:
         raise NotUnderstood(str(error)) from None
+
+
+def _with_index_named(table: pa.Table) -> pa.Table:
+    """pandas saves an index of dates without a header."""
+    if not table.num_rows or "_day" in Match("bars", table).origins:
+        return table
+    for name in table.column_names:
+        if name.startswith((UNNAMED, "index", "unnamed")) and parse_day(table[name][0].as_py() or ""):
+            return table.rename_columns({name: "date"})
+    return table
 
 
 def _periods_as_rows(table: pa.Table) -> pa.Table:

@@ -43,7 +43,11 @@ def _in_name(name: str) -> str | None:
 
 def nicknamed_index(*names: str) -> str | None:
     text = " ".join(names).lower()
-    found = [s for s, nicks in INDEX_NICKNAMES.items() if re.search(f"({nicks.replace(' ', '|')})(?![0-9]|etf)", text)]
+    found = [
+        s
+        for s, nicks in INDEX_NICKNAMES.items()
+        if re.search(f"({nicks.replace(' ', '|')})(指数)?(成[分份]股?|历[年史]|调整|日线|行情|(?![^\\W_]))", text)
+    ]
     return found[0] if len(found) == 1 else None
 
 

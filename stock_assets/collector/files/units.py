@@ -68,6 +68,10 @@ def stock_units(trades: Trades, usual: tuple[float, float] | None) -> Units:
     )
     if trades.fits(best) or usual or len(candidates) == 1:
         return best
+    if (rows := trades.is_testable).any():
+        times_price = np.nanmedian(trades.amount[rows] / trades.volume[rows] / trades.prices[1][rows])
+        if near := [units for units in candidates if 0.5 < times_price * units[1] / units[0] < 2]:
+            return near[0]
     volume = trades.volume[trades.volume > 0]
     # A share has no parts, and whole lots are always hundreds of shares.
     shown = 100 if np.any(volume % 1) else 1 if len(volume) >= 10 and not np.any(volume % 100) else None

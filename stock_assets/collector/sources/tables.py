@@ -1,5 +1,6 @@
 """Users' tables, from any vendor and in any tabular format. Their headers say what they hold."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,11 @@ _IMPLIES = {
     "bars": ("onebyone", "realtime", "finance"),
     "corporate_actions": ("finance",),
     "name_changes": ("finance",),
+}
+_NOT_OF_LISTS = {
+    "bars": ("close",),
+    "onebyone": ("price",),
+    "finance": ("eps", "revenue", "total_net_profit", "total_assets"),
 }
 _LISTS = ("st_list", "stock_list")
 
@@ -67,24 +73,31 @@ def _matches(table: pa.Table, given: Given) -> list[Match]:
     found = {kind: match for kind, match in every.items() if not match.lacking}
     for kind in [kind for first, kinds in _IMPLIES.items() if first in found for kind in kinds]:
         found.pop(kind, None)
+    if "display_name" in table.column_names:
+        found.pop("name_changes", None)
     if {"onebyone", "realtime"} <= found.keys():
         symbols = table[found["realtime"].header("_symbol")]
         is_ticks = len(symbols.unique()) < len(symbols) or (len(symbols) == 1 and "side" in found["onebyone"].origins)
         del found["realtime" if is_ticks else "onebyone"]
     if others := [match for kind, match in found.items() if kind not in _LISTS]:
         return others
-    if "close" in every["bars"].origins:
-        raise NotUnderstood(_lacks(every["bars"]))
+    # Prices or figures beside codes and names do not make a list.
+    for kind, columns in _NOT_OF_LISTS.items():
+        if not every[kind].origins.keys().isdisjoint(columns):
+            raise NotUnderstood(_lacks(every[kind]))
     if "st_list" in found and pc.all(pc.match_substring_regex(found["st_list"].text("name"), "ST|退")).as_py():
         return [found["st_list"]]
-    if "stock_list" in found and "_day" not in every["bars"].origins:
+    has_figures = any(re.search("利润|收入|资产|现金流", name) for name in table.column_names)
+    if "stock_list" in found and "_day" not in every["bars"].origins and not has_figures:
         return [found["stock_list"]]
     names = [name[:20] for name in table.column_names if not name.startswith((UNNAMED, "_"))]
     raise NotUnderstood(f"{UNKNOWN_COLUMNS} ({', '.join(names[:8])}{', ...' * (len(names) > 8)})")
 
 
 def _lacks(match: Match) -> str:
-    needs = ", ".join(need.partition("|")[0].lstrip("_") for need in match.lacking)
+    needs = ", ".join(
+        "figures" if "_is_filing" in need else need.partition("|")[0].lstrip("_") for need in match.lacking
+    )
     return f"to be read as {KINDS[match.kind].title}, it lacks columns for {needs}"
 
 

@@ -21,7 +21,8 @@ def parsed_numbers(column: pa.Array) -> tuple[pa.Array, pa.Array]:
         numbers = column.cast(pa.float64(), safe=False)
         return numbers, numbers
     except pa.ArrowInvalid:
-        given = text = present(pc.utf8_normalize(column.cast(pa.string()), "NFKC"))
+        text = present(pc.utf8_normalize(column.cast(pa.string()), "NFKC"))
+    given = text = pc.if_else(pc.equal(text, "False"), None, text)  # AKShare's blank
     for pattern, replacement in _RESPELT.items():
         text = pc.replace_substring_regex(text, pattern, replacement)
     readable = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None)
