@@ -2,7 +2,8 @@ WITH bars AS (
     SELECT
         symbol, trade_date, position, high, low, close, pre_close, volume, reference, basis, closed_at,
         -- The store has the stock's previous bar, and it lies in the lookback.
-        coalesce(lag(trade_date) OVER by_stock = previous_day AND position - lag(position) OVER by_stock <= $lookback, false)
+        coalesce(lag(trade_date) OVER by_stock = previous_day
+            AND position - lag(position) OVER by_stock <= $lookback, false)
             AS is_linked,
         lag(volume) OVER by_stock AS previous_volume,
         lag(closed_at) OVER by_stock AS previous_closed_at,
@@ -11,7 +12,8 @@ WITH bars AS (
     FROM kline
     JOIN reference_prices USING (symbol, trade_date)
     JOIN (SELECT symbol, trade_date, closed_at FROM price_limits) USING (symbol, trade_date)
-    JOIN (SELECT unnest($calendar::DATE[]) AS trade_date, generate_subscripts($calendar::DATE[], 1) AS position) USING (trade_date)
+    JOIN (SELECT unnest($calendar::DATE[]) AS trade_date, generate_subscripts($calendar::DATE[], 1) AS position)
+        USING (trade_date)
     WINDOW by_stock AS (PARTITION BY symbol ORDER BY trade_date)
 ),
 -- A streak's length is known only if the bar before it is.

@@ -60,7 +60,8 @@ SELECT
     begins_delisting AND previous_day IS DISTINCT FROM day_before
         AND special_names.first_day > coalesce(previous_day, day_before) AS opens_delisting,
     coalesce(
-        statuses.is_st, if(trade_date IN (SELECT trade_date FROM st_list GROUP BY ALL HAVING count(*) >= 20), false, NULL)
+        statuses.is_st,
+        if(trade_date IN (SELECT trade_date FROM st_list GROUP BY ALL HAVING count(*) >= 20), false, NULL)
     ) AS is_st,
     has_limit, up_limit AS published_up, down_limit AS published_down
 FROM bars

@@ -77,7 +77,8 @@ judged AS (
         coalesce(is_proven, true) AS is_proven,
         shares IS NOT NULL
             OR EXISTS (FROM covered WHERE owner = bars.symbol AND previous_day >= first_day AND trade_date <= last_day)
-            OR EXISTS (FROM covered WHERE owner = bars.symbol[8:] AND previous_day >= first_day AND trade_date <= last_day)
+            OR EXISTS (FROM covered WHERE owner = bars.symbol[8:]
+                AND previous_day >= first_day AND trade_date <= last_day)
             AS is_covered,
         CASE
             -- After a gap, the true previous close follows from the reference price and the day's own terms.
@@ -109,7 +110,8 @@ SELECT
     symbol,
     trade_date,
     CASE WHEN is_unbroken THEN previous_day END AS previous_day,
-    coalesce(pre_close, CASE WHEN is_unbroken THEN if(basis = 'corporate_actions', after, previous_close) END) AS reference,
+    coalesce(pre_close, CASE WHEN is_unbroken THEN if(basis = 'corporate_actions', after, previous_close) END)
+        AS reference,
     CASE
         -- A pre_close worked out from a two-decimal percentage is this far off.
         WHEN basis IN ('pre_close', 'suspension') AND abs(previous_close - pre_close) > pre_close / 20000 + 0.00499

@@ -12,8 +12,10 @@ WITH pairs AS (
             CASE WHEN a.low != b.low THEN 'low ' || a.low || ' against ' || b.low END,
             CASE WHEN a.close != b.close THEN 'close ' || a.close || ' against ' || b.close END,
             CASE WHEN a.pre_close != b.pre_close THEN 'pre_close ' || a.pre_close || ' against ' || b.pre_close END,
-            CASE WHEN abs(a.volume - b.volume) > 100 + a.volume / 100 THEN 'volume ' || a.volume || ' against ' || b.volume END,
-            CASE WHEN abs(a.amount - b.amount) > 100 + a.amount / 100 THEN 'amount ' || a.amount || ' against ' || b.amount END
+            CASE WHEN abs(a.volume - b.volume) > 100 + a.volume / 100
+                THEN 'volume ' || a.volume || ' against ' || b.volume END,
+            CASE WHEN abs(a.amount - b.amount) > 100 + a.amount / 100
+                THEN 'amount ' || a.amount || ' against ' || b.amount END
         ) AS differences
     FROM first_source AS a
     RIGHT JOIN second_source AS b USING (symbol, trade_date)

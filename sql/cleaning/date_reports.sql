@@ -1,7 +1,8 @@
 -- Figures that agree with a stored row of the same announcement are that row. Others are a restatement of it.
 -- A file may be an old one, so it can match any version. A source speaks of now, so it must match the newest.
 WITH stored AS (
-    SELECT *, seen_date IS NOT DISTINCT FROM max(seen_date) OVER (PARTITION BY symbol, report_date, announce_date) AS is_newest
+    SELECT *, seen_date IS NOT DISTINCT FROM max(seen_date)
+        OVER (PARTITION BY symbol, report_date, announce_date) AS is_newest
     FROM finance
 ),
 compared AS (
@@ -14,13 +15,17 @@ compared AS (
             WHEN old.symbol IS NOT NULL THEN 'restated'
             WHEN new.announce_date IS NOT NULL THEN 'announced'
             -- A report that the last collection lacked is new, however long after its deadline.
-            WHEN $today <= new.deadline OR ($was_watching AND new.symbol IN (SELECT symbol FROM finance)) THEN 'first_seen'
+            WHEN $today <= new.deadline OR ($was_watching AND new.symbol IN (SELECT symbol FROM finance))
+                THEN 'first_seen'
             ELSE 'deadline'
         END AS basis
     FROM arriving AS new
     LEFT JOIN stored AS old
-        ON old.symbol = new.symbol AND old.report_date = new.report_date AND old.announce_date IS NOT DISTINCT FROM new.announce_date
-    QUALIFY row_number() OVER (PARTITION BY new.symbol, new.report_date, new.announce_date ORDER BY is_same DESC, old.seen_date DESC NULLS LAST) = 1
+        ON old.symbol = new.symbol AND old.report_date = new.report_date
+            AND old.announce_date IS NOT DISTINCT FROM new.announce_date
+    QUALIFY row_number()
+        OVER (PARTITION BY new.symbol, new.report_date, new.announce_date
+            ORDER BY is_same DESC, old.seen_date DESC NULLS LAST) = 1
 )
 SELECT
     new.symbol::VARCHAR AS symbol,

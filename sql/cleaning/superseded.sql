@@ -5,7 +5,8 @@ WITH pairs AS (
         -- A bar saved during trading has the same open as the finished one, a range within its, and less volume.
         own.open = other.open AND own.high <= other.high AND own.low >= other.low
             AND (own.volume < 0.99 * other.volume OR (differs AND own.volume < other.volume)) AS is_earlier,
-        own.open = other.open AND own.high >= other.high AND own.low <= other.low AND own.volume > other.volume AS is_later
+        own.open = other.open AND own.high >= other.high AND own.low <= other.low AND own.volume > other.volume
+            AS is_later
     FROM arriving AS own
     JOIN (
         SELECT symbol, trade_date, open, high, low, close, volume, amount, source, NULL AS _doubt FROM {table}

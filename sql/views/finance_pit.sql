@@ -5,7 +5,8 @@ WITH dated AS (
         if(date_basis = 'deadline' AND announced IS NOT NULL, 'announced', date_basis) AS date_basis
     )
     FROM (
-        SELECT *, min(visible_date) FILTER (date_basis = 'announced') OVER (PARTITION BY symbol, report_date) AS announced
+        SELECT *, min(visible_date) FILTER (date_basis = 'announced')
+            OVER (PARTITION BY symbol, report_date) AS announced
         FROM finance
     )
     WHERE {any_figure} IS NOT NULL
@@ -39,14 +40,16 @@ SELECT
     moments.symbol,
     report_date,
     visible_date,
-    coalesce(lead(visible_date) OVER (PARTITION BY moments.symbol, report_date ORDER BY visible_date) - 1, DATE '9999-12-31') AS until_date,
+    coalesce(lead(visible_date) OVER (PARTITION BY moments.symbol, report_date ORDER BY visible_date) - 1,
+        DATE '9999-12-31') AS until_date,
     own.date_basis,
     {figures}
 FROM moments
 ASOF JOIN states AS own
     ON own.symbol = moments.symbol AND own.period = report_date AND own.since <= visible_date
 ASOF LEFT JOIN states AS quarter_before
-    ON quarter_before.symbol = moments.symbol AND quarter_before.period = quarter_period AND quarter_before.since <= visible_date
+    ON quarter_before.symbol = moments.symbol AND quarter_before.period = quarter_period
+        AND quarter_before.since <= visible_date
 ASOF LEFT JOIN states AS last_year
     ON last_year.symbol = moments.symbol AND last_year.period = annual_period AND last_year.since <= visible_date
 ASOF LEFT JOIN states AS year_before

@@ -20,7 +20,8 @@ WITH seen AS (
 ),
 runs AS (
     SELECT *, sum(differs::INT) OVER (PARTITION BY symbol ORDER BY first_day) AS run
-    FROM (SELECT *, is_st IS DISTINCT FROM lag(is_st) OVER (PARTITION BY symbol ORDER BY first_day) AS differs FROM seen)
+    FROM (SELECT *, is_st IS DISTINCT FROM lag(is_st) OVER (PARTITION BY symbol ORDER BY first_day) AS differs
+        FROM seen)
 ),
 reaches AS (
     SELECT
@@ -43,7 +44,8 @@ reaches AS (
 joined AS (
     SELECT *, sum(is_apart::INT) OVER (PARTITION BY symbol ORDER BY first_day) AS period
     FROM (
-        SELECT *, coalesce(lag(last_day) OVER (PARTITION BY symbol, run ORDER BY first_day) + 1 < first_day, true) AS is_apart
+        SELECT *, coalesce(lag(last_day) OVER (PARTITION BY symbol, run ORDER BY first_day) + 1 < first_day, true)
+            AS is_apart
         FROM reaches
     )
 )

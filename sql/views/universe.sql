@@ -14,7 +14,8 @@ lives AS (
         symbol, list_date, delist_date, last_seen,
         coalesce(list_date, first_seen) AS first_day,
         -- With no delisting date, it has gone by the first list of the whole market that lacks it.
-        coalesce(delist_date, (SELECT min(list_day) FROM whole_lists WHERE list_day > coalesce(last_seen, list_date)), DATE '9999-12-31') AS gone_day
+        coalesce(delist_date, (SELECT min(list_day) FROM whole_lists WHERE list_day > coalesce(last_seen, list_date)),
+            DATE '9999-12-31') AS gone_day
     FROM stock_list FULL JOIN sightings USING (symbol)
 ),
 listed AS (
@@ -37,5 +38,6 @@ FROM listed
 ASOF LEFT JOIN stock_names AS names ON names.symbol = listed.symbol AND names.first_day <= day
 ASOF LEFT JOIN st_periods AS periods ON periods.symbol = listed.symbol AND periods.first_day <= day
 ASOF LEFT JOIN (
-    SELECT symbol, first_day, arg_min(industry, source) AS industry FROM stock_history WHERE industry IS NOT NULL GROUP BY ALL
+    SELECT symbol, first_day, arg_min(industry, source) AS industry FROM stock_history
+        WHERE industry IS NOT NULL GROUP BY ALL
 ) AS industries ON industries.symbol = listed.symbol AND industries.first_day <= day

@@ -2,7 +2,8 @@
 SELECT count(*) AS bars
 FROM reference_prices
 JOIN (
-    SELECT symbol, min(trade_date) AS first_day, max(trade_date) AS last_day FROM kline WHERE {condition} GROUP BY symbol
+    SELECT symbol, min(trade_date) AS first_day, max(trade_date) AS last_day
+        FROM kline WHERE {condition} GROUP BY symbol
 ) USING (symbol)
 WHERE basis IN ('previous_close', 'gap', 'suspension')
     AND trade_date > least(first_day, $anchor) AND trade_date <= greatest(last_day, $anchor)

@@ -13,12 +13,13 @@ from stock_assets.collector.files import plausibility
 from stock_assets.collector.files.days import moments, saved_at
 from stock_assets.collector.files.format import BAR_DATASETS, Reading, Refused
 from stock_assets.collector.files.found import Found, with_columns
-from stock_assets.collector.files.headers import VENDORS, Vendor
+from stock_assets.collector.files.headers import VENDORS
+from stock_assets.collector.files.identity import symbols_of_bars
 from stock_assets.collector.files.matching import Match
-from stock_assets.collector.files.symbols import UNDECIDED, decided, has_undecided, nicknamed_index
 from stock_assets.collector.files.units import (
     Trades,
     Units,
+    change_units,
     describe,
     index_units,
     stock_units,
@@ -28,8 +29,6 @@ from stock_assets.collector.files.units import (
 from stock_assets.collector.records import filed
 from stock_assets.datasets.batches.columns import codes_of, day_numbers, encoded, kinds_of, one_array
 
-# No Shenzhen stock with a 000 code has come near this price.
-_INDEX_LEVEL = 700
 # Of a day of the whole market, so many rows settle as much as all would.
 _SAMPLE_ROWS = 400
 _MINUTE_LEVELS, _LUNCH_MINUTES = (1, 5, 15, 30, 60), 90
@@ -38,7 +37,7 @@ NO_AMOUNT = "no amount shows that the prices are unadjusted. They yield to any b
 
 def read_bars(found: Found) -> list[Reading]:
     plausibility.require_decimal_points(found.match.text("close"))
-    symbols = _symbols(found)
+    symbols = symbols_of_bars(found)
     if not found.is_dated and len(symbols) > 2 * len(symbols.dictionary):
         raise Refused("it has several bars of each security, and no column of dates")
     table = filed(found.table, symbols, found.days)
@@ -65,40 +64,6 @@ def _is_intraday(found: Found, table: pa.Table, times: pa.Array) -> bool:
     ):
         return True
     return bool(table.group_by(["_symbol", "_day"], use_threads=False).aggregate([]).num_rows < table.num_rows)
-
-
-def _symbols(found: Found) -> pa.Array:
-    match, dataset = found.match, found.given.dataset
-    fallback = None
-    if not match.header("_symbol") and np.any(match.numbers("close") > _INDEX_LEVEL):
-        fallback = nicknamed_index(found.path.stem, found.title)
-    symbols = found.spelt_symbols(fallback)
-    if not has_undecided(symbols):
-        return symbols
-    if dataset in ("kline", "minute_kline", "index_kline"):
-        return decided(symbols, "SH" if dataset == "index_kline" else "SZ")
-    is_bare = np.asarray(pc.ends_with(symbols.cast(pa.string()), UNDECIDED).fill_null(False))
-    trades, others = Trades(Match("bars", found.table.filter(is_bare))), set(kinds_of(symbols).unique().to_pylist())
-    is_high = trades.prices[1][trades.prices[1] > 0] > _INDEX_LEVEL
-    volume, amount = stock_units(trades, None)
-    trades_as_stock = volume and amount and 2 * trades.fits((volume, amount)) > trades.is_testable.sum()
-    names_stocks = (
-        found.vendor == "csmar"
-        or "stock" in others
-        or len(symbols.dictionary) > 1
-        or "换手率" in found.table.column_names
-    )
-    if not is_high.any() and (trades_as_stock or (names_stocks and "index" not in others)):
-        return decided(symbols, "SZ")
-    names = Match("stock_history", found.table).text("name")
-    named = nicknamed_index(found.title, str(names[0]) if names else "")
-    if is_high.any() and "stock" not in others and ("index" in others or (named and named[:6] == str(symbols[0])[:6])):
-        return decided(symbols, "SH")
-    code = symbols.filter(is_bare)[0].as_py()[:6]
-    raise Refused(
-        f"{code} may be an index or a stock. Give --symbol {code}.SH for the index or {code}.SZ for the stock, or "
-        "--dataset index_kline or kline"
-    )
 
 
 @dataclass(frozen=True)
@@ -135,7 +100,7 @@ def _settled(found: Found, table: pa.Table, kind: str) -> Reading:
         return found.reading("minute_kline", table, f"{level}-minute bars", *settled, cautions=cautions)
     if found.given.dataset not in BAR_DATASETS.values():
         plausibility.require_daily(series.trades, series.days, series.continues, found.path, found.title)
-    change, percent = _change_units(series.trades.match, series.continues, VENDORS[found.vendor])
+    change, percent = change_units(series.trades.match, series.continues, VENDORS[found.vendor])
     if (change, percent) != (1, 1):
         table = with_columns(
             table, change_unit=pa.scalar(change, pa.float64()), percent_unit=pa.scalar(percent, pa.float64())
@@ -211,25 +176,3 @@ def _level(ends: np.ndarray, continues: np.ndarray, found: Found) -> int:
     if {time(9, 30), time(13)} <= times and not {time(11, 30), time(15)} & times:
         raise Refused("its bars are timed by their start, and stored ones by their end. Add their length to each time")
     return level
-
-
-def _change_units(match: Match, continues: np.ndarray, vendor: Vendor) -> tuple[float | None, float | None]:
-    """What to multiply the change and the percentage by. None if they ignore ex-dates, and so would hide them."""
-    if "pre_close" in match.origins and vendor.change_knows_ex_dates:
-        return 1, 1
-    close, change, percent = (match.numbers(name) for name in ("close", "_change", "_change_pct"))
-    with np.errstate(all="ignore"):
-        seen = np.where(continues, (close / np.roll(close, 1) - 1) * 100, np.nan)
-        stated = np.where(np.isnan(change), seen, change / (close - change) * 100)
-        ratios = (stated / percent)[np.isfinite(stated / percent) & (stated != 0)]
-        # A spreadsheet keeps a percentage as a fraction.
-        is_fraction = (
-            np.median(ratios) > 30
-            if len(ratios)
-            else np.isfinite(percent).sum() >= 50 and 0 < np.nanpercentile(np.abs(percent), 95) < 0.25
-        )
-        unit = 100 if is_fraction else 1
-        error = np.abs(np.where(np.isnan(change), percent * unit, stated) - seen)
-    has_ex_date, has_split = np.any(error > 0.02), np.any((seen < -31) & (error <= 0.02))
-    is_blind = vendor.change_knows_ex_dates is None and (has_split or np.isfinite(error).sum() > 500)
-    return (None, None) if not has_ex_date and (is_blind or vendor.change_knows_ex_dates is False) else (1, unit)

@@ -36,7 +36,8 @@ def require_unadjusted(
     trades: Trades, yuan_per_share: float, is_orderly: np.ndarray, decimals: int, is_history: bool
 ) -> None:
     """The rows are in order of symbol and time. `is_orderly` marks those whose average price must be in range."""
-    ticks = trades.prices[1][trades.prices[1] > 0] * 10**decimals
+    prices = trades.prices[1]
+    ticks = prices[(prices > 0) & np.isfinite(prices)] * 10**decimals
     # Single precision is good to seven digits.
     off_tick = np.count_nonzero(np.abs(ticks - np.rint(ticks)) > np.maximum(0.001, ticks * 2e-7))
     if off_tick > max(2, 0.05 * len(ticks)) or 0 < off_tick == len(ticks):

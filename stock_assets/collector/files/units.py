@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.collector.files.found import with_columns
+from stock_assets.collector.files.headers import Vendor
 from stock_assets.collector.files.matching import Match
 
 Units = tuple[float | None, float | None]
@@ -115,3 +116,25 @@ def unit_cautions(units: Units, match: Match) -> tuple[str, ...]:
 def with_units(table: pa.Table, units: Units) -> pa.Table:
     volume, amount = (pa.scalar(unit, pa.float64()) for unit in units)
     return with_columns(table, volume_unit=volume, amount_unit=amount)
+
+
+def change_units(match: Match, continues: np.ndarray, vendor: Vendor) -> tuple[float | None, float | None]:
+    """What to multiply the change and the percentage by. None if they ignore ex-dates, and so would hide them."""
+    if "pre_close" in match.origins and vendor.change_knows_ex_dates:
+        return 1, 1
+    close, change, percent = (match.numbers(name) for name in ("close", "_change", "_change_pct"))
+    with np.errstate(all="ignore"):
+        seen = np.where(continues, (close / np.roll(close, 1) - 1) * 100, np.nan)
+        stated = np.where(np.isnan(change), seen, change / (close - change) * 100)
+        ratios = (stated / percent)[np.isfinite(stated / percent) & (stated != 0)]
+        # A spreadsheet keeps a percentage as a fraction.
+        is_fraction = (
+            np.median(ratios) > 30
+            if len(ratios)
+            else np.isfinite(percent).sum() >= 50 and 0 < np.nanpercentile(np.abs(percent), 95) < 0.25
+        )
+        unit = 100 if is_fraction else 1
+        error = np.abs(np.where(np.isnan(change), percent * unit, stated) - seen)
+    has_ex_date, has_split = np.any(error > 0.02), np.any((seen < -31) & (error <= 0.02))
+    is_blind = vendor.change_knows_ex_dates is None and (has_split or np.isfinite(error).sum() > 500)
+    return (None, None) if not has_ex_date and (is_blind or vendor.change_knows_ex_dates is False) else (1, unit)
