@@ -2,5 +2,6 @@
 
 from stock_assets.client import Connection, connect
 from stock_assets.errors import StockAssetsError, StockAssetsWarning
+from stock_assets.result import Result
 
-__all__ = ["Connection", "StockAssetsError", "StockAssetsWarning", "connect"]
+__all__ = ["Connection", "Result", "StockAssetsError", "StockAssetsWarning", "connect"]

@@ -1,14 +1,15 @@
 """Reading the store from Python."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.bundled import sql_text
-from stock_assets.errors import StockAssetsError, StockAssetsWarning
+from stock_assets.errors import StockAssetsError, warn
 from stock_assets.home import Home
+from stock_assets.market.dates import day_of
+from stock_assets.research import Research
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _BAR_TABLES = {"stock": "kline", "index": "index_kline", "fund": "fund_kline"}
 
 
-class Connection:
+class Connection(Research):
     """Holds no lock and no open file, so a notebook never gets in the pipeline's way."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None, as_of: int | None = None) -> None:
@@ -35,7 +36,7 @@ class Connection:
         from stock_assets.storage.cautions import cautions
 
         frame = self._read(query, params, self._as_of)
-        _warn(cautions(self._store.catalog, frame.attrs["version"], query))
+        warn(cautions(self._store.catalog, frame.attrs["version"], query))
         return frame
 
     def _read(self, query: str, params: Any, version: int | None) -> "pd.DataFrame":
@@ -66,32 +67,32 @@ class Connection:
             raise StockAssetsError('`adjust` is None, "qfq" or "hfq", and only "qfq" takes an `anchor`.')
         condition, values, tables = _of_symbols(symbols)
         condition += " AND trade_date BETWEEN $start AND $end"
-        values |= {"start": _day(start) or date.min, "end": _day(end) or date.max}
+        values |= {"start": day_of(start) or date.min, "end": day_of(end) or date.max}
         version, rows = self.version, {table: table for table in sorted(tables)}
         is_adjusted = bool(adjust) and "kline" in tables
         if is_adjusted:
-            values["anchor"] = date.min if adjust == "hfq" else _day(anchor) or date.max
+            values["anchor"] = date.min if adjust == "hfq" else day_of(anchor) or date.max
             rows["kline"] = f"({sql_text('views/adjusted_bars').format(anchor='$anchor')})"
         query = " UNION ALL ".join(f"SELECT * FROM {each} WHERE {condition}" for each in rows.values())
         frame = self._read(f"{query} ORDER BY symbol, trade_date", values, version)
         if adjust and "fund_kline" in tables:
-            _warn(["Funds have no adjustment data, so their prices are as traded."])
+            warn(["Funds have no adjustment data, so their prices are as traded."])
         if is_adjusted:
             if frame["close"].isna().any():
                 raise StockAssetsError("Some of these bars have no adjustment factor yet. Run `stock-assets refresh`.")
             unseen = self._read(sql_text("views/unseen_ex_dates").format(condition=condition), values, version).bars[0]
-            _warn(
+            warn(
                 stale_factors(self._store.catalog, version)
                 + ([unseen_ex_dates(unseen, "that bear on these")] if unseen else [])
             )
             frame.attrs.update(
-                adjust=adjust, method="ratio", anchor=_day(anchor) or ("first" if adjust == "hfq" else "newest")
+                adjust=adjust, method="ratio", anchor=day_of(anchor) or ("first" if adjust == "hfq" else "newest")
             )
         return frame
 
     def universe(self, day: str | date, index: str | None = None) -> "pd.DataFrame":
         """The stocks listed on a day, with what was known of them. `index` keeps to its members on that day."""
-        values: dict[str, Any] = {"day": _day(day)}
+        values: dict[str, Any] = {"day": day_of(day)}
         if index is None:
             return self._read("SELECT * FROM universe WHERE day = $day ORDER BY symbol", values, self._as_of)
         symbol = _symbol_and_table(index)[0]
@@ -107,17 +108,12 @@ class Connection:
         """Each stock's newest report, as it was known on a day."""
         condition, values, _ = _of_symbols(symbols)
         query = sql_text("views/newest_reports").format(condition=condition)
-        return self._read(query, values | {"day": _day(day)}, self._as_of)
+        return self._read(query, values | {"day": day_of(day)}, self._as_of)
 
 
 def connect(home: str | os.PathLike[str] | None = None, as_of: int | None = None) -> Connection:
     """Opens a home for reading: at version `as_of` if that is given, and otherwise at the newest on each read."""
     return Connection(home, as_of)
-
-
-def _warn(messages: list[str]) -> None:
-    for message in messages:
-        warnings.warn(message, StockAssetsWarning, stacklevel=3)
 
 
 def _of_symbols(symbols: str | Iterable[str] | None) -> tuple[str, dict[str, Any], set[str]]:
@@ -141,14 +137,3 @@ def _symbol_and_table(text: object) -> tuple[str, str]:
             f"{text!r} is not the symbol of an A share, an index or a fund. Write it like 600519.SH."
         )
     return symbol, _BAR_TABLES[str(kind_of(symbol))]
-
-
-def _day(value: str | date | None) -> date | None:
-    from stock_assets.market.dates import parse_day
-
-    if value is None:
-        return None
-    day = date(value.year, value.month, value.day) if isinstance(value, date) else parse_day(str(value))
-    if day is None:
-        raise StockAssetsError(f"{value!r} is not a date. Write it like 2026-08-21.")
-    return day

@@ -42,7 +42,9 @@ def _columns(columns: Iterable[Column]) -> str:
             f"`{c.name}`",
             c.type,
             c.unit,
-            c.description + (f". In the article, `{c.article_name}`" if c.article_name else ""),
+            c.description
+            + (f". In the article, `{c.article_name}`" if c.article_name else "")
+            + (f": `{c.formula}`" if c.formula else ""),
         )
         for c in columns
     ]

@@ -1,5 +1,7 @@
 """The error and the warning that carry a message meant for the user."""
 
+import warnings
+
 
 class StockAssetsError(Exception):
     """Something the user can act on. The message names the cause."""
@@ -7,3 +9,9 @@ class StockAssetsError(Exception):
 
 class StockAssetsWarning(UserWarning):
     """The rows are returned, but may mislead. The message says how."""
+
+
+def warn(messages: list[str], depth: int = 3) -> None:
+    """`depth` counts the frames up to the user's own line."""
+    for message in messages:
+        warnings.warn(message, StockAssetsWarning, stacklevel=depth)

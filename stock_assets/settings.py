@@ -1,20 +1,17 @@
 """The keys of `config.json`."""
 
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, Literal, TypeVar
+from hashlib import sha256
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, model_validator
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import FIRST_TRADING_DAY
-from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.sections import Section, symbol_of, symbols_of
+from stock_assets.studies import Backtest, Screen, Study, study_of
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-class Section(BaseModel):
-    # A misspelt key would otherwise be ignored in silence. Inputs stay out of errors because some are secrets.
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 
 
 class CalendarSettings(Section):
@@ -40,7 +37,7 @@ class GateSettings(Section):
 class RuleSettings(Section):
     """A new rule, or the parts of a built-in one that the user changes."""
 
-    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")
+    name: Name
     when: str | None = None
     action: Literal["reject", "warn", "off"] | None = None
     priority: int | None = None
@@ -83,18 +80,6 @@ class LiveSettings(Section):
     expire_seconds: int = Field(default=6 * 3600, ge=1)
 
 
-def _symbols(*kinds: str) -> BeforeValidator:
-    def parse(texts: Any) -> list[str]:
-        if not isinstance(texts, list):
-            raise ValueError('it must be a list, like ["600519.SH"]')
-        symbols = [parse_symbol(str(text)) or "" for text in texts]
-        if wrong := [text for text, symbol in zip(texts, symbols, strict=True) if kind_of(symbol) not in kinds]:
-            raise ValueError(f"{wrong[0]!r} is not the symbol of any {' or '.join(kinds)}")
-        return list(dict.fromkeys(symbols))
-
-    return BeforeValidator(parse)
-
-
 MAIN_INDICES = ["000001.SH", "000016.SH", "000300.SH", "000688.SH", "000905.SH", "399001.SZ", "399006.SZ", "899050.BJ"]
 
 
@@ -104,8 +89,8 @@ class Settings(Section):
     sources: dict[str, dict[str, Any]] | None = Field(default=None, repr=False)
     # By dataset, or under "default".
     source_order: dict[str, list[str]] = {}
-    watchlist: Annotated[list[str], _symbols("stock", "fund")] = []
-    indices: Annotated[list[str], _symbols("index")] = MAIN_INDICES
+    watchlist: Annotated[list[str], symbols_of("stock", "fund")] = []
+    indices: Annotated[list[str], symbols_of("index")] = MAIN_INDICES
     # Heavy datasets to collect for every stock even over the network, and datasets not to collect at all.
     whole_market: list[str] = []
     skip_datasets: list[str] = []
@@ -118,15 +103,29 @@ class Settings(Section):
     gate: GateSettings = GateSettings()
     rules: dict[str, list[RuleSettings]] = {}
     rulebook: list[RulebookChange] = []
+    benchmark: Annotated[str, symbol_of("index")] = "000300.SH"
+    factors: dict[Name, str] = Field(default={}, max_length=500)
+    alpha158: bool = False
+    screens: dict[Name, Screen] = {}
+    strategies: dict[Name, Backtest] = {}
+    # By default it follows from the home's path.
+    report_port: int | None = Field(default=None, ge=1, le=65535)
 
+    @property
+    def factors_digest(self) -> str:
+        """Of all the settings that the stored factors depend on."""
+        return sha256(self.model_dump_json(include={"benchmark", "factors", "alpha158"}).encode()).hexdigest()[:12]
 
-def validated(model: type[Model], values: Any, *within: str) -> Model:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, (*within, *problem['loc'])))}: "
-            + ("there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
-            for problem in error.errors()
-        ]
-        raise StockAssetsError(f"config.json is not valid. {'; '.join(problems)}.") from None
+    @property
+    def studies(self) -> dict[str, Mapping[str, Study]]:
+        """By their key here, and then by name."""
+        return {"screens": self.screens, "strategies": self.strategies}
+
+    def study(self, kind: str, options: dict[str, Any]) -> tuple[Study, str | None]:
+        """Where the formula is the name of a screen or a strategy, that is taken, with the options that are given."""
+        key, main = {"screen": ("screens", "formula"), "backtest": ("strategies", "rank")}.get(kind, ("", ""))
+        name = options.get(main)
+        if not isinstance(name, str) or name not in self.studies[key]:
+            return study_of(kind, options), None
+        given = {option: value for option, value in options.items() if value is not None and option != main}
+        return study_of(kind, self.studies[key][name].model_dump(exclude_unset=True) | given), name

@@ -73,3 +73,19 @@ CREATE TABLE observed_days (
     day TEXT PRIMARY KEY,
     is_open INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+-- Saved studies. Each one's tables are Parquet files in results/<id>/. The columns that hold several values are JSON.
+CREATE TABLE results (
+    id TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    name TEXT,
+    version INTEGER NOT NULL,
+    parameters TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    cautions TEXT NOT NULL,
+    tables TEXT NOT NULL,
+    run_id TEXT,
+    correlation_id TEXT,
+    created_at TEXT NOT NULL
+);

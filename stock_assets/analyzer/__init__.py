@@ -1,15 +1,23 @@
 """The analyzer. Each analysis dataset has a module of its own name here, with a `compute` function."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.rulebook import Rulebook
+from stock_assets.settings import Settings
+
+if TYPE_CHECKING:
+    from stock_assets.analyzer.engine.panel import Selection
+    from stock_assets.analyzer.market import Market
+
+BLOCK_ROWS = 250_000
 
 
 @dataclass(frozen=True)
@@ -21,8 +29,22 @@ class Inputs:
     window: Sequence[date]
     days: Sequence[date]
     rulebook: Rulebook
+    settings: Settings
+    # For formulas, which cannot read ahead. It is loaded once for all the years that are computed together.
+    market: "Callable[[], Market]"
+
+    def blocks(self) -> "list[Selection]":
+        """The bars from the first day to the last, in blocks of stocks."""
+        panel = self.market().panel
+        return panel.select(panel.between(self.days[0], self.days[-1])).blocks(BLOCK_ROWS)
+
+    def table(self, block: "Selection", columns: dict[str, pa.Array]) -> pa.Table:
+        table = pa.table(block.labels() | columns)
+        is_wanted = np.isin(block.panel.days, np.array(self.days, "datetime64[D]"))[block.panel.day[block.rows]]
+        return table if is_wanted.all() else table.filter(is_wanted)
 
 
-def compute(dataset: Dataset, inputs: Inputs) -> pa.Table:
-    """The dataset's rows on `inputs.days`, in key order."""
-    return importlib.import_module(f"{__name__}.{dataset.name}").compute(inputs).select(dataset.names)
+def compute(dataset: Dataset, inputs: Inputs) -> Iterable[pa.Table]:
+    """The dataset's rows on `inputs.days`, in key order. A module returns a table, or yields one for each block."""
+    result = importlib.import_module(f"{__name__}.{dataset.name}").compute(inputs)
+    return [result.select(dataset.names)] if isinstance(result, pa.Table) else result

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from stock_assets.cli import pipeline, reading, serving, watching
+from stock_assets.cli import pipeline, reading, serving, studying, watching
 from stock_assets.cli.options import remember_home
 from stock_assets.errors import StockAssetsError
 
@@ -31,7 +31,7 @@ def commands() -> None:
     """A local data platform for China A shares. Start with `stock-assets demo`."""
 
 
-for _command in (*pipeline.COMMANDS, *reading.COMMANDS, *serving.COMMANDS, *watching.COMMANDS):
+for _command in (*pipeline.COMMANDS, *reading.COMMANDS, *serving.COMMANDS, *studying.COMMANDS, *watching.COMMANDS):
     commands.add_command(_command)
 
 

@@ -24,6 +24,7 @@ remember_home = click.option(
 output_format = click.option(
     "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )
+as_of_option = click.option("--as-of", type=int, metavar="VERSION", help="Read every table as it was at this version.")
 port_option = click.option(
     "--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The UI's port."
 )

@@ -5,7 +5,7 @@ from itertools import chain
 
 import click
 
-from stock_assets.cli.options import Day, chosen_home, output_format, remember_home
+from stock_assets.cli.options import Day, as_of_option, chosen_home, output_format, remember_home
 from stock_assets.cli.output import print_rows, printable, say, to_json
 
 FETCH_ROWS = 10_000
@@ -38,7 +38,7 @@ def _known(dataset: str | None) -> str | None:
 
 @click.command()
 @click.argument("query")
-@click.option("--as-of", type=int, metavar="VERSION", help="Read every table as it was at this version.")
+@as_of_option
 @output_format
 @remember_home
 def sql(query: str, as_of: int | None, style: str) -> None:

@@ -13,6 +13,8 @@ def _serve(home: Home, port: int) -> None:
     from filelock import FileLock, Timeout
 
     from stock_assets.orchestrator.instance import open_instance
+    from stock_assets.orchestrator.page_server import serving_pages
+    from stock_assets.orchestrator.platform import Platform
     from stock_assets.orchestrator.recovery import fail_abandoned_runs
     from stock_assets.orchestrator.serve import serve
 
@@ -20,7 +22,7 @@ def _serve(home: Home, port: int) -> None:
         lock = FileLock(home.path / "up.lock").acquire(blocking=False)
     except Timeout:
         raise StockAssetsError(f"{home.path} is already being served. Stop that copy first.") from None
-    with lock:
+    with lock, serving_pages(Platform(home), say):
         with open_instance(home) as instance:
             fail_abandoned_runs(instance)
         say("Starting the UI.")

@@ -35,6 +35,8 @@ class Column:
     null_when: str = ""
     # Its name in the four-agent article whose field mapping this project follows.
     article_name: str = ""
+    # Its definition in the formula language, where other formulas can use it by its name.
+    formula: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Dataset:
     facts: str = ""
     # No source delivers it, so it has no job and its assets cannot be materialized.
     is_imported: bool = False
+    # Its rows may have further columns, which the settings name.
+    is_open_ended: bool = False
     # Raised when an analysis's formula changes, so that its stored results become stale.
     revision: int = 1
     # A view's SQL, over its inputs.
@@ -92,6 +96,10 @@ class Dataset:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        return {column.name: column.formula for column in self.columns if column.formula}
 
     @property
     def upstream(self) -> tuple[str, ...]:
@@ -125,6 +133,7 @@ class Dataset:
             day_column="_day",
             history=self.history,
             is_imported=self.is_imported,
+            is_open_ended=True,
             span=self.span if self.is_by_day else "day",
         )
 

@@ -40,11 +40,16 @@ def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
             "sources": {"ig50": {"root": str(root), "index_volume_unit": 1}},
             "watchlist": [*market.symbols[::60], FUND],
             "indices": [INDEX],
+            "benchmark": INDEX,
+            "factors": {"volume_surge": "MA(V, 5) / MA(V, 60)"},
+            "screens": {"golden_cross": "CROSS(MA(C, 5), MA(C, 20))"},
+            "strategies": {"weekly_reversal": {"rank": "reversal_20", "top": 20}},
         }
         home.config.write_text(json.dumps(config, indent=2), encoding="utf-8")
         span.write_text(json.dumps([str(days[0]), str(last)]), encoding="utf-8")
     days = calendar.days(*map(date.fromisoformat, json.loads(span.read_bytes())))
-    lengths = {"kline": len(days), **dict.fromkeys(("index_kline", "fund_kline", "zjlrqs", "bshgt"), RECENT_DAYS)}
+    lengths = dict.fromkeys(("kline", "index_kline"), len(days))
+    lengths |= dict.fromkeys(("fund_kline", "zjlrqs", "bshgt"), RECENT_DAYS)
     return {
         dataset.name: days[-lengths.get(dataset.name, 1) :]
         for dataset in sorted(collected(), key=lambda d: d.name not in ("stock_list", "kline"))

@@ -5,6 +5,8 @@ import unicodedata
 from datetime import date, datetime, time
 from functools import lru_cache
 
+from stock_assets.errors import StockAssetsError
+
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:(\d\d)(\d\d)(?:\.0+)?|[-/.年](\d\d?)[-/.月](\d\d?)日?)(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?"
 )
@@ -21,6 +23,14 @@ def parse_day(text: str) -> date | None:
         return date(*(int(part) for part in match.groups() if part))
     except ValueError:
         return None
+
+
+def day_of(value: object) -> date | None:
+    """A day that a user gave, as text or as any kind of date."""
+    day = parse_day(str(value)[:10] if isinstance(value, date) else str(value))
+    if day is None and value is not None:
+        raise StockAssetsError(f"{value!r} is not a date. Write it like 2026-08-21.")
+    return day
 
 
 def parse_time(text: str) -> time | None:

@@ -94,20 +94,6 @@ class Rulebook:
     def narrowest_limit_pct(self) -> float:
         return min(each.terms.get("limit_pct", NO_LIMIT) for each in (*BUILT_IN, *self.changes))
 
-    def buyable(self, shares: Any, boards: Any, days: Any) -> np.ndarray:
-        """The most that can be bought, up to `shares`."""
-        least, step = self.term("min_buy", boards, days), self.term("buy_step", boards, days)
-        return np.where(shares >= least, least + (shares - least) // step * step, 0).astype(np.int64)
-
-    def fees(self, shares: Any, prices: Any, boards: Any, days: Any) -> np.ndarray:
-        """Stamp duty and transfer fee in CNY. A sale has negative shares. Commission is the broker's, and not here."""
-        bought, sold, transfer, per_share = (
-            self.term(name, boards, days)
-            for name in ("stamp_duty_buy_pct", "stamp_duty_sell_pct", "transfer_fee_pct", "transfer_fee_per_share")
-        )
-        percent = np.where(np.less(shares, 0), sold, bought) + transfer
-        return np.asarray(np.abs(shares) * (prices * percent / 100 + per_share))
-
 
 def limit_prices(reference: Any, up_pct: Any, down_pct: Any, boards: Any) -> tuple[np.ndarray, np.ndarray]:
     """Infinite where there is no limit. The arithmetic is in whole numbers, because 8.45 * 1.1 in floats rounds down.

@@ -9,6 +9,7 @@ from stock_assets.home import Home
 from stock_assets.orchestrator.assets import AssetBuilder
 from stock_assets.orchestrator.partitions import trading_days
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.research import research_definitions
 from stock_assets.orchestrator.resources import HomeResource, StoreIOManager
 from stock_assets.orchestrator.sensors import (
     daily_jobs,
@@ -28,7 +29,7 @@ def build_definitions(home: Home) -> dg.Definitions:
     config = {key: value for key, value in platform.store.duckdb_config().items() if key != "temp_directory"}
     resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=config))
     jobs = daily_jobs()
-    return dg.Definitions(
+    pipeline = dg.Definitions(
         assets=AssetBuilder(platform, trading_days(platform)).all_assets(),
         jobs=[*jobs, refresh_analyses],
         sensors=[daily_sensor(jobs), refresh_when_stale, partition_status],
@@ -39,3 +40,4 @@ def build_definitions(home: Home) -> dg.Definitions:
         # A process for each step costs two seconds, which is more than most steps take.
         executor=dg.in_process_executor,
     )
+    return dg.Definitions.merge(pipeline, research_definitions(platform))

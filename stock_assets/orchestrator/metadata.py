@@ -7,12 +7,17 @@ import dagster as dg
 
 from stock_assets import markdown
 from stock_assets.analyzer.overview import market_overview
+from stock_assets.analyzer.reports.page import Page
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.symbols import kind_of
+from stock_assets.orchestrator.page_server import page_url
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.pages import OVERVIEW, page_of, write_page
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.records import Verdict
 from stock_assets.storage.sqltext import identifier
 
-PREVIEW_ROWS = 5
+PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 16
 
 
 def column_docs(dataset: Dataset) -> dg.TableSchema:
@@ -46,13 +51,29 @@ def day_metadata(work: Work, dataset: Dataset, verdict: Verdict, with_preview: b
         rows = work.platform.store.select(work.duck, dataset, parts)
         order = ", ".join(map(identifier, dataset.key))
         found = work.duck.execute(f"FROM ({rows}) ORDER BY {order} LIMIT {PREVIEW_ROWS}")
-        metadata["preview"] = dg.MetadataValue.md(markdown.table([c[0] for c in found.description], found.fetchall()))
+        names, *cells = (row[:PREVIEW_COLUMNS] for row in ([c[0] for c in found.description], *found.fetchall()))
+        metadata["preview"] = dg.MetadataValue.md(markdown.table(names, cells))
         if dataset.name == "daily_summary":
             metadata |= _overview(work, day)
+        elif dataset.name == "technical":
+            watched = (symbol for symbol in work.platform.settings.watchlist if kind_of(symbol) == "stock")
+            metadata |= page_links(work.platform, next(watched, cells[0][0]), day)
     return metadata
 
 
 def _overview(work: Work, day: date) -> dict[str, Any]:
     text = market_overview(work.reader(day, day), day) or ""
     label = "**Synthetic data.**\n\n" if work.platform.home.is_synthetic else ""
-    return {"market_overview": dg.MetadataValue.md(label + text)}
+    is_newest = text and day == max(work.platform.store.catalog.rows_by_day("daily_summary"))
+    file = page_of(work, OVERVIEW, day) if is_newest else None
+    return {"market_overview": dg.MetadataValue.md(label + text)} | page_links(work.platform, OVERVIEW, day, file)
+
+
+def page_links(
+    platform: Platform, subject: str, day: date | None = None, file: tuple[str, Page] | None = None
+) -> dict[str, Any]:
+    """The link works while the UI is served. The file needs nothing."""
+    links: dict[str, Any] = {"page": dg.MetadataValue.url(page_url(platform, subject, day))}
+    if file:
+        links["page_file"] = dg.MetadataValue.path(write_page(platform.home, *file))
+    return links

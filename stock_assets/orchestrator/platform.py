@@ -13,7 +13,8 @@ from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.clock import exchange_now
 from stock_assets.market.rulebook import Amendment, Rulebook
 from stock_assets.market.symbols import BOARDS
-from stock_assets.settings import Settings, validated
+from stock_assets.sections import validated
+from stock_assets.settings import Settings
 from stock_assets.storage.engines.json import read_config, write_config
 from stock_assets.storage.store import Store
 
@@ -81,9 +82,13 @@ class Platform:
         return rules_for(dataset, self.settings.rules.get(dataset.name, []))
 
     def check_config(self) -> None:
-        """Raises now what a bad source or rule would otherwise raise halfway through a run."""
+        """Raises now what a bad source, rule or formula would otherwise raise halfway through a run."""
         configured = {source.name for source in self.sources}
         if unknown := {name for order in self.settings.source_order.values() for name in order} - configured:
             raise StockAssetsError(f"config.json: source_order names {min(unknown)!r}, which is not among its sources.")
         for dataset in in_layer("clean"):
             self.rules(dataset)
+        if self.settings.factors or any(self.settings.studies.values()):
+            from stock_assets.analyzer.configured import check_formulas
+
+            check_formulas(self.settings)

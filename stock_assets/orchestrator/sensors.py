@@ -82,6 +82,12 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
     return daily_after_close
 
 
+def is_writing(instance: dg.DagsterInstance) -> bool:
+    return bool(
+        instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED, created_after=datetime.now(UTC) - PATIENCE), limit=1)
+    )
+
+
 @dg.op
 def refresh_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with home.work(context.run) as work:
@@ -98,12 +104,10 @@ def refresh_analyses() -> None:
 def refresh_when_stale(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.RunRequest | dg.SkipReason:
     """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
     staleness = Staleness.now(home.platform())
-    state = f"{staleness.version}:{staleness.platform.rulebook}"
+    state = f"{staleness.version}:{staleness.platform.rulebook}:{staleness.platform.settings.factors_digest}"
     if context.cursor == state:
         return dg.SkipReason("Nothing has changed.")
-    if context.instance.get_runs(
-        dg.RunsFilter(statuses=_UNFINISHED, created_after=datetime.now(UTC) - PATIENCE), limit=1
-    ):
+    if is_writing(context.instance):
         return dg.SkipReason("A run is still writing.")
     context.update_cursor(state)
     return dg.RunRequest() if any(map(staleness.days, in_layer("analysis"))) else dg.SkipReason("Nothing is stale.")

@@ -81,13 +81,25 @@ class Catalog:
             )
         return newest if wanted is None else int(wanted)
 
+    def datasets(self, version: int) -> set[str]:
+        """Those that had been written to."""
+        with self.reading() as connection:
+            rows = connection.execute("SELECT DISTINCT dataset FROM versions WHERE version <= ?", [version])
+            return {name for (name,) in rows}
+
     def parts(self, dataset: str, first: date = date.min, last: date = date.max, version: int = NEWEST) -> list[Part]:
         with self.reading() as connection:
             return live_parts(connection, dataset, first, last, version)
 
-    def rows_by_day(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, int]:
+    def changed_at(self, dataset: str, version: int) -> int:
+        """The dataset's newest version up to this one."""
+        return self.value("SELECT max(version) FROM versions WHERE dataset = ? AND version <= ?", dataset, version) or 0
+
+    def rows_by_day(
+        self, dataset: str, first: date = date.min, last: date = date.max, version: int = NEWEST
+    ) -> dict[date, int]:
         rows: dict[date, int] = {}
-        for part in self.parts(dataset, first, last):
+        for part in self.parts(dataset, first, last, version):
             if part.rows:
                 rows[part.day] = rows.get(part.day, 0) + part.rows
         return rows

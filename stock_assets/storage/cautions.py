@@ -4,7 +4,7 @@ import re
 
 from stock_assets.storage.catalog import Catalog
 
-_ADJUSTED = re.compile(r"\b(kline_hfq|kline_qfq|adj_factor)\b", re.I)
+_ADJUSTED = re.compile(r"\b(kline_hfq|kline_qfq|adj_factor|technical|factors)\b", re.I)
 _NEWEST_INPUT = "SELECT max(version) FROM versions WHERE dataset IN ('kline', 'corporate_actions') AND version <= ?"
 _READ = "SELECT max(read_version) FROM verdicts WHERE dataset = 'reference_prices'"
 _UNSEEN = """SELECT sum(json_extract(detail, '$.warnings.has_adjustment_data'))

@@ -76,5 +76,21 @@ LEDGER_TABLES = {
             ),
             "verdicts",
         ),
+        LedgerTable(
+            "results",
+            "One row for each saved screen, factor evaluation, backtest and correlation.",
+            (
+                Column("id", "VARCHAR", "The same study of the same version has the same id"),
+                Column("kind", "VARCHAR", "screen, factor, backtest or correlation"),
+                Column("name", "VARCHAR", "Its name in config.json, if it has one"),
+                Column("version", "BIGINT", "The version that it read"),
+                Column("parameters", "VARCHAR", "All of them, as JSON"),
+                Column("settings", "VARCHAR", "The settings that bore on it, as JSON"),
+                Column("summary", "VARCHAR", "Its headline figures, as JSON"),
+                Column("cautions", "VARCHAR", "What may make it mislead, as JSON"),
+                *_WHO,
+            ),
+            "results WHERE version <= :version",
+        ),
     )
 }

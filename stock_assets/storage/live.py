@@ -5,7 +5,8 @@ from duckdb import DuckDBPyConnection
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.home import Home
 from stock_assets.market.clock import exchange_now
-from stock_assets.settings import RedisSettings, validated
+from stock_assets.sections import validated
+from stock_assets.settings import RedisSettings
 from stock_assets.storage.engines.json import read_config
 from stock_assets.storage.engines.redis import LiveQuotes, Quote, live_quotes
 from stock_assets.storage.engines.sqlite import load_rows

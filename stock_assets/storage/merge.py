@@ -58,6 +58,9 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
         elif change.mode != "replace":
             new = _merged(dataset, old, new, new_wins=change.mode == "merge")
         changed = _differing_days(duck, dataset, old, new)
+        if dataset.is_open_ended and dataset.layer != "raw" and duck.sql(old).columns != duck.sql(new).columns:
+            # A column that comes or goes is a change, even where it is null.
+            changed |= span & {day for staged in files for day in staged.rows_by_day}
         result.changed |= changed
         if dataset.layer == "raw":
             # Each raw file has its own source's columns, so they are kept as they are.
@@ -102,7 +105,7 @@ def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
 
 def _differing_days(duck: DuckDBPyConnection, dataset: Dataset, old: str, new: str) -> set[date]:
     """Compares each day's row count and sum of row hashes. DuckDB's hash may change, so none is ever stored."""
-    columns = "*COLUMNS(* EXCLUDE (_side))" if dataset.layer == "raw" else sqltext.column_list(dataset.compared)
+    columns = "*COLUMNS(* EXCLUDE (_side))" if dataset.is_open_ended else sqltext.column_list(dataset.compared)
     query = f"""
         WITH sides AS (SELECT -1 AS _side, * FROM ({old}) UNION ALL BY NAME SELECT 1 AS _side, * FROM ({new}))
         SELECT day

@@ -47,4 +47,4 @@ def on_days(dataset: Dataset, days: Collection[date]) -> str:
 def union(dataset: Dataset, selects: Iterable[str]) -> str:
     """The rows of all, by name, so that a column declared after a segment was written reads as null."""
     everything = " UNION ALL BY NAME ".join(f"({select})" for select in (no_rows(dataset.columns), *selects))
-    return f"SELECT {'*' if dataset.layer == 'raw' else column_list(dataset.columns)} FROM ({everything})"
+    return f"SELECT {'*' if dataset.is_open_ended else column_list(dataset.columns)} FROM ({everything})"

@@ -1,6 +1,5 @@
 """Whose bars a table holds, where a bare code may be an index or a stock."""
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

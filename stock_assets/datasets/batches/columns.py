@@ -29,6 +29,13 @@ def one_array(column: Any) -> pa.Array:
     return column
 
 
+def nullable(values: np.ndarray) -> pa.Array:
+    """NaN becomes null. The values are not copied."""
+    is_valid = pa.py_buffer(np.packbits(values == values, bitorder="little"))
+    buffers = [is_valid, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
 def encoded(column: Any) -> pa.DictionaryArray:
     array = one_array(column)
     return array if pa.types.is_dictionary(array.type) else array.dictionary_encode()

@@ -1,7 +1,10 @@
 """Analysing: from stored tables to derived ones."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from datetime import date
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from stock_assets.analyzer import Inputs, compute
 from stock_assets.cleaner.engine import count_warnings
@@ -12,19 +15,38 @@ from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Verdict
 
+if TYPE_CHECKING:
+    from stock_assets.analyzer.market import Market
 
-def analyse_days(work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None) -> Batch:
+
+def market_at(work: Work, version: int, last: date, symbols: Sequence[str] | None = None) -> "Market":
+    from stock_assets.analyzer.market import Market
+
+    stored = work.platform.store.catalog.datasets(version)
+    return Market(work.reader(last=last, version=version), stored, work.platform.settings.benchmark, symbols)
+
+
+def analyse_days(
+    work: Work,
+    dataset: Dataset,
+    days: Sequence[date],
+    staleness: Staleness | None = None,
+    market: "Callable[[], Market] | None" = None,
+) -> Batch:
     """Computes the days whose inputs are stored and fresh, all from one version. The rest are marked missing."""
     platform, staleness = work.platform, staleness or Staleness.now(work.platform)
     version, stamp = staleness.version, staleness.stamps(dataset)
+    market = market or cache(partial(market_at, work, version, days[-1]))
     lacking = _lacking(work, dataset, days, staleness.waiting(dataset))
     ready = [day for day in days if day not in lacking]
-    draft, warnings = work.draft(dataset), dict[date, dict[str, int]]()
+    draft, warnings = work.draft(dataset), defaultdict[date, Counter[str]](Counter)
     for span in dataset.by_span(ready):
         window = platform.calendar.days(platform.calendar.shift(span[0], -dataset.lookback), span[-1])
-        table = compute(dataset, Inputs(work.reader(window[0], window[-1], version), window, span, platform.rulebook))
-        draft.add(table)
-        warnings |= count_warnings(dataset, table)
+        query = work.reader(window[0], window[-1], version)
+        for table in compute(dataset, Inputs(query, window, span, platform.rulebook, platform.settings, market)):
+            draft.add(table)
+            for day, counts in count_warnings(dataset, table).items():
+                warnings[day].update(counts)
     rows = draft.rows_by_day
     verdicts = [
         Verdict(
@@ -32,7 +54,7 @@ def analyse_days(work: Work, dataset: Dataset, days: Sequence[date], staleness: 
             day,
             "published" if rows[day] else "empty",
             "",
-            stamp(day) | {"warnings": warnings.get(day, {})},
+            stamp(day) | {"warnings": dict(warnings[day])},
             version,
         )
         for day in ready
@@ -67,7 +89,8 @@ def refresh_one(work: Work, dataset: Dataset) -> int:
     """Days that wait for another analysis stay as they are."""
     staleness = Staleness.now(work.platform)
     days = staleness.days(dataset) - staleness.waiting(dataset)
+    market = cache(lambda: market_at(work, staleness.version, max(days)))
     for span in dataset.by_span(days):
         work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
-        work.commit(analyse_days(work, dataset, span, staleness))
+        work.commit(analyse_days(work, dataset, span, staleness, market))
     return len(days)

@@ -21,6 +21,7 @@ class Staleness:
     platform: Platform
     version: int
     _stale: dict[str, set[date]] = field(default_factory=dict)
+    _stamps: dict[str, Callable[[date], dict[str, object]]] = field(default_factory=dict)
 
     @classmethod
     def now(cls, platform: Platform) -> "Staleness":
@@ -38,8 +39,16 @@ class Staleness:
 
     def stamps(self, dataset: Dataset) -> Callable[[date], dict[str, object]]:
         """What a day's verdict records of the formula and the facts that it was computed with."""
+        if dataset.name not in self._stamps:
+            self._stamps[dataset.name] = self._stamp(dataset)
+        return self._stamps[dataset.name]
+
+    def _stamp(self, dataset: Dataset) -> Callable[[date], dict[str, object]]:
+        fixed: dict[str, object] = {"revision": dataset.revision}
+        if dataset.is_open_ended:
+            fixed["settings"] = self.platform.settings.factors_digest
         if not dataset.facts:
-            return lambda day: {"revision": dataset.revision}
+            return lambda day: fixed
         store, changes = self.platform.store, self.platform.rulebook.changes
         amendments = json.dumps([{"start": str(change.start), "fact": repr(change)} for change in changes])
         values = {"amendments": amendments} if "$amendments" in dataset.facts else {}
@@ -47,7 +56,7 @@ class Staleness:
             query = sql_text("analysis/digests").format(facts=dataset.facts)
             rows = Snapshot(store, duck, self.version).query(query, values).fetchall()
         starts, digests = [date.min, *(row[0] for row in rows)], [0, *(row[1] for row in rows)]
-        return lambda day: {"revision": dataset.revision, "facts": digests[bisect_right(starts, day) - 1]}
+        return lambda day: fixed | {"facts": digests[bisect_right(starts, day) - 1]}
 
     def _changed_at(self, datasets: list[Dataset]) -> dict[date, int]:
         newest: dict[date, int] = {}
@@ -62,7 +71,8 @@ class Staleness:
             return set()
         consulted = self._changed_at([each for each in stored_behind(dataset.consults) if each.is_by_day])
         days = self.platform.calendar.days(min(needed), max(needed))
-        versions = [needed.get(day, 0) for day in days]
+        # A formula's window reaches back over whatever it reads.
+        versions = [max(needed.get(day, 0), consulted.get(day, 0) if dataset.formulas else 0) for day in days]
         if dataset.lookback == ALL_HISTORY:
             newest = list(accumulate(versions, max))
         else:

@@ -1,0 +1,68 @@
+"""A strategy's variants, and choosing among them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer.backtest.plans import Plan, Signals, joined
+from stock_assets.analyzer.backtest.statistics import sharpe
+from stock_assets.analyzer.study import Desk, table_of
+from stock_assets.errors import StockAssetsError
+from stock_assets.studies import Backtest
+
+Variant = dict[str, float]
+_OPTIONS = ("top", "every")
+
+
+class Sweep:
+    """With nothing to sweep it has one variant. All of them start on the day when the slowest has a signal."""
+
+    def __init__(self, desk: Desk, study: Backtest, days: range) -> None:
+        self._desk, self._study = desk, study
+        sweep = {name.lower() if name.lower() in _OPTIONS else name: values for name, values in study.sweep.items()}
+        # The options vary fastest, so that neighbours share their signals.
+        names = sorted(sweep, key=lambda name: name in _OPTIONS)
+        self.variants = [dict(zip(names, each, strict=True)) for each in product(*(sweep[name] for name in names))]
+
+        @lru_cache(maxsize=1)
+        def signals(**constants: float) -> Signals:
+            library = desk.library(**constants)
+            found = Signals(desk, study, library, days)
+            if unused := [name for name in constants if not library.has_used(name)]:
+                raise StockAssetsError(
+                    f"The sweep has {unused[0]}, which is not top, every, or a free name in a formula."
+                )
+            return found
+
+        self._signals = lambda variant: signals(**{n: v for n, v in variant.items() if n not in _OPTIONS})
+        self.days = range(max(self._signals(variant).first_day for variant in self.variants), days.stop)
+        self.nodes = list(self._signals(self.variants[-1]).nodes.values())
+
+    def plan(self, variant: Variant, days: range) -> Plan:
+        top, every = (int(variant.get(name, getattr(self._study, name))) for name in _OPTIONS)
+        return self._signals(variant).plan(days, top, every)
+
+    def walk_forward(self, equities: Sequence[np.ndarray], train: int, test: int) -> tuple[Plan, range, pa.Table]:
+        """Each stretch trades the variant with the best Sharpe ratio over the days before it."""
+        starts = range(train, len(self.days) - 1, test)
+        if not starts:
+            raise StockAssetsError(f"Training on {train} days leaves none of the {len(self.days)} to test on.")
+        scores = np.array([[sharpe(equity[start - train : start + 1]) for equity in equities] for start in starts])
+        chosen = [self.variants[best(row)] for row in scores]
+        spans = [self.days[start : start + test] for start in starts]
+        dates = self._desk.market.panel.days
+        folds = table_of(
+            decided=dates[[span[0] for span in spans]],
+            until=dates[[min(span.stop, self.days[-1]) for span in spans]],
+            **{name: [variant[name] for variant in chosen] for name in chosen[0]},
+            train_sharpe=[row[best(row)] for row in scores],
+        )
+        return joined(list(map(self.plan, chosen, spans))), self.days[train:], folds
+
+
+def best(scores: Sequence[float] | np.ndarray) -> int:
+    """A variant that never traded has no ratio, and counts as 0."""
+    return int(np.nan_to_num(scores).argmax())

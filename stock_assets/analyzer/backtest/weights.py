@@ -1,0 +1,80 @@
+"""A user's frame of weights."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from stock_assets.analyzer.backtest.plans import Plan
+from stock_assets.analyzer.study import Desk
+from stock_assets.errors import StockAssetsError
+from stock_assets.market.dates import parse_day
+from stock_assets.market.symbols import kind_of, parse_symbol
+
+_COLUMNS = ["trade_date", "symbol", "weight"]
+# Weights that were rounded can add up to a little over 1.
+_MOST = 1.001
+
+
+def _parsed(column: pd.Series, parse: Any, what: str) -> pd.Series:
+    meanings = {value: parse(str(value)) for value in column.unique()}
+    if wrong := [value for value, meaning in meanings.items() if not meaning]:
+        raise StockAssetsError(f"In the weights, {str(wrong[0])!r} is not {what}.")
+    return column.map(meanings)
+
+
+def _stock(text: str) -> str | None:
+    # A column of numbers has lost its leading zeros.
+    symbol = parse_symbol(text.zfill(6) if text.isdigit() else text)
+    return symbol if symbol and kind_of(symbol) == "stock" else None
+
+
+def weights_table(frame: Any) -> pa.Table:
+    """From the columns `trade_date, symbol, weight`, or from a row for each day and a column for each stock."""
+    if not isinstance(frame, pd.DataFrame):
+        raise StockAssetsError("The weights must be a pandas DataFrame.")
+    if "weight" in frame.columns:
+        frame = frame.reset_index(drop=set(_COLUMNS) <= set(frame.columns))
+        if lacking := set(_COLUMNS) - set(frame.columns):
+            raise StockAssetsError(f"The weights have no column {min(lacking)}. They take {', '.join(_COLUMNS)}.")
+    else:
+        frame = frame.set_index("trade_date") if "trade_date" in frame.columns else frame
+        cells = frame.index.repeat(frame.shape[1]), np.tile(frame.columns, len(frame)), frame.to_numpy().ravel()
+        frame = pd.DataFrame(dict(zip(_COLUMNS, cells, strict=True)))
+    frame = frame[_COLUMNS].dropna(subset="weight")
+    days = _parsed(frame.trade_date, lambda text: parse_day(text.partition("+")[0]), "a date")
+    frame = frame.assign(
+        trade_date=days,
+        symbol=_parsed(frame.symbol, _stock, "the symbol of an A share"),
+        weight=pd.to_numeric(frame.weight, errors="coerce").astype(float),
+    )
+    totals = frame.groupby("trade_date").weight.transform("sum")
+    for is_wrong, problem in (
+        (frame.duplicated(_COLUMNS[:2]), "is there twice"),
+        (~(frame.weight >= 0), "has a weight that is negative or no number"),
+        (totals > _MOST, "and the day's other stocks add up to more than 1"),
+    ):
+        if is_wrong.any():
+            day, symbol, _ = frame[is_wrong].iloc[0]
+            raise StockAssetsError(f"In the weights of {day}, {symbol} {problem}.")
+    if frame.empty:
+        raise StockAssetsError("The weights are empty.")
+    # One zero is enough to show that a day holds nothing.
+    frame = frame[(frame.weight > 0) | ((totals == 0) & ~frame.duplicated("trade_date"))].sort_values(_COLUMNS[:2])
+    schema = pa.schema(zip(_COLUMNS, (pa.date32(), pa.string(), pa.float64()), strict=True))
+    return pa.Table.from_pandas(frame, schema, preserve_index=False).replace_schema_metadata()
+
+
+def weights_plan(desk: Desk, weights: pa.Table, days: range) -> Plan:
+    """Each day's weights are filled at the first open after it. Where several share that open, the last stands."""
+    panel, dates = desk.market.panel, weights["trade_date"].to_numpy()
+    day = np.searchsorted(panel.days, dates, "right") - 1
+    is_kept = (dates == dates[np.searchsorted(day, day, "right") - 1]) & (day >= days.start) & (day < days.stop - 1)
+    if not is_kept.any():
+        raise StockAssetsError(f"No weights are dated from {desk.date_of(days[0])} to before {desk.date_of(days[-1])}.")
+    is_held = is_kept & (weights["weight"].to_numpy() > 0)
+    symbols = weights["symbol"].filter(is_held)
+    desk.stocks(symbols.unique().to_pylist())
+    stocks = desk.market.stocks_of(symbols)
+    return Plan(day[is_held], stocks, weights["weight"].to_numpy()[is_held], np.unique(day[is_kept]))

@@ -1,0 +1,43 @@
+"""What the formulas of a study or of the settings read, without running them."""
+
+from stock_assets.analyzer.formula.fields import FIELDS, TABLES
+from stock_assets.analyzer.formula.graph import Node, fields_of
+from stock_assets.analyzer.formula.library import Library
+from stock_assets.datasets.factors import DATASET as FACTORS
+from stock_assets.errors import StockAssetsError
+from stock_assets.settings import Settings
+from stock_assets.studies import Backtest, Screen, Study
+
+
+def nodes_of(study: Study, settings: Settings) -> list[Node]:
+    """Raises what is wrong with its formulas. A sweep's names have their first values."""
+    swept = study.sweep if isinstance(study, Backtest) else {}
+    constants = {name: values[0] for name, values in swept.items() if name.lower() not in ("top", "every")}
+    library = Library({**settings.factors, **constants})
+    conditions = ("formula",) if isinstance(study, Screen) else ("entry", "exit", "where")
+    for text in filter(None, (getattr(study, name, None) for name in conditions)):
+        library.condition(text)
+    return list(map(library.node, study.formulas))
+
+
+def tables_of(study: Study, settings: Settings) -> list[str]:
+    tables = {"kline", "reference_prices"}
+    tables |= {table for name in fields_of(nodes_of(study, settings)) for table in TABLES[FIELDS[name].origin]}
+    if isinstance(study, Backtest):
+        tables |= {"index_kline", *(("price_limits", "corporate_actions", "stock_list") if study.rules else ())}
+    return sorted(tables | ({"price_limits"} if study.kind == "factor" else set()))
+
+
+def check_formulas(settings: Settings) -> None:
+    where = "factors"
+    try:
+        if taken := set(settings.factors) & set(FACTORS.names):
+            raise StockAssetsError(f"The table `factors` already has a column {min(taken)}. Choose another name.")
+        list(map(Library(settings.factors).node, settings.factors))
+        for key, studies in settings.studies.items():
+            for name, study in studies.items():
+                where = f"{key}.{name}"
+                if not nodes_of(study, settings):
+                    raise StockAssetsError("It needs `rank`, or `entry` and `exit`.")
+    except StockAssetsError as error:
+        raise StockAssetsError(f"config.json, {where}: {error}") from None

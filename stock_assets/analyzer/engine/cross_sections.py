@@ -1,0 +1,78 @@
+"""Operations on all the stocks of one day. Stocks with a missing operand take no part."""
+
+import numpy as np
+
+from stock_assets.analyzer.formula.graph import Node
+from stock_assets.analyzer.formula.operations import Op
+
+# The median absolute deviation of a normal distribution, in standard deviations.
+_NORMAL_MAD = 0.6744897501960817
+# Ranks ignore the last twelve bits, so that rounding does not break ties.
+_NOISE_BITS = 12
+
+
+def average_ranks(values: np.ndarray) -> np.ndarray:
+    """From 1. Ties share their mean rank."""
+    order = np.argsort(values)
+    ordered = values[order]
+    is_new = np.ones(len(values) + 1, bool)
+    np.greater(ordered[1:] - ordered[:-1], np.abs(ordered[1:]) * 2.0 ** (_NOISE_BITS - 56), out=is_new[1:-1])
+    edges = np.flatnonzero(is_new)
+    ranks = np.empty(len(values))
+    ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
+    return ranks
+
+
+def _centred(values: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+    # Equal values are exactly 0 after this.
+    values = values - values[0]
+    if groups is None:
+        return np.asarray(values - values.mean())
+    return values - np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
+
+
+def _zscore(values: np.ndarray) -> np.ndarray:
+    centred = _centred(values)
+    return np.asarray(centred / np.sqrt((centred * centred).sum() / (len(values) - 1)))
+
+
+def _winsorized(values: np.ndarray, deviations: float) -> np.ndarray:
+    middle = np.median(values)
+    reach = deviations * np.median(np.abs(values - middle)) / _NORMAL_MAD
+    # If most values are equal, clipping would erase all the others.
+    return values.clip(middle - reach, middle + reach) if reach else values
+
+
+def _residuals(values: np.ndarray, groups: np.ndarray, *exposures: np.ndarray) -> np.ndarray:
+    """Of a regression on the groups and the exposures. Without BLAS, whose sums vary with its threads."""
+    columns = [_centred(each, groups.astype(np.int64)) for each in (*exposures, values)]
+    for place, exposure in enumerate(exposures):
+        basis, size = columns[place], (columns[place] ** 2).sum()
+        if size > 1e-20 * (exposure**2).sum():
+            columns[place + 1 :] = [each - basis * ((each * basis).sum() / size) for each in columns[place + 1 :]]
+    return columns[-1]
+
+
+def _one_day(node: Node, values: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    match node.op:
+        case Op.CS_RANK:
+            return average_ranks(values) / len(values)
+        case Op.CS_MEAN:
+            return values - _centred(values)
+        case Op.CS_ZSCORE:
+            return _zscore(values)
+        case Op.CS_WINSORIZE:
+            return _winsorized(values, node.options[0])
+        case _:
+            return _residuals(values, *others)
+
+
+def across_stocks(node: Node, operands: list[np.ndarray]) -> np.ndarray:
+    """The operands and the result are matrices by day and stock."""
+    result = np.full_like(operands[0], np.nan)
+    is_complete = np.logical_and.reduce([~np.isnan(each) for each in operands])
+    with np.errstate(all="ignore"):
+        for day in np.flatnonzero(is_complete.any(axis=1)):
+            stocks = np.flatnonzero(is_complete[day])
+            result[day, stocks] = _one_day(node, *(each[day, stocks] for each in operands))
+    return result

@@ -1,0 +1,75 @@
+"""Computing nodes over a selection of rows, in threads."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from stock_assets.analyzer.engine import machine
+from stock_assets.analyzer.engine.cross_sections import across_stocks
+from stock_assets.analyzer.engine.jit import THREADS
+from stock_assets.analyzer.engine.panel import Panel, Selection
+from stock_assets.analyzer.engine.program import Program, assemble
+from stock_assets.analyzer.engine.windows import SPARE_ROWS
+from stock_assets.analyzer.formula.graph import Node, ancestry
+from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, Op
+
+ROWS_PER_THREAD = 50_000
+
+
+class Evaluator:
+    """`field` gives a value for every row. Cross-sections are kept, so that blocks of stocks share them."""
+
+    def __init__(self, panel: Panel, field: Callable[[str], np.ndarray]) -> None:
+        self._panel, self._field = panel, field
+        self._sections: dict[Node, tuple[range, np.ndarray]] = {}
+
+    def __call__(self, outputs: Sequence[Node], selection: Selection) -> np.ndarray:
+        """A row for each output, and a column for each selected bar."""
+        results = np.empty((len(outputs), len(selection)))
+        if not results.size:
+            return results
+        program = assemble(outputs)
+        columns = [self._column(node, selection, lookback) for node, lookback in program.columns.items()]
+        start = np.maximum(selection.start, selection.first - program.lookback)
+        spans = np.stack([start, selection.first, selection.end, selection.places], axis=1)
+        threads = min(THREADS, 1 + int((selection.end - start).sum()) // ROWS_PER_THREAD)
+        shares = np.split(spans, np.searchsorted(selection.places, np.arange(1, threads) * len(selection) / threads))
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda share: _run(program, columns, share, results), shares))
+        return results
+
+    def _column(self, node: Node, selection: Selection, lookback: int) -> np.ndarray:
+        if node.op == Op.FIELD:
+            # The machine reads it by address.
+            column = np.ascontiguousarray(self._field(node.name), np.float64)
+            assert column.shape == (len(self._panel),)
+            return column
+        earliest = self._panel.day[np.maximum(selection.start, selection.first - lookback)].min()
+        days = range(int(earliest), selection.days.stop)
+        known = self._sections[node][0] if node in self._sections else range(0)
+        if days.start < known.start or days.stop > known.stop:
+            whole = self._panel.select(days)
+            operands = [whole.matrix(values) for values in self(node.operands, whole)]
+            self._sections[node] = days, whole.column(whole.flatten(across_stocks(node, operands)))
+        return self._sections[node][1]
+
+    def forget_all_but(self, outputs: Sequence[Node]) -> None:
+        kept = {node for node in ancestry(outputs) if node.op >= FIRST_CROSS_SECTIONAL}
+        self._sections = {node: section for node, section in self._sections.items() if node in kept}
+
+
+def _aligned_rows(count: int, length: int) -> np.ndarray:
+    # Rows start on a cache line, and an odd number of lines apart so that they do not evict one another.
+    width = (length // 8 + 1 | 1) * 8
+    memory = np.zeros(count * width + 8)
+    return memory[-memory.ctypes.data % 64 // 8 :][: count * width].reshape(count, width)
+
+
+def _run(program: Program, columns: list[np.ndarray], spans: np.ndarray, results: np.ndarray) -> None:
+    longest = int((spans[:, 2] - spans[:, 0]).max(initial=0))
+    registers = _aligned_rows(len(program.constants) + program.registers, longest)
+    registers[: len(program.constants)] = np.array(program.constants)[:, None]
+    slots = [*((column.ctypes.data, 8) for column in columns), *((row.ctypes.data, 0) for row in registers)]
+    spare = _aligned_rows(SPARE_ROWS, longest)
+    machine.run(program.code, program.options, np.array(slots, np.int64), spans, spare, results)

@@ -1,0 +1,13 @@
+"""How kernels are compiled."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+THREADS = min(8, os.cpu_count() or 1)
+# Called from Python. numba drops its cache only when the function's own file changes.
+entry: Callable[[Any], Any] = njit(cache=True, nogil=True, error_model="numpy")
+# Called from other kernels only, which spares compiling the wrappers.
+kernel: Callable[[Any], Any] = njit(nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -1,0 +1,81 @@
+"""The compiled loop that runs a program over one stock after another, so that its work stays in the CPU's cache."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import carray, types
+from numba.extending import intrinsic
+from numpy import ndarray
+
+from stock_assets.analyzer.engine import jit, pointwise, recursions, windows
+from stock_assets.analyzer.engine.jit import entry, kernel
+from stock_assets.analyzer.formula import operations
+from stock_assets.analyzer.formula.operations import FIRST_RECURSIVE, FIRST_WINDOWED, Op
+
+
+@intrinsic
+def _pointer(context: Any, address: Any) -> Any:
+    pointer = types.CPointer(types.float64)
+    return pointer(address), lambda context, builder, _, a: builder.inttoptr(a[0], context.get_value_type(pointer))
+
+
+@kernel
+def _slot(slots: ndarray, number: int, start: int, rows: int) -> ndarray:
+    """A slot is an address, and the bytes by which it moves for each row: 8 for a column, and 0 for a register."""
+    return carray(_pointer(slots[number, 0] + slots[number, 1] * start), rows)
+
+
+@kernel
+def _over_window(op: int, a: ndarray, b: ndarray, w: int, option: float, result: ndarray, spare: ndarray) -> None:
+    windows.fill(result[: w - 1], np.nan)
+    if w > len(a):
+        return
+    out = result[w - 1 :]
+    if op == Op.REF:
+        windows.copy(a, out)
+    elif op in (Op.SQUARES.value, Op.TREND.value, Op.PRODUCTS.value):
+        windows.moment(op, a, b, w, out, spare)
+    elif op == Op.DEVIATION:
+        windows.deviation(a, b[w - 1 :], w, out)
+    elif op == Op.AGE_OF_HIGHEST:
+        windows.age_of_highest(a, w, option == 1, out, spare)
+    elif op == Op.RANK:
+        windows.rank(a, w, out)
+    elif op == Op.QUANTILE:
+        windows.quantile(a, w, option, out, spare)
+    else:
+        windows.fold(op, a, w, out, spare)
+
+
+def _machine(sources: int) -> Any:
+    def run(code: ndarray, options: ndarray, slots: ndarray, spans: ndarray, spare: ndarray, results: ndarray) -> int:
+        """A span is a series' first row to read, its first row to keep, its end, and its place in the results."""
+        work = carray(_pointer(spare.ctypes.data), spare.shape)
+        for span in range(len(spans)):
+            start, kept, end, place = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
+            n = end - start
+            for step in range(len(code)):
+                op, target, w = code[step, 0], code[step, 1], code[step, 5]
+                a, b = _slot(slots, code[step, 2], start, n), _slot(slots, code[step, 3], start, n)
+                if op == Op.STORE:
+                    pointwise.pointwise(op, a[kept - start :], a, a, results[target][place : place + end - kept])
+                    continue
+                out = _slot(slots, target, start, n)
+                if op < FIRST_WINDOWED.value:
+                    pointwise.pointwise(op, a, b, _slot(slots, code[step, 4], start, n), out)
+                elif op < FIRST_RECURSIVE.value:
+                    _over_window(op, a, b, w, options[step, 0], out, work)
+                elif op == Op.SMOOTH:
+                    recursions.smooth(a, options[step, 0], options[step, 1], out)
+                else:
+                    recursions.accumulate(op, a, out)
+        # numba's cache key covers this closure, so a change to a kernel in another file compiles it again.
+        return sources
+
+    return entry(run)
+
+
+_MODULES = (jit, operations, pointwise, recursions, windows)
+run = _machine(zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in _MODULES)))

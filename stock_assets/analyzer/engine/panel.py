@@ -1,0 +1,110 @@
+"""Which stock and day each row of a column stands for."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Rows are in order of stock and day. `stock` and `day` are places in `symbols` and `days`, which are sorted."""
+
+    symbols: list[str]
+    days: np.ndarray
+    stock: np.ndarray
+    day: np.ndarray
+    # The first row of each unbroken series, and then the number of rows. No window reaches into another series.
+    edges: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.day)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """They rise with the rows."""
+        return self.key(self.stock, self.day)
+
+    def key(self, stock: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+        return stock.astype(np.int64) * (len(self.days) + 1) + day
+
+    def between(self, first: date | None, last: date | None) -> range:
+        """The places of the days from `first` through `last`."""
+        start = np.searchsorted(self.days, np.datetime64(first or date.min))
+        return range(int(start), int(np.searchsorted(self.days, np.datetime64(last or date.max), "right")))
+
+    def select(self, days: range, stocks: np.ndarray | None = None) -> "Selection":
+        starts, ends = self.edges[:-1], self.edges[1:]
+        if stocks is not None:
+            is_wanted = np.isin(self.stock[starts], stocks)
+            starts, ends = starts[is_wanted], ends[is_wanted]
+        first, end = (
+            np.searchsorted(self.keys, self.key(self.stock[starts], day)).clip(starts, ends)
+            for day in (days.start, days.stop)
+        )
+        has_rows = first < end
+        return Selection(self, days, starts[has_rows], first[has_rows], end[has_rows])
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Rows `first` to `end` of each series that begins at `start`."""
+
+    panel: Panel
+    days: range
+    start: np.ndarray
+    first: np.ndarray
+    end: np.ndarray
+
+    def __len__(self) -> int:
+        return int((self.end - self.first).sum())
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Where each series begins among the selected rows."""
+        return np.cumsum(self.end - self.first) - (self.end - self.first)
+
+    @cached_property
+    def rows(self) -> np.ndarray | slice:
+        if len(self) == len(self.panel):
+            return slice(None)
+        return np.repeat(self.first - self.places, self.end - self.first) + np.arange(len(self))
+
+    def blocks(self, rows: int) -> list["Selection"]:
+        cuts = [0, *(np.flatnonzero(np.diff(self.places // rows)) + 1), len(self.first)]
+        return [
+            Selection(self.panel, self.days, self.start[a:b], self.first[a:b], self.end[a:b])
+            for a, b in pairwise(cuts)
+            if a < b
+        ]
+
+    def labels(self) -> dict[str, pa.Array]:
+        return {
+            "symbol": pa.array(self.panel.symbols, pa.string()).take(self.panel.stock[self.rows]),
+            "trade_date": pa.array(self.panel.days[self.panel.day[self.rows]]),
+        }
+
+    def column(self, values: np.ndarray) -> np.ndarray:
+        """The selected rows' values among all the panel's, and NaN elsewhere."""
+        if len(self) == len(self.panel):
+            return values
+        column = np.full(len(self.panel), np.nan)
+        column[self.rows] = values
+        return column
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        day = self.panel.day[self.rows].astype(np.int64) - self.days.start
+        return day * len(self.panel.symbols) + self.panel.stock[self.rows]
+
+    def matrix(self, values: np.ndarray) -> np.ndarray:
+        """The selected rows' values by day and stock, and NaN where there is no bar."""
+        matrix = np.full((len(self.days), len(self.panel.symbols)), np.nan)
+        matrix.ravel()[self._cells] = values
+        return matrix
+
+    def flatten(self, matrix: np.ndarray) -> np.ndarray:
+        return np.asarray(matrix.ravel()[self._cells])

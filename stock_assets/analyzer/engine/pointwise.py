@@ -1,0 +1,100 @@
+"""Kernels on one bar. NaN is a missing value, and a condition is 1, 0 or missing."""
+
+import numpy as np
+from numpy import nan, ndarray
+
+from stock_assets.analyzer.engine.jit import kernel
+from stock_assets.analyzer.formula.operations import Op
+
+# Values that are this close, relatively, are equal. Otherwise rounding would decide whether 11 / 10 reaches 1.1.
+SAME = 1e-13
+
+
+@kernel
+def greater(a: float, b: float) -> float:
+    return a if (a > b) | (a != a) else b
+
+
+@kernel
+def lesser(a: float, b: float) -> float:
+    return a if (a < b) | (a != a) else b
+
+
+@kernel
+def finite(a: float) -> float:
+    return a if abs(a) < np.inf else nan
+
+
+@kernel
+def _difference(a: float, b: float) -> float:
+    return 0.0 if abs(a - b) < SAME * abs(a) else a - b
+
+
+@kernel
+def _truth(is_true: bool, operand: float) -> float:
+    return (1.0 if is_true else 0.0) if operand == operand else nan
+
+
+@kernel
+def pointwise(op: int, a: ndarray, b: ndarray, c: ndarray, out: ndarray) -> None:
+    # A loop for each, so that each is vectorised.
+    n = len(out)
+    if op == Op.ADD:
+        for i in range(n):
+            out[i] = a[i] + b[i]
+    elif op == Op.SUBTRACT:
+        for i in range(n):
+            out[i] = _difference(a[i], b[i])
+    elif op == Op.MULTIPLY:
+        for i in range(n):
+            out[i] = a[i] * b[i]
+    elif op == Op.DIVIDE:
+        for i in range(n):
+            out[i] = finite(a[i] / b[i])
+    elif op == Op.POWER:
+        for i in range(n):
+            out[i] = finite(a[i] ** b[i]) + 0 * a[i] + 0 * b[i]
+    elif op == Op.GREATER:
+        for i in range(n):
+            out[i] = greater(a[i], b[i])
+    elif op == Op.LESSER:
+        for i in range(n):
+            out[i] = lesser(a[i], b[i])
+    elif op == Op.ABOVE:
+        for i in range(n):
+            out[i] = _truth(_difference(a[i], b[i]) > 0, a[i] - b[i])
+    elif op == Op.EQUAL:
+        for i in range(n):
+            out[i] = _truth(_difference(a[i], b[i]) == 0, a[i] - b[i])
+    elif op == Op.AND:
+        for i in range(n):
+            out[i] = 0.0 if (a[i] == 0) | (b[i] == 0) else _truth(True, a[i] * b[i])
+    elif op == Op.NOT:
+        for i in range(n):
+            out[i] = _truth(a[i] == 0, a[i])
+    elif op == Op.IF:
+        for i in range(n):
+            condition, yes, no = a[i], b[i], c[i]
+            out[i] = no if condition == 0 else yes if condition == condition else nan
+    elif op == Op.FILL:
+        for i in range(n):
+            value, other = a[i], b[i]
+            out[i] = value if value == value else other
+    elif op == Op.ABS:
+        for i in range(n):
+            out[i] = abs(a[i])
+    elif op == Op.SQRT:
+        for i in range(n):
+            out[i] = np.sqrt(a[i])
+    elif op == Op.LN:
+        for i in range(n):
+            out[i] = finite(np.log(a[i]))
+    elif op == Op.EXP:
+        for i in range(n):
+            out[i] = finite(np.exp(a[i]))
+    elif op == Op.FLOOR:
+        for i in range(n):
+            out[i] = np.floor(a[i] + SAME * abs(a[i]))
+    else:
+        for i in range(n):
+            out[i] = finite(a[i])

@@ -1,0 +1,77 @@
+"""From nodes of a graph to the machine's instructions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stock_assets.analyzer.formula.graph import Node, ancestry
+from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, FIRST_RECURSIVE, Op
+
+_EVERY_BAR = 10**9
+
+
+@dataclass(frozen=True)
+class Program:
+    """Slots are numbered: the columns, then the constants, then the registers."""
+
+    # Fields and cross-sections, each with the number of earlier bars that the program needs of it.
+    columns: dict[Node, int]
+    constants: list[float]
+    registers: int
+    # Operation, target, three operands and window.
+    code: np.ndarray
+    options: np.ndarray
+
+    @property
+    def lookback(self) -> int:
+        return max(self.columns.values(), default=0)
+
+
+def _is_column(node: Node) -> bool:
+    return node.op == Op.FIELD or node.op >= FIRST_CROSS_SECTIONAL
+
+
+def _lookbacks(outputs: Sequence[Node], nodes: Sequence[Node], recursive: int = _EVERY_BAR) -> dict[Node, int]:
+    needed = dict.fromkeys([*nodes, *outputs], 0)
+    for node in reversed(nodes):
+        own = recursive if FIRST_RECURSIVE <= node.op < FIRST_CROSS_SECTIONAL else node.window - 1
+        for operand in node.operands:
+            if operand in needed:
+                needed[operand] = max(needed[operand], needed[node] + own)
+    return needed
+
+
+def bars_needed(output: Node) -> int:
+    """To fill all of its windows."""
+    return 1 + max(_lookbacks([output], ancestry([output]), recursive=0).values())
+
+
+def assemble(outputs: Sequence[Node]) -> Program:
+    nodes = ancestry(outputs, _is_column)
+    needed = _lookbacks(outputs, nodes)
+    columns = [node for node in nodes if _is_column(node)]
+    constants = [node for node in nodes if node.op == Op.CONSTANT]
+    slots = {node: slot for slot, node in enumerate((*columns, *constants))}
+    fixed = len(slots)
+    last_reader = {operand: node for node in nodes if node not in slots for operand in node.operands}
+    code, options, free, registers = [], [], list[int](), 0
+    for node in nodes:
+        if node not in slots:
+            registers += not free
+            slots[node] = free.pop() if free else fixed + registers - 1
+            operands = [slots[operand] for operand in node.operands]
+            code.append([node.op, slots[node], *(operands + operands[:1] * 2)[:3], node.window])
+            options.append([*node.options, np.nan, np.nan][:2])
+        for place in (place for place, output in enumerate(outputs) if output is node):
+            code.append([Op.STORE, place, *[slots[node]] * 3, 1])
+            options.append([0, 0])
+        done = [each for each in dict.fromkeys((*node.operands, node)) if last_reader.get(each, each) is node]
+        free += [slots[each] for each in done if slots[each] >= fixed]
+    return Program(
+        {node: needed[node] for node in columns},
+        [node.options[0] for node in constants],
+        registers,
+        np.array(code, np.int64),
+        np.array(options, np.float64),
+    )

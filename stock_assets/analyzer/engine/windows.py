@@ -1,0 +1,171 @@
+"""Kernels on windows of bars. `out[i]` is for the window that starts at `x[i]`, and is missing if any of it is.
+
+Most build a window from its halves, in about log2(w) vectorised passes. Unlike a running sum, that does not depend on
+where the series starts, and a flat window has a deviation of exactly 0. `spare` has rows to work in.
+"""
+
+import numpy as np
+from numpy import nan, ndarray
+
+from stock_assets.analyzer.engine.jit import kernel
+from stock_assets.analyzer.engine.pointwise import greater, lesser
+from stock_assets.analyzer.formula.operations import Op
+
+# The last is all zeros.
+SPARE_ROWS = 7
+
+
+@kernel
+def fill(out: ndarray, value: float) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+@kernel
+def copy(x: ndarray, out: ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = x[i]
+
+
+@kernel
+def _growth(size: int, w: int) -> int:
+    """A window on its way to `w` is doubled or grows by one, as the binary digits of `w` say."""
+    while w >= 2 * size:
+        w >>= 1
+    return size if w == size else 1
+
+
+@kernel
+def _join(op: int, a: ndarray, b: ndarray, share: float, out: ndarray) -> None:
+    if op == Op.SUM:
+        for i in range(len(out)):
+            out[i] = a[i] + b[i]
+    elif op == Op.MEAN:
+        for i in range(len(out)):
+            out[i] = a[i] + (b[i] - a[i]) * share
+    elif op == Op.HIGHEST:
+        for i in range(len(out)):
+            out[i] = greater(a[i], b[i])
+    else:
+        for i in range(len(out)):
+            out[i] = lesser(a[i], b[i])
+
+
+@kernel
+def fold(op: int, x: ndarray, w: int, out: ndarray, spare: ndarray) -> None:
+    """SUM, MEAN, HIGHEST or LOWEST."""
+    if w == 1:
+        copy(x, out)
+    state, size, side = x, np.int64(1), 0
+    while size < w:
+        more = _growth(size, w)
+        joined = out if size + more == w else spare[side][: len(x) - size - more + 1]
+        _join(op, state, (state if more > 1 else x)[size:], more / (size + more), joined)
+        state, size, side = joined, size + more, 1 - side
+
+
+@kernel
+def moment(op: int, x: ndarray, y: ndarray, w: int, out: ndarray, spare: ndarray) -> None:
+    """The sum of x's deviations times its own (SQUARES), the bar number's (TREND) or y's (PRODUCTS), for w over 1."""
+    zeros = spare[SPARE_ROWS - 1]
+    x_mean, y_mean, total, size, side = x, y, zeros, np.int64(1), 0
+    while size < w:
+        more = _growth(size, w)
+        n, weight, share = len(x) - size - more + 1, size * more / (size + more), more / (size + more)
+        x_next, y_next = (x_mean if more > 1 else x)[size:], (y_mean if more > 1 else y)[size:]
+        total_next = total[size:] if more > 1 else zeros
+        joined = out if size + more == w else spare[side][:n]
+        if op == Op.TREND:
+            for i in range(n):
+                joined[i] = total[i] + total_next[i] + (x_next[i] - x_mean[i]) * (size * more / 2)
+        else:
+            for i in range(n):
+                joined[i] = total[i] + total_next[i] + (x_next[i] - x_mean[i]) * (y_next[i] - y_mean[i]) * weight
+        if size + more < w:
+            _join(Op.MEAN.value, x_mean, x_next, share, spare[2 + side][:n])
+            if op == Op.PRODUCTS:
+                _join(Op.MEAN.value, y_mean, y_next, share, spare[4 + side][:n])
+            x_mean, y_mean = spare[2 + side], spare[(4 if op == Op.PRODUCTS else 2) + side]
+        total, size, side = joined, size + more, 1 - side
+
+
+@kernel
+def age_of_highest(x: ndarray, w: int, newest_wins: bool, out: ndarray, spare: ndarray) -> None:
+    zeros = spare[SPARE_ROWS - 1]
+    highest, age, size, side = x, zeros, np.int64(1), 0
+    while size < w:
+        more = _growth(size, w)
+        n, joined = len(x) - size - more + 1, spare[side]
+        highest_next, age_next = (highest if more > 1 else x)[size:], age[size:] if more > 1 else zeros
+        for i in range(n):
+            old, new, old_age, new_age = highest[i], highest_next[i], age[i] + more, age_next[i]
+            joined[i] = new_age if (new > old) | (newest_wins & (new == old)) else old_age
+        _join(Op.HIGHEST.value, highest, highest_next, 0.0, spare[2 + side][:n])
+        highest, age, size, side = spare[2 + side], joined, size + more, 1 - side
+    for i in range(len(out)):
+        out[i] = age[i] + 0 * highest[i]
+
+
+@kernel
+def deviation(x: ndarray, mean: ndarray, w: int, out: ndarray) -> None:
+    """The sum of absolute deviations."""
+    fill(out, 0.0)
+    for offset in range(w):
+        values = x[offset:]
+        for i in range(len(out)):
+            out[i] += abs(values[i] - mean[i])
+
+
+@kernel
+def _count_below_newest(x: ndarray, w: int, tie: float, out: ndarray) -> None:
+    newest = x[w - 1 :]
+    for i in range(len(out)):
+        out[i] = 0 * abs(newest[i])
+    for offset in range(w - 1):
+        values = x[offset:]
+        for i in range(len(out)):
+            value, own = values[i], newest[i]
+            out[i] += 1.0 if value < own else tie if value == own else 0 * value
+
+
+@kernel
+def rank(x: ndarray, w: int, out: ndarray) -> None:
+    """The newest value's place, from 1 / w to 1. Ties share their mean place."""
+    _count_below_newest(x, w, 0.5, out)
+    for i in range(len(out)):
+        out[i] = (out[i] + 1) / w
+
+
+@kernel
+def quantile(x: ndarray, w: int, share: float, out: ndarray, spare: ndarray) -> None:
+    """The k-th smallest is the largest value with at most k below it. Each value's count follows it from window to
+    window, which vectorises where keeping a sorted window would not."""
+    n, place = len(out), share * (w - 1)
+    k, below, lower, upper = np.floor(place), spare[2], spare[3][:n], spare[4][:n]
+    fill(lower, -np.inf)
+    fill(upper, -np.inf)
+    _count_below_newest(x, w, 0.0, out)
+    for i in range(n):
+        below[w - 1 + i] = out[i] if out[i] == out[i] else _count_below(x[i : i + w], x[i + w - 1])
+    entering = x[w:]
+    for offset in range(w - 1, -1, -1):
+        if offset < w - 1:
+            below[offset] = _count_below(x[:w], x[offset])
+            counts, values = below[offset + 1 :], x[offset + 1 :]
+            for i in range(n - 1):
+                counts[i] += (1.0 if entering[i] < values[i] else 0.0) - (1.0 if x[i] < values[i] else 0.0)
+        counts, values = below[offset:], x[offset:]
+        for i in range(n):
+            value, count, low, high = values[i], counts[i], lower[i], upper[i]
+            lower[i] = value if (count <= k) & (value > low) else low
+            upper[i] = value if (count <= k + 1) & (value > high) else high
+    for i in range(n):
+        out[i] = lower[i] + (upper[i] - lower[i]) * (place - k) if out[i] == out[i] else nan
+
+
+@kernel
+def _count_below(values: ndarray, limit: float) -> int:
+    count = 0
+    for i in range(len(values)):
+        count += values[i] < limit
+    return count

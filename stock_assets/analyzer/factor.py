@@ -1,0 +1,136 @@
+"""How well a factor foretold returns."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer.engine.series import quantile_groups, unit_ranks
+from stock_assets.analyzer.study import Desk, Findings, table_of
+from stock_assets.errors import StockAssetsError
+from stock_assets.studies import Factor
+
+
+@dataclass(frozen=True)
+class Scores:
+    """By day, horizon and quantile. NaN where there is none."""
+
+    stocks: np.ndarray
+    ic: np.ndarray
+    returns: np.ndarray
+    market: np.ndarray
+    # Of the top quantile.
+    turnover: np.ndarray
+
+
+def score(factor: np.ndarray, prices: np.ndarray, horizons: Sequence[int], quantiles: int) -> Scores:
+    """Both are by day and stock. A return runs from the price in the factor's own row."""
+    days, shape = len(factor), (len(factor), len(horizons))
+    ic, market, turnover = np.full((3, *shape), np.nan)
+    counts, returns, is_top = np.zeros(days, int), np.full((*shape, quantiles), np.nan), np.zeros(factor.shape, bool)
+    with np.errstate(all="ignore"):
+        for day in range(days):
+            stocks = np.flatnonzero(factor[day] == factor[day])
+            if len(stocks) < max(3, quantiles):
+                continue
+            values, start, counts[day] = factor[day].take(stocks), prices[day].take(stocks), len(stocks)
+            order = values.argsort()
+            ranks, groups = unit_ranks(values, order), quantile_groups(values, order, quantiles)
+            sizes, top = np.bincount(groups, minlength=quantiles), stocks[groups == quantiles - 1]
+            is_top[day, top] = True
+            for place, horizon in enumerate(horizons):
+                if day >= horizon and counts[day - horizon]:
+                    turnover[day, place] = 1 - is_top[day - horizon].take(top).sum() / sizes[-1]
+                if day + horizon < days:
+                    gains = prices[day + horizon].take(stocks) / start - 1
+                    sums = np.bincount(groups, gains, quantiles)
+                    ic[day, place] = ranks @ unit_ranks(gains, gains.argsort())
+                    returns[day, place], market[day, place] = sums / sizes, sums.sum() / len(stocks)
+    return Scores(counts, ic, returns, market, turnover)
+
+
+def run(desk: Desk, study: Factor) -> Findings:
+    market, library, days = desk.market, desk.library(), desk.days(study.start, study.end)
+    nodes = [library.node(study.formula), *([library.condition(study.where).result.node] if study.where else [])]
+    selection, horizons = market.panel.select(days), sorted(set(study.horizons))
+    evaluated = market.evaluate(nodes, selection)
+    for text, node, values in zip(study.formulas, nodes, evaluated, strict=False):
+        if np.isnan(values).all():
+            raise desk.no_value(text, [node], selection)
+    factor = selection.matrix(np.where(evaluated[1] == 1, evaluated[0], np.nan) if study.where else evaluated[0])
+    factor, prices = _tradable(desk, days, factor, study.prices)
+    scores = score(factor, prices, horizons, study.quantiles)
+    for hole in desk.long_holes(days) - days.start:
+        for place, horizon in enumerate(horizons):
+            across = slice(max(0, hole - horizon + (study.prices == "close")), hole + 1)
+            scores.ic[across, place] = scores.returns[across, place] = scores.market[across, place] = np.nan
+    if np.isnan(scores.ic).all():
+        raise StockAssetsError(
+            f"No day has {max(3, study.quantiles)} tradable stocks whose factor and later returns differ."
+        )
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        tables = _tables(scores, market.panel.days[days.start :], horizons)
+    scored = np.flatnonzero(scores.stocks)
+    summary = {"first_day": desk.date_of(days[scored[0]]), "last_day": desk.date_of(days[scored[-1]])}
+    summary |= {"mean_stocks": scores.stocks[scored].mean()} | tables["decay"].to_pylist()[0]
+    return Findings(summary, tables, desk.cautions(days, nodes) + desk.survivorship(days))
+
+
+def _tradable(desk: Desk, days: range, factor: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:
+    """The factor where the stock could be traded, and adjusted prices. A stock with no bar keeps its last close."""
+    market, selection = desk.market, desk.market.panel.select(days)
+    if basis == "close":
+        market.load(["LIMIT_UP", "LIMIT_DOWN"])
+        is_blocked = (market.field("LIMIT_UP") == 1) | (market.field("LIMIT_DOWN") == 1)
+    else:
+        is_blocked = market.blocked != 0
+    is_free = selection.matrix(is_blocked[selection.rows]) == 0
+    closes = selection.matrix((market.field("CLOSE") * market.factor)[selection.rows])
+    for before, today in pairwise(closes):
+        np.copyto(today, before, where=np.isnan(today))
+    if basis == "close":
+        return np.where(is_free, factor, np.nan), closes
+    opens = selection.matrix((market.field("OPEN") * market.factor)[selection.rows])
+    return np.where(is_free[1:], factor[:-1], np.nan), np.where(np.isnan(opens), closes, opens)[1:]
+
+
+def _tables(scores: Scores, dates: np.ndarray, horizons: list[int]) -> dict[str, pa.Table]:
+    ic, returns, scored = scores.ic, 100 * scores.returns, np.flatnonzero(scores.stocks)
+    counted, mean, deviation = np.isfinite(ic).sum(axis=0), np.nanmean(ic, axis=0), np.nanstd(ic, axis=0, ddof=1)
+    ratio = np.where(deviation > 1e-12, mean / deviation, np.nan)
+    day, horizon, quantile = np.nonzero(np.isfinite(returns))
+    each_horizon, each_quantile = np.indices(returns.shape[1:]).reshape(2, -1)
+    return {
+        "decay": table_of(
+            horizon=horizons,
+            days=counted,
+            ic_mean=mean,
+            ic_std=deviation,
+            icir=ratio,
+            # Returns that overlap are not independent.
+            t_stat=ratio * np.sqrt(counted / horizons),
+            ic_positive_pct=100 * (ic > 0).sum(axis=0) / counted,
+            spread_pct=np.nanmean(returns[..., -1] - returns[..., 0], axis=0),
+            turnover_pct=100 * np.nanmean(scores.turnover, axis=0),
+        ),
+        "quantiles": table_of(
+            horizon=np.take(horizons, each_horizon),
+            quantile=each_quantile + 1,
+            return_pct=np.nanmean(returns, axis=0).ravel(),
+            excess_pct=np.nanmean(returns - 100 * scores.market[..., None], axis=0).ravel(),
+        ),
+        "ic": table_of(
+            trade_date=dates[scored],
+            stocks=scores.stocks[scored],
+            **{f"ic_{each}": ic[scored, place] for place, each in enumerate(horizons)},
+        ),
+        "daily_quantiles": table_of(
+            trade_date=dates[day],
+            horizon=np.take(horizons, horizon),
+            quantile=quantile + 1,
+            return_pct=returns[day, horizon, quantile],
+        ),
+    }

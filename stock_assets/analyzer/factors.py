@@ -1,0 +1,60 @@
+"""The factors that `datasets.factors` declares, the user's own, and why any of them is null."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.analyzer import Inputs
+from stock_assets.analyzer.engine.program import bars_needed
+from stock_assets.analyzer.formula.alpha158 import ALPHA158
+from stock_assets.analyzer.formula.graph import Node, fields_of
+from stock_assets.analyzer.formula.library import Library
+from stock_assets.datasets.batches.columns import nullable
+from stock_assets.datasets.factors import DATASET
+
+
+def compute(inputs: Inputs) -> Iterator[pa.Table]:
+    market, library = inputs.market(), Library(inputs.settings.factors)
+    explained = {name: library.node(name) for name in (*DATASET.formulas, *inputs.settings.factors)}
+    nodes = explained | {name: library.node(name) for name in (ALPHA158 if inputs.settings.alpha158 else ())}
+    reasons = _Reasons(explained)
+    for block in inputs.blocks():
+        values = market.evaluate(list(nodes.values()), block)
+        # There are so many that they are stored with seven digits, as Qlib stores them.
+        columns = {
+            n: nullable(v.astype(np.float32) if n in ALPHA158 else v) for n, v in zip(nodes, values, strict=True)
+        }
+        inputs_of = {name: market.field(name)[block.rows] for name in (*reasons.fields, "BARS")}
+        yield inputs.table(block, columns | {"why_null": reasons.of(values[: len(explained)], inputs_of)})
+
+
+class _Reasons:
+    def __init__(self, factors: dict[str, Node]) -> None:
+        self.fields = fields_of(factors.values())
+        self._needs = {name: (fields_of([node]), bars_needed(node)) for name, node in factors.items()}
+
+    def of(self, values: np.ndarray, inputs: dict[str, np.ndarray]) -> pa.Array:
+        """Few rows differ in what they lack, so each text is written once."""
+        lengths = sorted({bars for _, bars in self._needs.values()})
+        kinds = np.searchsorted(lengths, inputs["BARS"], "right").astype(np.int64)
+        for place, column in enumerate((*values, *(inputs[name] for name in self.fields))):
+            if place % 40 == 39:
+                kinds = np.asarray(pc.dictionary_encode(kinds).indices, np.int64)
+            kinds *= 2
+            kinds += np.isnan(column)
+        found = pc.dictionary_encode(kinds)
+        examples = np.empty(len(found.dictionary), np.int64)
+        examples[np.asarray(found.indices)] = np.arange(len(kinds))
+        texts = [self._text(values[:, row], {name: each[row] for name, each in inputs.items()}) for row in examples]
+        return pa.array(texts, pa.string()).dictionary_encode().take(found.indices)
+
+    def _text(self, values: np.ndarray, inputs: dict[str, float]) -> str | None:
+        by_reason: dict[str, list[str]] = {}
+        for (name, (fields, bars)), value in zip(self._needs.items(), values, strict=True):
+            if value != value:
+                absent = " or ".join(field.lower() for field in fields if inputs[field] != inputs[field])
+                other = "too few bars" if inputs["BARS"] < bars else "undefined, or an earlier input is absent"
+                by_reason.setdefault(f"no {absent}" if absent else other, []).append(name)
+        return "; ".join(f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()) or None

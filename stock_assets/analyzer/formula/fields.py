@@ -1,0 +1,88 @@
+"""The stored values that a formula can name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stock_assets.analyzer.formula.terms import FACTOR
+from stock_assets.datasets.finance import FIGURES, FLOWS
+from stock_assets.datasets.flows import FLOW_COLUMNS
+
+Origin = Literal["bars", "steps", "limits", "flows", "reports", "shares", "industry", "index", "board"]
+
+
+@dataclass(frozen=True)
+class Field:
+    origin: Origin
+    description: str
+    # 1 for a price or a figure per share, and -1 for a number of shares.
+    power: int = 0
+    is_condition: bool = False
+
+
+# The tables behind each origin.
+TABLES: dict[Origin, tuple[str, ...]] = {
+    "bars": ("kline",),
+    "steps": ("reference_prices",),
+    "board": (),
+    "limits": ("price_limits",),
+    "flows": ("zjlrqs",),
+    "reports": ("finance",),
+    "shares": ("finance", "realtime"),
+    "industry": ("stock_history",),
+    "index": ("index_kline",),
+}
+BOARD_FIELDS = {
+    "IS_MAIN_BOARD": ("sh_main", "sz_main"),
+    "IS_CHINEXT": ("chinext",),
+    "IS_STAR": ("star",),
+    "IS_BEIJING": ("beijing",),
+}
+PER_SHARE = ("eps", "book_value_per_share", "cash_flow_per_share")
+SHARE_COUNTS = ("total_shares", "float_shares")
+
+FIELDS = {
+    **{name: Field("bars", f"The bar's {name.lower()}, in CNY", 1) for name in ("OPEN", "HIGH", "LOW", "CLOSE")},
+    "VOLUME": Field("bars", "In shares, not lots", -1),
+    "AMOUNT": Field("bars", "In CNY"),
+    FACTOR: Field("steps", "The adjustment factor"),
+    "BARS": Field("steps", "The stock's stored bars so far, counting from the end of any long hole"),
+    "BARS_SINCE_GAP": Field("steps", "Bars since the store may last have lacked one of the stock's. Null if never"),
+    "UP_LIMIT": Field("limits", "The upper limit. Null if there is none or it is unknown", 1),
+    "DOWN_LIMIT": Field("limits", "The lower limit", 1),
+    "LIMIT_UP": Field("limits", "It closed at the upper limit", is_condition=True),
+    "LIMIT_DOWN": Field("limits", "It closed at the lower limit", is_condition=True),
+    "LIMITS_KNOWN": Field("limits", "Its limits are known, or it is known to have none", is_condition=True),
+    "IS_ST": Field("limits", "It is ST or *ST. Null if that is not known", is_condition=True),
+    **{
+        name: Field("board", f"Its board is {' or '.join(boards)}", is_condition=True)
+        for name, boards in BOARD_FIELDS.items()
+    },
+    "INDUSTRY": Field("industry", "The industry known on the day. It is only for `NEUTRALIZE`"),
+    "INDEX_CLOSE": Field("index", "The close of the index that the setting `benchmark` names"),
+    **{f"FLOW_{c.name.upper()}": Field("flows", f"`zjlrqs.{c.name}`") for c in FLOW_COLUMNS},
+    **{c.name.upper(): Field("reports", f"`finance_pit.{c.name}`", int(c.name in PER_SHARE)) for c in FIGURES},
+    **{
+        f"{c.name}_{period}".upper(): Field("reports", f"`finance_pit.{c.name}_{period}`")
+        for c in FLOWS
+        for period in ("q", "ttm")
+    },
+    "REPORT_QUARTER": Field("reports", "The quarter of the newest report, 1 to 4"),
+    **{name.upper(): Field("shares", "From the closing quotes, or else the report", -1) for name in SHARE_COUNTS},
+}
+# Other spellings, and values that follow from the fields.
+SHORTHANDS = {
+    "O": "OPEN",
+    "H": "HIGH",
+    "L": "LOW",
+    "C": "CLOSE",
+    "V": "VOLUME",
+    "VOL": "VOLUME",
+    "AMO": "AMOUNT",
+    "INDEXC": "INDEX_CLOSE",
+    "VWAP": "AMOUNT / VOLUME",
+    "RETURNS": "CLOSE / REF(CLOSE, 1) - 1",
+    "MARKET_VALUE": "RAW(CLOSE) * RAW(TOTAL_SHARES)",
+    "FLOAT_VALUE": "RAW(CLOSE) * RAW(FLOAT_SHARES)",
+    "TURNOVER_PCT": "100 * RAW(VOLUME) / RAW(FLOAT_SHARES)",
+    "INDEX_RETURNS": "INDEX_CLOSE / REF(INDEX_CLOSE, 1) - 1",
+}

@@ -1,0 +1,48 @@
+"""Formulas as a graph in which equal subexpressions are one node."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from stock_assets.analyzer.formula.operations import Op
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    op: Op
+    operands: tuple["Node", ...]
+    window: int
+    options: tuple[float, ...]
+    name: str
+    # Operands have lower numbers.
+    number: int
+
+    def __repr__(self) -> str:
+        return f"{self.op.name}#{self.number}"
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[object, ...], Node] = {}
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def node(self, op: Op, *operands: Node, window: int = 1, options: tuple[float, ...] = (), name: str = "") -> Node:
+        if op in (Op.ADD, Op.MULTIPLY):
+            operands = tuple(sorted(operands, key=lambda operand: operand.number))
+        key = op, operands, window, options, name
+        return self._nodes.setdefault(key, Node(*key, len(self._nodes)))
+
+
+def ancestry(outputs: Iterable[Node], stops_at: Callable[[Node], bool] = lambda node: False) -> list[Node]:
+    """The outputs and all that they are computed from, each after its operands."""
+    found, waiting = set[Node](), list(outputs)
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            found.add(node)
+            waiting += () if stops_at(node) else node.operands
+    return sorted(found, key=lambda node: node.number)
+
+
+def fields_of(outputs: Iterable[Node]) -> list[str]:
+    return sorted(node.name for node in ancestry(outputs) if node.op == Op.FIELD)

@@ -1,0 +1,75 @@
+"""Every name that a formula can use: fields, indicators, factors, and the user's own."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from stock_assets.analyzer.formula.alpha158 import ALPHA158
+from stock_assets.analyzer.formula.fields import FIELDS, SHORTHANDS
+from stock_assets.analyzer.formula.graph import Graph, Node
+from stock_assets.analyzer.formula.operations import Op
+from stock_assets.analyzer.formula.parser import Formula, Parser
+from stock_assets.analyzer.formula.terms import Misuse, Term, constant
+from stock_assets.datasets import factors, technical
+from stock_assets.errors import StockAssetsError
+
+_DECLARED = technical.DATASET.formulas | factors.DATASET.formulas
+_TDX_NAMES = {"MACD_MACD": "macd_hist", "BOLL_BOLL": "boll_mid", "BOLL_UB": "boll_upper", "BOLL_LB": "boll_lower"}
+_BUILT_IN = {
+    name.upper(): text
+    for name, text in (SHORTHANDS | _DECLARED | _TDX_NAMES | ALPHA158).items()
+    if name.upper() != text
+}
+
+
+class Library:
+    """Formulas parsed by one library share their subexpressions. `own` has formulas or numbers by name."""
+
+    def __init__(self, own: Mapping[str, str | float] | None = None) -> None:
+        self.graph = Graph()
+        self._own = {name.upper(): meaning for name, meaning in (own or {}).items()}
+        for name in own or {}:
+            if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT"):
+                raise StockAssetsError(f"{name!r} cannot be a name in a formula. Use letters, digits and _.")
+            if name.upper() in FIELDS or name.upper() in _BUILT_IN:
+                raise StockAssetsError(f"{name} already has a meaning in formulas. Choose another name.")
+        self._terms: dict[str, Term | None] = {}
+
+    def parse(self, text: str) -> Formula:
+        return Parser(text, self).formula()
+
+    def node(self, text: str) -> Node:
+        """The formula's value at each day's own price level."""
+        return self.parse(text).result.level.node
+
+    def condition(self, text: str) -> Formula:
+        formula = self.parse(text)
+        if not formula.result.is_condition:
+            raise StockAssetsError(f"{text!r} is a number, and a condition is needed. Compare it, as in `... > 0`.")
+        return formula
+
+    def has_used(self, name: str) -> bool:
+        return name.upper() in self._terms
+
+    def known(self) -> Iterable[str]:
+        return [*FIELDS, *self._own, *_BUILT_IN]
+
+    def term(self, name: str, depth: int) -> Term | None:
+        if field := FIELDS.get(name):
+            as_stored = Term(self.graph, self.graph.node(Op.FIELD, name=name), is_condition=field.is_condition)
+            return as_stored.at_power(field.power)
+        if (meaning := self._own.get(name, _BUILT_IN.get(name))) is None:
+            return None
+        if name not in self._terms:
+            self._terms[name] = None
+            try:
+                self._terms[name] = (
+                    Parser(meaning, self, depth).formula().result
+                    if isinstance(meaning, str)
+                    else constant(self.graph, meaning)
+                )
+            except StockAssetsError as error:
+                del self._terms[name]
+                raise StockAssetsError(f"In {name.lower()}: {error}") if name in self._own else error from None
+        if (term := self._terms[name]) is None:
+            raise Misuse(f"{name} is defined in terms of itself")
+        return term

@@ -1,0 +1,55 @@
+"""The primitive operations that every formula comes down to."""
+
+from enum import IntEnum, auto
+
+
+class Op(IntEnum):
+    FIELD = auto()
+    CONSTANT = auto()
+    STORE = auto()
+    # On one bar.
+    ADD = auto()
+    SUBTRACT = auto()
+    MULTIPLY = auto()
+    DIVIDE = auto()
+    POWER = auto()
+    GREATER = auto()
+    LESSER = auto()
+    ABOVE = auto()
+    EQUAL = auto()
+    AND = auto()
+    NOT = auto()
+    IF = auto()
+    FILL = auto()
+    ABS = auto()
+    SQRT = auto()
+    LN = auto()
+    EXP = auto()
+    FLOOR = auto()
+    # On a window of bars.
+    REF = auto()
+    SUM = auto()
+    MEAN = auto()
+    HIGHEST = auto()
+    LOWEST = auto()
+    SQUARES = auto()
+    TREND = auto()
+    PRODUCTS = auto()
+    DEVIATION = auto()
+    AGE_OF_HIGHEST = auto()
+    RANK = auto()
+    QUANTILE = auto()
+    # On every bar since the first.
+    SMOOTH = auto()
+    SUM_EVER = auto()
+    HIGHEST_EVER = auto()
+    BARS_SINCE = auto()
+    # On all the stocks of one day.
+    CS_RANK = auto()
+    CS_MEAN = auto()
+    CS_ZSCORE = auto()
+    CS_WINSORIZE = auto()
+    CS_NEUTRALIZE = auto()
+
+
+FIRST_WINDOWED, FIRST_RECURSIVE, FIRST_CROSS_SECTIONAL = Op.REF, Op.SMOOTH, Op.CS_RANK

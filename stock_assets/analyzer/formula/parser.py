@@ -1,0 +1,198 @@
+"""Reading a formula. It builds terms as it goes, and nothing in it is ever run as code."""
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import NoReturn, Protocol
+
+from stock_assets.analyzer.formula.functions import FUNCTIONS, IN_QLIB, INDUSTRY, OTHER_NAMES, READ_THE_FUTURE
+from stock_assets.analyzer.formula.graph import Graph
+from stock_assets.analyzer.formula.operations import Op
+from stock_assets.analyzer.formula.terms import Misuse, Term, constant
+from stock_assets.analyzer.formula.tokens import FormulaError, Token, tokens_of
+
+MAX_DEPTH, MAX_OPERATIONS = 40, 2000
+_NOT, _COMPARISON, _SIGNED = 3, 4, 7
+_BINARY: dict[str, tuple[int, Callable[[Term, Term], Term]]] = {
+    **dict.fromkeys(("OR", "||", "|"), (1, operator.or_)),
+    **dict.fromkeys(("AND", "&&", "&"), (2, operator.and_)),
+    ">": (_COMPARISON, operator.gt),
+    "<": (_COMPARISON, operator.lt),
+    ">=": (_COMPARISON, lambda a, b: ~(a < b)),
+    "<=": (_COMPARISON, lambda a, b: ~(a > b)),
+    **dict.fromkeys(("=", "=="), (_COMPARISON, lambda a, b: a.compared(Op.EQUAL, b))),
+    **dict.fromkeys(("<>", "!="), (_COMPARISON, lambda a, b: ~a.compared(Op.EQUAL, b))),
+    "+": (5, operator.add),
+    "-": (5, operator.sub),
+    "*": (6, operator.mul),
+    "/": (6, operator.truediv),
+    **dict.fromkeys(("^", "**"), (8, operator.pow)),
+}
+_MULTIPLES = {"万": 1e4, "亿": 1e8}
+_COMPARING = ("CROSS", "BETWEEN")
+
+
+class Names(Protocol):
+    graph: Graph
+
+    def known(self) -> Iterable[str]: ...
+
+    def term(self, name: str, depth: int) -> Term | None: ...
+
+
+@dataclass(frozen=True)
+class Formula:
+    result: Term
+    # The statements written as `NAME: ...`.
+    outputs: dict[str, Term]
+
+
+class Parser:
+    def __init__(self, text: str, names: Names, depth: int = 0) -> None:
+        self._text, self._names, self._depth = text, names, depth
+        self._tokens, self._at = tokens_of(text), 0
+        self._variables: dict[str, Term] = {}
+        self._is_qlib = any(token.text.startswith("$") for token in self._tokens)
+        self._most_nodes = len(names.graph) + MAX_OPERATIONS
+
+    def formula(self) -> Formula:
+        """Statements end with semicolons, and the last one is the result."""
+        outputs: dict[str, Term] = {}
+        while True:
+            name, sign = self._next, self._tokens[min(self._at + 1, len(self._tokens) - 1)].text
+            is_named = name.kind == "name" and sign in (":", ":=")
+            self._at += 2 * is_named
+            result = self._value(0)
+            if is_named:
+                self._variables[name.text] = result
+                outputs |= {self._text[name.start : name.end]: result} if sign == ":" else {}
+            has_ended = self._take(";")
+            if self._next.kind == "end":
+                return Formula(result, outputs)
+            if not has_ended:
+                self._fail("This bracket closes nothing" if self._next.text == ")" else "An operator or ; is missing")
+            if not is_named:
+                self._fail("Only the last statement is the result. Join the one before with AND, or name it with :=")
+
+    @property
+    def _next(self) -> Token:
+        return self._tokens[self._at]
+
+    def _take(self, *texts: str) -> bool:
+        is_there = self._next.text in texts
+        self._at += is_there
+        return is_there
+
+    def _fail(self, message: str, token: Token | None = None) -> NoReturn:
+        token = token or self._next
+        raise FormulaError(message, self._text, token.start, token.end)
+
+    def _built(self, token: Token, build: Callable[..., Term], *operands: object) -> Term:
+        try:
+            term = build(*operands)
+        except Misuse as misuse:
+            self._fail(str(misuse), token)
+        if len(self._names.graph) > self._most_nodes:
+            self._fail(f"The formula has more than the limit of {MAX_OPERATIONS:,} operations", token)
+        return term
+
+    def _spelt(self, start: int) -> str:
+        return " ".join(self._text[start : self._tokens[self._at - 1].end].split())
+
+    def _value(self, tightness: int, takes_industry: bool = False) -> Term:
+        """An expression whose operators all bind more tightly than this."""
+        first, was_comparison = self._next, False
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            self._fail(f"The formula is nested deeper than the limit of {MAX_DEPTH}")
+        left = self._operand()
+        if left.node.name == INDUSTRY and (not takes_industry or self._next.text in _BINARY):
+            self._fail("INDUSTRY is no number. It is for NEUTRALIZE(X, INDUSTRY)", first)
+        while self._next.text in _BINARY and _BINARY[self._next.text][0] > tightness:
+            sign, left_text, (own, build) = self._next, self._spelt(first.start), _BINARY[self._next.text]
+            if own == _COMPARISON and was_comparison:
+                self._fail("Comparisons cannot be chained. Write A < B AND B < C")
+            self._at += 1
+            start, was_comparison = self._next.start, own == _COMPARISON
+            right = self._value(own - (build is operator.pow))
+            compared = ((left_text, left), (self._spelt(start), right))
+            left = self._built(sign, build, left, right)
+            left = replace(left, evidence=compared) if was_comparison else left
+        self._depth -= 1
+        return left
+
+    def _operand(self) -> Term:
+        token = self._next
+        if self._take("NOT", "!", "~"):
+            # As in TDX, NOT(A) is a call, and binds before what follows.
+            return ~self._value(_SIGNED if self._next.text == "(" else _NOT)
+        if self._take("-", "+"):
+            return -self._value(_SIGNED) if token.text == "-" else self._value(_SIGNED)
+        if self._take("("):
+            inner = self._value(0)
+            self._close(token)
+            return inner
+        if token.kind not in ("name", "number"):
+            self._fail("A value is missing")
+        self._at += 1
+        if token.kind == "number":
+            value = float(token.text.rstrip("万亿")) * _MULTIPLES.get(token.text[-1], 1)
+            return self._built(token, constant, self._names.graph, value)
+        return self._call(token) if self._next.text == "(" else self._named(token)
+
+    def _close(self, bracket: Token) -> None:
+        if self._next.kind == "end" or self._next.text == ";":
+            self._fail("This bracket is not closed", bracket)
+        if not self._take(")"):
+            self._fail("An operator or a closing bracket is missing")
+
+    def _named(self, token: Token) -> Term:
+        name, spelt = token.text.lstrip("$").replace(".", "_"), self._text[token.start : token.end]
+        term = self._variables.get(token.text) or self._built(token, self._names.term, name, self._depth)  # type: ignore[arg-type]
+        if term is None and name in FUNCTIONS:
+            self._fail(f"This is a function: {name}({FUNCTIONS[name].parameters})", token)
+        if term is None:
+            self._fail(f"{spelt} is unknown{_suggestion(name, [*self._variables, *self._names.known()])}", token)
+        return replace(term, evidence=term.evidence or ((spelt, term),)) if term.is_condition else term
+
+    def _call(self, token: Token) -> Term:
+        name, bracket = self._function_name(token), self._next
+        function, arguments = FUNCTIONS[name], list[tuple[str, Term]]()
+        self._at += 1
+        while not arguments or self._take(","):
+            start = self._next.start
+            value = self._value(0, takes_industry=name == "NEUTRALIZE")
+            arguments.append((self._spelt(start), value))
+        self._close(bracket)
+        most, terms = function.parameters.count(",") + 1, [term for _, term in arguments]
+        if not most - function.parameters.count("?") <= len(terms) <= most:
+            hint = ". The plain mean is MA" if name == "SMA" else ""
+            self._fail(f"It is written {name}({function.parameters}){hint}", token)
+        if self._text[token.start : token.end] in ("Max", "Min") and name == token.text and terms[1].constant:
+            self._fail("This is ambiguous. Write HHV or LLV for a window, and MAX or MIN for one of two values", token)
+        if token.text in IN_QLIB and name in ("HHV", "LLV") and not terms[1].constant:
+            self._fail(
+                "With $ fields this takes a number of bars, as in Qlib. For two values write Greater or Less", token
+            )
+        result = self._built(token._replace(end=self._tokens[self._at - 1].end), function.build, *terms)
+        if name in _COMPARING:
+            return replace(result, evidence=tuple(arguments))
+        return result
+
+    def _function_name(self, token: Token) -> str:
+        name = token.text
+        if name in READ_THE_FUTURE:
+            self._fail(f"{name} reads the future, so its past signals could not have been traded", token)
+        if self._is_qlib and name in IN_QLIB:
+            return IN_QLIB[name]
+        if name == "LOG":
+            self._fail("LOG is to base 10 in TDX, and natural in Qlib. Write LOG10 or LN", token)
+        if OTHER_NAMES.get(name, name) not in FUNCTIONS:
+            self._fail(f"There is no function {name}{_suggestion(name, [*FUNCTIONS, *OTHER_NAMES])}", token)
+        return OTHER_NAMES.get(name, name)
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    close = get_close_matches(name, known, 2, 0.55)
+    return f". Did you mean {' or '.join(close)}?" if close else ""

@@ -1,0 +1,162 @@
+"""Arithmetic on terms that know how they scale with the price level.
+
+Windows must run over adjusted prices, yet `C > 100` must mean the price as traded. So prices enter multiplied by the
+adjustment factor F and share counts divided by it, and each term keeps track of how to undo that on its own day.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from stock_assets.analyzer.formula.graph import Graph, Node
+from stock_assets.analyzer.formula.operations import Op
+
+FACTOR = "ADJ_FACTOR"
+_FOLDED: dict[Op, Callable[..., float]] = {
+    Op.ADD: operator.add,
+    Op.SUBTRACT: operator.sub,
+    Op.MULTIPLY: operator.mul,
+    Op.DIVIDE: operator.truediv,
+    Op.POWER: math.pow,
+    Op.SQRT: math.sqrt,
+    Op.LN: math.log,
+    Op.FLOOR: math.floor,
+}
+
+
+class Misuse(Exception):
+    """A function was given what it cannot take. The parser adds the place."""
+
+
+@dataclass(frozen=True)
+class Term:
+    """At its own day's price level it is `node / F ** power - logs * ln(F)`. One of the two is always 0."""
+
+    graph: Graph
+    node: Node
+    power: float = 0
+    logs: float = 0
+    is_condition: bool = False
+    # What a condition compares, as the formula spells it.
+    evidence: tuple[tuple[str, "Term"], ...] = ()
+
+    @property
+    def constant(self) -> float | None:
+        return self.node.options[0] if self.node.op == Op.CONSTANT else None
+
+    def like(self, value: "Term | float") -> "Term":
+        return value if isinstance(value, Term) else constant(self.graph, value)
+
+    def apply(self, op: Op, *others: "Term", window: int = 1, options: tuple[float, ...] = ()) -> "Term":
+        """The bare operation. Its result is taken to be free of the price level."""
+        values = [term.constant for term in (self, *others)]
+        if op in _FOLDED and None not in values:
+            try:
+                return constant(self.graph, _FOLDED[op](*values))
+            except (ArithmeticError, ValueError):
+                raise Misuse("This has no value") from None
+        if (op in (Op.MULTIPLY, Op.DIVIDE, Op.POWER) and values[1] == 1) or (op == Op.ADD and values[1] == 0):
+            return Term(self.graph, self.node)
+        nodes = (term.node for term in (self, *others))
+        return Term(self.graph, self.graph.node(op, *nodes, window=window, options=options))
+
+    def scaling(self, power: float, logs: float = 0) -> "Term":
+        return Term(self.graph, self.node, power, logs)
+
+    def at_power(self, power: float) -> "Term":
+        """The same value on each day, as a term with another power."""
+        factor = Term(self.graph, self.graph.node(Op.FIELD, name=FACTOR))
+        if self.logs:
+            logs = factor.apply(Op.LN).apply(Op.MULTIPLY, self.like(self.logs))
+            return self.apply(Op.SUBTRACT, logs).at_power(power)
+        if power == self.power or self.constant == 0:
+            return replace(self, power=power)
+        scale = factor.apply(Op.POWER, self.like(abs(power - self.power)))
+        op, undoing = (Op.MULTIPLY, Op.DIVIDE) if power > self.power else (Op.DIVIDE, Op.MULTIPLY)
+        # Undone exactly, so that a price is the one that traded.
+        operands = self.node.operands
+        if self.node.op == undoing and operands[1] is scale.node:
+            return Term(self.graph, operands[0], power)
+        if self.node.op == undoing == Op.MULTIPLY and operands[0] is scale.node:
+            return Term(self.graph, operands[1], power)
+        return self.apply(op, scale).scaling(power)
+
+    @property
+    def level(self) -> "Term":
+        """At its own day's price level."""
+        return self.at_power(0)
+
+    @property
+    def without_logs(self) -> "Term":
+        return self.at_power(self.power)
+
+    def matched(self, other: "Term | float") -> tuple["Term", "Term"]:
+        """Both, scaling alike."""
+        other = self.like(other)
+        if (self.power, self.logs) == (other.power, other.logs):
+            return self, other
+        return self.at_power(self.power or other.power), other.at_power(self.power or other.power)
+
+    def alike(self, op: Op, other: "Term | float") -> "Term":
+        """An operation whose result is one of its operands."""
+        a, b = self.matched(other)
+        return a.apply(op, b).scaling(a.power, a.logs)
+
+    def compared(self, op: Op, other: "Term | float") -> "Term":
+        a, b = self.matched(other)
+        return replace(a.apply(op, b), is_condition=True)
+
+    def _sum(self, op: Op, other: "Term", sign: int) -> "Term":
+        a, b = self.matched(other) if self.power or other.power else (self, other)
+        return a.apply(op, b).scaling(a.power, a.logs + sign * b.logs)
+
+    def _product(self, op: Op, other: "Term", sign: int) -> "Term":
+        if self.logs and other.constant:
+            return self.apply(op, other).scaling(0, self.logs * other.constant**sign)
+        return self.without_logs.apply(op, other.without_logs).scaling(self.power + sign * other.power)
+
+    def __add__(self, other: "Term | float") -> "Term":
+        return self._sum(Op.ADD, self.like(other), 1)
+
+    def __sub__(self, other: "Term | float") -> "Term":
+        return self._sum(Op.SUBTRACT, self.like(other), -1)
+
+    def __mul__(self, other: "Term | float") -> "Term":
+        other = self.like(other)
+        return other * self if other.logs and self.constant else self._product(Op.MULTIPLY, other, 1)
+
+    def __truediv__(self, other: "Term | float") -> "Term":
+        return self._product(Op.DIVIDE, self.like(other), -1)
+
+    def __neg__(self) -> "Term":
+        return self.like(0) - self
+
+    def __pow__(self, other: "Term") -> "Term":
+        if other.constant is None:
+            return self.level.apply(Op.POWER, other.level)
+        if other.constant == 2:
+            return self * self
+        return self.without_logs.apply(Op.POWER, other).scaling(self.power * other.constant)
+
+    def __gt__(self, other: "Term | float") -> "Term":
+        return self.compared(Op.ABOVE, other)
+
+    def __lt__(self, other: "Term | float") -> "Term":
+        return self.like(other) > self
+
+    def __invert__(self) -> "Term":
+        return replace(self.without_logs.apply(Op.NOT), is_condition=True, evidence=self.evidence)
+
+    def __and__(self, other: "Term") -> "Term":
+        both = self.without_logs.apply(Op.AND, other.without_logs)
+        return replace(both, is_condition=True, evidence=tuple(dict(self.evidence + other.evidence).items()))
+
+    def __or__(self, other: "Term") -> "Term":
+        return ~(~self & ~other)
+
+
+def constant(graph: Graph, value: float) -> Term:
+    if not math.isfinite(value):
+        raise Misuse("This number is too large")
+    return Term(graph, graph.node(Op.CONSTANT, options=(float(value),)))

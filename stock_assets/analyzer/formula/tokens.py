@@ -1,0 +1,53 @@
+"""Splitting a formula into tokens, and pointing at one."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from stock_assets.errors import StockAssetsError
+
+MAX_CHARACTERS = 10_000
+_SHOWN_AROUND = 50
+_TOKEN = re.compile(
+    r"""(?P<blank>[\s\ufeff]+|\{[^}]*\}|//[^\n]*)
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[万亿]?)
+    |(?P<name>\$?[^\W\d]\w*(?:\.[^\W\d]\w*)?)
+    |(?P<sign>:=|>=|<=|<>|!=|==|&&|\|\||\*\*|[-+*/^()<>=,;:&|!~])""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    # In capitals.
+    text: str
+    start: int
+    end: int
+
+
+class FormulaError(StockAssetsError):
+    def __init__(self, message: str, formula: str, start: int, end: int) -> None:
+        from rich.cells import cell_len
+
+        before, after = formula[:start].rsplit("\n", 1)[-1][-_SHOWN_AROUND:], formula[start:].split("\n", 1)[0]
+        line = "".join(letter if letter.isprintable() else " " for letter in before + after[: 2 * _SHOWN_AROUND])
+        pointer = " " * cell_len(line[: len(before)]) + "^" * max(1, cell_len(line[len(before) :][: end - start]))
+        super().__init__(f"{message}{'' if message.endswith('?') else '.'}\n  {line}\n  {pointer}")
+
+
+def tokens_of(formula: str) -> list[Token]:
+    if len(formula) > MAX_CHARACTERS:
+        raise StockAssetsError(f"The formula is longer than the limit of {MAX_CHARACTERS:,} characters.")
+    # A Chinese keyboard types full-width signs. Each becomes one plain sign, so that places stay the same.
+    text = "".join(unicodedata.normalize("NFKC", sign) if "！" <= sign <= "～" else sign for sign in formula)
+    found, at = [], 0
+    while at < len(text):
+        if not (match := _TOKEN.match(text, at)):
+            hint = ". Write 5% as 0.05" if text[at] == "%" else ""
+            problem = "This comment has no end" if text[at] == "{" else f"{formula[at]!r} has no meaning here{hint}"
+            raise FormulaError(problem, formula, at, at + 1)
+        word = match[0].upper()
+        if match.lastgroup != "blank":
+            found.append(Token("sign" if word in ("AND", "OR", "NOT") else str(match.lastgroup), word, *match.span()))
+        at = match.end()
+    return [*found, Token("end", "", at, at + 1)]

@@ -1,0 +1,68 @@
+"""What ex-dates did to a share: by the corporate actions where they are stored, and otherwise by the price's step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stock_assets.analyzer.engine.series import running_product
+from stock_assets.analyzer.market import Market
+from stock_assets.analyzer.market.dated import Dated, bar_keys, in_force, stock_of
+from stock_assets.bundled import sql_text
+
+# Bonus issues start at about one for ten, and cash dividends seldom reach this.
+LARGEST_CASH_STEP = 1.08
+# A stock with an action in so many days is taken to have all of its actions stored.
+_RECENT_DAYS = 400
+
+
+@dataclass(frozen=True)
+class ExDates:
+    """On each of these bars, one share had become `shares` and paid `cash`."""
+
+    rows: np.ndarray
+    shares: np.ndarray
+    cash: np.ndarray
+    is_inferred: np.ndarray
+
+
+def _actions(market: Market) -> Dated:
+    return Dated.read(market, sql_text("analysis/actions_by_day"))
+
+
+def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
+    """A rights issue, or several actions in one suspension, pay the cash that keeps the holding's value."""
+    actions = actions or _actions(market)
+    rows = np.flatnonzero(market.step != 1)
+    step, close = market.step[rows], market.field("CLOSE")[rows - 1]
+    first, end = (np.searchsorted(actions.keys, bar_keys(market, each), "right") for each in (rows - 1, rows))
+    is_inferred = first == end
+    shares = np.where(is_inferred & ((step > LARGEST_CASH_STEP) | (step < 1)), step, 1.0)
+    for nth in range(int((end - first).max(initial=0))):
+        shares *= np.where(first + nth < end, actions.values("shares")[np.minimum(first + nth, end)], 1)
+    is_plain = (end - first == 1) & (actions.values("has_rights")[first] == 0)
+    cash = np.where(is_plain, actions.values("cash")[first], np.maximum(0, close * (1 - shares / step)))
+    return ExDates(rows, shares, cash, is_inferred)
+
+
+class Splits:
+    """By how much the number of a stock's shares grew through bonus issues."""
+
+    def __init__(self, market: Market) -> None:
+        actions = _actions(market)
+        found, starts = ex_dates(market, actions), bar_keys(market, market.panel.edges[:-1])
+        recent = in_force(actions.keys, starts)
+        unknown = [
+            bar_keys(market, found.rows[found.is_inferred & (found.shares != 1)]),
+            actions.keys[actions.values("has_rights")[:-1] == 1],
+            # Nothing shows what happened before the first bar.
+            starts[(recent < 0) | (starts - np.append(actions.keys, 0)[recent] > _RECENT_DAYS)],
+        ]
+        self._unknown, self._keys = np.sort(np.concatenate(unknown)), actions.keys
+        edges = np.flatnonzero(np.diff(stock_of(actions.keys), prepend=-1, append=-1))
+        self._grown = np.append(running_product(actions.values("shares")[:-1], edges), 1)
+
+    def growth(self, since: np.ndarray, until: np.ndarray) -> np.ndarray:
+        """Between two keys of one stock. NaN if the shares may have changed by an unknown ratio."""
+        ratio = self._grown[in_force(self._keys, until)] / self._grown[in_force(self._keys, since)]
+        is_known = np.searchsorted(self._unknown, since, "right") == np.searchsorted(self._unknown, until, "right")
+        return np.where(is_known, ratio, np.nan)

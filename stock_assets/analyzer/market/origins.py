@@ -1,0 +1,106 @@
+"""Reading the fields of each origin. Their names come from `FIELDS`, and never from a user's text."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from stock_assets.analyzer.formula.fields import BOARD_FIELDS, FIELDS, Origin
+from stock_assets.analyzer.formula.terms import FACTOR
+from stock_assets.analyzer.market import Market, floats
+from stock_assets.analyzer.market.actions import Splits
+from stock_assets.analyzer.market.dated import Dated, bar_keys, in_force
+from stock_assets.bundled import sql_text
+from stock_assets.market.symbols import BOARDS
+
+Columns = dict[str, np.ndarray]
+# From its period's end. An annual report is still the newest until the end of April in the year after next.
+REPORT_DAYS, QUOTE_DAYS = 500, 30
+_LIMITS = {
+    "LIMIT_UP": "closed_at = 'up'",
+    "LIMIT_DOWN": "closed_at = 'down'",
+    "LIMITS_KNOWN": "status IN ('limited', 'no_limit')",
+}
+_QUOTED_SHARES = """SELECT symbol, trade_date AS since, trade_date AS dated,
+    nullif(total_value, 0) / price AS TOTAL_SHARES, nullif(float_value, 0) / price AS FLOAT_SHARES
+    FROM realtime WHERE total_value > 0"""
+_INDUSTRIES = """SELECT symbol, first_day AS since, dense_rank() OVER (ORDER BY arg_min(industry, source)) AS industry
+    FROM stock_history WHERE industry IS NOT NULL GROUP BY symbol, first_day"""
+
+
+def _by_day(table: str, expression: Callable[[str], str] = str) -> Callable[[Market, list[str]], Columns]:
+    def load(market: Market, names: list[str]) -> Columns:
+        columns = ", ".join(f'{expression(name)} AS "{name}"' for name in names)
+        return market.aligned(f"SELECT symbol, trade_date, {columns} FROM {table}")
+
+    return load
+
+
+def _steps(market: Market, names: list[str]) -> Columns:
+    if names == [FACTOR]:
+        return {FACTOR: market.factor}
+    edges, rows = market.panel.edges, np.arange(len(market.panel))
+    start = np.repeat(edges[:-1], np.diff(edges))
+    last_gap = np.maximum.accumulate(np.where(market.follows_gap, rows, 0))
+    since_gap = np.where(last_gap > start, rows - last_gap, np.nan)
+    return {FACTOR: market.factor, "BARS": rows - start + 1.0, "BARS_SINCE_GAP": since_gap}
+
+
+def _as_known(market: Market, dated: Dated, names: list[str], most_days: int) -> Columns:
+    """Figures that count shares are carried through the bonus issues since their date."""
+    if not len(dated.keys):
+        return dict.fromkeys(names, market.nothing)
+    keys, as_at = bar_keys(market), dated.keys_by("dated")
+    places = in_force(dated.keys, keys)
+    places[keys - as_at[places] > most_days] = -1
+    columns = {name: dated.values(name)[places] for name in names}
+    if carried := [name for name in names if FIELDS[name].power]:
+        rows, splits = np.flatnonzero(places >= 0), Splits(market)
+        growth = splits.growth(as_at[places[rows]], keys[rows])
+        for name in carried:
+            # Earnings per share are restated for a bonus issue that precedes the announcement.
+            own = splits.growth(dated.keys[places[rows]], keys[rows]) if name == "EPS" else growth
+            columns[name][rows] *= own ** -FIELDS[name].power
+    return columns
+
+
+def _reports(market: Market, names: list[str]) -> Columns:
+    query = sql_text("analysis/newest_figures").format(columns=", ".join(f'{name} AS "{name}"' for name in names))
+    return _as_known(market, Dated.read(market, query), names, REPORT_DAYS)
+
+
+def _shares(market: Market, names: list[str]) -> Columns:
+    quoted = _as_known(market, Dated.read(market, _QUOTED_SHARES), names, QUOTE_DAYS)
+    reported = _reports(market, names)
+    return {name: np.where(np.isnan(quoted[name]), reported[name], quoted[name]) for name in names}
+
+
+def _industry(market: Market, names: list[str]) -> Columns:
+    dated = Dated.read(market, _INDUSTRIES)
+    return {"INDUSTRY": dated.values("industry")[in_force(dated.keys, bar_keys(market))]}
+
+
+def index_closes(market: Market, symbol: str) -> np.ndarray:
+    """For each of the panel's days."""
+    query = "SELECT trade_date, close FROM index_kline WHERE symbol = $symbol"
+    table, closes = market.query(query, {"symbol": symbol}), np.full(len(market.panel.days), np.nan)
+    _, ours, theirs = np.intersect1d(market.panel.days, table["trade_date"].to_numpy(), return_indices=True)
+    closes[ours] = floats(table["close"])[theirs]
+    return closes
+
+
+def _board(market: Market, names: list[str]) -> Columns:
+    numbers = {name: [BOARDS.index(board) for board in BOARD_FIELDS[name]] for name in names}
+    return {name: np.isin(market.boards, numbers[name]).astype(float)[market.panel.stock] for name in names}
+
+
+LOADERS: dict[Origin, Callable[[Market, list[str]], Columns]] = {
+    "bars": _by_day("kline"),
+    "steps": _steps,
+    "limits": _by_day("price_limits", lambda name: _LIMITS.get(name, name)),
+    "flows": _by_day("zjlrqs", lambda name: name.removeprefix("FLOW_")),
+    "reports": _reports,
+    "shares": _shares,
+    "industry": _industry,
+    "index": lambda market, names: {"INDEX_CLOSE": index_closes(market, market.benchmark)[market.panel.day]},
+    "board": _board,
+}

@@ -1,0 +1,24 @@
+"""Which bars opened at a price limit."""
+
+import numpy as np
+
+from stock_assets.analyzer.market import Market
+
+NO_BUYING, NO_SELLING, LIMIT_UNKNOWN = 1, 2, 4
+HALF_A_FEN = 0.005
+NARROWEST_LIMIT = 0.05
+
+
+def blocked_at_open(market: Market) -> np.ndarray:
+    """Flags for each bar. An unknown limit is taken as reached if the open is the day's extreme, 5% or more away."""
+    market.load(["OPEN", "HIGH", "LOW", "CLOSE", "UP_LIMIT", "DOWN_LIMIT", "LIMITS_KNOWN"])
+    field, opens = market.field, market.field("OPEN")
+    flags = (opens > field("UP_LIMIT") - HALF_A_FEN) * np.int8(NO_BUYING)
+    flags |= (opens < field("DOWN_LIMIT") + HALF_A_FEN) * np.int8(NO_SELLING)
+    rows = np.flatnonzero((field("LIMITS_KNOWN") != 1) & ((opens == field("HIGH")) | (opens == field("LOW"))))
+    rows = rows[(rows > 0) & (market.panel.stock[rows] == market.panel.stock[rows - 1])]
+    reference, price = field("CLOSE")[rows - 1] / market.step[rows], opens[rows]
+    reach = NARROWEST_LIMIT * reference - 1.2 * HALF_A_FEN
+    flags[rows[(price == field("HIGH")[rows]) & (price - reference >= reach)]] |= NO_BUYING | LIMIT_UNKNOWN
+    flags[rows[(price == field("LOW")[rows]) & (reference - price >= reach)]] |= NO_SELLING | LIMIT_UNKNOWN
+    return np.asarray(flags)

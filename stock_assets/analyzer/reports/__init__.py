@@ -1,0 +1,1 @@
+"""Pictures, as HTML pages that need no network."""

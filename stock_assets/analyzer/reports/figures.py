@@ -1,0 +1,81 @@
+"""Plotly figures as plain values. Red is up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+UP, DOWN, NEUTRAL = "#d32f2f", "#14854f", "#7b8794"
+# For lines that mean neither up nor down.
+LINES = ["#1f5fbf", "#e08a00", "#8e44ad", "#00838f", "#6d4c41", "#37474f"]
+Trace = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    spec: dict[str, Any]
+    is_wide: bool
+
+
+def label(text: object) -> str:
+    """Plotly reads tags in its labels."""
+    return escape(str(text), quote=False)
+
+
+def listed(values: Any) -> list[Any]:
+    """As JSON holds them."""
+    column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
+    return list((column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist())
+
+
+def line(name: str, x: Any, y: Any, colour: str | None = None, **more: Any) -> Trace:
+    return {"name": label(name), "x": listed(x), "y": listed(y), "mode": "lines", "line": _pen(colour), **more}
+
+
+def _pen(colour: str | None) -> dict[str, Any]:
+    return {"width": 1.4} | ({"color": colour} if colour else {})
+
+
+def bars(name: str, x: Any, y: Any, colour: Any = None, **more: Any) -> Trace:
+    """Without a colour, each bar has that of its sign."""
+    marker = {"color": tones(y) if colour is None else colour}
+    return {"type": "bar", "name": label(name), "x": listed(x), "y": listed(y), "marker": marker, **more}
+
+
+def tones(changes: Any) -> list[str]:
+    signs = np.sign(np.nan_to_num(np.asarray(changes, float))).astype(int)
+    return list(np.array([NEUTRAL, UP, DOWN])[signs].tolist())
+
+
+def figure(title: str, *traces: Trace, is_wide: bool = False, **layout: Any) -> Figure:
+    usual = {
+        "height": 300,
+        "margin": {"l": 50, "r": 20, "t": 24, "b": 36},
+        "colorway": LINES,
+        "hovermode": "x unified",
+        "showlegend": len(traces) > 1,
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+    }
+    return Figure(title, {"data": traces, "layout": usual | layout}, is_wide)
+
+
+def panes(shares: Sequence[float], titles: Sequence[str]) -> dict[str, Any]:
+    """The y axes of panes that share one x axis, from the top."""
+    tops = 1 - np.cumsum([0, *shares]) / sum(shares)
+    axes = {
+        f"yaxis{place + 1 if place else ''}": {
+            "domain": [max(0, tops[place + 1]) + 0.02, tops[place]],
+            "title": {"text": title},
+        }
+        for place, title in enumerate(titles)
+    }
+    return axes | {"hoversubplots": "axis"}
+
+
+def trading_days(**more: Any) -> dict[str, Any]:
+    """An x axis with no room for closed days."""
+    return {"type": "category", "nticks": 7, "tickangle": 0, **more}

@@ -1,0 +1,57 @@
+"""What a page holds, and its HTML. Every value in it stays text."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pyarrow as pa
+
+from stock_assets.analyzer.reports.figures import Figure
+
+TABLE_ROWS, TABLE_COLUMNS = 200, 30
+# Figures with these in their names are red above zero and green below.
+_SIGNED = ("return", "excess", "spread", "ic_mean")
+
+
+@dataclass
+class Page:
+    title: str
+    version: int
+    headlines: Mapping[str, Any] = field(default_factory=dict)
+    figures: list[Figure] = field(default_factory=list)
+    tables: dict[str, pa.Table] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def html(self, is_synthetic: bool, is_served: bool = False) -> str:
+        """A page that is served also has a box for asking for another."""
+        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+        environment.filters |= {"shown": shown, "tone": _tone}
+        return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8")).render(
+            page=self,
+            tables={title: (table, _head(table)) for title, table in self.tables.items()},
+            is_synthetic=is_synthetic,
+            is_served=is_served,
+            nonce=secrets.token_hex(16),
+            plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
+        )
+
+
+def _head(table: pa.Table) -> list[dict[str, Any]]:
+    return list(table.select(range(min(TABLE_COLUMNS, table.num_columns))).slice(0, TABLE_ROWS).to_pylist())
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        is_whole = value.is_integer() or abs(value) >= 1e8
+        return f"{value:,.0f}" if is_whole else f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}"
+    return "–" if value is None else f"{value:,}" if type(value) is int else str(value)
+
+
+def _tone(value: Any, name: str) -> str:
+    if not isinstance(value, int | float):
+        return ""
+    return "number " + ("up" if value > 0 else "down") * (value != 0 and any(word in name for word in _SIGNED))

@@ -1,0 +1,26 @@
+"""The indicators that `datasets.technical` declares."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer import Inputs
+from stock_assets.analyzer.formula.library import Library
+from stock_assets.datasets.batches.columns import ARROW_TYPES, nullable
+from stock_assets.datasets.technical import DATASET
+
+DECIMALS = 6
+
+
+def compute(inputs: Inputs) -> Iterator[pa.Table]:
+    library, columns = Library(), DATASET.columns[len(DATASET.key) :]
+    nodes = [library.node(column.name) for column in columns]
+    for block in inputs.blocks():
+        values = inputs.market().evaluate(nodes, block)
+        # Adding zero turns -0 into 0. The volume is whole already, and too large to scale exactly.
+        rounded = (
+            row if c.unit == "shares" else np.round(row, DECIMALS) + 0 for c, row in zip(columns, values, strict=True)
+        )
+        arrays = {c.name: nullable(row).cast(ARROW_TYPES[c.type]) for c, row in zip(columns, rounded, strict=True)}
+        yield inputs.table(block, arrays)

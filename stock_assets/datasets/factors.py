@@ -1,0 +1,48 @@
+from stock_assets.bundled import sql_text
+from stock_assets.datasets.common import SYMBOL, TRADE_DATE
+from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset
+
+_PROFIT = "FILL(NET_PROFIT_TTM, TOTAL_NET_PROFIT_TTM)"
+_FACTORS = (
+    ("momentum_60", "Return over 60 bars", "C / REF(C, 60) - 1"),
+    ("momentum_120", "Over 120 bars, without the last 20", "REF(C, 20) / REF(C, 120) - 1"),
+    ("momentum_240", "Over 240 bars, without the last 20", "REF(C, 20) / REF(C, 240) - 1"),
+    ("near_high_240", "Close over the year's high", "C / HHV(H, 240)"),
+    ("reversal_5", "Loss over 5 bars", "1 - C / REF(C, 5)"),
+    ("reversal_20", "Loss over 20 bars", "1 - C / REF(C, 20)"),
+    ("volatility_20", "Deviation of daily returns", "STD(RETURNS, 20)"),
+    ("volatility_60", "The same over 60 bars", "STD(RETURNS, 60)"),
+    ("beta_60", "Beta to the benchmark", "BETA(RETURNS, INDEX_RETURNS, 60)"),
+    ("liquidity_20", "Logarithm of the mean amount", "LN(MA(AMOUNT, 20))"),
+    ("illiquidity_20", "Amihud's, per 100 million CNY", "MA(ABS(RETURNS) / AMOUNT, 20) * 1e8"),
+    ("turnover_20", "Mean turnover, in percent", "MA(TURNOVER_PCT, 20)"),
+    ("size", "Logarithm of the market value", "LN(MARKET_VALUE)"),
+    ("ep", "Earnings yield. With minorities if only that is known", f"{_PROFIT} / MARKET_VALUE"),
+    ("bp", "Book value over price", "FILL(EQUITY / MARKET_VALUE, BOOK_VALUE_PER_SHARE / C)"),
+    ("sp", "Sales over market value", "REVENUE_TTM / MARKET_VALUE"),
+    ("roe", "Return on equity, the year to date made annual", "FILL(ROE_PCT, AVERAGE_ROE_PCT) / 25 / REPORT_QUARTER"),
+    ("gross_margin", "Gross margin", "GROSS_MARGIN_PCT / 100"),
+    ("revenue_growth", "Revenue against a year earlier", "REVENUE_GROWTH_PCT / 100"),
+    ("profit_growth", "Profit against a year earlier", "PROFIT_GROWTH_PCT / 100"),
+    ("main_flow_5", "Main orders' net inflow over the amount", "SUM(FLOW_MAIN_NET, 5) / SUM(AMOUNT, 5)"),
+    ("main_flow_20", "The same over 20 bars", "SUM(FLOW_MAIN_NET, 20) / SUM(AMOUNT, 20)"),
+)
+
+DATASET = Dataset(
+    name="factors",
+    description="Each bar's factors, from what was known at its close. The settings `factors` and `alpha158` add "
+    "further columns.",
+    columns=(
+        SYMBOL,
+        TRADE_DATE,
+        *(Column(name, "DOUBLE", description, formula=formula) for name, description, formula in _FACTORS),
+        Column("why_null", "VARCHAR", "The row's null factors, under their reasons. It leaves out Alpha158"),
+    ),
+    key=("symbol", "trade_date"),
+    layer="analysis",
+    inputs=("kline", "reference_prices", "price_limits"),
+    consults=("finance", "realtime", "zjlrqs", "index_kline", "stock_history", "corporate_actions"),
+    lookback=ALL_HISTORY,
+    facts=sql_text("analysis/factors_facts"),
+    is_open_ended=True,
+)

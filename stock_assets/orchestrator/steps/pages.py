@@ -1,0 +1,89 @@
+"""Finding what a page shows, and writing it."""
+
+import os
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from stock_assets.analyzer.reports.chart import FORMULAS, chart_page
+from stock_assets.analyzer.reports.market_day import overview_page
+from stock_assets.analyzer.reports.page import Page
+from stock_assets.analyzer.reports.studies import FILLERS
+from stock_assets.bundled import sql_text
+from stock_assets.datasets import dataset_named
+from stock_assets.errors import StockAssetsError
+from stock_assets.home import Home
+from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.orchestrator.steps.staleness import Staleness
+from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage import results
+from stock_assets.storage.files import replacing
+from stock_assets.storage.store import Store
+from stock_assets.studies import Values
+
+OVERVIEW = "overview"
+# Each carries five megabytes of drawing code, and any of them can be written again.
+KEPT_PAGES = 30
+_TITLED_BY = ("formula", "rank", "entry", "similar_to")
+
+
+def result_page(store: Store, saved: results.Saved) -> Page:
+    about = saved.name or next(filter(None, map(saved.parameters.get, _TITLED_BY)), saved.id)
+    page = Page(f"{saved.kind.capitalize()}: {about}", saved.version, saved.summary, cautions=saved.cautions)
+    page.parameters = {"id": saved.id, **saved.parameters}
+    FILLERS[saved.kind](page, {name: results.read_table(store, saved, name) for name in saved.tables})
+    return page
+
+
+def page_of(work: Work, subject: str, day: date | None = None, as_of: int | None = None) -> tuple[str, Page]:
+    """With a name for its file. The subject is the overview, a stock or a result's id."""
+    store, subject = work.platform.store, subject.strip()
+    version = store.catalog.checked_version(as_of)
+    if subject.lower() == OVERVIEW:
+        day = day or max(store.catalog.rows_by_day("daily_summary", version=version), default=None)
+        if day is None:
+            raise StockAssetsError("No day has been analysed yet. See `stock-assets run` and `stock-assets refresh`.")
+        page = overview_page(work.reader(last=day, version=version), version, day)
+        if as_of is None and day in Staleness(work.platform, version).days(dataset_named("daily_summary")):
+            page.cautions = ["This day's analyses are stale. Run `stock-assets refresh`.", *page.cautions]
+        return f"{OVERVIEW}-{day}", page
+    if re.fullmatch("[0-9a-f]{10}", subject):
+        return subject, result_page(store, results.load(store, subject))
+    if kind_of(symbol := parse_symbol(subject) or "") != "stock":
+        raise StockAssetsError(f"{subject!r} is not `{OVERVIEW}`, the symbol of an A share, or the id of a result.")
+    return _chart(work, symbol, day, version)
+
+
+def _chart(work: Work, symbol: str, day: date | None, version: int) -> tuple[str, Page]:
+    from stock_assets.orchestrator.steps.studying import Researcher
+
+    _, findings = Researcher(version).find(work, Values(columns=FORMULAS, symbols=[symbol], start=None, end=day))
+    values = findings.tables["values"]
+    last = values["trade_date"][-1].as_py()
+    query = f"SELECT name FROM ({sql_text('analysis/names_on_day')}) WHERE symbol = $symbol"
+    names = work.reader(version=version)(query, {"day": last, "symbol": symbol})["name"].drop_null().to_pylist()
+    page = chart_page(" ".join((symbol, *names)), version, values)
+    page.cautions = findings.cautions
+    return f"{symbol}-{last}", page
+
+
+def write_page(home: Home, name: str, page: Page, path: str | os.PathLike[str] | None = None) -> Path:
+    folder = home.path / "reports"
+    target = Path(path).expanduser().resolve() if path else folder / f"{name}.html"
+    target = target / f"{name}.html" if target.is_dir() else target
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as temporary:
+        temporary.write_text(page.html(home.is_synthetic), encoding="utf-8")
+    if not path:
+        _prune(folder)
+    return target
+
+
+def _prune(folder: Path) -> None:
+    own = re.compile(rf"([0-9a-f]{{10}}|({OVERVIEW}|\d{{6}}\.\w\w)-[\d-]{{10}})\.html")
+    # Another process may be pruning too.
+    with suppress(FileNotFoundError):
+        pages = sorted((each for each in folder.iterdir() if own.fullmatch(each.name)), key=os.path.getmtime)
+        for old in pages[:-KEPT_PAGES]:
+            old.unlink()

@@ -1,0 +1,89 @@
+"""Running a study on one version of the store, and saving its result."""
+
+import importlib
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from stock_assets.analyzer.configured import nodes_of
+from stock_assets.analyzer.formula.graph import ancestry
+from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
+from stock_assets.analyzer.market import Market
+from stock_assets.analyzer.study import Desk, Findings
+from stock_assets.datasets import dataset_named
+from stock_assets.errors import StockAssetsError
+from stock_assets.market.calendar import describe_days
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.steps.analysing import market_at
+from stock_assets.orchestrator.steps.staleness import Staleness
+from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage import results
+from stock_assets.storage.records import Provenance
+from stock_assets.studies import Correlation, Screen, Study, Values
+
+
+@dataclass
+class Researcher:
+    """Keeps the market that it loaded last, for the next study of the same version and last day."""
+
+    as_of: int | None = None
+    _loaded: dict[object, tuple[Market, list[str]]] = field(default_factory=dict)
+
+    def find(self, work: Work, study: Study, **extras: Any) -> tuple[int, Findings]:
+        platform, last = work.platform, study.last_day or date.max
+        version, settings = platform.store.catalog.checked_version(self.as_of), platform.settings
+        # A slip of the pen is told at once, before the bars are loaded.
+        nodes = ancestry(nodes_of(study, settings))
+        whole: tuple[object, ...] = (version, last, settings.benchmark, str(platform.rulebook))
+        key, few = whole, study.symbols if isinstance(study, Values | Correlation) else None
+        if few and whole not in self._loaded and all(node.op < FIRST_CROSS_SECTIONAL for node in nodes):
+            few = [*few, *filter(None, [getattr(study, "similar_to", None)])]
+            key = (*whole, *few)
+        if key not in self._loaded:
+            self._loaded.clear()
+            cautions = self._freshness(platform, version, last)
+            self._loaded[key] = market_at(work, version, last, None if key == whole else few), cautions
+        market, cautions = self._loaded[key]
+        desk = Desk(market, settings.factors, platform.rulebook, platform.calendar)
+        findings: Findings = importlib.import_module(f"stock_assets.analyzer.{study.kind}").run(desk, study, **extras)
+        findings.cautions[:0] = cautions
+        if isinstance(study, Screen) and not study.date and findings.summary["day"] < platform.last_finished_day:
+            newest, finished = findings.summary["day"], platform.last_finished_day
+            findings.cautions.append(f"The newest bars are of {newest}. The last finished day is {finished}.")
+        return version, findings
+
+    def run(self, work: Work, study: Study, name: str | None = None, **extras: Any) -> results.Saved:
+        version, findings = self.find(work, study, **extras)
+        result = results.Saved(
+            "",
+            study.kind,
+            name,
+            version,
+            study.model_dump(mode="json"),
+            work.platform.settings.model_dump(mode="json", include={"benchmark", "factors", "rulebook"}, by_alias=True),
+            {key: results.plain(value) for key, value in findings.summary.items()},
+            findings.cautions,
+            list(findings.tables),
+        )
+        by = Provenance(work.platform.clock(), work.run_id, work.correlation_id)
+        return results.save(work.platform.store, result, findings.tables, by)
+
+    def _freshness(self, platform: Platform, version: int, last: date) -> list[str]:
+        """Bars are read through their adjustment steps, so those must be as new as they are."""
+        catalog = platform.store.catalog
+        bars, steps = (catalog.rows_by_day(name, last=last, version=version) for name in ("kline", "reference_prices"))
+        if not bars:
+            until = "" if last == date.max else f" up to {last}"
+            raise StockAssetsError(f"The store has no bars{until}. See `stock-assets run` and `stock-assets import`.")
+        held = {day for day, verdict in catalog.verdicts("kline", last=last).items() if verdict.state == "held"}
+        is_newest = version == catalog.version()
+        if any(rows != steps.get(day) for day, rows in bars.items() if day not in held):
+            advice = "Run `stock-assets refresh`" if is_newest else "Choose a version that a refresh made"
+            raise StockAssetsError(f"At version {version}, some bars have no adjustment factor yet. {advice}.")
+        if not is_newest:
+            changed = max(catalog.changed_at(name, version) for name in ("kline", "corporate_actions"))
+            is_behind = changed > max(catalog.changed_at(name, version) for name in ("reference_prices", "technical"))
+            return ["This version's adjustment factors may be older than its bars or corporate actions."] * is_behind
+        stale = [day for day in Staleness(platform, version).days(dataset_named("price_limits")) if day <= last]
+        advice = "Run `stock-assets refresh`"
+        return [f"Adjustment factors or limits are stale on {describe_days(stale, 2)}. {advice}."] if stale else []

@@ -1,0 +1,96 @@
+"""Research from Python. The manual lists each study's options."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stock_assets.errors import warn
+from stock_assets.market.dates import day_of
+from stock_assets.result import Result, as_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from stock_assets.orchestrator.steps.studying import Researcher
+    from stock_assets.orchestrator.steps.work import Work
+    from stock_assets.storage.store import Store
+
+
+class Research:
+    """The part of a `Connection` that runs studies."""
+
+    _store: "Store"
+    _as_of: int | None
+
+    @cached_property
+    def _researcher(self) -> "Researcher":
+        from stock_assets.orchestrator.steps.studying import Researcher
+
+        return Researcher(self._as_of)
+
+    def _work(self) -> "Work":
+        from stock_assets.orchestrator.platform import Platform
+        from stock_assets.orchestrator.steps.work import Work
+
+        return Work(Platform(self._store.home), self._store.connect())
+
+    def _study(self, kind: str, options: dict[str, Any], **extras: Any) -> Result:
+        work = self._work()
+        result = Result(self._store, self._researcher.run(work, *work.platform.settings.study(kind, options), **extras))
+        warn(result.cautions, 4)
+        return result
+
+    def compute(
+        self,
+        formulas: str | Iterable[str] | Mapping[str, str],
+        symbols: str | Iterable[str] | None = None,
+        start: str | date | None = None,
+        end: str | date | None = None,
+    ) -> "pd.DataFrame":
+        """A column for each formula, on each bar. Ranks are over the whole market, whatever `symbols` is."""
+        from stock_assets.studies import study_of
+
+        if not isinstance(formulas, Mapping):
+            formulas = {text: text for text in ([formulas] if isinstance(formulas, str) else formulas)}
+        study = study_of("values", {"columns": formulas, "symbols": symbols, "start": start, "end": end})
+        version, findings = self._researcher.find(self._work(), study)
+        warn(findings.cautions)
+        frame = as_frame(findings.tables["values"])
+        frame.attrs.update(version=version, synthetic=self._store.home.is_synthetic)
+        return frame
+
+    def screen(self, formula: str, date: str | date | None = None) -> Result:
+        """The stocks that meet a condition on a day, by default the newest stored."""
+        return self._study("screen", {"formula": formula, "date": date})
+
+    def factor(self, formula: str, **options: Any) -> Result:
+        """Rank IC, its decay, quantile returns and turnover."""
+        return self._study("factor", {"formula": formula, **options})
+
+    def correlate(self, symbols: str | Iterable[str] | None = None, **options: Any) -> Result:
+        """A matrix of stocks or of `factors`, the stocks most `similar_to` one, or rolling `beta`."""
+        return self._study("correlation", {"symbols": symbols, **options})
+
+    def backtest(self, rank: str | None = None, *, weights: "pd.DataFrame | None" = None, **options: Any) -> Result:
+        """Holds the `top` stocks by `rank`, trades `entry` and `exit` signals, or follows `weights`."""
+        from stock_assets.analyzer.backtest.weights import weights_table
+
+        table = None if weights is None else weights_table(weights)
+        return self._study("backtest", {"rank": rank, **options}, weights=table)
+
+    def result(self, id: str) -> Result:
+        """One that was saved earlier."""
+        from stock_assets.storage.results import load
+
+        return Result(self._store, load(self._store, id))
+
+    def report(
+        self, subject: str = "overview", date: str | date | None = None, path: str | os.PathLike[str] | None = None
+    ) -> Path:
+        """Writes the HTML page of a day's market, a stock or a result, by default into the home, and returns where."""
+        from stock_assets.orchestrator.steps.pages import page_of, write_page
+
+        return write_page(self._store.home, *page_of(self._work(), str(subject), day_of(date), self._as_of), path)

@@ -1,0 +1,49 @@
+"""What settings and studies are checked with."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from stock_assets.errors import StockAssetsError
+from stock_assets.market.symbols import kind_of, parse_symbol
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Section(BaseModel):
+    # A misspelt key would otherwise be ignored in silence. Inputs stay out of errors because some are secrets.
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
+
+
+def _symbol(text: object, kinds: tuple[str, ...]) -> str:
+    if kind_of(symbol := parse_symbol(str(text)) or "") not in kinds:
+        raise ValueError(f"{text!r} is not the symbol of any {' or '.join(kinds)}")
+    return symbol
+
+
+def symbol_of(*kinds: str) -> BeforeValidator:
+    return BeforeValidator(lambda text: _symbol(text, kinds))
+
+
+def symbols_of(*kinds: str) -> BeforeValidator:
+    def parse(texts: Any) -> list[str]:
+        if not isinstance(texts, list):
+            raise ValueError('it must be a list, like ["600519.SH"]')
+        return list(dict.fromkeys(_symbol(text, kinds) for text in texts))
+
+    return BeforeValidator(parse)
+
+
+def validated(model: type[Model], values: Any, *within: str, what: str = "config.json") -> Model:
+    try:
+        return model.model_validate(values)
+    except StockAssetsError as error:
+        raise StockAssetsError(f"{what} is not valid. {error}") from None
+    except ValidationError as error:
+        problems = [
+            (".".join(map(str, (*within, *problem["loc"]))) + ": ").lstrip(": ")
+            + ("there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()
+        ]
+        message = "; ".join(problems).replace("Value error, ", "")
+        raise StockAssetsError(f"{what} is not valid. {message}.") from None

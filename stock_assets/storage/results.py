@@ -1,0 +1,81 @@
+"""Saved results. Their files are made durable first, and a row in the catalog then publishes them."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, fields
+from datetime import date
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage import sqlite
+from stock_assets.storage.files import flush, replacing
+from stock_assets.storage.records import Provenance
+from stock_assets.storage.store import Store
+
+_JSON = ("parameters", "settings", "summary", "cautions", "tables")
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    kind: str
+    name: str | None
+    version: int
+    parameters: dict[str, Any]
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    cautions: list[str]
+    tables: list[str]
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, date) else value
+
+
+def _path(store: Store, identity: str, table: str) -> Path:
+    return store.home.path / "results" / identity / f"{table}.parquet"
+
+
+def save(store: Store, result: Saved, tables: dict[str, pa.Table], by: Provenance) -> Saved:
+    """Gives it an id. The summary is a part of that, so that a corrected result never replaces an earlier one."""
+    row = {name: json.dumps(v, ensure_ascii=False) if name in _JSON else v for name, v in asdict(result).items()}
+    digest = sha256(json.dumps(row).encode())
+    if "weights" in tables:
+        digest.update(tables["weights"].to_pandas().to_csv().encode())
+    identity = digest.hexdigest()[:10]
+    for name, table in tables.items():
+        path = _path(store, identity, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as temporary:
+            pq.write_table(table, temporary, compression="zstd", use_dictionary=["symbol"], write_statistics=False)
+        flush(path.parent)
+    who = {"run_id": by.run_id, "correlation_id": by.correlation_id, "created_at": by.timestamp}
+    with store.catalog.writing() as connection:
+        if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
+            sqlite.insert(connection, "results", row | who | {"id": identity})
+    return load(store, identity)
+
+
+def load(store: Store, identity: str) -> Saved:
+    names = [field.name for field in fields(Saved)]
+    with store.catalog.reading() as connection:
+        row = connection.execute(f"SELECT {', '.join(names)} FROM results WHERE id = ?", [identity]).fetchone()
+    if row is None:
+        raise StockAssetsError(f"There is no result {identity!r}. The table `results` lists them.")
+    return Saved(*(json.loads(value) if name in _JSON else value for name, value in zip(names, row, strict=True)))
+
+
+def read_table(store: Store, result: Saved, name: str) -> pa.Table:
+    if name not in result.tables:
+        raise StockAssetsError(f"This result has no table {name!r}. It has: {', '.join(result.tables)}.")
+    with pq.ParquetFile(_path(store, result.id, name)) as file:
+        return file.read()
