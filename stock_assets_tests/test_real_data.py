@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -78,21 +79,49 @@ def test_factors_match_tushares(bench, real_data):
     assert bench.connect().bars(adjust="hfq").close.tolist() == pytest.approx(expected.tolist(), rel=0.0005)
 
 
-def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(bench, real_data):
-    folder, other = real_data / "baostock_csi300_2020_2025", Bench(bench.folder / "baostock")
-    other.import_(folder)
-    assert other.sql("SELECT count(*) FROM kline") == [(368_626,)]
-
-    events = pd.concat(map(pd.read_csv, folder.iterdir()))
+@pytest.fixture(scope="module")
+def csi300(tmp_path_factory, real_data):
+    """BaoStock's rows, and a home with the same stocks' TDX bars and corporate actions."""
+    bench = Bench(tmp_path_factory.mktemp("csi300"))
+    events = pd.concat(map(pd.read_csv, (real_data / "baostock_csi300_2020_2025").iterdir()))
     names = {code.replace(".", "") for code in events.code}
     bench.import_(
         real_data / "tdx_gbbq/2021/gbbq",
         *(p for p in (real_data / "tdx_vipdoc_2023").rglob("*.day") if p.stem in names),
     )
     with bench.work() as work:
-        refresh_one(work, dataset_named("reference_prices"))
+        for name in ("reference_prices", "price_limits"):
+            refresh_one(work, dataset_named(name))
+    return events, bench
+
+
+def test_baostock_csi300(bench, real_data):
+    bench.import_(real_data / "baostock_csi300_2020_2025")
+    assert bench.sql("SELECT count(*) FROM kline") == [(368_626,)]
+
+
+def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(csi300):
+    events, bench = csi300
     query = """SELECT lower(symbol[8:]) || '.' || symbol[:6] AS code, trade_date::VARCHAR AS date, reference
         FROM reference_prices SEMI JOIN (SELECT symbol, ex_date AS trade_date FROM corporate_actions)
         USING (symbol, trade_date)"""
     shared = events.merge(bench.connect().sql(query))
     assert len(shared) == 540 and ((shared.reference - shared.preclose).abs() < 0.0101).sum() >= 531
+
+
+@pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
+def test_a_backtests_cash_and_holdings_reconcile_daily(csi300):
+    connection = csi300[1].connect()
+    result = connection.backtest("reversal_20", top=20, start="2016-01-01", end="2021-06-30")
+    trades, equity = result["trades"], result["equity"].set_index("trade_date")
+    bars = connection.bars().set_index(["trade_date", "symbol"])
+    shares = trades.pivot_table("shares", "trade_date", "symbol", "sum").reindex(equity.index).fillna(0).cumsum()
+    cash = 1e6 + trades.groupby("trade_date").cash.sum().reindex(equity.index).fillna(0).cumsum()
+    held = (shares * bars.close.unstack().ffill().reindex_like(shares)).sum(axis=1)
+    assert (cash + held - equity.equity).abs().max() < 0.005 and (cash - equity.cash).abs().max() < 0.005
+    assert equity.cash.min() >= 0 and shares.min().min() == 0 and {"bonus", "dividend"} < set(trades.action)
+
+    orders = trades.query("action in ('buy', 'sell')").join(bars, ["trade_date", "symbol"])
+    assert len(orders) > 3000 and not orders.duplicated(["trade_date", "symbol"]).any()
+    assert np.allclose(orders.price, orders.open * (1 + np.sign(orders.shares) / 1000))
+    assert (orders.shares.abs() <= orders.volume / 10).all()

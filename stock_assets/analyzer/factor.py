@@ -57,9 +57,11 @@ def run(desk: Desk, study: Factor) -> Findings:
     nodes = [library.node(study.formula), *([library.condition(study.where).result.node] if study.where else [])]
     selection, horizons = market.panel.select(days), sorted(set(study.horizons))
     evaluated = market.evaluate(nodes, selection)
-    for text, node, values in zip(study.formulas, nodes, evaluated, strict=False):
-        if np.isnan(values).all():
-            raise desk.no_value(text, [node], selection)
+    thin = [
+        caution
+        for each in zip(study.formulas, nodes, evaluated, strict=True)
+        for caution in desk.thinness(*each, selection)
+    ]
     factor = selection.matrix(np.where(evaluated[1] == 1, evaluated[0], np.nan) if study.where else evaluated[0])
     factor, prices = _tradable(desk, days, factor, study.prices)
     scores = score(factor, prices, horizons, study.quantiles)
@@ -76,7 +78,7 @@ def run(desk: Desk, study: Factor) -> Findings:
     scored = np.flatnonzero(scores.stocks)
     summary = {"first_day": desk.date_of(days[scored[0]]), "last_day": desk.date_of(days[scored[-1]])}
     summary |= {"mean_stocks": scores.stocks[scored].mean()} | tables["decay"].to_pylist()[0]
-    return Findings(summary, tables, desk.cautions(days, nodes) + desk.survivorship(days))
+    return Findings(summary, tables, thin + desk.cautions(days, nodes) + desk.survivorship(days))
 
 
 def _tradable(desk: Desk, days: range, factor: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:

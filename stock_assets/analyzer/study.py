@@ -92,6 +92,14 @@ class Desk:
     def no_value(self, text: str, nodes: Sequence[Node], selection: Selection) -> StockAssetsError:
         return StockAssetsError(f"{text!r} has no value for any stock: {self.why_null(nodes, selection)}.")
 
+    def thinness(self, text: str, node: Node, values: np.ndarray, selection: Selection) -> list[str]:
+        """Raises if no bar has a value, and gives a caution if most have none."""
+        if (share := np.count_nonzero(values == values) / len(values)) == 0:
+            raise self.no_value(text, [node], selection)
+        if share >= 0.5:
+            return []
+        return [f"{text!r} has a value on only {share:.0%} of the bars: {self.why_null([node], selection)}."]
+
     def cautions(self, days: range, nodes: Sequence[Node] = (), stocks: np.ndarray | None = None) -> list[str]:
         """About these days, and the earlier ones that the nodes' windows reach."""
         panel, found = self.market.panel, []

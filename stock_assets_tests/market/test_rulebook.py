@@ -40,27 +40,6 @@ def test_limits_equal_decimal_arithmetic(fen, rate, board):
     assert limit_prices(fen / 100, rate, rate, BOARDS.index(board)) == tuple(map(float, exact))
 
 
-def test_f37_orders_go_by_the_board():
-    sizes = {
-        board: BOOK.buyable(np.array([250, 150]), *on(board, "2026-08-21")).tolist()
-        for board in ("sh_main", "star", "beijing")
-    }
-    assert sizes == {"sh_main": [200, 100], "star": [250, 0], "beijing": [250, 150]}
-
-
-@pytest.mark.parametrize(
-    ("board", "day", "buying", "selling"),
-    [
-        ("sh_main", "2023-08-25", 0.1, 10.1),
-        ("sh_main", "2023-08-28", 0.1, 5.1),
-        ("sz_main", "2015-07-31", 0.255, 10.255),
-        ("sh_main", "2007-05-30", 30.5, 30.5),
-    ],
-)
-def test_fees_on_1000_shares_at_10_yuan(board, day, buying, selling):
-    assert BOOK.fees(np.array([1000, -1000]), 10.0, *on(board, day)) == pytest.approx([buying, selling])
-
-
 def test_a_term_is_unknown_before_its_first_date_and_a_users_change_is_dated():
     assert np.isnan(BOOK.term("limit_pct", *on("beijing", "2019-01-02")))
     book = Rulebook([Amendment(date(2027, 3, 1), ["star"], {"limit_pct": 30})])

@@ -66,7 +66,10 @@ def test_loading_opens_no_socket_and_every_asset_is_documented(bench, monkeypatc
     dg.Definitions.validate_loadable(definitions)
     specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
     for spec in specs.values():
-        assert spec.description and all(column.description for column in spec.metadata["dagster/column_schema"].columns)
+        assert spec.description
+        # A study is no table.
+        if spec.group_name != "research":
+            assert all(column.description for column in spec.metadata["dagster/column_schema"].columns)
     journey = [
         "raw/stock_list",
         "clean/stock_list",

@@ -38,7 +38,7 @@ def run(desk: Desk, study: Backtest, weights: pa.Table | None = None) -> Finding
         findings = _swept(simulation, sweep, index)
     else:
         findings = _findings(simulation, sweep.plan({}, sweep.days), sweep.days, index)
-    findings.cautions += desk.cautions(sweep.days, sweep.nodes) + desk.survivorship(sweep.days)
+    findings.cautions += sweep.cautions + desk.cautions(sweep.days, sweep.nodes) + desk.survivorship(sweep.days)
     return findings
 
 

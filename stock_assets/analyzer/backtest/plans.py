@@ -52,15 +52,17 @@ class Signals:
             if text is not None
         }
         selection = market.panel.select(days)
-        columns = map(selection.column, market.evaluate(list(self.nodes.values()), selection))
-        self._columns = dict(zip(self.nodes, columns, strict=True))
-        first_days = []
-        for role in self.nodes:
-            first = next((day for day in days if not np.isnan(self._columns[role][self._bars(day)[1]]).all()), None)
-            if first is None:
-                raise desk.no_value(str(texts[role]), [self.nodes[role]], selection)
-            first_days.append(first)
-        self.first_day = max(first_days)
+        evaluated = dict(zip(self.nodes, market.evaluate(list(self.nodes.values()), selection), strict=True))
+        self.cautions = [
+            caution
+            for role, values in evaluated.items()
+            for caution in desk.thinness(str(texts[role]), self.nodes[role], values, selection)
+        ]
+        self._columns = {role: selection.column(values) for role, values in evaluated.items()}
+        self.first_day = max(
+            next(day for day in days if not np.isnan(column[self._bars(day)[1]]).all())
+            for column in self._columns.values()
+        )
 
     def _bars(self, day: int) -> tuple[np.ndarray, np.ndarray]:
         stocks = np.flatnonzero(self._market.row_at[day] >= 0)

@@ -39,7 +39,8 @@ class Sweep:
 
         self._signals = lambda variant: signals(**{n: v for n, v in variant.items() if n not in _OPTIONS})
         self.days = range(max(self._signals(variant).first_day for variant in self.variants), days.stop)
-        self.nodes = list(self._signals(self.variants[-1]).nodes.values())
+        last = self._signals(self.variants[-1])
+        self.nodes, self.cautions = list(last.nodes.values()), last.cautions
 
     def plan(self, variant: Variant, days: range) -> Plan:
         top, every = (int(variant.get(name, getattr(self._study, name))) for name in _OPTIONS)

@@ -34,7 +34,11 @@ def overview_page(query: Query, version: int, day: date) -> Page:
     days = recent["trade_date"]
     names, counts, steps = _distribution(np.asarray(query(_RETURNS, {"day": day})["return_pct"]))
     figures = [
-        figure("Stocks by return, in percent", bars("stocks", names, counts, tones(steps)), xaxis={"type": "category"}),
+        figure(
+            "Stocks by return, in percent",
+            bars("stocks", names, counts, tones(steps)),
+            xaxis={"type": "category", "automargin": True, "tickangle": -45},
+        ),
         figure(
             "Turnover, in billions of CNY",
             bars("amount", days, np.asarray(recent["amount"]) / 1e9, LINES[0]),

@@ -32,7 +32,7 @@ class Page:
         environment.filters |= {"shown": shown, "tone": _tone}
         return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8")).render(
             page=self,
-            tables={title: (table, _head(table)) for title, table in self.tables.items()},
+            tables={title: (table, *_head(table)) for title, table in self.tables.items()},
             is_synthetic=is_synthetic,
             is_served=is_served,
             nonce=secrets.token_hex(16),
@@ -40,14 +40,22 @@ class Page:
         )
 
 
-def _head(table: pa.Table) -> list[dict[str, Any]]:
-    return list(table.select(range(min(TABLE_COLUMNS, table.num_columns))).slice(0, TABLE_ROWS).to_pylist())
+def _head(table: pa.Table) -> tuple[list[dict[str, Any]], dict[str, int]]:
+    """With each column's decimals."""
+    head = table.select(range(min(TABLE_COLUMNS, table.num_columns))).slice(0, TABLE_ROWS)
+    return head.to_pylist(), {name: _decimals(values) for name, values in head.to_pydict().items()}
 
 
-def shown(value: Any) -> str:
+def _decimals(values: list[Any]) -> int:
+    sizes = [abs(value) for value in values if isinstance(value, float)]
+    if all(size.is_integer() or size >= 1e7 for size in sizes):
+        return 0
+    return 2 if max(sizes) >= 2 or all(size == round(size, 2) for size in sizes) else 4
+
+
+def shown(value: Any, decimals: int | None = None) -> str:
     if isinstance(value, float):
-        is_whole = value.is_integer() or abs(value) >= 1e8
-        return f"{value:,.0f}" if is_whole else f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}"
+        return f"{value:,.{_decimals([value]) if decimals is None else decimals}f}"
     return "–" if value is None else f"{value:,}" if type(value) is int else str(value)
 
 

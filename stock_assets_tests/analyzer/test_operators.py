@@ -1,0 +1,262 @@
+"""Every function against a plain implementation, on series with gaps, ties and flat stretches."""
+
+import math
+import statistics
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stock_assets.analyzer.formula.functions import FUNCTIONS
+from stock_assets_tests.support.formulas import evaluate
+
+NAN = math.nan
+VALUE = st.one_of(
+    st.sampled_from([NAN, 0.0, 10.1, 10.1, 10.2, 10.3]), st.integers(-300, 200_000).map(lambda n: n / 100)
+)
+RUNS = st.lists(st.tuples(VALUE, st.sampled_from([1, 1, 1, 1, 2, 9])), min_size=1, max_size=30)
+SERIES = RUNS.map(lambda runs: [value for value, count in runs for _ in range(count)])
+PAIRS = st.tuples(SERIES, SERIES).map(lambda pair: [(each * 80)[: len(pair[0])] for each in pair])
+
+
+def same(found, expected):
+    assert found.tolist() == pytest.approx([float(each) for each in expected], rel=1e-9, abs=1e-9, nan_ok=True)
+
+
+def of(formula, x, y=None, **options):
+    return evaluate(f"X := AMOUNT; Y := FLOW_MAIN_NET; {formula}", AMOUNT=x, FLOW_MAIN_NET=y or x, **options)
+
+
+def mean(x):
+    return sum(x) / len(x)
+
+
+def products(x, y):
+    return sum((a - mean(x)) * (b - mean(y)) for a, b in zip(x, y, strict=True))
+
+
+def ratio(a, b):
+    return a / b if b else NAN
+
+
+def slope(x):
+    return products(x, time := list(map(Fraction, range(len(x))))) / products(time, time)
+
+
+def correlation(x, y):
+    return ratio(products(x, y), math.sqrt(products(x, x) * products(y, y)))
+
+
+def rank(value, x):
+    return (sum(each < value for each in x) + (x.count(value) + 1) / 2) / len(x)
+
+
+WINDOWED = {
+    "MA(X, N)": mean,
+    "WMA(X, N)": lambda x: sum(n * each for n, each in enumerate(x, 1)) / sum(range(len(x) + 1)),
+    "SUM(X, N)": sum,
+    "HHV(X, N)": max,
+    "LLV(X, N)": min,
+    "STD(X, N)": statistics.stdev,
+    "STDP(X, N)": statistics.pstdev,
+    "VAR(X, N)": statistics.variance,
+    "AVEDEV(X, N)": lambda x: mean([abs(each - mean(x)) for each in x]),
+    "QUANTILE(X, N, 0.8)": lambda x: np.quantile(list(map(float, x)), 0.8),
+    "QUANTILE(X, N, 0) + QUANTILE(X, N, 1)": lambda x: min(x) + max(x),
+    "MEDIAN(X, N)": statistics.median,
+    "RANK(X, N)": lambda x: rank(x[-1], x),
+    "HHVBARS(X, N)": lambda x: x[::-1].index(max(x)),
+    "LLVBARS(X, N)": lambda x: x[::-1].index(min(x)),
+    "ARGMAX(X, N)": lambda x: x.index(max(x)) + 1,
+    "ARGMIN(X, N)": lambda x: x.index(min(x)) + 1,
+    "SLOPE(X, N)": slope,
+    "FORCAST(X, N)": lambda x: mean(x) + slope(x) * (len(x) - 1) / 2,
+    "RESI(X, N)": lambda x: x[-1] - mean(x) - slope(x) * (len(x) - 1) / 2,
+    "RSQUARE(X, N)": lambda x: correlation(x, list(map(Fraction, range(len(x))))) ** 2,
+    "COUNT(X > 10.15, N)": lambda x: sum(each > 10.15 for each in x),
+    "EVERY(X > 10.15, N)": lambda x: min(x) > 10.15,
+    "EXIST(X > 10.15, N)": lambda x: max(x) > 10.15,
+    "COV(X, Y, N)": lambda x, y: products(x, y) / (len(x) - 1),
+    "CORR(X, Y, N)": correlation,
+    "BETA(X, Y, N)": lambda x, y: ratio(products(x, y), products(y, y)),
+}
+
+
+@pytest.mark.parametrize("formula", WINDOWED)
+@settings(max_examples=20)
+@given(PAIRS, st.integers(2, 13))
+def test_windows(formula, pair, n):
+    used = pair if "Y," in formula and "EVERY" not in formula else pair[:1]
+
+    def plain(end):
+        windows = [series[max(0, end - n) : end] for series in used]
+        if end < n or np.isnan(windows).any():
+            return NAN
+        return WINDOWED[formula](*(list(map(Fraction, window)) for window in windows))
+
+    found = of(f"N := {n}; {formula}", *pair)
+    same(found, map(plain, range(1, len(found) + 1)))
+    last = of(f"N := {n}; {formula}", *pair, days=range(len(found) - 1, len(found)))
+    assert np.array_equal(last, found[-1:], equal_nan=True)
+
+
+def defined(function):
+    def plain(*values):
+        try:
+            result = NAN if np.isnan(values).any() else function(*values)
+        except (ArithmeticError, ValueError):
+            return NAN
+        return result if math.isfinite(result) else NAN
+
+    return plain
+
+
+POINTWISE = {
+    "X + Y * 2 - -X / Y": defined(lambda x, y: x + y * 2 + x / y),
+    "ABS(X) + SIGN(Y)": defined(lambda x, y: abs(x) + np.sign(y)),
+    "SQRT(X) + FLOOR(Y)": defined(lambda x, y: math.sqrt(x) + math.floor(y)),
+    "POW(X, Y / 1000)": defined(lambda x, y: math.pow(x, y / 1000)),
+    "LN(X) + LOG10(Y)": defined(lambda x, y: math.log(x) + math.log10(y)),
+    "EXP(X) + 0 * Y": defined(lambda x, y: math.exp(x)),
+    "MAX(X, Y) - 2 * MIN(X, Y)": defined(lambda x, y: max(x, y) - 2 * min(x, y)),
+    "(X > Y) + 2 * (X >= Y) + 4 * (X = Y) + 8 * (X <> Y)": defined(lambda x, y: 11 if x > y else 6 if x == y else 8),
+    "BETWEEN(X, 10.3, 10.1)": lambda x, y: x if x != x else 10.1 <= x <= 10.3,
+    "IF(X > 10.15, Y, 3)": lambda x, y: x if x != x else y if x > 10.15 else 3,
+    "MISSING(X) + FILL(X, Y)": lambda x, y: 1 + y if x != x else x,
+    "X > 10.15 AND Y > 10.15": lambda x, y: 0 if x < 10.15 or y < 10.15 else 1 + 0 * x * y,
+    "X > 10.15 OR NOT Y < 10.15": lambda x, y: 1 if x > 10.15 or y > 10.15 else 0 * x * y,
+}
+
+
+@pytest.mark.parametrize("formula", POINTWISE)
+@settings(max_examples=20)
+@given(PAIRS)
+def test_single_bars(formula, pair):
+    same(of(formula, *pair), map(POINTWISE[formula], *pair))
+
+
+def since_the_first(x, step, state=None):
+    for value in x:
+        if value == value:
+            state = value if state is None else step(state, value)
+        yield state if value == value else NAN
+
+
+def bars_since(x):
+    count = NAN
+    for value in x:
+        yield (count := NAN if value != value else 0 if value > 10.15 else count + 1)
+
+
+def before(x, n):
+    return ([NAN] * n + x)[: len(x)]
+
+
+def crossed(x, y, x_before, y_before):
+    return 0 if x <= y or x_before > y_before else 1 + 0 * x * y * x_before * y_before
+
+
+SEQUENTIAL = {
+    "REF(X, 3)": lambda x, y: before(x, 3),
+    "DELTA(X, 2)": lambda x, y: np.subtract(x, before(x, 2)),
+    "CROSS(X, Y)": lambda x, y: map(crossed, x, y, before(x, 1), before(y, 1)),
+    "EMA(X, 5)": lambda x, y: since_the_first(x, lambda last, new: (2 * new + 4 * last) / 6),
+    "SMA(X, 6, 1)": lambda x, y: since_the_first(x, lambda last, new: (new + 5 * last) / 6),
+    "SMA(X, 3, 2, 50)": lambda x, y: since_the_first(x, lambda last, new: (2 * new + last) / 3, 50),
+    "SUM(X, 0)": lambda x, y: since_the_first(x, lambda last, new: last + new),
+    "HHV(X, 0)": lambda x, y: since_the_first(x, max),
+    "LLV(X, 0)": lambda x, y: since_the_first(x, min),
+    "BARSLAST(X > 10.15)": lambda x, y: bars_since(x),
+}
+
+
+@pytest.mark.parametrize("formula", SEQUENTIAL)
+@settings(max_examples=20)
+@given(PAIRS)
+def test_sequences(formula, pair):
+    same(of(formula, *pair), SEQUENTIAL[formula](*pair))
+
+
+def winsorized(day):
+    reach = 2 * 1.482602218505602 * (day.x - day.x.median()).abs().median()
+    return day.x.clip(day.x.median() - reach, day.x.median() + reach) if reach else day.x
+
+
+def residuals(day):
+    design = pd.get_dummies(day.industry).assign(y=day.y).to_numpy(float)
+    return day.x - design @ np.linalg.lstsq(design, day.x, rcond=1e-12)[0]
+
+
+ACROSS = {
+    "RANK(X)": lambda day: day.x.rank(pct=True),
+    "CS_MEAN(X)": lambda day: day.x * 0 + day.x.mean(),
+    "ZSCORE(X)": lambda day: (day.x - day.x.mean()) / (day.x.std() if day.x.nunique() > 1 else NAN),
+    "WINSORIZE(X, 2)": winsorized,
+    "NEUTRALIZE(X, INDUSTRY, Y)": residuals,
+}
+
+
+@pytest.mark.parametrize("formula", ACROSS)
+@settings(max_examples=20)
+@given(PAIRS)
+def test_cross_sections(formula, pair):
+    day = pd.DataFrame({"x": pair[0], "y": pair[1], "industry": np.arange(len(pair[0])) % 3})
+    known = day.dropna(subset=["x", "y"] if "Y)" in formula else ["x"])
+    found = of(formula, *(day[[name]].to_numpy().tolist() for name in "xy"), INDUSTRY=day[["industry"]])
+    expected = (ACROSS[formula](known) if len(known) else known.x).reindex(day.index)
+    assert found.ravel().tolist() == pytest.approx(expected.tolist(), abs=1e-6, nan_ok=True)
+
+
+def test_every_function_is_among_these():
+    tested = " ".join(["RAW(", *WINDOWED, *POINTWISE, *SEQUENTIAL, *ACROSS])
+    assert [name for name in FUNCTIONS if f"{name}(" not in tested] == []
+
+
+AS_SHOWN = (
+    "MA(C, 4) - EMA(C, 3)",
+    "C > 10.15 AND C > REF(C, 2)",
+    "MA(V, 3) + 100",
+    "STD(LN(C), 3) + MA(LN(C), 3) + LN(MA(C * V, 2))",
+    "SQRT(HHV(C, 3) * C) + SUM(C ^ 2, 2) + SLOPE(C, 3)",
+    "IF(C > MA(C, 3), QUANTILE(C, 3, 0.3), 0) + CORR(C, V, 3)",
+)
+
+
+@pytest.mark.parametrize("formula", AS_SHOWN)
+@pytest.mark.parametrize("seed", range(3))
+def test_each_day_has_what_a_terminal_showed_that_day(formula, seed):
+    random = np.random.default_rng(seed)
+    factor = np.cumprod(random.choice([1, 1, 1.03, 2], 12))
+    close, volume = (random.uniform(30, 40, 12) / factor).round(2), random.integers(100, 9000, 12)
+    # That is the last value of a history adjusted to that day.
+    shown = [
+        evaluate(formula, CLOSE=close * factor / factor[day], VOLUME=volume * factor[day] / factor)[day]
+        for day in range(12)
+    ]
+    same(evaluate(formula, CLOSE=close, VOLUME=volume, ADJ_FACTOR=factor), shown)
+
+
+def test_raw_leaves_a_window_unadjusted():
+    found = evaluate("MA(RAW(C), 2) * 100 + MA(C, 2)", CLOSE=[20, 10], ADJ_FACTOR=[1, 2])
+    assert found[1] == 1510
+
+
+def test_a_flat_window_is_exactly_flat_whatever_came_before():
+    x = [1e9, 0.1, *[10.1] * 7]
+    assert [of(formula, x)[-1] for formula in ("STD(X, 7)", "SLOPE(X, 7)", "AVEDEV(X, 7)", "MA(X, 7)")] == [
+        0,
+        0,
+        0,
+        10.1,
+    ]
+
+
+def test_rounding_does_not_decide_a_comparison():
+    assert of("X / REF(X, 1) - 1 >= 0.1", [1.1 * 3, 3.63, 10, 11])[1::2].tolist() == [1, 1]
+
+
+def test_no_window_reaches_into_another_stock():
+    same(of("MA(X, 2) + EMA(X, 3)", [[1, 3], [5, 7]]).ravel(), [NAN, 4, NAN, 12])

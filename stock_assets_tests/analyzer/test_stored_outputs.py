@@ -1,0 +1,94 @@
+"""What is stored depends neither on how it was built nor on what came later."""
+
+import numpy as np
+import pytest
+
+from stock_assets import StockAssetsError
+from stock_assets.datasets import factors, in_layer
+from stock_assets_tests.support.bench import STOCKS, WEEK, flat_bar
+from stock_assets_tests.support.history import DAYS, feed, history
+
+pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
+
+
+def outputs(bench, last=DAYS[-1]):
+    return {d.name: bench.sql(f"FROM {d.name} WHERE trade_date <= '{last}' ORDER BY ALL") for d in in_layer("analysis")}
+
+
+def test_every_factor_has_values_where_its_inputs_are_stored(year):
+    counts = year.connect().sql("FROM factors").count()
+    assert len(counts) == len(factors.DATASET.columns) + 158 + 1 and counts.min() > 100
+
+
+def test_day_by_day_equals_a_rebuild(bench, year):
+    bench.configure(**{key: year.config[key] for key in ("alpha158", "factors")})
+    tables = history()
+    feed(bench, tables, last=DAYS[-5])
+    for before, day in zip(DAYS[-5:], DAYS[-4:], strict=False):
+        feed(bench, tables, before + (DAYS[-1] - DAYS[-2]), day)
+    assert outputs(bench) == outputs(year)
+
+
+def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
+    bench.configure(**{key: year.config[key] for key in ("alpha158", "factors")})
+    day, ours, other = DAYS[-40], history(), history(seed=1)
+    feed(bench, ours, last=day)
+    prices = ["open", "high", "low", "close", "pre_close", "amount"]
+    # Every stock splits, and one more is listed.
+    other["daily"][prices] = (other["daily"][prices] / 2).round(2)
+    other["daily"]["ts_code"] = other["daily"].ts_code.replace("600007.SH", "600008.SH")
+    other["dividend"]["stk_div"] = 1
+    feed(bench, other, first=DAYS[-39])
+    # It is all computed again, now with the later rows in the store.
+    bench.configure(factors=year.config["factors"] | {"spare": "C"})
+    bench.refresh()
+    bench.configure(factors=year.config["factors"])
+    assert bench.refresh()["factors"] == len(DAYS)
+    assert outputs(bench, day) == outputs(year, day) and outputs(bench) != outputs(year)
+
+    for home in (bench, year):
+        stored = home.connect().sql(f"FROM technical WHERE trade_date <= '{day}' ORDER BY ALL")
+        whole = home.connect().compute(["macd_hist", "kdj_j"]).query("trade_date <= @stored.trade_date.max()")
+        assert np.allclose(whole[["macd_hist", "kdj_j"]], stored[["macd_hist", "kdj_j"]], 0, 1e-6, equal_nan=True)
+    for options in ({"rank": "mine", "top": 5}, {"entry": "C > ma20", "exit": "C < ma20"}):
+        a, b = (home.connect().backtest(**options)["equity"].set_index("trade_date") for home in (bench, year))
+        assert a[: str(day)].equals(b[: str(day)]) and not a.equals(b)
+
+
+def test_a_null_factor_says_why(bench):
+    bench.import_bars(*(flat_bar(STOCKS[0], day, 10, 10) for day in WEEK))
+    bench.configure(factors={"move": "DELTA(C, 2) / STD(C, 3)"})
+    bench.refresh()
+    first, *_, last = (row[0] for row in bench.sql("SELECT why_null FROM factors ORDER BY trade_date"))
+    assert "move: too few bars" in first and "move: undefined" in last
+    assert "size: no total_shares" in last and "main_flow_20: no flow_main_net" in last
+
+
+def test_a_report_counts_from_the_day_after_it_and_its_shares_follow_a_bonus_issue(bench):
+    a = STOCKS[0]
+    bench.import_bars(*(flat_bar(a, day, *[20 if day < WEEK[3] else 10] * 2) for day in WEEK))
+    bench.import_text(
+        "dividend.csv", "ts_code,ex_date,cash_div_tax,stk_div", f"{a},20260105,0.1,0", f"{a},{WEEK[3]},0,1"
+    )
+    bench.import_text(
+        "balance.csv",
+        "ts_code,ann_date,end_date,total_assets,total_share,total_hldr_eqy_exc_min_int",
+        f"{a},{WEEK[1]},20260630,9000,1000,5000",
+    )
+    bench.refresh()
+    assert bench.sql("SELECT bp FROM factors ORDER BY trade_date") == [(None,), (None,), (0.25,), (0.25,), (0.25,)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"factors": {"mine": "MA(CLOES, 5)"}}, "factors: In mine: CLOES is unknown"),
+        ({"factors": {"why_null": "C"}}, "already has a column"),
+        ({"screens": {"cheap": "C"}}, "screens.cheap: 'C' is a number"),
+        ({"strategies": {"idle": {"top": 5}}}, "strategies.idle: It needs `rank`"),
+    ],
+)
+def test_a_bad_formula_in_the_settings_is_told_before_any_run(bench, settings, message):
+    bench.configure(**settings)
+    with pytest.raises(StockAssetsError, match=message):
+        bench.platform.check_config()
