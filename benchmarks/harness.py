@@ -20,9 +20,9 @@ def real_data() -> Path:
     return Path(os.environ.get("STOCK_ASSETS_REAL_DATA") or sys.exit("Set STOCK_ASSETS_REAL_DATA to the real data."))
 
 
-def python(*arguments: object) -> Cost:
+def python(*arguments: object, interpreter: Path | str = sys.executable) -> Cost:
     process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [interpreter, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     )
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
@@ -50,3 +50,8 @@ def compare(cases: dict[str, Callable[[], Cost]], repeats: int) -> dict[str, Cos
 
 def verdict(what: str, value: float, limit: float) -> None:
     print(f"  {what}: {value:.2f}, target at most {limit:g}: {'met' if value <= limit else 'MISSED'}")
+
+
+def lead(what: str, ours: float, theirs: float, least: float) -> None:
+    word = "met" if theirs / ours >= least else "MISSED"
+    print(f"{what}: {ours:.3f} against {theirs:.2f} CPU s, {theirs / ours:.1f}x, target at least {least:g}x: {word}")

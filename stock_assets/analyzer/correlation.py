@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.engine.panel import Selection
-from stock_assets.analyzer.engine.series import unit_ranks
+from stock_assets.analyzer.engine.ranking import unit_ranks
 from stock_assets.analyzer.formula.graph import Node
 from stock_assets.analyzer.study import Desk, Findings, table_of
 from stock_assets.datasets.batches.columns import nullable

@@ -8,7 +8,16 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.engine.series import quantile_groups, unit_ranks
+from stock_assets.analyzer.engine.panel import Selection
+from stock_assets.analyzer.engine.ranking import (
+    group_sums,
+    quantile_groups,
+    sorting_orders,
+    unit_ranks,
+    values_and_gains,
+)
+from stock_assets.analyzer.market import Market
+from stock_assets.analyzer.market.tradability import BLOCKING_FIELDS
 from stock_assets.analyzer.study import Desk, Findings, table_of
 from stock_assets.errors import StockAssetsError
 from stock_assets.studies import Factor
@@ -27,29 +36,28 @@ class Scores:
 
 
 def score(factor: np.ndarray, prices: np.ndarray, horizons: Sequence[int], quantiles: int) -> Scores:
-    """Both are by day and stock. A return runs from the price in the factor's own row."""
-    days, shape = len(factor), (len(factor), len(horizons))
-    ic, market, turnover = np.full((3, *shape), np.nan)
-    counts, returns, is_top = np.zeros(days, int), np.full((*shape, quantiles), np.nan), np.zeros(factor.shape, bool)
+    """Both are by day and stock, and the horizons rise. A return runs from the price in the factor's own row."""
+    days, shape, lengths = len(factor), (len(factor), len(horizons)), np.array(horizons)
+    ic, turnover = np.full((2, *shape), np.nan)
+    sizes, sums = np.zeros((days, quantiles)), np.full((*shape, quantiles), np.nan)
+    is_top = np.zeros(factor.shape, bool)
+    for day in range(days):
+        stocks, rows = values_and_gains(factor[day], prices, day, day + lengths[lengths < days - day])
+        if len(stocks) < max(3, quantiles):
+            continue
+        orders = sorting_orders(rows)
+        ranks, groups = unit_ranks(rows[0], orders[0]), quantile_groups(rows[0], orders[0], quantiles)
+        totals = group_sums(groups, rows[1:], quantiles)
+        sizes[day], sums[day, : len(rows) - 1] = totals[0], totals[1:]
+        is_top[day, stocks[orders[0, len(stocks) - int(sizes[day, -1]) :]]] = True
+        for place, horizon in enumerate(horizons):
+            if day >= horizon and sizes[day - horizon, 0] and sizes[day, -1]:
+                turnover[day, place] = 1 - np.count_nonzero(is_top[day - horizon] & is_top[day]) / sizes[day, -1]
+            if day + horizon < days:
+                ic[day, place] = ranks @ unit_ranks(rows[1 + place], orders[1 + place])
+    counts = sizes.sum(axis=1).astype(int)
     with np.errstate(all="ignore"):
-        for day in range(days):
-            stocks = np.flatnonzero(factor[day] == factor[day])
-            if len(stocks) < max(3, quantiles):
-                continue
-            values, start, counts[day] = factor[day].take(stocks), prices[day].take(stocks), len(stocks)
-            order = values.argsort()
-            ranks, groups = unit_ranks(values, order), quantile_groups(values, order, quantiles)
-            sizes, top = np.bincount(groups, minlength=quantiles), stocks[groups == quantiles - 1]
-            is_top[day, top] = True
-            for place, horizon in enumerate(horizons):
-                if day >= horizon and counts[day - horizon]:
-                    turnover[day, place] = 1 - is_top[day - horizon].take(top).sum() / sizes[-1]
-                if day + horizon < days:
-                    gains = prices[day + horizon].take(stocks) / start - 1
-                    sums = np.bincount(groups, gains, quantiles)
-                    ic[day, place] = ranks @ unit_ranks(gains, gains.argsort())
-                    returns[day, place], market[day, place] = sums / sizes, sums.sum() / len(stocks)
-    return Scores(counts, ic, returns, market, turnover)
+        return Scores(counts, ic, sums / sizes[:, None], sums.sum(axis=2) / counts[:, None], turnover)
 
 
 def run(desk: Desk, study: Factor) -> Findings:
@@ -62,8 +70,9 @@ def run(desk: Desk, study: Factor) -> Findings:
         for each in zip(study.formulas, nodes, evaluated, strict=True)
         for caution in desk.thinness(*each, selection)
     ]
-    factor = selection.matrix(np.where(evaluated[1] == 1, evaluated[0], np.nan) if study.where else evaluated[0])
-    factor, prices = _tradable(desk, days, factor, study.prices)
+    if study.where:
+        evaluated[0, evaluated[1] != 1] = np.nan
+    factor, prices = _tradable(desk.market, selection, evaluated[0], study.prices)
     scores = score(factor, prices, horizons, study.quantiles)
     for hole in desk.long_holes(days) - days.start:
         for place, horizon in enumerate(horizons):
@@ -81,22 +90,22 @@ def run(desk: Desk, study: Factor) -> Findings:
     return Findings(summary, tables, thin + desk.cautions(days, nodes) + desk.survivorship(days))
 
 
-def _tradable(desk: Desk, days: range, factor: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:
+def _tradable(market: Market, selection: Selection, values: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:
     """The factor where the stock could be traded, and adjusted prices. A stock with no bar keeps its last close."""
-    market, selection = desk.market, desk.market.panel.select(days)
-    if basis == "close":
-        market.load(["LIMIT_UP", "LIMIT_DOWN"])
-        is_blocked = (market.field("LIMIT_UP") == 1) | (market.field("LIMIT_DOWN") == 1)
-    else:
-        is_blocked = market.blocked != 0
-    is_free = selection.matrix(is_blocked[selection.rows]) == 0
+    market.load(["CLOSE", *(["LIMIT_UP", "LIMIT_DOWN"] if basis == "close" else BLOCKING_FIELDS)])
     closes = selection.matrix((market.field("CLOSE") * market.factor)[selection.rows])
     for before, today in pairwise(closes):
         np.copyto(today, before, where=np.isnan(today))
     if basis == "close":
-        return np.where(is_free, factor, np.nan), closes
-    opens = selection.matrix((market.field("OPEN") * market.factor)[selection.rows])
-    return np.where(is_free[1:], factor[:-1], np.nan), np.where(np.isnan(opens), closes, opens)[1:]
+        values[((market.field("LIMIT_UP") == 1) | (market.field("LIMIT_DOWN") == 1))[selection.rows]] = np.nan
+        return selection.matrix(values), closes
+    factor, opens = (
+        selection.matrix(values)[:-1],
+        selection.matrix((market.field("OPEN") * market.factor)[selection.rows]),
+    )
+    factor[selection.matrix(market.blocked[selection.rows])[1:] != 0] = np.nan
+    np.copyto(opens, closes, where=np.isnan(opens))
+    return factor, opens[1:]
 
 
 def _tables(scores: Scores, dates: np.ndarray, horizons: list[int]) -> dict[str, pa.Table]:

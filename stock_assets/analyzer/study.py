@@ -116,7 +116,7 @@ class Desk:
 
     def survivorship(self, days: range) -> list[str]:
         panel, middle = self.market.panel, (days.start + days.stop) // 2
-        last_days = panel.day[np.flatnonzero(np.diff(panel.stock, append=-1))]
+        last_days = panel.day[panel.stock_edges[1:] - 1]
         if len(days) < _SURVIVAL_DAYS or ((days.start <= last_days) & (last_days < middle)).any():
             return []
         span = f"from {self.date_of(days.start)} to {self.date_of(middle)}"

@@ -6,9 +6,8 @@ import numpy as np
 
 from stock_assets.analyzer.backtest.account import LOG, TERMS, Book, Broker, Tape, simulate
 from stock_assets.analyzer.backtest.plans import Plan
-from stock_assets.analyzer.market.actions import ExDates, ex_dates
+from stock_assets.analyzer.market.actions import ExDates
 from stock_assets.analyzer.study import Desk
-from stock_assets.datasets.batches.columns import day_numbers
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import BOARDS
 from stock_assets.studies import Backtest
@@ -43,10 +42,8 @@ class Simulation:
         opens, closes = market.field("OPEN"), market.field("CLOSE")
         delisted, boards = np.full(len(panel.symbols), len(panel.days)), np.arange(len(BOARDS))
         if study.rules:
-            self.ex_dates, volume, blocked = ex_dates(market), market.field("VOLUME"), market.blocked
-            listed = market.query("SELECT symbol, delist_date FROM stock_list WHERE delist_date IS NOT NULL", {})
-            stocks, dates = market.stocks_of(listed["symbol"]), day_numbers(listed["delist_date"])
-            delisted[stocks[stocks >= 0]] = np.searchsorted(panel.days.astype(int), dates[stocks >= 0])
+            self.ex_dates, delisted = market.ex_dates, market.delisted
+            volume, blocked = market.field("VOLUME"), market.blocked
         else:
             opens, closes = opens * market.factor, closes * market.factor
             volume, blocked = np.zeros(0), np.zeros(0, np.int8)

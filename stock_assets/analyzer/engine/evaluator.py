@@ -10,6 +10,7 @@ from stock_assets.analyzer.engine.cross_sections import across_stocks
 from stock_assets.analyzer.engine.jit import THREADS
 from stock_assets.analyzer.engine.panel import Panel, Selection
 from stock_assets.analyzer.engine.program import Program, assemble
+from stock_assets.analyzer.engine.recursions import STRIDE
 from stock_assets.analyzer.engine.windows import SPARE_ROWS
 from stock_assets.analyzer.formula.graph import Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, Op
@@ -71,5 +72,5 @@ def _run(program: Program, columns: list[np.ndarray], spans: np.ndarray, results
     registers = _aligned_rows(len(program.constants) + program.registers, longest)
     registers[: len(program.constants)] = np.array(program.constants)[:, None]
     slots = [*((column.ctypes.data, 8) for column in columns), *((row.ctypes.data, 0) for row in registers)]
-    spare = _aligned_rows(SPARE_ROWS, longest)
+    spare = _aligned_rows(SPARE_ROWS, longest + STRIDE)
     machine.run(program.code, program.options, np.array(slots, np.int64), spans, spare, results)

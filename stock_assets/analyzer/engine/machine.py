@@ -68,7 +68,7 @@ def _machine(sources: int) -> Any:
                 elif op < FIRST_RECURSIVE.value:
                     _over_window(op, a, b, w, options[step, 0], out, work)
                 elif op == Op.SMOOTH:
-                    recursions.smooth(a, options[step, 0], options[step, 1], out)
+                    recursions.smooth(a, options[step, 0], options[step, 1], out, work)
                 else:
                     recursions.accumulate(op, a, out)
         # numba's cache key covers this closure, so a change to a kernel in another file compiles it again.

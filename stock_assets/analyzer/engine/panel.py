@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from stock_assets.analyzer.engine.series import exchange
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -27,6 +29,11 @@ class Panel:
     def keys(self) -> np.ndarray:
         """They rise with the rows."""
         return self.key(self.stock, self.day)
+
+    @cached_property
+    def stock_edges(self) -> np.ndarray:
+        """Each stock's first row, and then the number of rows."""
+        return np.searchsorted(self.stock, np.arange(len(self.symbols) + 1, dtype=self.stock.dtype))
 
     def key(self, stock: np.ndarray, day: np.ndarray | int) -> np.ndarray:
         return stock.astype(np.int64) * (len(self.days) + 1) + day
@@ -95,16 +102,18 @@ class Selection:
         column[self.rows] = values
         return column
 
-    @cached_property
-    def _cells(self) -> np.ndarray:
-        day = self.panel.day[self.rows].astype(np.int64) - self.days.start
-        return day * len(self.panel.symbols) + self.panel.stock[self.rows]
-
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """The selected rows' values by day and stock, and NaN where there is no bar."""
         matrix = np.full((len(self.days), len(self.panel.symbols)), np.nan)
-        matrix.ravel()[self._cells] = values
+        self._exchange(np.ascontiguousarray(values, np.float64), matrix, True)
         return matrix
 
     def flatten(self, matrix: np.ndarray) -> np.ndarray:
-        return np.asarray(matrix.ravel()[self._cells])
+        values = np.empty(len(self))
+        self._exchange(values, matrix, False)
+        return values
+
+    def _exchange(self, values: np.ndarray, matrix: np.ndarray, to_matrix: bool) -> None:
+        # The kernel checks no bounds.
+        assert values.shape == (len(self),) and matrix.shape == (len(self.days), len(self.panel.symbols))
+        exchange(values, matrix, to_matrix, self.panel.stock, self.panel.day, self.first, self.end, self.days.start)

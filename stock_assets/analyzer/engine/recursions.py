@@ -4,33 +4,55 @@ import numpy as np
 from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel
+from stock_assets.analyzer.engine.windows import fill
 from stock_assets.analyzer.formula.operations import Op
+
+# `spare` has so many columns more than a series has bars.
+STRIDE = 16
 
 
 @kernel
-def smooth(x: ndarray, weight: float, seed: float, out: ndarray) -> None:
-    """y = weight * x + (1 - weight) * the y before. With no seed it starts at the first value.
+def _smooth_unbroken(x: ndarray, keep: float, seed: float, out: ndarray, spare: ndarray) -> None:
+    """It carries the gap y - x, so that a flat series stays exact. Each gap follows from the one STRIDE bars before
+    and the moves between them, summed in fours, so that every loop is vectorised."""
+    n, moves, fours, gaps = len(x), spare[0], spare[1], spare[2]
+    for row in range(3):
+        fill(spare[row][:STRIDE], 0.0)
+    moves[3] = keep * (seed - x[0]) if seed == seed else 0.0
+    for i in range(n - 1):
+        moves[i + 4] = keep * (x[i] - x[i + 1])
+    for i in range(n):
+        fours[i + 12] = moves[i + 3] + keep * (moves[i + 2] + keep * (moves[i + 1] + keep * moves[i]))
+    fade = keep**4
+    for i in range(n):
+        out[i] = fours[i + 12] + fade * (fours[i + 8] + fade * (fours[i + 4] + fade * fours[i]))
+    fade = fade**4
+    for i in range(n):
+        gaps[i + STRIDE] = fade * gaps[i] + out[i]
+    for i in range(n):
+        out[i] = x[i] + gaps[i + STRIDE]
 
-    It carries y - x, so that a flat series stays exact, and takes two bars at a step, which halves the waiting.
-    """
-    keep, last, gap = 1 - weight, seed, 0.0
-    i, n, one = np.uint64(0), np.uint64(len(x)), np.uint64(1)
-    while i < n:
-        value = x[i]
-        if not abs(value) < np.inf:
-            out[i] = nan
-            i += one
-            continue
-        pull = keep * (last - value) if last == last else 0.0
-        out[i] = value + (keep * gap + pull)
-        i += one
-        if i < n and abs(x[i]) < np.inf:
-            last = x[i]
-            gap = keep * keep * gap + keep * (pull + (value - last))
-            out[i] = last + gap
-            i += one
-        else:
-            last, gap = value, keep * gap + pull
+
+@kernel
+def smooth(x: ndarray, weight: float, seed: float, out: ndarray, spare: ndarray) -> None:
+    """y = weight * x + (1 - weight) * the y before. With no seed it starts at the first value."""
+    first, count = 0, 0
+    while first < len(x) and not abs(x[first]) < np.inf:
+        out[first], first = nan, first + 1
+    for i in range(len(x)):
+        count += abs(x[i]) < np.inf
+    if count and first + count == len(x):
+        _smooth_unbroken(x[first:], 1 - weight, seed, out[first:], spare)
+    elif count:
+        values, smoothed, count = spare[3], spare[4], 0
+        for i in range(len(x)):
+            values[count] = x[i]
+            count += abs(x[i]) < np.inf
+        _smooth_unbroken(values[:count], 1 - weight, seed, smoothed, spare)
+        count = 0
+        for i in range(len(x)):
+            out[i] = smoothed[count] if abs(x[i]) < np.inf else nan
+            count += abs(x[i]) < np.inf
 
 
 @kernel

@@ -19,27 +19,23 @@ def running_product(steps: ndarray, edges: ndarray) -> ndarray:
 
 
 @entry
-def unit_ranks(values: ndarray, order: ndarray) -> ndarray:
-    """Ranks, centred and scaled so that the dot product of two is their correlation. Ties share a rank."""
-    n, start, squares = len(values), 0, 0.0
-    ranks = np.empty(n)
-    for end in range(1, n + 1):
-        if end == n or values[order[end]] != values[order[start]]:
-            rank = (start + end - n) / 2
-            squares += (end - start) * rank * rank
-            for place in range(start, end):
-                ranks[order[place]] = rank
-            start = end
-    ranks *= 1 / np.sqrt(squares)
-    return ranks
-
-
-@entry
-def quantile_groups(values: ndarray, order: ndarray, groups: int) -> ndarray:
-    """From 0 for the lowest. Ties stay together, in the lower group."""
-    labels, group = np.empty(len(values), np.intp), 0
-    for place in range(len(values)):
-        if place and values[order[place]] != values[order[place - 1]]:
-            group = (place * groups - 1) // (len(values) - 1)
-        labels[order[place]] = group
-    return labels
+def exchange(
+    values: ndarray,
+    matrix: ndarray,
+    to_matrix: bool,
+    stock: ndarray,
+    day: ndarray,
+    first: ndarray,
+    end: ndarray,
+    top: int,
+) -> None:
+    """Copies between runs of rows and a matrix by day and stock, whose first day is `top`."""
+    place = 0
+    for series in range(len(first)):
+        column, days = stock[first[series]], day[first[series] : end[series]]
+        for i in range(len(days)):
+            if to_matrix:
+                matrix[days[i] - top, column] = values[place + i]
+            else:
+                values[place + i] = matrix[days[i] - top, column]
+        place += len(days)

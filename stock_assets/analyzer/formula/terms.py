@@ -73,14 +73,12 @@ class Term:
         if power == self.power or self.constant == 0:
             return replace(self, power=power)
         scale = factor.apply(Op.POWER, self.like(abs(power - self.power)))
-        op, undoing = (Op.MULTIPLY, Op.DIVIDE) if power > self.power else (Op.DIVIDE, Op.MULTIPLY)
+        # Many terms share the one division.
+        by, undoing = (scale, self.like(1) / scale)[:: 1 if power > self.power else -1]
         # Undone exactly, so that a price is the one that traded.
-        operands = self.node.operands
-        if self.node.op == undoing and operands[1] is scale.node:
-            return Term(self.graph, operands[0], power)
-        if self.node.op == undoing == Op.MULTIPLY and operands[0] is scale.node:
-            return Term(self.graph, operands[1], power)
-        return self.apply(op, scale).scaling(power)
+        if self.node.op == Op.MULTIPLY and undoing.node in (operands := self.node.operands):
+            return Term(self.graph, operands[operands[0] is undoing.node], power)
+        return self.apply(Op.MULTIPLY, by).scaling(power)
 
     @property
     def level(self) -> "Term":

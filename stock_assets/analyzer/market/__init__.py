@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ from stock_assets.analyzer.engine.series import running_product
 from stock_assets.analyzer.formula.fields import FIELDS, TABLES
 from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.datasets.batches.columns import board_numbers, day_numbers
+
+if TYPE_CHECKING:
+    from stock_assets.analyzer.market.actions import ExDates
 
 Query = Callable[[str, dict[str, Any]], pa.Table]
 # In calendar days. Windows bridge a shorter stretch of missing bars, and start again after a longer one.
@@ -44,19 +47,21 @@ class Market:
         self._day_of_date[days] = np.arange(len(days))
         # Numbering the filled cells of a grid sorts the rows.
         is_filled = np.zeros((len(names), len(days)), bool)
-        is_filled[stock, self._day_of_date[dates]] = True
+        cells = stock * np.int64(len(days)) + self._day_of_date.take(dates)
+        is_filled.ravel()[cells] = True
         self._row_of_cell = np.full(is_filled.shape, -1, np.int32)
         self._row_of_cell[is_filled] = np.arange(table.num_rows, dtype=np.int32)
-        places = self._row_of_cell[stock, self._day_of_date[dates]]
+        places = self._row_of_cell.take(cells)
         order = np.empty_like(places)
         order[places] = np.arange(table.num_rows, dtype=np.int32)
         stock, dates = stock[order], dates[order]
         self.step, self.follows_gap, self.is_unadjusted = (np.asarray(column)[order] for column in table.columns[2:])
-        is_first = np.diff(stock, prepend=-1) != 0
-        is_after_hole = self.follows_gap & (np.diff(dates, prepend=0) > LONGEST_HOLE)
-        edges = np.append(np.flatnonzero(is_first | is_after_hole), len(stock))
+        after_gap = np.flatnonzero(self.follows_gap)
+        after_hole = after_gap[dates[after_gap] - dates[after_gap - 1] > LONGEST_HOLE]
+        edges = np.union1d(np.append(0, is_filled.sum(axis=1).cumsum()), after_hole)
         self.panel = Panel(names.to_pylist(), days.astype("datetime64[D]"), stock, self._day_of_date[dates], edges)
-        self._evaluator = Evaluator(self.panel, self.field)
+        # It holds no reference to the market, which would keep gigabytes alive until the next garbage collection.
+        self._evaluator = Evaluator(self.panel, self._columns.__getitem__)
 
     def rows_of(self, query: str) -> pa.Table:
         if self._only is None:
@@ -89,13 +94,28 @@ class Market:
 
     @cached_property
     def factor(self) -> np.ndarray:
-        return np.asarray(running_product(self.step, np.flatnonzero(np.diff(self.panel.stock, prepend=-1, append=-1))))
+        return np.asarray(running_product(self.step, self.panel.stock_edges))
 
     @cached_property
     def blocked(self) -> np.ndarray:
         from stock_assets.analyzer.market.tradability import blocked_at_open
 
         return blocked_at_open(self)
+
+    @cached_property
+    def ex_dates(self) -> "ExDates":
+        from stock_assets.analyzer.market.actions import ex_dates
+
+        return ex_dates(self)
+
+    @cached_property
+    def delisted(self) -> np.ndarray:
+        """For each stock, the place of the first day on which it is delisted, or the number of days."""
+        listed = self.query("SELECT symbol, delist_date FROM stock_list WHERE delist_date IS NOT NULL", {})
+        stocks, dates = self.stocks_of(listed["symbol"]), day_numbers(listed["delist_date"])
+        places = np.full(len(self.panel.symbols), len(self.panel.days))
+        places[stocks[stocks >= 0]] = np.searchsorted(self.panel.days.astype(int), dates[stocks >= 0])
+        return places
 
     @cached_property
     def nothing(self) -> np.ndarray:

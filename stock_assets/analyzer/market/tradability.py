@@ -7,11 +7,12 @@ from stock_assets.analyzer.market import Market
 NO_BUYING, NO_SELLING, LIMIT_UNKNOWN = 1, 2, 4
 HALF_A_FEN = 0.005
 NARROWEST_LIMIT = 0.05
+BLOCKING_FIELDS = ("OPEN", "HIGH", "LOW", "CLOSE", "UP_LIMIT", "DOWN_LIMIT", "LIMITS_KNOWN")
 
 
 def blocked_at_open(market: Market) -> np.ndarray:
     """Flags for each bar. An unknown limit is taken as reached if the open is the day's extreme, 5% or more away."""
-    market.load(["OPEN", "HIGH", "LOW", "CLOSE", "UP_LIMIT", "DOWN_LIMIT", "LIMITS_KNOWN"])
+    market.load(BLOCKING_FIELDS)
     field, opens = market.field, market.field("OPEN")
     flags = (opens > field("UP_LIMIT") - HALF_A_FEN) * np.int8(NO_BUYING)
     flags |= (opens < field("DOWN_LIMIT") + HALF_A_FEN) * np.int8(NO_SELLING)

@@ -1,0 +1,88 @@
+"""What the analysis benchmarks share: a home with the real TDX bars, and an environment for each peer.
+
+Both are made once, in the folder that `BENCHMARK_FOLDER` names, or else in `benchmarks/.work`.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import Cost, product, python, real_data
+
+import stock_assets
+from stock_assets.analyzer.study import Desk
+from stock_assets.orchestrator.steps.analysing import market_at
+
+FOLDER = Path(os.environ.get("BENCHMARK_FOLDER") or Path(__file__).parent / ".work")
+EXCHANGE = FOLDER / "exchange"
+PEERS = {
+    "qlib": ["pyqlib==0.9.7"],
+    "kunquant": ["KunQuant==0.1.12", "numpy"],
+    "talib": ["TA-Lib==0.8.3.post1", "numpy"],
+    "vectorbt": ["vectorbt==1.2.2"],
+    "alphalens": ["alphalens-reloaded==0.5.1"],
+    "pandas": ["pandas==3.1.2"],
+}
+_FILES = ("tdx_vipdoc_2023", "tdx_gbbq/2021/gbbq", "financials/baostock", "reference/baostock_2023")
+
+
+def build_home() -> Cost:
+    """Returns the cost of the refresh."""
+    path = FOLDER / "home.partial"
+    for old in (path, FOLDER / "home"):
+        shutil.rmtree(old, ignore_errors=True)
+    product(path, "import", *(real_data() / name for name in (*_FILES, "reference/index/000300.SH_daily.csv")))
+    cost = product(path, "refresh")
+    path.rename(FOLDER / "home")
+    return cost
+
+
+def home() -> Path:
+    if not (FOLDER / "home").exists():
+        build_home()
+    return FOLDER / "home"
+
+
+def loaded() -> Desk:
+    work = stock_assets.connect(home())._work()
+    platform = work.platform
+    market = market_at(work, platform.store.catalog.version(), platform.last_finished_day)
+    return Desk(market, {}, platform.rulebook, platform.calendar)
+
+
+def adjusted(desk: Desk) -> dict[str, np.ndarray]:
+    market = desk.market
+    prices = {name: market.field(name.upper()) * market.factor for name in ("open", "high", "low", "close")}
+    return prices | {"volume": market.field("VOLUME") / market.factor, "amount": market.field("AMOUNT")}
+
+
+def hand_over(**arrays: np.ndarray) -> None:
+    shutil.rmtree(EXCHANGE, ignore_errors=True)
+    EXCHANGE.mkdir(parents=True)
+    np.savez(EXCHANGE / "inputs.npz", **arrays)
+
+
+def _peer(name: str, repeats: int, *arguments: str) -> Cost:
+    environment = FOLDER / "environments" / name
+    if not (environment / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([environment / "bin/pip", "install", "--quiet", *PEERS[name]], check=True)
+        (environment / "ready").touch()
+    script = Path(__file__).parent / "peers" / f"with_{name}.py"
+    return python(script, EXCHANGE, repeats, *arguments, interpreter=environment / "bin/python")
+
+
+def peer(name: str, repeats: int, *arguments: str) -> tuple[float, dict[str, np.ndarray]]:
+    """Its warm CPU time, and its outputs."""
+    cpu = float(_peer(name, repeats, *arguments).output.split()[-1])
+    with np.load(EXCHANGE / "outputs.npz") as outputs:
+        return cpu, dict(outputs)
+
+
+def cold(ours: Cost, name: str, *arguments: str) -> None:
+    """Whole processes. Ours reads the store, and the peer reads arrays that are ready for it."""
+    theirs = _peer(name, 0, *arguments)
+    print(f"  cold: {ours.cpu:.1f} against {theirs.cpu:.1f} CPU s")

@@ -1,0 +1,31 @@
+"""A factor's IC and quantile returns, against alphalens-reloaded. Ours is the whole study, from the formula on."""
+
+import numpy as np
+from arena import adjusted, cold, hand_over, home, loaded, peer
+from harness import lead, product
+from peers.timing import warm
+
+from stock_assets.analyzer import factor
+from stock_assets.studies import Factor
+
+FORMULA, HORIZONS = "MA(AMOUNT, 5) / MA(AMOUNT, 20)", [1, 5, 10]
+desk = loaded()
+panel = desk.market.panel
+every_bar = panel.select(range(len(panel.days)))
+nodes = [desk.library().node(text) for text in (FORMULA, "FILL(LIMIT_UP OR LIMIT_DOWN, 0)")]
+values, is_at_limit = desk.market.evaluate(nodes, every_bar)
+hand_over(
+    days=panel.days,
+    factor=every_bar.matrix(np.where(is_at_limit == 1, np.nan, values)),
+    close=every_bar.matrix(adjusted(desk)["close"]),
+)
+theirs, outputs = peer("alphalens", 1)
+found, ours = warm(lambda: factor.run(desk, Factor(formula=FORMULA, horizons=HORIZONS, prices="close")), 3)
+
+ic = found.tables["ic"].to_pandas().set_index("trade_date").loc[outputs["days"].tolist()].iloc[:, 1:]
+daily = found.tables["daily_quantiles"].to_pandas().pivot(index=["trade_date", "quantile"], columns="horizon")
+errors = [np.abs(ic.to_numpy() - outputs["ic"]).max(), np.abs(daily.dropna().to_numpy() / 100 - outputs["gains"]).max()]
+print(f"On {len(ic):,} days, IC is within {errors[0]:.0e} and quantile returns within {errors[1]:.0e}")
+assert max(errors) < 1e-9
+lead(f"Factor evaluation on {len(panel):,} bars, alphalens-reloaded", ours, theirs, 20)
+cold(product(home(), "factor", FORMULA, "--prices", "close", "--horizons", "1,5,10"), "alphalens")

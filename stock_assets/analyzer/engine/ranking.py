@@ -1,0 +1,104 @@
+"""Kernels that rank the stocks of one day."""
+
+import numpy as np
+from numpy import ndarray
+
+from stock_assets.analyzer.engine.jit import entry
+
+# The places take the lowest bits of a key, which leaves room for 65,536 stocks.
+_PLACES = 2**16 - 1
+
+
+@entry
+def _keys(values: ndarray) -> ndarray:
+    bits, keys = values.view(np.int64), np.empty(values.shape, np.int64)
+    for row in range(len(values)):
+        for place in range(values.shape[1]):
+            ordered = bits[row, place] ^ ((bits[row, place] >> 63) & (2**63 - 1))
+            keys[row, place] = (ordered & ~_PLACES) | place
+    return keys
+
+
+@entry
+def _places(keys: ndarray, values: ndarray) -> None:
+    """Values that differ only in the bits that the places took are put in order here."""
+    for row in range(len(keys)):
+        order, own, highest = keys[row], values[row], -np.inf
+        for end in range(len(order)):
+            place, at = order[end] & _PLACES, end
+            value = own[np.uint64(place)]
+            if value < highest:
+                while at and own[order[at - 1]] > value:
+                    order[at], at = order[at - 1], at - 1
+            else:
+                highest = value
+            order[np.uint64(at)] = place
+
+
+def sorting_orders(values: ndarray) -> ndarray:
+    """`argsort` of each row, which has no NaN. Sorting keys that carry their places is several times as fast."""
+    if values.shape[1] > _PLACES:
+        return values.argsort()
+    keys: ndarray = _keys(values)
+    keys.sort()
+    _places(keys, values)
+    return keys
+
+
+@entry
+def unit_ranks(values: ndarray, order: ndarray) -> ndarray:
+    """Ranks, centred and scaled so that the dot product of two is their correlation. Ties share a rank."""
+    n, start, squares = len(values), 0, 0.0
+    ranks = np.empty(n)
+    while start < n:
+        end, value = start + 1, values[np.uint64(order[start])]
+        while end < n and values[np.uint64(order[np.uint64(end)])] == value:
+            end += 1
+        rank = (start + end - n) / 2
+        squares += (end - start) * rank * rank
+        while start < end:
+            ranks[np.uint64(order[np.uint64(start)])], start = rank, start + 1
+    scale = 1 / np.sqrt(squares)
+    for place in range(n):
+        ranks[place] *= scale
+    return ranks
+
+
+@entry
+def quantile_groups(values: ndarray, order: ndarray, groups: int) -> ndarray:
+    """From 0 for the lowest. Ties stay together, in the lower group."""
+    labels, group = np.empty(len(values), np.intp), 0
+    for place in range(len(values)):
+        if place * groups > (group + 1) * (len(values) - 1) and values[order[place]] != values[order[place - 1]]:
+            group = (place * groups - 1) // (len(values) - 1)
+        labels[np.uint64(order[place])] = group
+    return labels
+
+
+@entry
+def values_and_gains(values: ndarray, prices: ndarray, day: int, ends: ndarray) -> tuple[ndarray, ndarray]:
+    """The stocks that have a value, and a row of those values over a row of their gains up to each end."""
+    stocks, count = np.empty(len(values), np.uint64), 0
+    for stock in range(len(values)):
+        stocks[count] = stock
+        count += values[stock] == values[stock]
+    rows, start = np.empty((1 + len(ends), count)), np.empty(count)
+    for place in range(count):
+        rows[0, place], start[place] = values[stocks[place]], prices[day, stocks[place]]
+    for row in range(len(ends)):
+        gains, later = rows[1 + row], prices[ends[row]]
+        for place in range(count):
+            gains[place] = later[stocks[place]] / start[place] - 1
+    return stocks[:count].view(np.int64), rows
+
+
+@entry
+def group_sums(groups: ndarray, rows: ndarray, count: int) -> ndarray:
+    """The size of each group, over its sum of each row."""
+    sums = np.zeros((1 + len(rows), count))
+    for place in range(len(groups)):
+        group = np.uint64(groups[place])
+        sums[0, group] += 1
+        for row in range(len(rows)):
+            sums[1 + row, group] += rows[row, place]
+    return sums
