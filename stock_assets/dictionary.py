@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from stock_assets.analyzer.formula.fields import FIELDS, SHORTHANDS
+from stock_assets.analyzer.formula.functions import FUNCTIONS, OTHER_NAMES
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.storage.ledger import LEDGER_TABLES
@@ -21,7 +23,24 @@ def dictionary() -> str:
         sections += map(_dataset, in_layer(layer))
     for table in LEDGER_TABLES.values():
         sections += [f"## {table.name}", table.description, _columns(table.columns)]
-    return "\n\n".join(sections) + "\n"
+    return "\n\n".join((*sections, *_formula_names())) + "\n"
+
+
+def _formula_names() -> list[str]:
+    def spellings(name: str, others: dict[str, str]) -> str:
+        return ", ".join(f"`{other}`" for other, meaning in others.items() if meaning == name)
+
+    functions = [(f"`{n}({f.parameters})`", spellings(n, OTHER_NAMES), f.description) for n, f in FUNCTIONS.items()]
+    fields = [(f"`{name}`", spellings(name, SHORTHANDS), field.description) for name, field in FIELDS.items()]
+    fields += [(f"`{name}`", "", f"`{formula}`") for name, formula in SHORTHANDS.items() if formula not in FIELDS]
+    return [
+        "## Formula functions",
+        "N is a fixed number of bars, and `?` marks what may be left out. See [formulas](formulas.md).",
+        _table(("Function", "Also", "Gives"), functions),
+        "## Formula fields",
+        "A formula can also name the indicators of `technical` and the factors of `factors`.",
+        _table(("Field", "Also", "Meaning"), fields),
+    ]
 
 
 def _dataset(dataset: Dataset) -> str:
