@@ -15,6 +15,7 @@ desk = loaded()
 panel = desk.market.panel
 every_bar = panel.select(range(len(panel.days)))
 scores, bars = desk.market.evaluate([desk.library().node(RANK)], every_bar)[0], adjusted(desk)
+scores[desk.market.listings.is_unlisted] = np.nan
 hand_over(score=every_bar.matrix(scores), open=every_bar.matrix(bars["open"]), close=every_bar.matrix(bars["close"]))
 theirs, outputs = peer("vectorbt", 2)
 

@@ -16,7 +16,7 @@ nodes = [desk.library().node(text) for text in (FORMULA, "FILL(LIMIT_UP OR LIMIT
 values, is_at_limit = desk.market.evaluate(nodes, every_bar)
 hand_over(
     days=panel.days,
-    factor=every_bar.matrix(np.where(is_at_limit == 1, np.nan, values)),
+    factor=every_bar.matrix(np.where((is_at_limit == 1) | desk.market.listings.is_unlisted, np.nan, values)),
     close=every_bar.matrix(adjusted(desk)["close"]),
 )
 theirs, outputs = peer("alphalens", 1)

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from stock_assets.analyzer.formula.dialects import OTHER_NAMES
 from stock_assets.analyzer.formula.fields import FIELDS, SHORTHANDS
-from stock_assets.analyzer.formula.functions import FUNCTIONS, OTHER_NAMES
+from stock_assets.analyzer.formula.functions import FUNCTIONS
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.storage.ledger import LEDGER_TABLES

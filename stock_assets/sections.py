@@ -17,7 +17,8 @@ class Section(BaseModel):
 
 def _symbol(text: object, kinds: tuple[str, ...]) -> str:
     if kind_of(symbol := parse_symbol(str(text)) or "") not in kinds:
-        raise ValueError(f"{text!r} is not the symbol of any {' or '.join(kinds)}")
+        hint = f". The index is {symbol[:6]}.SH" * ("index" in kinds and symbol.startswith("000"))
+        raise ValueError(f"{text!r} is not the symbol of any {' or '.join(kinds)}{hint}")
     return symbol
 
 

@@ -12,7 +12,8 @@ whole_lists AS (
 lives AS (
     SELECT
         symbol, list_date, delist_date, last_seen,
-        coalesce(list_date, first_seen) AS first_day,
+        -- Before the Select tier opened, Beijing's stocks were quoted over the counter.
+        greatest(coalesce(list_date, first_seen), if(symbol LIKE '%.BJ', DATE '2020-07-27', NULL)) AS first_day,
         -- With no delisting date, it has gone by the first list of the whole market that lacks it.
         coalesce(delist_date, (SELECT min(list_day) FROM whole_lists WHERE list_day > coalesce(last_seen, list_date)),
             DATE '9999-12-31') AS gone_day

@@ -3,17 +3,32 @@
 from stock_assets.analyzer.formula.fields import FIELDS, TABLES
 from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.analyzer.formula.library import Library
+from stock_assets.analyzer.formula.lots import mixes_lots
 from stock_assets.datasets.factors import DATASET as FACTORS
 from stock_assets.errors import StockAssetsError
 from stock_assets.settings import Settings
 from stock_assets.studies import Backtest, Screen, Study
 
 
-def nodes_of(study: Study, settings: Settings) -> list[Node]:
-    """Raises what is wrong with its formulas. A sweep's names have their first values."""
+def _library(study: Study, settings: Settings) -> Library:
+    """A sweep's names have their first values."""
     swept = study.sweep if isinstance(study, Backtest) else {}
     constants = {name: values[0] for name, values in swept.items() if name.lower() not in ("top", "every")}
-    library = Library({**settings.factors, **constants})
+    return Library({**settings.factors, **constants})
+
+
+def cautions_of(study: Study, settings: Settings) -> list[str]:
+    library = _library(study, settings)
+    return [
+        f"In {text!r}, volume is in shares, where TDX has lots of 100. If you mean shares, write VOLUME."
+        for text in study.formulas
+        if mixes_lots(library, text)
+    ]
+
+
+def nodes_of(study: Study, settings: Settings) -> list[Node]:
+    """Raises what is wrong with its formulas."""
+    library = _library(study, settings)
     conditions = ("formula",) if isinstance(study, Screen) else ("entry", "exit", "where")
     for text in filter(None, (getattr(study, name, None) for name in conditions)):
         library.condition(text)
@@ -21,10 +36,10 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
 
 
 def tables_of(study: Study, settings: Settings) -> list[str]:
-    tables = {"kline", "reference_prices"}
+    tables = {"kline", "reference_prices", "stock_list"}
     tables |= {table for name in fields_of(nodes_of(study, settings)) for table in TABLES[FIELDS[name].origin]}
     if isinstance(study, Backtest):
-        tables |= {"index_kline", *(("price_limits", "corporate_actions", "stock_list") if study.rules else ())}
+        tables |= {"index_kline", *(("price_limits", "corporate_actions") if study.rules else ())}
     return sorted(tables | ({"price_limits"} if study.kind == "factor" else set()))
 
 

@@ -46,12 +46,14 @@ def score(factor: np.ndarray, prices: np.ndarray, horizons: Sequence[int], quant
         if len(stocks) < max(3, quantiles):
             continue
         orders = sorting_orders(rows)
+        if rows[0, orders[0, 0]] == rows[0, orders[0, -1]]:
+            continue
         ranks, groups = unit_ranks(rows[0], orders[0]), quantile_groups(rows[0], orders[0], quantiles)
         totals = group_sums(groups, rows[1:], quantiles)
         sizes[day], sums[day, : len(rows) - 1] = totals[0], totals[1:]
         is_top[day, stocks[orders[0, len(stocks) - int(sizes[day, -1]) :]]] = True
         for place, horizon in enumerate(horizons):
-            if day >= horizon and sizes[day - horizon, 0] and sizes[day, -1]:
+            if day >= horizon and sizes[day - horizon, 0]:
                 turnover[day, place] = 1 - np.count_nonzero(is_top[day - horizon] & is_top[day]) / sizes[day, -1]
             if day + horizon < days:
                 ic[day, place] = ranks @ unit_ranks(rows[1 + place], orders[1 + place])
@@ -72,6 +74,7 @@ def run(desk: Desk, study: Factor) -> Findings:
     ]
     if study.where:
         evaluated[0, evaluated[1] != 1] = np.nan
+    evaluated[0, market.listings.is_unlisted[selection.rows]] = np.nan
     factor, prices = _tradable(desk.market, selection, evaluated[0], study.prices)
     scores = score(factor, prices, horizons, study.quantiles)
     for hole in desk.long_holes(days) - days.start:
@@ -87,7 +90,12 @@ def run(desk: Desk, study: Factor) -> Findings:
     scored = np.flatnonzero(scores.stocks)
     summary = {"first_day": desk.date_of(days[scored[0]]), "last_day": desk.date_of(days[scored[-1]])}
     summary |= {"mean_stocks": scores.stocks[scored].mean()} | tables["decay"].to_pylist()[0]
-    return Findings(summary, tables, thin + desk.cautions(days, nodes) + desk.survivorship(days))
+    if uneven := np.count_nonzero(np.isnan(scores.returns[:, 0]).any(axis=1) & ~np.isnan(scores.market[:, 0])):
+        thin.append(
+            f"Ties leave a middle quantile empty on {uneven:,} days, so the quantiles' returns are of different days. "
+            "Compare `excess_pct`."
+        )
+    return Findings(summary, tables, thin + desk.cautions(days, nodes) + desk.universe_cautions(days))
 
 
 def _tradable(market: Market, selection: Selection, values: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:
@@ -130,6 +138,7 @@ def _tables(scores: Scores, dates: np.ndarray, horizons: list[int]) -> dict[str,
         "quantiles": table_of(
             horizon=np.take(horizons, each_horizon),
             quantile=each_quantile + 1,
+            days=np.isfinite(returns).sum(axis=0).ravel(),
             return_pct=np.nanmean(returns, axis=0).ravel(),
             excess_pct=np.nanmean(returns - 100 * scores.market[..., None], axis=0).ravel(),
         ),

@@ -17,14 +17,16 @@ def run(desk: Desk, study: Screen) -> Findings:
             taken = ("symbol", "trade_date", "name", *map(str.lower, shown.values()))
             shown.setdefault(term.level.node, f"({text})" if text.lower() in taken else text)
     verdicts, *values = desk.market.evaluate([formula.result.node, *shown], selection)
+    is_listed = ~desk.market.listings.is_unlisted[selection.rows]
+    verdicts[~is_listed] = 0
     undecided, cautions = int(np.isnan(verdicts).sum()), desk.cautions(days, [formula.result.node])
-    if undecided == len(selection):
+    if undecided == (stocks := int(is_listed.sum())) > 0:
         raise desk.no_value(study.formula, [formula.result.node], selection)
     if undecided:
         reason = desk.why_null([formula.result.node], selection)
-        cautions.append(f"{undecided:,} of {len(selection):,} stocks could not be judged, and are left out: {reason}.")
+        cautions.append(f"{undecided:,} of {stocks:,} stocks could not be judged, and are left out: {reason}.")
     labels = selection.labels()
     columns = {**labels, "name": desk.names(labels["symbol"], days[0])}
     hits = pa.table(columns | dict(zip(shown.values(), map(nullable, values), strict=True))).filter(verdicts == 1)
-    summary = {"day": desk.date_of(days[0]), "stocks": len(selection), "hits": hits.num_rows, "undecided": undecided}
-    return Findings(summary, {"hits": hits}, cautions)
+    summary = {"day": desk.date_of(days[0]), "stocks": stocks, "hits": hits.num_rows, "undecided": undecided}
+    return Findings(summary, {"hits": hits}, cautions + desk.universe_cautions(days))

@@ -114,7 +114,15 @@ class Desk:
             )
         return found
 
-    def survivorship(self, days: range) -> list[str]:
+    def universe_cautions(self, days: range) -> list[str]:
+        undated = len(self.market.listings.undated)
+        doubt = (
+            f"{undated:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though some "
+            "may be over-the-counter quotes. Import a stock list, or leave them out with NOT IS_BEIJING."
+        )
+        return [doubt] * bool(undated) + self._survivorship(days)
+
+    def _survivorship(self, days: range) -> list[str]:
         panel, middle = self.market.panel, (days.start + days.stop) // 2
         last_days = panel.day[panel.stock_edges[1:] - 1]
         if len(days) < _SURVIVAL_DAYS or ((days.start <= last_days) & (last_days < middle)).any():

@@ -109,6 +109,30 @@ def test_signals_fill_at_the_next_open_and_nothing_is_sold_on_the_day_it_was_bou
     ]
 
 
+def test_an_entry_that_costs_more_than_its_place_passes_the_place_on(bench):
+    bench.import_bars(*(flat_bar(s, day, price, price) for s, price in ((A, 900), (LOCKED, 10)) for day in WEEK[:2]))
+    bench.refresh()
+    result = bench.connect().backtest("C", entry="C > 0", exit="C < 0", top=1, cash=50_000)
+    assert result["holdings"].symbol.tolist() == [LOCKED] and result["refused"].reason[0] == "below_lot"
+    assert "Nothing was bought: no stock was chosen." in bench.connect().backtest(entry="C < 0", exit="C < 0").cautions
+
+
+@pytest.mark.parametrize(
+    ("dated", "start", "filled"),
+    [
+        (pd.Timestamp("2026-08-11 20:00", tz="UTC"), None, 13),
+        ("2026-08-11T15:00:00-04:00", None, 13),
+        (pd.Timestamp("2026-08-11", tz="Asia/Shanghai"), None, 12),
+        ("2026-08-15", "2026-08-15", 17),
+        ("2026-08-10", "2026-08-12", 13),
+        ("2026-07-31", None, 11),
+    ],
+)
+def test_weights_are_filled_once_they_are_known_in_china_and_the_test_has_begun(bench, dated, start, filled):
+    bench.import_bars(*(csv_bar(A, day) for day in DAYS))
+    assert rows(backtest(bench, {dated: {A: 0.5}}, start=start), "trades", "action") == [(filled, "buy")]
+
+
 def test_a_purchase_shrinks_to_the_cash(bench):
     bench.import_bars(*(csv_bar(A, day) for day in WEEK[:2]))
     result = backtest(bench, {WEEK[0]: {A: 1}}, cash=10_000)
@@ -164,6 +188,10 @@ def test_a_sweep_equals_its_separate_runs_and_walking_forward_chooses_from_the_p
         ({"rank": "C", "sweep": {"top": range(1, 600)}}, "limit of 500"),
         ({"rank": "MA(C, 900)"}, "takes 900 bars"),
         ({"weights": pd.DataFrame({"600007": [0.6], "600019": [0.6]}, [YEAR[0]])}, "more than 1"),
+        ({"rank": "C", "benchmark": "000905"}, "The index is 000905.SH"),
+        ({"rank": "C", "end": "2020-01-06"}, f"Its first are of {YEAR[0]}"),
+        ({"weights": pd.DataFrame([[YEAR[0], A, 1]], columns=["trade_date", "symbol", "w"])}, "no column weight"),
+        ({"weights": pd.DataFrame([[1, 1]], columns=["weight", "weight"])}, "column weight twice"),
         ({"weights": pd.DataFrame({"600007": [-0.1]}, [YEAR[0]])}, "negative"),
         ({"weights": pd.DataFrame({"601999": [0.1]}, [YEAR[0]])}, "no bars of 601999.SH"),
     ],

@@ -9,6 +9,7 @@ from stock_assets.analyzer.formula.alpha158 import ALPHA158
 from stock_assets.analyzer.formula.functions import FUNCTIONS
 from stock_assets.analyzer.formula.graph import ancestry
 from stock_assets.analyzer.formula.library import Library
+from stock_assets.analyzer.formula.lots import mixes_lots
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets_tests.support.formulas import evaluate
 
@@ -19,7 +20,13 @@ from stock_assets_tests.support.formulas import evaluate
         ("C / MA(C, 5) > 1.1", "close/ma(close,5)>1.1", "$close / Mean($close, 5) > 1.1", "Ｃ／ＭＡ（Ｃ，５）＞１．１"),
         ("HHV(H, 9)", "Max($high, 9)", "N := 3 * 3; {nine bars} 最高: HHV(H, N); // a comment"),
         ("C > O AND V > 20000", "(C > O) & (VOL > 2万)", "A := C > O;\r\nA && V > 2e4;"),
-        ("kdj_k", "KDJ.K"),
+        ("kdj_k", "KDJ.K", '"KDJ.K"', "K: kdj_k, COLORFF00FF, LINETHICK2;"),
+        ("rsi6", "RSI.RSI1"),
+        (
+            "RETURNS > 0 AND C - O >= 1",
+            "And(Gt($change, 0), Ge(Sub($close, $open), 1))",
+            "(RETURNS > 0) * (C - O >= 1)",
+        ),
     ],
 )
 def test_tdx_qlib_and_a_chinese_keyboard_mean_the_same(spellings):
@@ -48,7 +55,9 @@ def test_an_error_points_at_the_place_and_suggests_the_name():
         ("REF(C, -1)", "would read the future"),
         ("Ref($close, 2 - 3)", "would read the future"),
         ("ZIG(C, 5)", "reads the future"),
-        ("MA(C, V)", "fixed number"),
+        ("STD(C, V)", "fixed number"),
+        ("RSI(C, 6)", "Write rsi6 or rsi12 or rsi24, with no brackets"),
+        ("DRAWICON(C > O, L, 1)", "only draws"),
         ("MA(C, 2.5)", "whole number"),
         ("MA(C, 1e9)", "5,000"),
         ("SMA(C, 5)", "plain mean is MA"),
@@ -71,6 +80,20 @@ def test_an_error_points_at_the_place_and_suggests_the_name():
 def test_refusals(formula, message):
     with pytest.raises(StockAssetsError, match=message):
         Library().parse(formula)
+
+
+@pytest.mark.parametrize(
+    ("formula", "mixes"),
+    [
+        ("VOL > 100000", True),
+        ("C > AMOUNT / V / 100", True),
+        ("CAPITAL < 50万", True),
+        ("VOLUME > 100000 AND C > VWAP AND V > 0", False),
+        ("V > 2 * MA(V, 5) AND VOL / CAPITAL > 0.05 AND CORR(C, V, 5) > 0.5 AND IF(C > O, V, 0) > STD(V, 9)", False),
+    ],
+)
+def test_it_is_known_whether_lots_would_change_the_meaning(formula, mixes):
+    assert mixes_lots(Library(), formula) == mixes
 
 
 def test_the_users_names_build_on_one_another_but_not_on_themselves():

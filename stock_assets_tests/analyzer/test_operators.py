@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -64,6 +65,8 @@ WINDOWED = {
     "STDP(X, N)": statistics.pstdev,
     "VAR(X, N)": statistics.variance,
     "AVEDEV(X, N)": lambda x: mean([abs(each - mean(x)) for each in x]),
+    "SKEW(X, N)": lambda x: pd.Series(x).map(lambda each: float(each - mean(x))).skew() if len(set(x)) > 1 else NAN,
+    "KURT(X, N)": lambda x: pd.Series(x).map(lambda each: float(each - mean(x))).kurt() if len(set(x)) > 1 else NAN,
     "QUANTILE(X, N, 0.8)": lambda x: np.quantile(list(map(float, x)), 0.8),
     "QUANTILE(X, N, 0) + QUANTILE(X, N, 1)": lambda x: min(x) + max(x),
     "MEDIAN(X, N)": statistics.median,
@@ -89,6 +92,7 @@ WINDOWED = {
 @settings(max_examples=20)
 @given(PAIRS, st.integers(2, 13))
 def test_windows(formula, pair, n):
+    n = max(n, 4) if formula[:4] in ("SKEW", "KURT") else n
     used = pair if "Y," in formula and "EVERY" not in formula else pair[:1]
 
     def plain(end):
@@ -114,7 +118,15 @@ def defined(function):
     return plain
 
 
+def rounded(x, step, times="1"):
+    return float((Decimal(str(x)) * Decimal(times)).quantize(Decimal(step), ROUND_HALF_UP))
+
+
 POINTWISE = {
+    "CEILING(X) + 2 * INTPART(Y)": defined(lambda x, y: math.ceil(x) + 2 * math.trunc(y)),
+    "ROUND(X) + ROUND(Y, 1)": defined(lambda x, y: rounded(x, "1") + rounded(y, "0.1")),
+    "MOD(X, Y)": defined(lambda x, y: float(Decimal(str(x)) % Decimal(str(y)))),
+    "ZTPRICE(X, 0.1) + DTPRICE(Y, 0.05)": defined(lambda x, y: rounded(x, ".01", "1.1") + rounded(y, ".01", "0.95")),
     "X + Y * 2 - -X / Y": defined(lambda x, y: x + y * 2 + x / y),
     "ABS(X) + SIGN(Y)": defined(lambda x, y: abs(x) + np.sign(y)),
     "SQRT(X) + FLOOR(Y)": defined(lambda x, y: math.sqrt(x) + math.floor(y)),
@@ -159,7 +171,37 @@ def crossed(x, y, x_before, y_before):
     return 0 if x <= y or x_before > y_before else 1 + 0 * x * y * x_before * y_before
 
 
+def filtered(x, n):
+    flags = [value if value != value else value > 10.15 for value in x]
+    for place in range(len(flags)):
+        if flags[place] is True:
+            flags[place + 1 : place + 1 + n] = [0 * each for each in flags[place + 1 : place + 1 + n]]
+    return flags
+
+
+def weighted(x, weights, last=None):
+    for value, weight in zip(x, weights, strict=True):
+        if is_known := value == value and 0 <= weight <= 1:
+            last = value if last is None else weight * value + (1 - weight) * last
+        yield last if is_known else NAN
+
+
+def since_signal(function):
+    """Of Y, from the last bar on which X was high."""
+    return lambda x, y: (NAN if n != n else function(np.array(y[i - n : i + 1])) for i, n in enumerate(bars_since(x)))
+
+
 SEQUENTIAL = {
+    "VALUEWHEN(X > 10.15, Y)": since_signal(lambda y: y[0]),
+    "HHV(Y, BARSLAST(X > 10.15) + 1) - 2 * LLV(Y, BARSLAST(X > 10.15) + 1)": since_signal(
+        lambda y: y.max() - 2 * y.min()
+    ),
+    "N := BARSLAST(X > 10.15) + 1; MA(Y, N) + SUM(Y, N)": since_signal(lambda y: y.mean() + y.sum()),
+    "REF(X, -1 - ABS(Y))": lambda x, y: [NAN] * len(x),
+    "BARSLASTCOUNT(X < 10.15)": lambda x, y: bars_since(x),
+    "BARSCOUNT(X)": lambda x, y: np.cumsum(~np.isnan(x)),
+    "FILTER(X > 10.15, 3)": lambda x, y: filtered(x, 3),
+    "DMA(X, Y / 1000)": lambda x, y: weighted(x, np.divide(y, 1000)),
     "REF(X, 3)": lambda x, y: before(x, 3),
     "DELTA(X, 2)": lambda x, y: np.subtract(x, before(x, 2)),
     "CROSS(X, Y)": lambda x, y: map(crossed, x, y, before(x, 1), before(y, 1)),
@@ -219,6 +261,7 @@ AS_SHOWN = (
     "MA(C, 4) - EMA(C, 3)",
     "C > 10.15 AND C > REF(C, 2)",
     "MA(V, 3) + 100",
+    "VALUEWHEN(C > REF(C, 1), C) + DMA(C, 0.3) + SKEW(C, 4) + KURT(C, 4) + ROUND(MA(C, 3), 1) + MOD(C, 3)",
     "STD(LN(C), 3) + MA(LN(C), 3) + LN(MA(C * V, 2))",
     "SQRT(HHV(C, 3) * C) + SUM(C ^ 2, 2) + SLOPE(C, 3)",
     "IF(C > MA(C, 3), QUANTILE(C, 3, 0.3), 0) + CORR(C, V, 3)",
@@ -256,6 +299,14 @@ def test_a_flat_window_is_exactly_flat_whatever_came_before():
 
 def test_rounding_does_not_decide_a_comparison():
     assert of("X / REF(X, 1) - 1 >= 0.1", [1.1 * 3, 3.63, 10, 11])[1::2].tolist() == [1, 1]
+
+
+def test_a_fen_is_a_fen_at_any_price():
+    fen = np.arange(100, 260_000, 7)
+    bars = {"OPEN": fen / 100, "CLOSE": (fen + 1) / 100, "ADJ_FACTOR": np.full(len(fen), 7.3091)}
+    assert evaluate("C - O = 0.01 AND C - O - 0.01 = 0 AND FLOOR((C - O) * 100) = 1", **bars).all()
+    assert (evaluate("RANK(C - O, 3)", **bars)[2:] == 2 / 3).all()
+    assert len(np.unique(evaluate("RANK(C - O)", **{name: each[:, None] for name, each in bars.items()}))) == 1
 
 
 def test_no_window_reaches_into_another_stock():

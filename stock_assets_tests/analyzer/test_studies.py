@@ -1,6 +1,7 @@
 """Screens, factor evaluation and correlation, against pandas."""
 
 import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,33 @@ def test_ic_quantiles_and_turnover_equal_pandas(year, prices):
     assert result["quantiles"].return_pct.tolist() == pytest.approx(expected)
     new = (top & ~top.shift(5, fill_value=False)).sum(axis=1) / top.sum(axis=1)
     assert result.summary["turnover_pct"] == pytest.approx(100 * new.iloc[10:].mean())
+
+
+def test_a_factor_of_two_values_sets_one_against_the_other_on_every_day(year):
+    connection, formula = year.connect(), "C > MA(C, 20)"
+    factor = wide(connection.compute({"f": f"IF(FILL(LIMIT_UP OR LIMIT_DOWN, 0), -1, {formula})"}), "f")
+    price = wide(connection.bars(adjust="hfq"), "close").ffill()
+    low, high = ((price.shift(-1) / price - 1).where(factor == each).mean(axis=1) for each in (0, 1))
+    result = connection.factor(formula, horizons=1, prices="close")
+    assert result.summary["spread_pct"] == pytest.approx(100 * (high - low).mean())
+    assert result["quantiles"].days.tolist() == [(high - low).count(), 0, 0, 0, (high - low).count()]
+    assert any("Ties leave" in caution for caution in result.cautions)
+
+
+def test_over_the_counter_quotes_of_beijing_stocks_take_no_part(bench):
+    days = [date(2020, 7, day) for day in (23, 24, 27, 28, 29)]
+    early, late = "920001.BJ", "920002.BJ"
+    bench.import_bars(*(csv_bar(symbol, day) for symbol in (STOCKS[0], early, late) for day in days))
+    bench.import_text("stock_basic.csv", "ts_code,name,list_date", f"{late},模拟,20200728")
+    bench.refresh()
+    connection = bench.connect()
+    for day, listed in zip(days[1:], ([], [early], [early, late]), strict=False):
+        assert connection.screen("C > 0", day)["hits"].symbol.tolist() == [STOCKS[0], *listed]
+        assert connection.universe(day).symbol.tolist() == [STOCKS[0], *listed]
+    result = connection.backtest("C", top=3, every=1)
+    bought = result["trades"].groupby("symbol").trade_date.min().dt.day
+    assert bought.to_dict() == {STOCKS[0]: 24, early: 28, late: 29}
+    assert any(caution.startswith("1 Beijing stocks have no listing date") for caution in result.cautions)
 
 
 def test_a_stock_that_opens_at_its_limit_or_is_suspended_is_not_scored(bench):

@@ -26,19 +26,27 @@ def run(desk: Desk, study: Backtest, weights: pa.Table | None = None) -> Finding
     days, simulation = desk.days(study.start, study.end), Simulation(desk, study)
     index = index_closes(desk.market, study.benchmark or desk.market.benchmark)
     if weights is not None:
-        from stock_assets.analyzer.backtest.weights import weights_plan
-
-        plan = weights_plan(desk, weights, days)
-        findings = _findings(simulation, plan, range(int(plan.rebalances[0]), days.stop), index)
-        findings.tables["weights"] = weights
-        findings.cautions += desk.cautions(range(int(plan.rebalances[0]), days.stop), stocks=np.unique(plan.stock))
-        return findings
+        return _followed(simulation, weights, days, index)
     sweep = Sweep(desk, study, days)
     if study.sweep:
         findings = _swept(simulation, sweep, index)
     else:
         findings = _findings(simulation, sweep.plan({}, sweep.days), sweep.days, index)
-    findings.cautions += sweep.cautions + desk.cautions(sweep.days, sweep.nodes) + desk.survivorship(sweep.days)
+    findings.cautions += sweep.cautions + desk.cautions(sweep.days, sweep.nodes) + desk.universe_cautions(sweep.days)
+    return findings
+
+
+def _followed(simulation: Simulation, weights: pa.Table, days: range, index: np.ndarray) -> Findings:
+    from stock_assets.analyzer.backtest.weights import weights_plan
+
+    desk, start = simulation.desk, simulation.study.start
+    # A start on a weekend decides then, and so trades on Monday.
+    is_closed = bool(start and days.start and start < desk.date_of(days.start))
+    plan, cautions = weights_plan(desk, weights, range(days.start - is_closed, days.stop))
+    days = range(int(plan.rebalances[0]), days.stop)
+    findings = _findings(simulation, plan, days, index)
+    findings.tables["weights"] = weights
+    findings.cautions += cautions + desk.cautions(days, stocks=np.unique(plan.stock))
     return findings
 
 
@@ -122,9 +130,14 @@ def _cautions(simulation: Simulation, plan: Plan, outcome: Run, index: np.ndarra
         "orders were too small for one lot. Raise `cash`, or hold fewer stocks": (
             (log["event"] == SUSPENDED + REASONS.index("below_lot")).sum()
         ),
-        f"days have no bar of the benchmark, {simulation.study.benchmark or market.benchmark}": np.isnan(index).sum(),
+        f"days have no bar of the benchmark, {simulation.study.benchmark or market.benchmark}. Beta and the "
+        "information ratio leave them out": np.isnan(index).sum(),
     }
     found = [f"{count:,} {what}." for what, count in counted.items() if count]
+    if not (log["event"] < SUSPENDED).any():
+        found.append(
+            "Nothing was bought: " + ("every order was refused." if len(log["event"]) else "no stock was chosen.")
+        )
     if len(plan.skipped):
         found.append(
             f"Nothing could be ranked on {describe_days(map(desk.date_of, plan.skipped), 3)}: holdings were kept."

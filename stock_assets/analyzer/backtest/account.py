@@ -229,8 +229,13 @@ def simulate(tape: Tape, broker: Broker, orders: Orders, book: Book, first: int,
                 stock = orders.stocks[line]
                 if not is_listed[stock]:
                     _mark(tape, book, day, stock, tape.open)
-                    _order(tape, broker, book, day, stock, orders.weights[line] * equity, np.bool_(False))
-                    traded[wanted], wanted, taken = stock, wanted + 1, taken + 1
+                    value = orders.weights[line] * equity
+                    _order(tape, broker, book, day, stock, value, np.bool_(False))
+                    traded[wanted], wanted = stock, wanted + 1
+                    # Other refusals are not known until the open, too late to order another stock.
+                    taken += not (
+                        broker.has_rules and value / book.price[stock] + 1e-7 < tape.terms[day, tape.boards[stock], 0]
+                    )
 
         for stock in traded[:wanted]:
             if not is_listed[stock]:

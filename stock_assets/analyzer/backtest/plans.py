@@ -11,6 +11,8 @@ from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.study import Desk
 from stock_assets.studies import Backtest
 
+_SPARE_ENTRIES = 100
+
 
 def _none() -> np.ndarray:
     return np.zeros(0, np.int64)
@@ -77,11 +79,13 @@ class Signals:
                 skipped.append(day)
                 continue
             is_eligible = ~np.isnan(values["rank"]) & (values.get("where", 1) == 1)
+            is_eligible &= ~self._market.listings.is_unlisted.take(rows)
             if by_signal:
                 is_eligible &= (values["entry"] == 1) & (values["exit"] != 1)
                 exits.append(rows[values["exit"] == 1])
-            # Entries pass over the stocks already held, of which there are at most `top`.
-            chosen[day] = stocks[is_eligible][_best(values["rank"][is_eligible], 2 * top if by_signal else top)]
+            # Entries pass over the stocks already held, of which there are at most `top`, and those that cost too much.
+            count = 2 * top + _SPARE_ENTRIES if by_signal else top
+            chosen[day] = stocks[is_eligible][_best(values["rank"][is_eligible], count)]
         decided, picks = np.array(list(chosen), np.int64), np.concatenate([_none(), *chosen.values()])
         return Plan(
             decided.repeat([len(each) for each in chosen.values()]) if chosen else decided,

@@ -1,5 +1,7 @@
 """A user's frame of weights."""
 
+import re
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pyarrow as pa
 from stock_assets.analyzer.backtest.plans import Plan
 from stock_assets.analyzer.study import Desk
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.clock import TIMEZONE
 from stock_assets.market.dates import parse_day
 from stock_assets.market.symbols import kind_of, parse_symbol
 
@@ -30,11 +33,21 @@ def _stock(text: str) -> str | None:
     return symbol if symbol and kind_of(symbol) == "stock" else None
 
 
+def _day(text: str) -> date | None:
+    if not re.search(r":\d\d(\.\d+)?(Z|[-+]\d\d:?\d\d)$", text):
+        return parse_day(text)
+    # An evening in another zone is already the next day in China.
+    moment = pd.to_datetime(text, errors="coerce", format="ISO8601")
+    return None if pd.isna(moment) else moment.tz_convert(TIMEZONE).date()
+
+
 def weights_table(frame: Any) -> pa.Table:
     """From the columns `trade_date, symbol, weight`, or from a row for each day and a column for each stock."""
     if not isinstance(frame, pd.DataFrame):
         raise StockAssetsError("The weights must be a pandas DataFrame.")
-    if "weight" in frame.columns:
+    if len(twice := frame.columns[frame.columns.duplicated()]):
+        raise StockAssetsError(f"The weights have the column {twice[0]} twice.")
+    if {"weight", "symbol"} & {*frame.columns, *frame.index.names}:
         frame = frame.reset_index(drop=set(_COLUMNS) <= set(frame.columns))
         if lacking := set(_COLUMNS) - set(frame.columns):
             raise StockAssetsError(f"The weights have no column {min(lacking)}. They take {', '.join(_COLUMNS)}.")
@@ -43,7 +56,7 @@ def weights_table(frame: Any) -> pa.Table:
         cells = frame.index.repeat(frame.shape[1]), np.tile(frame.columns, len(frame)), frame.to_numpy().ravel()
         frame = pd.DataFrame(dict(zip(_COLUMNS, cells, strict=True)))
     frame = frame[_COLUMNS].dropna(subset="weight")
-    days = _parsed(frame.trade_date, lambda text: parse_day(text.partition("+")[0]), "a date")
+    days = _parsed(frame.trade_date, _day, "a date")
     frame = frame.assign(
         trade_date=days,
         symbol=_parsed(frame.symbol, _stock, "the symbol of an A share"),
@@ -66,15 +79,17 @@ def weights_table(frame: Any) -> pa.Table:
     return pa.Table.from_pandas(frame, schema, preserve_index=False).replace_schema_metadata()
 
 
-def weights_plan(desk: Desk, weights: pa.Table, days: range) -> Plan:
+def weights_plan(desk: Desk, weights: pa.Table, days: range) -> tuple[Plan, list[str]]:
     """Each day's weights are filled at the first open after it. Where several share that open, the last stands."""
     panel, dates = desk.market.panel, weights["trade_date"].to_numpy()
-    day = np.searchsorted(panel.days, dates, "right") - 1
-    is_kept = (dates == dates[np.searchsorted(day, day, "right") - 1]) & (day >= days.start) & (day < days.stop - 1)
+    day = (np.searchsorted(panel.days, dates, "right") - 1).clip(days.start)
+    is_kept = (dates == dates[np.searchsorted(day, day, "right") - 1]) & (day < days.stop - 1)
     if not is_kept.any():
-        raise StockAssetsError(f"No weights are dated from {desk.date_of(days[0])} to before {desk.date_of(days[-1])}.")
+        raise StockAssetsError(f"No weights are dated before the last day, {desk.date_of(days[-1])}.")
     is_held = is_kept & (weights["weight"].to_numpy() > 0)
     symbols = weights["symbol"].filter(is_held)
     desk.stocks(symbols.unique().to_pylist())
-    stocks = desk.market.stocks_of(symbols)
-    return Plan(day[is_held], stocks, weights["weight"].to_numpy()[is_held], np.unique(day[is_kept]))
+    stocks, oldest = desk.market.stocks_of(symbols), dates[is_kept][0]
+    plan = Plan(day[is_held], stocks, weights["weight"].to_numpy()[is_held], np.unique(day[is_kept]))
+    late = f"The weights of {oldest} are older than the first day, and are filled on {desk.date_of(days[1])}."
+    return plan, [late] * bool(oldest < panel.days[days.start])

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from stock_assets.analyzer.engine.pointwise import SAME
 from stock_assets.analyzer.formula.graph import Node
 from stock_assets.analyzer.formula.operations import Op
 
 # The median absolute deviation of a normal distribution, in standard deviations.
 _NORMAL_MAD = 0.6744897501960817
-# Ranks ignore the last twelve bits, so that rounding does not break ties.
-_NOISE_BITS = 12
 
 
 def average_ranks(values: np.ndarray) -> np.ndarray:
@@ -16,7 +15,7 @@ def average_ranks(values: np.ndarray) -> np.ndarray:
     order = np.argsort(values)
     ordered = values[order]
     is_new = np.ones(len(values) + 1, bool)
-    np.greater(ordered[1:] - ordered[:-1], np.abs(ordered[1:]) * 2.0 ** (_NOISE_BITS - 56), out=is_new[1:-1])
+    np.greater(ordered[1:] - ordered[:-1], np.abs(ordered[1:]) * SAME, out=is_new[1:-1])
     edges = np.flatnonzero(is_new)
     ranks = np.empty(len(values))
     ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))

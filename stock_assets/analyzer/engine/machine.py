@@ -38,7 +38,7 @@ def _over_window(op: int, a: ndarray, b: ndarray, w: int, option: float, result:
     elif op in (Op.SQUARES.value, Op.TREND.value, Op.PRODUCTS.value):
         windows.moment(op, a, b, w, out, spare)
     elif op == Op.DEVIATION:
-        windows.deviation(a, b[w - 1 :], w, out)
+        windows.deviation(a, b[w - 1 :], w, option, out)
     elif op == Op.AGE_OF_HIGHEST:
         windows.age_of_highest(a, w, option == 1, out, spare)
     elif op == Op.RANK:
@@ -69,8 +69,10 @@ def _machine(sources: int) -> Any:
                     _over_window(op, a, b, w, options[step, 0], out, work)
                 elif op == Op.SMOOTH:
                     recursions.smooth(a, options[step, 0], options[step, 1], out, work)
+                elif op == Op.VARYING:
+                    recursions.varying(int(options[step, 0]), a, b, out)
                 else:
-                    recursions.accumulate(op, a, out)
+                    recursions.accumulate(op, a, b, options[step, 0], out)
         # numba's cache key covers this closure, so a change to a kernel in another file compiles it again.
         return sources
 

@@ -6,8 +6,8 @@ from numpy import nan, ndarray
 from stock_assets.analyzer.engine.jit import kernel
 from stock_assets.analyzer.formula.operations import Op
 
-# Values that are this close, relatively, are equal. Otherwise rounding would decide whether 11 / 10 reaches 1.1.
-SAME = 1e-13
+# Values that are this close, relatively, are equal. Otherwise rounding would decide whether 1700.01 - 1700 is a fen.
+SAME = 1e-10
 
 
 @kernel
@@ -94,7 +94,7 @@ def pointwise(op: int, a: ndarray, b: ndarray, c: ndarray, out: ndarray) -> None
             out[i] = finite(np.exp(a[i]))
     elif op == Op.FLOOR:
         for i in range(n):
-            out[i] = np.floor(a[i] + SAME * abs(a[i]))
+            out[i] = np.floor(a[i] + min(SAME * abs(a[i]), 1e-6))
     else:
         for i in range(n):
             out[i] = finite(a[i])

@@ -66,12 +66,15 @@ def unit_ranks(values: ndarray, order: ndarray) -> ndarray:
 
 @entry
 def quantile_groups(values: ndarray, order: ndarray, groups: int) -> ndarray:
-    """From 0 for the lowest. Ties stay together, in the lower group."""
+    """From 0 for the lowest. Ties stay together, in the lower group, but the highest value is always in the top one."""
     labels, group = np.empty(len(values), np.intp), 0
     for place in range(len(values)):
         if place * groups > (group + 1) * (len(values) - 1) and values[order[place]] != values[order[place - 1]]:
             group = (place * groups - 1) // (len(values) - 1)
         labels[np.uint64(order[place])] = group
+    place = len(values) - 1
+    while place >= 0 and values[order[place]] == values[order[-1]]:
+        labels[order[place]], place = groups - 1, place - 1
     return labels
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel
+from stock_assets.analyzer.engine.pointwise import greater
 from stock_assets.analyzer.engine.windows import fill
 from stock_assets.analyzer.formula.operations import Op
 
@@ -56,13 +57,36 @@ def smooth(x: ndarray, weight: float, seed: float, out: ndarray, spare: ndarray)
 
 
 @kernel
-def accumulate(op: int, x: ndarray, out: ndarray) -> None:
+def accumulate(op: int, x: ndarray, y: ndarray, option: float, out: ndarray) -> None:
     state = nan
     for i in range(len(x)):
-        value = x[i]
+        value, is_known = x[i], x[i] == x[i] and (op != Op.SMOOTH_BY or 0 <= y[i] <= 1)
         if op == Op.BARS_SINCE:
             # After a missing condition the count is unknown.
             state = state + 1 if value == 0 else 0 * abs(value)
-        elif value == value:
-            state = value if state != state else state + value if op == Op.SUM_EVER else max(state, value)
-        out[i] = state if value == value else nan
+        elif op == Op.THIN:
+            # The state is the last bar that is silenced.
+            is_kept = is_known and value != 0 and not i <= state
+            state, out[i] = i + option if is_kept else state, is_kept + 0 * value
+            continue
+        elif is_known and state != state:
+            state = value
+        elif is_known and op == Op.SMOOTH_BY:
+            state += y[i] * (value - state)
+        elif is_known:
+            state = state + value if op == Op.SUM_EVER else max(state, value)
+        out[i] = state if is_known else nan
+
+
+@kernel
+def varying(op: int, x: ndarray, lengths: ndarray, out: ndarray) -> None:
+    """REF, SUM or HIGHEST. A length that is negative, no whole number or beyond the first bar gives null."""
+    for i in range(len(x)):
+        first = i - lengths[i] if op == Op.REF else i + 1 - lengths[i] if lengths[i] else 0.0
+        if not 0 <= first <= i or first != np.floor(first):
+            out[i] = nan
+            continue
+        result = x[int(first)]
+        for value in x[int(first) + 1 : 0 if op == Op.REF else i + 1]:
+            result = result + value if op == Op.SUM else greater(result, value)
+        out[i] = result

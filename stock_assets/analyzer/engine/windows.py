@@ -8,7 +8,7 @@ import numpy as np
 from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel
-from stock_assets.analyzer.engine.pointwise import greater, lesser
+from stock_assets.analyzer.engine.pointwise import SAME, greater, lesser
 from stock_assets.analyzer.formula.operations import Op
 
 # The last is all zeros.
@@ -107,31 +107,36 @@ def age_of_highest(x: ndarray, w: int, newest_wins: bool, out: ndarray, spare: n
 
 
 @kernel
-def deviation(x: ndarray, mean: ndarray, w: int, out: ndarray) -> None:
-    """The sum of absolute deviations."""
+def deviation(x: ndarray, mean: ndarray, w: int, power: float, out: ndarray) -> None:
+    """The sum of absolute deviations, or of their third or fourth powers."""
     fill(out, 0.0)
     for offset in range(w):
         values = x[offset:]
-        for i in range(len(out)):
-            out[i] += abs(values[i] - mean[i])
+        if power == 1:
+            for i in range(len(out)):
+                out[i] += abs(values[i] - mean[i])
+        else:
+            for i in range(len(out)):
+                gap = values[i] - mean[i]
+                out[i] += gap * gap * gap * (gap if power == 4 else 1.0)
 
 
 @kernel
-def _count_below_newest(x: ndarray, w: int, tie: float, out: ndarray) -> None:
+def _count_below_newest(x: ndarray, w: int, tie: float, same: float, out: ndarray) -> None:
     newest = x[w - 1 :]
     for i in range(len(out)):
         out[i] = 0 * abs(newest[i])
     for offset in range(w - 1):
         values = x[offset:]
         for i in range(len(out)):
-            value, own = values[i], newest[i]
-            out[i] += 1.0 if value < own else tie if value == own else 0 * value
+            lead, slack = newest[i] - values[i], same * abs(newest[i])
+            out[i] += 1.0 if lead > slack else tie if lead >= -slack else 0 * lead
 
 
 @kernel
 def rank(x: ndarray, w: int, out: ndarray) -> None:
     """The newest value's place, from 1 / w to 1. Ties share their mean place."""
-    _count_below_newest(x, w, 0.5, out)
+    _count_below_newest(x, w, 0.5, SAME, out)
     for i in range(len(out)):
         out[i] = (out[i] + 1) / w
 
@@ -144,7 +149,7 @@ def quantile(x: ndarray, w: int, share: float, out: ndarray, spare: ndarray) -> 
     k, below, lower, upper = np.floor(place), spare[2], spare[3][:n], spare[4][:n]
     fill(lower, -np.inf)
     fill(upper, -np.inf)
-    _count_below_newest(x, w, 0.0, out)
+    _count_below_newest(x, w, 0.0, 0.0, out)
     for i in range(n):
         below[w - 1 + i] = out[i] if out[i] == out[i] else _count_below(x[i : i + w], x[i + w - 1])
     entering = x[w:]

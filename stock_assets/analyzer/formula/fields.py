@@ -77,6 +77,7 @@ SHORTHANDS = {
     "C": "CLOSE",
     "V": "VOLUME",
     "VOL": "VOLUME",
+    "CAPITAL": "FLOAT_SHARES",
     "AMO": "AMOUNT",
     "INDEXC": "INDEX_CLOSE",
     "VWAP": "AMOUNT / VOLUME",

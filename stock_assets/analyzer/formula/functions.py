@@ -39,8 +39,13 @@ def _like(x: Term, op: Op, window: int, *options: float) -> Term:
     return x.apply(op, window=window, options=options).scaling(x.power, x.logs)
 
 
+def _varying(op: Op, x: Term, n: Term) -> Term:
+    return x.without_logs.apply(Op.VARYING, n.level, options=(float(op),)).scaling(x.power)
+
+
 def _ref(x: Term, n: Term) -> Term:
-    return replace(_like(x, Op.REF, _bars(n, 0) + 1), is_condition=x.is_condition)
+    earlier = _varying(Op.REF, x, n) if n.constant is None else _like(x, Op.REF, _bars(n, 0) + 1)
+    return replace(earlier, is_condition=x.is_condition)
 
 
 def _mean(x: Term, n: Term) -> Term:
@@ -48,17 +53,21 @@ def _mean(x: Term, n: Term) -> Term:
 
 
 def _sum(x: Term, n: Term) -> Term:
+    if n.constant is None:
+        return _varying(Op.SUM, x, n)
     if bars := _bars(n, 0):
         return x.apply(Op.SUM, window=bars).scaling(x.power, x.logs * bars)
     return _like(x.without_logs, Op.SUM_EVER, 1)
 
 
 def _highest(x: Term, n: Term) -> Term:
+    if n.constant is None:
+        return _varying(Op.HIGHEST, x, n)
     return _like(x, Op.HIGHEST, _bars(n)) if _bars(n, 0) else _like(x, Op.HIGHEST_EVER, 1)
 
 
 def _lowest(x: Term, n: Term) -> Term:
-    return _like(x, Op.LOWEST, _bars(n)) if _bars(n, 0) else -_highest(-x, n)
+    return _like(x, Op.LOWEST, _bars(n)) if n.constant else -_highest(-x, n)
 
 
 def _sma(x: Term, n: Term, m: Term, seed: Term | None = None) -> Term:
@@ -81,6 +90,35 @@ def _sqrt(x: Term) -> Term:
 
 def _variance(x: Term, n: Term, lost: int = 1) -> Term:
     return _products(x, x, n) * (1 / (_bars(n, 2) - lost))
+
+
+def _deviations(x: Term, n: Term, power: int) -> Term:
+    return x.apply(Op.DEVIATION, _mean(x, n), window=_bars(n), options=(power,)).scaling(x.power * power)
+
+
+def _skew(x: Term, n: Term) -> Term:
+    bars, variance = _bars(n, 3), _variance(x, n)
+    return _deviations(x, n, 3) / (variance * _sqrt(variance)) * (bars / ((bars - 1) * (bars - 2)))
+
+
+def _kurtosis(x: Term, n: Term) -> Term:
+    bars, variance = _bars(n, 4), _variance(x, n)
+    scaled = _deviations(x, n, 4) / (variance * variance) * (bars * (bars + 1) / (bars - 1))
+    return (scaled - 3 * (bars - 1) ** 2) / ((bars - 2) * (bars - 3))
+
+
+def _floor(x: Term) -> Term:
+    return x.level.apply(Op.FLOOR)
+
+
+def _toward_zero(x: Term, offset: float = 0) -> Term:
+    return _if(x < 0, -_floor(-x + offset), _floor(x + offset))
+
+
+def _round(x: Term, decimals: Term | None = None) -> Term:
+    if (count := 0 if decimals is None else _number(decimals, "The number of decimals")) not in range(10):
+        raise Misuse("The number of decimals must be a whole number from 0 to 9")
+    return _toward_zero(x.level * 10**count, 0.5) / 10**count
 
 
 def _clipped(x: Term, low: float) -> Term:
@@ -138,6 +176,19 @@ def _count(condition: Term, n: Term) -> Term:
     return _sum(condition, n)
 
 
+def _missing(x: Term) -> Term:
+    return ~x.compared(Op.EQUAL, x).alike(Op.FILL, 0)
+
+
+def _bars_since(condition: Term) -> Term:
+    return condition.without_logs.apply(Op.BARS_SINCE)
+
+
+def _filter(condition: Term, n: Term) -> Term:
+    thinned = condition.without_logs.apply(Op.THIN, options=(_bars(n, 0),))
+    return replace(thinned, is_condition=True, evidence=condition.evidence)
+
+
 def _cross(a: Term, b: Term) -> Term:
     return (a > b) & ~_ref(a > b, a.like(1))
 
@@ -164,19 +215,25 @@ FUNCTIONS = {
     "LN": Function("X", "Natural logarithm", _ln),
     "LOG10": Function("X", "Logarithm to base 10", lambda x: _ln(x) / math.log(10)),
     "EXP": Function("X", "e to the power X", lambda x: x.level.apply(Op.EXP)),
-    "FLOOR": Function("X", "Rounds down", lambda x: x.level.apply(Op.FLOOR)),
+    "FLOOR": Function("X", "Rounds down", _floor),
+    "CEILING": Function("X", "Rounds up", lambda x: -_floor(-x)),
+    "INTPART": Function("X", "Rounds toward 0", _toward_zero),
+    "ROUND": Function("X, D?", "To D decimals or none, with halves away from 0", _round),
+    "MOD": Function("X, Y", "The remainder, with the sign of X", lambda x, y: x - y * _toward_zero(x / y)),
+    "ZTPRICE": Function("X, R", "X × (1 + R), to the fen", lambda x, r: _round(x * (r + 1), x.like(2))),
+    "DTPRICE": Function("X, R", "X × (1 - R), to the fen", lambda x, r: _round(x * (-r + 1), x.like(2))),
     "MAX": Function("X, Y", "The greater of two", lambda x, y: x.alike(Op.GREATER, y)),
     "MIN": Function("X, Y", "The lesser of two", lambda x, y: x.alike(Op.LESSER, y)),
     "IF": Function("COND, X, Y", "X where the condition holds, and Y where it does not", _if),
     "BETWEEN": Function(
         "X, A, B", "X lies between A and B, ends included", lambda x, a, b: ~((x < a) & (x < b) | (x > a) & (x > b))
     ),
-    "MISSING": Function("X", "X is null", lambda x: ~x.compared(Op.EQUAL, x).alike(Op.FILL, 0)),
+    "MISSING": Function("X", "X is null", _missing),
     "FILL": Function("X, Y", "X, or Y where X is null", _fill),
     "RAW": Function("X", "X as it stood on each day, which windows then leave unadjusted", lambda x: x.level),
     "REF": Function("X, N", "X, N bars ago", _ref),
     "DELTA": Function("X, N", "X less its value N bars ago", lambda x, n: x - _ref(x, n)),
-    "MA": Function("X, N", "Mean", _mean),
+    "MA": Function("X, N", "Mean", lambda x, n: _sum(x, n) / n if n.constant is None else _mean(x, n)),
     "WMA": Function(
         "X, N",
         "Mean with weights from 1 up to N for the newest",
@@ -186,17 +243,20 @@ FUNCTIONS = {
         "X, N", "Weight 2 / (N + 1), from the first value", lambda x, n: _like(x, Op.SMOOTH, 1, 2 / (_bars(n) + 1))
     ),
     "SMA": Function("X, N, M, SEED?", "Weight M / N, from the seed or else the first value", _sma),
+    "DMA": Function(
+        "X, A",
+        "Weight A, which can vary. Null where it is not from 0 to 1",
+        lambda x, a: x.without_logs.apply(Op.SMOOTH_BY, a.level).scaling(x.power),
+    ),
     "SUM": Function("X, N", "Sum. With N = 0, since the first bar", _sum),
     "HHV": Function("X, N", "Highest. With N = 0, since the first bar", _highest),
     "LLV": Function("X, N", "Lowest. With N = 0, since the first bar", _lowest),
     "STD": Function("X, N", "Sample standard deviation", lambda x, n: _sqrt(_variance(x, n))),
     "STDP": Function("X, N", "Population standard deviation", lambda x, n: _sqrt(_variance(x, n, 0))),
     "VAR": Function("X, N", "Sample variance", _variance),
-    "AVEDEV": Function(
-        "X, N",
-        "Mean absolute deviation",
-        lambda x, n: x.apply(Op.DEVIATION, _mean(x, n), window=_bars(n)).scaling(x.power) / _bars(n),
-    ),
+    "AVEDEV": Function("X, N", "Mean absolute deviation", lambda x, n: _deviations(x, n, 1) / _bars(n)),
+    "SKEW": Function("X, N", "Sample skewness. Null if X is flat", _skew),
+    "KURT": Function("X, N", "Sample excess kurtosis", _kurtosis),
     "QUANTILE": Function("X, N, Q", "Quantile Q, from 0 to 1, interpolated", _quantile),
     "MEDIAN": Function("X, N", "Median", lambda x, n: _quantile(x, n, x.like(0.5))),
     "RANK": Function(
@@ -216,10 +276,18 @@ FUNCTIONS = {
         "X, N", "That line's R squared", lambda x, n: _clipped(_trend(x, n) * _slope(x, n) / _products(x, x, n), 0)
     ),
     "COUNT": Function("COND, N", "Bars on which it holds. With N = 0, since the first bar", _count),
-    "EVERY": Function("COND, N", "It holds on all N bars", lambda c, n: _count(c, n).compared(Op.EQUAL, _bars(n))),
+    "EVERY": Function(
+        "COND, N",
+        "It holds on all N bars",
+        lambda c, n: _count(c, n).compared(Op.EQUAL, n if n.constant is None else _bars(n)),
+    ),
     "EXIST": Function("COND, N", "It holds on any of them", lambda c, n: _count(c, n) > 0),
     "CROSS": Function("X, Y", "X is above Y, and on the bar before was not", _cross),
-    "BARSLAST": Function("COND", "Bars since it last held", lambda c: c.without_logs.apply(Op.BARS_SINCE)),
+    "BARSLAST": Function("COND", "Bars since it last held", _bars_since),
+    "BARSLASTCOUNT": Function("COND", "Bars in a row on which it has held", lambda c: _bars_since(~c)),
+    "BARSCOUNT": Function("X", "Stored bars so far on which X has a value", lambda x: _sum(~_missing(x), x.like(0))),
+    "VALUEWHEN": Function("COND, X", "X when the condition last held", lambda c, x: _ref(x, _bars_since(c))),
+    "FILTER": Function("COND, N", "The condition, silenced for N bars after each time that it is kept", _filter),
     "CS_MEAN": Function("X", "Mean of the day's stocks", lambda x: x.level.apply(Op.CS_MEAN)),
     "ZSCORE": Function("X", "Sample deviations from that mean", lambda x: x.level.apply(Op.CS_ZSCORE)),
     "WINSORIZE": Function("X, K?", "Clips to the day's median ± K × 1.4826 median deviations. K is 3", _winsorize),
@@ -227,23 +295,3 @@ FUNCTIONS = {
         "X, A, B?, C?, D?", "Residual of the day's regression of X on the others, such as INDUSTRY, SIZE", _neutralize
     ),
 }
-OTHER_NAMES = {
-    "MEAN": "MA",
-    "EXPMA": "EMA",
-    "IFF": "IF",
-    "POWER": "POW",
-    "GREATER": "MAX",
-    "LESS": "MIN",
-    "MAD": "AVEDEV",
-    "MED": "MEDIAN",
-    "IDXMAX": "ARGMAX",
-    "IDXMIN": "ARGMIN",
-    "RELATE": "CORR",
-    "COVAR": "COV",
-    "CS_RANK": "RANK",
-    "TS_RANK": "RANK",
-}
-# What these mean in a formula that spells its fields as Qlib does.
-IN_QLIB = {"MAX": "HHV", "MIN": "LLV", "LOG": "LN"}
-# TDX's functions whose past values change as later bars come.
-READ_THE_FUTURE = ("BACKSET", "BARSNEXT", "PEAK", "PEAKBARS", "REFX", "REFXV", "TROUGH", "TROUGHBARS", "XMA", "ZIG")

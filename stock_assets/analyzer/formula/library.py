@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
+from stock_assets.analyzer.formula.dialects import TDX_LINES
 from stock_assets.analyzer.formula.fields import FIELDS, SHORTHANDS
 from stock_assets.analyzer.formula.graph import Graph, Node
 from stock_assets.analyzer.formula.operations import Op
@@ -13,11 +14,8 @@ from stock_assets.datasets import factors, technical
 from stock_assets.errors import StockAssetsError
 
 _DECLARED = technical.DATASET.formulas | factors.DATASET.formulas
-_TDX_NAMES = {"MACD_MACD": "macd_hist", "BOLL_BOLL": "boll_mid", "BOLL_UB": "boll_upper", "BOLL_LB": "boll_lower"}
 _BUILT_IN = {
-    name.upper(): text
-    for name, text in (SHORTHANDS | _DECLARED | _TDX_NAMES | ALPHA158).items()
-    if name.upper() != text
+    name.upper(): text for name, text in (SHORTHANDS | _DECLARED | TDX_LINES | ALPHA158).items() if name.upper() != text
 }
 
 

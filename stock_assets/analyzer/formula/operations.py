@@ -44,6 +44,10 @@ class Op(IntEnum):
     SUM_EVER = auto()
     HIGHEST_EVER = auto()
     BARS_SINCE = auto()
+    THIN = auto()
+    SMOOTH_BY = auto()
+    # A windowed operation whose length changes from bar to bar.
+    VARYING = auto()
     # On all the stocks of one day.
     CS_RANK = auto()
     CS_MEAN = auto()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import NoReturn, Protocol
 
-from stock_assets.analyzer.formula.functions import FUNCTIONS, IN_QLIB, INDUSTRY, OTHER_NAMES, READ_THE_FUTURE
+from stock_assets.analyzer.formula import dialects
+from stock_assets.analyzer.formula.dialects import IN_QLIB, OPERATOR_NAMES, OTHER_NAMES
+from stock_assets.analyzer.formula.functions import FUNCTIONS, INDUSTRY, Function
 from stock_assets.analyzer.formula.graph import Graph
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term, constant
@@ -29,8 +31,9 @@ _BINARY: dict[str, tuple[int, Callable[[Term, Term], Term]]] = {
     "/": (6, operator.truediv),
     **dict.fromkeys(("^", "**"), (8, operator.pow)),
 }
+_CALLS = FUNCTIONS | {name: Function("X, Y", "", _BINARY[sign][1]) for name, sign in OPERATOR_NAMES.items()}
 _MULTIPLES = {"万": 1e4, "亿": 1e8}
-_COMPARING = ("CROSS", "BETWEEN")
+_COMPARING = ("CROSS", "BETWEEN", "GT", "GE", "LT", "LE", "EQ", "NE")
 
 
 class Names(Protocol):
@@ -49,10 +52,10 @@ class Formula:
 
 
 class Parser:
-    def __init__(self, text: str, names: Names, depth: int = 0) -> None:
+    def __init__(self, text: str, names: Names, depth: int = 0, variables: dict[str, Term] | None = None) -> None:
         self._text, self._names, self._depth = text, names, depth
         self._tokens, self._at = tokens_of(text), 0
-        self._variables: dict[str, Term] = {}
+        self._variables = variables or {}
         self._is_qlib = any(token.text.startswith("$") for token in self._tokens)
         self._most_nodes = len(names.graph) + MAX_OPERATIONS
 
@@ -67,6 +70,8 @@ class Parser:
             if is_named:
                 self._variables[name.text] = result
                 outputs |= {self._text[name.start : name.end]: result} if sign == ":" else {}
+            while self._next.text == "," and dialects.STYLE.fullmatch(self._tokens[self._at + 1].text):
+                self._at += 2
             has_ended = self._take(";")
             if self._next.kind == "end":
                 return Formula(result, outputs)
@@ -133,7 +138,8 @@ class Parser:
             inner = self._value(0)
             self._close(token)
             return inner
-        if token.kind not in ("name", "number"):
+        is_call = token.text in OPERATOR_NAMES and self._is_qlib and self._tokens[self._at + 1].text == "("
+        if token.kind not in ("name", "number") and not is_call:
             self._fail("A value is missing")
         self._at += 1
         if token.kind == "number":
@@ -148,7 +154,10 @@ class Parser:
             self._fail("An operator or a closing bracket is missing")
 
     def _named(self, token: Token) -> Term:
-        name, spelt = token.text.lstrip("$").replace(".", "_"), self._text[token.start : token.end]
+        name, spelt = (
+            dialects.QLIB_FIELDS.get(token.text, token.text.lstrip("$").replace(".", "_")),
+            self._text[token.start : token.end],
+        )
         term = self._variables.get(token.text) or self._built(token, self._names.term, name, self._depth)  # type: ignore[arg-type]
         if term is None and name in FUNCTIONS:
             self._fail(f"This is a function: {name}({FUNCTIONS[name].parameters})", token)
@@ -158,7 +167,7 @@ class Parser:
 
     def _call(self, token: Token) -> Term:
         name, bracket = self._function_name(token), self._next
-        function, arguments = FUNCTIONS[name], list[tuple[str, Term]]()
+        function, arguments = _CALLS[name], list[tuple[str, Term]]()
         self._at += 1
         while not arguments or self._take(","):
             start = self._next.start
@@ -182,17 +191,22 @@ class Parser:
 
     def _function_name(self, token: Token) -> str:
         name = token.text
-        if name in READ_THE_FUTURE:
+        if name in dialects.READ_THE_FUTURE:
             self._fail(f"{name} reads the future, so its past signals could not have been traded", token)
         if self._is_qlib and name in IN_QLIB:
             return IN_QLIB[name]
         if name == "LOG":
             self._fail("LOG is to base 10 in TDX, and natural in Qlib. Write LOG10 or LN", token)
-        if OTHER_NAMES.get(name, name) not in FUNCTIONS:
-            self._fail(f"There is no function {name}{_suggestion(name, [*FUNCTIONS, *OTHER_NAMES])}", token)
+        if dialects.DRAWING.fullmatch(name):
+            self._fail("This statement only draws. Leave it out", token)
+        if OTHER_NAMES.get(name, name) not in _CALLS:
+            lines = [each.lower() for each in self._names.known() if each.rstrip("0123456789") == name]
+            lines = lines or [each.lower() for each in self._names.known() if each.startswith(f"{name}_")][:3]
+            hint = f". Write {' or '.join(lines)}, with no brackets" * bool(lines)
+            self._fail(f"There is no function {name}{hint or _suggestion(name, [*FUNCTIONS, *OTHER_NAMES])}", token)
         return OTHER_NAMES.get(name, name)
 
 
 def _suggestion(name: str, known: list[str]) -> str:
-    close = get_close_matches(name, known, 2, 0.55)
+    close = get_close_matches(name, known, 2, 0.66)
     return f". Did you mean {' or '.join(close)}?" if close else ""

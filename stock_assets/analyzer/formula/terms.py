@@ -21,7 +21,7 @@ _FOLDED: dict[Op, Callable[..., float]] = {
     Op.POWER: math.pow,
     Op.SQRT: math.sqrt,
     Op.LN: math.log,
-    Op.FLOOR: math.floor,
+    Op.FLOOR: lambda x: math.floor(round(x, 9)),
 }
 
 
@@ -122,6 +122,8 @@ class Term:
 
     def __mul__(self, other: "Term | float") -> "Term":
         other = self.like(other)
+        if self.is_condition and other.is_condition:
+            return self & other
         return other * self if other.logs and self.constant else self._product(Op.MULTIPLY, other, 1)
 
     def __truediv__(self, other: "Term | float") -> "Term":

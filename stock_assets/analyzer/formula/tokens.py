@@ -11,7 +11,7 @@ _SHOWN_AROUND = 50
 _TOKEN = re.compile(
     r"""(?P<blank>[\s\ufeff]+|\{[^}]*\}|//[^\n]*)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[万亿]?)
-    |(?P<name>\$?[^\W\d]\w*(?:\.[^\W\d]\w*)?)
+    |(?P<name>\$?[^\W\d]\w*(?:\.[^\W\d]\w*)?|"[^\W\d]\w*\.\w+")
     |(?P<sign>:=|>=|<=|<>|!=|==|&&|\|\||\*\*|[-+*/^()<>=,;:&|!~])""",
     re.VERBOSE,
 )
@@ -46,7 +46,7 @@ def tokens_of(formula: str) -> list[Token]:
             hint = ". Write 5% as 0.05" if text[at] == "%" else ""
             problem = "This comment has no end" if text[at] == "{" else f"{formula[at]!r} has no meaning here{hint}"
             raise FormulaError(problem, formula, at, at + 1)
-        word = match[0].upper()
+        word = match[0].upper().strip('"')
         if match.lastgroup != "blank":
             found.append(Token("sign" if word in ("AND", "OR", "NOT") else str(match.lastgroup), word, *match.span()))
         at = match.end()

@@ -17,6 +17,7 @@ from stock_assets.datasets.batches.columns import board_numbers, day_numbers
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.market.actions import ExDates
+    from stock_assets.analyzer.market.listing import Listings
 
 Query = Callable[[str, dict[str, Any]], pa.Table]
 # In calendar days. Windows bridge a shorter stretch of missing bars, and start again after a longer one.
@@ -111,11 +112,15 @@ class Market:
     @cached_property
     def delisted(self) -> np.ndarray:
         """For each stock, the place of the first day on which it is delisted, or the number of days."""
-        listed = self.query("SELECT symbol, delist_date FROM stock_list WHERE delist_date IS NOT NULL", {})
-        stocks, dates = self.stocks_of(listed["symbol"]), day_numbers(listed["delist_date"])
-        places = np.full(len(self.panel.symbols), len(self.panel.days))
-        places[stocks[stocks >= 0]] = np.searchsorted(self.panel.days.astype(int), dates[stocks >= 0])
-        return places
+        from stock_assets.analyzer.market.listing import places_of
+
+        return places_of(self, "delist_date", len(self.panel.days))
+
+    @cached_property
+    def listings(self) -> "Listings":
+        from stock_assets.analyzer.market.listing import listings
+
+        return listings(self)
 
     @cached_property
     def nothing(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from stock_assets.analyzer.configured import nodes_of
+from stock_assets.analyzer.configured import cautions_of, nodes_of
 from stock_assets.analyzer.formula.graph import ancestry
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
 from stock_assets.analyzer.market import Market
@@ -46,7 +46,7 @@ class Researcher:
         market, cautions = self._loaded[key]
         desk = Desk(market, settings.factors, platform.rulebook, platform.calendar)
         findings: Findings = importlib.import_module(f"stock_assets.analyzer.{study.kind}").run(desk, study, **extras)
-        findings.cautions[:0] = cautions
+        findings.cautions[:0] = cautions + cautions_of(study, settings)
         if isinstance(study, Screen) and not study.date and findings.summary["day"] < platform.last_finished_day:
             newest, finished = findings.summary["day"], platform.last_finished_day
             findings.cautions.append(f"The newest bars are of {newest}. The last finished day is {finished}.")
@@ -73,7 +73,8 @@ class Researcher:
         catalog = platform.store.catalog
         bars, steps = (catalog.rows_by_day(name, last=last, version=version) for name in ("kline", "reference_prices"))
         if not bars:
-            until = "" if last == date.max else f" up to {last}"
+            first = min(catalog.rows_by_day("kline", version=version), default=None)
+            until = f" up to {last}. Its first are of {first}" if first else ""
             raise StockAssetsError(f"The store has no bars{until}. See `stock-assets run` and `stock-assets import`.")
         held = {day for day, verdict in catalog.verdicts("kline", last=last).items() if verdict.state == "held"}
         is_newest = version == catalog.version()
