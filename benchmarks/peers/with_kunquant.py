@@ -13,7 +13,8 @@ from timing import folder, timed
 
 FIELDS, BLOCK = ("open", "close", "high", "low", "volume", "amount"), 128
 dtype, lanes = (np.float32, 8) if sys.argv[3] == "float" else (np.float64, 4)
-with Builder() as builder:
+builder = Builder()
+with builder:
     data = AllData(**{name: Input(name) for name in FIELDS})
     prices = [(name.upper(), getattr(data, name)) for name in ("open", "high", "low", "vwap")]
     features, labels = data.build({"kbar": {}, "price": {"windows": [0], "feature": prices}, "rolling": {}})

@@ -3,8 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import chain
+from pathlib import Path
 from typing import Literal
 
+import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Column, Dataset
@@ -120,10 +123,33 @@ def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Stag
     dataset = draft.dataset
     staged = Staged(draft.new_path(), None, {})
     draft.files.append(staged)
-    duck.execute(
-        f"COPY (FROM ({query}) ORDER BY {', '.join(map(identifier, dataset.key))}) TO {sqltext.literal(staged.path)} "
-        f"(FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {ROW_GROUP_ROWS})"
-    )
+    order = ", ".join(map(identifier, dataset.key))
+    if not (dataset.is_open_ended and _write_in_slices(duck, query, dataset.key[0], order, staged.path)):
+        duck.execute(
+            f"COPY (FROM ({query}) ORDER BY {order}) TO {sqltext.literal(staged.path)} "
+            f"(FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {ROW_GROUP_ROWS})"
+        )
     counts = f"SELECT {sqltext.day_of(dataset)}, count(*) FROM ({sqltext.parquet_rows([staged.path])}) GROUP BY 1"
     staged.rows_by_day.update(duck.execute(counts).fetchall())
     return [staged] if staged.rows_by_day else []
+
+
+def _write_in_slices(duck: DuckDBPyConnection, query: str, first_key: str, order: str, path: Path) -> bool:
+    """DuckDB runs out of memory sorting a year of hundreds of columns. Returns false if there is only one slice."""
+    key = identifier(first_key)
+    slices = duck.execute(
+        f"""SELECT min({key}), max({key}) FROM (
+            SELECT {key}, sum(count(*)) OVER (ORDER BY {key}) // {ROW_GROUP_ROWS} AS slice FROM ({query}) GROUP BY {key}
+        ) GROUP BY slice ORDER BY slice"""
+    ).fetchall()
+    if len(slices) < 2:
+        return False
+    rows = f"FROM ({query}) WHERE {key} BETWEEN ? AND ? ORDER BY {order}"
+    tables = (duck.sql(rows, params=ends).to_arrow_table() for ends in slices)
+    first = next(tables)
+    with pq.ParquetWriter(
+        path, first.schema, compression="zstd", use_dictionary=[first_key], store_schema=False
+    ) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+    return True

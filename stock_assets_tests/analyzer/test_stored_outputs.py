@@ -1,10 +1,13 @@
 """What is stored depends neither on how it was built nor on what came later."""
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from stock_assets import StockAssetsError
-from stock_assets.datasets import factors, in_layer
+from stock_assets.datasets import dataset_named, factors, in_layer
+from stock_assets.storage import merge
+from stock_assets.storage.draft import Draft
 from stock_assets_tests.support.bench import STOCKS, WEEK, flat_bar
 from stock_assets_tests.support.history import DAYS, feed, history
 
@@ -92,3 +95,14 @@ def test_a_bad_formula_in_the_settings_is_told_before_any_run(bench, settings, m
     bench.configure(**settings)
     with pytest.raises(StockAssetsError, match=message):
         bench.platform.check_config()
+
+
+def test_a_wide_table_that_is_rewritten_in_slices_keeps_every_row_in_order(year, tmp_path, monkeypatch):
+    monkeypatch.setattr(merge, "ROW_GROUP_ROWS", 1000)
+    store, dataset = year.platform.store, dataset_named("factors")
+    with store.connect() as duck, Draft(dataset, tmp_path) as draft:
+        rows = f"FROM ({store.select(duck, dataset, store.catalog.parts('factors'))}) WHERE year(trade_date) = 2025"
+        (staged,) = merge.stage_query(duck, draft, rows)
+        assert pq.read_metadata(staged.path).num_row_groups > 2
+        written = duck.read_parquet(str(staged.path)).to_arrow_table()
+        assert written.equals(duck.sql(f"{rows} ORDER BY symbol, trade_date").to_arrow_table())
