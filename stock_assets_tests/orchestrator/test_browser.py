@@ -44,7 +44,31 @@ def keep(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, chromium, served):
+def launch_a_screen_and_open_its_page(page, served):
+    page.set_viewport_size({"width": 1500, "height": 900})
+    page.goto(f"{served}/guess/run_screen")
+    page.get_by_role("button", name="Materialize").click(modifiers=["Shift"])
+    expect(page.get_by_text("RANK(RETURNS) > 0.99")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("priority").first).to_be_visible()
+    page.get_by_text("RANK(RETURNS) > 0.99").click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text("ops: {analysis__screen: {config: {formula: C > 0, date: 20260819}}}")
+    expect(page.get_by_text("RANK(RETURNS) > 0.99")).to_have_count(0)
+    keep(page, "launchpad")
+    page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
+    expect(page.get_by_role("dialog")).to_have_count(0, timeout=60_000)
+    page.goto(f"{served}/runs?" + quote("q[0]=job:run_screen", safe="="))
+    expect(page.get_by_text("Success", exact=True).first).to_be_visible(timeout=240_000)
+    page.goto(f"{served}/assets/analysis/screen")
+    link = page.get_by_role("link", name=re.compile("subject=")).first.get_attribute("href")
+    keep(page, "result")
+    page.unroute_all()
+    page.goto(link)
+    expect(page.get_by_role("heading", name="Screen: C > 0")).to_be_visible()
+    expect(page.get_by_text("2026-08-19").first).to_be_visible()
+
+
+def test_a_date_range_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(bench, chromium, served):
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(
@@ -76,4 +100,5 @@ def test_lineage_shows_three_layers_and_a_date_range_backfill_succeeds(bench, ch
         page.set_viewport_size({"width": 2700, "height": 1100})
         page.goto(lineage)
         keep(page, "lineage")
+        launch_a_screen_and_open_its_page(page, served)
     assert bench.sql("SELECT trade_date, stocks FROM daily_summary ORDER BY 1") == [(day, 20) for day in WEEK]
