@@ -80,6 +80,23 @@ class LiveSettings(Section):
     expire_seconds: int = Field(default=6 * 3600, ge=1)
 
 
+Days = Annotated[int, Field(ge=1, le=36_500)] | None
+
+
+class RetentionSettings(Section):
+    """None keeps them for ever."""
+
+    version_days: Days = 365
+    raw_days: Days = None
+    run_days: Days = 30
+
+
+class AlertSettings(Section):
+    # They hold tokens and passwords.
+    urls: list[SecretStr] = Field(default=[], max_length=20)
+    digest_at: Annotated[str, Field(pattern=r"^([01]\d|2[0-3]):[0-5]\d$")] | None = None
+
+
 MAIN_INDICES = ["000001.SH", "000016.SH", "000300.SH", "000688.SH", "000905.SH", "399001.SZ", "399006.SZ", "899050.BJ"]
 
 
@@ -108,6 +125,9 @@ class Settings(Section):
     alpha158: bool = False
     screens: dict[Name, Screen] = {}
     strategies: dict[Name, Backtest] = {}
+    alerts: AlertSettings = AlertSettings()
+    retention: RetentionSettings = RetentionSettings()
+    hung_minutes: float = Field(default=10, ge=0.5)
     # By default it follows from the home's path.
     report_port: int | None = Field(default=None, ge=1, le=65535)
 

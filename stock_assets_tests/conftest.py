@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from stock_assets_tests.support.bench import Bench
+from stock_assets_tests.support.services import RedisServer, Webhook
 from stock_assets_tests.support.standin import StandIn
 from stock_assets_tests.support.vendors import FREE, QUICK
 
@@ -83,3 +84,23 @@ def serve(bench, stand_in):
         return servers
 
     return start
+
+
+@pytest.fixture
+def needs_redis():
+    shutil.which("redis-server") or pytest.skip("redis-server is not on PATH")
+
+
+@pytest.fixture
+def redis_server(tmp_path, needs_redis):
+    server = RedisServer(tmp_path)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def webhook(bench):
+    hook = Webhook()
+    bench.configure(alerts={"urls": [hook.url]})
+    yield hook
+    hook.close()

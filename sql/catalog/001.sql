@@ -14,7 +14,8 @@ CREATE TABLE versions (
     created_at TEXT NOT NULL
 );
 
--- An immutable set of rows in one engine. `retired_at` is set once no part refers to it.
+-- An immutable set of rows in one engine. `retired_at` is set once no part refers to it. `verified_at` is in seconds
+-- since 1970, like a file's own time.
 CREATE TABLE segments (
     name TEXT PRIMARY KEY,
     dataset TEXT NOT NULL,
@@ -22,7 +23,9 @@ CREATE TABLE segments (
     layout TEXT,
     rows INTEGER NOT NULL,
     checksum TEXT,
-    retired_at TEXT
+    retired_at TEXT,
+    verified_at REAL,
+    damage TEXT
 ) WITHOUT ROWID;
 
 -- At version V, a day consists of its parts with the highest version not above V. Segment '' is an emptied day.
@@ -88,4 +91,24 @@ CREATE TABLE results (
     run_id TEXT,
     correlation_id TEXT,
     created_at TEXT NOT NULL
+);
+
+-- What the agents told one another. A commit's messages are a part of its transaction.
+CREATE TABLE messages (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    type TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    receiver TEXT NOT NULL,
+    dataset TEXT,
+    version INTEGER,
+    text TEXT NOT NULL,
+    run_id TEXT,
+    correlation_id TEXT,
+    created_at TEXT NOT NULL
+);
+CREATE INDEX messages_by_correlation ON messages (correlation_id);
+
+-- Versions below the highest here can no longer be read.
+CREATE TABLE prunings (
+    version INTEGER PRIMARY KEY
 );

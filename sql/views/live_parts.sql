@@ -1,5 +1,5 @@
 -- The parts that make up a dataset at one version.
-SELECT part.day, part.version, part.segment, part.rows, segment.engine, segment.layout, segment.rows
+SELECT part.day, part.version, part.segment, part.rows, segment.engine, segment.layout, segment.rows, segment.damage
 FROM (
     SELECT day, max(version) AS version
     FROM parts

@@ -1,11 +1,15 @@
 """What the formulas of a study or of the settings read, without running them."""
 
+from datetime import date
+
+from stock_assets.analyzer.engine.program import bars_needed
 from stock_assets.analyzer.formula.fields import FIELDS, TABLES
 from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.lots import mixes_lots
 from stock_assets.datasets.factors import DATASET as FACTORS
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.calendar import Calendar
 from stock_assets.settings import Settings
 from stock_assets.studies import Backtest, Screen, Study
 
@@ -56,3 +60,12 @@ def check_formulas(settings: Settings) -> None:
                     raise StockAssetsError("It needs `rank`, or `entry` and `exit`.")
     except StockAssetsError as error:
         raise StockAssetsError(f"config.json, {where}: {error}") from None
+
+
+def days_of(study: Study, settings: Settings, calendar: Calendar) -> tuple[date, date] | None:
+    """The days that it reads, windows included. None if it takes whatever is stored."""
+    first = getattr(study, "date", None) or getattr(study, "start", None)
+    if first is None:
+        return None
+    reach = max(map(bars_needed, nodes_of(study, settings)), default=1) - 1
+    return calendar.shift(first, -reach) if reach else first, study.last_day or date.max

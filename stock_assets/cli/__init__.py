@@ -3,11 +3,12 @@
 import atexit
 import gc
 import io
+import sqlite3
 import sys
 
 import click
 
-from stock_assets.cli import pipeline, reading, serving, studying, watching
+from stock_assets.cli import caring, pipeline, reading, serving, studying, watching
 from stock_assets.cli.options import remember_home
 from stock_assets.errors import StockAssetsError
 
@@ -22,6 +23,8 @@ class _Commands(click.Group):
             raise
         except OSError as error:
             raise click.ClickException(str(error)) from None
+        except sqlite3.Error as error:
+            raise click.ClickException(f"The store could not be read or written: {error}.") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -31,8 +34,9 @@ def commands() -> None:
     """A local data platform for China A shares. Start with `stock-assets demo`."""
 
 
-for _command in (*pipeline.COMMANDS, *reading.COMMANDS, *serving.COMMANDS, *studying.COMMANDS, *watching.COMMANDS):
-    commands.add_command(_command)
+for _module in (pipeline, reading, serving, studying, watching, caring):
+    for _command in _module.COMMANDS:
+        commands.add_command(_command)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Commands that write. Each is one Dagster run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -30,7 +31,20 @@ def open_platform(home: Home) -> "Platform":
     return platform
 
 
-def _as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Result]", report: bool = False) -> Result:
+@contextmanager
+def working() -> Iterator["Work"]:
+    """For what needs no Dagster run."""
+    from stock_assets.orchestrator.platform import Platform
+    from stock_assets.orchestrator.steps.work import Work
+
+    platform = Platform(chosen_home())
+    if platform.home.is_synthetic:
+        say("This home holds synthetic data.")
+    with platform.store.connect() as duck:
+        yield Work(platform, duck)
+
+
+def as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Result]", report: bool = False) -> Result:
     from stock_assets.orchestrator.instance import open_instance, run_in_bulk
 
     with open_instance(platform.home) as instance:
@@ -42,13 +56,18 @@ def _as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Resul
 
             with platform.store.connect() as duck:
                 catch_up(instance, Work(platform, duck), unreported(instance, platform, sequence), REPORTING_SECONDS)
+    if platform.settings.alerts.urls:
+        from stock_assets.orchestrator.alerts import announce
+
+        # Nothing tries a command again, so its failures are final.
+        announce(platform, {f"command:{platform.clock().date()}:{e}": e for e in getattr(result, "errors", ())})
     return result
 
 
 def run_pipeline(platform: "Platform", plan: "Plan") -> "Outcome":
     from stock_assets.orchestrator.steps.bulk import run_days
 
-    return _as_one_run(platform, "run_days", lambda work: run_days(work, plan), report=True)
+    return as_one_run(platform, "run_days", lambda work: run_days(work, plan), report=True)
 
 
 @click.command()
@@ -95,7 +114,7 @@ def import_(
         explain_files(intake)
         print_rows(previewing.COLUMNS, rows, style)
         raise SystemExit(0 if intake.files_read and intake.refused.keys().isdisjoint(paths) else 1)
-    outcome = _as_one_run(platform, "import_files", lambda work: importing.import_paths(work, paths, given))
+    outcome = as_one_run(platform, "import_files", lambda work: importing.import_paths(work, paths, given))
     print_outcome(outcome, style)
     assert outcome.intake
     if not outcome.intake.files_read:
@@ -116,7 +135,7 @@ def refresh(style: str) -> None:
     from stock_assets.storage.views import publish_views
 
     platform = open_platform(chosen_home())
-    days = _as_one_run(platform, "refresh", analysing.refresh)
+    days = as_one_run(platform, "refresh", analysing.refresh)
     if not any(days.values()):
         publish_views(platform.store)  # They hold full paths, so a home that was moved needs new ones.
     print_rows(["dataset", "days_computed"], days.items(), style)

@@ -73,30 +73,67 @@ def quarantine(dataset: str | None, day: object, style: str) -> None:
 @output_format
 @remember_home
 def status(style: str) -> None:
-    """Say whether the last finished trading day is usable, and if not, why."""
+    """Say whether the last finished trading day is usable, and how the agents and datasets are.
+
+    Exits with 1 if the day is not usable, and with 3 if it is but an agent is down or degraded, or a dataset is late.
+    """
     from stock_assets.orchestrator.platform import Platform
     from stock_assets.orchestrator.status import status_of
 
     platform = Platform(chosen_home())
     found = status_of(platform)
+    show = (lambda days: " ".join(map(str, days))) if style == "csv" else len
+    names = ["dataset", "rows", "first_day", "last_day", "missing", "held", "lost", "thin", "stale", "behind"]
+    rows = [
+        [d.dataset, d.rows, d.first_day, d.last_day, *map(show, (d.missing, d.held, d.lost, d.thin, d.stale)), d.behind]
+        for d in found.datasets
+    ]
     if style == "json":
         whole = {"home": platform.home.path, "synthetic": platform.home.is_synthetic, "usable": not found.obstacles}
         click.echo(to_json(whole | asdict(found)))
-        return
-    show = (lambda days: " ".join(map(str, days))) if style == "csv" else len
-    names = ["dataset", "rows", "first_day", "last_day", "missing", "held", "lost", "thin", "stale"]
-    rows = [
-        [d.dataset, d.rows, d.first_day, d.last_day, *map(show, (d.missing, d.held, d.lost, d.thin, d.stale))]
-        for d in found.datasets
-    ]
-    if style == "table":
-        verdict = f"is not usable. {'; '.join(found.obstacles)}" if found.obstacles else "is usable"
-        click.echo(printable(f"The last finished trading day, {found.day}, {verdict}."))
-        click.echo(f"Home: {platform.home.path}, at version {found.version}\n")
-    if rows or style == "csv":
+    elif style == "csv":
         print_rows(names, rows, style)
-    if style == "table" and found.notes:
-        click.echo("\n" * bool(rows) + "\n".join(map(printable, found.notes)))
+    else:
+        click.echo(printable(found.headline))
+        click.echo(f"Home: {platform.home.path}, at version {found.version}")
+        is_up = any(agent.health == "ok" for agent in found.agents)
+        click.echo(
+            f"Next run: {found.next_run or 'none'}{', if `up` is running' * bool(found.next_run and not is_up)}\n"
+        )
+        beats = [
+            [a.agent, a.health, a.last_heartbeat and f"{a.last_heartbeat:%Y-%m-%d %H:%M:%S}", a.detail]
+            for a in found.agents
+        ]
+        print_rows(["agent", "health", "last_heartbeat", "detail"], beats, style)
+        if rows:
+            click.echo()
+            print_rows(names, rows, style)
+        if found.notes:
+            click.echo("\n" + "\n".join(map(printable, found.notes)))
+    click.get_current_context().exit(found.exit_code)
+
+
+@click.command()
+@click.argument("identity", metavar="[ID]", required=False)
+@output_format
+@remember_home
+def trace(identity: str | None, style: str) -> None:
+    """Show one batch's journey, as messages between the agents. With no ID, list the newest journeys.
+
+    ID is a correlation id or a run's id, or the first six or more of its characters, or a version's number.
+    """
+    from stock_assets.bundled import sql_text
+    from stock_assets.errors import StockAssetsError
+    from stock_assets.storage.store import Store
+
+    with Store(chosen_home()).catalog.reading() as connection:
+        found = connection.execute(
+            sql_text("views/trace" if identity else "views/journeys"), {"id": (identity or "").strip()}
+        )
+        names, rows = [column[0] for column in found.description], found.fetchall()
+    if identity and not rows:
+        raise StockAssetsError(f"No message has the id {identity!r}. `stock-assets trace` lists the newest.")
+    print_rows(names, rows, style)
 
 
 @click.command()
@@ -118,4 +155,4 @@ def doctor(style: str) -> None:
     raise SystemExit(1 if any(diagnosis.state in ("changed", "failed") for diagnosis in found) else 0)
 
 
-COMMANDS = (sql, versions, quarantine, status, doctor)
+COMMANDS = (sql, versions, quarantine, status, trace, doctor)

@@ -12,38 +12,30 @@ from stock_assets.home import Home
 def _serve(home: Home, port: int) -> None:
     from filelock import FileLock, Timeout
 
-    from stock_assets.orchestrator.instance import open_instance
-    from stock_assets.orchestrator.page_server import serving_pages
-    from stock_assets.orchestrator.platform import Platform
-    from stock_assets.orchestrator.recovery import fail_abandoned_runs
-    from stock_assets.orchestrator.serve import serve
+    from stock_assets.orchestrator.services import end_processes, require_free
 
+    platform = open_platform(home)
     try:
         lock = FileLock(home.path / "up.lock").acquire(blocking=False)
     except Timeout:
         raise StockAssetsError(f"{home.path} is already being served. Stop that copy first.") from None
-    with lock, serving_pages(Platform(home), say):
-        with open_instance(home) as instance:
-            fail_abandoned_runs(instance)
-        say("Starting the UI.")
-        serve(home, port, lambda url: say(f"The UI is at {url}. Press Ctrl-C to stop."))
+    with lock:
+        from stock_assets.orchestrator.page_server import serving_pages
+        from stock_assets.orchestrator.serve import serve
+
+        end_processes(home)
+        require_free(port)
+        with serving_pages(platform, say):
+            say("Starting the UI.")
+            serve(platform, port, say)
 
 
 @click.command()
 @port_option
 @remember_home
 def up(port: int) -> None:
-    """Serve the UI on 127.0.0.1, poll live quotes, and collect each dataset when it is published."""
-    from stock_assets.orchestrator.live import start_poller
-    from stock_assets.orchestrator.serve import require_free
-
-    platform = open_platform(chosen_home())
-    require_free(port)
-    stop = start_poller(platform, say)
-    try:
-        _serve(platform.home, port)
-    finally:
-        stop.set()
+    """Serve the UI on 127.0.0.1, poll live quotes, and keep the store up to date, whatever fails on the way."""
+    _serve(chosen_home(), port)
 
 
 @click.command()
@@ -56,7 +48,7 @@ def demo(no_ui: bool, port: int) -> None:
     from stock_assets.demo.home import demo_home, prepare
     from stock_assets.market.clock import DAY_FINISHED, at, exchange_now
     from stock_assets.orchestrator.platform import Platform
-    from stock_assets.orchestrator.serve import require_free
+    from stock_assets.orchestrator.services import require_free
     from stock_assets.orchestrator.steps.bulk import Plan
 
     if not no_ui:

@@ -1,21 +1,19 @@
 """Commands that study the store. They load no Dagster."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from stock_assets.cli.options import Day, as_of_option, chosen_home, output_format, remember_home
+from stock_assets.cli.options import Day, as_of_option, output_format, remember_home
 from stock_assets.cli.output import print_rows, say
+from stock_assets.cli.pipeline import working
 from stock_assets.errors import StockAssetsError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from stock_assets.orchestrator.steps.work import Work
 
 _FLAGS = {"start": "from", "end": "to", "factors": "factor", "rules": "rules/--no-rules"}
 _REPEATED = ("factors", "sweep")
@@ -87,18 +85,6 @@ def _parsed(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-@contextmanager
-def _work() -> Iterator["Work"]:
-    from stock_assets.orchestrator.platform import Platform
-    from stock_assets.orchestrator.steps.work import Work
-
-    platform = Platform(chosen_home())
-    if platform.home.is_synthetic:
-        say("This home holds synthetic data.")
-    with platform.store.connect() as duck:
-        yield Work(platform, duck)
-
-
 def _brief(value: Any) -> Any:
     return (round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")) if isinstance(value, float) else value
 
@@ -117,7 +103,7 @@ def _study(kind: str, as_of: int | None, style: str, table: str | None = None, *
     from stock_assets.orchestrator.steps.studying import Researcher
     from stock_assets.storage.results import read_table
 
-    with _work() as work:
+    with working() as work:
         store, (study, name) = work.platform.store, work.platform.settings.study(kind, _parsed(options))
         if name:
             say(f"Running {name}, from config.json.")
@@ -202,7 +188,7 @@ def report(subject: str, day: date | None, output: str | None, as_of: int | None
     """Write an HTML page, and print its path. SUBJECT is `overview`, a stock's symbol or a result's id."""
     from stock_assets.orchestrator.steps.pages import page_of, write_page
 
-    with _work() as work:
+    with working() as work:
         click.echo(write_page(work.platform.home, *page_of(work, subject, day, as_of), output))
 
 

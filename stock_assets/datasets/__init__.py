@@ -49,3 +49,9 @@ def dataset_named(name: str) -> Dataset:
     if name not in all_datasets():
         raise StockAssetsError(f"There is no dataset {name!r}. The datasets are: {', '.join(sorted(all_datasets()))}.")
     return all_datasets()[name]
+
+
+def stored_dataset(name: str) -> Dataset:
+    """By its name in the catalog, where raw layers are named like `raw/kline`."""
+    dataset = dataset_named(name.removeprefix("raw/"))
+    return dataset.raw if name.startswith("raw/") else dataset

@@ -17,5 +17,10 @@ def at(day: date, moment: time) -> datetime:
     return datetime.combine(day, moment, ZoneInfo(TIMEZONE))
 
 
+def moment_of(timestamp: str) -> datetime:
+    """The catalog writes Shanghai time, with no zone."""
+    return datetime.fromisoformat(timestamp).replace(tzinfo=ZoneInfo(TIMEZONE))
+
+
 def exchange_now() -> datetime:
     return datetime.now(ZoneInfo(TIMEZONE))

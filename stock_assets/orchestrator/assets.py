@@ -10,12 +10,14 @@ from stock_assets.datasets import collected, dataset_named, in_layer, stored_beh
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.checks import check_specs, results_over
+from stock_assets.orchestrator.instance import priority_of
 from stock_assets.orchestrator.metadata import column_docs, day_metadata
 from stock_assets.orchestrator.partitions import asset_key, days_of_backfill, days_of_run
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.reporting import report_checks, report_outcomes
 from stock_assets.orchestrator.resources import HomeResource, Outgoing, Stored
 from stock_assets.orchestrator.steps.analysing import analyse_days, refresh_one
+from stock_assets.orchestrator.steps.catching_up import open_requests, request_bars
 from stock_assets.orchestrator.steps.cleaning import clean_stored
 from stock_assets.orchestrator.steps.collecting import collect_days
 from stock_assets.orchestrator.steps.work import Batch, Work
@@ -70,7 +72,7 @@ class AssetBuilder:
                 except StockAssetsError as error:
                     # A stored list still serves. Failing would make Dagster skip the bars, which cannot wait.
                     if dataset.name != "stock_list" or not work.platform.store.catalog.parts(dataset.name):
-                        raise dg.Failure(str(error)) from None
+                        raise
                     context.log.warning(str(error))
                     batch = Batch(dataset.raw, [], [])
                 yield from _publish(context, work, batch, days)
@@ -110,10 +112,17 @@ class AssetBuilder:
                 days = days_of_run(context, work.platform)
                 batch = analyse_days(work, dataset, days) if days else Batch(dataset, [], [])
                 yield from _publish(context, work, batch, days)
+                lacking = [verdict.day for verdict in batch.verdicts if verdict.reason == "kline is missing"]
+                if lacking and not _is_requested(work, lacking):
+                    request_bars(work, lacking[0], lacking[-1], priority_of(context.run))
                 # Later days look back on these.
                 refresh_one(work, dataset)
 
         return analyse
+
+
+def _is_requested(work: Work, days: list[date]) -> bool:
+    return set(days) <= {day for request in open_requests(work.platform) for day in request.days}
 
 
 def _verdicts(work: Work, dataset: Dataset, days: list[date]) -> list[Verdict]:

@@ -18,6 +18,7 @@ from stock_assets.orchestrator.sensors import (
     refresh_analyses,
     refresh_when_stale,
 )
+from stock_assets.orchestrator.upkeep import upkeep_definitions
 
 
 def build_definitions(home: Home) -> dg.Definitions:
@@ -35,9 +36,11 @@ def build_definitions(home: Home) -> dg.Definitions:
         sensors=[daily_sensor(jobs), refresh_when_stale, partition_status],
         resources={
             "home": resource,
-            **{f"{engine}_store": StoreIOManager(home=resource) for engine in platform.store.engines},
+            **{f"{engine}_store": StoreIOManager(home=resource) for engine in ("duckdb", "sqlite")},
         },
         # A process for each step costs two seconds, which is more than most steps take.
         executor=dg.in_process_executor,
     )
-    return dg.Definitions.merge(pipeline, research_definitions(platform))
+    research = research_definitions(platform)
+    studies = [job for job in research.jobs or () if job.name.startswith("run_")]
+    return dg.Definitions.merge(pipeline, research, upkeep_definitions(studies))

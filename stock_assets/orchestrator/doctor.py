@@ -114,9 +114,11 @@ def _duckdb(platform: Platform) -> tuple[State, str, str]:
 
 def _live_store(platform: Platform) -> tuple[State, str, str]:
     try:
-        quotes = quotes_of(platform.home).all()
+        quotes = (store := quotes_of(platform.home)).all()
     except StockAssetsError as error:
         return "failed", str(error), ""
+    if store.trouble:
+        return "failed", store.trouble, "Start it, or remove `redis` from config.json. Quotes are in SQLite meanwhile"
     return "ok", f"{len(quotes):,} in {'Redis' if platform.settings.redis.url else 'SQLite'}", ""
 
 

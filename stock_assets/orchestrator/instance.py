@@ -11,12 +11,15 @@ from filelock import FileLock
 from stock_assets.bundled import ROOT
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
+from stock_assets.orchestrator.heartbeat import process_mark
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.recovery import PROCESS_TAG, process_mark
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.files import unique_name
 
 CORRELATION_TAG = "stock_assets/correlation_id"
+# On the run of a command, which has no daemon behind it.
+PROCESS_TAG = "stock_assets/process"
+PRIORITY_TAG = "dagster/priority"
 Result = TypeVar("Result")
 
 
@@ -35,6 +38,12 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 def correlation_id(run: dg.DagsterRun) -> str:
     """The runs of one backfill share an id, as do a run and its retries."""
     return run.tags.get(CORRELATION_TAG) or run.tags.get("dagster/backfill") or run.root_run_id or run.run_id
+
+
+def priority_of(run: dg.DagsterRun) -> int:
+    """Dagster too takes what is no number as 0."""
+    given = run.tags.get(PRIORITY_TAG, "")
+    return int(given) if given.removeprefix("-").isdecimal() else 0
 
 
 def run_in_bulk(
@@ -56,11 +65,10 @@ def run_in_bulk(
         with platform.store.connect() as duck:
             work = Work(platform, duck, context.run.run_id, correlation_id(context.run), tell)
             try:
-                results.append(action(work))
+                with work.running():
+                    results.append(action(work))
             except duckdb.Error as error:
                 raise StockAssetsError(f"The store could not be read or written: {error}") from error
-            finally:
-                work.tidy()
 
     job = dg.GraphDefinition(name=name, node_defs=[step]).to_job(executor_def=dg.in_process_executor)
     try:

@@ -1,5 +1,6 @@
 """The poller of live quotes. It is a thread of `up`, because a Dagster run costs more than a tick does."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,8 @@ from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches import Piece
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import QUOTING_HOURS
+from stock_assets.orchestrator import pace
+from stock_assets.orchestrator.heartbeat import beat, process_mark
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.cleaning import cleaner_for
 from stock_assets.orchestrator.steps.supply import Supply
@@ -108,7 +111,7 @@ class Poller:
 
     def run(self, stop: threading.Event, say: Callable[[str], None]) -> None:
         """Polls during trading hours until it is stopped. Each trouble is said once."""
-        trouble = ""
+        trouble, reported = "", -math.inf
         while not stop.is_set():
             started = time.monotonic()
             try:
@@ -118,6 +121,10 @@ class Poller:
             except Exception as error:  # The next tick may well work, and nothing else would start it.
                 if str(error) != trouble:
                     say(trouble := str(error))
+            if started - reported >= pace.WATCH_SECONDS * (1 if self._store.trouble else 4):
+                self._store.move_back()
+                reported = started
+                beat(self.platform.store.journal, "poller", process_mark(), self._store.trouble or trouble or None)
             stop.wait(max(0.0, self.settings.interval_seconds - (time.monotonic() - started)))
 
 
@@ -125,9 +132,18 @@ def _slice_size(offer: Offer) -> int:
     return min(SLICE_STOCKS, SLICE_REQUESTS * offer.feed.batch) if offer.source.is_remote else SLICE_STOCKS
 
 
-def start_poller(platform: Platform, say: Callable[[str], None]) -> threading.Event:
-    """Returns the event that stops it."""
-    stop = threading.Event()
-    if platform.settings.live.enabled and not platform.home.is_synthetic and (poller := Poller(platform)).supply.offers:
-        threading.Thread(target=poller.run, args=(stop, say), name="poller", daemon=True).start()
-    return stop
+class PollerThread:
+    def __init__(self, platform: Platform, say: Callable[[str], None]) -> None:
+        self._platform, self._say, self._stop = platform, say, threading.Event()
+        self._thread: threading.Thread | None = None
+        self._is_wanted = platform.settings.live.enabled and not platform.home.is_synthetic
+
+    def keep_running(self) -> None:
+        """Starts it, also if it has died."""
+        if not self._is_wanted or (self._thread and self._thread.is_alive()):
+            return
+        poller = Poller(self._platform)
+        self._is_wanted = bool(poller.supply.offers)
+        if self._is_wanted:
+            self._thread = threading.Thread(target=poller.run, args=(self._stop, self._say), name="poller", daemon=True)
+            self._thread.start()

@@ -13,7 +13,7 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.market.dates import day_of
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.serve import HOST
+from stock_assets.orchestrator.services import HOST
 from stock_assets.orchestrator.steps.pages import OVERVIEW, page_of
 from stock_assets.orchestrator.steps.work import Work
 

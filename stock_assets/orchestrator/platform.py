@@ -88,6 +88,10 @@ class Platform:
             raise StockAssetsError(f"config.json: source_order names {min(unknown)!r}, which is not among its sources.")
         for dataset in in_layer("clean"):
             self.rules(dataset)
+        if self.settings.alerts.urls:
+            from stock_assets.orchestrator.notifying import channels
+
+            channels(self)
         if self.settings.factors or any(self.settings.studies.values()):
             from stock_assets.analyzer.configured import check_formulas
 

@@ -1,24 +1,80 @@
-"""Ending the runs that a stop or a crash left unfinished. Dagster would count them as running for ever."""
+"""Failing the runs that are dead or hung, so that they are retried. Dagster would count them as running for ever."""
 
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import psutil
 
-PROCESS_TAG = "stock_assets/process"
+from stock_assets.orchestrator.heartbeat import beats, is_alive
+from stock_assets.orchestrator.instance import PROCESS_TAG, correlation_id
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
+from stock_assets.storage.messages import Message, send
+from stock_assets.storage.records import Provenance
+
 _RUNNING = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
+_TRIED_AGAIN = ("daily", "catch_up", "refresh_analyses")
+DEAD = "Its process ended before the run did."
 
 
-def process_mark(pid: int | None = None) -> str:
-    """With its start, because process ids are used again."""
-    process = psutil.Process(pid)
-    return f"{process.pid}@{process.create_time():.0f}"
+@dataclass
+class Silences:
+    """How long each sign of life has stayed the same. The caller counts the time, and leaves out sleep."""
+
+    _seen: dict[str, tuple[object, float]] = field(default_factory=dict)
+
+    def of(self, name: str, sign: object, awake: float) -> float:
+        if name not in self._seen or self._seen[name][0] != sign:
+            self._seen[name] = sign, awake
+        return awake - self._seen[name][1]
 
 
-def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
-    """For use while no daemon runs on the home. Then only a command's own run can be alive."""
+def _end(instance: dg.DagsterInstance, platform: Platform, run_id: str, why: str) -> None:
+    # It may have finished since it was listed.
+    if not (run := instance.get_run_by_id(run_id)) or run.status not in _RUNNING:
+        return
+    if run.status == dg.DagsterRunStatus.CANCELING:
+        instance.report_run_canceled(run, why)
+    else:
+        instance.report_run_failed(run, why)
+    with platform.store.catalog.writing() as connection:
+        message = Message("ERROR", "orchestrator", "orchestrator", f"The run of {run.job_name} was stopped. {why}")
+        send(connection, message, Provenance(platform.clock(), run_id, correlation_id(run)))
+
+
+def fail_abandoned_runs(instance: dg.DagsterInstance, platform: Platform) -> None:
+    """For use while nothing serves the home. Then only a command's own run can be alive."""
     for run in instance.get_runs(dg.RunsFilter(statuses=_RUNNING)):
-        with suppress(psutil.Error):
-            if (mark := run.tags.get(PROCESS_TAG)) and process_mark(int(mark.partition("@")[0])) == mark:
-                continue
-        instance.report_run_failed(run, "Its process ended before the run did.")
+        if not is_alive(run.tags.get(PROCESS_TAG)):
+            _end(instance, platform, run.run_id, DEAD)
+
+
+def reap(instance: dg.DagsterInstance, platform: Platform, silences: Silences, awake: float) -> None:
+    runs, minutes = instance.get_runs(dg.RunsFilter(statuses=_RUNNING)), platform.settings.hung_minutes
+    heard = beats(platform.store.journal) if runs else {}
+    for run in runs:
+        last = heard.get(run.run_id)
+        mark = last.process if last else run.tags.get(PROCESS_TAG)
+        if mark and not is_alive(mark):
+            _end(instance, platform, run.run_id, DEAD)
+        # A command is its user's to stop.
+        elif PROCESS_TAG not in run.tags and silences.of(run.run_id, last, awake) > 60 * minutes:
+            with suppress(psutil.Error):
+                if mark:
+                    psutil.Process(int(mark.partition("@")[0])).kill()
+            _end(instance, platform, run.run_id, f"It made no progress for {minutes:g} minutes.")
+
+
+def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
+    """Alerts for the last day's failed runs that neither Dagster nor a sensor will try again."""
+    recent = dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE], updated_after=datetime.now(UTC) - timedelta(days=1))
+    found = {}
+    for run in instance.get_runs(recent):
+        is_ours = run.job_name.startswith(_TRIED_AGAIN) and "dagster/sensor_name" in run.tags
+        is_retried = run.tags.get("dagster/will_retry") == "true"
+        if not (is_ours or is_retried or PROCESS_TAG in run.tags or run.job_name == UNPUBLISHED_JOB):
+            identity = correlation_id(run)
+            found[f"run:{run.job_name}:{identity}"] = f"{run.job_name} failed. See `stock-assets trace {identity}`."
+    return found

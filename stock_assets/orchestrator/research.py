@@ -1,20 +1,25 @@
 """Studies as assets: one of each kind that takes its parameters at launch, and those that the settings name."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
 from stock_assets import markdown
-from stock_assets.analyzer.configured import tables_of
+from stock_assets.analyzer.configured import days_of, tables_of
 from stock_assets.datasets import dataset_named, in_layer
-from stock_assets.errors import StockAssetsError
+from stock_assets.market.calendar import describe_days
+from stock_assets.orchestrator import pace
+from stock_assets.orchestrator.instance import priority_of
 from stock_assets.orchestrator.metadata import PREVIEW_COLUMNS, page_links
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.sensors import is_writing
+from stock_assets.orchestrator.steps.catching_up import request_bars
 from stock_assets.orchestrator.steps.pages import result_page
 from stock_assets.orchestrator.steps.staleness import Staleness
+from stock_assets.orchestrator.upkeep import RERUN_TAG
 from stock_assets.storage.results import read_table
 from stock_assets.studies import KINDS, study_of
 
@@ -51,10 +56,7 @@ def _run(context: dg.AssetExecutionContext, home: HomeResource, kind: str, optio
 
     with home.work(context.run) as work:
         platform = work.platform
-        try:
-            saved = Researcher().run(work, *platform.settings.study(kind, options))
-        except StockAssetsError as error:
-            raise dg.Failure(str(error)) from None
+        saved = Researcher().run(work, *platform.settings.study(kind, options))
     for caution in saved.cautions:
         context.log.warning(caution)
     table = read_table(platform.store, saved, "holdings" if kind == "backtest" else saved.tables[0])
@@ -73,6 +75,17 @@ def _run(context: dg.AssetExecutionContext, home: HomeResource, kind: str, optio
     }
 
 
+def _waits_for_bars(context: dg.AssetExecutionContext, home: HomeResource, kind: str, options: dict[str, Any]) -> bool:
+    with home.work(context.run) as work:
+        settings = work.platform.settings
+        span = days_of(settings.study(kind, options)[0], settings, work.platform.calendar)
+        if span is None or RERUN_TAG in context.run.tags:
+            return False
+        if days := request_bars(work, *span, priority_of(context.run), kind, options):
+            context.log.warning(f"The store lacks {describe_days(days, 2)}. This runs again when they are collected.")
+        return bool(days)
+
+
 def _described(platform: Platform, description: str, tables: list[str]) -> dict[str, Any]:
     return {
         "description": ("Synthetic demo data. " if platform.home.is_synthetic else "") + description,
@@ -86,11 +99,18 @@ def _launched(platform: Platform, kind: str) -> dg.AssetsDefinition:
     description += f" Give its parameters in the launchpad of the job `run_{kind}`. With none, it runs `{example}`."
     tables = tables_of(study_of(kind, example), platform.settings)
 
-    @dg.asset(key=["analysis", kind], config_schema=_config(kind), **_described(platform, description, tables))
-    def study(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
+    @dg.asset(
+        key=["analysis", kind],
+        config_schema=_config(kind),
+        output_required=False,
+        **_described(platform, description, tables),
+    )
+    def study(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
         options = context.op_execution_context.op_config
         is_asked = options.keys() & {"formula", "rank", "entry", "symbols", "factors", "similar_to", "beta"}
-        return dg.MaterializeResult(metadata=_run(context, home, kind, options if is_asked else example | options))
+        options = options if is_asked else example | options
+        if not _waits_for_bars(context, home, kind, options):
+            yield dg.MaterializeResult(metadata=_run(context, home, kind, options))
 
     return study
 
@@ -111,7 +131,7 @@ def _named(platform: Platform, key: str, name: str) -> dg.AssetsDefinition:
 
 
 def _rerun_sensor(job: Any) -> dg.SensorDefinition:
-    @dg.sensor(job=job, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(job=job, minimum_interval_seconds=pace.SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
     def rerun_when_changed(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.RunRequest | dg.SkipReason:
         """Runs the screens and strategies again when they, or the tables that they read, have changed."""
         staleness = Staleness.now(home.platform())

@@ -1,13 +1,14 @@
 """The resources that assets use, and the I/O manager that is the storage agent."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
+from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.orchestrator.instance import correlation_id
 from stock_assets.orchestrator.platform import Platform
@@ -31,9 +32,10 @@ class HomeResource(dg.ConfigurableResource):
             duck.execute("SET temp_directory = ?", [platform.store.duckdb_config()["temp_directory"]])
             work = Work(platform, duck, run.run_id, correlation_id(run)) if run else Work(platform, duck)
             try:
-                yield work
-            finally:
-                work.tidy()
+                with work.running() if run else nullcontext():
+                    yield work
+            except StockAssetsError as error:
+                raise dg.Failure(str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class StoreIOManager(dg.ConfigurableIOManager):
 
     def handle_output(self, context: dg.OutputContext, output: Outgoing) -> None:
         with self.home.work(context.step_context.dagster_run) as work:
+            work.pulse.agent = "storage"
             work.commit(output.batch)
         output.describe()
 

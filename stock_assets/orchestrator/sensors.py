@@ -7,10 +7,12 @@ import dagster as dg
 
 from stock_assets.datasets import collected, dataset_named, in_layer
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.orchestrator import pace
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.reporting import catch_up, unreported
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.steps.analysing import refresh
+from stock_assets.orchestrator.steps.attempts import take_attempt
 from stock_assets.orchestrator.steps.bulk import haste
 from stock_assets.orchestrator.steps.schedule import Due, what_is_due
 from stock_assets.orchestrator.steps.staleness import Staleness
@@ -19,9 +21,9 @@ from stock_assets.orchestrator.steps.supply import Supply
 DAILY_JOB = "daily"
 # Dagster ends a sensor's tick after a minute.
 REPORTING_SECONDS = 20
-# A refresh waits for other runs, but not for one that has gone on this long, which may be dead.
+# A refresh waits for other runs, but not for one that has gone on this long.
 PATIENCE = timedelta(minutes=30)
-_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
 
 def job_name(dataset: Dataset) -> str:
@@ -49,7 +51,7 @@ def daily_jobs() -> list[Any]:
 
 
 def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
-    @dg.sensor(jobs=jobs, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(jobs=jobs, minimum_interval_seconds=pace.SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
     def daily_after_close(
         context: dg.SensorEvaluationContext, home: HomeResource
     ) -> list[dg.RunRequest] | dg.SkipReason:
@@ -57,7 +59,7 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
         platform = home.platform()
         if platform.home.is_synthetic:
             return dg.SkipReason("The demo's market has no new days.")
-        running = {run.job_name for run in context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))}
+        running = {run.job_name for run in context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
         requests, waiting = [], []
         for dataset in sorted(collected(), key=lambda each: (each.name != "kline", haste(each))):
             due = what_is_due(Supply(platform, dataset))
@@ -83,9 +85,9 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
 
 
 def is_writing(instance: dg.DagsterInstance) -> bool:
-    return bool(
-        instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED, created_after=datetime.now(UTC) - PATIENCE), limit=1)
-    )
+    runs = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
+    recent = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, created_after=datetime.now(UTC) - PATIENCE), limit=1)
+    return bool(recent) or any(run.job_name == refresh_analyses.name for run in runs)
 
 
 @dg.op
@@ -95,12 +97,14 @@ def refresh_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
         refresh(work)
 
 
-@dg.job(description="Recomputes the analyses that are missing or stale.")
+@dg.job(description="Recomputes the analyses that are missing or stale.", tags={"dagster/priority": "3"})
 def refresh_analyses() -> None:
     refresh_step()
 
 
-@dg.sensor(job=refresh_analyses, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(
+    job=refresh_analyses, minimum_interval_seconds=pace.SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING
+)
 def refresh_when_stale(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.RunRequest | dg.SkipReason:
     """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
     staleness = Staleness.now(home.platform())
@@ -109,17 +113,21 @@ def refresh_when_stale(context: dg.SensorEvaluationContext, home: HomeResource) 
         return dg.SkipReason("Nothing has changed.")
     if is_writing(context.instance):
         return dg.SkipReason("A run is still writing.")
-    context.update_cursor(state)
-    return dg.RunRequest() if any(map(staleness.days, in_layer("analysis"))) else dg.SkipReason("Nothing is stale.")
+    if not any(map(staleness.days, in_layer("analysis"))):
+        context.update_cursor(state)
+        return dg.SkipReason("Nothing is stale.")
+    if take_attempt(staleness.platform, "refresh", f"{state}:{staleness.platform.clock().date()}"):
+        return dg.RunRequest()
+    return dg.SkipReason("The last refresh left some days stale. It is tried again later.")
 
 
-@dg.sensor(minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(minimum_interval_seconds=pace.SENSOR_SECONDS // 2, default_status=dg.DefaultSensorStatus.RUNNING)
 def partition_status(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.SkipReason:
     """Brings partition status and checks up to date after `import`, `run` and `refresh`, newest days first."""
+    reported, newest = int(context.cursor or 0), home.platform().store.catalog.verdict_sequence()
+    if reported == newest:
+        return dg.SkipReason("Up to date.")
     with home.work() as work:
-        reported, newest = int(context.cursor or 0), work.platform.store.catalog.verdict_sequence()
-        if reported == newest:
-            return dg.SkipReason("Up to date.")
         left = catch_up(
             context.instance, work, unreported(context.instance, work.platform, reported), REPORTING_SECONDS
         )

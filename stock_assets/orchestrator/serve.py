@@ -1,75 +1,157 @@
-"""Serving the UI and running the daemon, until the user stops them."""
+"""`up`: keeping Dagster and the poller alive, until the user stops them."""
 
 import os
 import signal
-import socket
-import subprocess
-import sys
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import dagster as dg
 import httpx
-import psutil
+from dagster._core.errors import DagsterUserCodeUnreachableError
+from dagster._grpc.client import DagsterGrpcClient
 
-from stock_assets.errors import StockAssetsError
-from stock_assets.home import HOME_VARIABLE, Home
+from stock_assets.orchestrator import pace
+from stock_assets.orchestrator.alerts import announce
+from stock_assets.orchestrator.heartbeat import beat, process_mark
+from stock_assets.orchestrator.instance import open_instance
+from stock_assets.orchestrator.live import PollerThread
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.recovery import Silences, fail_abandoned_runs, final_failures, reap
+from stock_assets.orchestrator.services import HOST, Service, code_address, end_processes, services_of
+from stock_assets.storage.views import publish_views
 
-HOST = "127.0.0.1"
-STOP_SECONDS = 15
+# A service that runs and shows no sign of life for so long is started again.
+SILENT_SECONDS = 180
+# After a start or a sleep, catching up has this long before anything is called stale.
+SETTLING_SECONDS = 1800
+MAX_LOG_BYTES = 20_000_000
 
 
-def require_free(port: int) -> None:
-    with socket.socket() as probe:
-        if os.name != "nt":
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+class Supervisor:
+    def __init__(
+        self, platform: Platform, instance: dg.DagsterInstance, port: int, private: Path, say: Callable[[str], None]
+    ) -> None:
+        self.platform, self.instance, self.say, self.url = platform, instance, say, f"http://{HOST}:{port}"
+        self._code = code_address(private)
+        self.services = services_of(platform.home, port, private, self._code)
+        self.poller = PollerThread(platform, say)
+        self._client = httpx.Client(timeout=5, trust_env=False)
+        self._silences, self._troubles = Silences(), dict[str, str]()
+        # In seconds that the machine was awake.
+        self._awake = self._woke_at = self._watched_at = self._alerted_at = 0.0
+
+    def run(self) -> None:
+        is_ready, before = False, time.time()
+        while True:
+            time.sleep(2 if is_ready else 0.5)
+            passed, before = time.time() - before, time.time()
+            self._awake += min(max(passed, 0), 10)
+            self._woke_at = self._awake if passed > 10 * pace.ALERT_SECONDS else self._woke_at
+            if not all(service.process for service in self.services):
+                self._start_what_is_down()
+            if not is_ready and (is_ready := self._answers()):
+                self.say(f"The UI is at {self.url}. Press Ctrl-C to stop.")
+            if self._awake - self._watched_at >= pace.WATCH_SECONDS:
+                self._watched_at = self._awake
+                self._guarded(self._start_what_is_down, self._read_config, self._listen, self._reap, self._cut_log)
+            if self._awake - self._alerted_at >= pace.ALERT_SECONDS:
+                self._alerted_at = self._awake
+                self._guarded(self._alert)
+
+    def _guarded(self, *duties: Callable[[], None]) -> None:
+        """A full disk or a slip in config.json passes, and nothing else would start this loop again."""
+        for duty in duties:
+            try:
+                duty()
+                self._troubles.pop(duty.__name__, None)
+            except Exception as error:
+                if self._troubles.get(duty.__name__) != (trouble := str(error).partition("\n")[0]):
+                    self._troubles[duty.__name__] = trouble
+                    self.say(f"Warning: {trouble}")
+
+    def _read_config(self) -> None:
+        self.platform = Platform(self.platform.home)
+
+    def _start_what_is_down(self) -> None:
+        for service in self.services:
+            # Without the definitions, the daemon would fail the queued runs.
+            if not service.is_running and (service is self.services[0] or self._last_sign(self.services[0])):
+                is_again = service.process is not None
+                service.start()
+                if is_again:
+                    self.say(f"The {service.name} had stopped, and is started again. Its log is up.log in the home.")
+        self.poller.keep_running()
+
+    def _answers(self) -> bool:
         try:
-            probe.bind((HOST, port))
-        except OSError as error:
-            raise StockAssetsError(
-                f"Cannot serve on port {port}: {error.strerror}. Choose another with --port."
-            ) from None
+            return self._client.get(f"{self.url}/server_info").is_success
+        except httpx.HTTPError:
+            return False
+
+    def _last_sign(self, service: Service) -> float | None:
+        if service.name == "daemon":
+            return max((each.timestamp for each in self.instance.get_daemon_heartbeats().values()), default=None)
+        if service.name == "webserver":
+            return time.time() if self._answers() else None
+        with suppress(DagsterUserCodeUnreachableError):
+            DagsterGrpcClient(**self._code).ping("")
+            return time.time()
+        return None
+
+    def _listen(self) -> None:
+        journal = self.platform.store.journal
+        beat(journal, "orchestrator", process_mark())
+        for service in self.services:
+            if service.process and service.is_running:
+                if sign := self._last_sign(service):
+                    beat(journal, service.name, process_mark(service.process.pid), at=sign)
+                if self._silences.of(service.name, (service.process.pid, sign), self._awake) > SILENT_SECONDS:
+                    service.kill()
+
+    def _reap(self) -> None:
+        reap(self.instance, self.platform, self._silences, self._awake)
+
+    def _cut_log(self) -> None:
+        if (log := self.platform.home.path / "up.log").stat().st_size > MAX_LOG_BYTES:
+            os.truncate(log, 0)
+
+    def _alert(self) -> None:
+        if self.platform.settings.alerts.urls:
+            has_settled = self._awake - self._woke_at >= SETTLING_SECONDS
+            announce(self.platform, final_failures(self.instance), has_settled)
 
 
-def serve(home: Home, port: int, on_ready: Callable[[str], None]) -> None:
-    require_free(port)
-    log_path, url = home.path / "up.log", f"http://{HOST}:{port}"
-    command = [sys.executable, "-m", "dagster", "dev", "-m", "stock_assets.definitions", "-h", HOST, "-p", str(port)]
-    environment = {**os.environ, HOME_VARIABLE: str(home.path), "DAGSTER_HOME": str(home.dagster), "PYTHONUTF8": "1"}
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with log_path.open("wb") as log:
-        dagster = psutil.Popen(
-            command, env=environment, cwd=home.dagster, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-    descendants: set[psutil.Process] = set()
-    try:
-        ready = False
-        while dagster.poll() is None:
-            with suppress(psutil.Error):
-                descendants = {p for p in descendants if p.is_running()} | set(dagster.children(recursive=True))
-            if not ready and (ready := _answers(url)):
-                on_ready(url)
-            time.sleep(2 if ready else 0.3)
-        raise StockAssetsError(f"Dagster stopped by itself. Its log is {log_path}.")
-    except KeyboardInterrupt:
-        pass
-    finally:
-        _stop(dagster, descendants)
+@contextmanager
+def _interrupted_once() -> Iterator[None]:
+    """Further signals must not cut short the ending of the processes."""
+    signals = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+    def interrupt(*_: object) -> None:
+        for each in signals:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for each in signals:
+        # `nohup` ignores a hang-up, and that stands.
+        if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN:
+            signal.signal(each, interrupt)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
-def _answers(url: str) -> bool:
-    try:
-        return httpx.get(f"{url}/server_info", timeout=2, trust_env=False).is_success
-    except httpx.HTTPError:
-        return False
-
-
-def _stop(dagster: psutil.Popen, descendants: set[psutil.Process]) -> None:
-    with suppress(psutil.Error):
-        descendants |= set(dagster.children(recursive=True))
-        dagster.terminate()
-    with suppress(KeyboardInterrupt):  # A second Ctrl-C means now.
-        psutil.wait_procs([dagster], timeout=STOP_SECONDS)
-    for process in (dagster, *descendants):
-        with suppress(psutil.Error):
-            process.kill()
+def serve(platform: Platform, port: int, say: Callable[[str], None]) -> None:
+    home = platform.home
+    with open_instance(home) as instance, tempfile.TemporaryDirectory() as private:
+        supervisor = Supervisor(platform, instance, port, Path(private), say)
+        try:
+            with _interrupted_once():
+                fail_abandoned_runs(instance, platform)
+                # They hold full paths, so a home that was moved needs new ones.
+                publish_views(platform.store)
+                supervisor.run()
+        finally:
+            end_processes(home)
+            platform.store.journal.write("UPDATE heartbeats SET process = NULL WHERE name = ?", [["orchestrator"]])

@@ -7,6 +7,7 @@ from statistics import median
 from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import describe_days
+from stock_assets.orchestrator.health import Agent, agents, freshness, next_run
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.remarks import remarks
 from stock_assets.orchestrator.steps.staleness import Staleness
@@ -27,6 +28,8 @@ class DatasetStatus:
     lost: list[date] = field(default_factory=list)
     thin: list[date] = field(default_factory=list)
     stale: list[date] = field(default_factory=list)
+    # Trading days since its newest that should be there by now. None if nothing is expected of it.
+    behind: int | None = None
 
 
 @dataclass
@@ -37,6 +40,19 @@ class Status:
     obstacles: list[str]
     datasets: list[DatasetStatus]
     notes: list[str]
+    agents: list[Agent]
+    next_run: str | None
+    # The datasets that are hours overdue.
+    late: list[str]
+
+    @property
+    def headline(self) -> str:
+        verdict = f"is not usable. {'; '.join(self.obstacles)}" if self.obstacles else "is usable"
+        return f"The last finished trading day, {self.day}, {verdict}."
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.obstacles else 3 if self.late or any(agent.needs_attention for agent in self.agents) else 0
 
 
 def status_of(platform: Platform) -> Status:
@@ -47,7 +63,12 @@ def status_of(platform: Platform) -> Status:
     notes = ["This home holds synthetic data. None of it is real."] if platform.home.is_synthetic else []
     for status in found.values():
         notes += _notes(platform, status)
-    return Status(day, catalog.version(), _obstacles(platform, day, found), shown, notes + _calendar_notes(platform))
+    fresh = freshness(platform)
+    for name, each in fresh.items():
+        found[name].behind = len(each.lacking)
+    late, obstacles = [name for name, each in fresh.items() if each.is_late], _obstacles(platform, day, found)
+    notes += _calendar_notes(platform)
+    return Status(day, catalog.version(), obstacles, shown, notes, agents(platform), next_run(platform), late)
 
 
 def _dataset_status(platform: Platform, dataset: Dataset, staleness: Staleness) -> DatasetStatus:
@@ -84,6 +105,9 @@ def _dataset_status(platform: Platform, dataset: Dataset, staleness: Staleness) 
 
 def _obstacles(platform: Platform, day: date, found: dict[str, DatasetStatus]) -> list[str]:
     catalog, bars = platform.store.catalog, found["kline"]
+    for name in ("kline", *(dataset.name for dataset in in_layer("analysis"))):
+        if reason := platform.store.unreachable_days(catalog.parts(name, day, day)).get(day):
+            return [reason.removesuffix(".")]
     if day in bars.held:
         return [f"kline is held: {catalog.verdicts('kline', day, day)[day].reason}"]
     if not catalog.rows_by_day("kline", day, day):

@@ -73,11 +73,18 @@ class Catalog:
         with self.reading() as connection:
             return int(connection.execute("SELECT coalesce(max(version), 0) FROM versions").fetchone()[0])
 
+    def oldest_version(self) -> int:
+        return self.value("SELECT max(version) FROM prunings") or 0
+
     def checked_version(self, wanted: int | None) -> int:
         newest = self.version()
         if wanted is not None and not (isinstance(wanted, Integral) and 0 <= wanted <= newest):
             raise StockAssetsError(
                 f"There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`."
+            )
+        if wanted and wanted < (oldest := self.oldest_version()):
+            raise StockAssetsError(
+                f"Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json."
             )
         return newest if wanted is None else int(wanted)
 

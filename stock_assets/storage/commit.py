@@ -1,7 +1,8 @@
 """The commit: segments are made durable first, then one catalog transaction publishes them all."""
 
-import hashlib
+import logging
 import sqlite3
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ from datetime import date
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import UNDATED, Dataset
-from stock_assets.storage import sqlite
+from stock_assets.storage import messages, sqlite
 from stock_assets.storage.catalog import live_parts, save_verdicts
 from stock_assets.storage.draft import Draft, Staged
-from stock_assets.storage.files import unique_name
+from stock_assets.storage.engines.standby import STANDBY
+from stock_assets.storage.files import checksum, unique_name
 from stock_assets.storage.merge import Change, plan
 from stock_assets.storage.records import Part, Provenance, Verdict
 from stock_assets.storage.store import Store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,19 @@ class Segment:
     dataset: Dataset
     staged: Staged
     checksum: str
+    engine: str
 
     def register(self, connection: sqlite3.Connection) -> None:
-        row = {"name": self.name, "dataset": self.dataset.name, "engine": self.dataset.engine}
-        rows = sum(self.staged.rows_by_day.values())
-        sqlite.insert(
-            connection, "segments", {**row, "layout": self.staged.layout, "rows": rows, "checksum": self.checksum}
+        row = {"name": self.name, "dataset": self.dataset.name, "engine": self.engine, "layout": self.staged.layout}
+        size = {"rows": sum(self.staged.rows_by_day.values()), "checksum": self.checksum, "verified_at": time.time()}
+        sqlite.insert(connection, "segments", row | size)
+
+    def is_there(self, store: Store) -> bool:
+        """A writer that slept for days may find that its files were cleared away as orphans."""
+        return (
+            self.name in store.sqlite.names()
+            if self.engine == "sqlite"
+            else store.file_of(self.name, self.engine).exists()
         )
 
 
@@ -45,9 +56,15 @@ class _Prepared:
 def put_segment(store: Store, dataset: Dataset, staged: Staged) -> Segment:
     span = dataset.span_of(min(staged.rows_by_day)) if dataset.day_column else "all"
     name = f"{dataset.name}/{span}-{unique_name()}"
-    store.engines[dataset.engine].put(dataset, name, staged.path)
-    with staged.path.open("rb") as file:
-        return Segment(name, dataset, staged, hashlib.file_digest(file, "sha256").hexdigest())
+    engine: str = dataset.engine
+    try:
+        if engine == "duckdb":
+            store.require_folder()
+        store.engines[engine].put(dataset, name, staged.path)
+    except OSError as error:
+        log.warning("Warning: %s goes to SQLite until the data folder can take it: %s.", dataset.name, error)
+        store.engines[engine := STANDBY].put(dataset, name, staged.path)
+    return Segment(name, dataset, staged, checksum(staged.path), engine)
 
 
 def commit(
@@ -70,18 +87,22 @@ def commit(
             if companion and any(each.changed for each in prepared):
                 prepared.insert(0, _prepare(store, duck, companion[0], scratch))
                 decided += companion[1]
+            segments = [segment for each in prepared for segment in each.segments]
             with store.catalog.writing() as connection:
-                if all(_is_current(connection, each) for each in prepared):
-                    versions = {each.change.draft.dataset.name: _record(connection, each, by) for each in prepared}
+                if all(_is_current(connection, each) for each in prepared) and all(s.is_there(store) for s in segments):
+                    made = {each.change.draft.dataset.name: _record(connection, each, by) for each in prepared}
+                    versions = {name: version for name, version in made.items() if version}
                     changed = {(each.change.draft.dataset.name, day) for each in prepared for day in each.changed}
                     save_verdicts(connection, decided, changed, by)
                     if report:
-                        who = {"run_id": by.run_id, "correlation_id": by.correlation_id, "created_at": by.timestamp}
-                        sqlite.insert(connection, "cleaning_reports", {**report, **who})
-                    return {name: version for name, version in versions.items() if version}
+                        sqlite.insert(connection, "cleaning_reports", report | by.columns)
+                    for change in (*(companion[:1] if companion else ()), *changes):
+                        for message in messages.of_commit(change.draft.dataset, decided, versions):
+                            messages.send(connection, message, by)
+                    return versions
         # Another writer changed one of these days meanwhile. Merge again, with its rows.
-        for segment in (segment for each in prepared for segment in each.segments):
-            store.engines[segment.dataset.engine].delete(segment.name)
+        for segment in segments:
+            store.engines[segment.engine].delete(segment.name)
 
 
 def _prepare(store: Store, duck: DuckDBPyConnection, change: Change, scratch: ExitStack) -> _Prepared:
@@ -115,6 +136,7 @@ def _record(connection: sqlite3.Connection, prepared: _Prepared, by: Provenance)
     ]
     parts += [(day, "", 0) for day in prepared.changed - {day for day, _, _ in parts}]
     dated = sorted(str(day) for day in prepared.changed if day != UNDATED)
+    is_in_standby = any(segment.engine == STANDBY for segment in prepared.segments)
     version = sqlite.insert(
         connection,
         "versions",
@@ -124,14 +146,15 @@ def _record(connection: sqlite3.Connection, prepared: _Prepared, by: Provenance)
             "last_day": dated[-1] if dated else None,
             "days": len(dated),
             "rows": sum(rows for _, _, rows in parts),
-            "engine": dataset.engine,
+            "engine": "sqlite" if is_in_standby else dataset.engine,
             "source": change.source,
-            "run_id": by.run_id,
-            "correlation_id": by.correlation_id,
             "read_version": change.read_version,
-            "created_at": by.timestamp,
+            **by.columns,
         },
     )
+    if is_in_standby:
+        text = "The data folder is unavailable, so the commit went to SQLite."
+        messages.send(connection, messages.Message("ERROR", "storage", "orchestrator", text, dataset.name, version), by)
     for segment in prepared.segments:
         segment.register(connection)
     connection.executemany(

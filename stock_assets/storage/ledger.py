@@ -77,6 +77,21 @@ LEDGER_TABLES = {
             "verdicts",
         ),
         LedgerTable(
+            "messages",
+            "What the agents told one another, as `trace` shows it. It is not versioned.",
+            (
+                Column("number", "BIGINT", "Rises with each message"),
+                Column("type", "VARCHAR", "DATA_READY, DATA_REQUEST, TASK_COMPLETE or ERROR"),
+                Column("sender", "VARCHAR", "collector, cleaner, storage, analyzer or orchestrator"),
+                Column("receiver", "VARCHAR", "One of the same"),
+                _DATASET,
+                Column("version", "BIGINT", "The version that it made or, for a study, read"),
+                Column("text", "VARCHAR", "What happened"),
+                *_WHO,
+            ),
+            "messages",
+        ),
+        LedgerTable(
             "results",
             "One row for each saved screen, factor evaluation, backtest and correlation.",
             (

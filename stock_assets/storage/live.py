@@ -8,13 +8,13 @@ from stock_assets.market.clock import exchange_now
 from stock_assets.sections import validated
 from stock_assets.settings import RedisSettings
 from stock_assets.storage.engines.json import read_config
-from stock_assets.storage.engines.redis import LiveQuotes, Quote, live_quotes
+from stock_assets.storage.engines.redis import LiveQuotes, Quote
 from stock_assets.storage.engines.sqlite import load_rows
 
 
 def quotes_of(home: Home) -> LiveQuotes:
     url = validated(RedisSettings, read_config(home.config).get("redis", {}), "redis").url
-    return live_quotes(home, url.get_secret_value() if url else None)
+    return LiveQuotes(home, url.get_secret_value() if url else None)
 
 
 def current_quotes(quotes: LiveQuotes) -> list[Quote]:

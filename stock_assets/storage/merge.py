@@ -1,5 +1,6 @@
 """Working out what a change does to the rows already stored, and staging the result."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.errors import StockAssetsError
 from stock_assets.storage import sqltext
 from stock_assets.storage.draft import ROW_GROUP_ROWS, Draft, Staged
 from stock_assets.storage.records import Part
@@ -46,9 +48,11 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
     dataset = change.draft.dataset
     result = Plan()
     days = set(change.days) if change.mode == "replace" else set(change.days) & set(change.draft.rows_by_day)
+    unreadable = _replaced_unread(store, change, [part for part in stored if part.day in days])
+    result.changed |= unreadable
     for span in map(set, dataset.by_span(days)):
         files = [staged for staged in change.draft.files if not span.isdisjoint(staged.rows_by_day)]
-        old_parts = [part for part in stored if part.day in span and part.segment]
+        old_parts = [part for part in stored if part.day in span and part.segment and part.day not in unreadable]
         if not old_parts:
             result.changed |= span & {day for staged in files for day in staged.rows_by_day}
             result.files += files
@@ -71,6 +75,21 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
         elif changed:
             result.files += stage_query(duck, scratch, f"FROM ({new}) WHERE {sqltext.on_days(dataset, changed)}")
     return result
+
+
+def _replaced_unread(store: Store, change: Change, parts: list[Part]) -> set[date]:
+    """The days whose stored rows cannot be read. A merge replaces a damaged day only if it has at least as many."""
+    reasons = store.unreachable_days(parts)
+    if reasons and change.mode != "replace":
+        lacking = Counter[date]()
+        for part in parts:
+            lacking[part.day] += part.rows
+        lacking.subtract(change.draft.rows_by_day)
+        damaged = {part.day for part in parts if part.damage}
+        for day in reasons:
+            if day not in damaged or lacking[day] > 0:
+                raise StockAssetsError(reasons[day])
+    return set(reasons)
 
 
 def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:

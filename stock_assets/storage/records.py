@@ -17,6 +17,7 @@ class Part(NamedTuple):
     engine: str
     layout: str | None
     segment_rows: int
+    damage: str | None
 
 
 @dataclass(frozen=True)
@@ -54,3 +55,7 @@ class Provenance:
     @property
     def timestamp(self) -> str:
         return self.now.strftime("%Y-%m-%d %H:%M:%S")
+
+    @property
+    def columns(self) -> dict[str, object]:
+        return {"run_id": self.run_id, "correlation_id": self.correlation_id, "created_at": self.timestamp}

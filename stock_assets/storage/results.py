@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from stock_assets.errors import StockAssetsError
 from stock_assets.storage import sqlite
 from stock_assets.storage.files import flush, replacing
+from stock_assets.storage.messages import Message, send
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
 
@@ -58,10 +59,11 @@ def save(store: Store, result: Saved, tables: dict[str, pa.Table], by: Provenanc
         with replacing(path) as temporary:
             pq.write_table(table, temporary, compression="zstd", use_dictionary=["symbol"], write_statistics=False)
         flush(path.parent)
-    who = {"run_id": by.run_id, "correlation_id": by.correlation_id, "created_at": by.timestamp}
     with store.catalog.writing() as connection:
         if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
-            sqlite.insert(connection, "results", row | who | {"id": identity})
+            sqlite.insert(connection, "results", row | by.columns | {"id": identity})
+        text = f"The {result.kind} is saved as {identity}."
+        send(connection, Message("TASK_COMPLETE", "analyzer", "orchestrator", text, version=result.version), by)
     return load(store, identity)
 
 

@@ -45,6 +45,9 @@ def user_errors() -> Iterator[None]:
 class Snapshot:
     """Every table as it was at `version`, whichever engine holds it. Later commits do not show."""
 
+    # For the cleaner alone, which must be able to rebuild damaged days.
+    skips_damage = False
+
     def __init__(self, store: Store, duck: DuckDBPyConnection, version: int | None = None) -> None:
         self.store, self.duck = store, duck
         # Live quotes have no versions, so a reader who names one sees none.
@@ -65,7 +68,8 @@ class Snapshot:
                 f"{identifier(name)} AS NOT MATERIALIZED ({self.select(name, first, last)})" for name in dataset.inputs
             )
             return f"WITH {', '.join(inputs)} SELECT * FROM ({dataset.query})"
-        return self.store.select(self.duck, dataset, self.store.catalog.parts(table, first, last, self.version))
+        parts = self.store.catalog.parts(table, first, last, self.version)
+        return self.store.select(self.duck, dataset, [p for p in parts if not (self.skips_damage and p.damage)])
 
     def _open_tables(self, query: str, first: date = date.min, last: date = date.max, live: bool = False) -> None:
         words = set(re.findall(r"\w+", query.lower()))

@@ -36,3 +36,15 @@ def create(path: Path) -> None:
 def insert(connection: sqlite3.Connection, table: str, row: dict[str, object]) -> int:
     statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
     return connection.execute(statement, list(row.values())).lastrowid or 0
+
+
+def check(path: Path) -> None:
+    with opened(path) as connection:
+        if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(finding)
+
+
+def copy(source: Path, target: Path) -> None:
+    """As it is at one moment, whatever is being written to it."""
+    with opened(source) as original, opened(target) as duplicate:
+        original.backup(duplicate)

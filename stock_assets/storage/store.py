@@ -1,19 +1,24 @@
 """One home's store: its catalog, its engines, and the queries that join the two."""
 
+import os
 from collections.abc import Iterable
 from datetime import date
+from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.declaration import UNDATED, Dataset
+from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.storage import sqltext
 from stock_assets.storage.catalog import Catalog
 from stock_assets.storage.engines import Engine
 from stock_assets.storage.engines.duckdb import ParquetEngine
 from stock_assets.storage.engines.sqlite import SqliteEngine
+from stock_assets.storage.engines.standby import STANDBY, StandbyEngine
 from stock_assets.storage.files import unique_name
+from stock_assets.storage.journal import Journal
 from stock_assets.storage.records import Part
 
 
@@ -22,8 +27,35 @@ class Store:
         self.home = home.create()
         self.catalog = Catalog(home.path / "catalog.db")
         self.parquet = ParquetEngine(home.path / "data")
-        self.engines: dict[str, Engine] = {"duckdb": self.parquet, "sqlite": SqliteEngine(home.path / "stock.db")}
+        self.journal = Journal(home.path / "journal.db")
         self.staging = home.path / "staging"
+        self.sqlite = SqliteEngine(home.path / "stock.db")
+        self.standby = StandbyEngine(home.path / "standby.db", self.staging / "standby", self.parquet)
+        self.engines: dict[str, Engine] = {"duckdb": self.parquet, "sqlite": self.sqlite, STANDBY: self.standby}
+
+    def require_folder(self) -> None:
+        """A disk that is not mounted leaves an empty folder or none. What was put there would be hidden later."""
+        folder = self.parquet.folder
+        is_in_use = self.catalog.value("SELECT 1 FROM segments WHERE engine = 'duckdb' AND retired_at IS NULL")
+        if is_in_use and not (folder.is_dir() and any(folder.iterdir())):
+            raise OSError(f"{folder} is unavailable")
+
+    def file_of(self, segment: str, engine: str) -> Path:
+        return (self.standby if engine == STANDBY else self.parquet).path(segment)
+
+    def why_unreachable(self, part: Part) -> str | None:
+        if part.damage:
+            return f"The segment {part.segment} is damaged: {part.damage}. Run `stock-assets verify --repair`."
+        if part.engine is None:
+            return f"This version needs the segment {part.segment}, which was damaged and has been removed."
+        if part.engine != "sqlite" and not os.access(path := self.file_of(part.segment, part.engine), os.R_OK):
+            return f"{path} cannot be reached. Bring its folder back, or else run `stock-assets verify`."
+        return None
+
+    def unreachable_days(self, parts: Iterable[Part]) -> dict[date, str]:
+        stored = [part for part in parts if part.segment]
+        reasons = {name: self.why_unreachable(part) for name, part in {part.segment: part for part in stored}.items()}
+        return {part.day: reason for part in stored if (reason := reasons[part.segment])}
 
     def duckdb_config(self) -> dict[str, str]:
         return {
@@ -46,7 +78,9 @@ class Store:
         whole: dict[str, list[str]] = {}
         selects = []
         for segment, own in by_segment.items():
-            if sum(part.rows for part in own) == own[0].segment_rows:
+            if reason := self.why_unreachable(own[0]):
+                selects.append(_failing_rows(dataset, [part.day for part in own], reason))
+            elif sum(part.rows for part in own) == own[0].segment_rows:
                 whole.setdefault(own[0].engine, []).append(segment)
             else:
                 days: list[date] = [part.day for part in own]
@@ -54,3 +88,16 @@ class Store:
                 selects.append(f"SELECT * FROM ({rows}) WHERE {sqltext.on_days(dataset, days)}")
         wholes = [self.engines[engine].select(duck, dataset, segments) for engine, segments in whole.items()]
         return sqltext.union(dataset, [*wholes, *selects])
+
+
+def _failing_rows(dataset: Dataset, days: list[date], reason: str) -> str:
+    """They fail every query but one that rules out their days."""
+    error, day = f"error({sqltext.literal(reason)})", dataset.day_column if UNDATED not in days else None
+    if dataset.is_open_ended:
+        # Its further columns are unknown, and would read as null, so a filter on one could drop these rows unseen.
+        raise StockAssetsError(reason)
+    columns = ", ".join(
+        f"{'day' if c.name == day else f'unnest({error}::{c.type}[])'} AS {sqltext.identifier(c.name)}"
+        for c in dataset.columns
+    )
+    return f"SELECT {columns} FROM unnest([{', '.join(map(sqltext.literal, days))}]::DATE[]) AS days(day)"

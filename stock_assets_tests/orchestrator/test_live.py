@@ -1,42 +1,18 @@
 import json
-import shutil
-import socket
-import subprocess
 import threading
 import time as timer
 from datetime import datetime, time
 
 import pytest
-import redis
 import time_machine
-from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from stock_assets.market.clock import at
-from stock_assets.orchestrator.live import Poller
+from stock_assets.orchestrator.live import Poller, PollerThread
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.standin import DROPPED, Reply
 
 LIVE = "SELECT symbol, price, quote_time, is_live, stale FROM realtime ORDER BY symbol"
-
-
-def free_port():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return free.getsockname()[1]
-
-
-@pytest.fixture
-def redis_url(tmp_path):
-    program, port = shutil.which("redis-server") or pytest.skip("redis-server is not on PATH"), free_port()
-    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--requirepass", "s3cret"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as server:
-        url = f"redis://:s3cret@127.0.0.1:{port}/0"
-        try:
-            Retrying(stop=stop_after_delay(20), wait=wait_fixed(0.05))(redis.from_url(url).ping)
-            yield url
-        finally:
-            server.terminate()
 
 
 @pytest.fixture
@@ -58,7 +34,7 @@ def trading(bench, serve):
 @pytest.mark.parametrize("engine", ["sqlite", "redis"])
 def test_live_quotes_go_stale_expire_and_yield_to_the_close(bench, trading, engine, request):
     if engine == "redis":
-        bench.configure(redis={"url": request.getfixturevalue("redis_url")})
+        bench.configure(redis={"url": request.getfixturevalue("redis_server").url})
     Poller(bench.platform).tick()
     asked = [request.path.count(",") + 1 for request in trading["tencent"].requests]
     assert asked == [2, 80, 80, 39] and "sh688001" in trading["tencent"].requests[0].path
@@ -90,9 +66,32 @@ def test_the_poller_fails_over_and_rests_outside_trading_hours(bench, trading):
     bench.now = at(WEEK[4], time(10))
     one_round()
     assert bench.sql("SELECT source, count(*) FROM realtime GROUP BY 1") == [("sina", 201)] and not said
-    bench.configure(redis={"url": f"redis://:s3cret@127.0.0.1:{free_port()}/0"})
-    one_round()
-    assert "Start it" in said[0] and "s3cret" not in said[0]
+
+
+def test_quotes_stay_whole_while_redis_is_down_and_go_back_to_it(bench, trading, redis_server, caplog):
+    bench.configure(redis={"url": redis_server.url})
+    (poller := Poller(bench.platform)).tick()
+    assert redis_server.size == 201
+    redis_server.stop()
+    poller.poll(["000001.SZ"])
+    assert (
+        len(bench.sql(LIVE)) == 202 and "in SQLite until Redis is back" in caplog.text and "s3cret" not in caplog.text
+    )
+    redis_server.start()
+    stop = threading.Event()
+    stop.wait, bench.now = lambda seconds: stop.set(), at(WEEK[4], time(12))
+    poller.run(stop, print)
+    assert redis_server.size == 202
+
+
+def test_a_poller_that_has_died_is_started_again(bench, trading, monkeypatch):
+    runs = []
+    monkeypatch.setattr(Poller, "run", lambda *_: runs.append(1))
+    thread = PollerThread(bench.platform, print)
+    for _ in range(2):
+        thread.keep_running()
+        thread._thread.join()
+    assert len(runs) == 2
 
 
 def test_watch(bench, trading):

@@ -1,5 +1,6 @@
-import random
+import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -20,11 +21,7 @@ bench.home = Home(folder / "home")
 days = bench.platform.calendar.days(date(2026, 1, 5), WEEK[0])
 for n in range(rounds):
     bench.tidies = n % 4 == 3
-    if name == "corrector":
-        bench.import_bars(*(csv_bar(symbol, day, close=int(sys.argv[4]) + n) for symbol in STOCKS for day in WEEK))
-    else:
-        bench.import_bars(csv_bar(name, days[n]))
-    print(n, flush=True)
+    bench.import_bars(csv_bar(name, days[n]))
 """
 REPOSITORY = Path(__file__).parents[2]
 
@@ -49,16 +46,10 @@ def test_f30_f31_f32_three_writers_merge_into_the_same_120_partitions_while_a_re
     assert len({part.segment for part in bench.platform.store.catalog.parts("kline")}) <= 23
 
 
-def test_a_writer_killed_at_any_moment_leaves_the_old_version_or_the_new(bench):
-    moments = random.Random(1)
-    for attempt in range(1, 7):
-        writer = python(WRITER, bench.folder, "corrector", 90, attempt * 100, cwd=REPOSITORY, stdout=subprocess.PIPE)
-        assert writer.stdout.readline() == "0\n"
-        time.sleep(moments.uniform(0, 0.4))
-        writer.kill()
-        finished = len(writer.communicate()[0].split())
-        ((rows, lowest, highest),) = bench.sql("SELECT count(*), min(close), max(close) FROM kline")
-        assert rows == 100 and lowest == highest and lowest - attempt * 100 in (finished, finished + 1)
+@pytest.mark.skipif(os.name == "nt", reason="It forks")
+def test_random_kills_lose_no_commit_and_tear_no_read_or_backup(tmp_path):
+    command = [sys.executable, "-m", "stock_assets_tests.support.kills", tmp_path, "12"]
+    assert subprocess.run(command, cwd=REPOSITORY).returncode == 0
 
 
 DIES_IN = """

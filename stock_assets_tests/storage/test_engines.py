@@ -15,10 +15,11 @@ from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.home import Home
 from stock_assets.storage import compaction
 from stock_assets.storage.commit import commit
-from stock_assets.storage.compaction import GRACE, compact, sweep
+from stock_assets.storage.compaction import compact
 from stock_assets.storage.draft import Draft
 from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Provenance
+from stock_assets.storage.retention import GRACE, sweep
 from stock_assets.storage.store import Store
 
 NOW = datetime(2026, 8, 21)
@@ -112,5 +113,5 @@ def test_a_reader_keeps_its_segments_through_compaction_until_the_grace_ends(tmp
     assert len(table.duck.execute(table.store.select(table.duck, table.dataset, parts)).fetchall()) == 2
     sweep(table.store, NOW + GRACE + timedelta(1))
     assert table.store.catalog.value("SELECT count(*) FROM segments") == 1
-    with pytest.raises(Exception, match=r"No files found|lacks rows"):
+    with pytest.raises(Exception, match=r"cannot be reached|lacks rows"):
         table.duck.execute(table.store.select(table.duck, table.dataset, parts))

@@ -6,10 +6,13 @@ from datetime import date
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import duckdb
+
 from stock_assets.analyzer import Inputs, compute
 from stock_assets.cleaner.engine import count_warnings
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
@@ -35,6 +38,7 @@ def analyse_days(
 ) -> Batch:
     """Computes the days whose inputs are stored and fresh, all from one version. The rest are marked missing."""
     platform, staleness = work.platform, staleness or Staleness.now(work.platform)
+    work.pulse.agent = "analyzer"
     version, stamp = staleness.version, staleness.stamps(dataset)
     market = market or cache(partial(market_at, work, version, days[-1]))
     lacking = _lacking(work, dataset, days, staleness.waiting(dataset))
@@ -81,8 +85,19 @@ def _lacking(work: Work, dataset: Dataset, days: Sequence[date], waiting: set[da
 
 
 def refresh(work: Work) -> dict[str, int]:
-    """Recomputes what is missing or stale. Returns the number of days for each analysis."""
-    return {dataset.name: refresh_one(work, dataset) for dataset in in_layer("analysis")}
+    """Recomputes what is missing or stale. Returns the number of days for each analysis.
+
+    One that fails holds up only those that read it.
+    """
+    computed, failures = {}, []
+    for dataset in in_layer("analysis"):
+        try:
+            computed[dataset.name] = refresh_one(work, dataset)
+        except (StockAssetsError, duckdb.Error) as error:
+            failures.append(f"{dataset.name} could not be computed: {error}")
+    if failures:
+        raise StockAssetsError(failures[0])
+    return computed
 
 
 def refresh_one(work: Work, dataset: Dataset) -> int:

@@ -24,12 +24,18 @@ from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
 from stock_assets.storage.records import Verdict
+from stock_assets.storage.snapshot import Snapshot
 
 
 def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: int) -> Batch:
     """Cleans the newest raw delivery of each day. A day that has none takes the raw layer's verdict."""
     store, raw = work.platform.store, dataset.raw
     delivered = store.catalog.verdicts(raw.name, days[0], days[-1])
+    if gone := [day for day in days if day in delivered and delivered[day].state == "published"]:
+        # Their raw rows may have been pruned.
+        kept = store.catalog.rows_by_day(raw.name, days[0], days[-1], version)
+        delivered = {day: verdict for day, verdict in delivered.items() if day in kept or day not in gone}
+    work.pulse.agent = "cleaner"
     absent = {day: delivered.get(day) for day in days if day not in delivered or not delivered[day].is_usable}
     coverage = {
         day: Coverage(**v.detail["coverage"]) for day, v in delivered.items() if "coverage" in v.detail and day in days
@@ -51,7 +57,11 @@ def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: in
 def cleaner_for(platform: Platform, dataset: Dataset, work: Work | None = None) -> Cleaner:
     def query(text: str, first: date, last: date, given: dict[str, pa.Table]) -> pa.Table:
         with nullcontext(work.duck) if work else platform.store.connect() as duck:
-            return Work(platform, duck).reader(first, last, None, **given)(text, {})
+            for name, table in given.items():
+                duck.register(name, table)
+            snapshot = Snapshot(platform.store, duck)
+            snapshot.skips_damage = True
+            return snapshot.arrow(text, {}, first, last)
 
     return Cleaner(
         dataset,

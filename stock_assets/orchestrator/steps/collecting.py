@@ -30,7 +30,7 @@ LOST = "its sources keep only the latest day, and this one was not collected in 
 
 def collect_days(work: Work, dataset: Dataset, days: Sequence[date], since: date | None = None) -> Batch:
     """Raises if the sources give nothing at all, after recording that against each day."""
-    supply, raw = Supply(work.platform, dataset), dataset.raw
+    supply, raw, work.pulse.agent = Supply(work.platform, dataset), dataset.raw, "collector"
     refused = {day: refusal for day in days if (refusal := _refusal(supply, day))}
     verdicts = [Verdict(raw.name, day, *refusal) for day, refusal in refused.items()]
     draft, days = work.draft(raw), [day for day in days if day not in refused]

@@ -42,6 +42,7 @@ def given_by_user(
 def import_paths(work: Work, paths: Sequence[Path], given: Given) -> Outcome:
     if work.platform.home.is_synthetic:
         raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
+    work.pulse.agent = "collector"
     intake = read_paths(paths, file_formats(), given, work.progress("Reading files"))
     outcome = Outcome(intake=intake)
     for dataset in in_layer("clean"):

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from stock_assets.collector.source import FetchError
 from stock_assets.market.calendar import ONE_DAY
-from stock_assets.market.clock import at
+from stock_assets.market.clock import at, moment_of
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.storage.snapshot import Snapshot
 
@@ -21,6 +21,24 @@ class Due:
     day: date | None
     # The same for a while, so that it is launched once, and again if its run ends without a verdict.
     attempt: str
+
+
+class Later(str):
+    """A reason for waiting that names its end."""
+
+    until: datetime
+
+    @classmethod
+    def of(cls, reason: str, until: datetime) -> "Later":
+        later = cls(f"{reason} {until:%m-%d %H:%M}")
+        later.until = until
+        return later
+
+
+def next_attempt(supply: Supply) -> datetime:
+    """To the minute. What is due, or waits for a source or for the list, is looked at again at once."""
+    due = what_is_due(supply)
+    return (due.until if isinstance(due, Later) else supply.platform.clock()).replace(second=0, microsecond=0)
 
 
 def what_is_due(supply: Supply) -> Due | str:
@@ -44,9 +62,9 @@ def _day_due(supply: Supply) -> Due | str:
     is_overtaken = day < platform.last_finished_day and upcoming.date() == platform.last_finished_day
     is_done = supply.is_collected(day) and not _lacks_a_new_listing(supply, day)
     if is_done or is_overtaken or day < max(supply.oldest_day, platform.settings.history_start):
-        return f"next at {upcoming:%m-%d %H:%M}"
+        return Later.of("next at", upcoming)
     tried = platform.store.catalog.verdicts(supply.dataset.raw.name, day, day).get(day)
-    last_try = _moment(tried.decided_at) if tried and _moment(tried.decided_at) >= supply.ready_at(day) else None
+    last_try = moment_of(tried.decided_at) if tried and moment_of(tried.decided_at) >= supply.ready_at(day) else None
     waiting = supply.offers[0].source.why_not_ready(name, day, platform.calendar.last_certain_before(day))
     if waiting and (last_try or platform.clock() < at(day, PATIENCE_ENDS)):
         return waiting
@@ -79,12 +97,17 @@ def _records_due(supply: Supply) -> Due | str:
         cleaned
         and cleaned.is_usable
         and "coverage" in cleaned.detail
-        and _moment(cleaned.decided_at) >= ready
+        and moment_of(cleaned.decided_at) >= ready
         and tried
         and tried.is_usable
     ):
-        return f"collected since {ready:%m-%d %H:%M}"
-    last_try = _moment(tried.decided_at) if tried and _moment(tried.decided_at) >= ready else None
+        return Later.of(
+            "next at",
+            supply.ready_at(platform.calendar.shift(supply.newest_ready_day(), 1))
+            if dataset.name == "stock_list"
+            else ready + ONE_DAY,
+        )
+    last_try = moment_of(tried.decided_at) if tried and moment_of(tried.decided_at) >= ready else None
     return _after_a_wait(supply, None, ready, last_try)
 
 
@@ -92,11 +115,6 @@ def _after_a_wait(supply: Supply, day: date | None, ready: datetime, last_try: d
     if last_try:
         again = last_try + min(LONGEST_WAIT, max(SHORTEST_WAIT, last_try - ready))
         if supply.platform.clock() < again:
-            return f"not published yet, and tried again at {again:%m-%d %H:%M}"
+            return Later.of("not published yet, and tried again at", again)
     period = int(supply.platform.clock().timestamp() // SHORTEST_WAIT.total_seconds())
     return Due(day, f"{supply.dataset.name}:{last_try or ready:%Y-%m-%dT%H:%M:%S}:{period}")
-
-
-def _moment(timestamp: str) -> datetime:
-    naive = datetime.fromisoformat(timestamp)
-    return at(naive.date(), naive.time())

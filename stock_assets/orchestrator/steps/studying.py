@@ -18,7 +18,6 @@ from stock_assets.orchestrator.steps.analysing import market_at
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage import results
-from stock_assets.storage.records import Provenance
 from stock_assets.studies import Correlation, Screen, Study, Values
 
 
@@ -30,6 +29,7 @@ class Researcher:
     _loaded: dict[object, tuple[Market, list[str]]] = field(default_factory=dict)
 
     def find(self, work: Work, study: Study, **extras: Any) -> tuple[int, Findings]:
+        work.pulse.agent = "analyzer"
         platform, last = work.platform, study.last_day or date.max
         version, settings = platform.store.catalog.checked_version(self.as_of), platform.settings
         # A slip of the pen is told at once, before the bars are loaded.
@@ -65,8 +65,7 @@ class Researcher:
             findings.cautions,
             list(findings.tables),
         )
-        by = Provenance(work.platform.clock(), work.run_id, work.correlation_id)
-        return results.save(work.platform.store, result, findings.tables, by)
+        return results.save(work.platform.store, result, findings.tables, work.by)
 
     def _freshness(self, platform: Platform, version: int, last: date) -> list[str]:
         """Bars are read through their adjustment steps, so those must be as new as they are."""

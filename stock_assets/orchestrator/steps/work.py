@@ -1,8 +1,10 @@
 """What every step is given, and what it hands to the store."""
 
 import logging
+import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
@@ -11,12 +13,17 @@ import duckdb
 import pyarrow as pa
 
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.errors import StockAssetsError
+from stock_assets.orchestrator.heartbeat import Pulse
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.storage.commit import commit
-from stock_assets.storage.compaction import compact, sweep
+from stock_assets.storage.compaction import compact
 from stock_assets.storage.draft import Draft
+from stock_assets.storage.integrity import in_standby, move_back
 from stock_assets.storage.merge import Change
+from stock_assets.storage.messages import Message, send
 from stock_assets.storage.records import Provenance, Verdict
+from stock_assets.storage.retention import sweep
 from stock_assets.storage.snapshot import Snapshot
 from stock_assets.storage.views import publish_views
 
@@ -49,6 +56,7 @@ class Work:
     say: Callable[[str], None] = log.info
     # All the days of the backfill that this run is a part of.
     horizon: tuple[date, date] | None = None
+    pulse: Pulse = field(default_factory=Pulse)
     touched: dict[str, Dataset] = field(default_factory=dict)
 
     _spoken: float = -PROGRESS_SECONDS
@@ -56,6 +64,29 @@ class Work:
     def __post_init__(self) -> None:
         # By default DuckDB takes most of the machine before it spills, and several runs go at once.
         self.duck.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
+
+    @property
+    def by(self) -> Provenance:
+        return Provenance(self.platform.clock(), self.run_id, self.correlation_id)
+
+    def send(self, message: Message) -> None:
+        with self.platform.store.catalog.writing() as connection:
+            send(connection, message, self.by)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Goes around a run's step."""
+        with self.pulse.beating(self.platform.store.journal, self.run_id or ""):
+            try:
+                yield
+            except Exception as error:
+                # The text of an error that was not foreseen could hold a secret.
+                text = str(error) if isinstance(error, StockAssetsError | duckdb.Error) else type(error).__name__
+                with suppress(sqlite3.Error):
+                    self.send(Message("ERROR", self.pulse.agent, "orchestrator", f"The step failed: {text}"))
+                raise
+            finally:
+                self.tidy()
 
     def draft(self, dataset: Dataset) -> Draft:
         return Draft(dataset, self.platform.store.staging)
@@ -79,6 +110,7 @@ class Work:
 
         def report(done: int, total: int) -> None:
             nonlocal next_report
+            self.pulse.moves += 1
             if (spent := time.monotonic() - started) >= next_report and 0 < done < total:
                 next_report = spent + min(60, max(PROGRESS_SECONDS, spent / 10))
                 left = timedelta(seconds=round(spent / done * (total - done)))
@@ -87,10 +119,10 @@ class Work:
         return report
 
     def commit(self, batch: Batch) -> Batch:
-        by = Provenance(self.platform.clock(), self.run_id, self.correlation_id)
+        self.pulse.moves += 1
         try:
             batch.versions = commit(
-                self.platform.store, self.duck, batch.changes, by, batch.verdicts, batch.report, batch.companion
+                self.platform.store, self.duck, batch.changes, self.by, batch.verdicts, batch.report, batch.companion
             )
         finally:
             for change in (*batch.changes, *(batch.companion[:1] if batch.companion else ())):
@@ -105,10 +137,11 @@ class Work:
             return
         store, now = self.platform.store, self.platform.clock()
         try:
+            move_back(store)
             for dataset in self.touched.values():
                 compact(store, self.duck, dataset, now)
             sweep(store, now)
-        except (OSError, duckdb.Error) as error:
-            log.warning("Compaction is put off until the next commit: %s", error)
+        except (OSError, duckdb.Error, sqlite3.Error, StockAssetsError) as error:
+            log.log(logging.INFO if in_standby(store) else logging.WARNING, "Compaction is put off: %s", error)
         publish_views(store)
         self.touched.clear()

@@ -7,7 +7,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.storage.files import flush
+from stock_assets.storage.files import flush, replacing
 from stock_assets.storage.sqltext import parquet_rows
 
 
@@ -21,8 +21,8 @@ class ParquetEngine:
     def put(self, dataset: Dataset, segment: str, staged: Path) -> None:
         target = self.path(segment)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(staged, target)
-        flush(target)
+        with replacing(target) as temporary:
+            shutil.copyfile(staged, temporary)
         flush(target.parent)
 
     def select(self, duck: DuckDBPyConnection, dataset: Dataset, segments: Sequence[str]) -> str:

@@ -1,12 +1,13 @@
-"""Live quotes: the newest of each security, which expires. They go to Redis if the config names one, else to SQLite."""
+"""Live quotes: the newest of each security, which expires. They go to SQLite, and to Redis if the config names one."""
 
 import hashlib
 import json
+import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
@@ -14,12 +15,7 @@ from stock_assets.storage import sqlite
 
 Quote = dict[str, Any]
 TIMEOUT_SECONDS = 3
-
-
-class LiveQuotes(Protocol):
-    def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None: ...
-
-    def all(self) -> list[Quote]: ...
+log = logging.getLogger(__name__)
 
 
 class RedisQuotes:
@@ -42,14 +38,15 @@ class RedisQuotes:
         try:
             yield
         except redis.RedisError as error:
-            raise StockAssetsError(
-                f"Live quotes are in Redis, which failed: {error} Start it, or remove `redis` from config.json."
-            ) from None
+            raise StockAssetsError(f"Redis failed: {error}") from None
 
-    def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
+    def put(self, quotes: Mapping[str, tuple[Quote, float]]) -> None:
+        """Each with the moment at which it expires."""
         with self._reached(), self.client.pipeline() as pipeline:
-            for symbol, quote in quotes.items():
-                pipeline.set(self.prefix + symbol, json.dumps(quote, default=str), ex=expire_seconds)
+            for symbol, (quote, expires) in quotes.items():
+                pipeline.set(
+                    self.prefix + symbol, json.dumps(quote, default=str), px=max(1, int(1000 * (expires - time.time())))
+                )
             pipeline.execute()
 
     def all(self) -> list[Quote]:
@@ -72,13 +69,50 @@ class SqliteQuotes:
             connection.execute("CREATE TABLE IF NOT EXISTS quotes (symbol TEXT PRIMARY KEY, quote, expires)")
             connection.executemany("INSERT OR REPLACE INTO quotes VALUES (?, ?, ?)", rows)
 
-    def all(self) -> list[Quote]:
+    def all(self) -> dict[str, tuple[Quote, float]]:
         with sqlite.opened(self.path) as connection:
             if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'quotes'").fetchone():
-                return []
-            rows = connection.execute("SELECT quote FROM quotes WHERE expires > ? ORDER BY symbol", [time.time()])
-            return [json.loads(text) for (text,) in rows]
+                return {}
+            rows = connection.execute("SELECT * FROM quotes WHERE expires > ? ORDER BY symbol", [time.time()])
+            return {symbol: (json.loads(text), expires) for symbol, text, expires in rows}
 
 
-def live_quotes(home: Home, redis_url: str | None) -> LiveQuotes:
-    return RedisQuotes(redis_url, home) if redis_url else SqliteQuotes(home.path / "live.db")
+class LiveQuotes:
+    """SQLite always has them all, so that a reader gets the whole market from the moment that Redis fails."""
+
+    def __init__(self, home: Home, redis_url: str | None) -> None:
+        self.sqlite = SqliteQuotes(home.path / "live.db")
+        self.redis = RedisQuotes(redis_url, home) if redis_url else None
+        # Why Redis failed when it was last tried.
+        self.trouble = ""
+
+    @contextmanager
+    def _trying_redis(self) -> Iterator[None]:
+        try:
+            yield
+            self.trouble = ""
+        except StockAssetsError as error:
+            if not self.trouble:
+                log.warning("Warning: live quotes are in SQLite until Redis is back. %s", error)
+            self.trouble = str(error)
+
+    def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
+        self.sqlite.put(quotes, expire_seconds)
+        if self.redis and not self.trouble:
+            with self._trying_redis():
+                self.redis.put({symbol: (quote, time.time() + expire_seconds) for symbol, quote in quotes.items()})
+
+    def move_back(self) -> None:
+        """Gives Redis what it missed or, after a restart, lost."""
+        if self.redis:
+            with self._trying_redis():
+                there = {quote["symbol"]: quote for quote in self.redis.all()}
+                self.redis.put({s: kept for s, kept in self.sqlite.all().items() if there.get(s) != kept[0]})
+
+    def all(self) -> list[Quote]:
+        quotes = {}
+        if self.redis:
+            with self._trying_redis():
+                quotes = {quote["symbol"]: quote for quote in self.redis.all()}
+        quotes |= {symbol: quote for symbol, (quote, _) in self.sqlite.all().items()}
+        return [quotes[symbol] for symbol in sorted(quotes)]

@@ -52,6 +52,25 @@ class SqliteEngine:
             query = f"SELECT {names} FROM {identifier(dataset.name)} WHERE _segment IN ({', '.join(map(str, numbers))})"
             return load_rows(duck, columns, connection.execute(query))
 
+    def names(self) -> dict[str, str]:
+        """Each segment's dataset."""
+        with sqlite.opened(self.path) as connection:
+            return (
+                dict(connection.execute("SELECT name, dataset FROM _segments"))
+                if _columns(connection, "_segments")
+                else {}
+            )
+
+    def sizes(self) -> dict[str, int]:
+        """Each segment's rows. Raises if the file is not sound."""
+        count = "SELECT name, count(*) FROM {} JOIN _segments ON _segment = _segments.rowid GROUP BY _segment"
+        sqlite.check(self.path)
+        with sqlite.opened(self.path) as connection:
+            queries = (
+                count.format(f"(SELECT _segment FROM {identifier(each)})") for each in set(self.names().values())
+            )
+            return dict(row for query in queries for row in connection.execute(query))
+
     def delete(self, segment: str) -> None:
         with sqlite.writing(self.path) as connection:
             found = connection.execute("SELECT rowid, dataset FROM _segments WHERE name = ?", [segment]).fetchall()

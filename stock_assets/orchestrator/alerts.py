@@ -1,0 +1,92 @@
+"""What the user is told of. Each alert has a key, and a key is raised once."""
+
+import json
+from collections.abc import Mapping
+from datetime import time
+
+from stock_assets.datasets import collected, in_layer
+from stock_assets.market.calendar import describe_days
+from stock_assets.market.clock import at
+from stock_assets.orchestrator.health import agents, freshness
+from stock_assets.orchestrator.heartbeat import beats
+from stock_assets.orchestrator.notifying import RECENT, deliver
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.status import status_of
+from stock_assets.orchestrator.steps.attempts import WAITS
+from stock_assets.orchestrator.steps.gaps import Gaps
+from stock_assets.orchestrator.steps.supply import Supply
+from stock_assets.storage.records import Provenance
+
+_NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.failovers'),
+    json_extract(detail, '$.coverage.failover_cause') FROM verdicts WHERE decided_at > ? ORDER BY day"""
+_STANDBY = """SELECT DISTINCT substr(created_at, 1, 10) FROM messages
+    WHERE sender = 'storage' AND type = 'ERROR' AND version AND created_at > ?"""
+_DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
+
+
+def _from_the_store(platform: Platform) -> dict[str, str]:
+    found, since = {}, Provenance(platform.clock() - RECENT).timestamp
+    cleaned = {dataset.name for dataset in in_layer("clean")}
+    with platform.store.catalog.reading() as connection:
+        for name, day, state, reason, failovers, cause in connection.execute(_NEWS, [since]):
+            if name in cleaned and state in ("held", "lost"):
+                found[f"{state}:{name}:{day}"] = f"{name} is {state} on {day}: {reason}."
+            if name in cleaned and (backups := json.loads(failovers or "{}")):
+                found[f"failover:{name}:{day}"] = f"{name} failed over to {' and '.join(backups)} on {day}: {cause}."
+        for (day,) in connection.execute(_STANDBY, [since]):
+            found[f"standby:{day}"] = f"Storage failed over to SQLite on {day}: the data folder was unavailable."
+        for name, damage in connection.execute(_DAMAGE):
+            found[f"damage:{name}"] = f"The segment {name} was found damaged: {damage}. See `stock-assets status`."
+    poller = beats(platform.store.journal).get("poller")
+    if poller and (poller.trouble or "").startswith("Redis"):
+        found[f"redis:{platform.clock().date()}"] = f"Live quotes failed over to SQLite. {poller.trouble}"
+    return found
+
+
+def _given_up(platform: Platform) -> dict[str, str]:
+    """An attempt that is still going on is not judged."""
+    query = "SELECT task FROM attempts WHERE count > ? GROUP BY task HAVING max(last_at) < ?"
+    spent = platform.store.journal.rows(query, len(WAITS), (platform.clock() - WAITS[2]).isoformat())
+    return {
+        f"given up:{dataset.name}:{day}": f"{dataset.name} on {day} is given up, after {len(WAITS) + 1} attempts."
+        for dataset in collected()
+        if (dataset.name,) in spent
+        for day in Gaps(Supply(platform, dataset)).given_up()
+    }
+
+
+def _stale(platform: Platform) -> dict[str, str]:
+    late = {name: each for name, each in freshness(platform).items() if each.is_late}
+    derived = {dataset.name for dataset in in_layer("analysis")} if "kline" in late else set()
+    return {
+        f"stale:{name}:{each.newest}": f"{name} is stale: it lacks {describe_days(each.lacking, 2)}."
+        for name, each in late.items()
+        if name not in derived
+    }
+
+
+def _digest(platform: Platform) -> dict[str, str]:
+    now, hour = platform.clock(), platform.settings.alerts.digest_at
+    if not hour or not platform.calendar.is_open(now.date()) or now < at(now.date(), time.fromisoformat(hour)):
+        return {}
+    if platform.store.journal.rows("SELECT 1 FROM alerts WHERE key = ?", key := f"digest:{now.date()}"):
+        return {}
+    status = status_of(platform)
+    lines = [f"Daily digest. {status.headline}"]
+    lines += [
+        f"{each.dataset}: through {each.last_day}" + f", {each.behind} behind" * bool(each.behind)
+        for each in status.datasets
+    ]
+    lines += [f"{each.agent} is {each.health}: {each.detail}" for each in agents(platform) if each.needs_attention]
+    return {key: "\n".join(lines)}
+
+
+def announce(platform: Platform, others: Mapping[str, str], has_settled: bool = False) -> None:
+    """Raises what is new, and sends what has not gone out. Staleness is judged once catching up has had its time."""
+    if not platform.settings.alerts.urls:
+        return
+    found = {**others, **_from_the_store(platform), **_given_up(platform), **_digest(platform)}
+    found |= _stale(platform) if has_settled and not platform.home.is_synthetic else {}
+    rows = [(key, text, platform.clock().isoformat()) for key, text in found.items()]
+    platform.store.journal.write("INSERT OR IGNORE INTO alerts (key, text, raised_at) VALUES (?, ?, ?)", rows)
+    deliver(platform)

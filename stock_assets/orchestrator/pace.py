@@ -1,0 +1,5 @@
+"""How often things are looked at, in seconds. Each look costs processor time on a machine that is otherwise idle."""
+
+SENSOR_SECONDS = 60
+WATCH_SECONDS = 15
+ALERT_SECONDS = 60

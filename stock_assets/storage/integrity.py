@@ -1,0 +1,98 @@
+"""Checking segments against what the catalog recorded of them, and bringing them back from the backup engine."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Collection
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from stock_assets.datasets import stored_dataset
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage import sqlite
+from stock_assets.storage.engines.standby import STANDBY
+from stock_assets.storage.files import checksum
+from stock_assets.storage.store import Store
+
+RECHECK_AFTER = timedelta(days=30)
+
+
+class Registered(NamedTuple):
+    name: str
+    dataset: str
+    engine: str
+    rows: int
+    checksum: str
+    verified_at: float | None
+    damage: str | None
+
+
+def segments_in_use(store: Store) -> list[Registered]:
+    with store.catalog.reading() as connection:
+        rows = connection.execute(f"SELECT {', '.join(Registered._fields)} FROM segments WHERE retired_at IS NULL")
+        return list(map(Registered._make, rows))
+
+
+def suspects(store: Store) -> set[str]:
+    """Those that were touched since they were last checked, or were not checked for long."""
+
+    def is_suspect(segment: Registered) -> bool:
+        verified = segment.verified_at or 0
+        if segment.damage or verified < time.time() - RECHECK_AFTER.total_seconds():
+            return True
+        path = store.parquet.path(segment.name)
+        return segment.engine == "duckdb" and not (path.exists() and path.stat().st_mtime <= verified)
+
+    return {segment.name for segment in segments_in_use(store) if is_suspect(segment)}
+
+
+def file_damage(path: Path, expected: str) -> str | None:
+    try:
+        return None if checksum(path) == expected else "its checksum differs"
+    except FileNotFoundError:
+        return "its file is missing"
+
+
+def verify(
+    store: Store, names: Collection[str] | None = None, progress: Callable[[int, int], None] = lambda *_: None
+) -> list[Registered]:
+    """Returns the damaged ones, and marks them so that reading them fails."""
+    store.require_folder()
+    segments, found = [each for each in segments_in_use(store) if names is None or each.name in names], []
+    try:
+        if names is None:
+            sqlite.check(store.catalog.path)
+        sizes = store.sqlite.sizes() if any(each.engine == "sqlite" for each in segments) else {}
+    except sqlite3.DatabaseError as error:
+        raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup to a new home.") from None
+    for segment in segments:
+        if segment.engine == "sqlite":
+            damage = None if sizes.get(segment.name) == segment.rows else "stock.db lacks some of its rows"
+        else:
+            damage = file_damage(store.file_of(segment.name, segment.engine), segment.checksum)
+        found.append(segment._replace(damage=damage))
+        progress(len(found), len(segments))
+    # A folder that went away meanwhile is no damage.
+    store.require_folder()
+    with store.catalog.writing() as connection:
+        marks = [(time.time(), segment.damage, segment.name) for segment in found]
+        connection.executemany("UPDATE segments SET verified_at = ?, damage = ? WHERE name = ?", marks)
+    return [segment for segment in found if segment.damage]
+
+
+def in_standby(store: Store) -> int:
+    return int(store.catalog.value("SELECT count(*) FROM segments WHERE engine = ? AND retired_at IS NULL", STANDBY))
+
+
+def move_back(store: Store) -> None:
+    """Raises OSError while the folder still cannot take them."""
+    if not in_standby(store):
+        return
+    store.require_folder()
+    for segment in (each for each in segments_in_use(store) if each.engine == STANDBY and not each.damage):
+        store.parquet.put(stored_dataset(segment.dataset), segment.name, store.standby.path(segment.name))
+        with store.catalog.writing() as connection:
+            connection.execute("UPDATE segments SET engine = 'duckdb' WHERE name = ?", [segment.name])
+        store.standby.delete(segment.name)
+    with sqlite.opened(store.standby.database) as connection:
+        connection.execute("VACUUM")

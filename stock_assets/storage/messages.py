@@ -1,0 +1,51 @@
+"""The messages between agents, which `trace` follows."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.calendar import describe_days
+from stock_assets.storage import sqlite
+from stock_assets.storage.records import Provenance, Verdict
+
+AGENT_OF_LAYER = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
+
+
+@dataclass(frozen=True)
+class Message:
+    type: Literal["DATA_READY", "DATA_REQUEST", "TASK_COMPLETE", "ERROR"]
+    sender: str
+    receiver: str
+    text: str
+    dataset: str | None = None
+    version: int | None = None
+
+
+def send(connection: sqlite3.Connection, message: Message, by: Provenance) -> None:
+    sqlite.insert(connection, "messages", asdict(message) | by.columns)
+
+
+def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[str, int]) -> Iterator[Message]:
+    own, name = [verdict for verdict in verdicts if verdict.dataset == dataset.name], dataset.name
+    if not own or dataset.layer not in AGENT_OF_LAYER:
+        return
+    agent, version = AGENT_OF_LAYER[dataset.layer], versions.get(name)
+    for state in sorted({verdict.state for verdict in own if not verdict.is_usable}):
+        failing = [verdict for verdict in own if verdict.state == state]
+        text = f"{state} on {describe_days([each.day for each in failing], 2)}: {failing[-1].reason}"
+        yield Message("ERROR", agent, "orchestrator", text, name)
+    if usable := [verdict for verdict in own if verdict.is_usable]:
+        days = describe_days([verdict.day for verdict in usable], 2)
+        stored = f"{days}, {'stored' if version else 'unchanged'}"
+        if dataset.layer == "clean":
+            kept, rejected = (
+                sum(v.detail.get("tally", {}).get(key, 0) for v in usable) for key in ("kept", "rejected")
+            )
+            yield Message("DATA_READY", agent, "storage", f"{days}: {kept:,} rows kept, {rejected:,} rejected", name)
+            yield Message("DATA_READY", "storage", "analyzer", stored, name, version)
+        elif dataset.layer == "raw":
+            yield Message("DATA_READY", agent, "cleaner", stored, name, version)
+        else:
+            yield Message("TASK_COMPLETE", agent, "orchestrator", stored, name, version)

@@ -1,0 +1,90 @@
+"""Letting go of old versions, old raw rows and files that nothing names.
+
+Files are deleted under the catalog's write lock, so that no commit can name one at the same moment.
+"""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from stock_assets.datasets import in_layer
+from stock_assets.storage.engines.standby import STANDBY
+from stock_assets.storage.records import Provenance
+from stock_assets.storage.store import Store
+
+# How long a reader may go on using files that the catalog no longer names.
+GRACE = timedelta(days=3)
+ORPHAN_AGE = timedelta(days=1)
+_SUPERSEDED = """DELETE FROM parts WHERE version < (
+    SELECT max(version) FROM parts AS newer
+    WHERE newer.dataset = parts.dataset AND newer.day = parts.day AND newer.version <= ?)"""
+
+
+def retire_unused(connection: sqlite3.Connection, now: datetime) -> None:
+    unused = "retired_at IS NULL AND name NOT IN (SELECT segment FROM parts)"
+    connection.execute(f"UPDATE segments SET retired_at = ? WHERE {unused}", [now.isoformat()])
+
+
+def _version_at(store: Store, moment: datetime) -> int:
+    query = "SELECT max(version) FROM versions WHERE created_at < ?"
+    return store.catalog.value(query, Provenance(moment).timestamp) or 0
+
+
+def prune(store: Store, now: datetime, version_days: int | None, raw_days: int | None) -> None:
+    """Keeps every version that was current within so many days, and the raw rows delivered within so many."""
+    with store.catalog.writing() as connection:
+        if version_days and (oldest := _version_at(store, now - timedelta(version_days))):
+            connection.execute(_SUPERSEDED, [oldest])
+            connection.execute("INSERT OR IGNORE INTO prunings VALUES (?)", [oldest])
+            cut = Provenance(now - timedelta(version_days)).timestamp
+            connection.execute("DELETE FROM messages WHERE created_at < ?", [cut])
+        if raw_days:
+            last = _version_at(store, now - timedelta(raw_days))
+            raws = [(dataset.raw.name, last) for dataset in in_layer("clean")]
+            connection.executemany("DELETE FROM parts WHERE dataset = ? AND version <= ?", raws)
+        retire_unused(connection, now)
+
+
+def sweep(store: Store, now: datetime) -> None:
+    """Deletes the retired segments that no reader can still need."""
+    with store.catalog.writing() as connection:
+        retired = connection.execute("SELECT name, engine, retired_at FROM segments WHERE retired_at NOT NULL")
+        for name, engine, retired_at in retired.fetchall():
+            if datetime.fromisoformat(retired_at) < now - GRACE:
+                store.engines[engine].delete(name)
+                connection.execute("DELETE FROM segments WHERE name = ?", [name])
+
+
+def _old(paths: Iterable[Path]) -> list[Path]:
+    found = []
+    for path in paths:
+        with suppress(FileNotFoundError):  # Its writer has just finished.
+            found += [path] * (path.stat().st_mtime < time.time() - ORPHAN_AGE.total_seconds())
+    return found
+
+
+def clear_orphans(store: Store) -> int:
+    """Deletes what killed writers left, and returns how many files and folders that was."""
+    home, files = store.home.path, set(store.parquet.folder.rglob("*.parquet"))
+    with store.catalog.writing() as connection:
+        engines = dict(connection.execute("SELECT name, engine FROM segments"))
+        unnamed = _old(files - set(map(store.parquet.path, engines)))
+        # A catalog that knows few of the files has been lost or swapped, and the files are all that is left.
+        is_trusted = 2 * len(unnamed) < len(files)
+        results = {home / "results" / name for (name,) in connection.execute("SELECT id FROM results")}
+        orphans = [*unnamed, *_old(set(home.glob("results/*")) - results)] * is_trusted
+        orphans += _old([*store.staging.glob("*.parquet"), *home.glob(".spill-*"), *home.glob(f".{'[0-9a-f]' * 20}.*")])
+        orphans += _old(store.standby.copies.glob("*")) * (STANDBY not in engines.values())
+        for path in orphans:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        # Rows have no age. A writer that loses them here notices, and puts them again.
+        for name in (store.sqlite.names().keys() - engines.keys()) if is_trusted else ():
+            store.sqlite.delete(name)
+        for name in store.standby.names() if is_trusted else ():
+            if engines.get(name) != STANDBY:
+                store.standby.delete(name)
+    return len(orphans)
