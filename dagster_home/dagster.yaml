@@ -13,6 +13,8 @@ run_retries:
   max_retries: 3
   # Only a crashed worker is retried: a step that failed has said why, and would fail again.
   retry_on_asset_or_op_failure: false
+run_queue:
+  max_user_code_failure_retries: 5
 concurrency:
   runs:
     max_concurrent_runs: 4

@@ -50,8 +50,8 @@ class Supervisor:
             passed, before = time.time() - before, time.time()
             self._awake += min(max(passed, 0), 10)
             self._woke_at = self._awake if passed > 10 * pace.ALERT_SECONDS else self._woke_at
-            if not all(service.process for service in self.services):
-                self._start_what_is_down()
+            if not all(service.process for service in self.services) or not self.services[0].is_running:
+                self._guarded(self._start_what_is_down)
             if not is_ready and (is_ready := self._answers()):
                 self.say(f"The UI is at {self.url}. Press Ctrl-C to stop.")
             if self._awake - self._watched_at >= pace.WATCH_SECONDS:
@@ -76,9 +76,12 @@ class Supervisor:
         self.platform = Platform(self.platform.home)
 
     def _start_what_is_down(self) -> None:
+        code, daemon, _ = self.services
+        # Without the definitions, the daemon would fail the queued runs.
+        if not code.is_running:
+            daemon.kill()
         for service in self.services:
-            # Without the definitions, the daemon would fail the queued runs.
-            if not service.is_running and (service is self.services[0] or self._last_sign(self.services[0])):
+            if not service.is_running and (service is code or self._last_sign(code)):
                 is_again = service.process is not None
                 service.start()
                 if is_again:

@@ -23,11 +23,11 @@ def news(bench, webhook, others=None):
 
 def test_a_held_day_is_told_once_and_only_when_it_has_arrived(bench, webhook, caplog):
     webhook.status = 500
-    bench.import_bars(*(csv_bar(symbol, high=1) for symbol in STOCKS))
+    bench.import_bars(*(csv_bar(symbol, high=9.9 if n % 2 else 10.5) for n, symbol in enumerate(STOCKS)))
     assert news(bench, webhook) == [] and "address 1 in alerts.urls" in caplog.text and "s3cret" not in caplog.text
     webhook.status = 200
     (line,) = news(bench, webhook)
-    assert line.startswith("kline is held on 2026-08-21: 20 of 20 rows") and news(bench, webhook) == []
+    assert line.startswith("kline is held on 2026-08-21: 10 of 20 rows") and news(bench, webhook) == []
 
 
 def test_a_failover_stale_data_and_the_digest_are_told_once_each(bench, serve, webhook):

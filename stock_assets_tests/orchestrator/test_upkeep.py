@@ -5,6 +5,8 @@ from datetime import time, timedelta
 import dagster as dg
 import pytest
 import time_machine
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
+from dagster._daemon.run_coordinator.queued_run_coordinator_daemon import QueuedRunCoordinatorDaemon
 
 from stock_assets.datasets import dataset_named
 from stock_assets.market.clock import at
@@ -101,8 +103,6 @@ def test_a_study_that_lacks_days_has_them_collected_at_its_priority_and_is_then_
 
 
 def test_todays_run_overtakes_backfills_which_leave_it_a_place(bench, instance):
-    from dagster._daemon.run_coordinator.queued_run_coordinator_daemon import QueuedRunCoordinatorDaemon
-
     bench.write_market()
     definitions = build_definitions(bench.home)
     with (
@@ -112,9 +112,8 @@ def test_todays_run_overtakes_backfills_which_leave_it_a_place(bench, instance):
         today = definitions.resolve_sensor_def("daily_after_close").evaluate_tick(context).run_requests[0]
     queue = [*[("backfill", {"dagster/backfill": "b"})] * 5, ("daily", today.tags), ("mine", {"dagster/priority": "9"})]
     for name, tags in queue:
-        instance.add_run(dg.DagsterRun(name, tags=tags, status=dg.DagsterRunStatus.NOT_STARTED))
-    for run in instance.get_runs():
-        instance.report_dagster_event(dg.DagsterEvent("PIPELINE_ENQUEUED", run.job_name), run.run_id)
+        origin = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("here"), "repository"), name)
+        instance.add_run(dg.DagsterRun(name, tags=tags, status=dg.DagsterRunStatus.QUEUED, remote_job_origin=origin))
     chosen = QueuedRunCoordinatorDaemon(1)._get_runs_to_dequeue(instance, instance.get_concurrency_config(), None)
     assert [run.job_name for run in chosen] == ["mine", "daily", "backfill", "backfill"]
 
