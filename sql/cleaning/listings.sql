@@ -4,5 +4,5 @@ SELECT
     list_date,
     delist_date,
     coalesce(is_listed, delist_date IS NULL)
-        OR (delist_date IS NULL AND symbol IN (SELECT symbol FROM stock_history WHERE last_day >= $day::DATE - 10))
+        OR (delist_date IS NULL AND symbol IN ({lately}))
 FROM stock_list

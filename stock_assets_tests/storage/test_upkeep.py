@@ -79,6 +79,16 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
         assert notebook.sql("SELECT count(*) FROM kline").fetchall() == [(40,)]
 
 
+def test_a_day_is_collected_without_the_folder_and_analysed_when_it_is_back(filled):
+    folder = filled.home.path / "data"
+    away = folder.rename(filled.folder / "away")
+    with pytest.raises(StockAssetsError, match="could not be computed.*cannot be reached"):
+        filled.run(WEEK[4:])
+    assert len(filled.connect().bars(start=WEEK[4])) == 20
+    away.rename(folder)
+    assert filled.refresh()["factors"] == 1
+
+
 @pytest.mark.parametrize("dataset", ["kline", "raw/kline", "quarantine", "reference_prices", "factors"])
 def test_damage_is_found_and_mended_by_housekeeping(filled, dataset):
     before = tables(filled)

@@ -19,7 +19,13 @@ from stock_assets.datasets.batches import Coverage, DayTally, Piece, Tallies
 from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
 from stock_assets.market.calendar import every_day
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.steps.history import dated_reports, list_history, suspect_delistings, with_listing_status
+from stock_assets.orchestrator.steps.history import (
+    dated_reports,
+    is_history_reachable,
+    list_history,
+    suspect_delistings,
+    with_listing_status,
+)
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
@@ -107,7 +113,7 @@ def clean_pieces(
         change = Change(kept, [] if held else set(kept.rows_by_day), _reference_mode(work, dataset, judged), source)
     report = _report(dataset, source, cleaner.tallies, held, rules) if cleaner.tallies else None
     changes = [change, Change(rejected, set(rejected.rows_by_day), "merge", source)]
-    if listed is not None and not held:
+    if listed is not None and not held and is_history_reachable(work.platform):
         changes.append(replace(list_history(work, listed, max(coverage)), source=source))
     traded = change.days if dataset.name in ("kline", "index_kline") else []
     return Batch(

@@ -14,7 +14,7 @@ from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY, describe_days
 from stock_assets.orchestrator.steps.crosschecking import CrossCheck
-from stock_assets.orchestrator.steps.history import last_collected
+from stock_assets.orchestrator.steps.history import is_history_reachable, last_collected
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.draft import Draft
@@ -143,12 +143,14 @@ def _listings(work: Work, supply: Supply) -> dict[str, Listing]:
         return {}
     # A stock that has left the list has no bar on the newest day, and is not worth a request for it.
     before_newest = work.platform.last_finished_day - ONE_DAY
+    lately = "SELECT symbol FROM stock_history WHERE last_day >= $day::DATE - 10"
+    query = sql_text("cleaning/listings").format(
+        lately=lately if is_history_reachable(work.platform) else "SELECT $day::VARCHAR WHERE false"
+    )
     listings = {
         symbol: Listing(first, None if is_listed else min(last or date.max, before_newest), is_listed)
         for symbol, first, last, is_listed in zip(
-            *work.reader()(sql_text("cleaning/listings"), {"day": work.platform.last_finished_day})
-            .to_pydict()
-            .values(),
+            *work.reader()(query, {"day": work.platform.last_finished_day}).to_pydict().values(),
             strict=True,
         )
         if is_listed or dataset.is_by_day

@@ -28,6 +28,11 @@ def last_collected(platform: Platform, name: str) -> date | None:
     return max((each.day for each in verdicts if each.state == "published" and "coverage" in each.detail), default=None)
 
 
+def is_history_reachable(platform: Platform) -> bool:
+    """Collecting must not wait for it: a snapshot would be lost meanwhile."""
+    return not platform.store.unreachable_days(platform.store.catalog.parts("stock_history"))
+
+
 def dated_reports(work: Work, rows: pa.Table, collected_on: date | None) -> pa.Table:
     """Fills in when each report became known, so that changed figures never replace the first ones."""
     platform, today = work.platform, collected_on or work.platform.clock().date()
