@@ -1,0 +1,138 @@
+"""The UI on three years of a synthetic market against an empty home, and an idle `up` against Dagster idling.
+
+It needs chromium. Set STOCK_ASSETS_SCREENSHOTS to a folder to keep the pictures.
+"""
+
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from statistics import median
+
+import dagster as dg
+import httpx
+import psutil
+from arena import FOLDER
+from harness import verdict
+from playwright.sync_api import sync_playwright
+
+from stock_assets.datasets import collected
+from stock_assets.demo.details import FUND, INDEX, write_details
+from stock_assets.demo.market import synthetic_market
+from stock_assets.demo.tree import write_file, write_tree
+from stock_assets.home import Home
+from stock_assets.orchestrator.instance import open_instance
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.reporting import catch_up, unreported
+from stock_assets.orchestrator.sensors import UNFINISHED
+from stock_assets.orchestrator.services import require_free
+from stock_assets.orchestrator.steps.attempts import WAITS, note_attempts
+from stock_assets.orchestrator.steps.bulk import plan_run, run_days
+from stock_assets.orchestrator.steps.gaps import Gaps
+from stock_assets.orchestrator.steps.supply import Supply
+from stock_assets.orchestrator.steps.work import Work
+
+WORK, IDLE_SECONDS = FOLDER / "synthetic-serving", 180
+# Each page, and what it shows once it has its partitions' status.
+PAGES = {
+    "lineage": ("/asset-groups/analyzer", r"text=/^(\d+% filled|No partitions|[\d,]+ partitions|All missing)/"),
+    "partitions": ("/assets/clean/kline?view=partitions", r"text=/^20\d\d-\d\d-\d\d$/"),
+}
+
+
+def build(home):
+    """The tree has every dataset. Bars and the analyses have three years, and the others the demo's last days."""
+    platform, root = Platform(home), WORK / "ig50"
+    days = platform.calendar.days(platform.settings.history_start, platform.last_finished_day)
+    write_tree(market := synthetic_market(days), root)
+    write_details(market, root)
+    config = {"sources": {"ig50": {"root": str(root), "index_volume_unit": 1}}, "indices": [INDEX], "watchlist": [FUND]}
+    write_file(home.config, json.dumps(config))
+    platform = Platform(home)
+    with platform.store.connect() as duck, open_instance(home) as instance:
+        work = Work(platform, duck)
+        run_days(work, plan_run(platform, days[0], None, ["kline", "index_kline"]))
+        run_days(work, plan_run(platform, days[-1] - timedelta(days=3), None))
+        work.tidy()
+        for dataset in collected():
+            for _ in range(len(WAITS) + 1):
+                note_attempts(platform, dataset.name, Gaps(Supply(platform, dataset)).days)
+        catch_up(instance, work, unreported(instance, platform, 0), math.inf)
+    (WORK / "ready").touch()
+
+
+@contextmanager
+def served(*command, **options):
+    url, quiet = f"http://127.0.0.1:{(port := require_free(0))}", subprocess.DEVNULL
+    with psutil.Popen(
+        [sys.executable, "-m", *command, "--port", str(port)], stdout=quiet, stderr=quiet, **options
+    ) as top:
+        try:
+            while top.poll() is None:
+                with suppress(httpx.HTTPError):
+                    httpx.get(f"{url}/server_info", trust_env=False)
+                    break
+                time.sleep(1)
+            yield top, url
+        finally:
+            top.terminate()
+
+
+def idle_share(top):
+    def used():
+        return sum(sum(each.cpu_times()[:4]) for each in (top, *top.children(recursive=True)))
+
+    before = used()
+    time.sleep(IDLE_SECONDS)
+    return (used() - before) / IDLE_SECONDS
+
+
+def page_seconds(url, label):
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update"]
+        browser, found = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags), {}
+        for name, (path, shown) in [*PAGES.items()] * 3:
+            page = browser.new_page(viewport={"width": 1800, "height": 1100})
+            page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+            started = time.monotonic()
+            page.goto(url + path)
+            try:
+                page.locator(shown).first.wait_for(timeout=60_000)
+                found.setdefault(name, []).append(time.monotonic() - started)
+            finally:
+                if folder := os.environ.get("STOCK_ASSETS_SCREENSHOTS"):
+                    page.screenshot(path=f"{folder}/{name}-{label}.png")
+            page.close()
+    return {name: median(seconds) for name, seconds in found.items()}
+
+
+if __name__ == "__main__":
+    full, empty = Home(WORK / "full"), Home(WORK / "empty")
+    if not (WORK / "ready").exists():
+        shutil.rmtree(WORK, ignore_errors=True)
+        build(full)
+    write_file(empty.config, '{"sources": {}}')
+    write_file(WORK / "plain/one.py", "import dagster\n\n@dagster.asset\ndef one(): return 1\n")
+    write_file(WORK / "plain/dagster.yaml", "telemetry: {enabled: false}")
+    with served("stock_assets", "up", "--home", empty.path) as (_, url):
+        base = page_seconds(url, "empty")
+    plainly = {"cwd": WORK / "plain", "env": os.environ | {"DAGSTER_HOME": str(WORK / "plain")}}
+    with (
+        served("stock_assets", "up", "--home", full.path) as (ours, url),
+        served("dagster", "dev", "-f", "one.py", **plainly) as (theirs, _),
+        open_instance(full) as instance,
+        ThreadPoolExecutor() as pool,
+    ):
+        time.sleep(70)
+        while instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
+            time.sleep(5)
+        shares = list(pool.map(idle_share, (ours, theirs)))
+        verdict(f"idle, {shares[0]:.1%} of a core against {shares[1]:.1%}", shares[0] / shares[1], 1.5)
+        for name, seconds in page_seconds(url, "full").items():
+            verdict(f"{name}, {seconds:.1f} s against {base[name]:.1f}", seconds / base[name], 3)
