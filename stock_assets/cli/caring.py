@@ -1,6 +1,7 @@
 """Commands that check, mend and copy the store. They work while the pipeline runs."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,16 +10,27 @@ from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.pipeline import as_one_run, open_platform, working
 from stock_assets.errors import StockAssetsError
 
+if TYPE_CHECKING:
+    from stock_assets.storage.store import Store
+
 FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _require_folder(store: "Store") -> None:
+    try:
+        store.require_folder()
+    except OSError as error:
+        raise StockAssetsError(f"{error}. If it is gone for good, run `stock-assets verify --lost` first.") from None
 
 
 @click.command()
 @click.option("--repair", is_flag=True, help="Rebuild damaged days from their raw rows, and the analyses after them.")
 @click.option("--from", "folder", type=FOLDER, help="With --repair: first take the damaged files from this backup.")
 @click.option("--forget", is_flag=True, help="With --repair: remove the days that cannot be rebuilt.")
+@click.option("--lost", is_flag=True, help="The data folder is gone for good. Start a new one in its place.")
 @output_format
 @remember_home
-def verify(repair: bool, folder: Path | None, forget: bool, style: str) -> None:
+def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: str) -> None:
     """Check every stored file against its checksum. Exits with 1 if damage remains."""
     from stock_assets.market.calendar import describe_days
     from stock_assets.storage import backup, integrity
@@ -27,6 +39,9 @@ def verify(repair: bool, folder: Path | None, forget: bool, style: str) -> None:
         raise click.UsageError("--from and --forget go with --repair.")
     with working() as work:
         work.say, store = say, work.platform.store
+        if lost:
+            store.accept_loss()
+        _require_folder(store)
         damaged = integrity.verify(store, progress=work.progress("Checking files"))
         say(f"Checked {len(integrity.segments_in_use(store)):,} segments, of which {len(damaged):,} are damaged.")
         days = {s.name: [p.day for p in store.catalog.parts(s.dataset) if p.segment == s.name] for s in damaged}
@@ -68,6 +83,7 @@ def restore(folder: Path) -> None:
     source = backup.opened_backup(folder, chosen_home())
     with working() as work:
         work.say, store, before = say, work.platform.store, work.platform.store.catalog.version()
+        _require_folder(store)
         version = backup.restore(store, source, work.by, work.progress("Copying files"))
         publish_views(store)
     say(

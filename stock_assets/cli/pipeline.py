@@ -44,23 +44,31 @@ def working() -> Iterator["Work"]:
         yield Work(platform, duck)
 
 
+def _alert(platform: "Platform", errors: list[str]) -> None:
+    """Nothing tries a command again, so its failures are final."""
+    if platform.settings.alerts.urls:
+        from stock_assets.orchestrator.alerts import announce
+
+        announce(platform, {f"command:{platform.clock().date()}:{error}": error for error in errors})
+
+
 def as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Result]", report: bool = False) -> Result:
     from stock_assets.orchestrator.instance import open_instance, run_in_bulk
 
     with open_instance(platform.home) as instance:
         sequence = platform.store.catalog.verdict_sequence()
-        result = run_in_bulk(platform, instance, name, action, say)
+        try:
+            result = run_in_bulk(platform, instance, name, action, say)
+        except StockAssetsError as error:
+            _alert(platform, [str(error)])
+            raise
         if report:
             from stock_assets.orchestrator.reporting import catch_up, unreported
             from stock_assets.orchestrator.steps.work import Work
 
             with platform.store.connect() as duck:
                 catch_up(instance, Work(platform, duck), unreported(instance, platform, sequence), REPORTING_SECONDS)
-    if platform.settings.alerts.urls:
-        from stock_assets.orchestrator.alerts import announce
-
-        # Nothing tries a command again, so its failures are final.
-        announce(platform, {f"command:{platform.clock().date()}:{e}": e for e in getattr(result, "errors", ())})
+    _alert(platform, getattr(result, "errors", []))
     return result
 
 

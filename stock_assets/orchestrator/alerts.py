@@ -8,7 +8,7 @@ from stock_assets.datasets import collected, in_layer
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.health import agents, freshness
-from stock_assets.orchestrator.heartbeat import beats
+from stock_assets.orchestrator.heartbeat import beats, is_alive
 from stock_assets.orchestrator.notifying import RECENT, deliver
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.status import status_of
@@ -19,8 +19,10 @@ from stock_assets.storage.records import Provenance
 
 _NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.failovers'),
     json_extract(detail, '$.coverage.failover_cause') FROM verdicts WHERE decided_at > ? ORDER BY day"""
-_STANDBY = """SELECT DISTINCT substr(created_at, 1, 10) FROM messages
-    WHERE sender = 'storage' AND type = 'ERROR' AND version AND created_at > ?"""
+# An outage is known by the last commit that the folder took before it.
+_STANDBY = """SELECT (SELECT max(version) FROM versions WHERE engine = 'duckdb' AND version < messages.version),
+    substr(min(created_at), 1, 10)
+    FROM messages WHERE sender = 'storage' AND type = 'ERROR' AND version AND created_at > ? GROUP BY 1"""
 _DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
 
 
@@ -33,13 +35,13 @@ def _from_the_store(platform: Platform) -> dict[str, str]:
                 found[f"{state}:{name}:{day}"] = f"{name} is {state} on {day}: {reason}."
             if name in cleaned and (backups := json.loads(failovers or "{}")):
                 found[f"failover:{name}:{day}"] = f"{name} failed over to {' and '.join(backups)} on {day}: {cause}."
-        for (day,) in connection.execute(_STANDBY, [since]):
-            found[f"standby:{day}"] = f"Storage failed over to SQLite on {day}: the data folder was unavailable."
+        for outage, day in connection.execute(_STANDBY, [since]):
+            found[f"standby:{outage}"] = f"Storage failed over to SQLite on {day}: the data folder was unavailable."
         for name, damage in connection.execute(_DAMAGE):
             found[f"damage:{name}"] = f"The segment {name} was found damaged: {damage}. See `stock-assets status`."
     poller = beats(platform.store.journal).get("poller")
-    if poller and (poller.trouble or "").startswith("Redis"):
-        found[f"redis:{platform.clock().date()}"] = f"Live quotes failed over to SQLite. {poller.trouble}"
+    if poller and is_alive(poller.process) and (poller.trouble or "").startswith("Redis"):
+        found[f"redis:{poller.trouble}"] = f"Live quotes failed over to SQLite. {poller.trouble}"
     return found
 
 
@@ -65,6 +67,15 @@ def _stale(platform: Platform) -> dict[str, str]:
     }
 
 
+def _never_collected(platform: Platform) -> dict[str, str]:
+    catalog, found = platform.store.catalog, {}
+    for dataset in collected():
+        tried = catalog.newest_verdict(dataset.raw.name, "failed")
+        if tried and not any(catalog.newest_verdict(dataset.raw.name, state) for state in ("published", "empty")):
+            found[f"never:{dataset.name}"] = f"{dataset.name} has never been collected: {tried.reason}."
+    return found
+
+
 def _digest(platform: Platform) -> dict[str, str]:
     now, hour = platform.clock(), platform.settings.alerts.digest_at
     if not hour or not platform.calendar.is_open(now.date()) or now < at(now.date(), time.fromisoformat(hour)):
@@ -86,7 +97,7 @@ def announce(platform: Platform, others: Mapping[str, str], has_settled: bool = 
     if not platform.settings.alerts.urls:
         return
     found = {**others, **_from_the_store(platform), **_given_up(platform), **_digest(platform)}
-    found |= _stale(platform) if has_settled and not platform.home.is_synthetic else {}
+    found |= _stale(platform) | _never_collected(platform) if has_settled and not platform.home.is_synthetic else {}
     rows = [(key, text, platform.clock().isoformat()) for key, text in found.items()]
     platform.store.journal.write("INSERT OR IGNORE INTO alerts (key, text, raised_at) VALUES (?, ?, ?)", rows)
     deliver(platform)

@@ -71,10 +71,13 @@ def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
     """Alerts for the last day's failed runs that neither Dagster nor a sensor will try again."""
     recent = dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE], updated_after=datetime.now(UTC) - timedelta(days=1))
     found = {}
-    for run in instance.get_runs(recent):
+    for record in instance.get_run_records(recent):
+        run = record.dagster_run
         is_ours = run.job_name.startswith(_TRIED_AGAIN) and "dagster/sensor_name" in run.tags
         is_retried = run.tags.get("dagster/will_retry") == "true"
         if not (is_ours or is_retried or PROCESS_TAG in run.tags or run.job_name == UNPUBLISHED_JOB):
             identity = correlation_id(run)
-            found[f"run:{run.job_name}:{identity}"] = f"{run.job_name} failed. See `stock-assets trace {identity}`."
+            # A failure starts housekeeping again, its own too.
+            key = record.create_timestamp.date() if run.job_name == "housekeeping" else identity
+            found[f"run:{run.job_name}:{key}"] = f"{run.job_name} failed. See `stock-assets trace {identity}`."
     return found

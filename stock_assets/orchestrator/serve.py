@@ -1,6 +1,7 @@
 """`up`: keeping Dagster and the poller alive, until the user stops them."""
 
 import os
+import shutil
 import signal
 import tempfile
 import time
@@ -18,6 +19,7 @@ from stock_assets.orchestrator.alerts import announce
 from stock_assets.orchestrator.heartbeat import beat, process_mark
 from stock_assets.orchestrator.instance import open_instance
 from stock_assets.orchestrator.live import PollerThread
+from stock_assets.orchestrator.notifying import channels, send
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.recovery import Silences, fail_abandoned_runs, final_failures, reap
 from stock_assets.orchestrator.services import HOST, Service, code_address, end_processes, services_of
@@ -27,7 +29,7 @@ from stock_assets.storage.views import publish_views
 SILENT_SECONDS = 180
 # After a start or a sleep, catching up has this long before anything is called stale.
 SETTLING_SECONDS = 1800
-MAX_LOG_BYTES = 20_000_000
+MAX_LOG_BYTES, LEAST_FREE_BYTES = 20_000_000, 10_000_000
 
 
 class Supervisor:
@@ -40,6 +42,7 @@ class Supervisor:
         self.poller = PollerThread(platform, say)
         self._client = httpx.Client(timeout=5, trust_env=False)
         self._silences, self._troubles = Silences(), dict[str, str]()
+        self._has_told_of_disk = False
         # In seconds that the machine was awake.
         self._awake = self._woke_at = self._watched_at = self._alerted_at = 0.0
 
@@ -59,7 +62,7 @@ class Supervisor:
                 self._guarded(self._start_what_is_down, self._read_config, self._listen, self._reap, self._cut_log)
             if self._awake - self._alerted_at >= pace.ALERT_SECONDS:
                 self._alerted_at = self._awake
-                self._guarded(self._alert)
+                self._guarded(self._watch_disk, self._alert)
 
     def _guarded(self, *duties: Callable[[], None]) -> None:
         """A full disk or a slip in config.json passes, and nothing else would start this loop again."""
@@ -120,6 +123,16 @@ class Supervisor:
     def _cut_log(self) -> None:
         if (log := self.platform.home.path / "up.log").stat().st_size > MAX_LOG_BYTES:
             os.truncate(log, 0)
+
+    def _watch_disk(self) -> None:
+        """This alert is not noted in the journal, which a full disk would refuse."""
+        free = shutil.disk_usage(self.platform.home.path).free
+        if free < LEAST_FREE_BYTES and not self._has_told_of_disk:
+            self.say(text := "The home's disk is full. Work goes on when there is room.")
+            sent = [send(self.platform, channel, [text]) for channel in channels(self.platform).values()]
+            self._has_told_of_disk = all(sent)
+        elif free > 10 * LEAST_FREE_BYTES:
+            self._has_told_of_disk = False
 
     def _alert(self) -> None:
         if self.platform.settings.alerts.urls:

@@ -35,7 +35,7 @@ def catch_up_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
         gaps = Gaps(Supply(work.platform, dataset))
         # A retry, or a launch by hand, does not wait.
         is_routine = "dagster/sensor_name" in context.run.tags and not context.run.parent_run_id
-        fill(work, dataset, gaps.due() if is_routine else gaps.days)
+        fill(work, dataset, gaps.due() if is_routine else gaps.days, is_retry=bool(context.run.parent_run_id))
 
 
 @dg.job(description="Collects the past days that a dataset lacks.", tags=_IN_BACKGROUND)

@@ -17,7 +17,7 @@ from stock_assets.storage.catalog import live_parts
 from stock_assets.storage.draft import Draft
 from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.files import replacing, unique_name
-from stock_assets.storage.integrity import Registered, file_damage, segments_in_use, verify
+from stock_assets.storage.integrity import Registered, file_damage, is_whole_in_sqlite, segments_in_use, verify
 from stock_assets.storage.merge import stage_query
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
@@ -44,9 +44,10 @@ def copy_segment(source: Store, target: Store, duck: DuckDBPyConnection, segment
     """Does nothing if the target has it whole."""
     dataset = stored_dataset(segment.dataset)
     if segment.engine == "sqlite":
-        if segment.name not in target.sqlite.names():
-            if segment.damage:
-                raise StockAssetsError(f"{segment.name} cannot be copied: {segment.damage}.")
+        if not is_whole_in_sqlite(target, segment):
+            if not is_whole_in_sqlite(source, segment):
+                raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
+            target.sqlite.delete(segment.name)
             with Draft(dataset, target.staging) as draft:
                 (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))
                 target.sqlite.put(dataset, segment.name, staged.path)
@@ -114,8 +115,6 @@ def take_back(store: Store, backup: Store, duck: DuckDBPyConnection, damaged: li
     """Replaces the damaged segments that the backup has."""
     names = {segment.name for segment in damaged}
     for segment in (each for each in segments_in_use(backup) if each.name in names):
-        if segment.engine == "sqlite":
-            store.sqlite.delete(segment.name)
         copy_segment(backup, store, duck, segment)
     verify(store, names)
 

@@ -98,6 +98,10 @@ class Catalog:
         with self.reading() as connection:
             return live_parts(connection, dataset, first, last, version)
 
+    def damaged_days(self, dataset: str) -> set[date]:
+        has_any = self.value("SELECT 1 FROM segments WHERE damage IS NOT NULL AND dataset = ?", dataset)
+        return {part.day for part in self.parts(dataset) if part.damage} if has_any else set()
+
     def changed_at(self, dataset: str, version: int) -> int:
         """The dataset's newest version up to this one."""
         return self.value("SELECT max(version) FROM versions WHERE dataset = ? AND version <= ?", dataset, version) or 0

@@ -53,6 +53,10 @@ def file_damage(path: Path, expected: str) -> str | None:
         return "its file is missing"
 
 
+def is_whole_in_sqlite(store: Store, segment: Registered) -> bool:
+    return store.sqlite.size(segment.dataset, segment.name) == segment.rows
+
+
 def verify(
     store: Store, names: Collection[str] | None = None, progress: Callable[[int, int], None] = lambda *_: None
 ) -> list[Registered]:
@@ -62,12 +66,12 @@ def verify(
     try:
         if names is None:
             sqlite.check(store.catalog.path)
-        sizes = store.sqlite.sizes() if any(each.engine == "sqlite" for each in segments) else {}
+            sqlite.check(store.sqlite.path)
     except sqlite3.DatabaseError as error:
         raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup to a new home.") from None
     for segment in segments:
         if segment.engine == "sqlite":
-            damage = None if sizes.get(segment.name) == segment.rows else "stock.db lacks some of its rows"
+            damage = None if is_whole_in_sqlite(store, segment) else "stock.db lacks some of its rows"
         else:
             damage = file_damage(store.file_of(segment.name, segment.engine), segment.checksum)
         found.append(segment._replace(damage=damage))

@@ -72,11 +72,11 @@ def clear_orphans(store: Store) -> int:
     home, files = store.home.path, set(store.parquet.folder.rglob("*.parquet"))
     with store.catalog.writing() as connection:
         engines = dict(connection.execute("SELECT name, engine FROM segments"))
-        unnamed = _old(files - set(map(store.parquet.path, engines)))
+        unnamed = files - set(map(store.parquet.path, engines))
         # A catalog that knows few of the files has been lost or swapped, and the files are all that is left.
         is_trusted = 2 * len(unnamed) < len(files)
         results = {home / "results" / name for (name,) in connection.execute("SELECT id FROM results")}
-        orphans = [*unnamed, *_old(set(home.glob("results/*")) - results)] * is_trusted
+        orphans = _old([*unnamed, *set(home.glob("results/*")) - results]) * is_trusted
         orphans += _old([*store.staging.glob("*.parquet"), *home.glob(".spill-*"), *home.glob(f".{'[0-9a-f]' * 20}.*")])
         orphans += _old(store.standby.copies.glob("*")) * (STANDBY not in engines.values())
         for path in orphans:

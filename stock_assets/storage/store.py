@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -21,6 +22,8 @@ from stock_assets.storage.files import unique_name
 from stock_assets.storage.journal import Journal
 from stock_assets.storage.records import Part
 
+_NEW_FOLDER = ".replaces-a-lost-folder"
+
 
 class Store:
     def __init__(self, home: Home) -> None:
@@ -35,10 +38,19 @@ class Store:
 
     def require_folder(self) -> None:
         """A disk that is not mounted leaves an empty folder or none. What was put there would be hidden later."""
-        folder = self.parquet.folder
-        is_in_use = self.catalog.value("SELECT 1 FROM segments WHERE engine = 'duckdb' AND retired_at IS NULL")
-        if is_in_use and not (folder.is_dir() and any(folder.iterdir())):
-            raise OSError(f"{folder} is unavailable")
+        with self.catalog.reading() as connection:
+            names = connection.execute("SELECT name FROM segments WHERE engine = 'duckdb' AND retired_at IS NULL")
+            if not (first := names.fetchone()) or any(
+                os.access(self.parquet.path(n), os.F_OK) for (n,) in chain([first], names)
+            ):
+                return
+        if not os.access(self.parquet.folder / _NEW_FOLDER, os.F_OK):
+            raise OSError(f"{self.parquet.folder} is unavailable")
+
+    def accept_loss(self) -> None:
+        """From now on the folder counts as available, though it has none of the files."""
+        self.parquet.folder.mkdir(exist_ok=True)
+        (self.parquet.folder / _NEW_FOLDER).touch()
 
     def file_of(self, segment: str, engine: str) -> Path:
         return (self.standby if engine == STANDBY else self.parquet).path(segment)

@@ -65,6 +65,7 @@ def test_only_a_failure_that_nothing_tries_again_is_final(instance):
 def test_a_command_tells_of_its_own_failure_and_a_bad_address_is_refused_unseen(bench, webhook):
     assert bench.cli("run", "--dataset", "stock_list").exit_code == 1
     assert [line.partition(" for ")[0] for line in webhook.lines] == ["Could not collect stock_list"]
+    assert news(bench, webhook)[0].startswith("stock_list has never been collected")
     bench.configure(alerts={"urls": ["wecom-bot:/s3cret"]})
     refused = bench.cli("refresh").stderr
     assert "address 1 in alerts.urls" in refused and "s3cret" not in refused

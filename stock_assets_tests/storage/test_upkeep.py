@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import duckdb
@@ -81,15 +83,17 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
 
 def test_a_day_is_collected_without_the_folder_and_analysed_when_it_is_back(filled):
     folder = filled.home.path / "data"
-    away = folder.rename(filled.folder / "away")
+    away, filled.now = folder.rename(filled.folder / "away"), filled.now + timedelta(days=1)
     with pytest.raises(StockAssetsError, match=r"could not be computed.*cannot be reached"):
         filled.run(WEEK[4:])
     assert len(filled.connect().bars(start=WEEK[4])) == 20
     away.rename(folder)
+    housekeeping(filled)
+    assert filled.sql("SELECT max(last_day) FROM stock_history") == [(filled.now.date(),)]
     assert filled.refresh()["factors"] == 1
 
 
-@pytest.mark.parametrize("dataset", ["kline", "raw/kline", "quarantine", "reference_prices", "factors"])
+@pytest.mark.parametrize("dataset", ["kline", "quarantine", "reference_prices", "factors"])
 def test_damage_is_found_and_mended_by_housekeeping(filled, dataset):
     before = tables(filled)
     assert before["quarantine"]
@@ -107,12 +111,33 @@ def test_damage_that_raw_rows_cannot_mend_fails_reads_until_a_backup_or_the_sour
     ):
         damage(filled, "kline")
         damage(filled, "raw/kline")
+        housekeeping(filled)
         found = filled.cli("verify")
         assert found.exit_code == 1 and found.stdout.count("its checksum differs") == 2
         with pytest.raises(StockAssetsError, match="is damaged"):
             filled.connect().bars()
         mend()
-        assert tables(filled) == before
+        assert tables(filled) == before and filled.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
+
+
+def test_a_mount_point_with_a_stray_file_is_no_damage_but_a_lost_folder_can_be_replaced(filled):
+    before, copy = tables(filled), filled.folder / "copy"
+    filled.cli("backup", copy)
+    shutil.rmtree(filled.home.path / "data")
+    filled.write("home/data/.DS_Store", b"")
+    with pytest.raises(StockAssetsError, match="must wait"):
+        housekeeping(filled)
+    assert "verify --lost" in filled.cli("restore", copy).stderr
+    assert filled.cli("verify", "--lost", "--repair", "--from", copy).exit_code == 0 and tables(filled) == before
+
+
+def test_rows_lost_from_sqlite_are_not_backed_up_and_come_back_with_a_restore(filled):
+    filled.cli("backup", filled.folder / "copy")
+    with closing(sqlite3.connect(filled.home.path / "stock.db")) as connection, connection:
+        connection.execute("DELETE FROM stock_list WHERE rowid < 9")
+    assert "lacks rows" in filled.cli("backup", filled.folder / "second").stderr
+    assert "lacks some of its rows" in filled.cli("verify").stdout
+    assert filled.cli("restore", filled.folder / "copy").exit_code == 0 and len(filled.sql("FROM stock_list")) == 20
 
 
 def test_a_few_rows_do_not_replace_a_damaged_day_but_it_can_be_forgotten(filled):

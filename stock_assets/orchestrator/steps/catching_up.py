@@ -32,14 +32,14 @@ def stretches(platform: Platform, dataset: Dataset, days: Sequence[date]) -> lis
     return [span for _, run in runs for span in dataset.by_span(day for _, day in run)]
 
 
-def fill(work: Work, dataset: Dataset, days: Sequence[date]) -> None:
+def fill(work: Work, dataset: Dataset, days: Sequence[date], is_retry: bool = False) -> None:
     """What an earlier run collected and did not get to clean is not fetched again."""
     platform, catalog = work.platform, work.platform.store.catalog
     if not days:
         return
-    note_attempts(platform, dataset.name, days)
+    note_attempts(platform, dataset.name, () if is_retry else days)
     raw, clean = (catalog.verdicts(name, days[0], days[-1]) for name in (dataset.raw.name, dataset.name))
-    stored = catalog.rows_by_day(dataset.raw.name, days[0], days[-1])
+    stored = catalog.rows_by_day(dataset.raw.name, days[0], days[-1]).keys() - catalog.damaged_days(dataset.raw.name)
 
     def awaits_cleaning(day: date) -> bool:
         is_delivered = day in stored and day in raw and raw[day].is_usable and "coverage" in raw[day].detail

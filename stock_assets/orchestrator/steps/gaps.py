@@ -34,10 +34,11 @@ class Gaps:
         except FetchError:
             return []
         sizes = platform.store.catalog.rows_by_day(supply.dataset.name)
+        damaged = platform.store.catalog.damaged_days(supply.dataset.name)
         usual = sizes[max(sizes)] if sizes and supply.dataset.whole_market else 0
 
         def is_lacking(day: date) -> bool:
-            if not (verdict := self.verdicts.get(day)):
+            if day in damaged or not (verdict := self.verdicts.get(day)):
                 return True
             if "coverage" in verdict.detail:
                 return not verdict.is_usable or bool(verdict.detail["coverage"]["unanswered"])

@@ -16,26 +16,22 @@ from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Verdict
 from stock_assets.storage.store import Store
 
-DAMAGED = "its file is damaged"
-
 
 def damaged_days(store: Store) -> dict[str, list[date]]:
     """At the newest version."""
     names = sorted({segment.dataset for segment in segments_in_use(store) if segment.damage})
-    found = {name: sorted({part.day for part in store.catalog.parts(name) if part.damage}) for name in names}
-    return {name: days for name, days in found.items() if days}
+    return {name: days for name in names if (days := sorted(store.catalog.damaged_days(name)))}
 
 
-def _mark(work: Work, dataset: Dataset, days: Collection[date], forget: bool) -> None:
-    earlier = work.platform.store.catalog.verdicts(dataset.name)
-    news = [day for day in days if day in earlier and earlier[day].reason != DAMAGED and dataset.is_by_day]
-    verdicts = [Verdict(dataset.name, day, "failed", DAMAGED) for day in news if dataset.layer != "raw"]
-    work.commit(Batch(dataset, [Change(work.draft(dataset), days if forget else [], "replace")], verdicts))
+def _forget(work: Work, dataset: Dataset, days: Collection[date]) -> None:
+    has_verdicts = dataset.is_by_day and dataset.layer in ("clean", "analysis")
+    verdicts = [Verdict(dataset.name, day, "missing", "its file was damaged") for day in days if has_verdicts]
+    work.commit(Batch(dataset, [Change(work.draft(dataset), days, "replace")], verdicts))
 
 
 def _clean_again(work: Work, dataset: Dataset, days: Collection[date]) -> None:
     catalog = work.platform.store.catalog
-    delivered = catalog.rows_by_day(dataset.raw.name).keys() & days
+    delivered = (catalog.rows_by_day(dataset.raw.name).keys() & days) - catalog.damaged_days(dataset.raw.name)
     for span in stretches(work.platform, dataset, sorted(delivered)):
         work.mention(f"Rebuilding {dataset.name} from {span[0]} to {span[-1]}")
         try:
@@ -48,26 +44,21 @@ def _clean_again(work: Work, dataset: Dataset, days: Collection[date]) -> None:
 
 
 def repair(work: Work, forget: bool = False) -> dict[str, list[date]]:
-    """Returns the days that are still damaged. `forget` removes those instead."""
+    """Returns the days that are still damaged. Only with `forget` is anything removed that cannot be rebuilt."""
     store, work.pulse.agent = work.platform.store, "storage"
-    damaged = {stored_dataset(name): days for name, days in damaged_days(store).items()}
-    for dataset, days in damaged.items():
-        if dataset.layer != "clean":
-            _mark(work, dataset, days, forget=dataset.layer != "analysis")
-    quarantined = damaged.get(stored_dataset("quarantine"), [])
+    damaged = damaged_days(store)
+    # It has the rows of several datasets, so it is emptied and each of them is cleaned again.
+    quarantined = [] if any(name.startswith("raw/") for name in damaged) else damaged.get("quarantine", [])
+    _forget(work, stored_dataset("quarantine"), quarantined)
     for dataset in (each for each in in_layer("clean") if each.is_by_day):
         verdicts = store.catalog.verdicts(dataset.name) if quarantined else {}
         tallies = {day: verdicts[day].detail.get("tally", {}) for day in quarantined if day in verdicts}
         with_rejects = [day for day, tally in tallies.items() if tally.get("rows") != tally.get("kept")]
-        _clean_again(work, dataset, {*damaged.get(dataset, ()), *with_rejects})
-    left = {name: days for name, days in damaged_days(store).items() if stored_dataset(name).layer == "clean"}
-    for name, days in left.items():
-        _mark(work, stored_dataset(name), days, forget)
-    if damaged:
-        with suppress(*[StockAssetsError] * bool(left and not forget)):
-            refresh(work)
+        _clean_again(work, dataset, {*damaged.get(dataset.name, ()), *with_rejects})
     for name, days in damaged_days(store).items() if forget else ():
-        _mark(work, stored_dataset(name), days, forget)
+        _forget(work, stored_dataset(name), days)
+    if not any(stored_dataset(name).layer == "clean" for name in damaged_days(store)):
+        refresh(work)
     with store.catalog.writing() as connection:
         # Only old versions still name these, and reading those fails.
         live = {part.segment for name in damaged_days(store) for part in store.catalog.parts(name)}

@@ -29,7 +29,8 @@ class Staleness:
 
     def days(self, dataset: Dataset) -> set[date]:
         if dataset.name not in self._stale:
-            self._stale[dataset.name] = self._outdated(dataset) | self.waiting(dataset)
+            damaged = self.platform.store.catalog.damaged_days(dataset.name)
+            self._stale[dataset.name] = self._outdated(dataset) | damaged | self.waiting(dataset)
         return self._stale[dataset.name]
 
     def waiting(self, dataset: Dataset) -> set[date]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
+from stock_assets.market.clock import exchange_now
 from stock_assets.storage import sqlite
 
 Quote = dict[str, Any]
@@ -83,7 +84,7 @@ class LiveQuotes:
     def __init__(self, home: Home, redis_url: str | None) -> None:
         self.sqlite = SqliteQuotes(home.path / "live.db")
         self.redis = RedisQuotes(redis_url, home) if redis_url else None
-        # Why Redis failed when it was last tried.
+        # Why and when Redis began to fail. It is empty while it works.
         self.trouble = ""
 
     @contextmanager
@@ -94,7 +95,7 @@ class LiveQuotes:
         except StockAssetsError as error:
             if not self.trouble:
                 log.warning("Warning: live quotes are in SQLite until Redis is back. %s", error)
-            self.trouble = str(error)
+                self.trouble = f"{error} That was at {exchange_now():%Y-%m-%d %H:%M:%S}."
 
     def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
         self.sqlite.put(quotes, expire_seconds)

@@ -61,17 +61,15 @@ class SqliteEngine:
                 else {}
             )
 
-    def sizes(self) -> dict[str, int]:
-        """Each segment's rows. Raises if the file is not sound."""
-        count = "SELECT name, count(*) FROM {} JOIN _segments ON _segment = _segments.rowid GROUP BY _segment"
-        sqlite.check(self.path)
+    def size(self, dataset: str, segment: str) -> int:
+        number = "(SELECT rowid FROM _segments WHERE name = ?)"
         with sqlite.opened(self.path) as connection:
-            queries = (
-                count.format(f"(SELECT _segment FROM {identifier(each)})") for each in set(self.names().values())
-            )
-            return dict(row for query in queries for row in connection.execute(query))
+            query = f"SELECT count(*) FROM {identifier(dataset)} WHERE _segment = {number}"
+            return int(connection.execute(query, [segment]).fetchone()[0]) if _columns(connection, dataset) else 0
 
     def delete(self, segment: str) -> None:
+        if segment not in self.names():
+            return
         with sqlite.writing(self.path) as connection:
             found = connection.execute("SELECT rowid, dataset FROM _segments WHERE name = ?", [segment]).fetchall()
             for number, dataset in found:
