@@ -1,5 +1,6 @@
 """The fault suite: `python benchmarks/faults.py [SEED [FAULT...]]`. For the full disk it mounts a tmpfs, as root."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,8 @@ from stock_assets_tests.support.rig import Rig
 
 chosen = [fault for fault in FAULTS if fault.__name__ in sys.argv[2:] or not sys.argv[2:]]
 with ExitStack() as stack:
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    folder = Path(tempfile.mkdtemp())
+    print(f"The homes are in {folder}, and stay there if a fault is not survived.", flush=True)
     if disk_full in chosen:
         (disk := folder / "disturbed").mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk], check=True)
@@ -30,3 +32,4 @@ with ExitStack() as stack:
         print(f"{fault.__name__}: equal after {time.monotonic() - started:.0f} s, {len(made)} runs, failed: {failed}")
         print(*(f"  {line}\n" for line in rig.webhook.lines[alerts:]), end="", flush=True)
     assert len(set(rig.webhook.lines)) == len(rig.webhook.lines), "An alert came twice."
+shutil.rmtree(folder)

@@ -112,6 +112,7 @@ class Supervisor:
         beat(journal, "orchestrator", process_mark())
         for service in self.services:
             if service.process and service.is_running:
+                service.helpers = service.process.children()
                 if sign := self._last_sign(service):
                     beat(journal, service.name, process_mark(service.process.pid), at=sign)
                 if self._silences.of(service.name, (service.process.pid, sign), self._awake) > SILENT_SECONDS:

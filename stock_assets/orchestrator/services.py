@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +40,13 @@ class Service:
     name: str
     arguments: list[str]
     process: psutil.Popen | None = None
+    # Its children as last seen, which are of no use without it.
+    helpers: list[psutil.Process] = field(default_factory=list)
 
     def start(self) -> None:
+        for helper in self.helpers:
+            with suppress(psutil.Error):
+                helper.kill()
         environment = {HOME_VARIABLE: str(self.home.path), SERVED_VARIABLE: str(self.home.path), "PYTHONUTF8": "1"}
         with (self.home.path / "up.log").open("ab") as log:
             self.process = psutil.Popen(
@@ -76,6 +81,8 @@ def services_of(home: Home, port: int, private: Path, address: dict[str, Any]) -
     workspace = private / "workspace.yaml"
     workspace.write_text(json.dumps({"load_from": [{"grpc_server": address | {"location_name": LOCATION}}]}))
     flags = [each for name, value in address.items() for each in (f"--{name}", str(value))]
+    # After half a minute's sleep, its child would take the silence for the end and shut down.
+    flags += ["--heartbeat-ttl", str(10**9)]
     return [
         Service(
             home,

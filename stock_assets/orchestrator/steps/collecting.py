@@ -192,6 +192,6 @@ def _missed_days(supply: Supply, first: date) -> list[Verdict]:
         return []
     earlier = platform.store.catalog.verdicts(dataset.raw.name, platform.settings.history_start, first - ONE_DAY)
     began = min((day for day, verdict in earlier.items() if verdict.state != "lost"), default=first)
-    days = platform.calendar.days(began, min(first, supply.oldest_day) - ONE_DAY)
+    days = platform.calendar.days(began, min(first, supply.newest_ready_day()) - ONE_DAY)
     missed = [day for day in days if day not in earlier or earlier[day].state in ("missing", "failed")]
     return [Verdict(name, day, "lost", LOST) for day in missed for name in (dataset.raw.name, dataset.name)]

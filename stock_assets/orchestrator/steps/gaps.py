@@ -45,7 +45,8 @@ class Gaps:
             # An import of a few stocks does not cover the market.
             return not verdict.is_usable or 2 * sizes.get(day, 0) < usual
 
-        days = platform.calendar.days(max(first, supply.oldest_day), min(last, supply.newest_ready_day()))
+        oldest = supply.newest_ready_day() if supply.dataset.history == "snapshot" else supply.oldest_day
+        days = platform.calendar.days(max(first, oldest), min(last, supply.newest_ready_day()))
         return list(filter(is_lacking, days))
 
     @cached_property
