@@ -20,7 +20,7 @@ import httpx
 import psutil
 from arena import FOLDER
 from harness import verdict
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from stock_assets.datasets import collected
 from stock_assets.demo.details import FUND, INDEX, write_details
@@ -38,10 +38,10 @@ from stock_assets.orchestrator.steps.gaps import Gaps
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Work
 
-WORK, IDLE_SECONDS = FOLDER / "synthetic-serving", 180
-# Each page, and what it shows once it has its partitions' status.
+WORK, IDLE_SECONDS = FOLDER / "synthetic-serving", 120
+# Each page, and what it shows once it is drawn.
 PAGES = {
-    "lineage": ("/asset-groups/analyzer", r"text=/^(\d+% filled|No partitions|[\d,]+ partitions|All missing)/"),
+    "lineage": ("/asset-groups", r"text=/^\d+ assets|fetching statuses/"),
     "partitions": ("/assets/clean/kline?view=partitions", r"text=/^20\d\d-\d\d-\d\d$/"),
 }
 
@@ -104,6 +104,7 @@ def page_seconds(url, label):
             page.goto(url + path)
             try:
                 page.locator(shown).first.wait_for(timeout=60_000)
+                expect(page.get_by_text("fetching statuses")).to_have_count(0, timeout=180_000)
                 found.setdefault(name, []).append(time.monotonic() - started)
             finally:
                 if folder := os.environ.get("STOCK_ASSETS_SCREENSHOTS"):
