@@ -29,12 +29,14 @@ CREATE TABLE segments (
 ) WITHOUT ROWID;
 
 -- At version V, a day consists of its parts with the highest version not above V. Segment '' is an emptied day.
+-- `masked` has the symbols, separated by spaces, whose rows in the segment do not count, and `rows` leaves them out.
 CREATE TABLE parts (
     dataset TEXT NOT NULL,
     day TEXT NOT NULL,
     version INTEGER NOT NULL,
     segment TEXT NOT NULL,
     rows INTEGER NOT NULL,
+    masked TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (dataset, day, version, segment)
 ) WITHOUT ROWID;
 

@@ -1,5 +1,7 @@
 -- The parts that make up a dataset at one version.
-SELECT part.day, part.version, part.segment, part.rows, segment.engine, segment.layout, segment.rows, segment.damage
+SELECT
+    part.day, part.version, part.segment, part.rows, segment.engine, segment.layout, segment.rows, segment.damage,
+    part.masked
 FROM (
     SELECT day, max(version) AS version
     FROM parts

@@ -1,7 +1,7 @@
 """The analyzer. Each analysis dataset has a module of its own name here, with a `compute` function."""
 
 import importlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,11 @@ from stock_assets.market.rulebook import Rulebook
 from stock_assets.settings import Settings
 
 if TYPE_CHECKING:
+    from stock_assets.analyzer.engine.carry import Carry
     from stock_assets.analyzer.engine.panel import Selection
+    from stock_assets.analyzer.formula.graph import Node
     from stock_assets.analyzer.market import Market
+    from stock_assets.analyzer.market.tail import Tail
 
 BLOCK_ROWS = 250_000
 
@@ -30,13 +33,29 @@ class Inputs:
     days: Sequence[date]
     rulebook: Rulebook
     settings: Settings
-    # For formulas, which cannot read ahead. It is loaded once for all the years that are computed together.
-    market: "Callable[[], Market]"
+    # For formulas, which cannot read ahead: the market from a tail, or whole.
+    market: "Callable[[Tail | None], Market]"
+    # The recursions' states before the first day, which are moved past the last. None if only some stocks are computed.
+    carry: "Carry | None" = None
 
-    def blocks(self) -> "list[Selection]":
-        """The bars from the first day to the last, in blocks of stocks."""
-        panel = self.market().panel
-        return panel.select(panel.between(self.days[0], self.days[-1])).blocks(BLOCK_ROWS)
+    def evaluate(
+        self, nodes: "Sequence[Node]", needs_all_bars: bool = False
+    ) -> "Iterator[tuple[Market, Selection, np.ndarray]]":
+        """The nodes' values from the first day to the last, in blocks of stocks."""
+        from stock_assets.analyzer.engine.program import assemble, field_lookbacks
+        from stock_assets.analyzer.market.tail import tail_for
+
+        program, lookbacks, tail = assemble(nodes), None if needs_all_bars else field_lookbacks(nodes), None
+        carry = self.carry if program.recursions and lookbacks is not None else None
+        if self.carry:
+            self.carry.keep_if_made_by(program)
+        if self.carry and lookbacks is not None and (not carry or carry.states):
+            tail = tail_for(self.query, self.window, self.days[0], lookbacks, carry.states if carry else None)
+        if carry and tail:
+            carry.forget(set(tail.whole))
+        market = self.market(tail)
+        for block in market.panel.select(market.panel.between(self.days[0], self.days[-1])).blocks(BLOCK_ROWS):
+            yield market, block, market.evaluate(nodes, block, carry)
 
     def table(self, block: "Selection", columns: dict[str, pa.Array]) -> pa.Table:
         table = pa.table(block.labels() | columns)

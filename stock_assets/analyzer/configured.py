@@ -4,9 +4,10 @@ from datetime import date
 
 from stock_assets.analyzer.engine.program import bars_needed
 from stock_assets.analyzer.formula.fields import FIELDS, TABLES
-from stock_assets.analyzer.formula.graph import Node, fields_of
+from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.lots import mixes_lots
+from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
 from stock_assets.datasets.factors import DATASET as FACTORS
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import Calendar
@@ -60,6 +61,12 @@ def check_formulas(settings: Settings) -> None:
                     raise StockAssetsError("It needs `rank`, or `entry` and `exit`.")
     except StockAssetsError as error:
         raise StockAssetsError(f"config.json, {where}: {error}") from None
+
+
+def compares_stocks(settings: Settings) -> bool:
+    """Whether one of the user's factors makes each stock depend on the others."""
+    nodes = map(Library(settings.factors).node, settings.factors)
+    return any(node.op >= FIRST_CROSS_SECTIONAL for node in ancestry(nodes))
 
 
 def days_of(study: Study, settings: Settings, calendar: Calendar) -> tuple[date, date] | None:

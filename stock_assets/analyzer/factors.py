@@ -16,12 +16,12 @@ from stock_assets.datasets.factors import DATASET
 
 
 def compute(inputs: Inputs) -> Iterator[pa.Table]:
-    market, library = inputs.market(), Library(inputs.settings.factors)
+    library = Library(inputs.settings.factors)
     explained = {name: library.node(name) for name in (*DATASET.formulas, *inputs.settings.factors)}
     nodes = explained | {name: library.node(name) for name in (ALPHA158 if inputs.settings.alpha158 else ())}
     reasons = _Reasons(explained)
-    for block in inputs.blocks():
-        values = market.evaluate(list(nodes.values()), block)
+    counts_bars = not {"BARS", "BARS_SINCE_GAP"}.isdisjoint(reasons.fields)
+    for market, block, values in inputs.evaluate(list(nodes.values()), counts_bars):
         # There are so many that they are stored with seven digits, as Qlib stores them.
         columns = {
             n: nullable(v.astype(np.float32) if n in ALPHA158 else v) for n, v in zip(nodes, values, strict=True)

@@ -11,13 +11,14 @@ from stock_assets.datasets.batches.columns import ARROW_TYPES, nullable
 from stock_assets.datasets.technical import DATASET
 
 DECIMALS = 6
+# The fields count from the first bar that is loaded. As recursions, they go on from the day before.
+_COUNTED = {"bars": "SUM(BARS > 0, 0)", "bars_since_gap": "BARSLAST(FILL(BARS_SINCE_GAP, 1) = 0)"}
 
 
 def compute(inputs: Inputs) -> Iterator[pa.Table]:
     library, columns = Library(), DATASET.columns[len(DATASET.key) :]
-    nodes = [library.node(column.name) for column in columns]
-    for block in inputs.blocks():
-        values = inputs.market().evaluate(nodes, block)
+    nodes = [library.node(_COUNTED.get(column.name, column.name)) for column in columns]
+    for _, block, values in inputs.evaluate(nodes):
         # Adding zero turns -0 into 0. The volume is whole already, and too large to scale exactly.
         rounded = (
             row if c.unit == "shares" else np.round(row, DECIMALS) + 0 for c, row in zip(columns, values, strict=True)

@@ -29,6 +29,8 @@ class Platform:
         self.home, self.clock = home, clock
         self.store = Store(home)
         self.settings = self._settings()
+        # Staleness keeps here what it has worked out, by analysis and version.
+        self.digests: dict[tuple[str, int], list[tuple[date, int]]] = {}
 
     def _settings(self) -> Settings:
         values, today = read_config(self.home.config), self.clock().date()

@@ -9,7 +9,6 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets import stored_dataset
-from stock_assets.datasets.declaration import UNDATED
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import SYNTHETIC_MARKER, Home
 from stock_assets.storage import sqlite
@@ -21,6 +20,7 @@ from stock_assets.storage.integrity import Registered, file_damage, is_whole_in_
 from stock_assets.storage.merge import stage_query
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
+from stock_assets.storage.versions import return_to
 
 MARKER = "BACKUP.txt"
 Progress = Callable[[int, int], None]
@@ -74,20 +74,20 @@ def back_up(store: Store, folder: Path, progress: Progress) -> int:
         frozen = Home(home.path / f".spill-{unique_name()}").create()
         try:
             sqlite.copy(store.catalog.path, frozen.path / "catalog.db")
-            catalog = Store(frozen).catalog
+            copy = Store(frozen)
             # Segments are durable before they are named, and outlive their retirement by days.
-            segments = segments_in_use(Store(frozen))
+            segments = segments_in_use(copy)
             for done, segment in enumerate(segments):
                 copy_segment(store, target, duck, segment)
                 progress(done, len(segments))
-            with catalog.writing() as connection:
+            with copy.catalog.writing() as connection:
                 connection.execute("DELETE FROM segments WHERE retired_at IS NOT NULL")
                 connection.execute(
                     "UPDATE segments SET engine = replace(engine, ?, 'duckdb'), damage = NULL", [STANDBY]
                 )
             _copy_results(store.home, home)
             _copy_file(store.home.config, home.config)
-            sqlite.copy(catalog.path, target.catalog.path)
+            sqlite.copy(copy.catalog.path, target.catalog.path)
         finally:
             shutil.rmtree(frozen.path)
         kept = {target.parquet.path(segment.name) for segment in segments}
@@ -148,27 +148,11 @@ def restore(store: Store, backup: Store, by: Provenance, progress: Progress) -> 
     return store.catalog.version()
 
 
-def _by_day(connection: sqlite3.Connection, dataset: str) -> dict[date, set[tuple[str, int]]]:
-    days: dict[date, set[tuple[str, int]]] = {}
-    for part in live_parts(connection, dataset, date.min, date.max):
-        if part.segment:
-            days.setdefault(part.day, set()).add((part.segment, part.rows))
-    return days
-
-
 def _as_new_versions(connection: sqlite3.Connection, backup: sqlite3.Connection, by: Provenance) -> None:
     names = "SELECT dataset FROM main.versions UNION SELECT dataset FROM backup.versions"
     for (name,) in connection.execute(names).fetchall():
-        ours, theirs = _by_day(connection, name), _by_day(backup, name)
-        changed = [day for day in ours | theirs if ours.get(day) != theirs.get(day)]
-        parts = [(str(day), *part) for day in changed for part in theirs.get(day, [("", 0)])]
-        if changed:
-            dated = [str(day) for day in changed if day != UNDATED]
-            span = {"first_day": min(dated, default=None), "last_day": max(dated, default=None), "days": len(dated)}
-            what = {"dataset": name, "rows": sum(part[2] for part in parts), "engine": stored_dataset(name).engine}
-            version = sqlite.insert(connection, "main.versions", span | what | {"source": "restore"} | by.columns)
-            rows = [(name, day, version, segment, size) for day, segment, size in parts]
-            connection.executemany("INSERT INTO main.parts VALUES (?, ?, ?, ?, ?)", rows)
+        ours, theirs = (live_parts(each, name, date.min, date.max) for each in (connection, backup))
+        return_to(connection, stored_dataset(name), ours, theirs, by, "restore")
     (sequence,) = connection.execute("SELECT coalesce(max(sequence), 0) FROM main.verdicts").fetchone()
     connection.execute("DELETE FROM main.verdicts")
     # The backup's version numbers may mean something else here, so every analysis is stale until it is refreshed.

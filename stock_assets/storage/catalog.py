@@ -106,6 +106,13 @@ class Catalog:
         """The dataset's newest version up to this one."""
         return self.value("SELECT max(version) FROM versions WHERE dataset = ? AND version <= ?", dataset, version) or 0
 
+    def days_changed_at(self, datasets: list[str], version: int) -> dict[date, int]:
+        """Each day's newest version up to this one, in any of the datasets."""
+        among = ", ".join("?" * len(datasets))
+        query = f"SELECT day, max(version) FROM parts WHERE dataset IN ({among}) AND version <= ? GROUP BY day"
+        with self.reading() as connection:
+            return {date.fromisoformat(day): newest for day, newest in connection.execute(query, [*datasets, version])}
+
     def rows_by_day(
         self, dataset: str, first: date = date.min, last: date = date.max, version: int = NEWEST
     ) -> dict[date, int]:
@@ -135,6 +142,14 @@ class Catalog:
         with self.reading() as connection:
             rows = connection.execute(f"SELECT {columns} FROM verdicts WHERE {condition}", parameters).fetchall()
         return [Verdict(r[0], date.fromisoformat(r[1]), r[2], r[3], json.loads(r[4]), *r[5:]) for r in rows]
+
+    def confirm(self, verdicts: Iterable[Verdict], version: int) -> None:
+        """Notes that computing these days at this version would give what is stored."""
+        query = "UPDATE verdicts SET read_version = ? WHERE (dataset, day, sequence, read_version) = (?, ?, ?, ?)"
+        with self.writing() as connection:
+            connection.executemany(
+                query, [(version, v.dataset, str(v.day), v.sequence, v.read_version) for v in verdicts]
+            )
 
     def observed_days(self) -> dict[date, bool]:
         with self.reading() as connection:

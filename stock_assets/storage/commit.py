@@ -10,15 +10,16 @@ from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from stock_assets.datasets.declaration import UNDATED, Dataset
+from stock_assets.datasets.declaration import Dataset
 from stock_assets.storage import messages, sqlite
 from stock_assets.storage.catalog import live_parts, save_verdicts
 from stock_assets.storage.draft import Draft, Staged
 from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.files import checksum, unique_name
 from stock_assets.storage.merge import Change, plan
-from stock_assets.storage.records import Part, Provenance, Verdict
+from stock_assets.storage.records import Part, Provenance, Share, Verdict
 from stock_assets.storage.store import Store
+from stock_assets.storage.versions import add_version
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +49,9 @@ class Segment:
 @dataclass(frozen=True)
 class _Prepared:
     change: Change
-    seen: set[tuple[date, int]]
+    seen: set[tuple[date, int, str]]
     changed: set[date]
+    kept: list[Share]
     segments: list[Segment]
 
 
@@ -110,12 +112,13 @@ def _prepare(store: Store, duck: DuckDBPyConnection, change: Change, scratch: Ex
     stored = store.catalog.parts(dataset.name, min(change.days), max(change.days))
     planned = plan(store, duck, change, stored, scratch.enter_context(Draft(dataset, store.staging)))
     segments = [put_segment(store, dataset, staged) for staged in planned.files]
-    return _Prepared(change, _versions_of(stored, change), planned.changed, segments)
+    return _Prepared(change, _versions_of(stored, change), planned.changed, planned.kept, segments)
 
 
-def _versions_of(parts: list[Part], change: Change) -> set[tuple[date, int]]:
+def _versions_of(parts: list[Part], change: Change) -> set[tuple[date, int, str]]:
+    """With the segments, because a patch goes on using them, and compaction may retire them meanwhile."""
     days = set(change.days)
-    return {(part.day, part.version) for part in parts if part.day in days}
+    return {(part.day, part.version, part.segment) for part in parts if part.day in days}
 
 
 def _is_current(connection: sqlite3.Connection, prepared: _Prepared) -> bool:
@@ -128,37 +131,20 @@ def _record(connection: sqlite3.Connection, prepared: _Prepared, by: Provenance)
     if not prepared.changed:
         return None
     change, dataset = prepared.change, prepared.change.draft.dataset
-    parts = [
-        (day, segment.name, rows)
+    shares = [
+        Share(day, segment.name, rows)
         for segment in prepared.segments
         for day, rows in segment.staged.rows_by_day.items()
         if day in prepared.changed
     ]
-    parts += [(day, "", 0) for day in prepared.changed - {day for day, _, _ in parts}]
-    dated = sorted(str(day) for day in prepared.changed if day != UNDATED)
     is_in_standby = any(segment.engine == STANDBY for segment in prepared.segments)
-    version = sqlite.insert(
-        connection,
-        "versions",
-        {
-            "dataset": dataset.name,
-            "first_day": dated[0] if dated else None,
-            "last_day": dated[-1] if dated else None,
-            "days": len(dated),
-            "rows": sum(rows for _, _, rows in parts),
-            "engine": "sqlite" if is_in_standby else dataset.engine,
-            "source": change.source,
-            "read_version": change.read_version,
-            **by.columns,
-        },
+    about = {"source": change.source, "read_version": change.read_version} | (
+        {"engine": "sqlite"} if is_in_standby else {}
     )
+    version = add_version(connection, dataset, prepared.changed, shares + prepared.kept, by, **about)
     if is_in_standby:
         text = "The data folder is unavailable, so the commit went to SQLite."
         messages.send(connection, messages.Message("ERROR", "storage", "orchestrator", text, dataset.name, version), by)
     for segment in prepared.segments:
         segment.register(connection)
-    connection.executemany(
-        "INSERT INTO parts VALUES (?, ?, ?, ?, ?)",
-        [(dataset.name, str(day), version, segment, rows) for day, segment, rows in parts],
-    )
     return version

@@ -9,9 +9,10 @@ from stock_assets.storage.commit import put_segment
 from stock_assets.storage.draft import Draft
 from stock_assets.storage.integrity import verify
 from stock_assets.storage.merge import stage_query
-from stock_assets.storage.records import Part
+from stock_assets.storage.records import Part, Share
 from stock_assets.storage.retention import retire_unused
 from stock_assets.storage.store import Store
+from stock_assets.storage.versions import add_shares
 
 # A year of daily files doubles the time to read one stock. A month of them is not felt.
 MAX_SEGMENTS_PER_SPAN = 20
@@ -50,7 +51,5 @@ def _rewrite(store: Store, duck: DuckDBPyConnection, dataset: Dataset, parts: li
         for day, version in pairs:
             identity = (dataset.name, str(day), version)
             if connection.execute("DELETE FROM parts WHERE dataset = ? AND day = ? AND version = ?", identity).rowcount:
-                connection.execute(
-                    "INSERT INTO parts VALUES (?, ?, ?, ?, ?)", (*identity, segment.name, staged.rows_by_day[day])
-                )
+                add_shares(connection, dataset.name, version, [Share(day, segment.name, staged.rows_by_day[day])])
         retire_unused(connection, now)

@@ -13,9 +13,10 @@ from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.errors import StockAssetsError
-from stock_assets.storage import sqltext
+from stock_assets.storage import patching, sqltext
+from stock_assets.storage.comparison import compare
 from stock_assets.storage.draft import ROW_GROUP_ROWS, Draft, Staged
-from stock_assets.storage.records import Part
+from stock_assets.storage.records import Part, Share
 from stock_assets.storage.sqltext import identifier
 from stock_assets.storage.store import Store
 
@@ -26,7 +27,7 @@ class Change:
 
     merge    by key. A new value wins. One that the new row lacks is kept, if the rows otherwise agree.
     fill     by key. The stored value wins, and only its gaps are filled.
-    replace  the days hold the draft's rows and no others.
+    replace  the days hold the draft's rows and no others. With `symbols`, the other stocks' rows stay.
     """
 
     draft: Draft
@@ -34,14 +35,16 @@ class Change:
     mode: Literal["merge", "fill", "replace"] = "merge"
     source: str | None = None
     read_version: int | None = None
+    symbols: Collection[str] | None = None
 
 
 @dataclass
 class Plan:
-    """The days whose content changes, and the files that hold their new content."""
+    """The days whose content changes, the files that hold their new rows, and the stored rows that they keep."""
 
     changed: set[date] = field(default_factory=set)
     files: list[Staged] = field(default_factory=list)
+    kept: list[Share] = field(default_factory=list)
 
 
 def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Part], scratch: Draft) -> Plan:
@@ -64,22 +67,32 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
             new = f"({new}) UNION ALL (SELECT * FROM ({old}) ANTI JOIN ({new}) USING ({', '.join(dataset.replace_by)}))"
         elif change.mode != "replace":
             new = _merged(dataset, old, new, new_wins=change.mode == "merge")
-        changed = _differing_days(duck, dataset, old, new)
+        scope = "true" if change.symbols is None else sqltext.of_symbols(change.symbols)
+        patchable = {part.day for part in old_parts} if patching.may_patch(dataset, old_parts) else set()
+        changed, symbols = compare(duck, dataset, f"FROM ({old}) WHERE {scope}", new, patchable)
         if dataset.is_open_ended and dataset.layer != "raw" and duck.sql(old).columns != duck.sql(new).columns:
             # A column that comes or goes is a change, even where it is null.
             changed |= span & {day for staged in files for day in staged.rows_by_day}
+            patchable = set()
         result.changed |= changed
         if dataset.layer == "raw":
             # Each raw file has its own source's columns, so they are kept as they are.
             result.files += [staged for staged in files if not changed.isdisjoint(staged.rows_by_day)]
         elif changed:
-            result.files += stage_query(duck, scratch, f"FROM ({new}) WHERE {sqltext.on_days(dataset, changed)}")
+            patched = changed & patchable if len(symbols) <= patching.MOST_SYMBOLS else set()
+            result.kept += patching.without(store, duck, dataset, [p for p in old_parts if p.day in patched], symbols)
+            whole, in_patch = sqltext.on_days(dataset, changed - patched), sqltext.on_days(dataset, patched)
+            wanted = f"{whole} OR ({in_patch} AND {sqltext.of_symbols(symbols)})"
+            rows = f"(FROM ({new}) WHERE {wanted}) UNION ALL BY NAME (FROM ({old}) WHERE {whole} AND NOT {scope})"
+            result.files += stage_query(duck, scratch, f"FROM ({new}) WHERE {wanted}" if scope == "true" else rows)
     return result
 
 
 def _replaced_unread(store: Store, change: Change, parts: list[Part]) -> set[date]:
     """The days whose stored rows cannot be read. A merge replaces a damaged day only if it has at least as many."""
     reasons = store.unreachable_days(parts)
+    if reasons and change.symbols is not None:
+        raise StockAssetsError(min(reasons.values()))
     if reasons and change.mode != "replace":
         lacking = Counter[date]()
         for part in parts:
@@ -123,18 +136,6 @@ def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
         for c in dataset.columns
     ]
     return f"SELECT {', '.join(kept)} FROM ({filled})"
-
-
-def _differing_days(duck: DuckDBPyConnection, dataset: Dataset, old: str, new: str) -> set[date]:
-    """Compares each day's row count and sum of row hashes. DuckDB's hash may change, so none is ever stored."""
-    columns = "*COLUMNS(* EXCLUDE (_side))" if dataset.is_open_ended else sqltext.column_list(dataset.compared)
-    query = f"""
-        WITH sides AS (SELECT -1 AS _side, * FROM ({old}) UNION ALL BY NAME SELECT 1 AS _side, * FROM ({new}))
-        SELECT day
-        FROM (SELECT {sqltext.day_of(dataset)} AS day, _side, hash(hash({columns})) >> 1 AS row_hash FROM sides)
-        GROUP BY day
-        HAVING sum(_side) != 0 OR sum(_side * row_hash::BIGINT) != 0"""
-    return {day for (day,) in duck.execute(query).fetchall()}
 
 
 def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Staged]:

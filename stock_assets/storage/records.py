@@ -7,6 +7,15 @@ from typing import Any, Literal, NamedTuple
 State = Literal["published", "empty", "held", "missing", "failed", "lost"]
 
 
+class Share(NamedTuple):
+    """What a version takes from one segment for one day: all its rows but those of the masked symbols."""
+
+    day: date
+    segment: str
+    rows: int
+    masked: str = ""
+
+
 class Part(NamedTuple):
     """One day's rows in one segment."""
 
@@ -18,6 +27,11 @@ class Part(NamedTuple):
     layout: str | None
     segment_rows: int
     damage: str | None
+    masked: str
+
+    @property
+    def share(self) -> "Share":
+        return Share(self.day, self.segment, self.rows, self.masked)
 
 
 @dataclass(frozen=True)

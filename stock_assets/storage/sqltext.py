@@ -44,6 +44,10 @@ def on_days(dataset: Dataset, days: Collection[date]) -> str:
     return f"{column} BETWEEN DATE '{min(days)}' AND DATE '{max(days)}' AND {column} IN ({listed})"
 
 
+def of_symbols(symbols: Collection[str]) -> str:
+    return f"symbol IN ({', '.join(map(literal, sorted(symbols)))})" if symbols else "false"
+
+
 def union(dataset: Dataset, selects: Iterable[str]) -> str:
     """The rows of all, by name, so that a column declared after a segment was written reads as null."""
     everything = " UNION ALL BY NAME ".join(f"({select})" for select in (no_rows(dataset.columns), *selects))

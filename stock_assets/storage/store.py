@@ -95,11 +95,22 @@ class Store:
             elif sum(part.rows for part in own) == own[0].segment_rows:
                 whole.setdefault(own[0].engine, []).append(segment)
             else:
-                days: list[date] = [part.day for part in own]
                 rows = self.engines[own[0].engine].select(duck, dataset, [segment])
-                selects.append(f"SELECT * FROM ({rows}) WHERE {sqltext.on_days(dataset, days)}")
+                selects.append(f"SELECT * FROM ({rows}) WHERE {_belonging_to(dataset, own)}")
         wholes = [self.engines[engine].select(duck, dataset, segments) for engine, segments in whole.items()]
         return sqltext.union(dataset, [*wholes, *selects])
+
+
+def _belonging_to(dataset: Dataset, parts: list[Part]) -> str:
+    by_mask: dict[str, list[date]] = {}
+    for part in parts:
+        by_mask.setdefault(part.masked, []).append(part.day)
+    hidden = (
+        f" AND NOT ({sqltext.of_symbols(mask.split())} AND {sqltext.on_days(dataset, days)})"
+        for mask, days in by_mask.items()
+        if mask
+    )
+    return sqltext.on_days(dataset, [part.day for part in parts]) + "".join(hidden)
 
 
 def _failing_rows(dataset: Dataset, days: list[date], reason: str) -> str:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from stock_assets.analyzer.engine import machine
+from stock_assets.analyzer.engine.carry import Carry
 from stock_assets.analyzer.engine.cross_sections import across_stocks
 from stock_assets.analyzer.engine.jit import THREADS
 from stock_assets.analyzer.engine.panel import Panel, Selection
 from stock_assets.analyzer.engine.program import Program, assemble
-from stock_assets.analyzer.engine.recursions import STRIDE
+from stock_assets.analyzer.engine.recursions import STATE, STRIDE
 from stock_assets.analyzer.engine.windows import SPARE_ROWS
 from stock_assets.analyzer.formula.graph import Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, Op
@@ -25,19 +27,28 @@ class Evaluator:
         self._panel, self._field = panel, field
         self._sections: dict[Node, tuple[range, np.ndarray]] = {}
 
-    def __call__(self, outputs: Sequence[Node], selection: Selection) -> np.ndarray:
-        """A row for each output, and a column for each selected bar."""
+    def __call__(self, outputs: Sequence[Node], selection: Selection, carry: Carry | None = None) -> np.ndarray:
+        """A row for each output, and a column for each selected bar. `carry` is moved past the selected bars."""
         results = np.empty((len(outputs), len(selection)))
         if not results.size:
             return results
         program = assemble(outputs)
         columns = [self._column(node, selection, lookback) for node, lookback in program.columns.items()]
-        start = np.maximum(selection.start, selection.first - program.lookback)
-        spans = np.stack([start, selection.first, selection.end, selection.places], axis=1)
+        states, resumes = np.full((len(selection.first), program.recursions, STATE), np.nan), selection.first < 0
+        symbols = np.take(self._panel.symbols, self._panel.stock[selection.first]).tolist() if carry else []
+        if carry:
+            resumes = np.array([symbol in carry.states for symbol in symbols]) & (selection.start < selection.first)
+            for place in np.flatnonzero(resumes):
+                states[place] = carry.states[symbols[place]]
+        start = np.maximum(selection.start, selection.first - np.where(resumes, program.warm_up, program.lookback))
+        seen = (selection.first - start) * resumes
+        spans = np.stack([start, selection.first, selection.end, selection.places, seen], axis=1)
         threads = min(THREADS, 1 + int((selection.end - start).sum()) // ROWS_PER_THREAD)
-        shares = np.split(spans, np.searchsorted(selection.places, np.arange(1, threads) * len(selection) / threads))
+        cuts = np.searchsorted(selection.places, np.arange(1, threads) * len(selection) / threads)
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda share: _run(program, columns, share, results), shares))
+            list(pool.map(partial(_run, program, columns, results), np.split(spans, cuts), np.split(states, cuts)))
+        if carry:
+            carry.states.update(zip(symbols, states, strict=True))
         return results
 
     def _column(self, node: Node, selection: Selection, lookback: int) -> np.ndarray:
@@ -67,10 +78,12 @@ def _aligned_rows(count: int, length: int) -> np.ndarray:
     return memory[-memory.ctypes.data % 64 // 8 :][: count * width].reshape(count, width)
 
 
-def _run(program: Program, columns: list[np.ndarray], spans: np.ndarray, results: np.ndarray) -> None:
+def _run(
+    program: Program, columns: list[np.ndarray], results: np.ndarray, spans: np.ndarray, states: np.ndarray
+) -> None:
     longest = int((spans[:, 2] - spans[:, 0]).max(initial=0))
     registers = _aligned_rows(len(program.constants) + program.registers, longest)
     registers[: len(program.constants)] = np.array(program.constants)[:, None]
     slots = [*((column.ctypes.data, 8) for column in columns), *((row.ctypes.data, 0) for row in registers)]
     spare = _aligned_rows(SPARE_ROWS, longest + STRIDE)
-    machine.run(program.code, program.options, np.array(slots, np.int64), spans, spare, results)
+    machine.run(program.code, program.options, np.array(slots, np.int64), spans, states, spare, results)

@@ -50,12 +50,21 @@ def _over_window(op: int, a: ndarray, b: ndarray, w: int, option: float, result:
 
 
 def _machine(sources: int) -> Any:
-    def run(code: ndarray, options: ndarray, slots: ndarray, spans: ndarray, spare: ndarray, results: ndarray) -> int:
-        """A span is a series' first row to read, its first row to keep, its end, and its place in the results."""
+    def run(
+        code: ndarray,
+        options: ndarray,
+        slots: ndarray,
+        spans: ndarray,
+        states: ndarray,
+        spare: ndarray,
+        results: ndarray,
+    ) -> int:
+        """A span is a series' first row to read, its first row to keep, its end, its place in the results, and the
+        number of rows that its states have already seen."""
         work = carray(_pointer(spare.ctypes.data), spare.shape)
         for span in range(len(spans)):
             start, kept, end, place = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
-            n = end - start
+            n, seen = end - start, spans[span, 4]
             for step in range(len(code)):
                 op, target, w = code[step, 0], code[step, 1], code[step, 5]
                 a, b = _slot(slots, code[step, 2], start, n), _slot(slots, code[step, 3], start, n)
@@ -67,12 +76,14 @@ def _machine(sources: int) -> Any:
                     pointwise.pointwise(op, a, b, _slot(slots, code[step, 4], start, n), out)
                 elif op < FIRST_RECURSIVE.value:
                     _over_window(op, a, b, w, options[step, 0], out, work)
-                elif op == Op.SMOOTH:
-                    recursions.smooth(a, options[step, 0], options[step, 1], out, work)
                 elif op == Op.VARYING:
                     recursions.varying(int(options[step, 0]), a, b, out)
                 else:
-                    recursions.accumulate(op, a, b, options[step, 0], out)
+                    state = carray(_pointer(states[span, w].ctypes.data), recursions.STATE)
+                    if op == Op.SMOOTH:
+                        recursions.smooth(a[seen:], options[step, 0], options[step, 1], state, out[seen:], work)
+                    else:
+                        recursions.accumulate(op, a[seen:], b[seen:], options[step, 0], state, out[seen:])
         # numba's cache key covers this closure, so a change to a kernel in another file compiles it again.
         return sources
 

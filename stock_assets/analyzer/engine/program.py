@@ -19,7 +19,10 @@ class Program:
     columns: dict[Node, int]
     constants: list[float]
     registers: int
-    # Operation, target, three operands and window.
+    recursions: int
+    # The earlier bars that it needs where its recursions go on from their states.
+    warm_up: int
+    # Operation, target, three operands, and the window or the recursion's number.
     code: np.ndarray
     options: np.ndarray
 
@@ -32,10 +35,14 @@ def _is_column(node: Node) -> bool:
     return node.op == Op.FIELD or node.op >= FIRST_CROSS_SECTIONAL
 
 
+def _is_recursive(node: Node) -> bool:
+    return FIRST_RECURSIVE <= node.op < FIRST_CROSS_SECTIONAL
+
+
 def _lookbacks(outputs: Sequence[Node], nodes: Sequence[Node], recursive: int = _EVERY_BAR) -> dict[Node, int]:
     needed = dict.fromkeys([*nodes, *outputs], 0)
     for node in reversed(nodes):
-        own = recursive if FIRST_RECURSIVE <= node.op < FIRST_CROSS_SECTIONAL else node.window - 1
+        own = recursive if _is_recursive(node) else node.window - 1
         for operand in node.operands:
             if operand in needed:
                 needed[operand] = max(needed[operand], needed[node] + own)
@@ -47,6 +54,16 @@ def bars_needed(output: Node) -> int:
     return 1 + max(_lookbacks([output], ancestry([output]), recursive=0).values())
 
 
+def field_lookbacks(outputs: Sequence[Node]) -> dict[str, int] | None:
+    """The earlier bars needed of each field, if recursions go on from their states. None if that cannot be done."""
+    needed = _lookbacks(outputs, ancestry(outputs), recursive=0)
+    unbounded = [node for node in needed if node.op >= FIRST_RECURSIVE]
+    # A state gives no earlier values, and a cross-section of an earlier day would need other stocks.
+    if any(needed[node] or node.op == Op.VARYING for node in unbounded) or len(set(map(_is_recursive, unbounded))) > 1:
+        return None
+    return {node.name: bars for node, bars in needed.items() if node.op == Op.FIELD}
+
+
 def assemble(outputs: Sequence[Node]) -> Program:
     nodes = ancestry(outputs, _is_column)
     needed = _lookbacks(outputs, nodes)
@@ -55,13 +72,14 @@ def assemble(outputs: Sequence[Node]) -> Program:
     slots = {node: slot for slot, node in enumerate((*columns, *constants))}
     fixed = len(slots)
     last_reader = {operand: node for node in nodes if node not in slots for operand in node.operands}
+    recursions = {node: number for number, node in enumerate(filter(_is_recursive, nodes))}
     code, options, free, registers = [], [], list[int](), 0
     for node in nodes:
         if node not in slots:
             registers += not free
             slots[node] = free.pop() if free else fixed + registers - 1
             operands = [slots[operand] for operand in node.operands]
-            code.append([node.op, slots[node], *(operands + operands[:1] * 2)[:3], node.window])
+            code.append([node.op, slots[node], *(operands + operands[:1] * 2)[:3], recursions.get(node, node.window)])
             options.append([*node.options, np.nan, np.nan][:2])
         for place in (place for place, output in enumerate(outputs) if output is node):
             code.append([Op.STORE, place, *[slots[node]] * 3, 1])
@@ -72,6 +90,8 @@ def assemble(outputs: Sequence[Node]) -> Program:
         {node: needed[node] for node in columns},
         [node.options[0] for node in constants],
         registers,
+        len(recursions),
+        max(_lookbacks(outputs, nodes, recursive=0).values()),
         np.array(code, np.int64),
         np.array(options, np.float64),
     )

@@ -5,25 +5,28 @@ from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel
 from stock_assets.analyzer.engine.pointwise import greater
-from stock_assets.analyzer.engine.windows import fill
+from stock_assets.analyzer.engine.windows import copy, fill
 from stock_assets.analyzer.formula.operations import Op
 
 # `spare` has so many columns more than a series has bars.
 STRIDE = 16
+# What a recursion carries from one bar to the next: at most the last moves, the last gaps and the last value. It is
+# all NaN before the first bar.
+STATE = 2 * STRIDE
 
 
 @kernel
-def _smooth_unbroken(x: ndarray, keep: float, seed: float, out: ndarray, spare: ndarray) -> None:
+def _smooth_unbroken(x: ndarray, keep: float, state: ndarray, out: ndarray, spare: ndarray) -> None:
     """It carries the gap y - x, so that a flat series stays exact. Each gap follows from the one STRIDE bars before
     and the moves between them, summed in fours, so that every loop is vectorised."""
     n, moves, fours, gaps = len(x), spare[0], spare[1], spare[2]
-    for row in range(3):
-        fill(spare[row][:STRIDE], 0.0)
-    moves[3] = keep * (seed - x[0]) if seed == seed else 0.0
+    copy(state, moves[: STRIDE - 1])
+    copy(state[STRIDE - 1 :], gaps[:STRIDE])
+    moves[15] = keep * (state[-1] - x[0]) if state[-1] == state[-1] else 0.0
     for i in range(n - 1):
-        moves[i + 4] = keep * (x[i] - x[i + 1])
-    for i in range(n):
-        fours[i + 12] = moves[i + 3] + keep * (moves[i + 2] + keep * (moves[i + 1] + keep * moves[i]))
+        moves[i + 16] = keep * (x[i] - x[i + 1])
+    for i in range(n + 12):
+        fours[i] = moves[i + 3] + keep * (moves[i + 2] + keep * (moves[i + 1] + keep * moves[i]))
     fade = keep**4
     for i in range(n):
         out[i] = fours[i + 12] + fade * (fours[i + 8] + fade * (fours[i + 4] + fade * fours[i]))
@@ -32,24 +35,30 @@ def _smooth_unbroken(x: ndarray, keep: float, seed: float, out: ndarray, spare: 
         gaps[i + STRIDE] = fade * gaps[i] + out[i]
     for i in range(n):
         out[i] = x[i] + gaps[i + STRIDE]
+    copy(moves[n:], state[: STRIDE - 1])
+    copy(gaps[n:], state[STRIDE - 1 : STATE - 1])
+    state[-1] = x[-1]
 
 
 @kernel
-def smooth(x: ndarray, weight: float, seed: float, out: ndarray, spare: ndarray) -> None:
+def smooth(x: ndarray, weight: float, seed: float, state: ndarray, out: ndarray, spare: ndarray) -> None:
     """y = weight * x + (1 - weight) * the y before. With no seed it starts at the first value."""
+    if state[0] != state[0]:
+        fill(state, 0.0)
+        state[-1] = seed
     first, count = 0, 0
     while first < len(x) and not abs(x[first]) < np.inf:
         out[first], first = nan, first + 1
     for i in range(len(x)):
         count += abs(x[i]) < np.inf
     if count and first + count == len(x):
-        _smooth_unbroken(x[first:], 1 - weight, seed, out[first:], spare)
+        _smooth_unbroken(x[first:], 1 - weight, state, out[first:], spare)
     elif count:
         values, smoothed, count = spare[3], spare[4], 0
         for i in range(len(x)):
             values[count] = x[i]
             count += abs(x[i]) < np.inf
-        _smooth_unbroken(values[:count], 1 - weight, seed, smoothed, spare)
+        _smooth_unbroken(values[:count], 1 - weight, state, smoothed, spare)
         count = 0
         for i in range(len(x)):
             out[i] = smoothed[count] if abs(x[i]) < np.inf else nan
@@ -57,8 +66,8 @@ def smooth(x: ndarray, weight: float, seed: float, out: ndarray, spare: ndarray)
 
 
 @kernel
-def accumulate(op: int, x: ndarray, y: ndarray, option: float, out: ndarray) -> None:
-    state = nan
+def accumulate(op: int, x: ndarray, y: ndarray, option: float, carried: ndarray, out: ndarray) -> None:
+    state = carried[0]
     for i in range(len(x)):
         value, is_known = x[i], x[i] == x[i] and (op != Op.SMOOTH_BY or 0 <= y[i] <= 1)
         if op == Op.BARS_SINCE:
@@ -76,6 +85,7 @@ def accumulate(op: int, x: ndarray, y: ndarray, option: float, out: ndarray) -> 
         elif is_known:
             state = state + value if op == Op.SUM_EVER else max(state, value)
         out[i] = state if is_known else nan
+    carried[0] = state - len(x) if op == Op.THIN else state
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The stored market as columns, one value for each bar, loaded as formulas ask for them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,18 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stock_assets.analyzer.engine.carry import Carry
 from stock_assets.analyzer.engine.evaluator import Evaluator
 from stock_assets.analyzer.engine.panel import Panel, Selection
 from stock_assets.analyzer.engine.series import running_product
 from stock_assets.analyzer.formula.fields import FIELDS, TABLES
 from stock_assets.analyzer.formula.graph import Node, fields_of
+from stock_assets.analyzer.market.tail import AMONG_SYMBOLS, Query, Tail
 from stock_assets.datasets.batches.columns import board_numbers, day_numbers
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.market.actions import ExDates
     from stock_assets.analyzer.market.listing import Listings
 
-Query = Callable[[str, dict[str, Any]], pa.Table]
 # In calendar days. Windows bridge a shorter stretch of missing bars, and start again after a longer one.
 LONGEST_HOLE = 20
 _STEPS = """SELECT symbol, trade_date, step, previous_day IS NULL AS follows_gap,
@@ -36,11 +37,17 @@ class Market:
     """`stored` names the tables that have rows. With `symbols`, it has those stocks alone, and all the days."""
 
     def __init__(
-        self, query: Query, stored: Collection[str], benchmark: str, symbols: Sequence[str] | None = None
+        self,
+        query: Query,
+        stored: Collection[str],
+        benchmark: str,
+        symbols: Sequence[str] | None = None,
+        tail: Tail | None = None,
     ) -> None:
         self.query, self.stored, self.benchmark, self._only = query, stored, benchmark, symbols
         self._columns: dict[str, np.ndarray] = {}
-        table = self.rows_of(_STEPS)
+        self._tail = tail
+        table = self._bars_of(_STEPS)
         names = pc.unique(table["symbol"]).sort()
         stock, dates = np.asarray(pc.index_in(table["symbol"], names)), day_numbers(table["trade_date"])
         days = np.flatnonzero(np.bincount(dates if symbols is None else day_numbers(query(_DAYS, {})["trade_date"])))
@@ -67,7 +74,10 @@ class Market:
     def rows_of(self, query: str) -> pa.Table:
         if self._only is None:
             return self.query(query, {})
-        return self.query(f"FROM ({query}) WHERE symbol IN $symbols", {"symbols": list(self._only)})
+        return self.query(f"FROM ({query}) WHERE {AMONG_SYMBOLS}", {"symbols": list(self._only)})
+
+    def _bars_of(self, query: str) -> pa.Table:
+        return self._tail.rows(self.query, query) if self._tail else self.rows_of(query)
 
     def stocks_of(self, symbols: Any) -> np.ndarray:
         """Their places in the panel, or -1."""
@@ -75,7 +85,7 @@ class Market:
 
     def aligned(self, query: str) -> dict[str, np.ndarray]:
         """The query gives `symbol`, `trade_date`, and then the columns to lay beside the bars."""
-        table = self.rows_of(query)
+        table = self._bars_of(query)
         stock, day = self.stocks_of(table["symbol"]), self._day_of_date[day_numbers(table["trade_date"])]
         # Rows that have no bar land in a spare place at the end.
         rows = np.where((stock >= 0) & (day >= 0), self._row_of_cell[stock, day], -1) if len(self.panel) else day * 0
@@ -95,7 +105,13 @@ class Market:
 
     @cached_property
     def factor(self) -> np.ndarray:
-        return np.asarray(running_product(self.step, self.panel.stock_edges))
+        steps = self.step
+        if self._tail:
+            earlier, steps = self._tail.earlier_steps(self.query), steps.copy()
+            stocks, reached = self.stocks_of(earlier["symbol"]), np.ones(len(self.panel.symbols) + 1)
+            np.multiply.at(reached, stocks, floats(earlier["step"]))
+            steps[self.panel.stock_edges[:-1]] *= reached[:-1]
+        return np.asarray(running_product(steps, self.panel.stock_edges))
 
     @cached_property
     def blocked(self) -> np.ndarray:
@@ -140,8 +156,8 @@ class Market:
         self.load([name])
         return self._columns[name]
 
-    def evaluate(self, nodes: Sequence[Node], selection: Selection) -> np.ndarray:
+    def evaluate(self, nodes: Sequence[Node], selection: Selection, carry: Carry | None = None) -> np.ndarray:
         """A row for each node, and a column for each selected bar."""
         self.load(fields_of(nodes))
         self._evaluator.forget_all_but(nodes)
-        return self._evaluator(nodes, selection)
+        return self._evaluator(nodes, selection, carry)

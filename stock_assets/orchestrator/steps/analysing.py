@@ -1,53 +1,95 @@
 """Analysing: from stored tables to derived ones."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import duckdb
+import pyarrow as pa
 
 from stock_assets.analyzer import Inputs, compute
 from stock_assets.cleaner.engine import count_warnings
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
+from stock_assets.orchestrator.steps.dependants import narrowed
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Verdict
+from stock_assets.storage.sqltext import of_symbols
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.market import Market
+    from stock_assets.analyzer.market.tail import Tail
 
 
-def market_at(work: Work, version: int, last: date, symbols: Sequence[str] | None = None) -> "Market":
+def market_at(
+    work: Work, version: int, last: date, symbols: Sequence[str] | None = None, tail: "Tail | None" = None
+) -> "Market":
     from stock_assets.analyzer.market import Market
 
     stored = work.platform.store.catalog.datasets(version)
-    return Market(work.reader(last=last, version=version), stored, work.platform.settings.benchmark, symbols)
+    return Market(work.reader(last=last, version=version), stored, work.platform.settings.benchmark, symbols, tail)
+
+
+@dataclass(frozen=True)
+class Few:
+    """The only stocks to compute, and their market, which serves every year."""
+
+    symbols: list[str]
+    market: "Callable[[], Market]"
+
+
+def _computed(
+    work: Work, dataset: Dataset, span: list[date], staleness: Staleness, few: Few | None
+) -> Iterator[pa.Table]:
+    platform, version = work.platform, staleness.version
+    window = platform.calendar.days(platform.calendar.shift(span[0], -dataset.lookback), span[-1])
+    inputs = Inputs(
+        work.reader(window[0], window[-1], version),
+        window,
+        span,
+        platform.rulebook,
+        platform.settings,
+        lambda tail: few.market() if few else market_at(work, version, span[-1], tail=tail),
+    )
+    if dataset.formulas and not few:
+        from stock_assets.orchestrator.steps.carrying import carried
+
+        with carried(work, dataset, span, staleness) as carry:
+            yield from compute(dataset, replace(inputs, carry=carry))
+    elif not few or few.symbols:
+        yield from compute(dataset, inputs)
+
+
+def _others_warnings(
+    work: Work, dataset: Dataset, span: list[date], staleness: Staleness, few: Few
+) -> dict[date, Counter[str]]:
+    if not dataset.rules:
+        return {}
+    rows = f"FROM {dataset.name} WHERE {of_symbols(few.symbols)}"
+    theirs = count_warnings(dataset, work.reader(span[0], span[-1], staleness.version)(rows, {}))
+    verdicts = staleness.verdicts(dataset)
+    return {day: Counter(verdicts[day].detail["warnings"]) - Counter(theirs.get(day)) for day in span}
 
 
 def analyse_days(
-    work: Work,
-    dataset: Dataset,
-    days: Sequence[date],
-    staleness: Staleness | None = None,
-    market: "Callable[[], Market] | None" = None,
+    work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None, few: Few | None = None
 ) -> Batch:
     """Computes the days whose inputs are stored and fresh, all from one version. The rest are marked missing."""
-    platform, staleness = work.platform, staleness or Staleness.now(work.platform)
+    staleness = staleness or Staleness.now(work.platform)
     work.pulse.agent = "analyzer"
     version, stamp = staleness.version, staleness.stamps(dataset)
-    market = market or cache(partial(market_at, work, version, days[-1]))
     lacking = _lacking(work, dataset, days, staleness.waiting(dataset))
     ready = [day for day in days if day not in lacking]
     draft, warnings = work.draft(dataset), defaultdict[date, Counter[str]](Counter)
     for span in dataset.by_span(ready):
-        window = platform.calendar.days(platform.calendar.shift(span[0], -dataset.lookback), span[-1])
-        query = work.reader(window[0], window[-1], version)
-        for table in compute(dataset, Inputs(query, window, span, platform.rulebook, platform.settings, market)):
+        warnings.update(_others_warnings(work, dataset, span, staleness, few) if few else {})
+        for table in _computed(work, dataset, span, staleness, few):
             draft.add(table)
             for day, counts in count_warnings(dataset, table).items():
                 warnings[day].update(counts)
@@ -56,7 +98,7 @@ def analyse_days(
         Verdict(
             dataset.name,
             day,
-            "published" if rows[day] else "empty",
+            "published" if rows[day] or few else "empty",
             "",
             stamp(day) | {"warnings": dict(warnings[day])},
             version,
@@ -68,7 +110,8 @@ def analyse_days(
         Verdict(dataset.name, day, "missing", reason, stamp(day) if reason.endswith("held") else {}, version)
         for day, reason in lacking.items()
     ]
-    return Batch(dataset, [Change(draft, ready, "replace", read_version=version)], verdicts)
+    change = Change(draft, ready, "replace", read_version=version, symbols=few.symbols if few else None)
+    return Batch(dataset, [change], verdicts)
 
 
 def _lacking(work: Work, dataset: Dataset, days: Sequence[date], waiting: set[date]) -> dict[date, str]:
@@ -104,8 +147,14 @@ def refresh_one(work: Work, dataset: Dataset) -> int:
     """Days that wait for another analysis stay as they are."""
     staleness = Staleness.now(work.platform)
     days = staleness.days(dataset) - staleness.waiting(dataset)
-    market = cache(lambda: market_at(work, staleness.version, max(days)))
-    for span in dataset.by_span(days):
-        work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
-        work.commit(analyse_days(work, dataset, span, staleness, market))
+    for own, stocks in narrowed(work, dataset, days, staleness):
+        few = None
+        if stocks is not None:
+            few = Few(sorted(stocks), cache(partial(market_at, work, staleness.version, max(own), sorted(stocks))))
+        for span in dataset.by_span(own):
+            work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
+            work.commit(analyse_days(work, dataset, span, staleness, few))
+    if dataset.formulas:
+        # So that the next correction is compared with this version, and not with each day's first.
+        work.platform.store.catalog.confirm(staleness.fresh(dataset), staleness.version)
     return len(days)

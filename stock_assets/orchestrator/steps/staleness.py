@@ -1,6 +1,7 @@
 """Which days of an analysis are missing, or older than what they read."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,9 +9,10 @@ from datetime import date
 from itertools import accumulate
 
 from stock_assets.bundled import sql_text
-from stock_assets.datasets import dataset_named, stored_behind
+from stock_assets.datasets import all_datasets, dataset_named, stored_behind
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.storage.records import Verdict
 from stock_assets.storage.snapshot import Snapshot
 
 
@@ -21,7 +23,7 @@ class Staleness:
     platform: Platform
     version: int
     _stale: dict[str, set[date]] = field(default_factory=dict)
-    _stamps: dict[str, Callable[[date], dict[str, object]]] = field(default_factory=dict)
+    _verdicts: dict[str, dict[date, Verdict]] = field(default_factory=dict)
 
     @classmethod
     def now(cls, platform: Platform) -> "Staleness":
@@ -38,33 +40,44 @@ class Staleness:
         derived = (upstream for upstream in map(dataset_named, dataset.inputs) if upstream.layer == "analysis")
         return {day for upstream in derived for day in self.days(upstream)}
 
+    def verdicts(self, dataset: Dataset) -> dict[date, Verdict]:
+        if dataset.name not in self._verdicts:
+            self._verdicts[dataset.name] = self.platform.store.catalog.verdicts(dataset.name)
+        return self._verdicts[dataset.name]
+
+    def fresh(self, dataset: Dataset) -> list[Verdict]:
+        """Those that read an earlier version, and still hold at this one."""
+        stale, verdicts = self.days(dataset), self.verdicts(dataset).values()
+        return [v for v in verdicts if v.is_usable and v.day not in stale and 0 < (v.read_version or 0) < self.version]
+
+    def definition(self, dataset: Dataset) -> dict[str, object]:
+        settings = {"settings": self.platform.settings.factors_digest} if dataset.is_open_ended else {}
+        return {"revision": dataset.revision, **settings}
+
     def stamps(self, dataset: Dataset) -> Callable[[date], dict[str, object]]:
         """What a day's verdict records of the formula and the facts that it was computed with."""
-        if dataset.name not in self._stamps:
-            self._stamps[dataset.name] = self._stamp(dataset)
-        return self._stamps[dataset.name]
-
-    def _stamp(self, dataset: Dataset) -> Callable[[date], dict[str, object]]:
-        fixed: dict[str, object] = {"revision": dataset.revision}
-        if dataset.is_open_ended:
-            fixed["settings"] = self.platform.settings.factors_digest
+        fixed = self.definition(dataset)
         if not dataset.facts:
             return lambda day: fixed
-        store, changes = self.platform.store, self.platform.rulebook.changes
-        amendments = json.dumps([{"start": str(change.start), "fact": repr(change)} for change in changes])
-        values = {"amendments": amendments} if "$amendments" in dataset.facts else {}
-        with store.connect() as duck:
-            query = sql_text("analysis/digests").format(facts=dataset.facts)
-            rows = Snapshot(store, duck, self.version).query(query, values).fetchall()
+        rows = self._digests(dataset)
         starts, digests = [date.min, *(row[0] for row in rows)], [0, *(row[1] for row in rows)]
         return lambda day: fixed | {"facts": digests[bisect_right(starts, day) - 1]}
 
+    def _digests(self, dataset: Dataset) -> list[tuple[date, int]]:
+        """They are kept for as long as the tables that the facts come from stay the same."""
+        platform, store = self.platform, self.platform.store
+        tables = stored_behind(all_datasets().keys() & re.findall(r"\w+", dataset.facts))
+        key = dataset.name, max(store.catalog.changed_at(table.name, self.version) for table in tables)
+        if key not in platform.digests:
+            changes = [{"start": str(change.start), "fact": repr(change)} for change in platform.rulebook.changes]
+            values = {"amendments": json.dumps(changes)} if "$amendments" in dataset.facts else {}
+            with store.connect() as duck:
+                query = sql_text("analysis/digests").format(facts=dataset.facts)
+                platform.digests[key] = Snapshot(store, duck, self.version).query(query, values).fetchall()
+        return platform.digests[key]
+
     def _changed_at(self, datasets: list[Dataset]) -> dict[date, int]:
-        newest: dict[date, int] = {}
-        for dataset in datasets:
-            for part in self.platform.store.catalog.parts(dataset.name, version=self.version):
-                newest[part.day] = max(newest.get(part.day, 0), part.version)
-        return newest
+        return self.platform.store.catalog.days_changed_at([dataset.name for dataset in datasets], self.version)
 
     def _outdated(self, dataset: Dataset) -> set[date]:
         needed = self._changed_at(stored_behind(dataset.inputs))
@@ -78,7 +91,7 @@ class Staleness:
             newest = list(accumulate(versions, max))
         else:
             newest = [max(versions[max(0, at - dataset.lookback) : at + 1]) for at in range(len(days))]
-        verdicts, stamp = self.platform.store.catalog.verdicts(dataset.name), self.stamps(dataset)
+        verdicts, stamp = self.verdicts(dataset), self.stamps(dataset)
         return {
             day
             for day, version in zip(days, newest, strict=True)

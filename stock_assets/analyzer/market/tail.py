@@ -1,0 +1,53 @@
+"""The recent bars that are enough to compute some days exactly, however long the history is."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from stock_assets.analyzer.formula.fields import FIELDS
+from stock_assets.bundled import sql_text
+
+Query = Callable[[str, dict[str, Any]], pa.Table]
+AMONG_SYMBOLS = "symbol IN (SELECT unnest($symbols::VARCHAR[]))"
+# A report's share counts are carried through the ex-dates since its period, and so many bars reach further back.
+_REPORT_BARS = 360
+# Of the days that are read, this share allows for suspensions.
+_SLACK = 1.15
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Every stock from `since`, and the stocks in `whole` from their first bar."""
+
+    since: date
+    whole: list[str]
+
+    def rows(self, query: Query, table: str) -> pa.Table:
+        recent = f"FROM ({table}) WHERE trade_date >= $since"
+        if not self.whole:
+            return query(recent, {"since": self.since})
+        earlier = f"FROM ({table}) WHERE trade_date < $since AND {AMONG_SYMBOLS}"
+        return query(f"{recent} UNION ALL {earlier}", {"since": self.since, "symbols": self.whole})
+
+    def earlier_steps(self, query: Query) -> pa.Table:
+        steps = (
+            f"SELECT symbol, step FROM reference_prices WHERE step != 1 AND trade_date < $since AND NOT {AMONG_SYMBOLS}"
+        )
+        return query(f"{steps} ORDER BY trade_date", {"since": self.since, "symbols": self.whole})
+
+
+def tail_for(
+    query: Query, calendar: Sequence[date], first: date, lookbacks: Mapping[str, int], carried: Collection[str] | None
+) -> Tail:
+    """For the days from `first`. If there are recursions, `carried` has the stocks whose states are known."""
+    bars = 1 + max(
+        (bars + _REPORT_BARS * (FIELDS[name].origin in ("reports", "shares")) for name, bars in lookbacks.items()),
+        default=0,
+    )
+    since = calendar[max(0, calendar.index(first) - int(_SLACK * bars))]
+    counts = query(sql_text("analysis/bars_before"), {"since": since, "first": first}).to_pydict().values()
+    is_enough = {s: count >= bars and (carried is None or s in carried) for s, count in zip(*counts, strict=True)}
+    return Tail(since, [symbol for symbol in is_enough if not is_enough[symbol]])
