@@ -2,6 +2,12 @@ telemetry:
   enabled: false
 nux:
   enabled: false
+# No asset uses these, and each is a thread that polls.
+auto_materialize:
+  enabled: false
+  use_sensors: false
+freshness:
+  enabled: false
 run_monitoring:
   enabled: true
   poll_interval_seconds: 60

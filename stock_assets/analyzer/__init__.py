@@ -35,7 +35,9 @@ class Inputs:
     settings: Settings
     # For formulas, which cannot read ahead: the market from a tail, or whole.
     market: "Callable[[Tail | None], Market]"
-    # The recursions' states before the first day, which are moved past the last. None if only some stocks are computed.
+    # Whether the whole of it is loaded already, for other years.
+    is_loaded: bool = False
+    # The recursions' states before the first day. They are moved past the last.
     carry: "Carry | None" = None
 
     def evaluate(
@@ -49,7 +51,7 @@ class Inputs:
         carry = self.carry if program.recursions and lookbacks is not None else None
         if self.carry:
             self.carry.keep_if_made_by(program)
-        if self.carry and lookbacks is not None and (not carry or carry.states):
+        if not self.is_loaded and lookbacks is not None and (not program.recursions or (carry and carry.states)):
             tail = tail_for(self.query, self.window, self.days[0], lookbacks, carry.states if carry else None)
         if carry and tail:
             carry.forget(set(tail.whole))

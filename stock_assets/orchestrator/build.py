@@ -14,9 +14,9 @@ from stock_assets.orchestrator.resources import HomeResource, StoreIOManager
 from stock_assets.orchestrator.sensors import (
     daily_jobs,
     daily_sensor,
-    partition_status,
     refresh_analyses,
-    refresh_when_stale,
+    refresh_sensor,
+    status_sensor,
 )
 from stock_assets.orchestrator.upkeep import upkeep_definitions
 
@@ -33,7 +33,7 @@ def build_definitions(home: Home) -> dg.Definitions:
     pipeline = dg.Definitions(
         assets=AssetBuilder(platform, trading_days(platform)).all_assets(),
         jobs=[*jobs, refresh_analyses],
-        sensors=[daily_sensor(jobs), refresh_when_stale, partition_status],
+        sensors=[daily_sensor(resource, jobs), refresh_sensor(resource), status_sensor(resource)],
         resources={
             "home": resource,
             **{f"{engine}_store": StoreIOManager(home=resource) for engine in ("duckdb", "sqlite")},
@@ -41,6 +41,6 @@ def build_definitions(home: Home) -> dg.Definitions:
         # A process for each step costs two seconds, which is more than most steps take.
         executor=dg.in_process_executor,
     )
-    research = research_definitions(platform)
+    research = research_definitions(platform, resource)
     studies = [job for job in research.jobs or () if job.name.startswith("run_")]
-    return dg.Definitions.merge(pipeline, research, upkeep_definitions(studies))
+    return dg.Definitions.merge(pipeline, research, upkeep_definitions(resource, studies))

@@ -29,11 +29,15 @@ def process_mark(pid: int | None = None) -> str:
     return f"{process.pid}@{process.create_time():.0f}@{process.create_time() - psutil.boot_time():.0f}"
 
 
+def pid_of(mark: str) -> int:
+    return int(mark.partition("@")[0])
+
+
 def is_alive(mark: str | None) -> bool:
     import psutil
 
     with suppress(psutil.Error):
-        if mark and psutil.Process(pid := int(mark.partition("@")[0])).status() != psutil.STATUS_ZOMBIE:
+        if mark and psutil.Process(pid := pid_of(mark)).status() != psutil.STATUS_ZOMBIE:
             starts = zip(mark.split("@")[1:], process_mark(pid).split("@")[1:], strict=True)
             return any(abs(int(then) - int(now)) <= 1 for then, now in starts)
     return False

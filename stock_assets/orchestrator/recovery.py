@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 import psutil
 
-from stock_assets.orchestrator.heartbeat import beats, is_alive
+from stock_assets.orchestrator.heartbeat import beats, is_alive, pid_of
 from stock_assets.orchestrator.instance import PROCESS_TAG, correlation_id
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
@@ -63,7 +63,7 @@ def reap(instance: dg.DagsterInstance, platform: Platform, silences: Silences, a
         elif PROCESS_TAG not in run.tags and silences.of(run.run_id, last, awake) > 60 * minutes:
             with suppress(psutil.Error):
                 if mark:
-                    psutil.Process(int(mark.partition("@")[0])).kill()
+                    psutil.Process(pid_of(mark)).kill()
             _end(instance, platform, run.run_id, f"It made no progress for {minutes:g} minutes.")
 
 

@@ -10,7 +10,7 @@ from stock_assets.analyzer.configured import days_of, tables_of
 from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator import pace
-from stock_assets.orchestrator.instance import priority_of
+from stock_assets.orchestrator.instance import PRIORITY_TAG, priority_of
 from stock_assets.orchestrator.metadata import PREVIEW_COLUMNS, page_links
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.platform import Platform
@@ -130,9 +130,9 @@ def _named(platform: Platform, key: str, name: str) -> dg.AssetsDefinition:
     return study
 
 
-def _rerun_sensor(job: Any) -> dg.SensorDefinition:
+def _rerun_sensor(home: HomeResource, job: Any) -> dg.SensorDefinition:
     @dg.sensor(job=job, minimum_interval_seconds=pace.SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
-    def rerun_when_changed(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.RunRequest | dg.SkipReason:
+    def rerun_when_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Runs the screens and strategies again when they, or the tables that they read, have changed."""
         staleness = Staleness.now(home.platform())
         settings, catalog = staleness.platform.settings, staleness.platform.store.catalog
@@ -150,7 +150,7 @@ def _rerun_sensor(job: Any) -> dg.SensorDefinition:
     return rerun_when_changed
 
 
-def research_definitions(platform: Platform) -> dg.Definitions:
+def research_definitions(platform: Platform, home: HomeResource) -> dg.Definitions:
     launched = {kind: _launched(platform, kind) for kind in _KINDS}
     jobs = [
         dg.define_asset_job(
@@ -158,11 +158,13 @@ def research_definitions(platform: Platform) -> dg.Definitions:
             [asset],
             config={"ops": {asset.op.name: {"config": _KINDS[kind][1]}}},
             description=f"{_KINDS[kind][0]} The tag `dagster/priority` sets its place in the queue.",
-            tags={"dagster/priority": "1"},
+            tags={PRIORITY_TAG: "1"},
         )
         for kind, asset in launched.items()
     ]
     named = [_named(platform, key, name) for key, studies in platform.settings.studies.items() for name in studies]
     if named:
         jobs.append(dg.define_asset_job(NAMED_JOB, named, description="Runs those that config.json names."))
-    return dg.Definitions([*launched.values(), *named], jobs=jobs, sensors=[_rerun_sensor(jobs[-1])] if named else [])
+    return dg.Definitions(
+        [*launched.values(), *named], jobs=jobs, sensors=[_rerun_sensor(home, jobs[-1])] if named else []
+    )

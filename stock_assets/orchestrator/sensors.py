@@ -1,6 +1,10 @@
-"""The jobs, and the sensors that start them and that keep analyses and partition status true."""
+"""The jobs, and the sensors that start them and that keep analyses and partition status true.
+
+Sensors are handed their home. As a resource, it would open Dagster's instance on each tick, which is slow.
+"""
 
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import dagster as dg
@@ -8,6 +12,7 @@ import dagster as dg
 from stock_assets.datasets import collected, dataset_named, in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.orchestrator import pace
+from stock_assets.orchestrator.instance import PRIORITY_TAG
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.reporting import catch_up, unreported
 from stock_assets.orchestrator.resources import HomeResource
@@ -50,33 +55,35 @@ def daily_jobs() -> list[Any]:
     return list(map(job, collected()))
 
 
-def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
+def running_jobs(instance: dg.DagsterInstance) -> set[str]:
+    return {run.job_name for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
+
+
+def daily_sensor(home: HomeResource, jobs: list[Any]) -> dg.SensorDefinition:
     @dg.sensor(jobs=jobs, minimum_interval_seconds=pace.SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
-    def daily_after_close(
-        context: dg.SensorEvaluationContext, home: HomeResource
-    ) -> list[dg.RunRequest] | dg.SkipReason:
+    def daily_after_close(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Starts each dataset's job at its source's publication time, and again later if the day did not publish."""
         platform = home.platform()
         if platform.home.is_synthetic:
             return dg.SkipReason("The demo's market has no new days.")
-        running = {run.job_name for run in context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
+        running = cache(lambda: running_jobs(context.instance))
         requests, waiting = [], []
         for dataset in sorted(collected(), key=lambda each: (each.name != "kline", haste(each))):
             due = what_is_due(Supply(platform, dataset))
             if not isinstance(due, Due):
                 waiting.append(f"{dataset.name}: {due}.")
             # The bars' job collects the list too.
-            elif job_name(dataset) in running or (dataset.name == "stock_list" and DAILY_JOB in running):
+            elif job_name(dataset) in running() or (dataset.name == "stock_list" and DAILY_JOB in running()):
                 waiting.append(f"{dataset.name}: its job is running.")
             else:
-                running.add(job_name(dataset))
+                running().add(job_name(dataset))
                 priority = 5 if dataset.name == "kline" or dataset.history == "snapshot" else 2
                 requests.append(
                     dg.RunRequest(
                         due.attempt,
                         job_name=job_name(dataset),
                         partition_key=str(due.day) if due.day else None,
-                        tags={"dagster/priority": str(priority)},
+                        tags={PRIORITY_TAG: str(priority)},
                     )
                 )
         return requests or dg.SkipReason(" ".join(waiting))
@@ -85,9 +92,8 @@ def daily_sensor(jobs: list[Any]) -> dg.SensorDefinition:
 
 
 def is_writing(instance: dg.DagsterInstance) -> bool:
-    runs = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
     recent = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, created_after=datetime.now(UTC) - PATIENCE), limit=1)
-    return bool(recent) or any(run.job_name == refresh_analyses.name for run in runs)
+    return bool(recent) or refresh_analyses.name in running_jobs(instance)
 
 
 @dg.op
@@ -97,40 +103,48 @@ def refresh_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
         refresh(work)
 
 
-@dg.job(description="Recomputes the analyses that are missing or stale.", tags={"dagster/priority": "3"})
+@dg.job(description="Recomputes the analyses that are missing or stale.", tags={PRIORITY_TAG: "3"})
 def refresh_analyses() -> None:
     refresh_step()
 
 
-@dg.sensor(
-    job=refresh_analyses, minimum_interval_seconds=pace.SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING
-)
-def refresh_when_stale(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.RunRequest | dg.SkipReason:
-    """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
-    staleness = Staleness.now(home.platform())
-    state = f"{staleness.version}:{staleness.platform.rulebook}:{staleness.platform.settings.factors_digest}"
-    if context.cursor == state:
-        return dg.SkipReason("Nothing has changed.")
-    if is_writing(context.instance):
-        return dg.SkipReason("A run is still writing.")
-    if not any(map(staleness.days, in_layer("analysis"))):
-        context.update_cursor(state)
-        return dg.SkipReason("Nothing is stale.")
-    if take_attempt(staleness.platform, "refresh", f"{state}:{staleness.platform.clock().date()}"):
-        return dg.RunRequest()
-    return dg.SkipReason("The last refresh left some days stale. It is tried again later.")
+def refresh_sensor(home: HomeResource) -> dg.SensorDefinition:
+    @dg.sensor(
+        job=refresh_analyses,
+        minimum_interval_seconds=pace.SENSOR_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def refresh_when_stale(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
+        staleness = Staleness.now(home.platform())
+        state = f"{staleness.version}:{staleness.platform.rulebook}:{staleness.platform.settings.factors_digest}"
+        if context.cursor == state:
+            return dg.SkipReason("Nothing has changed.")
+        if is_writing(context.instance):
+            return dg.SkipReason("A run is still writing.")
+        if not any(map(staleness.days, in_layer("analysis"))):
+            context.update_cursor(state)
+            return dg.SkipReason("Nothing is stale.")
+        if take_attempt(staleness.platform, "refresh", f"{state}:{staleness.platform.clock().date()}"):
+            return dg.RunRequest()
+        return dg.SkipReason("The last refresh left some days stale. It is tried again later.")
+
+    return refresh_when_stale
 
 
-@dg.sensor(minimum_interval_seconds=pace.SENSOR_SECONDS // 2, default_status=dg.DefaultSensorStatus.RUNNING)
-def partition_status(context: dg.SensorEvaluationContext, home: HomeResource) -> dg.SkipReason:
-    """Brings partition status and checks up to date after `import`, `run` and `refresh`, newest days first."""
-    reported, newest = int(context.cursor or 0), home.platform().store.catalog.verdict_sequence()
-    if reported == newest:
-        return dg.SkipReason("Up to date.")
-    with home.work() as work:
-        left = catch_up(
-            context.instance, work, unreported(context.instance, work.platform, reported), REPORTING_SECONDS
-        )
-    if not left:
-        context.update_cursor(str(newest))
-    return dg.SkipReason(f"{left:,} days of assets are still to be reported." if left else "Brought up to date.")
+def status_sensor(home: HomeResource) -> dg.SensorDefinition:
+    @dg.sensor(minimum_interval_seconds=pace.SENSOR_SECONDS // 2, default_status=dg.DefaultSensorStatus.RUNNING)
+    def partition_status(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        """Brings partition status and checks up to date after `import`, `run` and `refresh`, newest days first."""
+        reported, newest = int(context.cursor or 0), home.platform().store.catalog.verdict_sequence()
+        if reported == newest:
+            return dg.SkipReason("Up to date.")
+        with home.work() as work:
+            left = catch_up(
+                context.instance, work, unreported(context.instance, work.platform, reported), REPORTING_SECONDS
+            )
+        if not left:
+            context.update_cursor(str(newest))
+        return dg.SkipReason(f"{left:,} days of assets are still to be reported." if left else "Brought up to date.")
+
+    return partition_status

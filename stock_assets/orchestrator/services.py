@@ -89,7 +89,7 @@ def services_of(home: Home, port: int, private: Path, address: dict[str, Any]) -
             "code server",
             ["dagster", "code-server", "start", "-m", LOCATION, *flags, "--use-python-environment-entry-point"],
         ),
-        Service(home, "daemon", ["dagster._daemon", "run", "-w", str(workspace)]),
+        Service(home, "daemon", ["stock_assets.orchestrator.daemon", "run", "-w", str(workspace)]),
         Service(home, "webserver", ["dagster_webserver", "-w", str(workspace), "-h", HOST, "-p", str(port)]),
     ]
 

@@ -1,7 +1,6 @@
 """The sensor and jobs that fill gaps, serve requests for data and keep house."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,7 +13,7 @@ from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.run_history import FINISHED, delete_old_runs
-from stock_assets.orchestrator.sensors import UNFINISHED
+from stock_assets.orchestrator.sensors import running_jobs
 from stock_assets.orchestrator.steps.attempts import WAITS, attempts_at, take_attempt
 from stock_assets.orchestrator.steps.bulk import haste
 from stock_assets.orchestrator.steps.catching_up import close_request, fill, open_requests, serve_request
@@ -103,15 +102,17 @@ def _needs_housekeeping(instance: dg.DagsterInstance, platform: Platform) -> boo
     return take_attempt(platform, "housekeeping", str(now.date()))
 
 
-def _for_gaps(platform: Platform) -> Iterator[dg.RunRequest]:
+def _for_gaps(platform: Platform) -> list[dg.RunRequest]:
     period = int(platform.clock().timestamp() // WAITS[0].total_seconds())
-    with suppress(StopIteration):
-        name = next(each.name for each in sorted(collected(), key=haste) if Gaps(Supply(platform, each)).due())
-        config = {"ops": {catch_up_step.name: {"config": {"dataset": name}}}}
-        yield dg.RunRequest(f"{name}:{period}", config, {"stock_assets/dataset": name}, job_name=catch_up.name)
+    for dataset in sorted(collected(), key=haste):
+        if Gaps(Supply(platform, dataset)).due():
+            name = dataset.name
+            config = {"ops": {catch_up_step.name: {"config": {"dataset": name}}}}
+            return [dg.RunRequest(f"{name}:{period}", config, {"stock_assets/dataset": name}, job_name=catch_up.name)]
+    return []
 
 
-def upkeep_definitions(study_jobs: list[Any]) -> dg.Definitions:
+def upkeep_definitions(home: HomeResource, study_jobs: list[Any]) -> dg.Definitions:
     jobs = [catch_up, collect_requested, housekeeping]
 
     @dg.sensor(
@@ -119,11 +120,11 @@ def upkeep_definitions(study_jobs: list[Any]) -> dg.Definitions:
         minimum_interval_seconds=pace.SENSOR_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def keep_up(context: dg.SensorEvaluationContext, home: HomeResource) -> list[dg.RunRequest] | dg.SkipReason:
+    def keep_up(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Serves requests for data, collects the days that were missed, and starts housekeeping."""
         instance, platform = context.instance, home.platform()
         requests = list(_for_requests(instance, platform))
-        running = {run.job_name for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
+        running = running_jobs(instance)
         if housekeeping.name not in running and _needs_housekeeping(instance, platform):
             requests.append(dg.RunRequest(job_name=housekeeping.name))
         # Looking for gaps reads every verdict, so it is not done again while nothing changes.
@@ -131,7 +132,7 @@ def upkeep_definitions(study_jobs: list[Any]) -> dg.Definitions:
             f"{platform.store.catalog.verdict_sequence()}:{platform.clock().timestamp() // WAITS[1].total_seconds()}"
         )
         if context.cursor != state and running.isdisjoint((catch_up.name, collect_requested.name)):
-            gaps = list(_for_gaps(platform))
+            gaps = _for_gaps(platform)
             requests += gaps
             context.update_cursor(None if gaps else state)
         return requests or dg.SkipReason("Nothing is due.")

@@ -10,7 +10,7 @@ import dagster as dg
 import psutil
 
 from stock_assets.market.clock import at
-from stock_assets.orchestrator.heartbeat import beats, is_alive
+from stock_assets.orchestrator.heartbeat import beats, is_alive, pid_of
 from stock_assets.orchestrator.services import processes_of
 from stock_assets.storage.integrity import in_standby
 from stock_assets.storage.store import Store
@@ -20,7 +20,7 @@ from stock_assets_tests.support.standin import Reply
 
 def _process(rig, name):
     beat = beats(Store(rig.bench.home).journal).get(name)
-    return psutil.Process(int(beat.process.partition("@")[0])) if beat and is_alive(beat.process) else None
+    return psutil.Process(pid_of(beat.process)) if beat and is_alive(beat.process) else None
 
 
 def _worker_in_the_days_run(rig):

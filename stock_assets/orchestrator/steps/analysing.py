@@ -37,16 +37,17 @@ def market_at(
 
 
 @dataclass(frozen=True)
-class Few:
-    """The only stocks to compute, and their market, which serves every year."""
+class Scope:
+    # The only stocks to compute.
+    symbols: list[str] | None = None
+    # Their whole history, where that is read once for several years.
+    market: "Callable[[], Market] | None" = None
 
-    symbols: list[str]
-    market: "Callable[[], Market]"
+
+EVERY_STOCK = Scope()
 
 
-def _computed(
-    work: Work, dataset: Dataset, span: list[date], staleness: Staleness, few: Few | None
-) -> Iterator[pa.Table]:
+def _computed(work: Work, dataset: Dataset, span: list[date], staleness: Staleness, scope: Scope) -> Iterator[pa.Table]:
     platform, version = work.platform, staleness.version
     window = platform.calendar.days(platform.calendar.shift(span[0], -dataset.lookback), span[-1])
     inputs = Inputs(
@@ -55,30 +56,31 @@ def _computed(
         span,
         platform.rulebook,
         platform.settings,
-        lambda tail: few.market() if few else market_at(work, version, span[-1], tail=tail),
+        lambda tail: scope.market() if scope.market else market_at(work, version, span[-1], tail=tail),
+        is_loaded=bool(scope.market),
     )
-    if dataset.formulas and not few:
+    if dataset.formulas and scope.symbols is None:
         from stock_assets.orchestrator.steps.carrying import carried
 
         with carried(work, dataset, span, staleness) as carry:
             yield from compute(dataset, replace(inputs, carry=carry))
-    elif not few or few.symbols:
+    elif scope.symbols != []:
         yield from compute(dataset, inputs)
 
 
 def _others_warnings(
-    work: Work, dataset: Dataset, span: list[date], staleness: Staleness, few: Few
+    work: Work, dataset: Dataset, span: list[date], staleness: Staleness, scope: Scope
 ) -> dict[date, Counter[str]]:
-    if not dataset.rules:
+    if not dataset.rules or scope.symbols is None:
         return {}
-    rows = f"FROM {dataset.name} WHERE {of_symbols(few.symbols)}"
+    rows = f"FROM {dataset.name} WHERE {of_symbols(scope.symbols)}"
     theirs = count_warnings(dataset, work.reader(span[0], span[-1], staleness.version)(rows, {}))
     verdicts = staleness.verdicts(dataset)
     return {day: Counter(verdicts[day].detail["warnings"]) - Counter(theirs.get(day)) for day in span}
 
 
 def analyse_days(
-    work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None, few: Few | None = None
+    work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None, scope: Scope = EVERY_STOCK
 ) -> Batch:
     """Computes the days whose inputs are stored and fresh, all from one version. The rest are marked missing."""
     staleness = staleness or Staleness.now(work.platform)
@@ -88,8 +90,8 @@ def analyse_days(
     ready = [day for day in days if day not in lacking]
     draft, warnings = work.draft(dataset), defaultdict[date, Counter[str]](Counter)
     for span in dataset.by_span(ready):
-        warnings.update(_others_warnings(work, dataset, span, staleness, few) if few else {})
-        for table in _computed(work, dataset, span, staleness, few):
+        warnings.update(_others_warnings(work, dataset, span, staleness, scope))
+        for table in _computed(work, dataset, span, staleness, scope):
             draft.add(table)
             for day, counts in count_warnings(dataset, table).items():
                 warnings[day].update(counts)
@@ -98,7 +100,7 @@ def analyse_days(
         Verdict(
             dataset.name,
             day,
-            "published" if rows[day] or few else "empty",
+            "published" if rows[day] or scope.symbols is not None else "empty",
             "",
             stamp(day) | {"warnings": dict(warnings[day])},
             version,
@@ -110,7 +112,7 @@ def analyse_days(
         Verdict(dataset.name, day, "missing", reason, stamp(day) if reason.endswith("held") else {}, version)
         for day, reason in lacking.items()
     ]
-    change = Change(draft, ready, "replace", read_version=version, symbols=few.symbols if few else None)
+    change = Change(draft, ready, "replace", read_version=version, symbols=scope.symbols)
     return Batch(dataset, [change], verdicts)
 
 
@@ -148,12 +150,12 @@ def refresh_one(work: Work, dataset: Dataset) -> int:
     staleness = Staleness.now(work.platform)
     days = staleness.days(dataset) - staleness.waiting(dataset)
     for own, stocks in narrowed(work, dataset, days, staleness):
-        few = None
-        if stocks is not None:
-            few = Few(sorted(stocks), cache(partial(market_at, work, staleness.version, max(own), sorted(stocks))))
-        for span in dataset.by_span(own):
+        spans, symbols = dataset.by_span(own), None if stocks is None else sorted(stocks)
+        whole = cache(partial(market_at, work, staleness.version, max(own, default=date.min), symbols))
+        scope = Scope(symbols, whole) if symbols is not None or len(spans) > 2 else EVERY_STOCK
+        for span in spans:
             work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
-            work.commit(analyse_days(work, dataset, span, staleness, few))
+            work.commit(analyse_days(work, dataset, span, staleness, scope))
     if dataset.formulas:
         # So that the next correction is compared with this version, and not with each day's first.
         work.platform.store.catalog.confirm(staleness.fresh(dataset), staleness.version)
