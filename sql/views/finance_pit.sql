@@ -11,13 +11,18 @@ WITH dated AS (
     )
     WHERE {any_figure} IS NOT NULL
 ),
-states AS (
+changes AS (
     SELECT symbol, report_date AS period, visible_date AS since, date_basis, {newest}
     FROM dated
     WINDOW in_order AS (
         PARTITION BY symbol, report_date ORDER BY visible_date, seen_date NULLS FIRST, announce_date NULLS FIRST
     )
     QUALIFY lead(visible_date) OVER in_order IS DISTINCT FROM visible_date
+),
+-- With their ends, because an ASOF join over so many small groups takes a hundred times as long.
+states AS (
+    SELECT *, lead(since, 1, DATE '9999-12-31') OVER (PARTITION BY symbol, period ORDER BY since) AS replaced
+    FROM changes
 ),
 reports AS (
     SELECT
@@ -45,12 +50,15 @@ SELECT
     own.date_basis,
     {figures}
 FROM moments
-ASOF JOIN states AS own
-    ON own.symbol = moments.symbol AND own.period = report_date AND own.since <= visible_date
-ASOF LEFT JOIN states AS quarter_before
+JOIN states AS own
+    ON own.symbol = moments.symbol AND own.period = report_date
+        AND own.since <= visible_date AND visible_date < own.replaced
+LEFT JOIN states AS quarter_before
     ON quarter_before.symbol = moments.symbol AND quarter_before.period = quarter_period
-        AND quarter_before.since <= visible_date
-ASOF LEFT JOIN states AS last_year
-    ON last_year.symbol = moments.symbol AND last_year.period = annual_period AND last_year.since <= visible_date
-ASOF LEFT JOIN states AS year_before
-    ON year_before.symbol = moments.symbol AND year_before.period = year_period AND year_before.since <= visible_date
+        AND quarter_before.since <= visible_date AND visible_date < quarter_before.replaced
+LEFT JOIN states AS last_year
+    ON last_year.symbol = moments.symbol AND last_year.period = annual_period
+        AND last_year.since <= visible_date AND visible_date < last_year.replaced
+LEFT JOIN states AS year_before
+    ON year_before.symbol = moments.symbol AND year_before.period = year_period
+        AND year_before.since <= visible_date AND visible_date < year_before.replaced

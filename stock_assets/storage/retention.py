@@ -82,7 +82,7 @@ def clear_orphans(store: Store) -> int:
         for path in orphans:
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         # Rows have no age. A writer that loses them here notices, and puts them again.
-        for name in (store.sqlite.names().keys() - engines.keys()) if is_trusted else ():
+        for name in (store.sqlite.names() - engines.keys()) if is_trusted else ():
             store.sqlite.delete(name)
         for name in store.standby.names() if is_trusted else ():
             if engines.get(name) != STANDBY:

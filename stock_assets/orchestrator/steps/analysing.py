@@ -13,8 +13,9 @@ import pyarrow as pa
 from stock_assets.analyzer import Inputs, compute
 from stock_assets.cleaner.engine import count_warnings
 from stock_assets.datasets import in_layer
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.orchestrator.steps.dependants import narrowed
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.work import Batch, Work
@@ -49,7 +50,10 @@ EVERY_STOCK = Scope()
 
 def _computed(work: Work, dataset: Dataset, span: list[date], staleness: Staleness, scope: Scope) -> Iterator[pa.Table]:
     platform, version = work.platform, staleness.version
-    window = platform.calendar.days(platform.calendar.shift(span[0], -dataset.lookback), span[-1])
+    start = (
+        FIRST_TRADING_DAY if dataset.lookback == ALL_HISTORY else platform.calendar.shift(span[0], -dataset.lookback)
+    )
+    window = platform.calendar.days(start, span[-1])
     inputs = Inputs(
         work.reader(window[0], window[-1], version),
         window,
@@ -83,7 +87,7 @@ def analyse_days(
     work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None, scope: Scope = EVERY_STOCK
 ) -> Batch:
     """Computes the days whose inputs are stored and fresh, all from one version. The rest are marked missing."""
-    staleness = staleness or Staleness.now(work.platform)
+    staleness = staleness or Staleness.now(work.platform, work.duck)
     work.pulse.agent = "analyzer"
     version, stamp = staleness.version, staleness.stamps(dataset)
     lacking = _lacking(work, dataset, days, staleness.waiting(dataset))
@@ -134,20 +138,21 @@ def refresh(work: Work) -> dict[str, int]:
 
     One that fails holds up only those that read it.
     """
-    computed, failures = {}, []
+    computed, failures, staleness = {}, [], Staleness.now(work.platform, work.duck)
     for dataset in in_layer("analysis"):
         try:
-            computed[dataset.name] = refresh_one(work, dataset)
+            computed[dataset.name] = refresh_one(work, dataset, staleness)
         except (StockAssetsError, duckdb.Error) as error:
             failures.append(f"{dataset.name} could not be computed: {error}")
+        staleness = staleness.after_refreshing(dataset)
     if failures:
         raise StockAssetsError(failures[0])
     return computed
 
 
-def refresh_one(work: Work, dataset: Dataset) -> int:
+def refresh_one(work: Work, dataset: Dataset, staleness: Staleness | None = None) -> int:
     """Days that wait for another analysis stay as they are."""
-    staleness = Staleness.now(work.platform)
+    staleness = staleness or Staleness.now(work.platform, work.duck)
     days = staleness.days(dataset) - staleness.waiting(dataset)
     for own, stocks in narrowed(work, dataset, days, staleness):
         spans, symbols = dataset.by_span(own), None if stocks is None else sorted(stocks)

@@ -4,12 +4,15 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import accumulate
+from itertools import accumulate, takewhile
+
+from duckdb import DuckDBPyConnection
 
 from stock_assets.bundled import sql_text
-from stock_assets.datasets import all_datasets, dataset_named, stored_behind
+from stock_assets.datasets import all_datasets, dataset_named, in_layer, stored_behind
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.storage.records import Verdict
@@ -22,18 +25,28 @@ class Staleness:
 
     platform: Platform
     version: int
+    # A step's own connection has the reference tables loaded.
+    duck: DuckDBPyConnection | None = None
     _stale: dict[str, set[date]] = field(default_factory=dict)
     _verdicts: dict[str, dict[date, Verdict]] = field(default_factory=dict)
 
     @classmethod
-    def now(cls, platform: Platform) -> "Staleness":
-        return cls(platform, platform.store.catalog.version())
+    def now(cls, platform: Platform, duck: DuckDBPyConnection | None = None) -> "Staleness":
+        return cls(platform, platform.store.catalog.version(), duck)
 
     def days(self, dataset: Dataset) -> set[date]:
         if dataset.name not in self._stale:
             damaged = self.platform.store.catalog.damaged_days(dataset.name)
             self._stale[dataset.name] = self._outdated(dataset) | damaged | self.waiting(dataset)
         return self._stale[dataset.name]
+
+    def after_refreshing(self, dataset: Dataset) -> "Staleness":
+        """At the newest version. If only this analysis was written meanwhile, those before it are as they were."""
+        later, catalog = Staleness.now(self.platform, self.duck), self.platform.store.catalog
+        if not catalog.value("SELECT 1 FROM versions WHERE version > ? AND dataset != ?", self.version, dataset.name):
+            earlier = takewhile(lambda each: each != dataset, in_layer("analysis"))
+            later._stale = {each.name: self._stale[each.name] for each in earlier if each.name in self._stale}
+        return later
 
     def waiting(self, dataset: Dataset) -> set[date]:
         """The days on which an analysis that it reads is stale."""
@@ -71,7 +84,7 @@ class Staleness:
         if key not in platform.digests:
             changes = [{"start": str(change.start), "fact": repr(change)} for change in platform.rulebook.changes]
             values = {"amendments": json.dumps(changes)} if "$amendments" in dataset.facts else {}
-            with store.connect() as duck:
+            with nullcontext(self.duck) if self.duck else store.connect() as duck:
                 query = sql_text("analysis/digests").format(facts=dataset.facts)
                 platform.digests[key] = Snapshot(store, duck, self.version).query(query, values).fetchall()
         return platform.digests[key]

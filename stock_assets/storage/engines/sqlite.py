@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -48,18 +49,18 @@ class SqliteEngine:
             numbers = [row[0] for row in connection.execute(named, [json.dumps(list(segments))])] if stored else []
             if len(numbers) != len(segments):
                 raise StockAssetsError(f"{self.path} lacks rows of {dataset.name} that the catalog names.")
+            # Segments never change, so a connection loads them once.
+            table = f"rows_{sha256(' '.join(sorted(segments)).encode()).hexdigest()[:20]}"
+            if duck.execute("FROM duckdb_tables() WHERE table_name = ?", [table]).fetchone():
+                return f"SELECT * FROM loaded.{table}"
             names = ", ".join(identifier(column.name) for column in columns)
             query = f"SELECT {names} FROM {identifier(dataset.name)} WHERE _segment IN ({', '.join(map(str, numbers))})"
-            return load_rows(duck, columns, connection.execute(query))
+            return load_rows(duck, columns, connection.execute(query), table)
 
-    def names(self) -> dict[str, str]:
-        """Each segment's dataset."""
+    def names(self) -> set[str]:
         with sqlite.opened(self.path) as connection:
-            return (
-                dict(connection.execute("SELECT name, dataset FROM _segments"))
-                if _columns(connection, "_segments")
-                else {}
-            )
+            rows = connection.execute("SELECT name FROM _segments") if _columns(connection, "_segments") else ()
+            return {name for (name,) in rows}
 
     def size(self, dataset: str, segment: str) -> int:
         number = "(SELECT rowid FROM _segments WHERE name = ?)"
@@ -81,7 +82,9 @@ def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
     return {row[0] for row in connection.execute("SELECT name FROM pragma_table_info(?)", [table])}
 
 
-def load_rows(duck: DuckDBPyConnection, columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> str:
+def load_rows(
+    duck: DuckDBPyConnection, columns: Sequence[Column], rows: Iterable[Sequence[object]], name: str = ""
+) -> str:
     """Copies rows into DuckDB, and returns a query for them.
 
     DuckDB's SQLite extension is a download, and Arrow costs more to import than a small query takes, so JSON it is.
@@ -91,7 +94,7 @@ def load_rows(duck: DuckDBPyConnection, columns: Sequence[Column], rows: Iterabl
         f"unnest(from_json(?, {literal(json.dumps(['VARCHAR']))}))::{column.type} AS {identifier(column.name)}"
         for column in columns
     )
-    table = f"loaded.rows_{unique_name()}"
+    table = f"loaded.{name or 'rows_' + unique_name()}"
     duck.execute("CREATE SCHEMA IF NOT EXISTS loaded")
     duck.execute(f"CREATE TABLE {table} AS SELECT {lists}", [json.dumps(values) for values in by_column])
     return f"SELECT * FROM {table}"
