@@ -20,7 +20,7 @@ _BAR_TABLES = {"stock": "kline", "index": "index_kline", "fund": "fund_kline"}
 class Connection(Research):
     """Holds no lock and no open file, so a notebook never gets in the pipeline's way."""
 
-    def __init__(self, home: str | os.PathLike[str] | None = None, as_of: int | None = None) -> None:
+    def __init__(self, home: str | os.PathLike[str] | None = None, as_of: int | str | None = None) -> None:
         from stock_assets.storage.store import Store
 
         self._store, self._as_of = Store(Home.locate(home)), as_of
@@ -39,13 +39,23 @@ class Connection(Research):
         warn(cautions(self._store.catalog, frame.attrs["version"], query))
         return frame
 
-    def _read(self, query: str, params: Any, version: int | None) -> "pd.DataFrame":
+    def _read(self, query: str, params: Any, version: int | str | None) -> "pd.DataFrame":
         from stock_assets.storage.snapshot import Snapshot, user_errors
 
         with self._store.connect() as duck, user_errors():
             snapshot = Snapshot(self._store, duck, version)
             frame = snapshot.query(query, params).df()
         frame.attrs.update(version=snapshot.version, synthetic=self._store.home.is_synthetic)
+        return frame
+
+    def diff(self, before: int | str, after: int | str, dataset: str | None = None) -> "pd.DataFrame":
+        """The rows added and removed and the cells changed between two versions, by default of the cleaned tables."""
+        from stock_assets.storage.differences import differences_between
+        from stock_assets.storage.snapshot import user_errors
+
+        with self._store.connect() as duck, user_errors():
+            frame = duck.sql(differences_between(self._store, duck, before, after, [dataset] if dataset else [])).df()
+        frame.attrs.update(version=self._store.catalog.checked_version(after), synthetic=self._store.home.is_synthetic)
         return frame
 
     def bars(
@@ -111,7 +121,7 @@ class Connection(Research):
         return self._read(query, values | {"day": day_of(day)}, self._as_of)
 
 
-def connect(home: str | os.PathLike[str] | None = None, as_of: int | None = None) -> Connection:
+def connect(home: str | os.PathLike[str] | None = None, as_of: int | str | None = None) -> Connection:
     """Opens a home for reading: at version `as_of` if that is given, and otherwise at the newest on each read."""
     return Connection(home, as_of)
 

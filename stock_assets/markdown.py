@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 def escape(value: object) -> str:
@@ -17,3 +18,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         *([escape(cell) for cell in row] for row in rows),
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def of_arrow(rows: Any) -> str:
+    return table(rows.column_names, (list(row.values()) for row in rows.to_pylist()))

@@ -23,7 +23,7 @@ class Research:
     """The part of a `Connection` that runs studies."""
 
     _store: "Store"
-    _as_of: int | None
+    _as_of: int | str | None
 
     @cached_property
     def _researcher(self) -> "Researcher":
@@ -80,6 +80,14 @@ class Research:
 
         table = None if weights is None else weights_table(weights)
         return self._study("backtest", {"rank": rank, **options}, weights=table)
+
+    def impact(self, version: int | str, tolerance: float | None = None) -> Result:
+        """What a version of a cleaned table changed in the analyses, the screens and the backtests."""
+        from stock_assets.orchestrator.steps.impact import TOLERANCE, impact
+
+        result = Result(self._store, impact(self._work(), version, TOLERANCE if tolerance is None else tolerance))
+        warn(result.cautions)
+        return result
 
     def result(self, id: str) -> Result:
         """One that was saved earlier."""

@@ -91,6 +91,12 @@ class RetentionSettings(Section):
     run_days: Days = 30
 
 
+class RecheckSettings(Section):
+    days: int = Field(default=5, ge=0, le=250)
+    stocks: int = Field(default=50, ge=0)
+    requests: int = Field(default=200, ge=0)
+
+
 class AlertSettings(Section):
     # They hold tokens and passwords.
     urls: list[SecretStr] = Field(default=[], max_length=20)
@@ -114,6 +120,7 @@ class Settings(Section):
     # By dataset, in place of its first source's own publication time.
     ready_minutes_after_close: dict[str, Annotated[int, Field(ge=30, le=1000)]] = {}
     cross_check_stocks: int = Field(default=10, ge=0)
+    recheck: RecheckSettings = RecheckSettings()
     redis: RedisSettings = RedisSettings()
     live: LiveSettings = LiveSettings()
     calendar: CalendarSettings = CalendarSettings()
@@ -135,6 +142,11 @@ class Settings(Section):
     def factors_digest(self) -> str:
         """Of all the settings that the stored factors depend on."""
         return sha256(self.model_dump_json(include={"benchmark", "factors", "alpha158"}).encode()).hexdigest()[:12]
+
+    @property
+    def of_studies(self) -> dict[str, Any]:
+        """Those that bear on a study's result."""
+        return self.model_dump(mode="json", include={"benchmark", "factors", "rulebook"}, by_alias=True)
 
     @property
     def studies(self) -> dict[str, Mapping[str, Study]]:

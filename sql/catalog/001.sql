@@ -110,7 +110,13 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_by_correlation ON messages (correlation_id);
 
--- Versions below the highest here can no longer be read.
+CREATE TABLE pins (
+    name TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    created_at TEXT NOT NULL
+);
+
+-- Versions below the highest here can no longer be read, unless they are pinned or a saved result read them.
 CREATE TABLE prunings (
     version INTEGER PRIMARY KEY
 );

@@ -3,8 +3,7 @@ SELECT
     day AS trade_date,
     symbol::VARCHAR AS symbol,
     reasons,
-    -- Patching an empty object drops null fields, which depend on the other files of the batch.
-    json_merge_patch('{}', to_json(fields))::VARCHAR AS original,
+    {original} AS original,
     row_number() OVER (PARTITION BY day, symbol, fields ORDER BY reasons) AS occurrence,
     $source::VARCHAR AS source,
     $correlation_id::VARCHAR AS correlation_id

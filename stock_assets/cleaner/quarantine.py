@@ -12,11 +12,21 @@ from stock_assets.bundled import sql_text
 from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.declaration import Dataset
 
+# Patching an empty object drops null fields, which depend on the other files of the batch.
+_AS_JSON = "json_merge_patch('{}', to_json(fields))::VARCHAR"
+
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
     """Starting one costs more than most batches' rejects do."""
     return duckdb.connect(":memory:")
+
+
+def originals(raw: pa.Table) -> list[str]:
+    """Each raw row as `quarantine` would show it."""
+    with _database().cursor() as duck:
+        duck.register("raw", pa.table({"fields": raw.drop_columns(["_symbol", "_day"]).to_struct_array()}))
+        return [text for (text,) in duck.execute(f"SELECT {_AS_JSON} FROM raw").fetchall()]
 
 
 def quarantined(
@@ -45,6 +55,8 @@ def quarantined(
                 }
                 duck.register("rejected", pa.table(parts))
                 values = {"dataset": dataset.name, "source": source, "correlation_id": correlation_id}
-                tables.append(duck.sql(sql_text("cleaning/quarantine"), params=values).to_arrow_table())
+                tables.append(
+                    duck.sql(sql_text("cleaning/quarantine").format(original=_AS_JSON), params=values).to_arrow_table()
+                )
             start += piece.table.num_rows
     return pa.concat_tables(tables)

@@ -24,7 +24,8 @@ remember_home = click.option(
 output_format = click.option(
     "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )
-as_of_option = click.option("--as-of", type=int, metavar="VERSION", help="Read every table as it was at this version.")
+as_of_option = click.option("--as-of", metavar="VERSION", help="Read every table as it was at this version or pin.")
+table_option = click.option("--table", metavar="NAME", help="Print this one of the result's tables.")
 port_option = click.option(
     "--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The UI's port."
 )

@@ -7,10 +7,16 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import chain
 from numbers import Number
+from typing import TYPE_CHECKING, Any
 
 import click
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FETCH_ROWS, WIDEST_TABLE = 10_000, 40
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
@@ -27,6 +33,30 @@ def printable(text: str) -> str:
 
 def print_rows(names: Sequence[str], rows: Iterable[Sequence[object]], style: str) -> None:
     {"table": _print_table, "csv": _print_csv, "json": _print_json}[style](names, rows)
+
+
+def print_cursor(cursor: Any, style: str) -> None:
+    rows = chain.from_iterable(iter(lambda: cursor.fetchmany(FETCH_ROWS), []))
+    print_rows([column[0] for column in cursor.description], rows, style)
+
+
+def _brief(value: Any) -> Any:
+    return (round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")) if isinstance(value, float) else value
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    shown = ("" if value is None else str(_brief(value)) for value in summary.values())
+    print_rows(["statistic", "value"], zip(summary, shown, strict=True), "table")
+
+
+def print_arrow(table: "pa.Table", style: str) -> None:
+    if style == "table" and table.num_columns > WIDEST_TABLE:
+        say(f"{table.num_columns:,} columns are too many to show here. Use --format csv.")
+        return
+    rows = (
+        row for batch in table.to_batches(1000) for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)
+    )
+    print_rows(table.column_names, (list(map(_brief, row)) for row in rows) if style == "table" else rows, style)
 
 
 def _print_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,6 +1,6 @@
 """Commands that write. Each is one Dagster run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -36,12 +36,13 @@ def working() -> Iterator["Work"]:
     """For what needs no Dagster run."""
     from stock_assets.orchestrator.platform import Platform
     from stock_assets.orchestrator.steps.work import Work
+    from stock_assets.storage.files import unique_name
 
     platform = Platform(chosen_home())
     if platform.home.is_synthetic:
         say("This home holds synthetic data.")
     with platform.store.connect() as duck:
-        yield Work(platform, duck)
+        yield Work(platform, duck, correlation_id=unique_name()[:12])
 
 
 def _alert(platform: "Platform", errors: list[str]) -> None:
@@ -72,6 +73,15 @@ def as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Result
     return result
 
 
+def point_to_impact(platform: "Platform", before: int, told: Collection[int] = ()) -> None:
+    from stock_assets.orchestrator.steps.revisions import revisions_after
+    from stock_assets.orchestrator.steps.work import Work
+
+    with platform.store.connect() as duck:
+        for version in [each for each in revisions_after(Work(platform, duck), before) if each not in told][-3:]:
+            say(f"Version {version} rewrites stored history. See `stock-assets impact {version}`.")
+
+
 def run_pipeline(platform: "Platform", plan: "Plan") -> "Outcome":
     from stock_assets.orchestrator.steps.bulk import run_days
 
@@ -91,8 +101,10 @@ def run(first: date | None, last: date | None, names: tuple[str, ...], style: st
 
     platform = open_platform(chosen_home())
     plan = plan_run(platform, first, last, names)
+    before = platform.store.catalog.version()
     outcome = run_pipeline(platform, plan)
     print_outcome(outcome, style)
+    point_to_impact(platform, before, [saved.version for saved in outcome.impacts])
     lacks_bars = "kline" in plan.skipped and "kline" not in platform.settings.skip_datasets
     raise SystemExit(1 if outcome.errors or outcome.unpublished or lacks_bars else 0)
 
@@ -122,6 +134,7 @@ def import_(
         explain_files(intake)
         print_rows(previewing.COLUMNS, rows, style)
         raise SystemExit(0 if intake.files_read and intake.refused.keys().isdisjoint(paths) else 1)
+    before = platform.store.catalog.version()
     outcome = as_one_run(platform, "import_files", lambda work: importing.import_paths(work, paths, given))
     print_outcome(outcome, style)
     assert outcome.intake
@@ -129,6 +142,7 @@ def import_(
         raise StockAssetsError("Nothing was imported.")
     if any(batch.dataset.name in batch.versions for batch in outcome.cleaned):
         say("Run `stock-assets refresh` to bring the analyses up to date.")
+        point_to_impact(platform, before)
     elif not outcome.unpublished:
         say("Nothing changed.")
     raise SystemExit(1 if outcome.unpublished or any(path in outcome.intake.refused for path in paths) else 0)

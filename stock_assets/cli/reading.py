@@ -1,17 +1,14 @@
 """Commands that only read. They load no Dagster."""
 
 from dataclasses import asdict, astuple
-from itertools import chain
 
 import click
 
 from stock_assets.cli.options import Day, as_of_option, chosen_home, output_format, remember_home
-from stock_assets.cli.output import print_rows, printable, say, to_json
-
-FETCH_ROWS = 10_000
+from stock_assets.cli.output import print_cursor, print_rows, printable, say, to_json
 
 
-def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: int | None = None) -> None:
+def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: str | None = None) -> None:
     from stock_assets.storage.cautions import cautions
     from stock_assets.storage.snapshot import Snapshot, user_errors
     from stock_assets.storage.store import Store
@@ -24,8 +21,7 @@ def _print_query(query: str, style: str, values: dict[str, object] | None = None
         result = snapshot.query(query, values)
         for caution in cautions(store.catalog, snapshot.version, query):
             say(f"Warning: {caution}")
-        rows = chain.from_iterable(iter(lambda: result.fetchmany(FETCH_ROWS), []))
-        print_rows([column[0] for column in result.description], rows, style)
+        print_cursor(result, style)
 
 
 def _known(dataset: str | None) -> str | None:
@@ -41,7 +37,7 @@ def _known(dataset: str | None) -> str | None:
 @as_of_option
 @output_format
 @remember_home
-def sql(query: str, as_of: int | None, style: str) -> None:
+def sql(query: str, as_of: str | None, style: str) -> None:
     """Run read-only SQL over every table. `SHOW TABLES` lists them."""
     _print_query(query, style, as_of=as_of)
 
@@ -64,7 +60,10 @@ def versions(dataset: str | None, style: str) -> None:
 @remember_home
 def quarantine(dataset: str | None, day: object, style: str) -> None:
     """List the rows that rules rejected, with their reasons and as the source sent them."""
-    query = """SELECT dataset, trade_date, symbol, reasons, source, original FROM quarantine
+    from stock_assets.bundled import sql_text
+
+    rows = sql_text("cleaning/quarantine_ids")
+    query = f"""SELECT dataset, trade_date, symbol, reasons, source, original, id FROM ({rows})
         WHERE dataset = coalesce($dataset, dataset) AND ($day::DATE IS NULL OR trade_date = $day::DATE) ORDER BY ALL"""
     _print_query(query, style, {"dataset": _known(dataset), "day": day})
 

@@ -45,7 +45,8 @@ def up(port: int) -> None:
 def demo(no_ui: bool, port: int) -> None:
     """Run the pipeline on a synthetic market, in a home of its own, and serve the UI."""
     from stock_assets.cli.summary import print_outcome
-    from stock_assets.demo.home import demo_home, prepare
+    from stock_assets.cli.tracing import print_impact
+    from stock_assets.demo.home import demo_home, prepare, rewrite_history
     from stock_assets.market.clock import DAY_FINISHED, at, exchange_now
     from stock_assets.orchestrator.platform import Platform
     from stock_assets.orchestrator.services import require_free
@@ -63,6 +64,10 @@ def demo(no_ui: bool, port: int) -> None:
     print_outcome(outcome, "table")
     if outcome.errors:
         raise SystemExit(1)
+    say("The vendor now rewrites one close, and the bars are read again.")
+    rewrite_history(home, days["kline"])
+    for saved in run_pipeline(platform, Plan(recheck_to=max(days["kline"]))).impacts:
+        print_impact(platform.store, saved, ("changes", "screens", "backtests"))
     say(f'Try: stock-assets --home "{home.path}" status')
     if not no_ui:
         _serve(home, port)

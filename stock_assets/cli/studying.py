@@ -2,18 +2,14 @@
 
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from stock_assets.cli.options import Day, as_of_option, output_format, remember_home
-from stock_assets.cli.output import print_rows, say
+from stock_assets.cli.options import Day, as_of_option, output_format, remember_home, table_option
+from stock_assets.cli.output import print_arrow, print_rows, print_summary, say
 from stock_assets.cli.pipeline import working
 from stock_assets.errors import StockAssetsError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 _FLAGS = {"start": "from", "end": "to", "factors": "factor", "rules": "rules/--no-rules"}
 _REPEATED = ("factors", "sweep")
@@ -25,7 +21,6 @@ _METAVARS = {
     "prices": "next_open|close",
     "sweep": "NAME=N,N...",
 }
-WIDEST_TABLE = 40
 
 
 class _StudyCommand(click.Command):
@@ -85,21 +80,7 @@ def _parsed(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _brief(value: Any) -> Any:
-    return (round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")) if isinstance(value, float) else value
-
-
-def _print_table(table: "pa.Table", style: str) -> None:
-    if style == "table" and table.num_columns > WIDEST_TABLE:
-        say(f"{table.num_columns:,} columns are too many to show here. Use --format csv.")
-        return
-    rows = (
-        row for batch in table.to_batches(1000) for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)
-    )
-    print_rows(table.column_names, (list(map(_brief, row)) for row in rows) if style == "table" else rows, style)
-
-
-def _study(kind: str, as_of: int | None, style: str, table: str | None = None, **options: Any) -> None:
+def _study(kind: str, as_of: str | None, style: str, table: str | None = None, **options: Any) -> None:
     from stock_assets.orchestrator.steps.studying import Researcher
     from stock_assets.storage.results import read_table
 
@@ -109,10 +90,9 @@ def _study(kind: str, as_of: int | None, style: str, table: str | None = None, *
             say(f"Running {name}, from config.json.")
         saved = Researcher(as_of).run(work, study, name)
     if table or kind != "backtest":
-        _print_table(read_table(store, saved, table or saved.tables[0]), style)
+        print_arrow(read_table(store, saved, table or saved.tables[0]), style)
     elif style == "table":
-        shown = ("" if value is None else str(_brief(value)) for value in saved.summary.values())
-        print_rows(["statistic", "value"], zip(saved.summary, shown, strict=True), style)
+        print_summary(saved.summary)
     else:
         print_rows(["id", "version", *saved.summary], [[saved.id, saved.version, *saved.summary.values()]], style)
     for caution in saved.cautions:
@@ -122,9 +102,6 @@ def _study(kind: str, as_of: int | None, style: str, table: str | None = None, *
         from stock_assets.orchestrator.steps.pages import result_page, write_page
 
         say(f"Its page: {write_page(store.home, saved.id, result_page(store, saved))}")
-
-
-table_option = click.option("--table", metavar="NAME", help="Print this one of the result's tables.")
 
 
 @click.command(cls=_StudyCommand)
@@ -184,7 +161,7 @@ def correlate(**options: Any) -> None:
 @click.option("--output", metavar="FILE", help="By default a file in the home's `reports` folder.")
 @as_of_option
 @remember_home
-def report(subject: str, day: date | None, output: str | None, as_of: int | None) -> None:
+def report(subject: str, day: date | None, output: str | None, as_of: str | None) -> None:
     """Write an HTML page, and print its path. SUBJECT is `overview`, a stock's symbol or a result's id."""
     from stock_assets.orchestrator.steps.pages import page_of, write_page
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from stock_assets.cli.output import print_rows, say
 from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator.remarks import remarks
+from stock_assets.storage.results import impact_headline
 
 if TYPE_CHECKING:
     from stock_assets.collector.files.intake import Intake
@@ -44,6 +45,8 @@ def print_outcome(outcome: "Outcome", style: str) -> None:
     _say_some([f"{name} is {state} on {describe_days(days)}: {why}." for (name, state, why), days in by_reason.items()])
     for error in outcome.errors:
         say(error)
+    for saved in outcome.impacts:
+        say(f"{impact_headline(saved.version, saved.summary)} See `stock-assets impact {saved.version}`.")
     if rows or style != "table":
         print_rows(["dataset", *_TOTALS, "new_version"], rows, style)
 

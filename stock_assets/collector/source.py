@@ -1,6 +1,8 @@
 """What a source is: some feeds, each with a way to fetch rows and a layout that says what they mean."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -78,6 +80,7 @@ class Source:
     is_synthetic = False
     # Every feed is tried at once, so one outage would count as many failures.
     is_probed = False
+    allowance = math.inf
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         """`entry` is the source's own part of config.json, and `hosts` the folder where runs share their limits."""
@@ -100,6 +103,15 @@ class Source:
     def why_not_ready(self, dataset: str, day: date, previous: date) -> str | None:
         """Why a day is seen to be incomplete after its publication time. `previous` is known to have traded."""
         return None
+
+    @contextmanager
+    def spending_at_most(self, requests: int) -> Iterator[None]:
+        """Meanwhile, a request beyond so many is not made. Retries count."""
+        self.allowance = requests
+        try:
+            yield
+        finally:
+            self.allowance = math.inf
 
     def be_brief(self) -> None:
         """From now on try each request once, without a long wait. Someone is watching."""

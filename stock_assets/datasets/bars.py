@@ -1,5 +1,7 @@
 """Columns and rules of price bars, whatever the instrument."""
 
+from dataclasses import replace
+
 from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import Column, Dataset, Rule
@@ -21,6 +23,11 @@ _FROM_ROUNDED_PERCENTAGE = (
     "abs(new.pre_close - new.close / (1 + round((new.close / old.pre_close - 1) * 100, 2) / 100)) < 0.00501"
     " AND old.pre_close > 100"
 )
+
+
+# A bar with no price in common is another bar, and takes nothing from the stored one.
+_IS_CORRECTED = " OR ".join(f"abs(new.{name} - old.{name}) < 0.00501" for name in ("open", "high", "low", "close"))
+_SAME = "abs(new.{0} - old.{0}) <= 0.01 * old.{0} AND (" + _IS_CORRECTED + ")"
 
 
 def bar_columns(price_unit: str) -> tuple[Column, ...]:
@@ -45,9 +52,10 @@ def bar_columns(price_unit: str) -> tuple[Column, ...]:
             price_unit,
             noise=price("pre_close", "").noise,
             coarser_when=_FROM_ROUNDED_PERCENTAGE,
+            kept_when=_IS_CORRECTED,
         ),
-        VOLUME,
-        AMOUNT,
+        replace(VOLUME, kept_when=_SAME.format("amount")),
+        replace(AMOUNT, kept_when=_SAME.format("volume")),
         SOURCE,
     )
 

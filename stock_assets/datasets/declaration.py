@@ -30,6 +30,8 @@ class Column:
     noise: float = 0.0
     # SQL over the rows `old` and `new`: true where the new value is only a coarser form of the stored one.
     coarser_when: str = ""
+    # The same: true where the stored value still fits a corrected row that lacks it.
+    kept_when: str = ""
     # Expressions in the rules' language: the column's value, and where it has none whatever the source sent.
     derive: str = ""
     null_when: str = ""

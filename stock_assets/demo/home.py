@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from stock_assets.datasets import collected
 from stock_assets.demo.details import FUND, INDEX, RECENT_DAYS, write_details
 from stock_assets.demo.market import synthetic_market
+from stock_assets.demo.slip import with_a_wrong_close
 from stock_assets.demo.tree import write_tree
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import SYNTHETIC_MARKER, Home
@@ -32,7 +33,7 @@ def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
         last = calendar.last_finished(now)
         days = calendar.days(last - timedelta(days=364), last)
         market = synthetic_market(days)
-        write_tree(market, root)
+        write_tree(with_a_wrong_close(market), root)
         write_details(market, root)
         (root / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
         config = {
@@ -54,3 +55,8 @@ def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
         dataset.name: days[-lengths.get(dataset.name, 1) :]
         for dataset in sorted(collected(), key=lambda d: d.name not in ("stock_list", "kline"))
     }
+
+
+def rewrite_history(home: Home, days: list[date]) -> None:
+    """The vendor mends its wrong close."""
+    write_tree(synthetic_market(days), home.path / "ig50")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from stock_assets.errors import StockAssetsError
 from stock_assets.market.renumbering import CURRENT_SYMBOL
 
 _SPELLING = re.compile(r"(?:(SH|SZ|BJ)[.#]?)?([0-9]{6})(?:\.?(SH|SZ|BJ|SS|XSHG|XSHE|BJSE))?")
@@ -71,3 +72,9 @@ def kind_of(symbol: str) -> str | None:
 def prefixed(symbol: str) -> str:
     """`600519.SH` as most vendors spell it: `sh600519`."""
     return symbol[7:].lower() + symbol[:6]
+
+
+def required_symbol(text: str) -> str:
+    if not (symbol := parse_symbol(text)):
+        raise StockAssetsError(f"{text!r} is not a symbol. Write it like 600519.SH.")
+    return symbol

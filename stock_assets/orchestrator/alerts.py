@@ -16,6 +16,7 @@ from stock_assets.orchestrator.steps.attempts import WAITS
 from stock_assets.orchestrator.steps.gaps import Gaps
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.storage.records import Provenance
+from stock_assets.storage.results import impact_headline
 
 _NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.failovers'),
     json_extract(detail, '$.coverage.failover_cause') FROM verdicts WHERE decided_at > ? ORDER BY day"""
@@ -23,6 +24,7 @@ _NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.
 _STANDBY = """SELECT (SELECT max(version) FROM versions WHERE engine = 'duckdb' AND version < messages.version),
     substr(min(created_at), 1, 10)
     FROM messages WHERE sender = 'storage' AND type = 'ERROR' AND version AND created_at > ? GROUP BY 1"""
+_IMPACTS = "SELECT version, summary FROM results WHERE kind = 'impact' AND created_at > ?"
 _DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
 
 
@@ -39,6 +41,9 @@ def _from_the_store(platform: Platform) -> dict[str, str]:
             found[f"standby:{outage}"] = f"Storage failed over to SQLite on {day}: the data folder was unavailable."
         for name, damage in connection.execute(_DAMAGE):
             found[f"damage:{name}"] = f"The segment {name} was found damaged: {damage}. See `stock-assets status`."
+        for version, summary in connection.execute(_IMPACTS, [since]):
+            if (figures := json.loads(summary))["screens_changed"] or figures["backtests_changed"]:
+                found[f"impact:{version}"] = f"{impact_headline(version, figures)} See `stock-assets impact {version}`."
     poller = beats(platform.store.journal).get("poller")
     if poller and is_alive(poller.process) and (poller.trouble or "").startswith("Redis"):
         found[f"redis:{poller.trouble}"] = f"Live quotes failed over to SQLite. {poller.trouble}"

@@ -18,6 +18,7 @@ from stock_assets.orchestrator.sensors import (
     refresh_sensor,
     status_sensor,
 )
+from stock_assets.orchestrator.tracing import impact_asset, trace_impact
 from stock_assets.orchestrator.upkeep import upkeep_definitions
 
 
@@ -31,8 +32,8 @@ def build_definitions(home: Home) -> dg.Definitions:
     resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=config))
     jobs = daily_jobs()
     pipeline = dg.Definitions(
-        assets=AssetBuilder(platform, trading_days(platform)).all_assets(),
-        jobs=[*jobs, refresh_analyses],
+        assets=[*AssetBuilder(platform, trading_days(platform)).all_assets(), impact_asset],
+        jobs=[*jobs, refresh_analyses, trace_impact],
         sensors=[daily_sensor(resource, jobs), refresh_sensor(resource), status_sensor(resource)],
         resources={
             "home": resource,

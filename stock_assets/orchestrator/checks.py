@@ -13,6 +13,7 @@ from stock_assets.orchestrator.steps.crosschecking import CROSS_CHECKED
 from stock_assets.storage.records import Verdict
 
 GATE, COVERAGE, FAILOVER, AGREEMENT = "day_published", "all_stocks_present", "first_source_served", "sources_agree"
+FRESH = "up_to_date"
 DAYS_DESCRIBED = 5
 
 
@@ -29,7 +30,7 @@ def check_descriptions(dataset: Dataset, rules: Sequence[Rule]) -> dict[str, str
         return {}
     of_rules = {rule.name: f"{rule.description}. It {rule.action}s where `{rule.when}`." for rule in rules}
     if dataset.layer == "analysis":
-        return of_rules
+        return {FRESH: "Nothing that the day read has changed since."} | of_rules
     described = {GATE: "The day passed the gate, and readers see it."}
     if dataset.instrument:
         described[COVERAGE] = "No security is absent because the sources failed to give it."
@@ -53,7 +54,7 @@ def findings(dataset: Dataset, rules: Sequence[Rule], verdict: Verdict) -> dict[
         return {}
     if dataset.layer == "analysis":
         counts = {rule.name: verdict.detail.get("warnings", {}).get(rule.name, 0) for rule in rules}
-        return {
+        return {FRESH: Finding(verdict.is_usable, "fresh" if verdict.is_usable else verdict.reason)} | {
             name: Finding(not rows, f"{rows:,} rows warn", rows)
             if verdict.is_usable
             else Finding(False, f"not checked, as it is {verdict.state}")

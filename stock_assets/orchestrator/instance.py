@@ -20,6 +20,8 @@ CORRELATION_TAG = "stock_assets/correlation_id"
 # On the run of a command, which has no daemon behind it.
 PROCESS_TAG = "stock_assets/process"
 PRIORITY_TAG = "dagster/priority"
+# dagster.yaml lets one such run go at a time, so that the day's own always find a place.
+IN_BACKGROUND = {"stock_assets/background": "true", PRIORITY_TAG: "-1"}
 Result = TypeVar("Result")
 
 

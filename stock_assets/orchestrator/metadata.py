@@ -12,9 +12,10 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import kind_of
 from stock_assets.orchestrator.page_server import page_url
 from stock_assets.orchestrator.platform import Platform
-from stock_assets.orchestrator.steps.pages import OVERVIEW, page_of, write_page
+from stock_assets.orchestrator.steps.pages import OVERVIEW, page_of, result_page, write_page
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.records import Verdict
+from stock_assets.storage.results import Saved
 from stock_assets.storage.sqltext import identifier
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 16
@@ -77,3 +78,16 @@ def page_links(
     if file:
         links["page_file"] = dg.MetadataValue.path(write_page(platform.home, *file))
     return links
+
+
+def result_metadata(work: Work, saved: Saved) -> dict[str, Any]:
+    platform = work.platform
+    return {
+        **page_links(platform, saved.id, file=(saved.id, result_page(platform.store, saved))),
+        **({"data": "synthetic"} if platform.home.is_synthetic else {}),
+        **({"cautions": " ".join(saved.cautions)} if saved.cautions else {}),
+        **{name: value for name, value in saved.summary.items() if value is not None},
+        "result": saved.id,
+        "version": saved.version,
+        "correlation_id": work.correlation_id,
+    }

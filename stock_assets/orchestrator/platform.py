@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset, Rule
@@ -25,9 +25,9 @@ YEARS_OF_PARTITIONS = 3
 
 
 class Platform:
-    def __init__(self, home: Home, clock: Callable[[], datetime] = exchange_now) -> None:
+    def __init__(self, home: Home, clock: Callable[[], datetime] = exchange_now, store: Store | None = None) -> None:
         self.home, self.clock = home, clock
-        self.store = Store(home)
+        self.store = store or Store(home)
         self.settings = self._settings()
         # Staleness keeps here what it has worked out, by analysis and version.
         self.digests: dict[tuple[str, int], list[tuple[date, int]]] = {}
@@ -47,6 +47,13 @@ class Platform:
             # Written once: if it moved with the clock, old partitions would vanish from the UI.
             write_config(self.home.config, complete)
         return settings
+
+    def with_settings(self, saved: dict[str, Any]) -> "Platform":
+        """With those that a result was saved with."""
+        other, given = Platform(self.home, self.clock, self.store), {"history_start": self.settings.history_start}
+        theirs = validated(Settings, given | saved)
+        other.settings = self.settings.model_copy(update={key: getattr(theirs, key) for key in saved})
+        return other
 
     @cached_property
     def calendar(self) -> Calendar:

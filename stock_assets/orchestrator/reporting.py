@@ -12,7 +12,7 @@ from dagster._core.events import AssetMaterializationPlannedData
 
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.orchestrator.checks import GATE, findings
+from stock_assets.orchestrator.checks import GATE, Finding, findings
 from stock_assets.orchestrator.metadata import day_metadata
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.platform import Platform
@@ -45,7 +45,7 @@ def _started_run(instance: dg.DagsterInstance, name: str, tags: dict[str, str]) 
     return run
 
 
-def _reporting_run(instance: dg.DagsterInstance) -> dg.DagsterRun:
+def reporting_run(instance: dg.DagsterInstance) -> dg.DagsterRun:
     """A finished run to hang results on. It is used again while it is the newest, to keep the list of runs short."""
     for run in instance.get_runs(limit=1):
         if run.job_name == REPORTING_JOB:
@@ -64,7 +64,15 @@ def report_checks(
     passes: bool = True,
 ) -> None:
     """Records one day's results in a run. Without a run, Dagster takes only the first result that a day ever has."""
-    if not (found := findings(dataset, platform.rules(dataset), verdict)):
+    found = findings(dataset, platform.rules(dataset), verdict)
+    wanted = {name: finding for name, finding in found.items() if passes or not finding.passed or name == GATE}
+    report_findings(instance, run, dataset, verdict, wanted)
+
+
+def report_findings(
+    instance: dg.DagsterInstance, run: dg.DagsterRun, dataset: Dataset, verdict: Verdict, found: dict[str, Finding]
+) -> None:
+    if not found:
         return
     key, partition = asset_key(dataset), _partition(dataset, verdict)
     wanted = dg.AssetRecordsFilter(key, asset_partitions=[partition] if partition else None)
@@ -73,8 +81,6 @@ def report_checks(
         for r in instance.fetch_materializations(wanted, limit=1).records
     ]
     for name, finding in found.items():
-        if finding.passed and not passes and name != GATE:
-            continue
         evaluation = dg.AssetCheckEvaluation(
             asset_key=key,
             check_name=name,
@@ -140,7 +146,7 @@ def catch_up(instance: dg.DagsterInstance, work: Work, verdicts: Sequence[Verdic
 
     if not verdicts:
         return 0
-    run = _reporting_run(instance)
+    run = reporting_run(instance)
 
     def report(verdict: Verdict) -> None:
         dataset, latest = datasets[verdict.dataset], newest[verdict.dataset] or verdict

@@ -11,13 +11,12 @@ from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator import pace
 from stock_assets.orchestrator.instance import PRIORITY_TAG, priority_of
-from stock_assets.orchestrator.metadata import PREVIEW_COLUMNS, page_links
+from stock_assets.orchestrator.metadata import PREVIEW_COLUMNS, result_metadata
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.sensors import is_writing
 from stock_assets.orchestrator.steps.catching_up import request_bars
-from stock_assets.orchestrator.steps.pages import result_page
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.upkeep import RERUN_TAG
 from stock_assets.storage.results import read_table
@@ -63,15 +62,9 @@ def _run(context: dg.AssetExecutionContext, home: HomeResource, kind: str, optio
     head = table.select(range(min(PREVIEW_COLUMNS, table.num_columns))).slice(0, PREVIEW_ROWS)
     given = [(name, value) for name, value in saved.parameters.items() if value not in (None, {})]
     return {
-        **page_links(platform, saved.id, file=(saved.id, result_page(platform.store, saved))),
-        **({"data": "synthetic"} if platform.home.is_synthetic else {}),
-        **({"cautions": " ".join(saved.cautions)} if saved.cautions else {}),
-        **{name: value for name, value in saved.summary.items() if value is not None},
-        "result": saved.id,
-        "version": saved.version,
-        "correlation_id": work.correlation_id,
+        **result_metadata(work, saved),
         "parameters": dg.MetadataValue.md(markdown.table(["parameter", "value"], given)),
-        "preview": dg.MetadataValue.md(markdown.table(head.column_names, (row.values() for row in head.to_pylist()))),
+        "preview": dg.MetadataValue.md(markdown.of_arrow(head)),
     }
 
 

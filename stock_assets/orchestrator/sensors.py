@@ -22,6 +22,7 @@ from stock_assets.orchestrator.steps.bulk import haste
 from stock_assets.orchestrator.steps.schedule import Due, what_is_due
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.supply import Supply
+from stock_assets.orchestrator.tracing import impact_requests, mark_stale_days, trace_impact
 
 DAILY_JOB = "daily"
 # Dagster ends a sensor's tick after a minute.
@@ -110,11 +111,11 @@ def refresh_analyses() -> None:
 
 def refresh_sensor(home: HomeResource) -> dg.SensorDefinition:
     @dg.sensor(
-        job=refresh_analyses,
+        jobs=[refresh_analyses, trace_impact],
         minimum_interval_seconds=pace.SENSOR_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def refresh_when_stale(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    def refresh_when_stale(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
         staleness = Staleness.now(home.platform())
         state = f"{staleness.version}:{staleness.platform.rulebook}:{staleness.platform.settings.factors_digest}"
@@ -122,11 +123,14 @@ def refresh_sensor(home: HomeResource) -> dg.SensorDefinition:
             return dg.SkipReason("Nothing has changed.")
         if is_writing(context.instance):
             return dg.SkipReason("A run is still writing.")
+        mark_stale_days(context.instance, staleness)
         if not any(map(staleness.days, in_layer("analysis"))):
+            with home.work() as work:
+                requests = impact_requests(work, int((context.cursor or "0").partition(":")[0]))
             context.update_cursor(state)
-            return dg.SkipReason("Nothing is stale.")
+            return requests or dg.SkipReason("Nothing is stale.")
         if take_attempt(staleness.platform, "refresh", f"{state}:{staleness.platform.clock().date()}"):
-            return dg.RunRequest()
+            return [dg.RunRequest(job_name=refresh_analyses.name)]
         return dg.SkipReason("The last refresh left some days stale. It is tried again later.")
 
     return refresh_when_stale

@@ -8,7 +8,7 @@ import dagster as dg
 
 from stock_assets.datasets import collected, dataset_named
 from stock_assets.orchestrator import pace
-from stock_assets.orchestrator.instance import CORRELATION_TAG, PRIORITY_TAG
+from stock_assets.orchestrator.instance import CORRELATION_TAG, IN_BACKGROUND, PRIORITY_TAG
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
 from stock_assets.orchestrator.resources import HomeResource
@@ -20,11 +20,10 @@ from stock_assets.orchestrator.steps.catching_up import close_request, fill, ope
 from stock_assets.orchestrator.steps.gaps import Gaps
 from stock_assets.orchestrator.steps.housekeeping import keep_house
 from stock_assets.orchestrator.steps.supply import Supply
+from stock_assets.orchestrator.tracing import is_recheck_due, recheck_history
 from stock_assets.storage.integrity import in_standby
 
 REQUEST_TAG, RERUN_TAG = "stock_assets/request", "stock_assets/rerun_of"
-# dagster.yaml lets one such run go at a time, so that the day's own always find a place.
-_IN_BACKGROUND = {"stock_assets/background": "true", PRIORITY_TAG: "-1"}
 
 
 @dg.op(config_schema={"dataset": dg.Field(str, default_value="kline")})
@@ -37,7 +36,7 @@ def catch_up_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
         fill(work, dataset, gaps.due() if is_routine else gaps.days, is_retry=bool(context.run.parent_run_id))
 
 
-@dg.job(description="Collects the past days that a dataset lacks.", tags=_IN_BACKGROUND)
+@dg.job(description="Collects the past days that a dataset lacks.", tags=IN_BACKGROUND)
 def catch_up() -> None:
     catch_up_step()
 
@@ -113,7 +112,7 @@ def _for_gaps(platform: Platform) -> list[dg.RunRequest]:
 
 
 def upkeep_definitions(home: HomeResource, study_jobs: list[Any]) -> dg.Definitions:
-    jobs = [catch_up, collect_requested, housekeeping]
+    jobs = [catch_up, collect_requested, housekeeping, recheck_history]
 
     @dg.sensor(
         jobs=[*jobs, *study_jobs],
@@ -121,7 +120,7 @@ def upkeep_definitions(home: HomeResource, study_jobs: list[Any]) -> dg.Definiti
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def keep_up(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        """Serves requests for data, collects the days that were missed, and starts housekeeping."""
+        """Serves requests for data, collects missed days, reads history again, and starts housekeeping."""
         instance, platform = context.instance, home.platform()
         requests = list(_for_requests(instance, platform))
         running = running_jobs(instance)
@@ -133,7 +132,7 @@ def upkeep_definitions(home: HomeResource, study_jobs: list[Any]) -> dg.Definiti
         )
         if context.cursor != state and running.isdisjoint((catch_up.name, collect_requested.name)):
             gaps = _for_gaps(platform)
-            requests += gaps
+            requests += gaps or [dg.RunRequest(job_name=recheck_history.name)] * is_recheck_due(platform)
             context.update_cursor(None if gaps else state)
         return requests or dg.SkipReason("Nothing is due.")
 

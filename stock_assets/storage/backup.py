@@ -24,7 +24,7 @@ from stock_assets.storage.versions import return_to
 
 MARKER = "BACKUP.txt"
 Progress = Callable[[int, int], None]
-_HISTORY = ("versions", "parts", "verdicts", "cleaning_reports", "results", "messages", "prunings")
+_HISTORY = ("versions", "parts", "verdicts", "cleaning_reports", "results", "messages", "pins", "prunings")
 
 
 def _copy_file(source: Path, target: Path) -> None:

@@ -17,6 +17,8 @@ from stock_assets.storage.records import Part, Provenance, Verdict
 # Covers the whole home: catalog, segments and their columns. `sql/catalog/NNN.sql` leads to format NNN.
 FORMAT_VERSION = 1
 NEWEST = 2**62
+# The versions that pruning leaves readable, however old.
+KEPT = "SELECT version FROM pins UNION SELECT version FROM results"
 _encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 _SAVE_VERDICT = """
@@ -76,13 +78,25 @@ class Catalog:
     def oldest_version(self) -> int:
         return self.value("SELECT max(version) FROM prunings") or 0
 
-    def checked_version(self, wanted: int | None) -> int:
+    def checked_version(self, wanted: int | str | None) -> int:
+        """By its number or by the name of its pin. None is the newest."""
+        if isinstance(wanted, str):
+            text = wanted.strip()
+            wanted = int(text) if text.isdecimal() else self.value("SELECT version FROM pins WHERE name = ?", text)
+            if wanted is None:
+                raise StockAssetsError(
+                    f"There is no version {text!r}. See `stock-assets versions` and `stock-assets pin`."
+                )
         newest = self.version()
-        if wanted is not None and not (isinstance(wanted, Integral) and 0 <= wanted <= newest):
+        if wanted is not None and not (isinstance(wanted, Integral) and 0 <= int(wanted) <= newest):
             raise StockAssetsError(
                 f"There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`."
             )
-        if wanted and wanted < (oldest := self.oldest_version()):
+        if (
+            wanted
+            and wanted < (oldest := self.oldest_version())
+            and not self.value(f"SELECT ? IN ({KEPT})", int(wanted))
+        ):
             raise StockAssetsError(
                 f"Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json."
             )
@@ -105,6 +119,14 @@ class Catalog:
     def changed_at(self, dataset: str, version: int) -> int:
         """The dataset's newest version up to this one."""
         return self.value("SELECT max(version) FROM versions WHERE dataset = ? AND version <= ?", dataset, version) or 0
+
+    def versions_of(self, dataset: str, first: date, last: date, version: int) -> list[int]:
+        """Those up to this one that changed any of the days, and that pruning has left."""
+        query = (
+            "SELECT DISTINCT version FROM parts WHERE dataset = ? AND day BETWEEN ? AND ? AND version <= ? ORDER BY 1"
+        )
+        with self.reading() as connection:
+            return [number for (number,) in connection.execute(query, [dataset, str(first), str(last), version])]
 
     def days_changed_at(self, datasets: list[str], version: int) -> dict[date, int]:
         """Each day's newest version up to this one, in any of the datasets."""

@@ -92,8 +92,8 @@ def commit(
             segments = [segment for each in prepared for segment in each.segments]
             with store.catalog.writing() as connection:
                 if all(_is_current(connection, each) for each in prepared) and all(s.is_there(store) for s in segments):
-                    made = {each.change.draft.dataset.name: _record(connection, each, by) for each in prepared}
-                    versions = {name: version for name, version in made.items() if version}
+                    made = [(each.change.draft.dataset.name, _record(connection, each, by)) for each in prepared]
+                    versions = {name: version for name, version in made if version}
                     changed = {(each.change.draft.dataset.name, day) for each in prepared for day in each.changed}
                     save_verdicts(connection, decided, changed, by)
                     if report:

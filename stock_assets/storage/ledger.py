@@ -92,11 +92,21 @@ LEDGER_TABLES = {
             "messages",
         ),
         LedgerTable(
+            "pins",
+            "Named versions, which pruning leaves. It is not versioned.",
+            (
+                Column("name", "VARCHAR", "It serves wherever a version is asked for"),
+                Column("version", "BIGINT", "The version"),
+                _WHO[-1],
+            ),
+            "pins",
+        ),
+        LedgerTable(
             "results",
-            "One row for each saved screen, factor evaluation, backtest and correlation.",
+            "One row for each saved screen, factor evaluation, backtest, correlation and impact.",
             (
                 Column("id", "VARCHAR", "The same study of the same version has the same id"),
-                Column("kind", "VARCHAR", "screen, factor, backtest or correlation"),
+                Column("kind", "VARCHAR", "screen, factor, backtest, correlation or impact"),
                 Column("name", "VARCHAR", "Its name in config.json, if it has one"),
                 Column("version", "BIGINT", "The version that it read"),
                 Column("parameters", "VARCHAR", "All of them, as JSON"),

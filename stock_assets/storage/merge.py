@@ -1,21 +1,23 @@
 """Working out what a change does to the rows already stored, and staging the result."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
-from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.storage import patching, sqltext
+from stock_assets.storage.blending import merged
 from stock_assets.storage.comparison import compare
 from stock_assets.storage.draft import ROW_GROUP_ROWS, Draft, Staged
+from stock_assets.storage.files import unique_name
 from stock_assets.storage.records import Part, Share
 from stock_assets.storage.sqltext import identifier
 from stock_assets.storage.store import Store
@@ -25,7 +27,7 @@ from stock_assets.storage.store import Store
 class Change:
     """A draft's rows on `days`, and how they meet the stored ones.
 
-    merge    by key. A new value wins. One that the new row lacks is kept, if the rows otherwise agree.
+    merge    by key. A new value wins. One that the new row lacks is kept, if it still fits the row.
     fill     by key. The stored value wins, and only its gaps are filled.
     replace  the days hold the draft's rows and no others. With `symbols`, the other stocks' rows stay.
     """
@@ -36,6 +38,8 @@ class Change:
     source: str | None = None
     read_version: int | None = None
     symbols: Collection[str] | None = None
+    # Stored rows that match one of these in its columns are removed before the merge.
+    without: pa.Table | None = None
 
 
 @dataclass
@@ -50,7 +54,11 @@ class Plan:
 def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Part], scratch: Draft) -> Plan:
     dataset = change.draft.dataset
     result = Plan()
-    days = set(change.days) if change.mode == "replace" else set(change.days) & set(change.draft.rows_by_day)
+    days = (
+        set(change.days)
+        if change.mode == "replace" or change.without
+        else set(change.days) & set(change.draft.rows_by_day)
+    )
     unreadable = _replaced_unread(store, change, [part for part in stored if part.day in days])
     result.changed |= unreadable
     for span in map(set, dataset.by_span(days)):
@@ -63,10 +71,11 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
         old = store.select(duck, dataset, old_parts)
         staged_rows = sqltext.union(dataset, [sqltext.parquet_rows([staged.path]) for staged in files])
         new = f"SELECT * FROM ({staged_rows}) WHERE {sqltext.on_days(dataset, span)}"
+        staying = f"FROM ({old}) AS old {_not_among(duck, change.without)}" if change.without else old
         if change.mode != "replace" and dataset.replace_by:
-            new = f"({new}) UNION ALL (SELECT * FROM ({old}) ANTI JOIN ({new}) USING ({', '.join(dataset.replace_by)}))"
+            new = f"({new}) UNION ALL (FROM ({staying}) ANTI JOIN ({new}) USING ({', '.join(dataset.replace_by)}))"
         elif change.mode != "replace":
-            new = _merged(dataset, old, new, new_wins=change.mode == "merge")
+            new = merged(dataset, staying, new, new_wins=change.mode == "merge")
         scope = "true" if change.symbols is None else sqltext.of_symbols(change.symbols)
         patchable = {part.day for part in old_parts} if patching.may_patch(dataset, old_parts) else set()
         changed, symbols = compare(duck, dataset, f"FROM ({old}) WHERE {scope}", new, patchable)
@@ -88,6 +97,11 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
     return result
 
 
+def _not_among(duck: DuckDBPyConnection, rows: pa.Table) -> str:
+    duck.register(name := f"removed_{unique_name()}", rows)
+    return f"ANTI JOIN {name} AS new ON {sqltext.matching(rows.column_names)}"
+
+
 def _replaced_unread(store: Store, change: Change, parts: list[Part]) -> set[date]:
     """The days whose stored rows cannot be read. A merge replaces a damaged day only if it has at least as many."""
     reasons = store.unreachable_days(parts)
@@ -103,39 +117,6 @@ def _replaced_unread(store: Store, change: Change, parts: list[Part]) -> set[dat
             if day not in damaged or lacking[day] > 0:
                 raise StockAssetsError(reasons[day])
     return set(reasons)
-
-
-def _merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
-    """In stages, because DuckDB plans a condition again wherever it is repeated."""
-
-    def agrees(column: Column) -> str:
-        was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
-        share = max(column.tolerance, column.noise)
-        same = f"abs({now} - {was}) <= {share} * abs({was})" if share else f"{now} = {was}"
-        return f"coalesce({same} OR {column.coarser_when or 'false'}, true)"
-
-    def chosen(column: Column) -> str:
-        was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
-        if not new_wins:
-            return f"coalesce({was}, {now})"
-        return f"CASE WHEN {column.coarser_when or 'false'} THEN {was} ELSE {now} END"
-
-    def each(form: str, columns: Sequence[Column] = dataset.columns, joiner: str = ", ") -> str:
-        return joiner.join(form.format(name=identifier(c.name), was=identifier(f"was_{c.name}")) for c in columns)
-
-    # Values of two rows that disagree would make a third row, which no rule has seen.
-    is_same_row = " AND ".join(map(agrees, dataset.compared)) if dataset.day_column else "true"
-    same_key = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in map(identifier, dataset.key))
-    values = ", ".join(f"{chosen(column)} AS {identifier(column.name)}" for column in dataset.columns)
-    paired = f"""SELECT {values}, {each("old.{name} AS {was}")}, {is_same_row} AS is_same_row
-        FROM ({old}) AS old FULL JOIN ({new}) AS new ON {same_key}"""
-    filled = f"SELECT * REPLACE ({each('coalesce({name}, if(is_same_row, {was}, NULL)) AS {name}')}) FROM ({paired})"
-    differs = each("{name} IS DISTINCT FROM {was}", dataset.compared, " OR ")
-    kept = [
-        each(f"if({differs}, {{name}}, {{was}}) AS {{name}}" if c.provenance else "{name}", [c])
-        for c in dataset.columns
-    ]
-    return f"SELECT {', '.join(kept)} FROM ({filled})"
 
 
 def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Staged]:

@@ -34,6 +34,15 @@ class Saved:
     tables: list[str]
 
 
+def impact_headline(version: int, summary: dict[str, Any]) -> str:
+    def some(kind: str) -> str:
+        return f"{summary[f'{kind}s_changed']} of {summary[f'{kind}s_checked']} {kind}s"
+
+    changes = f"{summary['changes']:,} change{'s' * (summary['changes'] != 1)} to {summary['dataset']}"
+    moved = f"{summary['values_moved']:,} values moved, and {some('screen')} and {some('backtest')} changed"
+    return f"Version {version} made {changes}. {moved}."
+
+
 def plain(value: Any) -> Any:
     """As JSON can hold it."""
     value = value.item() if hasattr(value, "item") else value
@@ -50,8 +59,10 @@ def save(store: Store, result: Saved, tables: dict[str, pa.Table], by: Provenanc
     """Gives it an id. The summary is a part of that, so that a corrected result never replaces an earlier one."""
     row = {name: json.dumps(v, ensure_ascii=False) if name in _JSON else v for name, v in asdict(result).items()}
     digest = sha256(json.dumps(row).encode())
-    if "weights" in tables:
-        digest.update(tables["weights"].to_pandas().to_csv().encode())
+    # The rest of the row does not settle these.
+    for name in ("weights", "screens", "backtests"):
+        if name in tables:
+            digest.update(tables[name].to_pandas().to_csv().encode())
     identity = digest.hexdigest()[:10]
     for name, table in tables.items():
         path = _path(store, identity, name)
@@ -67,13 +78,23 @@ def save(store: Store, result: Saved, tables: dict[str, pa.Table], by: Provenanc
     return load(store, identity)
 
 
-def load(store: Store, identity: str) -> Saved:
+def _loaded(store: Store, condition: str, *parameters: object) -> list[Saved]:
     names = [field.name for field in fields(Saved)]
     with store.catalog.reading() as connection:
-        row = connection.execute(f"SELECT {', '.join(names)} FROM results WHERE id = ?", [identity]).fetchone()
-    if row is None:
+        query = f"SELECT {', '.join(names)} FROM results WHERE {condition} ORDER BY created_at DESC, version DESC, id"
+        rows = connection.execute(query, parameters).fetchall()
+    return [Saved(*(json.loads(v) if n in _JSON else v for n, v in zip(names, row, strict=True))) for row in rows]
+
+
+def load(store: Store, identity: str) -> Saved:
+    if not (found := _loaded(store, "id = ?", identity)):
         raise StockAssetsError(f"There is no result {identity!r}. The table `results` lists them.")
-    return Saved(*(json.loads(value) if name in _JSON else value for name, value in zip(names, row, strict=True)))
+    return found[0]
+
+
+def of_kinds(store: Store, *kinds: str) -> list[Saved]:
+    """Newest first."""
+    return _loaded(store, f"kind IN ({', '.join('?' * len(kinds))})", *kinds)
 
 
 def read_table(store: Store, result: Saved, name: str) -> pa.Table:
@@ -81,3 +102,8 @@ def read_table(store: Store, result: Saved, name: str) -> pa.Table:
         raise StockAssetsError(f"This result has no table {name!r}. It has: {', '.join(result.tables)}.")
     with pq.ParquetFile(_path(store, result.id, name)) as file:
         return file.read()
+
+
+def is_same(stored: pa.Table, made: pa.Table) -> bool:
+    """Parquet has fewer types than Arrow."""
+    return bool(stored.column_names == made.column_names and stored.equals(made.cast(stored.schema)))

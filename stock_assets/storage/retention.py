@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from stock_assets.datasets import in_layer
+from stock_assets.storage.catalog import KEPT
 from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
@@ -19,9 +20,11 @@ from stock_assets.storage.store import Store
 # How long a reader may go on using files that the catalog no longer names.
 GRACE = timedelta(days=3)
 ORPHAN_AGE = timedelta(days=1)
-_SUPERSEDED = """DELETE FROM parts WHERE version < (
-    SELECT max(version) FROM parts AS newer
-    WHERE newer.dataset = parts.dataset AND newer.day = parts.day AND newer.version <= ?)"""
+_SUPERSEDED = f"""WITH kept AS MATERIALIZED ({KEPT})
+    DELETE FROM parts WHERE (
+        SELECT min(version) FROM parts AS newer
+        WHERE newer.dataset = parts.dataset AND newer.day = parts.day AND newer.version > parts.version
+    ) <= min(?1, coalesce((SELECT min(version) FROM kept WHERE kept.version >= parts.version), ?1))"""
 
 
 def retire_unused(connection: sqlite3.Connection, now: datetime) -> None:
@@ -29,7 +32,7 @@ def retire_unused(connection: sqlite3.Connection, now: datetime) -> None:
     connection.execute(f"UPDATE segments SET retired_at = ? WHERE {unused}", [now.isoformat()])
 
 
-def _version_at(store: Store, moment: datetime) -> int:
+def version_at(store: Store, moment: datetime) -> int:
     query = "SELECT max(version) FROM versions WHERE created_at < ?"
     return store.catalog.value(query, Provenance(moment).timestamp) or 0
 
@@ -37,13 +40,13 @@ def _version_at(store: Store, moment: datetime) -> int:
 def prune(store: Store, now: datetime, version_days: int | None, raw_days: int | None) -> None:
     """Keeps every version that was current within so many days, and the raw rows delivered within so many."""
     with store.catalog.writing() as connection:
-        if version_days and (oldest := _version_at(store, now - timedelta(version_days))):
+        if version_days and (oldest := version_at(store, now - timedelta(version_days))):
             connection.execute(_SUPERSEDED, [oldest])
             connection.execute("INSERT OR IGNORE INTO prunings VALUES (?)", [oldest])
             cut = Provenance(now - timedelta(version_days)).timestamp
             connection.execute("DELETE FROM messages WHERE created_at < ?", [cut])
         if raw_days:
-            last = _version_at(store, now - timedelta(raw_days))
+            last = version_at(store, now - timedelta(raw_days))
             raws = [(dataset.raw.name, last) for dataset in in_layer("clean")]
             connection.executemany("DELETE FROM parts WHERE dataset = ? AND version <= ?", raws)
         retire_unused(connection, now)

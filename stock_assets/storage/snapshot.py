@@ -48,7 +48,7 @@ class Snapshot:
     # For the cleaner alone, which must be able to rebuild damaged days.
     skips_damage = False
 
-    def __init__(self, store: Store, duck: DuckDBPyConnection, version: int | None = None) -> None:
+    def __init__(self, store: Store, duck: DuckDBPyConnection, version: int | str | None = None) -> None:
         self.store, self.duck = store, duck
         # Live quotes have no versions, so a reader who names one sees none.
         self.is_pinned = version is not None

@@ -44,6 +44,11 @@ def on_days(dataset: Dataset, days: Collection[date]) -> str:
     return f"{column} BETWEEN DATE '{min(days)}' AND DATE '{max(days)}' AND {column} IN ({listed})"
 
 
+def matching(names: Iterable[str]) -> str:
+    """Joins the rows `old` and `new`. Nulls match."""
+    return " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in map(identifier, names))
+
+
 def of_symbols(symbols: Collection[str]) -> str:
     return f"symbol IN ({', '.join(map(literal, sorted(symbols)))})" if symbols else "false"
 

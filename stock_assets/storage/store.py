@@ -26,9 +26,9 @@ _NEW_FOLDER = ".replaces-a-lost-folder"
 
 
 class Store:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, catalog: Path | None = None) -> None:
         self.home = home.create()
-        self.catalog = Catalog(home.path / "catalog.db")
+        self.catalog = Catalog(catalog or home.path / "catalog.db")
         self.parquet = ParquetEngine(home.path / "data")
         self.journal = Journal(home.path / "journal.db")
         self.staging = home.path / "staging"

@@ -11,6 +11,14 @@ from stock_assets.analyzer.reports.page import Page
 
 Tables = dict[str, pa.Table]
 HEAT_MAP_SIDE, BETA_LINES = 100, 20
+IMPACT_TITLES = {
+    "changes": "What was changed",
+    "screens": "Stocks that entered or left a screen",
+    "backtests": "Backtests that changed",
+    "trades": "Trades made only before, or only after",
+    "values": "Indicators and factors that moved",
+    "cells": "Each value that moved",
+}
 
 
 def _screen(page: Page, tables: Tables) -> None:
@@ -103,6 +111,10 @@ def _correlation(page: Page, tables: Tables) -> None:
         ]
 
 
+def _impact(page: Page, tables: Tables) -> None:
+    page.tables = {title: tables[name] for name, title in IMPACT_TITLES.items()}
+
+
 def _of(shown: int, there_are: int) -> str:
     return f": the first {shown} of {there_are:,}" if shown < there_are else ""
 
@@ -112,4 +124,5 @@ FILLERS: dict[str, Callable[[Page, Tables], None]] = {
     "factor": _factor,
     "backtest": _backtest,
     "correlation": _correlation,
+    "impact": _impact,
 }

@@ -110,6 +110,9 @@ class WebSource(Source):
         host = self._host(urlsplit(url).netloc.rpartition("@")[2])
 
         def attempt() -> Parsed:
+            if self.allowance <= 0:
+                raise Blocked("the budget of requests is spent")
+            self.allowance -= 1
             try:
                 with host.turn(settings.rate or rate or self.default_rate):
                     body = self._download(url, query)

@@ -46,6 +46,7 @@ class Scope:
 
 
 EVERY_STOCK = Scope()
+_WAITING = "an analysis that it reads is stale. Run `stock-assets refresh`"
 
 
 def _computed(work: Work, dataset: Dataset, span: list[date], staleness: Staleness, scope: Scope) -> Iterator[pa.Table]:
@@ -112,18 +113,21 @@ def analyse_days(
         for day in ready
     ]
     verdicts += [
-        # Computing again would not help a held day, so it is not left stale.
-        Verdict(dataset.name, day, "missing", reason, stamp(day) if reason.endswith("held") else {}, version)
+        # Computing again would not help a day that lacks an input, so it is not left stale.
+        Verdict(dataset.name, day, "missing", reason, {} if reason == _WAITING else stamp(day), version)
         for day, reason in lacking.items()
     ]
-    change = Change(draft, ready, "replace", read_version=version, symbols=scope.symbols)
-    return Batch(dataset, [change], verdicts)
+    changes = [Change(draft, ready, "replace", read_version=version, symbols=scope.symbols)]
+    stored = work.platform.store.catalog.rows_by_day(dataset.name, days[0], days[-1]) if lacking else {}
+    if baseless := [day for day, reason in lacking.items() if day in stored and reason != _WAITING]:
+        changes.append(Change(work.draft(dataset), baseless, "replace", read_version=version))
+    return Batch(dataset, changes, verdicts)
 
 
 def _lacking(work: Work, dataset: Dataset, days: Sequence[date], waiting: set[date]) -> dict[date, str]:
     catalog, first, last = work.platform.store.catalog, days[0], days[-1]
     limit = work.platform.settings.gate.max_missing_pct
-    reasons = {day: "an analysis that it reads is stale. Run `stock-assets refresh`" for day in days if day in waiting}
+    reasons = {day: _WAITING for day in days if day in waiting}
     for name in reversed(dataset.inputs):
         stored, verdicts = catalog.rows_by_day(name, first, last), catalog.verdicts(name, first, last)
         for day in days:

@@ -1,6 +1,7 @@
 """The whole pipeline over many days at once, without Dagster's bookkeeping for each day."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -8,13 +9,16 @@ from stock_assets.collector.files.intake import Intake
 from stock_assets.datasets import collected, dataset_named
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.calendar import ONE_DAY
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.analysing import refresh
 from stock_assets.orchestrator.steps.cleaning import clean_stored
 from stock_assets.orchestrator.steps.collecting import collect_days
+from stock_assets.orchestrator.steps.rechecking import recheck
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.records import Verdict
+from stock_assets.storage.results import Saved
 
 
 @dataclass
@@ -24,6 +28,7 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     intake: Intake | None = None
+    impacts: list[Saved] = field(default_factory=list)
 
     @property
     def unpublished(self) -> list[Verdict]:
@@ -38,6 +43,8 @@ class Plan:
     skipped: dict[str, str] = field(default_factory=dict)
     # How far back records are wanted.
     since: date | None = None
+    # The last of the stored days whose bars are read again.
+    recheck_to: date | None = None
 
 
 def plan_run(platform: Platform, first: date | None, last: date | None, names: Sequence[str] = ()) -> Plan:
@@ -61,6 +68,8 @@ def plan_run(platform: Platform, first: date | None, last: date | None, names: S
             plan.skipped[name] = f"its sources go back only to {supply.oldest_day}"
         else:
             plan.skipped[name] = f"it is published at {supply.ready_at(days[-1]):%m-%d %H:%M} Shanghai time"
+    if "kline" in plan.days and not (first or last):
+        plan.recheck_to = plan.days["kline"][0] - ONE_DAY
     return plan
 
 
@@ -109,5 +118,11 @@ def run_days(work: Work, plan: Plan) -> Outcome:
         version = work.platform.store.catalog.version()
         for span in dataset.by_span(own_days):
             outcome.cleaned.append(work.commit(clean_stored(work, dataset, span, version)))
+    rewritten = plan.recheck_to and recheck(work, plan.recheck_to)
     outcome.analysed = refresh(work)
+    if rewritten and "kline" in rewritten.versions:
+        from stock_assets.orchestrator.steps.impact import TooLarge, impact
+
+        with suppress(TooLarge):
+            outcome.impacts.append(impact(work, rewritten.versions["kline"]))
     return outcome

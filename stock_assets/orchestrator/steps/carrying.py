@@ -21,7 +21,7 @@ from stock_assets.storage.files import replacing
 @contextmanager
 def carried(work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness) -> Iterator[Carry]:
     """Goes around computing the days for all stocks."""
-    path, carry = work.platform.home.path / "carry" / f"{dataset.name}.npz", Carry()
+    path, carry = work.platform.store.catalog.path.parent / "carry" / f"{dataset.name}.npz", Carry()
     with suppress(OSError, ValueError, EOFError, BadZipFile):
         carry = _load(work, dataset, path, days[0], staleness)
     yield carry

@@ -26,6 +26,7 @@ from stock_assets.orchestrator.steps.history import (
     suspect_delistings,
     with_listing_status,
 )
+from stock_assets.orchestrator.steps.overrides import Overrides
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
@@ -33,8 +34,11 @@ from stock_assets.storage.records import Verdict
 from stock_assets.storage.snapshot import Snapshot
 
 
-def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: int) -> Batch:
-    """Cleans the newest raw delivery of each day. A day that has none takes the raw layer's verdict."""
+def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: int, waiver: str = "") -> Batch:
+    """Cleans the newest raw delivery of each day. A day that has none takes the raw layer's verdict.
+
+    `waiver` is the user's reason for publishing what the gate would hold.
+    """
     store, raw = work.platform.store, dataset.raw
     delivered = store.catalog.verdicts(raw.name, days[0], days[-1])
     if gone := [day for day in days if day in delivered and delivered[day].state == "published"]:
@@ -50,7 +54,7 @@ def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: in
     spans = (raw_pieces(store, dataset, span, version) for span in raw.by_span(wanted))
     # A collected piece holds all of a stock's rows, so the large datasets are cleaned one piece at a time.
     chunks = map(list, spans) if dataset.span == "year" else ([piece] for pieces in spans for piece in pieces)
-    batch = clean_pieces(work, dataset, chunks, coverage)
+    batch = clean_pieces(work, dataset, chunks, coverage, waiver)
     earlier = store.catalog.verdicts(dataset.name, days[0], days[-1])
     for day, verdict in absent.items():
         # A source that no longer has a day takes nothing away from what was decided about it.
@@ -80,13 +84,13 @@ def cleaner_for(platform: Platform, dataset: Dataset, work: Work | None = None) 
 
 
 def clean_pieces(
-    work: Work, dataset: Dataset, chunks: Iterable[list[Piece]], coverage: Mapping[date, Coverage]
+    work: Work, dataset: Dataset, chunks: Iterable[list[Piece]], coverage: Mapping[date, Coverage], waiver: str = ""
 ) -> Batch:
     cleaner, calendar = cleaner_for(work.platform, dataset, work), work.platform.calendar
     rules, label = list(cleaner.rules), cleaner.source_label
     kept, rejected = work.draft(dataset), work.draft(dataset_named("quarantine"))
     sources: set[str] = set()
-    listed = None
+    listed, overrides = None, Overrides(work, dataset)
     for pieces in filter(None, chunks):
         rows, quarantined = cleaner.clean(pieces)
         sources |= {label or piece.source for piece in pieces}
@@ -94,9 +98,11 @@ def clean_pieces(
             rows = listed = with_listing_status(work, rows, pieces)
         elif dataset.name == "finance":
             rows = dated_reports(work, rows, max(coverage, default=None))
-        kept.add(rows)
+        kept.add(overrides.unaffected(rows))
         if quarantined is not None:
-            rejected.add(quarantined)
+            rejected.add(overrides.unsettled(quarantined))
+    if own := overrides.rows_on(cleaner.tallies):
+        kept.add(own)
 
     tallies = {day: DayTally() for day in coverage} | cleaner.tallies
     judged = {
@@ -105,7 +111,13 @@ def clean_pieces(
     verdicts = _verdicts(work, dataset, judged, coverage, rules)
     if listed is not None and (doubt := suspect_delistings(work, listed, max(coverage))):
         verdicts = [replace(verdict, state="held", reason=verdict.reason or doubt) for verdict in verdicts]
+    if waiver:
+        verdicts = [_waived(verdict, waiver) for verdict in verdicts]
     held = {verdict.day for verdict in verdicts if verdict.state == "held"}
+    if held:
+        # A day that was published on purpose stays so, though it takes no more from a delivery that fails the gate.
+        earlier = work.platform.store.catalog.verdicts(dataset.name, min(held), max(held))
+        verdicts = [v for v in verdicts if not (v.day in held & earlier.keys() and "waived" in earlier[v.day].detail)]
     source = ",".join(sorted(sources))
     if dataset.is_by_day:
         change = Change(kept, set(kept.rows_by_day) - held, "merge", source)
@@ -141,6 +153,13 @@ def _verdicts(
         detail = {"tally": vars(tally)} | ({"coverage": vars(coverage[day])} if day in coverage else {})
         verdicts.append(Verdict(dataset.name, day, state, reason, detail))
     return verdicts
+
+
+def _waived(verdict: Verdict, waiver: str) -> Verdict:
+    if verdict.state != "held" or not verdict.detail["tally"]["kept"]:
+        return verdict
+    detail = verdict.detail | {"waived": verdict.reason}
+    return replace(verdict, state="published", reason=f"you published it: {waiver}", detail=detail)
 
 
 def _reference_mode(work: Work, dataset: Dataset, days: Iterable[date]) -> Literal["merge", "fill"]:

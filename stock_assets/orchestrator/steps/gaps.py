@@ -40,6 +40,8 @@ class Gaps:
         def is_lacking(day: date) -> bool:
             if day in damaged or not (verdict := self.verdicts.get(day)):
                 return True
+            if "waived" in verdict.detail:
+                return False
             if "coverage" in verdict.detail:
                 return not verdict.is_usable or bool(verdict.detail["coverage"]["unanswered"])
             # An import of a few stocks does not cover the market.

@@ -36,7 +36,7 @@ def result_page(store: Store, saved: results.Saved) -> Page:
     return page
 
 
-def page_of(work: Work, subject: str, day: date | None = None, as_of: int | None = None) -> tuple[str, Page]:
+def page_of(work: Work, subject: str, day: date | None = None, as_of: int | str | None = None) -> tuple[str, Page]:
     """With a name for its file. The subject is the overview, a stock or a result's id."""
     store, subject = work.platform.store, subject.strip()
     version = store.catalog.checked_version(as_of)

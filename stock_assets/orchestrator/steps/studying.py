@@ -25,7 +25,7 @@ from stock_assets.studies import Correlation, Screen, Study, Values
 class Researcher:
     """Keeps the market that it loaded last, for the next study of the same version and last day."""
 
-    as_of: int | None = None
+    as_of: int | str | None = None
     _loaded: dict[object, tuple[Market, list[str]]] = field(default_factory=dict)
 
     def find(self, work: Work, study: Study, **extras: Any) -> tuple[int, Findings]:
@@ -60,7 +60,7 @@ class Researcher:
             name,
             version,
             study.model_dump(mode="json"),
-            work.platform.settings.model_dump(mode="json", include={"benchmark", "factors", "rulebook"}, by_alias=True),
+            work.platform.settings.of_studies,
             {key: results.plain(value) for key, value in findings.summary.items()},
             findings.cautions,
             list(findings.tables),

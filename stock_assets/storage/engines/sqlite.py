@@ -51,7 +51,7 @@ class SqliteEngine:
                 raise StockAssetsError(f"{self.path} lacks rows of {dataset.name} that the catalog names.")
             # Segments never change, so a connection loads them once.
             table = f"rows_{sha256(' '.join(sorted(segments)).encode()).hexdigest()[:20]}"
-            if duck.execute("FROM duckdb_tables() WHERE table_name = ?", [table]).fetchone():
+            if duck.execute("FROM duckdb_tables() WHERE table_name = ?", [table]).fetchall():
                 return f"SELECT * FROM loaded.{table}"
             names = ", ".join(identifier(column.name) for column in columns)
             query = f"SELECT {names} FROM {identifier(dataset.name)} WHERE _segment IN ({', '.join(map(str, numbers))})"

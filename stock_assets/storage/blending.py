@@ -1,0 +1,44 @@
+"""How a new row and the stored row of its key make one. The queries name them `new` and `old`."""
+
+from collections.abc import Sequence
+
+from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.storage.sqltext import identifier, matching
+
+
+def agrees(column: Column) -> str:
+    was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
+    share = max(column.tolerance, column.noise)
+    same = f"abs({now} - {was}) <= {share} * abs({was})" if share else f"{now} = {was}"
+    return f"coalesce({same} OR {column.coarser_when or 'false'}, true)"
+
+
+def is_same_row(dataset: Dataset) -> str:
+    return " AND ".join(map(agrees, dataset.compared))
+
+
+def merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
+    """In stages, because DuckDB plans a condition again wherever it is repeated."""
+
+    def chosen(column: Column) -> str:
+        was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
+        if not new_wins:
+            return f"coalesce({was}, {now})"
+        kept = f"WHEN {now} IS NULL AND ({column.kept_when}) THEN {was}" if column.kept_when else ""
+        return f"CASE WHEN {column.coarser_when or 'false'} THEN {was} {kept} ELSE {now} END"
+
+    def each(form: str, columns: Sequence[Column] = dataset.columns, joiner: str = ", ") -> str:
+        return joiner.join(form.format(name=identifier(c.name), was=identifier(f"was_{c.name}")) for c in columns)
+
+    # Values of two rows that disagree would make a third row, which no rule has seen.
+    is_same = is_same_row(dataset) if dataset.day_column else "true"
+    values = ", ".join(f"{chosen(column)} AS {identifier(column.name)}" for column in dataset.columns)
+    paired = f"""SELECT {values}, {each("old.{name} AS {was}")}, {is_same} AS is_same_row
+        FROM ({old}) AS old FULL JOIN ({new}) AS new ON {matching(dataset.key)}"""
+    filled = f"SELECT * REPLACE ({each('coalesce({name}, if(is_same_row, {was}, NULL)) AS {name}')}) FROM ({paired})"
+    differs = each("{name} IS DISTINCT FROM {was}", dataset.compared, " OR ")
+    kept = [
+        each(f"if({differs}, {{name}}, {{was}}) AS {{name}}" if c.provenance else "{name}", [c])
+        for c in dataset.columns
+    ]
+    return f"SELECT {', '.join(kept)} FROM ({filled})"

@@ -1,0 +1,30 @@
+"""A store in which anything can be tried, and from which nothing remains."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stock_assets.storage import sqlite
+from stock_assets.storage.files import unique_name
+from stock_assets.storage.integrity import segments_in_use
+from stock_assets.storage.store import Store
+
+
+@contextmanager
+def trial_of(store: Store) -> Iterator[Store]:
+    """It has a copy of the catalog, and shares the segments. It must not be compacted, pruned or swept."""
+    folder = store.home.path / f".spill-{unique_name()}"
+    folder.mkdir()
+    try:
+        sqlite.copy(store.catalog.path, folder / "catalog.db")
+        trial = Store(store.home, folder / "catalog.db")
+        with trial.catalog.reading() as connection:
+            shared = {name for (name,) in connection.execute("SELECT name FROM segments")}
+        try:
+            yield trial
+        finally:
+            for segment in segments_in_use(trial):
+                if segment.name not in shared:
+                    store.engines[segment.engine].delete(segment.name)
+    finally:
+        shutil.rmtree(folder)
