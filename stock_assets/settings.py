@@ -5,7 +5,7 @@ from datetime import date
 from hashlib import sha256
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr, model_validator
 
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.sections import Section, symbol_of, symbols_of
@@ -97,6 +97,26 @@ class RecheckSettings(Section):
     requests: int = Field(default=200, ge=0)
 
 
+class ChoiceSettings(Section):
+    factors: list[Annotated[str, Field(pattern=r"^-?[A-Za-z][A-Za-z0-9_]{0,59}$")]] = Field(
+        default=["reversal_20", "momentum_120", "-volatility_20", "-liquidity_20"], min_length=1, max_length=20
+    )
+    min_days: int = Field(default=60, ge=1)
+
+
+class AssistantSettings(Section):
+    base_url: HttpUrl | None = Field(default=None, repr=False)
+    model: str | None = None
+    api_key: SecretStr | None = None
+    timeout_seconds: float = Field(default=120, gt=0, le=3600)
+    max_steps: int = Field(default=12, ge=1, le=100)
+    allow_collection: bool = False
+    max_rows: int = Field(default=200, ge=1, le=10_000)
+    sql_seconds: float = Field(default=30, gt=0, le=3600)
+    sql_memory_mb: int = Field(default=1000, ge=100)
+    study_seconds: float = Field(default=600, gt=0, le=86_400)
+
+
 class AlertSettings(Section):
     # They hold tokens and passwords.
     urls: list[SecretStr] = Field(default=[], max_length=20)
@@ -130,6 +150,9 @@ class Settings(Section):
     benchmark: Annotated[str, symbol_of("index")] = "000300.SH"
     factors: dict[Name, str] = Field(default={}, max_length=500)
     alpha158: bool = False
+    model_choice: ChoiceSettings = ChoiceSettings()
+    learning: bool = True
+    assistant: AssistantSettings = AssistantSettings()
     screens: dict[Name, Screen] = {}
     strategies: dict[Name, Backtest] = {}
     alerts: AlertSettings = AlertSettings()
@@ -138,10 +161,13 @@ class Settings(Section):
     # By default it follows from the home's path.
     report_port: int | None = Field(default=None, ge=1, le=65535)
 
+    def digest(self, *keys: str) -> str:
+        return sha256(self.model_dump_json(include=set(keys)).encode()).hexdigest()[:12]
+
     @property
-    def factors_digest(self) -> str:
-        """Of all the settings that the stored factors depend on."""
-        return sha256(self.model_dump_json(include={"benchmark", "factors", "alpha158"}).encode()).hexdigest()[:12]
+    def analysis_digest(self) -> str:
+        """Of all the settings that the stored analyses depend on."""
+        return self.digest("benchmark", "factors", "alpha158", "model_choice", "rulebook")
 
     @property
     def of_studies(self) -> dict[str, Any]:

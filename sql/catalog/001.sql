@@ -120,3 +120,21 @@ CREATE TABLE pins (
 CREATE TABLE prunings (
     version INTEGER PRIMARY KEY
 );
+
+-- What the collector met at each source, and what the cleaner made of its rows. `kind` is asked, cleaned or probed.
+CREATE TABLE experience (
+    source TEXT NOT NULL,
+    dataset TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    noted_at TEXT NOT NULL,
+    rows INTEGER NOT NULL,
+    rejected INTEGER NOT NULL,
+    compared INTEGER NOT NULL,
+    disagreed INTEGER NOT NULL,
+    requests INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    blocks INTEGER NOT NULL,
+    slowed_to REAL,
+    late_at_minutes INTEGER,
+    PRIMARY KEY (noted_at, source, dataset, kind)
+);

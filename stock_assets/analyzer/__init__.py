@@ -40,6 +40,11 @@ class Inputs:
     # The recursions' states before the first day. They are moved past the last.
     carry: "Carry | None" = None
 
+    @property
+    def is_wanted(self) -> np.ndarray:
+        """For each day of the window."""
+        return np.isin(np.array(self.window, "datetime64[D]"), np.array(self.days, "datetime64[D]"))
+
     def evaluate(
         self, nodes: "Sequence[Node]", needs_all_bars: bool = False
     ) -> "Iterator[tuple[Market, Selection, np.ndarray]]":

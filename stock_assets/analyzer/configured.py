@@ -3,6 +3,7 @@
 from datetime import date
 
 from stock_assets.analyzer.engine.program import bars_needed
+from stock_assets.analyzer.formula.alpha158 import ALPHA158
 from stock_assets.analyzer.formula.fields import FIELDS, TABLES
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.library import Library
@@ -53,7 +54,11 @@ def check_formulas(settings: Settings) -> None:
     try:
         if taken := set(settings.factors) & set(FACTORS.names):
             raise StockAssetsError(f"The table `factors` already has a column {min(taken)}. Choose another name.")
-        list(map(Library(settings.factors).node, settings.factors))
+        if "MODEL_CHOICE" in fields_of(map(Library(settings.factors).node, settings.factors)):
+            raise StockAssetsError("A stored factor cannot read MODEL_CHOICE, which is chosen from the stored factors.")
+        where, stored = "model_choice", {*FACTORS.formulas, *settings.factors, *(ALPHA158 if settings.alpha158 else ())}
+        if unknown := {name.removeprefix("-") for name in settings.model_choice.factors} - stored:
+            raise StockAssetsError(f"The table `factors` has no column {min(unknown)}. Add it under `factors`.")
         for key, studies in settings.studies.items():
             for name, study in studies.items():
                 where = f"{key}.{name}"

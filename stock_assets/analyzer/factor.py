@@ -75,7 +75,7 @@ def run(desk: Desk, study: Factor) -> Findings:
     if study.where:
         evaluated[0, evaluated[1] != 1] = np.nan
     evaluated[0, market.listings.is_unlisted[selection.rows]] = np.nan
-    factor, prices = _tradable(desk.market, selection, evaluated[0], study.prices)
+    factor, prices = tradable(desk.market, selection, evaluated[0], study.prices)
     scores = score(factor, prices, horizons, study.quantiles)
     for hole in desk.long_holes(days) - days.start:
         for place, horizon in enumerate(horizons):
@@ -98,7 +98,7 @@ def run(desk: Desk, study: Factor) -> Findings:
     return Findings(summary, tables, thin + desk.cautions(days, nodes) + desk.universe_cautions(days))
 
 
-def _tradable(market: Market, selection: Selection, values: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:
+def tradable(market: Market, selection: Selection, values: np.ndarray, basis: str) -> tuple[np.ndarray, np.ndarray]:
     """The factor where the stock could be traded, and adjusted prices. A stock with no bar keeps its last close."""
     market.load(["CLOSE", *(["LIMIT_UP", "LIMIT_DOWN"] if basis == "close" else BLOCKING_FIELDS)])
     closes = selection.matrix((market.field("CLOSE") * market.factor)[selection.rows])

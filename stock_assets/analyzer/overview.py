@@ -24,6 +24,8 @@ class MarketDay:
     summary: dict[str, Any]
     movers: dict[str, list[dict[str, Any]]]
     cautions: list[str]
+    # Its row of `model_choice`, if that has one.
+    choice: dict[str, Any]
 
 
 def market_day(query: Query, day: date) -> MarketDay | None:
@@ -36,7 +38,8 @@ def market_day(query: Query, day: date) -> MarketDay | None:
     rows = {row["symbol"]: row for row in query(sql_text("analysis/movers"), named).to_pylist()}
     movers = {title: [rows[symbol] for symbol in symbols if symbol in rows] for title, symbols in lists.items()}
     cautions = [f"{summary[column]:,} {text}" for column, text in _CAUTIONS.items() if summary[column]]
-    return MarketDay(summary, {title: each for title, each in movers.items() if each}, cautions)
+    chosen = query("SELECT regime, factor, reason FROM model_choice WHERE trade_date = $day", {"day": day}).to_pylist()
+    return MarketDay(summary, {title: each for title, each in movers.items() if each}, cautions, next(iter(chosen), {}))
 
 
 def market_overview(query: Query, day: date) -> str | None:
@@ -54,6 +57,8 @@ def market_overview(query: Query, day: date) -> str | None:
         ),
         *found.cautions,
     ]
+    if found.choice:
+        sections.append(markdown.table(["Regime", "Chosen factor", "Why"], [list(found.choice.values())]))
     for title, movers in found.movers.items():
         rows = [
             [row["symbol"], row["name"], f"{row['close']:.2f}", _percent(row["return_pct"]), _money(row["amount"])]

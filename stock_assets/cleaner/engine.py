@@ -1,5 +1,6 @@
 """The rule engine: splits raw rows into kept and rejected, and tallies each day."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,6 +18,7 @@ from stock_assets.cleaner.quarantine import quarantined
 from stock_assets.cleaner.reference_price import with_pre_close
 from stock_assets.datasets.batches import DayTally, Layout, LayoutFor, Piece, Tallies
 from stock_assets.datasets.batches.columns import count_days, day_numbers, where
+from stock_assets.datasets.batches.experience import Experience
 from stock_assets.datasets.declaration import Dataset, Rule
 
 
@@ -32,6 +34,9 @@ class Cleaner:
     # Replaces each piece's source, to label synthetic rows.
     source_label: str | None = None
     tallies: Tallies = field(default_factory=dict)
+    # By source: its rows, and those of them that count against their day.
+    sent: Counter[str] = field(default_factory=Counter)
+    faulty: Counter[str] = field(default_factory=Counter)
 
     def clean(self, pieces: Sequence[Piece]) -> tuple[pa.Table, pa.Table | None]:
         """The kept rows in key order, and the rows for quarantine."""
@@ -62,6 +67,7 @@ class Cleaner:
         warnings = {name: rows & ~rejected for name, rows in fired.items() if name not in reasons}
         self._tally(table, rejected, faulty, reasons | warnings)
 
+        self._tally_sources(pieces, origins[faulty])
         kept = where(table.select(self.dataset.names), ~rejected)
         if not reasons:
             return kept, None
@@ -83,6 +89,19 @@ class Cleaner:
                 continue
             table = table.set_column(table.column_names.index(column.name), column.name, values)
         return table
+
+    def _tally_sources(self, pieces: Sequence[Piece], faulty: np.ndarray) -> None:
+        sizes = [piece.table.num_rows for piece in pieces]
+        faults = np.bincount(np.searchsorted(np.cumsum(sizes), faulty, "right"), minlength=len(pieces))
+        for piece, rows, bad in zip(pieces, sizes, faults.tolist(), strict=True):
+            self.sent[piece.source] += rows
+            self.faulty[piece.source] += bad
+
+    def experience(self, kind: str, noted_at: str) -> list[Experience]:
+        name = self.dataset.name
+        return [
+            Experience(source, name, kind, noted_at, rows, self.faulty[source]) for source, rows in self.sent.items()
+        ]
 
     def _tally(self, table: pa.Table, rejected: np.ndarray, faulty: np.ndarray, fired: dict[str, np.ndarray]) -> None:
         days = day_numbers(table["_day"])

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from stock_assets.cli import caring, mending, pipeline, reading, serving, studying, tracing, watching
+from stock_assets.cli import caring, mending, pipeline, reading, serving, studying, talking, tracing, watching
 from stock_assets.cli.options import remember_home
 from stock_assets.errors import StockAssetsError
 
@@ -34,7 +34,7 @@ def commands() -> None:
     """A local data platform for China A shares. Start with `stock-assets demo`."""
 
 
-for _module in (pipeline, reading, serving, studying, watching, caring, tracing, mending):
+for _module in (pipeline, reading, serving, studying, watching, caring, tracing, mending, talking):
     for _command in _module.COMMANDS:
         commands.add_command(_command)
 

@@ -1,17 +1,16 @@
 """Printing rows as a table, CSV or JSON."""
 
 import csv
-import json
-import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from itertools import chain
 from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from stock_assets.jsontext import to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -75,20 +74,6 @@ def _print_json(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         sys.stdout.write(f"{opening}\n{to_json(dict(zip(keys, row, strict=True)))}")
         opening = ","
     sys.stdout.write("[]\n" if opening == "[" else "\n]\n")
-
-
-def to_json(value: object) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False, default=str)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, Decimal | float):
-        return float(value) if math.isfinite(value) else None
-    return value
 
 
 def _print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

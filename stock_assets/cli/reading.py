@@ -5,7 +5,8 @@ from dataclasses import asdict, astuple
 import click
 
 from stock_assets.cli.options import Day, as_of_option, chosen_home, output_format, remember_home
-from stock_assets.cli.output import print_cursor, print_rows, printable, say, to_json
+from stock_assets.cli.output import print_cursor, print_rows, printable, say
+from stock_assets.jsontext import to_json
 
 
 def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: str | None = None) -> None:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from stock_assets.cli.options import Day, as_of_option, output_format, remember_home, table_option
-from stock_assets.cli.output import print_arrow, print_cursor, print_rows, print_summary, say, to_json
+from stock_assets.cli.output import print_arrow, print_cursor, print_rows, print_summary, say
 from stock_assets.cli.pipeline import working
 from stock_assets.errors import StockAssetsError
+from stock_assets.jsontext import to_json
 
 if TYPE_CHECKING:
     from stock_assets.storage.results import Saved

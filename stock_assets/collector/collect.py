@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.buffer import PieceBuffer
-from stock_assets.collector.coverage import Roll, benchmark_days
+from stock_assets.collector.coverage import Listing, Roll, benchmark_days
 from stock_assets.collector.snapshots import idle_rows_are_believable, is_snapshot, sort_out
 from stock_assets.collector.source import WHOLE_MARKET, Ask, FetchError, NotThere, Offer
 from stock_assets.collector.web.answers import Answers
@@ -73,6 +73,12 @@ class Collection:
                     buffer.add(offer.layout, table)
                 roll.end_of_source(offer.source)
         buffer.flush()
+
+    def sample(self, symbols: Sequence[str], days: Sequence[date], offers: Sequence[Offer]) -> list[Piece]:
+        """What some feeds give for a few securities, apart from this collection."""
+        pieces: list[Piece] = []
+        replace(self, roll=Roll(days, dict.fromkeys(symbols, Listing()), self.roll.limits)).run(offers, pieces.append)
+        return pieces
 
     def _ask(self, symbols: np.ndarray, wanted: np.ndarray) -> Ask:
         days = np.flatnonzero(wanted.any(axis=0))

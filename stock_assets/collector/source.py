@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from stock_assets.collector.traffic import Traffic
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches import Layout
 from stock_assets.datasets.batches.columns import map_distinct, where
@@ -84,6 +85,7 @@ class Source:
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         """`entry` is the source's own part of config.json, and `hosts` the folder where runs share their limits."""
+        self.traffic = Traffic()
 
     @classmethod
     def works_without_setup(cls) -> bool:

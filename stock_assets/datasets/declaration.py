@@ -90,6 +90,8 @@ class Dataset:
     is_imported: bool = False
     # Its rows may have further columns, which the settings name.
     is_open_ended: bool = False
+    # The keys of config.json on which an analysis's rows depend.
+    settings: tuple[str, ...] = ()
     # Raised when an analysis's formula changes, so that its stored results become stale.
     revision: int = 1
     # A view's SQL, over its inputs.

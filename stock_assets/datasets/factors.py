@@ -45,4 +45,5 @@ DATASET = Dataset(
     lookback=ALL_HISTORY,
     facts=sql_text("analysis/factors_facts"),
     is_open_ended=True,
+    settings=("benchmark", "factors", "alpha158"),
 )

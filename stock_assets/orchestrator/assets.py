@@ -10,7 +10,7 @@ from stock_assets.datasets import collected, dataset_named, in_layer, stored_beh
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.checks import check_specs, results_over
-from stock_assets.orchestrator.instance import priority_of
+from stock_assets.orchestrator.instance import PRIORITY_TAG, priority_of
 from stock_assets.orchestrator.metadata import column_docs, day_metadata
 from stock_assets.orchestrator.partitions import asset_key, days_of_backfill, days_of_run
 from stock_assets.orchestrator.platform import Platform
@@ -105,6 +105,10 @@ class AssetBuilder:
             options["description"] += (
                 f" It also reads {', '.join(each.name for each in consulted)}, where they have rows."
             )
+
+        if dataset.name == "daily_summary":
+            # Its overview shows the day's choice of model, so it goes last. It does not wait for that to succeed.
+            options["op_tags"] = {PRIORITY_TAG: "-1"}
 
         @dg.asset(**options, deps=list(map(asset_key, linked)))
         def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:

@@ -11,6 +11,7 @@ from stock_assets.orchestrator.partitions import trading_days
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.research import research_definitions
 from stock_assets.orchestrator.resources import HomeResource, StoreIOManager
+from stock_assets.orchestrator.scorecard import scorecard_asset
 from stock_assets.orchestrator.sensors import (
     daily_jobs,
     daily_sensor,
@@ -32,7 +33,7 @@ def build_definitions(home: Home) -> dg.Definitions:
     resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=config))
     jobs = daily_jobs()
     pipeline = dg.Definitions(
-        assets=[*AssetBuilder(platform, trading_days(platform)).all_assets(), impact_asset],
+        assets=[*AssetBuilder(platform, trading_days(platform)).all_assets(), impact_asset, scorecard_asset],
         jobs=[*jobs, refresh_analyses, trace_impact],
         sensors=[daily_sensor(resource, jobs), refresh_sensor(resource), status_sensor(resource)],
         resources={

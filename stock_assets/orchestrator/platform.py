@@ -19,7 +19,9 @@ from stock_assets.storage.engines.json import read_config, write_config
 from stock_assets.storage.store import Store
 
 if TYPE_CHECKING:
+    from stock_assets.collector.lessons import Lessons
     from stock_assets.collector.source import Source
+    from stock_assets.datasets.batches.experience import Experience
 
 YEARS_OF_PARTITIONS = 3
 
@@ -83,7 +85,24 @@ class Platform:
     def sources(self) -> "list[Source]":
         from stock_assets.collector.sources import configured_sources
 
-        return configured_sources(self.settings.sources, self.home.path / "hosts")
+        sources = configured_sources(self.settings.sources, self.home.path / "hosts")
+        for source in (each for each in sources if each.name in self.lessons.pace):
+            source.traffic.pace = self.lessons.pace[source.name].value
+        return sources
+
+    @cached_property
+    def lessons(self) -> "Lessons":
+        from stock_assets.collector.lessons import learn
+        from stock_assets.storage.experience import recall
+
+        return learn(recall(self.store.catalog, self.clock()) if self.settings.learning else (), self.settings.gate)
+
+    def note_experience(self, entries: "list[Experience]") -> None:
+        from stock_assets.storage.experience import note
+
+        if entries:
+            note(self.store.catalog, self.clock(), entries)
+            self.__dict__.pop("lessons", None)
 
     def rules(self, dataset: Dataset) -> list[Rule]:
         from stock_assets.cleaner.rules import rules_for
@@ -101,7 +120,11 @@ class Platform:
             from stock_assets.orchestrator.notifying import channels
 
             channels(self)
-        if self.settings.factors or any(self.settings.studies.values()):
+        if (
+            self.settings.factors
+            or "model_choice" in self.settings.model_fields_set
+            or any(self.settings.studies.values())
+        ):
             from stock_assets.analyzer.configured import check_formulas
 
             check_formulas(self.settings)

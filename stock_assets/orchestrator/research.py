@@ -132,7 +132,7 @@ def _rerun_sensor(home: HomeResource, job: Any) -> dg.SensorDefinition:
         studies = [study for named in settings.studies.values() for study in named.values()]
         tables = {table for study in studies for table in tables_of(study, settings)}
         changed = max((catalog.changed_at(table, staleness.version) for table in tables), default=0)
-        state = f"{changed}:{settings.factors_digest}:{staleness.platform.rulebook}:{studies}"
+        state = f"{changed}:{settings.analysis_digest}:{studies}"
         if context.cursor == state or not catalog.changed_at("reference_prices", staleness.version):
             return dg.SkipReason("Nothing has changed.")
         if is_writing(context.instance) or any(staleness.days(d) for d in in_layer("analysis") if d.name in tables):

@@ -16,6 +16,7 @@ from stock_assets.orchestrator.instance import PRIORITY_TAG
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.reporting import catch_up, unreported
 from stock_assets.orchestrator.resources import HomeResource
+from stock_assets.orchestrator.scorecard import report_scorecard
 from stock_assets.orchestrator.steps.analysing import refresh
 from stock_assets.orchestrator.steps.attempts import take_attempt
 from stock_assets.orchestrator.steps.bulk import haste
@@ -118,7 +119,7 @@ def refresh_sensor(home: HomeResource) -> dg.SensorDefinition:
     def refresh_when_stale(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Limits, names and corporate actions come later than the bars, and change what was computed from them."""
         staleness = Staleness.now(home.platform())
-        state = f"{staleness.version}:{staleness.platform.rulebook}:{staleness.platform.settings.factors_digest}"
+        state = f"{staleness.version}:{staleness.platform.settings.analysis_digest}"
         if context.cursor == state:
             return dg.SkipReason("Nothing has changed.")
         if is_writing(context.instance):
@@ -144,6 +145,7 @@ def status_sensor(home: HomeResource) -> dg.SensorDefinition:
         if reported == newest:
             return dg.SkipReason("Up to date.")
         with home.work() as work:
+            report_scorecard(context.instance, work)
             left = catch_up(
                 context.instance, work, unreported(context.instance, work.platform, reported), REPORTING_SECONDS
             )

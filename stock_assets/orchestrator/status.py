@@ -10,6 +10,7 @@ from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator.health import Agent, agents, freshness, next_run
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.remarks import remarks
+from stock_assets.orchestrator.steps.learning import explanations
 from stock_assets.orchestrator.steps.staleness import Staleness
 
 CALENDAR_WARNING_DAYS = 30
@@ -67,7 +68,7 @@ def status_of(platform: Platform) -> Status:
     for name, each in fresh.items():
         found[name].behind = len(each.lacking)
     late, obstacles = [name for name, each in fresh.items() if each.is_late], _obstacles(platform, day, found)
-    notes += _calendar_notes(platform)
+    notes += [*explanations(platform), *_calendar_notes(platform)]
     return Status(day, catalog.version(), obstacles, shown, notes, agents(platform), next_run(platform), late)
 
 

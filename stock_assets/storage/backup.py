@@ -24,7 +24,17 @@ from stock_assets.storage.versions import return_to
 
 MARKER = "BACKUP.txt"
 Progress = Callable[[int, int], None]
-_HISTORY = ("versions", "parts", "verdicts", "cleaning_reports", "results", "messages", "pins", "prunings")
+_HISTORY = (
+    "versions",
+    "parts",
+    "verdicts",
+    "cleaning_reports",
+    "results",
+    "messages",
+    "pins",
+    "prunings",
+    "experience",
+)
 
 
 def _copy_file(source: Path, target: Path) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from stock_assets.bundled import sql_text
 from stock_assets.datasets.declaration import Column
 
 
@@ -90,6 +91,24 @@ LEDGER_TABLES = {
                 *_WHO,
             ),
             "messages",
+        ),
+        LedgerTable(
+            "source_scorecard",
+            "How each source has served each dataset in the last 30 days of collection. It is not versioned.",
+            (
+                Column("source", "VARCHAR", "The source"),
+                Column("dataset", "VARCHAR", "The dataset"),
+                Column("rows", "BIGINT", "Rows that it sent"),
+                Column("rejected", "BIGINT", "Those that the rules rejected as bad data"),
+                Column("compared", "BIGINT", "Bars that were compared with another source's"),
+                Column("disagreed", "BIGINT", "Those that differed. Either source may be wrong"),
+                Column("late_days", "BIGINT", "Days on which it was asked first, and did not have the day yet"),
+                Column("requests", "BIGINT", "Requests, with retries"),
+                Column("failed", "BIGINT", "Those that failed"),
+                Column("blocks", "BIGINT", "The failures that look like throttling"),
+                Column("last_noted", "TIMESTAMP", "When, in Shanghai time"),
+            ),
+            f"({sql_text('views/source_scorecard')}) AS scores",
         ),
         LedgerTable(
             "pins",

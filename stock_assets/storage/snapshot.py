@@ -90,11 +90,14 @@ class Snapshot:
 
     def query(self, query: str, parameters: Any = None) -> DuckDBPyConnection:
         """Runs a user's query, which must be one statement that only reads."""
+        self.prepare(query)
+        return self.duck.execute(query, parameters)
+
+    def prepare(self, query: str) -> None:
         if len(query) > MAX_QUERY_CHARACTERS:
             raise StockAssetsError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
         self._require_read_only(query)
         self._open_tables(query, live=not self.is_pinned)
-        return self.duck.execute(query, parameters)
 
     def _require_read_only(self, query: str) -> None:
         statements = self.duck.extract_statements(query)

@@ -3,7 +3,11 @@ import pytest
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.history import feed, history
 
-SETTINGS = {"alpha158": True, "factors": {"mine": "MA(RANK(EMA(C, 5) / C), 3) + NEUTRALIZE(ZSCORE(ep), size)"}}
+SETTINGS = {
+    "model_choice": {"min_days": 20},
+    "alpha158": True,
+    "factors": {"mine": "MA(RANK(EMA(C, 5) / C), 3) + NEUTRALIZE(ZSCORE(ep), size)"},
+}
 
 
 @pytest.fixture(scope="session")

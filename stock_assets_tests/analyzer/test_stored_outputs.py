@@ -24,7 +24,7 @@ def test_every_factor_has_values_where_its_inputs_are_stored(year):
 
 
 def test_day_by_day_equals_a_rebuild(bench, year):
-    bench.configure(**{key: year.config[key] for key in ("alpha158", "factors")})
+    bench.configure(**{key: year.config[key] for key in ("alpha158", "factors", "model_choice")})
     tables = history()
     feed(bench, tables, last=DAYS[-5])
     for before, day in zip(DAYS[-5:], DAYS[-4:], strict=False):
@@ -33,7 +33,7 @@ def test_day_by_day_equals_a_rebuild(bench, year):
 
 
 def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
-    bench.configure(**{key: year.config[key] for key in ("alpha158", "factors")})
+    bench.configure(**{key: year.config[key] for key in ("alpha158", "factors", "model_choice")})
     day, ours, other = DAYS[-40], history(), history(seed=1)
     feed(bench, ours, last=day)
     prices = ["open", "high", "low", "close", "pre_close", "amount"]
@@ -43,17 +43,25 @@ def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
     other["dividend"]["stk_div"] = 1
     feed(bench, other, first=DAYS[-39])
     # It is all computed again, now with the later rows in the store.
-    bench.configure(factors=year.config["factors"] | {"spare": "C"})
+    bench.configure(factors=year.config["factors"] | {"spare": "C"}, model_choice={})
     bench.refresh()
     bench.configure(factors=year.config["factors"])
-    assert bench.refresh()["factors"] == len(DAYS)
+    bench.configure(model_choice=year.config["model_choice"])
+    with bench.platform.store.catalog.writing() as connection:
+        connection.execute("DELETE FROM verdicts WHERE dataset = 'market_regime'")
+    computed = bench.refresh()
+    assert computed["factors"] == computed["market_regime"] == computed["model_choice"] == len(DAYS)
     assert outputs(bench, day) == outputs(year, day) and outputs(bench) != outputs(year)
 
     for home in (bench, year):
         stored = home.connect().sql(f"FROM technical WHERE trade_date <= '{day}' ORDER BY ALL")
         whole = home.connect().compute(["macd_hist", "kdj_j"]).query("trade_date <= @stored.trade_date.max()")
         assert np.allclose(whole[["macd_hist", "kdj_j"]], stored[["macd_hist", "kdj_j"]], 0, 1e-6, equal_nan=True)
-    for options in ({"rank": "mine", "top": 5}, {"entry": "C > ma20", "exit": "C < ma20"}):
+    for options in (
+        {"rank": "mine", "top": 5},
+        {"rank": "MODEL_CHOICE", "top": 5},
+        {"entry": "C > ma20", "exit": "C < ma20"},
+    ):
         a, b = (home.connect().backtest(**options)["equity"].set_index("trade_date") for home in (bench, year))
         assert a[: str(day)].equals(b[: str(day)]) and not a.equals(b)
 

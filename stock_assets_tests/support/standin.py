@@ -13,6 +13,7 @@ class Request:
     query: dict
     headers: object
     at: float
+    body: bytes = b""
 
 
 @dataclass
@@ -67,7 +68,8 @@ def _handler(stand_in):
         def do_GET(self):
             url = urlsplit(self.path)
             query = dict(parse_qsl(url.query, keep_blank_values=True))
-            reply = stand_in.answer(Request(unquote(url.path), query, self.headers, time.perf_counter()))
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            reply = stand_in.answer(Request(unquote(url.path), query, self.headers, time.perf_counter(), body))
             self.close_connection = reply.cut_at is not None
             if reply.cut_at != -1:
                 self.send_response(reply.status)
@@ -75,6 +77,8 @@ def _handler(stand_in):
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(reply.body[: reply.cut_at])
+
+        do_POST = do_GET
 
         def log_message(self, *_):
             pass

@@ -7,7 +7,7 @@ from stock_assets.analyzer.formula.terms import FACTOR
 from stock_assets.datasets.finance import FIGURES, FLOWS
 from stock_assets.datasets.flows import FLOW_COLUMNS
 
-Origin = Literal["bars", "steps", "limits", "flows", "reports", "shares", "industry", "index", "board"]
+Origin = Literal["bars", "steps", "limits", "flows", "reports", "shares", "industry", "index", "board", "choice"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ TABLES: dict[Origin, tuple[str, ...]] = {
     "shares": ("finance", "realtime"),
     "industry": ("stock_history",),
     "index": ("index_kline",),
+    "choice": ("model_choice",),
 }
 BOARD_FIELDS = {
     "IS_MAIN_BOARD": ("sh_main", "sz_main"),
@@ -58,6 +59,7 @@ FIELDS = {
         for name, boards in BOARD_FIELDS.items()
     },
     "INDUSTRY": Field("industry", "The industry known on the day. It is only for `NEUTRALIZE`"),
+    "MODEL_CHOICE": Field("choice", "The factor that `model_choice` has for the day, with its sign"),
     "INDEX_CLOSE": Field("index", "The close of the index that the setting `benchmark` names"),
     **{f"FLOW_{c.name.upper()}": Field("flows", f"`zjlrqs.{c.name}`") for c in FLOW_COLUMNS},
     **{c.name.upper(): Field("reports", f"`finance_pit.{c.name}`", int(c.name in PER_SHARE)) for c in FIGURES},

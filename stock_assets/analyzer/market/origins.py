@@ -93,6 +93,18 @@ def _board(market: Market, names: list[str]) -> Columns:
     return {name: np.isin(market.boards, numbers[name]).astype(float)[market.panel.stock] for name in names}
 
 
+def signed_column(candidate: str) -> str:
+    """SQL for a candidate of `model_choice`, whose form the settings have checked."""
+    return "-" * candidate.startswith("-") + f'"{candidate.removeprefix("-")}"'
+
+
+def _chosen(market: Market, names: list[str]) -> Columns:
+    chosen = market.query("SELECT DISTINCT factor FROM model_choice WHERE factor IS NOT NULL", {})["factor"].to_pylist()
+    cases = " ".join(f"WHEN '{name}' THEN {signed_column(name)}" for name in chosen) or "WHEN '' THEN NULL::DOUBLE"
+    rows = "factors JOIN (SELECT trade_date, factor AS _chosen FROM model_choice) USING (trade_date)"
+    return market.aligned(f'SELECT symbol, trade_date, CASE _chosen {cases} END AS "MODEL_CHOICE" FROM {rows}')
+
+
 LOADERS: dict[Origin, Callable[[Market, list[str]], Columns]] = {
     "bars": _by_day("kline"),
     "steps": _steps,
@@ -103,4 +115,5 @@ LOADERS: dict[Origin, Callable[[Market, list[str]], Columns]] = {
     "industry": _industry,
     "index": lambda market, names: {"INDEX_CLOSE": index_closes(market, market.benchmark)[market.panel.day]},
     "board": _board,
+    "choice": _chosen,
 }

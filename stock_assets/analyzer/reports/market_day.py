@@ -61,4 +61,8 @@ def overview_page(query: Query, version: int, day: date) -> Page:
     amount = found.summary["amount"]
     headlines = {name: found.summary[name] for name in _HEADLINES} | {"amount, CNY bn": amount and amount / 1e9}
     tables = {title: pa.Table.from_pylist(rows) for title, rows in found.movers.items()}
-    return Page(f"A shares on {day}", version, headlines, figures, tables, found.cautions)
+    if found.choice:
+        headlines |= {"regime": found.choice["regime"], "chosen factor": found.choice["factor"]}
+    return Page(
+        f"A shares on {day}", version, headlines, figures, tables, found.cautions, note=found.choice.get("reason", "")
+    )

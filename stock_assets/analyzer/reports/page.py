@@ -25,6 +25,8 @@ class Page:
     tables: dict[str, pa.Table] = field(default_factory=dict)
     cautions: Sequence[str] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    # It stands under the headlines.
+    note: str = ""
 
     def html(self, is_synthetic: bool, is_served: bool = False) -> str:
         """A page that is served also has a box for asking for another."""

@@ -23,6 +23,7 @@ USER_AGENT = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Safari/537.36"
 )
 BRIEF_SECONDS = 6
+_THROTTLING = (403, 429, 456, 503)
 
 # httpx logs each URL, and ig50's hold the licence key.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -55,10 +56,14 @@ class WebSettings(Section):
 class Unanswered(FetchError):
     """No reply came, or one that is not data at all."""
 
+    def __init__(self, message: str, may_be_throttling: bool = True) -> None:
+        super().__init__(message)
+        self.may_be_throttling = may_be_throttling
+
 
 class _Refusal(Unanswered):
     def __init__(self, reply: httpx.Response) -> None:
-        super().__init__(f"it answered HTTP {reply.status_code}")
+        super().__init__(f"it answered HTTP {reply.status_code}", reply.status_code in _THROTTLING)
         self.retry_after = _seconds(reply.headers.get("Retry-After", ""))
 
 
@@ -81,6 +86,7 @@ class WebSource(Source):
     is_remote = True
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
+        super().__init__(entry, hosts)
         self.settings: Any = validated(self.settings_model, entry, "sources", self.name)
         if unknown := set(self.settings.urls) - set(self.base_urls):
             known = ", ".join(self.base_urls)
@@ -114,19 +120,22 @@ class WebSource(Source):
                 raise Blocked("the budget of requests is spent")
             self.allowance -= 1
             try:
-                with host.turn(settings.rate or rate or self.default_rate):
+                with host.turn((settings.rate or rate or self.default_rate) * self.traffic.pace):
                     body = self._download(url, query)
                 parsed = _parsed(parse, body)
             except Blocked:
                 raise
             except NotThere:
                 host.succeeded()
+                self.traffic.count()
                 raise
             except FetchError as error:
+                self.traffic.count(True, isinstance(error, Unanswered) and error.may_be_throttling)
                 if (retry_after := getattr(error, "retry_after", 0)) or not self.is_probed:
                     host.failed(retry_after)
                 raise
             host.succeeded()
+            self.traffic.count()
             return parsed
 
         return Retrying(
@@ -171,9 +180,9 @@ class WebSource(Source):
                         raise httpx.ReadTimeout("")
         # httpx's own messages can quote the URL.
         except httpx.TimeoutException:
-            raise Unanswered(f"it did not answer within {timeout:g} seconds") from None
+            raise Unanswered(f"it did not answer within {timeout:g} seconds", False) from None
         except (httpx.ConnectError, httpx.ProxyError):
-            raise Unanswered("it cannot be reached") from None
+            raise Unanswered("it cannot be reached", False) from None
         except httpx.HTTPError:
             raise Unanswered("the connection closed before the reply was complete") from None
         return bytes(body)

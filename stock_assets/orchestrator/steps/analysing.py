@@ -161,7 +161,7 @@ def refresh_one(work: Work, dataset: Dataset, staleness: Staleness | None = None
     for own, stocks in narrowed(work, dataset, days, staleness):
         spans, symbols = dataset.by_span(own), None if stocks is None else sorted(stocks)
         whole = cache(partial(market_at, work, staleness.version, max(own, default=date.min), symbols))
-        scope = Scope(symbols, whole) if symbols is not None or len(spans) > 2 else EVERY_STOCK
+        scope = Scope(symbols, whole) if dataset.formulas and (symbols is not None or len(spans) > 2) else EVERY_STOCK
         for span in spans:
             work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
             work.commit(analyse_days(work, dataset, span, staleness, scope))

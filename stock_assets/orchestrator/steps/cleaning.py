@@ -54,7 +54,8 @@ def clean_stored(work: Work, dataset: Dataset, days: Sequence[date], version: in
     spans = (raw_pieces(store, dataset, span, version) for span in raw.by_span(wanted))
     # A collected piece holds all of a stock's rows, so the large datasets are cleaned one piece at a time.
     chunks = map(list, spans) if dataset.span == "year" else ([piece] for pieces in spans for piece in pieces)
-    batch = clean_pieces(work, dataset, chunks, coverage, waiver)
+    collected_at = max((delivered[day].decided_at for day in coverage), default="")
+    batch = clean_pieces(work, dataset, chunks, coverage, waiver, collected_at)
     earlier = store.catalog.verdicts(dataset.name, days[0], days[-1])
     for day, verdict in absent.items():
         # A source that no longer has a day takes nothing away from what was decided about it.
@@ -84,7 +85,12 @@ def cleaner_for(platform: Platform, dataset: Dataset, work: Work | None = None) 
 
 
 def clean_pieces(
-    work: Work, dataset: Dataset, chunks: Iterable[list[Piece]], coverage: Mapping[date, Coverage], waiver: str = ""
+    work: Work,
+    dataset: Dataset,
+    chunks: Iterable[list[Piece]],
+    coverage: Mapping[date, Coverage],
+    waiver: str = "",
+    collected_at: str = "",
 ) -> Batch:
     cleaner, calendar = cleaner_for(work.platform, dataset, work), work.platform.calendar
     rules, label = list(cleaner.rules), cleaner.source_label
@@ -101,6 +107,7 @@ def clean_pieces(
         kept.add(overrides.unaffected(rows))
         if quarantined is not None:
             rejected.add(overrides.unsettled(quarantined))
+    work.platform.note_experience(cleaner.experience("cleaned", collected_at) if collected_at else [])
     if own := overrides.rows_on(cleaner.tallies):
         kept.add(own)
 

@@ -15,6 +15,7 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY, describe_days
 from stock_assets.orchestrator.steps.crosschecking import CrossCheck
 from stock_assets.orchestrator.steps.history import is_history_reachable, last_collected
+from stock_assets.orchestrator.steps.learning import Observer
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.draft import Draft
@@ -90,7 +91,7 @@ def _collect(work: Work, supply: Supply, days: list[date], since: date | None, d
         work.progress,
         None if dataset.is_by_day else min(since or date.max, _records_since(supply)),
     )
-    check = CrossCheck(work, collection)
+    check, observer = CrossCheck(work, collection), Observer(work, supply)
 
     def keep(piece: Piece) -> None:
         draft.add(piece.table, piece.layout)
@@ -102,7 +103,8 @@ def _collect(work: Work, supply: Supply, days: list[date], since: date | None, d
     for series in collection.index_series:
         platform.observe_days(platform.calendar.evidence(series))
     coverage, rows = collection.roll.coverage(dataset.is_dense), draft.rows_by_day
-    check.add_findings(supply.offers, coverage)
+    check.add_findings([offer for offer in supply.offers if offer.source.name not in supply.demoted], coverage)
+    observer.note(collection, draft, coverage, check.parties)
     return [_verdict(supply, collection.roll, day, rows[day], coverage[day]) for day in days]
 
 

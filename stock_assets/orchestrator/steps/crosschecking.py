@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 
 import pyarrow as pa
@@ -11,7 +10,6 @@ import pyarrow.compute as pc
 
 from stock_assets.bundled import sql_text
 from stock_assets.collector.collect import Collection
-from stock_assets.collector.coverage import Listing, Roll
 from stock_assets.collector.source import Offer
 from stock_assets.datasets.batches import Coverage, Piece
 from stock_assets.datasets.batches.columns import where
@@ -31,6 +29,8 @@ class CrossCheck:
         chooser = random.Random(str(work.horizon[1] if work.horizon else roll.days[-1]))
         self.sample = chooser.sample(candidates, min(wanted, len(candidates)))
         self._first: list[Piece] = []
+        # The sources that were compared.
+        self.parties: set[str] = set()
 
     def note(self, piece: Piece) -> None:
         if self.sample:
@@ -44,11 +44,9 @@ class CrossCheck:
         others = [offer for offer in offers if served and offer.source.name != served.most_common(1)[0][0]]
         if not others:
             return
-        second: list[Piece] = []
-        roll = Roll(self.collection.roll.days, dict.fromkeys(self.sample, Listing()), self.collection.roll.limits)
-        replace(self.collection, roll=roll).run(others, second.append)
-        if not second:
+        if not (second := self.collection.sample(self.sample, self.collection.roll.days, others)):
             return
+        self.parties = {piece.source for piece in (*self._first, *second)}
         cleaner, duck = cleaner_for(self.work.platform, self.collection.dataset), self.work.duck
         duck.register("first_source", cleaner.clean(self._first)[0])
         duck.register("second_source", cleaner.clean(second)[0])

@@ -37,6 +37,12 @@ class TooLarge(StockAssetsError):
 
 
 def impact(work: Work, wanted: int | str, tolerance: float = TOLERANCE) -> results.Saved:
+    return results.save(work.platform.store, *find_impact(work, wanted, tolerance), work.by)
+
+
+def find_impact(
+    work: Work, wanted: int | str, tolerance: float = TOLERANCE
+) -> tuple[results.Saved, dict[str, pa.Table]]:
     store, work.pulse.agent = work.platform.store, "analyzer"
     if not 0 <= tolerance < 1:
         raise StockAssetsError("The tolerance is a fraction, from 0 to below 1.")
@@ -70,7 +76,7 @@ def impact(work: Work, wanted: int | str, tolerance: float = TOLERANCE) -> resul
     saved = results.Saved(
         "", "impact", f"version {version}", version, parameters, settings, summary, cautions, list(tables)
     )
-    return results.save(store, saved, tables, work.by)
+    return saved, tables
 
 
 def _described(work: Work, wanted: int | str) -> tuple[int, Dataset, date]:

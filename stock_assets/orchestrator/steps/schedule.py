@@ -62,7 +62,9 @@ def _day_due(supply: Supply) -> Due | str:
     is_overtaken = day < platform.last_finished_day and upcoming.date() == platform.last_finished_day
     is_done = supply.is_collected(day) and not _lacks_a_new_listing(supply, day)
     if is_done or is_overtaken or day < max(supply.oldest_day, platform.settings.history_start):
-        return Later.of("next at", upcoming)
+        return Later.of("next at", supply.first_try(platform.calendar.shift(day, 1)))
+    if platform.clock() < supply.first_try(day):
+        return Later.of("its source is often late, so it is first tried at", supply.first_try(day))
     tried = platform.store.catalog.verdicts(supply.dataset.raw.name, day, day).get(day)
     last_try = moment_of(tried.decided_at) if tried and moment_of(tried.decided_at) >= supply.ready_at(day) else None
     waiting = supply.offers[0].source.why_not_ready(name, day, platform.calendar.last_certain_before(day))

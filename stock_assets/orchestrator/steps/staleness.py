@@ -64,7 +64,7 @@ class Staleness:
         return [v for v in verdicts if v.is_usable and v.day not in stale and 0 < (v.read_version or 0) < self.version]
 
     def definition(self, dataset: Dataset) -> dict[str, object]:
-        settings = {"settings": self.platform.settings.factors_digest} if dataset.is_open_ended else {}
+        settings = {"settings": self.platform.settings.digest(*dataset.settings)} if dataset.settings else {}
         return {"revision": dataset.revision, **settings}
 
     def stamps(self, dataset: Dataset) -> Callable[[date], dict[str, object]]:

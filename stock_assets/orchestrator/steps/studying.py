@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from stock_assets.analyzer.configured import cautions_of, nodes_of
-from stock_assets.analyzer.formula.graph import ancestry
+from stock_assets.analyzer.formula.graph import ancestry, fields_of
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
 from stock_assets.analyzer.market import Market
 from stock_assets.analyzer.study import Desk, Findings
@@ -47,6 +47,11 @@ class Researcher:
         desk = Desk(market, settings.factors, platform.rulebook, platform.calendar)
         findings: Findings = importlib.import_module(f"stock_assets.analyzer.{study.kind}").run(desk, study, **extras)
         findings.cautions[:0] = cautions + cautions_of(study, settings)
+        if "MODEL_CHOICE" in fields_of(nodes) and version == platform.store.catalog.version():
+            stale = [day for day in Staleness(platform, version).days(dataset_named("model_choice")) if day <= last]
+            findings.cautions += [f"MODEL_CHOICE is stale on {len(stale):,} days. Run `stock-assets refresh`."] * bool(
+                stale
+            )
         if isinstance(study, Screen) and not study.date and findings.summary["day"] < platform.last_finished_day:
             newest, finished = findings.summary["day"], platform.last_finished_day
             findings.cautions.append(f"The newest bars are of {newest}. The last finished day is {finished}.")

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
+from stock_assets.collector.lessons import Lesson
 from stock_assets.collector.ranking import ranked_offers
 from stock_assets.collector.source import FetchError, Offer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.clock import CLOSING_BELL, DAY_FINISHED, at
 from stock_assets.market.symbols import kind_of
 from stock_assets.orchestrator.platform import Platform
+
+# Under the three hours after which a dataset is called late.
+LONGEST_DELAY = timedelta(minutes=150)
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,33 @@ class Supply:
     def is_whole_market(self) -> bool:
         return self.dataset.name in self.platform.settings.whole_market
 
+    @property
+    def fixed_order(self) -> list[str]:
+        orders = self.platform.settings.source_order
+        return orders.get(self.dataset.name, orders.get("default", []))
+
     @cached_property
     def all_offers(self) -> list[Offer]:
-        orders = self.platform.settings.source_order
-        return ranked_offers(
-            self.dataset, self.platform.sources, orders.get(self.dataset.name, orders.get("default", []))
-        )
+        demoted = self.platform.lessons.demoted(self.dataset.name)
+        return ranked_offers(self.dataset, self.platform.sources, self.fixed_order, demoted)
+
+    @cached_property
+    def demoted(self) -> list[str]:
+        """The sources that experience has put behind others."""
+        names = list(dict.fromkeys(offer.source.name for offer in self.offers))
+        last = self.platform.lessons.demoted(self.dataset.name) - set(self.fixed_order)
+        return [name for name in names[1:] if name in last]
+
+    @property
+    def lateness(self) -> Lesson | None:
+        """Of the first source, unless the user has set the time."""
+        is_set = self.dataset.name in self.platform.settings.ready_minutes_after_close
+        return None if is_set else self.platform.lessons.first_try.get((self.offers[0].source.name, self.dataset.name))
+
+    def first_try(self, day: date) -> datetime:
+        """Only the schedule waits for it. A command may try sooner."""
+        learned = at(day, CLOSING_BELL) + timedelta(minutes=self.lateness.value if self.lateness else 0)
+        return max(self.ready_at(day), min(learned, self.ready_at(day) + LONGEST_DELAY))
 
     @cached_property
     def offers(self) -> list[Offer]:

@@ -1,0 +1,48 @@
+"""What a tool gives back: rows, with their version, their units, and whether they are all."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from stock_assets.datasets import all_datasets
+from stock_assets.jsontext import to_json
+
+MAX_CHARACTERS = 100_000
+_MONEY = ("price", "value", "cash", "equity", "fees", "final_equity")
+
+
+@dataclass
+class Rows:
+    version: int
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+    # Text that names the tables from which the columns come.
+    about: str = ""
+    summary: dict[str, Any] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, version: int, table: Any, *rest: Any) -> "Rows":
+        rows = (list(row.values()) for batch in table.to_batches(1000) for row in batch.to_pylist())
+        return cls(version, table.column_names, rows, *rest)
+
+    def _units(self) -> dict[str, str]:
+        named = [all_datasets()[name] for name in all_datasets().keys() & re.findall(r"\w+", self.about.lower())]
+        units = {}
+        for name in (*self.columns, *self.summary):
+            own = {column.unit for dataset in named for column in dataset.columns if column.name == name} - {""}
+            units[name] = " or ".join(sorted(own)) or "%" * name.endswith("_pct") or "CNY" * (name in _MONEY)
+        return {name: unit for name, unit in units.items() if unit} | {"*": "Money is in CNY, and volume in shares."}
+
+    def answer(self, max_rows: int, is_synthetic: bool) -> dict[str, Any]:
+        rows, size, cut = list[Sequence[Any]](), 0, None
+        for row in islice(self.rows, max_rows + 1):
+            if len(rows) == max_rows or (size := size + len(to_json(row))) > MAX_CHARACTERS:
+                limit = f"{max_rows:,} rows" if len(rows) == max_rows else f"{MAX_CHARACTERS:,} characters"
+                cut = f"There are more rows than these {len(rows):,}. An answer has at most {limit}."
+                break
+            rows.append(row)
+        about = {"version": self.version, "synthetic": is_synthetic, "units": self._units(), "cut_short": cut}
+        return about | {"cautions": self.cautions, "summary": self.summary, "columns": self.columns, "rows": rows}
