@@ -3,20 +3,18 @@
 Both are made once, in the folder that `BENCHMARK_FOLDER` names, or else in `benchmarks/.work`.
 """
 
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-from harness import Cost, product, python, real_data
+from harness import FOLDER, Cost, product, python, real_data
 
 import stock_assets
 from stock_assets.analyzer.study import Desk
 from stock_assets.orchestrator.steps.analysing import market_at
 
-FOLDER = Path(os.environ.get("BENCHMARK_FOLDER") or Path(__file__).parent / ".work")
 EXCHANGE = FOLDER / "exchange"
 PEERS = {
     "qlib": ["pyqlib==0.9.7"],

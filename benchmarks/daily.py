@@ -6,8 +6,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-from arena import FOLDER
-from harness import compare, product, python, verdict
+from harness import FOLDER, compare, product, python, verdict
 
 from stock_assets.demo.market import synthetic_market
 from stock_assets.demo.tree import write_file

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+FOLDER = Path(os.environ.get("BENCHMARK_FOLDER") or Path(__file__).parent / ".work")
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -20,17 +22,21 @@ def real_data() -> Path:
     return Path(os.environ.get("STOCK_ASSETS_REAL_DATA") or sys.exit("Set STOCK_ASSETS_REAL_DATA to the real data."))
 
 
+# A process starts with its parent's peak, so a small one stands between.
+_TIMER = """import os, sys
+_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{used.ru_utime + used.ru_stime} {used.ru_maxrss}", end="")
+sys.exit(bool(status))"""
+
+
 def python(*arguments: object, interpreter: Path | str = sys.executable) -> Cost:
-    process = subprocess.Popen(
-        [interpreter, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    )
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    command = [sys.executable, "-S", "-c", _TIMER, interpreter, *map(str, arguments)]
+    process = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    if process.returncode:
         sys.exit(f"This failed: python {' '.join(map(str, arguments))}")
-    return Cost(
-        usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output
-    )
+    output, _, used = process.stdout.rpartition("\n")
+    cpu, peak = map(float, used.split())
+    return Cost(cpu, peak / (2**20 if sys.platform == "darwin" else 2**10), output)
 
 
 def product(home: Path, *arguments: object) -> Cost:

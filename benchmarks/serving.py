@@ -18,8 +18,7 @@ from statistics import median
 import dagster as dg
 import httpx
 import psutil
-from arena import FOLDER
-from harness import verdict
+from harness import FOLDER, verdict
 from playwright.sync_api import expect, sync_playwright
 
 from stock_assets.datasets import collected
@@ -55,7 +54,7 @@ def build(home):
     config = {"sources": {"ig50": {"root": str(root), "index_volume_unit": 1}}, "indices": [INDEX], "watchlist": [FUND]}
     write_file(home.config, json.dumps(config))
     platform = Platform(home)
-    with platform.store.connect() as duck, open_instance(home) as instance:
+    with platform.store.connect() as duck, open_instance(platform) as instance:
         work = Work(platform, duck)
         run_days(work, plan_run(platform, days[0], None, ["kline", "index_kline"]))
         run_days(work, plan_run(platform, days[-1] - timedelta(days=3), None))
@@ -127,7 +126,7 @@ if __name__ == "__main__":
     with (
         served("stock_assets", "up", "--home", full.path) as (ours, url),
         served("dagster", "dev", "-f", "one.py", **plainly) as (theirs, _),
-        open_instance(full) as instance,
+        open_instance(Platform(full)) as instance,
         ThreadPoolExecutor() as pool,
     ):
         time.sleep(70)

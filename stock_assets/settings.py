@@ -1,11 +1,12 @@
 """The keys of `config.json`."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from hashlib import sha256
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, HttpUrl, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
 
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.sections import Section, symbol_of, symbols_of
@@ -69,6 +70,23 @@ class RulebookChange(Section):
 class RedisSettings(Section):
     # It can hold a password.
     url: SecretStr | None = None
+
+
+class PostgresSettings(Section):
+    url: SecretStr | None = None
+
+
+class WorkerSettings(Section):
+    broker_url: SecretStr | None = None
+    # At once, on all the workers together.
+    runs: int = Field(default=4, ge=1, le=256)
+
+    @field_validator("broker_url")
+    @classmethod
+    def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.fullmatch(r"rediss?://([^@/]*@)?[^@/]+(/\d*)?(\?[^@]*)?", url.get_secret_value()):
+            raise ValueError("it must look like redis://:password@host:6379/0")
+        return url
 
 
 class LiveSettings(Section):
@@ -142,6 +160,9 @@ class Settings(Section):
     cross_check_stocks: int = Field(default=10, ge=0)
     recheck: RecheckSettings = RecheckSettings()
     redis: RedisSettings = RedisSettings()
+    postgres: PostgresSettings = PostgresSettings()
+    workers: WorkerSettings = WorkerSettings()
+    memory_mb: int = Field(default=2000, ge=1000)
     live: LiveSettings = LiveSettings()
     calendar: CalendarSettings = CalendarSettings()
     gate: GateSettings = GateSettings()
@@ -160,6 +181,12 @@ class Settings(Section):
     hung_minutes: float = Field(default=10, ge=0.5)
     # By default it follows from the home's path.
     report_port: int | None = Field(default=None, ge=1, le=65535)
+
+    @model_validator(mode="after")
+    def _can_share(self) -> "Settings":
+        if self.workers.broker_url and not self.postgres.url:
+            raise ValueError("workers.broker_url needs postgres.url")
+        return self
 
     def digest(self, *keys: str) -> str:
         return sha256(self.model_dump_json(include=set(keys)).encode()).hexdigest()[:12]

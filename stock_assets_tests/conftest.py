@@ -1,13 +1,14 @@
 import os
 import shutil
 import socket
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from stock_assets_tests.support.bench import Bench
-from stock_assets_tests.support.services import RedisServer, Webhook
+from stock_assets_tests.support.services import PostgresServer, RedisServer, Webhook, postgres_programs
 from stock_assets_tests.support.standin import StandIn
 from stock_assets_tests.support.vendors import FREE, QUICK
 
@@ -55,9 +56,36 @@ def chromium():
     return shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("chromium is not on PATH")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--catalog", choices=["sqlite", "postgres"], default="sqlite", help="The catalog of each bench")
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    postgres_programs() or pytest.skip("PostgreSQL's initdb is not on PATH")
+    with closing(PostgresServer()) as server:
+        yield server
+
+
 @pytest.fixture
-def bench(tmp_path):
-    return Bench(tmp_path)
+def catalog(request):
+    return request.config.getoption("catalog")
+
+
+@pytest.fixture
+def new_home_config(catalog, request):
+    """Makes the keys that give one more home this test's kind of catalog."""
+    if catalog == "sqlite":
+        yield dict
+        return
+    server = request.getfixturevalue("postgres_server")
+    yield lambda: {"postgres": {"url": server.new_database()}}
+    server.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname LIKE 'home%'")
+
+
+@pytest.fixture
+def bench(tmp_path, new_home_config):
+    return Bench(tmp_path, **new_home_config())
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 -- One row for each commit to one dataset. The number rises over the whole store.
 CREATE TABLE versions (
-    version INTEGER PRIMARY KEY AUTOINCREMENT,
+    version INTEGER PRIMARY KEY,
     dataset TEXT NOT NULL,
     first_day TEXT,
     last_day TEXT,
@@ -56,7 +56,7 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_sequence ON verdicts (sequence);
 
 CREATE TABLE cleaning_reports (
-    batch INTEGER PRIMARY KEY AUTOINCREMENT,
+    batch INTEGER PRIMARY KEY,
     dataset TEXT NOT NULL,
     source TEXT,
     first_day TEXT,
@@ -97,7 +97,7 @@ CREATE TABLE results (
 
 -- What the agents told one another. A commit's messages are a part of its transaction.
 CREATE TABLE messages (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    number INTEGER PRIMARY KEY,
     type TEXT NOT NULL,
     sender TEXT NOT NULL,
     receiver TEXT NOT NULL,

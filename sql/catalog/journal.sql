@@ -8,7 +8,8 @@ CREATE TABLE IF NOT EXISTS attempts (
 
 -- The columns that hold several values are JSON.
 CREATE TABLE IF NOT EXISTS requests (
-    id TEXT PRIMARY KEY, days TEXT NOT NULL, study TEXT, options TEXT, priority INTEGER NOT NULL, correlation_id TEXT
+    id TEXT PRIMARY KEY, days TEXT NOT NULL, study TEXT, options TEXT, priority INTEGER NOT NULL, correlation_id TEXT,
+    asked_at REAL NOT NULL
 );
 
 -- `sent_to` has a digest of each address that has taken it.

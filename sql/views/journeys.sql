@@ -2,7 +2,7 @@ SELECT
     correlation_id AS id,
     min(created_at) AS started,
     max(created_at) AS ended,
-    sum(type = 'ERROR') AS errors,
+    count(*) FILTER (WHERE type = 'ERROR') AS errors,
     group_concat(DISTINCT replace(dataset, 'raw/', '')) AS datasets
 FROM messages
 WHERE correlation_id IS NOT NULL

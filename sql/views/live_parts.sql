@@ -8,5 +8,7 @@ FROM (
     WHERE dataset = :dataset AND day BETWEEN :first AND :last AND version <= :version
     GROUP BY day
 ) AS newest
-CROSS JOIN parts AS part ON part.dataset = :dataset AND part.day = newest.day AND part.version = newest.version
+CROSS JOIN parts AS part
 LEFT JOIN segments AS segment ON segment.name = part.segment
+WHERE part.dataset = :dataset AND part.day = newest.day AND part.version = newest.version
+ORDER BY part.day, part.segment

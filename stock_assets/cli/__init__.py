@@ -3,14 +3,14 @@
 import atexit
 import gc
 import io
-import sqlite3
 import sys
 
 import click
 
-from stock_assets.cli import caring, mending, pipeline, reading, serving, studying, talking, tracing, watching
+from stock_assets.cli import caring, mending, pipeline, reading, serving, studying, talking, team, tracing, watching
 from stock_assets.cli.options import remember_home
 from stock_assets.errors import StockAssetsError
+from stock_assets.storage.database import DatabaseError
 
 
 class _Commands(click.Group):
@@ -23,7 +23,7 @@ class _Commands(click.Group):
             raise
         except OSError as error:
             raise click.ClickException(str(error)) from None
-        except sqlite3.Error as error:
+        except DatabaseError as error:
             raise click.ClickException(f"The store could not be read or written: {error}.") from None
 
 
@@ -34,7 +34,7 @@ def commands() -> None:
     """A local data platform for China A shares. Start with `stock-assets demo`."""
 
 
-for _module in (pipeline, reading, serving, studying, watching, caring, tracing, mending, talking):
+for _module in (pipeline, reading, serving, studying, watching, caring, tracing, mending, talking, team):
     for _command in _module.COMMANDS:
         commands.add_command(_command)
 

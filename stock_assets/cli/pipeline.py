@@ -56,7 +56,7 @@ def _alert(platform: "Platform", errors: list[str]) -> None:
 def as_one_run(platform: "Platform", name: str, action: "Callable[[Work], Result]", report: bool = False) -> Result:
     from stock_assets.orchestrator.instance import open_instance, run_in_bulk
 
-    with open_instance(platform.home) as instance:
+    with open_instance(platform) as instance:
         sequence = platform.store.catalog.verdict_sequence()
         try:
             result = run_in_bulk(platform, instance, name, action, say)

@@ -1,5 +1,7 @@
 """Commands that serve the UI."""
 
+from contextlib import AbstractContextManager
+
 import click
 
 from stock_assets.cli.options import chosen_home, given_home, port_option, remember_home
@@ -9,17 +11,20 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 
 
-def _serve(home: Home, port: int) -> None:
+def only_server(home: Home) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout
 
+    try:
+        return FileLock(home.path / "up.lock").acquire(blocking=False)
+    except Timeout:
+        raise StockAssetsError(f"{home.path} is already being served. Stop that copy first.") from None
+
+
+def _serve(home: Home, port: int) -> None:
     from stock_assets.orchestrator.services import end_processes, require_free
 
     platform = open_platform(home)
-    try:
-        lock = FileLock(home.path / "up.lock").acquire(blocking=False)
-    except Timeout:
-        raise StockAssetsError(f"{home.path} is already being served. Stop that copy first.") from None
-    with lock:
+    with only_server(home):
         from stock_assets.orchestrator.page_server import serving_pages
         from stock_assets.orchestrator.serve import serve
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -22,6 +23,7 @@ from stock_assets.market.calendar import Calendar
 
 # A half-written file is whole a moment later. Everything that failed waits together, not one stock at a time.
 RETRY_PAUSES = (0.5, 2.0)
+MANY_ASKS = 200
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Collection:
     progress: Callable[[str], Callable[[int, int], None]]
     # For records, which are filed under the day of collection: how far back they are wanted.
     since: date | None = None
+    # Goes around many requests for one stock each, so that others can make some of them.
+    share: Callable[[Offer, list[Ask]], AbstractContextManager[object]] = lambda *_: nullcontext()
     # Each unbroken series of benchmark index bars that came.
     index_series: list[set[date]] = field(default_factory=list)
     # By source and symbol, a day whose quote stopped before the close. That source's bar, which has no time, did too.
@@ -160,9 +164,10 @@ class Collection:
         if offer.source.is_remote:
             pool = ThreadPoolExecutor(offer.source.concurrency)
             try:
-                for done, pair in enumerate(pool.map(answer, asks), start=1):
-                    progress(done, len(asks))
-                    yield pair
+                with self.share(offer, asks) if is_kept and len(asks) >= MANY_ASKS else nullcontext():
+                    for done, pair in enumerate(pool.map(answer, asks), start=1):
+                        progress(done, len(asks))
+                        yield pair
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
             return

@@ -23,7 +23,7 @@ _NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.
 # An outage is known by the last commit that the folder took before it.
 _STANDBY = """SELECT (SELECT max(version) FROM versions WHERE engine = 'duckdb' AND version < messages.version),
     substr(min(created_at), 1, 10)
-    FROM messages WHERE sender = 'storage' AND type = 'ERROR' AND version AND created_at > ? GROUP BY 1"""
+    FROM messages WHERE sender = 'storage' AND type = 'ERROR' AND version > 0 AND created_at > ? GROUP BY 1"""
 _IMPACTS = "SELECT version, summary FROM results WHERE kind = 'impact' AND created_at > ?"
 _DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
 
@@ -45,7 +45,7 @@ def _from_the_store(platform: Platform) -> dict[str, str]:
             if (figures := json.loads(summary))["screens_changed"] or figures["backtests_changed"]:
                 found[f"impact:{version}"] = f"{impact_headline(version, figures)} See `stock-assets impact {version}`."
     poller = beats(platform.store.journal).get("poller")
-    if poller and is_alive(poller.process) and (poller.trouble or "").startswith("Redis"):
+    if poller and is_alive(platform.store, poller.process) and (poller.trouble or "").startswith("Redis"):
         found[f"redis:{poller.trouble}"] = f"Live quotes failed over to SQLite. {poller.trouble}"
     return found
 
@@ -104,5 +104,7 @@ def announce(platform: Platform, others: Mapping[str, str], has_settled: bool = 
     found = {**others, **_from_the_store(platform), **_given_up(platform), **_digest(platform)}
     found |= _stale(platform) | _never_collected(platform) if has_settled and not platform.home.is_synthetic else {}
     rows = [(key, text, platform.clock().isoformat()) for key, text in found.items()]
-    platform.store.journal.write("INSERT OR IGNORE INTO alerts (key, text, raised_at) VALUES (?, ?, ?)", rows)
+    platform.store.journal.write(
+        "INSERT INTO alerts (key, text, raised_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows
+    )
     deliver(platform)

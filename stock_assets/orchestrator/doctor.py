@@ -1,11 +1,9 @@
 """Probing each engine and each configured feed once, to learn what works and what has changed shape."""
 
-import sqlite3
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -22,10 +20,14 @@ from stock_assets.collector.web.host import Blocked
 from stock_assets.datasets import collected
 from stock_assets.datasets.batches import Field, Piece
 from stock_assets.errors import StockAssetsError
+from stock_assets.orchestrator.broker import waiting_runs
+from stock_assets.orchestrator.heartbeat import NO_WORKER, live_workers
 from stock_assets.orchestrator.live import stock_names
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.cleaning import cleaner_for
 from stock_assets.orchestrator.steps.supply import Supply
+from stock_assets.storage import sqlite
+from stock_assets.storage.database import DatabaseError
 from stock_assets.storage.live import quotes_of
 
 DEADLINE_SECONDS = 50
@@ -49,11 +51,13 @@ class Diagnosis:
 def diagnose(platform: Platform) -> list[Diagnosis]:
     """The probes run side by side, under the usual rate limits."""
     probes: dict[str, Callable[[], tuple[State, str, str]]] = {
-        "sqlite": partial(_sqlite, platform),
+        "postgres" if platform.store.is_shared else "sqlite": partial(_catalog, platform),
         "duckdb": partial(_duckdb, platform),
         "live quotes": partial(_live_store, platform),
     }
-    unused = []
+    if platform.settings.workers.broker_url:
+        probes["workers"] = partial(_workers, platform)
+    own, unused = list(probes), []
     for source in platform.sources:
         source.be_brief()
         source.is_probed = True
@@ -76,19 +80,16 @@ def diagnose(platform: Platform) -> list[Diagnosis]:
         f"no answer within {DEADLINE_SECONDS} seconds",
         "Try again when no run is using the source",
     )
-    names = [*list(probes)[:3], *sorted(list(probes)[3:])]
+    names = [*own, *sorted(probes.keys() - own)]
     return [*(Diagnosis(name, *results.get(name, late)) for name in names), *unused]
 
 
-def _sqlite(platform: Platform) -> tuple[State, str, str]:
-    for path in filter(Path.exists, (platform.store.catalog.path, platform.home.path / "stock.db")):
+def _catalog(platform: Platform) -> tuple[State, str, str]:
+    for path in platform.store.sqlite_files:
         try:
-            with closing(sqlite3.connect(path)) as connection:
-                (found,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-        except sqlite3.Error as error:
-            found = str(error)
-        if found != "ok":
-            return "failed", f"{path.name}: {found}", "Restore the home from a backup"
+            sqlite.check(path)
+        except DatabaseError as error:
+            return "failed", f"{path.name}: {error}", "Restore the home from a backup"
     return "ok", f"the store is at version {platform.store.catalog.version()}", ""
 
 
@@ -112,6 +113,16 @@ def _duckdb(platform: Platform) -> tuple[State, str, str]:
     return "ok", f"{len(names):,} files", ""
 
 
+def _workers(platform: Platform) -> tuple[State, str, str]:
+    try:
+        waiting = waiting_runs(platform)
+    except StockAssetsError as error:
+        return "failed", str(error), "Start Redis, or check the address"
+    if not (workers := live_workers(platform.store)):
+        return "failed", f"{waiting:,} runs wait", NO_WORKER
+    return "ok", f"{len(workers):,} running, and {waiting:,} runs wait", ""
+
+
 def _live_store(platform: Platform) -> tuple[State, str, str]:
     try:
         quotes = (store := quotes_of(platform.home)).all()
@@ -119,7 +130,8 @@ def _live_store(platform: Platform) -> tuple[State, str, str]:
         return "failed", str(error), ""
     if store.trouble:
         return "failed", store.trouble, "Start it, or remove `redis` from config.json. Quotes are in SQLite meanwhile"
-    return "ok", f"{len(quotes):,} in {'Redis' if platform.settings.redis.url else 'SQLite'}", ""
+    place = "Redis" if platform.settings.redis.url else "PostgreSQL" if platform.store.is_shared else "SQLite"
+    return "ok", f"{len(quotes):,} in {place}", ""
 
 
 def _feed(supply: Supply, offer: Offer) -> tuple[State, str, str]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from stock_assets.datasets import collected, dataset_named, in_layer
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import DAY_FINISHED, TIMEZONE, at
-from stock_assets.orchestrator.heartbeat import Beat, beats, is_alive
+from stock_assets.orchestrator.heartbeat import NO_WORKER, Beat, beats, is_alive, is_elsewhere, live_workers
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.schedule import next_attempt
 from stock_assets.orchestrator.steps.supply import Supply
@@ -19,8 +19,8 @@ LATE_AFTER = timedelta(hours=3)
 SILENT_AFTER = timedelta(minutes=5)
 _SERVICES = ("daemon", "webserver", "code server", "poller")
 _DAMAGED = "SELECT count(*) FROM segments WHERE damage IS NOT NULL AND retired_at IS NULL"
-_LAST_MESSAGE = """SELECT iif(type = 'ERROR', coalesce(dataset || ': ', '') || text, '')
-    FROM messages WHERE sender = ? ORDER BY number DESC"""
+_LAST_MESSAGE = """SELECT CASE WHEN type = 'ERROR' THEN coalesce(dataset || ': ', '') || text END
+    FROM messages WHERE sender = ? ORDER BY number DESC LIMIT 1"""
 
 
 @dataclass
@@ -54,8 +54,11 @@ def agents(platform: Platform) -> list[Agent]:
     heard, found = beats(platform.store.journal), []
 
     def is_beating(name: str) -> bool:
-        moment = _moment(heard.get(name))
-        return bool(moment and datetime.now(moment.tzinfo) - moment < SILENT_AFTER and is_alive(heard[name].process))
+        if not (moment := _moment(heard.get(name))) or datetime.now(moment.tzinfo) - moment >= SILENT_AFTER:
+            return False
+        # Dagster's services keep no connection to the catalog, so from afar their heartbeat is all there is.
+        mark = heard[name].process
+        return (name in _SERVICES and is_elsewhere(platform.store, mark)) or is_alive(platform.store, mark)
 
     for name in ("collector", "cleaner", "storage", "analyzer"):
         error = name != "storage" and platform.store.catalog.value(_LAST_MESSAGE, name)
@@ -68,6 +71,10 @@ def agents(platform: Platform) -> list[Agent]:
         if name == "storage" and (trouble := _storage_trouble(platform)):
             agent.health, agent.detail = "degraded", trouble
         found.append(agent)
+    if platform.settings.workers.broker_url:
+        workers = live_workers(platform.store)
+        found += [Agent("worker", "ok", _moment(beat), name) for name, beat in workers.items()]
+        found += [] if workers else [Agent("worker", "down", None, NO_WORKER)]
     own = heard.get("orchestrator")
     if not is_beating("orchestrator"):
         was_killed = bool(own and own.process)

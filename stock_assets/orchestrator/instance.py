@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import dagster as dg
@@ -10,7 +11,6 @@ from filelock import FileLock
 
 from stock_assets.bundled import ROOT
 from stock_assets.errors import StockAssetsError
-from stock_assets.home import Home
 from stock_assets.orchestrator.heartbeat import process_mark
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.work import Work
@@ -25,14 +25,23 @@ IN_BACKGROUND = {"stock_assets/background": "true", PRIORITY_TAG: "-1"}
 Result = TypeVar("Result")
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
-    home.dagster.mkdir(parents=True, exist_ok=True)
+def instance_folder(platform: Platform) -> Path:
+    return platform.home.dagster / "shared" if platform.store.is_shared else platform.home.dagster
+
+
+def open_instance(platform: Platform) -> dg.DagsterInstance:
+    home, folder = platform.home, instance_folder(platform)
+    folder.mkdir(parents=True, exist_ok=True)
     # Two processes that create Dagster's tables at once both fail.
     with FileLock(home.dagster / "create.lock"):
         # Without this file, the queue's limits and the retries vanish in silence.
         if not (home.dagster / "dagster.yaml").exists():
             shutil.copyfile(ROOT / "dagster_home" / "dagster.yaml", home.dagster / "dagster.yaml")
-        instance = dg.DagsterInstance.from_config(str(home.dagster))
+        if platform.store.is_shared:
+            from stock_assets.orchestrator.shared_instance import configure
+
+            configure(platform, folder)
+        instance = dg.DagsterInstance.from_config(str(folder))
         _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
     return instance
 

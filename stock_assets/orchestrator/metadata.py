@@ -14,6 +14,7 @@ from stock_assets.orchestrator.page_server import page_url
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.pages import OVERVIEW, page_of, result_page, write_page
 from stock_assets.orchestrator.steps.work import Work
+from stock_assets.storage.ledger import LedgerTable
 from stock_assets.storage.records import Verdict
 from stock_assets.storage.results import Saved
 from stock_assets.storage.sqltext import identifier
@@ -21,7 +22,7 @@ from stock_assets.storage.sqltext import identifier
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 16
 
 
-def column_docs(dataset: Dataset) -> dg.TableSchema:
+def column_docs(dataset: Dataset | LedgerTable) -> dg.TableSchema:
     return dg.TableSchema(
         [
             dg.TableColumn(column.name, column.type, column.description + (f" ({column.unit})" if column.unit else ""))

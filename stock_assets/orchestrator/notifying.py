@@ -40,10 +40,8 @@ def send(platform: Platform, channel: Any, lines: list[str]) -> bool:
 
 def deliver(platform: Platform) -> None:
     """All that an address lacks goes in one message. One that does not take it is tried again next time."""
-    journal, query = (
-        platform.store.journal,
-        "SELECT key, text FROM alerts WHERE raised_at > ? AND NOT instr(sent_to, ?)",
-    )
+    journal = platform.store.journal
+    query = "SELECT key, text FROM alerts WHERE raised_at > ? AND replace(sent_to, ?, '') = sent_to ORDER BY raised_at"
     with FileLock(platform.home.path / "alerts.lock"):
         for place, (digest, channel) in enumerate(channels(platform).items(), 1):
             if not (unsent := dict(journal.rows(query, (platform.clock() - RECENT).isoformat(), digest))):

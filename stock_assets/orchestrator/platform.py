@@ -45,6 +45,10 @@ class Platform:
             known = {dataset.name for dataset in in_layer("clean")} | ({"default"} if key == "source_order" else set())
             if unknown := set(getattr(settings, key)) - known:
                 raise StockAssetsError(f"config.json: {key} names {min(unknown)!r}, which is not a cleaned dataset.")
+        if settings.postgres.url and not self.store.is_shared:
+            raise StockAssetsError(
+                "config.json names PostgreSQL, but the catalog is still in SQLite. Run `stock-assets move-catalog`."
+            )
         if complete != values:
             # Written once: if it moved with the clock, old partitions would vanish from the UI.
             write_config(self.home.config, complete)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 import psutil
 
-from stock_assets.orchestrator.heartbeat import beats, is_alive, pid_of
+from stock_assets.orchestrator.broker import waiting_runs
+from stock_assets.orchestrator.heartbeat import beats, is_alive, pid_of, runs_here
 from stock_assets.orchestrator.instance import PROCESS_TAG, correlation_id
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
@@ -45,26 +46,38 @@ def _end(instance: dg.DagsterInstance, platform: Platform, run_id: str, why: str
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, platform: Platform) -> None:
-    """For use while nothing serves the home. Then only a command's own run can be alive."""
+    """For use while nothing serves the home. Then only a command's own run, or a worker's, can be alive."""
+    if platform.settings.workers.broker_url:
+        return
     for run in instance.get_runs(dg.RunsFilter(statuses=_RUNNING)):
-        if not is_alive(run.tags.get(PROCESS_TAG)):
+        if not is_alive(platform.store, run.tags.get(PROCESS_TAG)):
             _end(instance, platform, run.run_id, DEAD)
 
 
 def reap(instance: dg.DagsterInstance, platform: Platform, silences: Silences, awake: float) -> None:
     runs, minutes = instance.get_runs(dg.RunsFilter(statuses=_RUNNING)), platform.settings.hung_minutes
-    heard = beats(platform.store.journal) if runs else {}
+    store = platform.store
+    heard = beats(store.journal) if runs else {}
     for run in runs:
         last = heard.get(run.run_id)
         mark = last.process if last else run.tags.get(PROCESS_TAG)
-        if mark and not is_alive(mark):
+        # A run that waits for a worker is not silent, unless the broker has lost it.
+        sign = awake if not mark and platform.settings.workers.broker_url and waiting_runs(platform) else last
+        if mark and not is_alive(store, mark):
+            _stop(instance, platform, run, mark)
             _end(instance, platform, run.run_id, DEAD)
         # A command is its user's to stop.
-        elif PROCESS_TAG not in run.tags and silences.of(run.run_id, last, awake) > 60 * minutes:
-            with suppress(psutil.Error):
-                if mark:
-                    psutil.Process(pid_of(mark)).kill()
+        elif PROCESS_TAG not in run.tags and silences.of(run.run_id, sign, awake) > 60 * minutes:
+            _stop(instance, platform, run, mark)
             _end(instance, platform, run.run_id, f"It made no progress for {minutes:g} minutes.")
+
+
+def _stop(instance: dg.DagsterInstance, platform: Platform, run: dg.DagsterRun, mark: str | None) -> None:
+    if mark and runs_here(platform.store, mark):
+        with suppress(psutil.Error):
+            psutil.Process(pid_of(mark)).kill()
+    elif kill := getattr(instance.run_launcher, "kill", None):
+        kill(run)
 
 
 def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:

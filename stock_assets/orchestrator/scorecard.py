@@ -6,6 +6,7 @@ import dagster as dg
 
 from stock_assets import markdown
 from stock_assets.datasets import dataset_named
+from stock_assets.orchestrator.metadata import column_docs
 from stock_assets.orchestrator.partitions import asset_key
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.steps.learning import explanations
@@ -26,6 +27,7 @@ def _metadata(work: Work) -> dict[str, Any]:
     key=KEY,
     description=LEDGER_TABLES["source_scorecard"].description,
     group_name="collector",
+    metadata={"dagster/column_schema": column_docs(LEDGER_TABLES["source_scorecard"])},
     deps=[asset_key(dataset_named("kline"))],
 )
 def scorecard_asset(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:

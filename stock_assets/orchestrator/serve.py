@@ -17,7 +17,7 @@ from dagster._grpc.client import DagsterGrpcClient
 from stock_assets.orchestrator import pace
 from stock_assets.orchestrator.alerts import announce
 from stock_assets.orchestrator.heartbeat import beat, process_mark
-from stock_assets.orchestrator.instance import open_instance
+from stock_assets.orchestrator.instance import instance_folder, open_instance
 from stock_assets.orchestrator.live import PollerThread
 from stock_assets.orchestrator.notifying import channels, send
 from stock_assets.orchestrator.platform import Platform
@@ -38,7 +38,7 @@ class Supervisor:
     ) -> None:
         self.platform, self.instance, self.say, self.url = platform, instance, say, f"http://{HOST}:{port}"
         self._code = code_address(private)
-        self.services = services_of(platform.home, port, private, self._code)
+        self.services = services_of(platform.home, instance_folder(platform), port, private, self._code)
         self.poller = PollerThread(platform, say)
         self._client = httpx.Client(timeout=5, trust_env=False)
         self._silences, self._troubles = Silences(), dict[str, str]()
@@ -161,7 +161,7 @@ def _interrupted_once() -> Iterator[None]:
 
 def serve(platform: Platform, port: int, say: Callable[[str], None]) -> None:
     home = platform.home
-    with open_instance(home) as instance, tempfile.TemporaryDirectory() as private:
+    with open_instance(platform) as instance, tempfile.TemporaryDirectory() as private:
         supervisor = Supervisor(platform, instance, port, Path(private), say)
         try:
             with _interrupted_once():

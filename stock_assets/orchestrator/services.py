@@ -37,6 +37,7 @@ def require_free(port: int) -> int:
 @dataclass
 class Service:
     home: Home
+    instance: Path
     name: str
     arguments: list[str]
     process: psutil.Popen | None = None
@@ -51,7 +52,7 @@ class Service:
         with (self.home.path / "up.log").open("ab") as log:
             self.process = psutil.Popen(
                 [sys.executable, "-m", *self.arguments, "--log-level", "warning"],
-                env=os.environ | environment | {"DAGSTER_HOME": str(self.home.dagster)},
+                env=os.environ | environment | {"DAGSTER_HOME": str(self.instance)},
                 cwd=self.home.dagster,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -76,22 +77,19 @@ def code_address(private: Path) -> dict[str, Any]:
     return {"host": HOST, "port": require_free(0)} if os.name == "nt" else {"socket": str(private / "code")}
 
 
-def services_of(home: Home, port: int, private: Path, address: dict[str, Any]) -> list[Service]:
+def services_of(home: Home, instance: Path, port: int, private: Path, address: dict[str, Any]) -> list[Service]:
     """The code server comes first. The other two share it, and its workers outlive all three."""
     workspace = private / "workspace.yaml"
     workspace.write_text(json.dumps({"load_from": [{"grpc_server": address | {"location_name": LOCATION}}]}))
     flags = [each for name, value in address.items() for each in (f"--{name}", str(value))]
     # After half a minute's sleep, its child would take the silence for the end and shut down.
-    flags += ["--heartbeat-ttl", str(10**9)]
-    return [
-        Service(
-            home,
-            "code server",
-            ["dagster", "code-server", "start", "-m", LOCATION, *flags, "--use-python-environment-entry-point"],
-        ),
-        Service(home, "daemon", ["stock_assets.orchestrator.daemon", "run", "-w", str(workspace)]),
-        Service(home, "webserver", ["dagster_webserver", "-w", str(workspace), "-h", HOST, "-p", str(port)]),
-    ]
+    flags += ["--heartbeat-ttl", str(10**9), "--use-python-environment-entry-point"]
+    commands = {
+        "code server": ["dagster", "code-server", "start", "-m", LOCATION, *flags],
+        "daemon": ["stock_assets.orchestrator.daemon", "run", "-w", str(workspace)],
+        "webserver": ["dagster_webserver", "-w", str(workspace), "-h", HOST, "-p", str(port)],
+    }
+    return [Service(home, instance, name, arguments) for name, arguments in commands.items()]
 
 
 def processes_of(home: Home) -> list[psutil.Process]:

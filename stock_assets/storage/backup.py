@@ -1,8 +1,8 @@
 """Copying a store to another folder and back, while it is being written to. A backup is itself a home."""
 
 import shutil
-import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
@@ -11,11 +11,12 @@ from duckdb import DuckDBPyConnection
 from stock_assets.datasets import stored_dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import SYNTHETIC_MARKER, Home
-from stock_assets.storage import sqlite
-from stock_assets.storage.catalog import live_parts
+from stock_assets.storage.catalog import HISTORY_TABLES, live_parts
+from stock_assets.storage.database import Connection, add_rows, copy_rows
 from stock_assets.storage.draft import Draft
+from stock_assets.storage.engines.json import read_config, write_config
 from stock_assets.storage.engines.standby import STANDBY
-from stock_assets.storage.files import replacing, unique_name
+from stock_assets.storage.files import checksum, replacing, unique_name
 from stock_assets.storage.integrity import Registered, file_damage, is_whole_in_sqlite, segments_in_use, verify
 from stock_assets.storage.merge import stage_query
 from stock_assets.storage.records import Provenance
@@ -24,23 +25,23 @@ from stock_assets.storage.versions import return_to
 
 MARKER = "BACKUP.txt"
 Progress = Callable[[int, int], None]
-_HISTORY = (
-    "versions",
-    "parts",
-    "verdicts",
-    "cleaning_reports",
-    "results",
-    "messages",
-    "pins",
-    "prunings",
-    "experience",
-)
+# They tie a home to its servers, and a backup that had them would open as that home.
+_OWN_KEYS = ("postgres", "workers")
 
 
 def _copy_file(source: Path, target: Path) -> None:
     if source.exists():
         with replacing(target) as temporary:
             shutil.copy(source, temporary)
+
+
+def _copy_config(source: Home, target: Home) -> None:
+    given, kept = read_config(source.config), read_config(target.config)
+    if given.keys().isdisjoint(_OWN_KEYS) and kept.keys().isdisjoint(_OWN_KEYS):
+        _copy_file(source.config, target.config)
+    else:
+        others = {key: value for key, value in given.items() if key not in _OWN_KEYS}
+        write_config(target.config, others | {key: kept[key] for key in _OWN_KEYS if key in kept})
 
 
 def _copy_results(source: Home, target: Home) -> None:
@@ -50,21 +51,41 @@ def _copy_results(source: Home, target: Home) -> None:
             _copy_file(path, copy)
 
 
-def copy_segment(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> None:
-    """Does nothing if the target has it whole."""
+def copy_segment(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Registered:
+    """Returns it as the target has it. Nothing is copied if that is whole already."""
     dataset = stored_dataset(segment.dataset)
-    if segment.engine == "sqlite":
-        if not is_whole_in_sqlite(target, segment):
-            if not is_whole_in_sqlite(source, segment):
-                raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
+    if segment.engine != "sqlite":
+        if file_damage(target.parquet.path(segment.name), segment.checksum):
+            if damage := file_damage(path := source.file_of(segment.name, segment.engine), segment.checksum):
+                raise StockAssetsError(f"{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.")
+            target.parquet.put(dataset, segment.name, path)
+    elif target.is_shared:
+        return as_parquet(source, target, duck, segment)
+    elif not is_whole_in_sqlite(target, segment):
+        with _staged(source, target, duck, segment) as path:
             target.sqlite.delete(segment.name)
-            with Draft(dataset, target.staging) as draft:
-                (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))
-                target.sqlite.put(dataset, segment.name, staged.path)
-    elif file_damage(target.parquet.path(segment.name), segment.checksum):
-        if damage := file_damage(path := source.file_of(segment.name, segment.engine), segment.checksum):
-            raise StockAssetsError(f"{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.")
-        target.parquet.put(dataset, segment.name, path)
+            target.sqlite.put(dataset, segment.name, path)
+    return segment
+
+
+def as_parquet(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Registered:
+    with _staged(source, target, duck, segment) as path:
+        target.parquet.put(stored_dataset(segment.dataset), segment.name, path)
+        return segment._replace(engine="duckdb", checksum=checksum(path), damage=None)
+
+
+@contextmanager
+def _staged(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Iterator[Path]:
+    if not is_whole_in_sqlite(source, segment):
+        raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
+    with Draft(dataset := stored_dataset(segment.dataset), target.staging) as draft:
+        (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))
+        yield staged.path
+
+
+def note_places(connection: Connection, segments: Iterable[Registered]) -> None:
+    rows = [(segment.engine, segment.checksum, segment.name) for segment in segments]
+    connection.executemany("UPDATE segments SET engine = ?, checksum = ? WHERE name = ?", rows)
 
 
 def back_up(store: Store, folder: Path, progress: Progress) -> int:
@@ -79,11 +100,12 @@ def back_up(store: Store, folder: Path, progress: Progress) -> int:
     (home.create().path / MARKER).write_text("A backup of a stock-assets home. See `stock-assets restore`.\n")
     with FileLock(home.path / "backup.lock"), store.connect() as duck:
         target = Store(home)
-        _require_same_history(store, target)
+        if not store.catalog.extends(target.catalog):
+            raise StockAssetsError(f"{home.path} holds versions that this home lacks. Choose an empty folder.")
         _copy_file(store.home.path / SYNTHETIC_MARKER, home.path / SYNTHETIC_MARKER)
         frozen = Home(home.path / f".spill-{unique_name()}").create()
         try:
-            sqlite.copy(store.catalog.path, frozen.path / "catalog.db")
+            store.catalog.database.copy_to(frozen.path / "catalog.db")
             copy = Store(frozen)
             # Segments are durable before they are named, and outlive their retirement by days.
             segments = segments_in_use(copy)
@@ -96,20 +118,14 @@ def back_up(store: Store, folder: Path, progress: Progress) -> int:
                     "UPDATE segments SET engine = replace(engine, ?, 'duckdb'), damage = NULL", [STANDBY]
                 )
             _copy_results(store.home, home)
-            _copy_file(store.home.config, home.config)
-            sqlite.copy(copy.catalog.path, target.catalog.path)
+            _copy_config(store.home, home)
+            copy.catalog.database.copy_to(home.path / "catalog.db")
         finally:
             shutil.rmtree(frozen.path)
         kept = {target.parquet.path(segment.name) for segment in segments}
         for path in set(target.parquet.folder.rglob("*.parquet")) - kept:
             path.unlink()
         return target.catalog.version()
-
-
-def _require_same_history(store: Store, backup: Store) -> None:
-    query, version = "SELECT dataset || created_at || rows FROM versions WHERE version = ?", backup.catalog.version()
-    if store.catalog.value(query, version) != backup.catalog.value(query, version):
-        raise StockAssetsError(f"{backup.home.path} holds versions that this home lacks. Choose an empty folder.")
 
 
 def opened_backup(folder: Path, home: Home) -> Store:
@@ -124,8 +140,9 @@ def opened_backup(folder: Path, home: Home) -> Store:
 def take_back(store: Store, backup: Store, duck: DuckDBPyConnection, damaged: list[Registered]) -> None:
     """Replaces the damaged segments that the backup has."""
     names = {segment.name for segment in damaged}
-    for segment in (each for each in segments_in_use(backup) if each.name in names):
-        copy_segment(backup, store, duck, segment)
+    copied = [copy_segment(backup, store, duck, each) for each in segments_in_use(backup) if each.name in names]
+    with store.catalog.writing() as connection:
+        note_places(connection, copied)
     verify(store, names)
 
 
@@ -138,33 +155,28 @@ def restore(store: Store, backup: Store, by: Provenance, progress: Progress) -> 
             copy_segment(backup, store, duck, segment)
             progress(done, len(segments))
         _copy_results(backup.home, store.home)
-        with sqlite.opened(store.catalog.path) as connection, backup.catalog.reading() as theirs:
-            connection.execute("ATTACH ? AS backup", [str(backup.catalog.path)])
-            connection.executescript("PRAGMA synchronous = FULL; BEGIN IMMEDIATE")
-            with connection:
-                # Rows in SQLite that no catalog names yet may have been cleared away meanwhile.
-                for segment in (each for each in segments if each.engine == "sqlite"):
-                    copy_segment(backup, store, duck, segment)
-                connection.execute("INSERT OR REPLACE INTO main.segments SELECT * FROM backup.segments")
-                connection.execute("INSERT OR IGNORE INTO main.observed_days SELECT * FROM backup.observed_days")
-                if store.catalog.version():
-                    _as_new_versions(connection, theirs, by)
-                else:
-                    for table in _HISTORY:
-                        connection.execute(f"DELETE FROM main.{table}")
-                        connection.execute(f"INSERT INTO main.{table} SELECT * FROM backup.{table}")
-                    for name in (SYNTHETIC_MARKER, store.home.config.name):
-                        _copy_file(backup.home.path / name, store.home.path / name)
+        with store.catalog.writing() as connection, backup.catalog.reading() as theirs:
+            # Rows in SQLite that no catalog names yet may have been cleared away meanwhile.
+            again = [copy_segment(backup, store, duck, each) for each in segments if each.engine == "sqlite"]
+            connection.executemany("DELETE FROM segments WHERE name = ?", theirs.execute("SELECT name FROM segments"))
+            add_rows(theirs, connection, "segments")
+            add_rows(theirs, connection, "observed_days")
+            note_places(connection, again)
+            if store.catalog.version():
+                _as_new_versions(connection, theirs, by)
+            else:
+                copy_rows(theirs, connection, HISTORY_TABLES)
+                _copy_file(backup.home.path / SYNTHETIC_MARKER, store.home.path / SYNTHETIC_MARKER)
+                _copy_config(backup.home, store.home)
     return store.catalog.version()
 
 
-def _as_new_versions(connection: sqlite3.Connection, backup: sqlite3.Connection, by: Provenance) -> None:
-    names = "SELECT dataset FROM main.versions UNION SELECT dataset FROM backup.versions"
-    for (name,) in connection.execute(names).fetchall():
+def _as_new_versions(connection: Connection, backup: Connection, by: Provenance) -> None:
+    names = {name for each in (connection, backup) for (name,) in each.execute("SELECT DISTINCT dataset FROM versions")}
+    for name in sorted(names):
         ours, theirs = (live_parts(each, name, date.min, date.max) for each in (connection, backup))
         return_to(connection, stored_dataset(name), ours, theirs, by, "restore")
-    (sequence,) = connection.execute("SELECT coalesce(max(sequence), 0) FROM main.verdicts").fetchone()
-    connection.execute("DELETE FROM main.verdicts")
+    (sequence,) = connection.execute("SELECT coalesce(max(sequence), 0) FROM verdicts").fetchone()
+    copy_rows(backup, connection, ["verdicts"])
     # The backup's version numbers may mean something else here, so every analysis is stale until it is refreshed.
-    columns = "dataset, day, sequence + ?, state, reason, detail, NULL, correlation_id, decided_at"
-    connection.execute(f"INSERT INTO main.verdicts SELECT {columns} FROM backup.verdicts", [sequence])
+    connection.execute("UPDATE verdicts SET sequence = sequence + ?, read_version = NULL", [sequence])

@@ -1,70 +1,63 @@
 """The catalog: which segments make up each dataset at each version, and each day's verdict."""
 
 import json
-import sqlite3
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from datetime import date
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from stock_assets.bundled import sql_text
 from stock_assets.errors import StockAssetsError
-from stock_assets.storage import sqlite
+from stock_assets.storage.database import Connection, Database, DatabaseError
 from stock_assets.storage.records import Part, Provenance, Verdict
 
 # Covers the whole home: catalog, segments and their columns. `sql/catalog/NNN.sql` leads to format NNN.
 FORMAT_VERSION = 1
+HISTORY_TABLES = (
+    *("versions", "parts", "verdicts", "cleaning_reports", "results", "messages", "pins", "prunings", "experience"),
+)
+TABLES = (*HISTORY_TABLES, "segments", "observed_days")
 NEWEST = 2**62
 # The versions that pruning leaves readable, however old.
 KEPT = "SELECT version FROM pins UNION SELECT version FROM results"
 _encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 _SAVE_VERDICT = """
-INSERT INTO verdicts VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?)
+INSERT INTO verdicts AS old VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?)
 ON CONFLICT (dataset, day) DO UPDATE SET
-    sequence = CASE WHEN ? OR (state, reason, detail) != (excluded.state, excluded.reason, excluded.detail)
-        THEN excluded.sequence ELSE sequence END,
+    sequence = CASE WHEN ? OR (old.state, old.reason, old.detail) != (excluded.state, excluded.reason, excluded.detail)
+        THEN excluded.sequence ELSE old.sequence END,
     state = excluded.state, reason = excluded.reason, detail = excluded.detail,
     read_version = excluded.read_version, correlation_id = excluded.correlation_id, decided_at = excluded.decided_at
 """
 
 
 class Catalog:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.reading, self.writing = database.reading, database.writing
         try:
             self._migrate()
-        except sqlite3.DatabaseError as error:
-            raise StockAssetsError(f"Cannot open the catalog {path}: {error}.") from error
+        except DatabaseError as error:
+            raise StockAssetsError(f"Cannot open the catalog {database}: {error}.") from error
 
     def _migrate(self) -> None:
         with self.reading() as connection:
             if self._format(connection) == FORMAT_VERSION:
                 return
-        sqlite.create(self.path)
+        self.database.create()
         with self.writing() as connection:
             for number in range(self._format(connection) + 1, FORMAT_VERSION + 1):
-                # executescript would commit, and a migration must be all or nothing.
-                for statement in sql_text(f"catalog/{number:03}").split(";\n"):
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA user_version = {number}")
+                self.database.define(connection, sql_text(f"catalog/{number:03}"))
+                self.database.set_format(connection, number)
 
-    def _format(self, connection: sqlite3.Connection) -> int:
-        found: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if found > FORMAT_VERSION:
+    def _format(self, connection: Connection) -> int:
+        if (found := self.database.format(connection)) > FORMAT_VERSION:
             raise StockAssetsError(
-                f"The store in {self.path.parent} has format version {found}, which is newer than this release "
+                f"The catalog {self.database} has format version {found}, which is newer than this release "
                 f"reads ({FORMAT_VERSION}). Upgrade stock-assets. Nothing was changed."
             )
         return found
-
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
-        return sqlite.opened(self.path)
-
-    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
-        return sqlite.writing(self.path)
 
     def value(self, query: str, *parameters: object) -> Any:
         with self.reading() as connection:
@@ -74,6 +67,13 @@ class Catalog:
     def version(self) -> int:
         with self.reading() as connection:
             return int(connection.execute("SELECT coalesce(max(version), 0) FROM versions").fetchone()[0])
+
+    def fingerprint(self, version: int) -> str | None:
+        """What another store's version of the same number would not share."""
+        return self.value("SELECT created_at || dataset || rows FROM versions WHERE version = ?", version)
+
+    def extends(self, other: "Catalog") -> bool:
+        return self.fingerprint(version := other.version()) == other.fingerprint(version)
 
     def oldest_version(self) -> int:
         return self.value("SELECT max(version) FROM prunings") or 0
@@ -113,7 +113,7 @@ class Catalog:
             return live_parts(connection, dataset, first, last, version)
 
     def damaged_days(self, dataset: str) -> set[date]:
-        has_any = self.value("SELECT 1 FROM segments WHERE damage IS NOT NULL AND dataset = ?", dataset)
+        has_any = self.value("SELECT 1 FROM segments WHERE damage IS NOT NULL AND dataset = ? LIMIT 1", dataset)
         return {part.day for part in self.parts(dataset) if part.damage} if has_any else set()
 
     def changed_at(self, dataset: str, version: int) -> int:
@@ -130,7 +130,7 @@ class Catalog:
 
     def days_changed_at(self, datasets: list[str], version: int) -> dict[date, int]:
         """Each day's newest version up to this one, in any of the datasets."""
-        among = ", ".join("?" * len(datasets))
+        among = ", ".join("?" * len(datasets)) or "NULL"
         query = f"SELECT day, max(version) FROM parts WHERE dataset IN ({among}) AND version <= ? GROUP BY day"
         with self.reading() as connection:
             return {date.fromisoformat(day): newest for day, newest in connection.execute(query, [*datasets, version])}
@@ -182,21 +182,20 @@ class Catalog:
         """A day once seen open stays open."""
         with self.writing() as connection:
             connection.executemany(
-                "INSERT INTO observed_days VALUES (?1, ?2) ON CONFLICT DO UPDATE SET is_open = is_open OR ?2",
-                [(str(day), is_open) for day, is_open in days.items()],
+                "INSERT INTO observed_days AS old VALUES (?, ?) "
+                "ON CONFLICT (day) DO UPDATE SET is_open = old.is_open | excluded.is_open",
+                [(str(day), int(is_open)) for day, is_open in days.items()],
             )
 
 
-def live_parts(
-    connection: sqlite3.Connection, dataset: str, first: date, last: date, version: int = NEWEST
-) -> list[Part]:
+def live_parts(connection: Connection, dataset: str, first: date, last: date, version: int = NEWEST) -> list[Part]:
     values = {"dataset": dataset, "first": str(first), "last": str(last), "version": version}
     rows = connection.execute(sql_text("views/live_parts"), values)
     return [Part(date.fromisoformat(row[0]), *row[1:]) for row in rows]
 
 
 def save_verdicts(
-    connection: sqlite3.Connection, verdicts: Iterable[Verdict], changed: set[tuple[str, date]], by: Provenance
+    connection: Connection, verdicts: Iterable[Verdict], changed: set[tuple[str, date]], by: Provenance
 ) -> None:
     rows = [
         (

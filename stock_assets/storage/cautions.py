@@ -7,7 +7,7 @@ from stock_assets.storage.catalog import Catalog
 _ADJUSTED = re.compile(r"\b(kline_hfq|kline_qfq|adj_factor|technical|factors)\b", re.I)
 _NEWEST_INPUT = "SELECT max(version) FROM versions WHERE dataset IN ('kline', 'corporate_actions') AND version <= ?"
 _READ = "SELECT max(read_version) FROM verdicts WHERE dataset = 'reference_prices'"
-_UNSEEN = """SELECT sum(json_extract(detail, '$.warnings.has_adjustment_data'))
+_UNSEEN = """SELECT sum(CAST(json_extract(detail, '$.warnings.has_adjustment_data') AS INTEGER))
     FROM verdicts WHERE dataset = 'reference_prices'"""
 
 

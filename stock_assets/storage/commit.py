@@ -1,7 +1,6 @@
 """The commit: segments are made durable first, then one catalog transaction publishes them all."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,8 +10,9 @@ from datetime import date
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.storage import messages, sqlite
+from stock_assets.storage import messages
 from stock_assets.storage.catalog import live_parts, save_verdicts
+from stock_assets.storage.database import Connection, append, insert
 from stock_assets.storage.draft import Draft, Staged
 from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.files import checksum, unique_name
@@ -32,10 +32,10 @@ class Segment:
     checksum: str
     engine: str
 
-    def register(self, connection: sqlite3.Connection) -> None:
+    def register(self, connection: Connection) -> None:
         row = {"name": self.name, "dataset": self.dataset.name, "engine": self.engine, "layout": self.staged.layout}
         size = {"rows": sum(self.staged.rows_by_day.values()), "checksum": self.checksum, "verified_at": time.time()}
-        sqlite.insert(connection, "segments", row | size)
+        insert(connection, "segments", row | size)
 
     def is_there(self, store: Store) -> bool:
         """A writer that slept for days may find that its files were cleared away as orphans."""
@@ -58,12 +58,14 @@ class _Prepared:
 def put_segment(store: Store, dataset: Dataset, staged: Staged) -> Segment:
     span = dataset.span_of(min(staged.rows_by_day)) if dataset.day_column else "all"
     name = f"{dataset.name}/{span}-{unique_name()}"
-    engine: str = dataset.engine
+    engine = store.engine_for(dataset)
     try:
         if engine == "duckdb":
             store.require_folder()
         store.engines[engine].put(dataset, name, staged.path)
     except OSError as error:
+        if store.is_shared:
+            raise
         log.warning("Warning: %s goes to SQLite until the data folder can take it: %s.", dataset.name, error)
         store.engines[engine := STANDBY].put(dataset, name, staged.path)
     return Segment(name, dataset, staged, checksum(staged.path), engine)
@@ -97,7 +99,7 @@ def commit(
                     changed = {(each.change.draft.dataset.name, day) for each in prepared for day in each.changed}
                     save_verdicts(connection, decided, changed, by)
                     if report:
-                        sqlite.insert(connection, "cleaning_reports", report | by.columns)
+                        append(connection, "cleaning_reports", "batch", report | by.columns)
                     for change in (*(companion[:1] if companion else ()), *changes):
                         for message in messages.of_commit(change.draft.dataset, decided, versions):
                             messages.send(connection, message, by)
@@ -121,13 +123,13 @@ def _versions_of(parts: list[Part], change: Change) -> set[tuple[date, int, str]
     return {(part.day, part.version, part.segment) for part in parts if part.day in days}
 
 
-def _is_current(connection: sqlite3.Connection, prepared: _Prepared) -> bool:
+def _is_current(connection: Connection, prepared: _Prepared) -> bool:
     change = prepared.change
     parts = live_parts(connection, change.draft.dataset.name, min(change.days), max(change.days))
     return _versions_of(parts, change) == prepared.seen
 
 
-def _record(connection: sqlite3.Connection, prepared: _Prepared, by: Provenance) -> int | None:
+def _record(connection: Connection, prepared: _Prepared, by: Provenance) -> int | None:
     if not prepared.changed:
         return None
     change, dataset = prepared.change, prepared.change.draft.dataset
@@ -138,9 +140,9 @@ def _record(connection: sqlite3.Connection, prepared: _Prepared, by: Provenance)
         if day in prepared.changed
     ]
     is_in_standby = any(segment.engine == STANDBY for segment in prepared.segments)
-    about = {"source": change.source, "read_version": change.read_version} | (
-        {"engine": "sqlite"} if is_in_standby else {}
-    )
+    about = {"source": change.source, "read_version": change.read_version}
+    if prepared.segments:
+        about["engine"] = "sqlite" if is_in_standby else prepared.segments[0].engine
     version = add_version(connection, dataset, prepared.changed, shares + prepared.kept, by, **about)
     if is_in_standby:
         text = "The data folder is unavailable, so the commit went to SQLite."

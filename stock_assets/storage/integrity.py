@@ -64,9 +64,8 @@ def verify(
     store.require_folder()
     segments, found = [each for each in segments_in_use(store) if names is None or each.name in names], []
     try:
-        if names is None:
-            sqlite.check(store.catalog.path)
-            sqlite.check(store.sqlite.path)
+        for path in store.sqlite_files if names is None else ():
+            sqlite.check(path)
     except sqlite3.DatabaseError as error:
         raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup to a new home.") from None
     for segment in segments:

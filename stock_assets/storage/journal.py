@@ -1,42 +1,41 @@
-"""`journal.db`: who is alive, what was tried, what is asked for, and which alerts went out. None of it is data."""
+"""Tables that hold no data: who is alive, what was tried, what is asked for, which alerts went out, and live quotes."""
 
-import sqlite3
 from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from stock_assets.bundled import sql_text
-from stock_assets.storage import sqlite
+from stock_assets.home import Home
+from stock_assets.storage.database import DatabaseError
+from stock_assets.storage.location import database_of
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """It is made by its first write."""
+
+    def __init__(self, home: Home, name: str = "journal") -> None:
+        self.database, self._name = database_of(home, name), name
 
     def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with suppress(_NoTables):
-            return self._run(query, [parameters])
+        try:
+            with self.database.reading() as connection:
+                return list(connection.execute(query, parameters))
+        except DatabaseError as error:
+            _require_no_table(error)
         return []
 
     def write(self, statement: str, rows: Iterable[Any]) -> None:
         rows = list(rows)
-        with suppress(_NoTables):
-            self._run(statement, rows)
-            return
-        sqlite.create(self.path)
-        with sqlite.opened(self.path) as connection:
-            connection.executescript(sql_text("catalog/journal"))
-        self._run(statement, rows)
-
-    def _run(self, statement: str, rows: list[Any]) -> list[tuple[Any, ...]]:
-        with sqlite.opened(self.path) as connection, connection:
-            try:
-                connection.execute("BEGIN" if statement.startswith("SELECT") else "BEGIN IMMEDIATE")
-                return [found for row in rows for found in connection.execute(statement, row)]
-            except sqlite3.OperationalError as error:
-                raise _NoTables if "no such table" in str(error) else error from None
+        try:
+            with self.database.writing() as connection:
+                connection.executemany(statement, rows)
+        except DatabaseError as error:
+            _require_no_table(error)
+            self.database.create()
+            with self.database.writing() as connection:
+                self.database.define(connection, sql_text(f"catalog/{self._name}"))
+                connection.executemany(statement, rows)
 
 
-class _NoTables(Exception):
-    """The journal is made by its first write."""
+def _require_no_table(error: DatabaseError) -> None:
+    if "no such table" not in str(error):
+        raise error

@@ -11,7 +11,7 @@ class LedgerTable:
     name: str
     description: str
     columns: tuple[Column, ...]
-    # The SQLite query's FROM clause. `:version` is the version being read.
+    # The catalog query's FROM clause. `:version` is the version being read.
     rows: str
 
 
@@ -42,7 +42,7 @@ LEDGER_TABLES = {
                 Column("read_version", "BIGINT", "For derived data, the version that it read"),
                 *_WHO,
             ),
-            "versions WHERE version <= :version",
+            "versions WHERE version <= :version ORDER BY version",
         ),
         LedgerTable(
             "cleaning_reports",
@@ -61,7 +61,7 @@ LEDGER_TABLES = {
                 Column("warnings", "VARCHAR", "Kept rows that each rule warned of, as JSON"),
                 *_WHO,
             ),
-            "cleaning_reports",
+            "cleaning_reports ORDER BY batch",
         ),
         LedgerTable(
             "verdicts",
@@ -75,7 +75,7 @@ LEDGER_TABLES = {
                 _CORRELATION,
                 Column("decided_at", "TIMESTAMP", "When, in Shanghai time"),
             ),
-            "verdicts",
+            "verdicts ORDER BY dataset, day",
         ),
         LedgerTable(
             "messages",
@@ -90,7 +90,7 @@ LEDGER_TABLES = {
                 Column("text", "VARCHAR", "What happened"),
                 *_WHO,
             ),
-            "messages",
+            "messages ORDER BY number",
         ),
         LedgerTable(
             "source_scorecard",
@@ -108,7 +108,7 @@ LEDGER_TABLES = {
                 Column("blocks", "BIGINT", "The failures that look like throttling"),
                 Column("last_noted", "TIMESTAMP", "When, in Shanghai time"),
             ),
-            f"({sql_text('views/source_scorecard')}) AS scores",
+            f"({sql_text('views/source_scorecard')}) AS scores ORDER BY source, dataset",
         ),
         LedgerTable(
             "pins",
@@ -118,7 +118,7 @@ LEDGER_TABLES = {
                 Column("version", "BIGINT", "The version"),
                 _WHO[-1],
             ),
-            "pins",
+            "pins ORDER BY created_at, name",
         ),
         LedgerTable(
             "results",
@@ -134,7 +134,7 @@ LEDGER_TABLES = {
                 Column("cautions", "VARCHAR", "What may make it mislead, as JSON"),
                 *_WHO,
             ),
-            "results WHERE version <= :version",
+            "results WHERE version <= :version ORDER BY created_at, version, id",
         ),
     )
 }

@@ -1,13 +1,12 @@
 """The messages between agents, which `trace` follows."""
 
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import describe_days
-from stock_assets.storage import sqlite
+from stock_assets.storage.database import Connection, append
 from stock_assets.storage.records import Provenance, Verdict
 
 AGENT_OF_LAYER = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
@@ -23,8 +22,8 @@ class Message:
     version: int | None = None
 
 
-def send(connection: sqlite3.Connection, message: Message, by: Provenance) -> None:
-    sqlite.insert(connection, "messages", asdict(message) | by.columns)
+def send(connection: Connection, message: Message, by: Provenance) -> None:
+    append(connection, "messages", "number", asdict(message) | by.columns)
 
 
 def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[str, int]) -> Iterator[Message]:

@@ -14,7 +14,7 @@ def pin(catalog: Catalog, name: str, wanted: int | str | None, by: Provenance) -
         )
     with catalog.writing() as connection:
         version = catalog.checked_version(wanted)
-        connection.execute("INSERT OR IGNORE INTO pins VALUES (?, ?, ?)", [name, version, by.timestamp])
+        connection.execute("INSERT INTO pins VALUES (?, ?, ?) ON CONFLICT DO NOTHING", [name, version, by.timestamp])
         (pinned,) = connection.execute("SELECT version FROM pins WHERE name = ?", [name]).fetchone()
     if pinned != version:
         raise StockAssetsError(f"{name} already names version {pinned}. Remove it first, or choose another name.")

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stock_assets.errors import StockAssetsError
-from stock_assets.storage import sqlite
+from stock_assets.storage.database import insert
 from stock_assets.storage.files import flush, replacing
 from stock_assets.storage.messages import Message, send
 from stock_assets.storage.records import Provenance
@@ -72,7 +72,7 @@ def save(store: Store, result: Saved, tables: dict[str, pa.Table], by: Provenanc
         flush(path.parent)
     with store.catalog.writing() as connection:
         if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
-            sqlite.insert(connection, "results", row | by.columns | {"id": identity})
+            insert(connection, "results", row | by.columns | {"id": identity})
         text = f"The {result.kind} is saved as {identity}."
         send(connection, Message("TASK_COMPLETE", "analyzer", "orchestrator", text, version=result.version), by)
     return load(store, identity)

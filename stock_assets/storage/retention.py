@@ -4,7 +4,6 @@ Files are deleted under the catalog's write lock, so that no commit can name one
 """
 
 import shutil
-import sqlite3
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from stock_assets.datasets import in_layer
 from stock_assets.storage.catalog import KEPT
+from stock_assets.storage.database import Connection
 from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
@@ -24,10 +24,10 @@ _SUPERSEDED = f"""WITH kept AS MATERIALIZED ({KEPT})
     DELETE FROM parts WHERE (
         SELECT min(version) FROM parts AS newer
         WHERE newer.dataset = parts.dataset AND newer.day = parts.day AND newer.version > parts.version
-    ) <= min(?1, coalesce((SELECT min(version) FROM kept WHERE kept.version >= parts.version), ?1))"""
+    ) <= coalesce((SELECT min(version) FROM kept WHERE kept.version BETWEEN parts.version AND :oldest), :oldest)"""
 
 
-def retire_unused(connection: sqlite3.Connection, now: datetime) -> None:
+def retire_unused(connection: Connection, now: datetime) -> None:
     unused = "retired_at IS NULL AND name NOT IN (SELECT segment FROM parts)"
     connection.execute(f"UPDATE segments SET retired_at = ? WHERE {unused}", [now.isoformat()])
 
@@ -41,8 +41,8 @@ def prune(store: Store, now: datetime, version_days: int | None, raw_days: int |
     """Keeps every version that was current within so many days, and the raw rows delivered within so many."""
     with store.catalog.writing() as connection:
         if version_days and (oldest := version_at(store, now - timedelta(version_days))):
-            connection.execute(_SUPERSEDED, [oldest])
-            connection.execute("INSERT OR IGNORE INTO prunings VALUES (?)", [oldest])
+            connection.execute(_SUPERSEDED, {"oldest": oldest})
+            connection.execute("INSERT INTO prunings VALUES (?) ON CONFLICT DO NOTHING", [oldest])
             cut = Provenance(now - timedelta(version_days)).timestamp
             connection.execute("DELETE FROM messages WHERE created_at < ?", [cut])
         if raw_days:
@@ -55,7 +55,7 @@ def prune(store: Store, now: datetime, version_days: int | None, raw_days: int |
 def sweep(store: Store, now: datetime) -> None:
     """Deletes the retired segments that no reader can still need."""
     with store.catalog.writing() as connection:
-        retired = connection.execute("SELECT name, engine, retired_at FROM segments WHERE retired_at NOT NULL")
+        retired = connection.execute("SELECT name, engine, retired_at FROM segments WHERE retired_at IS NOT NULL")
         for name, engine, retired_at in retired.fetchall():
             if datetime.fromisoformat(retired_at) < now - GRACE:
                 store.engines[engine].delete(name)

@@ -2,8 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+
+from stock_assets.storage.database import Connection
 
 LOCK_WAIT_SECONDS = 120
 
@@ -33,11 +36,6 @@ def create(path: Path) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
 
 
-def insert(connection: sqlite3.Connection, table: str, row: dict[str, object]) -> int:
-    statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-    return connection.execute(statement, list(row.values())).lastrowid or 0
-
-
 def check(path: Path) -> None:
     with opened(path) as connection:
         if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -48,3 +46,34 @@ def copy(source: Path, target: Path) -> None:
     """As it is at one moment, whatever is being written to it."""
     with opened(source) as original, opened(target) as duplicate:
         original.backup(duplicate)
+
+
+@dataclass(frozen=True)
+class SqliteFile:
+    path: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return opened(self.path)
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        return writing(self.path)
+
+    def create(self) -> None:
+        create(self.path)
+
+    def define(self, connection: Connection, script: str) -> None:
+        # executescript would commit, and a migration must be all or nothing.
+        for statement in script.split(";\n"):
+            connection.execute(statement)
+
+    def format(self, connection: Connection) -> int:
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+    def set_format(self, connection: Connection, number: int) -> None:
+        connection.execute(f"PRAGMA user_version = {number}")
+
+    def copy_to(self, path: Path) -> None:
+        copy(self.path, path)

@@ -20,21 +20,33 @@ from stock_assets.storage.engines.sqlite import SqliteEngine
 from stock_assets.storage.engines.standby import STANDBY, StandbyEngine
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.journal import Journal
+from stock_assets.storage.location import checked_catalog, is_shared
 from stock_assets.storage.records import Part
+from stock_assets.storage.sqlite import SqliteFile
 
 _NEW_FOLDER = ".replaces-a-lost-folder"
 
 
 class Store:
-    def __init__(self, home: Home, catalog: Path | None = None) -> None:
-        self.home = home.create()
-        self.catalog = Catalog(catalog or home.path / "catalog.db")
+    def __init__(self, home: Home, trial: Path | None = None) -> None:
+        """`trial` is a folder with a copy of the catalog, to use in place of the home's."""
+        self.home, self.folder = home.create(), trial or home.path
+        self.catalog = Catalog(SqliteFile(trial / "catalog.db") if trial else checked_catalog(home))
+        # SQLite is not safe on a network's file system, so a shared home has all its segments in Parquet.
+        self.is_shared = is_shared(home)
         self.parquet = ParquetEngine(home.path / "data")
-        self.journal = Journal(home.path / "journal.db")
+        self.journal = Journal(home)
         self.staging = home.path / "staging"
         self.sqlite = SqliteEngine(home.path / "stock.db")
         self.standby = StandbyEngine(home.path / "standby.db", self.staging / "standby", self.parquet)
         self.engines: dict[str, Engine] = {"duckdb": self.parquet, "sqlite": self.sqlite, STANDBY: self.standby}
+
+    @property
+    def sqlite_files(self) -> list[Path]:
+        return [path for path in (self.folder / "catalog.db", self.sqlite.path) if path.exists() and not self.is_shared]
+
+    def engine_for(self, dataset: Dataset) -> str:
+        return "duckdb" if self.is_shared else dataset.engine
 
     def require_folder(self) -> None:
         """A disk that is not mounted leaves an empty folder or none. What was put there would be hidden later."""

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stock_assets.storage import sqlite
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.integrity import segments_in_use
 from stock_assets.storage.store import Store
@@ -16,8 +15,8 @@ def trial_of(store: Store) -> Iterator[Store]:
     folder = store.home.path / f".spill-{unique_name()}"
     folder.mkdir()
     try:
-        sqlite.copy(store.catalog.path, folder / "catalog.db")
-        trial = Store(store.home, folder / "catalog.db")
+        store.catalog.database.copy_to(folder / "catalog.db")
+        trial = Store(store.home, folder)
         with trial.catalog.reading() as connection:
             shared = {name for (name,) in connection.execute("SELECT name FROM segments")}
         try:

@@ -1,21 +1,20 @@
 """Making a version, and telling which days differ between two."""
 
-import sqlite3
 from collections.abc import Collection, Iterable
 from datetime import date
 
 from stock_assets.datasets.declaration import UNDATED, Dataset
-from stock_assets.storage import sqlite
+from stock_assets.storage.database import Connection, append
 from stock_assets.storage.records import Part, Provenance, Share
 
 
-def add_shares(connection: sqlite3.Connection, dataset: str, version: int, shares: Iterable[Share]) -> None:
+def add_shares(connection: Connection, dataset: str, version: int, shares: Iterable[Share]) -> None:
     rows = [(dataset, str(share.day), version, *share[1:]) for share in shares]
-    connection.executemany("INSERT INTO main.parts VALUES (?, ?, ?, ?, ?, ?)", rows)
+    connection.executemany("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def add_version(
-    connection: sqlite3.Connection,
+    connection: Connection,
     dataset: Dataset,
     days: Collection[date],
     shares: list[Share],
@@ -26,7 +25,7 @@ def add_version(
     dated = sorted(str(day) for day in days if day != UNDATED)
     span = {"first_day": min(dated, default=None), "last_day": max(dated, default=None), "days": len(dated)}
     what = {"dataset": dataset.name, "rows": sum(share.rows for share in shares), "engine": dataset.engine}
-    version = sqlite.insert(connection, "main.versions", span | what | about | by.columns)
+    version = append(connection, "versions", "version", span | what | about | by.columns)
     emptied = [Share(day, "", 0) for day in set(days) - {share.day for share in shares}]
     add_shares(connection, dataset.name, version, shares + emptied)
     return version
@@ -39,7 +38,7 @@ def differing_days(before: Iterable[Part], after: Iterable[Part]) -> set[date]:
 
 
 def return_to(
-    connection: sqlite3.Connection, dataset: Dataset, now: list[Part], then: list[Part], by: Provenance, source: str
+    connection: Connection, dataset: Dataset, now: list[Part], then: list[Part], by: Provenance, source: str
 ) -> int | None:
     """Makes a version in which the dataset has the parts `then`, unless it has them now. No row is copied."""
     if not (days := differing_days(now, then)):

@@ -1,7 +1,6 @@
 """`stock.duckdb`: views on the current version, for any DuckDB client."""
 
 import logging
-import sqlite3
 from pathlib import Path
 
 import duckdb
@@ -9,6 +8,7 @@ from filelock import FileLock
 
 from stock_assets.datasets import in_layer
 from stock_assets.errors import StockAssetsError
+from stock_assets.storage.database import DatabaseError
 from stock_assets.storage.files import replacing
 from stock_assets.storage.snapshot import Snapshot, table_names
 from stock_assets.storage.sqltext import identifier, literal, parquet_rows
@@ -23,7 +23,7 @@ def publish_views(store: Store) -> None:
         # The version is read under the lock, so that an older one never replaces a newer.
         with FileLock(store.home.path / "views.lock"), replacing(store.home.path / "stock.duckdb") as temporary:
             _write_views(store, temporary)
-    except (OSError, duckdb.Error, sqlite3.Error, StockAssetsError) as error:
+    except (OSError, duckdb.Error, DatabaseError, StockAssetsError) as error:
         log.warning("stock.duckdb still shows an earlier version, as it could not be replaced: %s", error)
 
 

@@ -139,7 +139,7 @@ def test_the_ui_shows_the_days_stale_then_fresh_and_then_the_impact(bench, corre
         definitions.resolve_sensor_def("refresh_when_stale"),
         dg.AssetCheckKey(dg.AssetKey(["analysis", "technical"]), "up_to_date"),
     )
-    with open_instance(bench.home) as instance:
+    with open_instance(bench.platform) as instance:
 
         def tick():
             context = dg.build_sensor_context(instance, repository_def=definitions.get_repository_def())

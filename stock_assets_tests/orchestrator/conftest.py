@@ -5,5 +5,5 @@ from stock_assets.orchestrator.instance import open_instance
 
 @pytest.fixture
 def instance(bench):
-    with open_instance(bench.home) as opened:
+    with open_instance(bench.platform) as opened:
         yield opened

@@ -9,7 +9,7 @@ from stock_assets.orchestrator.heartbeat import Pulse, beat, beats, process_mark
 from stock_assets.orchestrator.instance import PROCESS_TAG
 from stock_assets.orchestrator.recovery import Silences, fail_abandoned_runs, reap
 
-REUSED = process_mark().partition("@")[0] + "@1@-5"
+REUSED = process_mark().partition("@")[0] + "@1@-5@0"
 
 
 def started(instance, name, status="STARTED", **tags):

@@ -86,7 +86,8 @@ def test_a_study_that_lacks_days_has_them_collected_at_its_priority_and_is_then_
             )
             with context:
                 requests = definitions.resolve_sensor_def("keep_up").evaluate_tick(context).run_requests
-    assert launched == [("run_screen", "7"), ("collect_requested", "7"), ("housekeeping", None), ("run_screen", "7")]
+    routine = [("housekeeping", None), ("recheck_history", None)]
+    assert launched == [("run_screen", "7"), ("collect_requested", "7"), *routine, ("run_screen", "7")]
     assert friday.sql("SELECT summary ->> 'hits' FROM results") == [("20",)]
     (identity,) = friday.sql("SELECT correlation_id FROM results")[0]
     journey = [

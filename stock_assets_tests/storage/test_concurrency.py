@@ -47,8 +47,8 @@ def test_f30_f31_f32_three_writers_merge_into_the_same_120_partitions_while_a_re
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It forks")
-def test_random_kills_lose_no_commit_and_tear_no_read_or_backup(tmp_path):
-    command = [sys.executable, "-m", "stock_assets_tests.support.kills", tmp_path, "12"]
+def test_random_kills_lose_no_commit_and_tear_no_read_or_backup(bench):
+    command = [sys.executable, "-m", "stock_assets_tests.support.kills", bench.folder, "12"]
     assert subprocess.run(command, cwd=REPOSITORY).returncode == 0
 
 

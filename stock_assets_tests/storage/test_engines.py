@@ -1,4 +1,4 @@
-"""One contract for every engine."""
+"""One contract for every engine, under each catalog."""
 
 import tempfile
 from dataclasses import replace
@@ -17,6 +17,7 @@ from stock_assets.storage import compaction
 from stock_assets.storage.commit import commit
 from stock_assets.storage.compaction import compact
 from stock_assets.storage.draft import Draft
+from stock_assets.storage.engines.json import write_config
 from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.retention import GRACE, sweep
@@ -28,9 +29,19 @@ COLUMNS = (Column("symbol", "VARCHAR", ""), Column("trade_date", "DATE", ""), Co
 pytestmark = pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
 
 
+@pytest.fixture
+def new_table(tmp_path, engine, new_home_config):
+    def make(columns=COLUMNS):
+        home = Home(Path(tempfile.mkdtemp(dir=tmp_path)) / "it's [a] 家").create()
+        write_config(home.config, new_home_config())
+        return Table(home, engine, columns)
+
+    return make
+
+
 class Table:
-    def __init__(self, folder, engine, columns=COLUMNS):
-        self.store = Store(Home(Path(folder) / "it's [a] 家"))
+    def __init__(self, home, engine, columns):
+        self.store = Store(home)
         self.dataset = Dataset("sample", "", columns, ("symbol", "trade_date"), engine=engine)
         self.duck = self.store.connect()
 
@@ -56,36 +67,35 @@ STEP = st.tuples(
 
 @settings(max_examples=15)
 @given(steps=st.lists(STEP, min_size=3, max_size=8))
-def test_every_version_reads_as_a_plain_dictionary_would(engine, steps):
-    with tempfile.TemporaryDirectory() as folder:
-        table, model, history = Table(folder, engine), {}, {}
-        for mode, rows, days in steps:
-            before = dict(model)
-            if mode == "compact":
-                compact(table.store, table.duck, table.dataset, NOW, limit=1)
-                sweep(table.store, NOW + GRACE + timedelta(1))
-                continue
-            if mode == "replace":
-                model = {key: value for key, value in model.items() if key[1] not in days}
-            for key, value in rows.items():
-                if key[1] in days and (model.get(key) is None or (mode == "merge" and value is not None)):
-                    model[key] = value
-            made = table.write([(*key, value) for key, value in rows.items()], mode, days)
-            assert bool(made) == (model != before)
-            history[table.store.catalog.version()] = sorted((*key, value) for key, value in model.items())
-        assert {version: table.read(version) for version in history} == history
+def test_every_version_reads_as_a_plain_dictionary_would(new_table, steps):
+    table, model, history = new_table(), {}, {}
+    for mode, rows, days in steps:
+        before = dict(model)
+        if mode == "compact":
+            compact(table.store, table.duck, table.dataset, NOW, limit=1)
+            sweep(table.store, NOW + GRACE + timedelta(1))
+            continue
+        if mode == "replace":
+            model = {key: value for key, value in model.items() if key[1] not in days}
+        for key, value in rows.items():
+            if key[1] in days and (model.get(key) is None or (mode == "merge" and value is not None)):
+                model[key] = value
+        made = table.write([(*key, value) for key, value in rows.items()], mode, days)
+        assert bool(made) == (model != before)
+        history[table.store.catalog.version()] = sorted((*key, value) for key, value in model.items())
+    assert {version: table.read(version) for version in history} == history
 
 
-def test_every_type_and_any_text_comes_back(tmp_path, engine):
+def test_every_type_and_any_text_comes_back(new_table):
     extra = tuple(Column(name.lower(), name, "") for name in ("BIGINT", "BOOLEAN", "TIME", "TIMESTAMP"))
-    table = Table(tmp_path, engine, COLUMNS + extra)
+    table = new_table(COLUMNS + extra)
     rows = [("000001", DAYS[0], 1e-7, 2**62 + 1, True, time(9, 30), NOW), ("'); DROP --\"名\\", DAYS[0], *[None] * 5)]
     table.write(rows)
     assert table.read() == sorted(rows, key=lambda row: row[0])
 
 
-def test_a_column_declared_later_is_null_in_older_rows(tmp_path, engine):
-    table = Table(tmp_path, engine)
+def test_a_column_declared_later_is_null_in_older_rows(new_table):
+    table = new_table()
     table.write([("a", DAYS[1], 1.0)])
     table.dataset = replace(table.dataset, columns=(*COLUMNS, Column("added", "BIGINT", "")))
     assert table.read() == [("a", DAYS[1], 1.0, None)]
@@ -93,8 +103,8 @@ def test_a_column_declared_later_is_null_in_older_rows(tmp_path, engine):
     assert table.read() == [("a", DAYS[1], 1.0, None), ("a", DAYS[2], 2.0, 7)]
 
 
-def test_compaction_cannot_undo_a_write_made_meanwhile(tmp_path, engine, monkeypatch):
-    table, put = Table(tmp_path, engine), compaction.put_segment
+def test_compaction_cannot_undo_a_write_made_meanwhile(new_table, monkeypatch):
+    table, put = new_table(), compaction.put_segment
     table.write([("a", DAYS[1], 1.0)])
     table.write([("a", DAYS[2], 1.0)])
     monkeypatch.setattr(compaction, "put_segment", lambda *given: table.write([("a", DAYS[1], 2.0)]) and put(*given))
@@ -103,8 +113,8 @@ def test_compaction_cannot_undo_a_write_made_meanwhile(tmp_path, engine, monkeyp
     assert table.read(2) == [("a", DAYS[1], 1.0), ("a", DAYS[2], 1.0)]
 
 
-def test_a_reader_keeps_its_segments_through_compaction_until_the_grace_ends(tmp_path, engine):
-    table = Table(tmp_path, engine)
+def test_a_reader_keeps_its_segments_through_compaction_until_the_grace_ends(new_table):
+    table = new_table()
     table.write([("a", DAYS[1], 1.0)])
     table.write([("a", DAYS[2], 1.0)])
     parts = table.store.catalog.parts("sample")

@@ -1,4 +1,3 @@
-import sqlite3
 from datetime import date
 
 import duckdb
@@ -71,7 +70,7 @@ def test_every_table_is_there_before_any_data(bench):
     assert bench.sql("PIVOT kline ON symbol USING max(close) GROUP BY trade_date") == []
 
 
-def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench):
+def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench, catalog):
     bench.tidies = True
     bench.write_market()
     bench.run()
@@ -79,7 +78,7 @@ def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench):
         assert client.sql("SELECT DISTINCT table_type FROM information_schema.tables").fetchall() == [("VIEW",)]
         assert client.sql("SELECT count(name) FROM kline JOIN stock_list USING (symbol)").fetchall() == [(100,)]
     assert bench.sql("SELECT engine FROM versions WHERE dataset IN ('stock_list', 'kline') ORDER BY version") == [
-        ("sqlite",),
+        ("sqlite" if catalog == "sqlite" else "duckdb",),
         ("duckdb",),
     ]
 
@@ -93,7 +92,7 @@ def test_failing_to_replace_stock_duckdb_fails_nothing(bench, caplog):
 
 def test_a_newer_format_is_refused(bench):
     bench.import_bars(csv_bar())
-    with sqlite3.connect(bench.home.path / "catalog.db") as catalog:
-        catalog.execute("PRAGMA user_version = 99")
+    with (catalog := bench.platform.store.catalog).writing() as connection:
+        catalog.database.set_format(connection, 99)
     result = bench.cli("sql", "FROM kline")
     assert result.exit_code == 1 and "format version 99" in result.stderr

@@ -16,7 +16,7 @@ from stock_assets.orchestrator.steps.housekeeping import keep_house
 from stock_assets.storage import commit as committing
 from stock_assets.storage.integrity import in_standby
 from stock_assets.storage.retention import clear_orphans
-from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar, ig50_bar
+from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar, ig50_bar, in_sqlite
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 TABLES = ["kline", "stock_list", "quarantine", *(dataset.name for dataset in in_layer("analysis"))]
@@ -51,6 +51,7 @@ def filled(bench):
     return bench
 
 
+@in_sqlite
 @pytest.mark.parametrize("in_its_place", ["nothing", "a file", "an empty mount point"])
 def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, caplog, in_its_place):
     bench.import_bars(*(csv_bar(symbol, WEEK[0]) for symbol in STOCKS))
@@ -81,6 +82,7 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
         assert notebook.sql("SELECT count(*) FROM kline").fetchall() == [(40,)]
 
 
+@in_sqlite
 def test_a_day_is_collected_without_the_folder_and_analysed_when_it_is_back(filled):
     folder = filled.home.path / "data"
     away, filled.now = folder.rename(filled.folder / "away"), filled.now + timedelta(days=1)
@@ -131,6 +133,7 @@ def test_a_mount_point_with_a_stray_file_is_no_damage_but_a_lost_folder_can_be_r
     assert filled.cli("verify", "--lost", "--repair", "--from", copy).exit_code == 0 and tables(filled) == before
 
 
+@in_sqlite
 def test_rows_lost_from_sqlite_are_not_backed_up_and_come_back_with_a_restore(filled):
     filled.cli("backup", filled.folder / "copy")
     with closing(sqlite3.connect(filled.home.path / "stock.db")) as connection, connection:
@@ -165,6 +168,7 @@ def test_old_versions_and_raw_rows_go_and_what_is_kept_reads_the_same(bench):
     assert [len(list(bench.home.path.glob(f"data/{name}/*"))) for name in ("kline", "raw/kline")] == [2, 1]
 
 
+@in_sqlite
 def test_old_orphans_go_unless_the_catalog_is_lost(filled):
     home, before = filled.home.path, tables(filled)
     old, young = (filled.write(f"home/data/kline/{name}.parquet", b"x") for name in ("old", "young"))
@@ -192,7 +196,7 @@ def test_a_writer_whose_files_were_cleared_away_puts_them_again(bench, monkeypat
     assert bench.cli("verify").exit_code == 0
 
 
-def test_a_backup_restores_with_its_history_or_as_new_versions(filled):
+def test_a_backup_restores_with_its_history_or_as_new_versions(filled, new_home_config):
     copy, result = filled.folder / "copy", filled.connect().screen("C > 0")
     assert filled.cli("backup", copy).exit_code == 0
     filled.import_bars(csv_bar(STOCKS[1], WEEK[0], 10.2))
@@ -200,7 +204,7 @@ def test_a_backup_restores_with_its_history_or_as_new_versions(filled):
     assert filled.cli("backup", copy).exit_code == 0
     saved, version = tables(filled), filled.version
 
-    fresh = Bench(filled.folder / "fresh")
+    fresh = Bench(filled.folder / "fresh", **new_home_config())
     assert fresh.cli("restore", copy).exit_code == 0 and fresh.version == version and tables(fresh) == saved
     assert tables(fresh, result.version) == tables(filled, result.version) and not any(fresh.refresh().values())
     assert len(fresh.connect().result(result.id)["hits"]) == 20 and fresh.cli("verify").exit_code == 0
@@ -226,6 +230,7 @@ def test_a_backup_goes_nowhere_that_it_could_do_harm(filled):
     assert "checksum differs" in filled.cli("backup", filled.folder / "second").stderr
 
 
+@in_sqlite
 def test_a_home_that_was_moved_opens(filled):
     filled.cli("refresh")
     moved = filled.home.path.rename(filled.folder / "moved")

@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from datetime import date, time
 
+import pytest
 from click.testing import CliRunner
 
 import stock_assets
@@ -19,6 +20,8 @@ from stock_assets.storage.files import unique_name
 from stock_assets.storage.snapshot import Snapshot
 from stock_assets.storage.store import Store
 
+# For what only a home in SQLite has.
+in_sqlite = pytest.mark.parametrize("catalog", ["sqlite"])
 WEEK = [date(2026, 8, day) for day in (17, 18, 19, 20, 21)]
 STOCKS = [f"{600000 + n}.SH" for n in range(20)]
 HEADER = "ts_code,trade_date,open,high,low,close,pre_close,vol,amount"
@@ -45,11 +48,13 @@ class Bench:
     # Compacting and publishing `stock.duckdb` would be most of a small test's time.
     tidies = False
 
-    def __init__(self, folder):
+    def __init__(self, folder, **keys):
         self.folder, self.home, self.root = folder, Home(folder / "home").create(), folder / "ig50"
         self.now = at(WEEK[-1], time(23, 0))
+        if self.home.config.exists():
+            keys = {key: value for key, value in json.loads(self.home.config.read_bytes()).items() if key == "postgres"}
         self.config = {"history_start": "2026-08-03", "sources": {"ig50": {"root": str(self.root)}}}
-        self.configure()
+        self.configure(**keys)
 
     def configure(self, **keys):
         self.config |= keys

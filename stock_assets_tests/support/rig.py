@@ -29,6 +29,16 @@ EVENING, FIRST_DAYS = time(22, 35), 3
 DATASETS = ("stock_list", "kline", "realtime", "finance")
 
 
+def hurried(home, clock, *arguments, machine=None, **options):
+    """A command whose clock is ahead by the seconds in a file, and which may take itself to be on another machine."""
+    path = os.pathsep.join(filter(None, (str(Path(__file__).parent / "hurried"), os.environ.get("PYTHONPATH"))))
+    environment = (
+        os.environ | {"PYTHONPATH": path, "RIG_CLOCK": str(clock)} | ({"RIG_MACHINE": machine} if machine else {})
+    )
+    command = [sys.executable, "-m", "stock_assets", "--home", home.path, *map(str, arguments)]
+    return subprocess.Popen(command, env=environment, text=True, **options)
+
+
 class Rig:
     def __init__(self, folder, seed, datasets=DATASETS):
         self.random, self.datasets, self.process = random.Random(seed), datasets, None
@@ -55,7 +65,7 @@ class Rig:
                 self._run(bench, day, datasets)
         self.bench.configure(redis={"url": self.redis.url}, alerts={"urls": [self.webhook.url]}, hung_minutes=0.75)
         self.set_clock(at(self.day, EVENING) + timedelta(minutes=5))
-        self.instance = open_instance(self.bench.home)
+        self.instance = open_instance(self.bench.platform)
 
     def _publish(self, day):
         def bar(symbol, each):
@@ -93,10 +103,7 @@ class Rig:
         self.set_clock(at(self.day, EVENING))
 
     def command(self, *arguments, **options):
-        hurried = os.pathsep.join(filter(None, (str(Path(__file__).parent / "hurried"), os.environ.get("PYTHONPATH"))))
-        environment = os.environ | {"PYTHONPATH": hurried, "RIG_CLOCK": str(self.folder / "clock")}
-        command = [sys.executable, "-m", "stock_assets", "--home", self.bench.home.path, *map(str, arguments)]
-        return subprocess.Popen(command, env=environment, text=True, **options)
+        return hurried(self.bench.home, self.folder / "clock", *arguments, **options)
 
     def start(self):
         self.port = free_port()

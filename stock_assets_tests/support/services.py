@@ -1,11 +1,19 @@
-"""A Redis server and a webhook of the test's own, on loopback."""
+"""Servers of the test's own, on loopback."""
 
 import json
+import os
+import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import threading
+import uuid
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import psycopg2
 import redis
 from tenacity import Retrying, stop_after_delay, wait_fixed
 
@@ -34,6 +42,49 @@ class RedisServer:
     @property
     def size(self):
         return redis.from_url(self.url).dbsize()
+
+
+def postgres_programs():
+    """Debian keeps them off the path."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return found and Path(found).resolve().parent
+
+
+class PostgresServer:
+    def __init__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        self.url = f"postgresql://tester:s3cret%40@127.0.0.1:{self.port}"
+        # It refuses to run as root.
+        self._options = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        if os.geteuid() == 0:
+            self._options["user"] = "nobody"
+            shutil.chown(self.folder, "nobody")
+        (self.folder / "password").write_text("s3cret@")
+        flags = ["-D", "data", "-U", "tester", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-sync"]
+        subprocess.run([postgres_programs() / "initdb", *flags], check=True, **self._options)
+        self.start()
+
+    def start(self):
+        flags = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        self.process = subprocess.Popen([postgres_programs() / "postgres", *flags], **self._options)
+        Retrying(stop=stop_after_delay(60), wait=wait_fixed(0.05))(self.execute, "SELECT")
+
+    def execute(self, statement):
+        with closing(psycopg2.connect(f"{self.url}/postgres")) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(statement)
+
+    def new_database(self):
+        self.execute(f"CREATE DATABASE {(name := 'home_' + uuid.uuid4().hex)}")
+        return f"{self.url}/{name}"
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
 
 
 class Webhook:

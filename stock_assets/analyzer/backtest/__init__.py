@@ -7,7 +7,7 @@ from stock_assets.analyzer.backtest.account import ACTIONS, BONUS, DIVIDEND, LOG
 from stock_assets.analyzer.backtest.plans import Plan
 from stock_assets.analyzer.backtest.simulation import Run, Simulation
 from stock_assets.analyzer.backtest.statistics import drawdowns, statistics
-from stock_assets.analyzer.backtest.sweep import Sweep, best
+from stock_assets.analyzer.backtest.sweep import Spread, Sweep, Variant, alone, best
 from stock_assets.analyzer.market.origins import index_closes
 from stock_assets.analyzer.study import Desk, Findings, table_of
 from stock_assets.errors import StockAssetsError
@@ -18,7 +18,7 @@ _COMPARED = ("total_return_pct", "annual_return_pct", "sharpe", "max_drawdown_pc
 _LONG_SUSPENSION = 20
 
 
-def run(desk: Desk, study: Backtest, weights: pa.Table | None = None) -> Findings:
+def run(desk: Desk, study: Backtest, weights: pa.Table | None = None, spread: Spread = alone) -> Findings:
     if weights is not None and (study.formulas or study.sweep):
         raise StockAssetsError("Weights are the whole strategy, so they take no formula and no sweep.")
     if weights is None and study.rank is None and study.entry is None:
@@ -27,7 +27,7 @@ def run(desk: Desk, study: Backtest, weights: pa.Table | None = None) -> Finding
     index = index_closes(desk.market, study.benchmark or desk.market.benchmark)
     if weights is not None:
         return _followed(simulation, weights, days, index)
-    sweep = Sweep(desk, study, days)
+    sweep = Sweep(desk, study, days, spread)
     if study.sweep:
         findings = _swept(simulation, sweep, index)
     else:
@@ -51,17 +51,18 @@ def _followed(simulation: Simulation, weights: pa.Table, days: range, index: np.
 
 
 def _swept(simulation: Simulation, sweep: Sweep, index: np.ndarray) -> Findings:
-    study, equities, figures = simulation.study, [], []
-    for variant in sweep.variants:
+    def tried(variant: Variant) -> tuple[list[float], dict[str, float]]:
         outcome = simulation.run(sweep.plan(variant, sweep.days), sweep.days)
-        equities.append(outcome.equity)
-        figures.append(statistics(outcome, index[sweep.days.start :]))
+        figures = statistics(outcome, index[sweep.days.start :])
+        return outcome.equity.tolist(), {name: figures[name] for name in _COMPARED}
+
+    study, (equities, figures) = simulation.study, zip(*sweep.outcomes(tried), strict=True)
     variants = table_of(
         **{name: [variant[name] for variant in sweep.variants] for name in sweep.variants[0]},
         **{name: [each[name] for each in figures] for name in _COMPARED},
     )
     if study.train and study.test:
-        plan, days, folds = sweep.walk_forward(equities, study.train, study.test)
+        plan, days, folds = sweep.walk_forward(list(map(np.array, equities)), study.train, study.test)
         findings = _findings(simulation, plan, days, index)
         findings.tables |= {"folds": folds, "sweep": variants}
         return findings

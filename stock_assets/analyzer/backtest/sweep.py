@@ -1,8 +1,9 @@
 """A strategy's variants, and choosing among them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import chain, groupby, product
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +15,27 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.studies import Backtest
 
 Variant = dict[str, float]
+# Computes the pieces of a stage, here or anywhere. What `compute` returns must suit JSON.
+Spread = Callable[[str, Sequence[Any], Callable[[Any], Any]], list[Any]]
+LAST_STAGE = "outcomes"
 _OPTIONS = ("top", "every")
+# Variants that share their signals stay together, unless that leaves fewer pieces than this.
+_LEAST_PIECES = 8
+
+
+def alone(stage: str, pieces: Sequence[Any], compute: Callable[[Any], Any]) -> list[Any]:
+    return list(map(compute, pieces))
+
+
+def _constants(variant: Variant) -> Variant:
+    return {name: value for name, value in variant.items() if name not in _OPTIONS}
 
 
 class Sweep:
     """With nothing to sweep it has one variant. All of them start on the day when the slowest has a signal."""
 
-    def __init__(self, desk: Desk, study: Backtest, days: range) -> None:
-        self._desk, self._study = desk, study
+    def __init__(self, desk: Desk, study: Backtest, days: range, spread: Spread = alone) -> None:
+        self._desk, self._study, self._spread = desk, study, spread
         sweep = {name.lower() if name.lower() in _OPTIONS else name: values for name, values in study.sweep.items()}
         # The options vary fastest, so that neighbours share their signals.
         names = sorted(sweep, key=lambda name: name in _OPTIONS)
@@ -37,10 +51,16 @@ class Sweep:
                 )
             return found
 
-        self._signals = lambda variant: signals(**{n: v for n, v in variant.items() if n not in _OPTIONS})
-        self.days = range(max(self._signals(variant).first_day for variant in self.variants), days.stop)
+        self._signals = lambda variant: signals(**_constants(variant))
+        self._groups = [list(group) for _, group in groupby(self.variants, _constants)]
+        firsts = spread("first_days", self._groups, lambda group: [self._signals(group[0]).first_day])
+        self.days = range(max(first for (first,) in firsts), days.stop)
         last = self._signals(self.variants[-1])
         self.nodes, self.cautions = list(last.nodes.values()), last.cautions
+
+    def outcomes(self, compute: Callable[[Variant], Any]) -> list[Any]:
+        pieces = self._groups if len(self._groups) >= _LEAST_PIECES else [[variant] for variant in self.variants]
+        return list(chain(*self._spread(LAST_STAGE, pieces, lambda piece: list(map(compute, piece)))))
 
     def plan(self, variant: Variant, days: range) -> Plan:
         top, every = (int(variant.get(name, getattr(self._study, name))) for name in _OPTIONS)

@@ -2,14 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.collector.buffer import joined
 from stock_assets.collector.files.format import (
     BAR_DATASETS,
     FileFormat,
@@ -20,10 +19,7 @@ from stock_assets.collector.files.format import (
     Refused,
     require_within_limit,
 )
-from stock_assets.collector.files.packed import unpacked
-from stock_assets.datasets.batches import Piece
-from stock_assets.datasets.batches.columns import kinds_of, split_by_span, where
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.batches.columns import kinds_of, where
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import SYNTHETIC_MARKER
 from stock_assets.market.symbols import kind_of
@@ -41,25 +37,6 @@ class Intake:
     cautions: dict[str, list[Path]] = field(default_factory=dict)
     # Rows by kind of security.
     not_covered: Counter[str] = field(default_factory=Counter)
-    # By dataset and layout.
-    _tables: dict[str, dict[str, list[pa.Table]]] = field(default_factory=dict)
-    _packed: dict[str, dict[str, list[Packed]]] = field(default_factory=dict)
-
-    def batches(self, dataset: Dataset) -> Iterator[list[Piece]]:
-        """The dataset's rows, a span at a time and oldest first. They are released as they are handed over."""
-        by_layout: dict[str, Iterable[pa.Table]] = {**self._tables.pop(dataset.name, {})}
-        for layout, files in self._packed.pop(dataset.name, {}).items():
-            by_layout[layout] = unpacked(files)
-        spans: dict[str, dict[str, list[pa.Table]]] = {}
-        while by_layout:
-            layout, tables = by_layout.popitem()
-            for days, part in (split for table in tables for split in split_by_span(dataset.raw, table)):
-                spans.setdefault(dataset.raw.span_of(min(days)), {}).setdefault(layout, []).append(part)
-        for span in sorted(spans):
-            pieces = [piece for layout, tables in sorted(spans.pop(span).items()) for piece in joined(layout, tables)]
-            pieces.sort(key=lambda piece: "_is_update" in piece.table.column_names)
-            # Two statements of one report share a key, and the store joins their columns.
-            yield from ([piece] for piece in pieces) if dataset.name in ("finance", "stock_list") else [pieces]
 
     def add(self, reading: Reading | Packed) -> dict[str, Reading | Packed]:
         """Returns its part for each dataset."""
@@ -67,7 +44,6 @@ class Intake:
         datasets = {kind: name for kind, name in datasets.items() if self.only in (None, name)}
         if isinstance(reading, Packed):
             if dataset := datasets.get(kind := kind_of(reading.symbol)):
-                self._packed.setdefault(dataset, {}).setdefault(reading.layout, []).append(reading)
                 return {dataset: reading}
             self.not_covered[str(kind)] += len(reading.records)
             return {}
@@ -79,7 +55,6 @@ class Intake:
         for dataset in dict.fromkeys(datasets.values()):
             own = [kind or "" for kind, name in datasets.items() if name == dataset]
             if (table := where(reading.table, pc.is_in(kinds, pa.array(own)))).num_rows:
-                self._tables.setdefault(dataset, {}).setdefault(reading.layout, []).append(table)
                 parts[dataset] = replace(reading, table=table)
         return parts
 
@@ -89,7 +64,7 @@ def read_paths(
     formats: Sequence[FileFormat],
     given: Given,
     progress: Callable[[int, int], None],
-    tell: Callable[[Path, dict[str, Reading | Packed]], None] | None = None,
+    keep: Callable[[Path, dict[str, Reading | Packed]], None],
 ) -> Intake:
     """A file that was named must be read. In a folder, one that is not understood is only listed."""
     named = {path for path in paths if not path.is_dir()}
@@ -116,8 +91,7 @@ def read_paths(
                 parts = intake.add(reading)
                 for caution in reading.cautions if isinstance(reading, Reading) else ():
                     intake.cautions.setdefault(caution, []).append(file)
-                if tell:
-                    tell(file, parts)
+                keep(file, parts)
         progress(done, len(files))
     return intake
 

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 from filelock import FileLock, Timeout
 
 from stock_assets.collector.source import FetchError
+from stock_assets.machine import machine_number
 from stock_assets.market.clock import TIMEZONE
 
 # Requests reach the host a little unevenly, and must not bunch above the rate there.
@@ -22,7 +23,7 @@ POLL_SECONDS = 0.004
 # A host that asks for a longer pause than this is treated as having blocked us.
 LONGEST_WAIT_SECONDS = 60
 LONGEST_BLOCK_SECONDS = 24 * 3600
-_TURN, _BREAKER = Struct("d"), Struct("qdd")
+_TURN, _BREAKER = Struct("<dq"), Struct("<qdd")
 
 
 class Blocked(FetchError):
@@ -35,19 +36,19 @@ class Host:
         self._failures_to_block, self._cooldown = failures_to_block, cooldown
         self._folder = folder / re.sub(r"[^\w.-]", "_", name)
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._queue = threading.Lock()
+        self._queue, self._machine = threading.Lock(), machine_number()
 
     @contextmanager
     def turn(self, rate: float) -> Iterator[None]:
         """Goes around one request."""
         with self._slot():
             with self._queue, self._locked("turn"):
-                (sent,) = self._read("turn", _TURN)
-                # The clock is the same in every process, and starts again at a reboot.
-                since = time.monotonic() - sent
+                sent, machine = self._read("turn", _TURN)
+                # The clock is the same in every process, and starts again at a reboot. Another machine's says nothing.
+                since = time.monotonic() - sent if machine == self._machine or not sent else 0
                 time.sleep(max(0, MARGIN / rate - since) if since >= 0 else 0)
                 self._wait_out_pause()
-                self._write("turn", _TURN, time.monotonic())
+                self._write("turn", _TURN, time.monotonic(), self._machine)
             yield
 
     def succeeded(self) -> None:

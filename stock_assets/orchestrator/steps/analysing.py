@@ -46,6 +46,8 @@ class Scope:
 
 
 EVERY_STOCK = Scope()
+# What `factors` holds for each bar when the whole history is loaded.
+BYTES_FOR_A_BAR = 400
 _WAITING = "an analysis that it reads is stale. Run `stock-assets refresh`"
 
 
@@ -154,6 +156,12 @@ def refresh(work: Work) -> dict[str, int]:
     return computed
 
 
+def _fits_in_memory(work: Work, last: date) -> bool:
+    """Otherwise each year is computed from its own tail, which gives the same values and reads more."""
+    bars = sum(work.platform.store.catalog.rows_by_day("kline", last=last).values())
+    return bars * BYTES_FOR_A_BAR < work.platform.settings.memory_mb * 10**6
+
+
 def refresh_one(work: Work, dataset: Dataset, staleness: Staleness | None = None) -> int:
     """Days that wait for another analysis stay as they are."""
     staleness = staleness or Staleness.now(work.platform, work.duck)
@@ -161,7 +169,8 @@ def refresh_one(work: Work, dataset: Dataset, staleness: Staleness | None = None
     for own, stocks in narrowed(work, dataset, days, staleness):
         spans, symbols = dataset.by_span(own), None if stocks is None else sorted(stocks)
         whole = cache(partial(market_at, work, staleness.version, max(own, default=date.min), symbols))
-        scope = Scope(symbols, whole) if dataset.formulas and (symbols is not None or len(spans) > 2) else EVERY_STOCK
+        is_read_once = symbols is not None or (len(spans) > 2 and _fits_in_memory(work, spans[-1][-1]))
+        scope = Scope(symbols, whole) if dataset.formulas and is_read_once else EVERY_STOCK
         for span in spans:
             work.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
             work.commit(analyse_days(work, dataset, span, staleness, scope))

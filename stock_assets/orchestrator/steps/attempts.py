@@ -39,7 +39,8 @@ def attempts_at(platform: Platform, task: str) -> dict[str, Attempts]:
 
 def note_attempts(platform: Platform, task: str, subjects: Iterable[object]) -> None:
     platform.store.journal.write(
-        "INSERT INTO attempts VALUES (?1, ?2, 1, ?3) ON CONFLICT DO UPDATE SET count = count + 1, last_at = ?3",
+        "INSERT INTO attempts AS old VALUES (?, ?, 1, ?) "
+        "ON CONFLICT (task, subject) DO UPDATE SET count = old.count + 1, last_at = excluded.last_at",
         [(task, str(subject), platform.clock().isoformat()) for subject in subjects],
     )
 

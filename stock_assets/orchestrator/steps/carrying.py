@@ -21,7 +21,7 @@ from stock_assets.storage.files import replacing
 @contextmanager
 def carried(work: Work, dataset: Dataset, days: Sequence[date], staleness: Staleness) -> Iterator[Carry]:
     """Goes around computing the days for all stocks."""
-    path, carry = work.platform.store.catalog.path.parent / "carry" / f"{dataset.name}.npz", Carry()
+    path, carry = work.platform.store.folder / "carry" / f"{dataset.name}.npz", Carry()
     with suppress(OSError, ValueError, EOFError, BadZipFile):
         carry = _load(work, dataset, path, days[0], staleness)
     yield carry
@@ -38,8 +38,7 @@ def _about(staleness: Staleness, dataset: Dataset, last: date, version: int) -> 
     """What the states follow: the last day with bars, and a version that another store's cannot be taken for."""
     catalog = staleness.platform.store.catalog
     newest = max(catalog.rows_by_day("reference_prices", last=last, version=staleness.version), default=None)
-    made = catalog.value("SELECT created_at || dataset || rows FROM versions WHERE version = ?", version)
-    return json.dumps([str(newest), made, staleness.definition(dataset)])
+    return json.dumps([str(newest), catalog.fingerprint(version), staleness.definition(dataset)])
 
 
 def _load(work: Work, dataset: Dataset, path: Path, first: date, staleness: Staleness) -> Carry:

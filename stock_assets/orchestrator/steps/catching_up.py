@@ -1,6 +1,7 @@
 """Collecting the days that were missed, and those that an analysis asks for."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -81,7 +82,8 @@ def request_bars(
     if days:
         row = json.dumps(list(map(str, days))), study, json.dumps(options or {}, default=str), priority
         platform.store.journal.write(
-            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?)", [(unique_name(), *row, work.correlation_id)]
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [(unique_name(), *row, work.correlation_id, time.time())],
         )
         work.send(Message("DATA_REQUEST", "analyzer", "collector", describe_days(days, 2), "kline"))
     return days
@@ -91,7 +93,7 @@ def open_requests(platform: Platform) -> list[Request]:
     return [
         Request(identity, list(map(date.fromisoformat, json.loads(days))), study, json.loads(options), *rest)
         for identity, days, study, options, *rest in platform.store.journal.rows(
-            "SELECT * FROM requests ORDER BY rowid"
+            "SELECT id, days, study, options, priority, correlation_id FROM requests ORDER BY asked_at"
         )
     ]
 

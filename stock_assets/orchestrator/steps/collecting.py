@@ -1,13 +1,15 @@
 """Collecting: from the sources to the raw layer."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import date, timedelta
+from functools import partial
 
 from stock_assets.bundled import sql_text
 from stock_assets.cleaner.gate import name_some
 from stock_assets.collector.collect import Collection
 from stock_assets.collector.coverage import Listing, Roll
-from stock_assets.collector.source import FetchError
+from stock_assets.collector.source import Ask, FetchError, Offer
 from stock_assets.collector.web.answers import Answers
 from stock_assets.datasets.batches import Coverage, Piece
 from stock_assets.datasets.declaration import UNDATED, Dataset
@@ -16,6 +18,7 @@ from stock_assets.market.calendar import ONE_DAY, describe_days
 from stock_assets.orchestrator.steps.crosschecking import CrossCheck
 from stock_assets.orchestrator.steps.history import is_history_reachable, last_collected
 from stock_assets.orchestrator.steps.learning import Observer
+from stock_assets.orchestrator.steps.sharing import shared
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Batch, Work
 from stock_assets.storage.draft import Draft
@@ -91,6 +94,8 @@ def _collect(work: Work, supply: Supply, days: list[date], since: date | None, d
         work.progress,
         None if dataset.is_by_day else min(since or date.max, _records_since(supply)),
     )
+    if platform.settings.workers.broker_url:
+        collection.share = partial(_shared, work, answers)
     check, observer = CrossCheck(work, collection), Observer(work, supply)
 
     def keep(piece: Piece) -> None:
@@ -106,6 +111,19 @@ def _collect(work: Work, supply: Supply, days: list[date], since: date | None, d
     check.add_findings([offer for offer in supply.offers if offer.source.name not in supply.demoted], coverage)
     observer.note(collection, draft, coverage, check.parties)
     return [_verdict(supply, collection.roll, day, rows[day], coverage[day]) for day in days]
+
+
+def _shared(work: Work, answers: Answers, offer: Offer, asks: list[Ask]) -> AbstractContextManager[object]:
+    task = {
+        "dataset": offer.feed.dataset,
+        "layout": offer.layout,
+        "job": answers.job,
+        "horizon": answers.horizon and list(map(str, answers.horizon)),
+        "is_resuming": answers.is_resuming,
+        "watchlist": asks[0].watchlist,
+        "asks": [(str(ask.symbol), str(ask.first), str(ask.last)) for ask in asks],
+    }
+    return shared(work, "collection", task)
 
 
 def _verdict(supply: Supply, roll: Roll, day: date, rows: int, coverage: Coverage) -> Verdict:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from stock_assets.collector.coverage import benchmark_days
 from stock_assets.collector.files.format import Given
 from stock_assets.collector.files.intake import read_paths
+from stock_assets.collector.files.stash import Stash
 from stock_assets.collector.sources import file_formats
 from stock_assets.datasets import in_layer
 from stock_assets.errors import StockAssetsError
@@ -34,13 +36,15 @@ def import_paths(work: Work, paths: Sequence[Path], given: Given) -> Outcome:
     if work.platform.home.is_synthetic:
         raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
     work.pulse.agent = "collector"
-    intake = read_paths(paths, file_formats(), given, work.progress("Reading files"))
-    outcome = Outcome(intake=intake)
-    for dataset in in_layer("clean"):
-        index_days: set[date] = set()
-        for pieces in intake.batches(dataset):
-            if dataset.name == "index_kline":
-                index_days.update(*(benchmark_days(piece.table) for piece in pieces))
-            outcome.cleaned.append(work.commit(delivered(work, dataset, pieces)))
-        work.platform.observe_days(work.platform.calendar.evidence(index_days))
+    with TemporaryDirectory(prefix=".spill-", dir=work.platform.home.path) as folder:
+        stash = Stash(Path(folder), work.platform.settings.memory_mb * 10**6)
+        outcome = Outcome(intake=read_paths(paths, file_formats(), given, work.progress("Reading files"), stash.add))
+        for dataset in in_layer("clean"):
+            index_days: set[date] = set()
+            for chunks in stash.batches(dataset):
+                if dataset.name == "index_kline":
+                    chunks = list(chunks)
+                    index_days.update(*(benchmark_days(piece.table) for pieces in chunks for piece in pieces))
+                outcome.cleaned.append(work.commit(delivered(work, dataset, chunks)))
+            work.platform.observe_days(work.platform.calendar.evidence(index_days))
     return outcome

@@ -61,7 +61,7 @@ def recheck(work: Work, last: date) -> Batch | None:
     buffer.flush()
     if not (changed := [found for piece in pieces if (found := _differing(work, piece)).table.num_rows]):
         return None
-    batch = delivered(work, BARS, changed)
+    batch = delivered(work, BARS, [changed])
     # A few rows do not speak for their days.
     batch.verdicts = [verdicts[day] for day in sorted(batch.changes[0].days)]
     return work.commit(batch)

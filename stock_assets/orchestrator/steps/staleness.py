@@ -43,7 +43,9 @@ class Staleness:
     def after_refreshing(self, dataset: Dataset) -> "Staleness":
         """At the newest version. If only this analysis was written meanwhile, those before it are as they were."""
         later, catalog = Staleness.now(self.platform, self.duck), self.platform.store.catalog
-        if not catalog.value("SELECT 1 FROM versions WHERE version > ? AND dataset != ?", self.version, dataset.name):
+        if not catalog.value(
+            "SELECT 1 FROM versions WHERE version > ? AND dataset != ? LIMIT 1", self.version, dataset.name
+        ):
             earlier = takewhile(lambda each: each != dataset, in_layer("analysis"))
             later._stale = {each.name: self._stale[each.name] for each in earlier if each.name in self._stale}
         return later

@@ -1,6 +1,9 @@
 """Running a study on one version of the store, and saving its result."""
 
 import importlib
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -15,10 +18,25 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.analysing import market_at
+from stock_assets.orchestrator.steps.sharing import shared
 from stock_assets.orchestrator.steps.staleness import Staleness
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage import results
 from stock_assets.studies import Correlation, Screen, Study, Values
+
+# A helper must load the bars first, which a few variants do not repay.
+MANY_VARIANTS = 16
+
+
+@contextmanager
+def _with_help(work: Work, study: Study, version: int, extras: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    settings, variants = work.platform.settings, math.prod(map(len, getattr(study, "sweep", {}).values()))
+    if variants < MANY_VARIANTS or not settings.workers.broker_url or "spread" in extras:
+        yield extras
+        return
+    task = {"study": study.model_dump(mode="json"), "version": version, "settings": settings.of_studies}
+    with shared(work, "sweep", task) as board:
+        yield extras | {"spread": board.spread}
 
 
 @dataclass
@@ -39,13 +57,15 @@ class Researcher:
         if few and whole not in self._loaded and all(node.op < FIRST_CROSS_SECTIONAL for node in nodes):
             few = [*few, *filter(None, [getattr(study, "similar_to", None)])]
             key = (*whole, *few)
-        if key not in self._loaded:
-            self._loaded.clear()
-            cautions = self._freshness(platform, version, last)
-            self._loaded[key] = market_at(work, version, last, None if key == whole else few), cautions
-        market, cautions = self._loaded[key]
-        desk = Desk(market, settings.factors, platform.rulebook, platform.calendar)
-        findings: Findings = importlib.import_module(f"stock_assets.analyzer.{study.kind}").run(desk, study, **extras)
+        with _with_help(work, study, version, extras) as extras:
+            if key not in self._loaded:
+                self._loaded.clear()
+                cautions = self._freshness(platform, version, last)
+                self._loaded[key] = market_at(work, version, last, None if key == whole else few), cautions
+            market, cautions = self._loaded[key]
+            desk = Desk(market, settings.factors, platform.rulebook, platform.calendar)
+            module = importlib.import_module(f"stock_assets.analyzer.{study.kind}")
+            findings: Findings = module.run(desk, study, **extras)
         findings.cautions[:0] = cautions + cautions_of(study, settings)
         if "MODEL_CHOICE" in fields_of(nodes) and version == platform.store.catalog.version():
             stale = [day for day in Staleness(platform, version).days(dataset_named("model_choice")) if day <= last]

@@ -1,7 +1,6 @@
 """What every step is given, and what it hands to the store."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from stock_assets.orchestrator.heartbeat import Pulse
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.storage.commit import commit
 from stock_assets.storage.compaction import compact
+from stock_assets.storage.database import DatabaseError
 from stock_assets.storage.draft import Draft
 from stock_assets.storage.integrity import in_standby, move_back
 from stock_assets.storage.merge import Change
@@ -29,7 +29,6 @@ from stock_assets.storage.views import publish_views
 
 log = logging.getLogger(__name__)
 PROGRESS_SECONDS = 2
-MEMORY_LIMIT = "1GB"
 
 
 @dataclass
@@ -63,7 +62,7 @@ class Work:
 
     def __post_init__(self) -> None:
         # By default DuckDB takes most of the machine before it spills, and several runs go at once.
-        self.duck.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
+        self.duck.execute(f"SET memory_limit = '{self.platform.settings.memory_mb // 2}MB'")
 
     @property
     def by(self) -> Provenance:
@@ -82,7 +81,7 @@ class Work:
             except Exception as error:
                 # The text of an error that was not foreseen could hold a secret.
                 text = str(error) if isinstance(error, StockAssetsError | duckdb.Error) else type(error).__name__
-                with suppress(sqlite3.Error):
+                with suppress(DatabaseError):
                     self.send(Message("ERROR", self.pulse.agent, "orchestrator", f"The step failed: {text}"))
                 raise
             finally:
@@ -141,7 +140,7 @@ class Work:
             for dataset in self.touched.values():
                 compact(store, self.duck, dataset, now)
             sweep(store, now)
-        except (OSError, duckdb.Error, sqlite3.Error, StockAssetsError) as error:
+        except (OSError, duckdb.Error, DatabaseError, StockAssetsError) as error:
             log.log(logging.INFO if in_standby(store) else logging.WARNING, "Compaction is put off: %s", error)
         publish_views(store)
         self.touched.clear()

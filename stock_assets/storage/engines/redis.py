@@ -6,13 +6,12 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
 from stock_assets.market.clock import exchange_now
-from stock_assets.storage import sqlite
+from stock_assets.storage.journal import Journal
 
 Quote = dict[str, Any]
 TIMEOUT_SECONDS = 3
@@ -57,32 +56,27 @@ class RedisQuotes:
         return [json.loads(text) for text in texts if text]
 
 
-class SqliteQuotes:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+class JournalQuotes:
+    def __init__(self, home: Home) -> None:
+        self._journal = Journal(home, "live")
 
     def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
-        sqlite.create(self.path)
-        rows = [
-            (symbol, json.dumps(quote, default=str), time.time() + expire_seconds) for symbol, quote in quotes.items()
-        ]
-        with sqlite.writing(self.path) as connection:
-            connection.execute("CREATE TABLE IF NOT EXISTS quotes (symbol TEXT PRIMARY KEY, quote, expires)")
-            connection.executemany("INSERT OR REPLACE INTO quotes VALUES (?, ?, ?)", rows)
+        self._journal.write(
+            "INSERT INTO quotes VALUES (?, ?, ?) "
+            "ON CONFLICT (symbol) DO UPDATE SET quote = excluded.quote, expires = excluded.expires",
+            [(s, json.dumps(quote, default=str), time.time() + expire_seconds) for s, quote in quotes.items()],
+        )
 
     def all(self) -> dict[str, tuple[Quote, float]]:
-        with sqlite.opened(self.path) as connection:
-            if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'quotes'").fetchone():
-                return {}
-            rows = connection.execute("SELECT * FROM quotes WHERE expires > ? ORDER BY symbol", [time.time()])
-            return {symbol: (json.loads(text), expires) for symbol, text, expires in rows}
+        rows = self._journal.rows("SELECT * FROM quotes WHERE expires > ? ORDER BY symbol", time.time())
+        return {symbol: (json.loads(text), expires) for symbol, text, expires in rows}
 
 
 class LiveQuotes:
-    """SQLite always has them all, so that a reader gets the whole market from the moment that Redis fails."""
+    """The journal always has them all, so that a reader gets the whole market from the moment that Redis fails."""
 
     def __init__(self, home: Home, redis_url: str | None) -> None:
-        self.sqlite = SqliteQuotes(home.path / "live.db")
+        self.kept = JournalQuotes(home)
         self.redis = RedisQuotes(redis_url, home) if redis_url else None
         # Why and when Redis began to fail. It is empty while it works.
         self.trouble = ""
@@ -98,7 +92,7 @@ class LiveQuotes:
                 self.trouble = f"{error} That was at {exchange_now():%Y-%m-%d %H:%M:%S}."
 
     def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
-        self.sqlite.put(quotes, expire_seconds)
+        self.kept.put(quotes, expire_seconds)
         if self.redis and not self.trouble:
             with self._trying_redis():
                 self.redis.put({symbol: (quote, time.time() + expire_seconds) for symbol, quote in quotes.items()})
@@ -108,12 +102,12 @@ class LiveQuotes:
         if self.redis:
             with self._trying_redis():
                 there = {quote["symbol"]: quote for quote in self.redis.all()}
-                self.redis.put({s: kept for s, kept in self.sqlite.all().items() if there.get(s) != kept[0]})
+                self.redis.put({s: kept for s, kept in self.kept.all().items() if there.get(s) != kept[0]})
 
     def all(self) -> list[Quote]:
         quotes = {}
         if self.redis:
             with self._trying_redis():
                 quotes = {quote["symbol"]: quote for quote in self.redis.all()}
-        quotes |= {symbol: quote for symbol, (quote, _) in self.sqlite.all().items()}
+        quotes |= {symbol: quote for symbol, (quote, _) in self.kept.all().items()}
         return [quotes[symbol] for symbol in sorted(quotes)]

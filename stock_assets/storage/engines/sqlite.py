@@ -35,7 +35,7 @@ class SqliteEngine:
             )
             for name in [name for name in rows.column_names if name not in _columns(connection, dataset.name)]:
                 connection.execute(f"ALTER TABLE {table} ADD COLUMN {identifier(name)}")
-            number = sqlite.insert(connection, "_segments", {"name": segment, "dataset": dataset.name})
+            number = connection.execute("INSERT INTO _segments VALUES (?, ?)", [segment, dataset.name]).lastrowid
             names, slots = ", ".join(map(identifier, rows.column_names)), ", ".join("?" * rows.num_columns)
             connection.executemany(
                 f"INSERT INTO {table} (_segment, {names}) VALUES ({number}, {slots})", zip(*values, strict=True)
@@ -58,6 +58,8 @@ class SqliteEngine:
             return load_rows(duck, columns, connection.execute(query), table)
 
     def names(self) -> set[str]:
+        if not self.path.exists():
+            return set()
         with sqlite.opened(self.path) as connection:
             rows = connection.execute("SELECT name FROM _segments") if _columns(connection, "_segments") else ()
             return {name for (name,) in rows}

@@ -1,6 +1,7 @@
 """Loaded by every process under a rig. The exchange's clock follows a file, and everything is looked at more often."""
 
 import os
+import platform
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,3 +17,5 @@ class Shifted(datetime):
 
 clock.datetime = Shifted
 pace.SENSOR_SECONDS, pace.WATCH_SECONDS, pace.ALERT_SECONDS, heartbeat.BEAT_SECONDS = 10, 2, 5, 2
+if "RIG_MACHINE" in os.environ:
+    platform.node = lambda: os.environ["RIG_MACHINE"]

@@ -1,0 +1,100 @@
+"""Five jobs on a synthetic market of 5,500 stocks, at the usual size and at ten times the rows.
+
+It takes about half an hour and 25 GB of disk. Name `daily` or `minutes` to run one half.
+"""
+
+import json
+import shutil
+import sys
+from datetime import date
+from itertools import count, islice
+
+import numpy as np
+from harness import FOLDER, Cost, compare, product, verdict
+
+from stock_assets.market.calendar import Calendar, published_holidays
+from stock_assets.market.symbols import kind_of
+
+STOCKS, USUAL_ROWS, BARS_IN_A_DAY = 5500, 17_000_000, 48
+WORK = FOLDER / "synthetic-scale"
+DAYS = Calendar(*published_holidays()).days(date(2012, 1, 1), date(2026, 8, 21))
+_CODES = (f"{first + n:06}.{exchange}" for n in count() for first, exchange in ((600000, "SH"), (1, "SZ")))
+SYMBOLS = list(islice((code for code in _CODES if kind_of(code) == "stock"), STOCKS))
+_NUMBERS = np.array([(day.year, 100 * day.month + day.day) for day in DAYS])
+_ENDS = 575 + 5 * np.arange(BARS_IN_A_DAY) + 90 * (np.arange(BARS_IN_A_DAY) >= 24)
+
+
+def records(stock, days, is_daily):
+    """TDX's, of 32 bytes each."""
+    random, (years, month_days) = np.random.default_rng(stock), _NUMBERS[-days:].T
+    size, price = days * (1 if is_daily else BARS_IN_A_DAY), "<u4" if is_daily else "<f4"
+    close = np.round(2000 * np.exp(random.normal(0, 0.01 if is_daily else 0.002, size).cumsum()))
+    opening, volume = np.append(close[0], close[:-1]), 100 * random.integers(100, 9000, size)
+    prices = {"open": opening, "high": np.maximum(opening, close) + 1, "low": np.minimum(opening, close) - 1}
+    rows = np.zeros(size, [("when", "<u4"), *((n, price) for n in (*prices, "close")), ("amount", "<f4"), ("v", "<u8")])
+    for name, values in (prices | {"close": close}).items():
+        rows[name] = values if is_daily else values / 100
+    rows["amount"], rows["v"] = close * volume / 100, volume
+    if is_daily:
+        rows["when"] = 10_000 * years + month_days
+    else:
+        rows["when"] = (((years - 2004) * 2048 + month_days)[:, None] + (_ENDS << 16)).ravel()
+    return rows
+
+
+def write_files(days, is_daily):
+    for stock, symbol in enumerate(SYMBOLS):
+        rows, name = records(stock, days + 1, is_daily), f"{symbol[7:].lower()}{symbol[:6]}"
+        for folder, part in zip(("history", "last"), np.split(rows, [len(rows) // (days + 1) * days]), strict=True):
+            (WORK / folder).mkdir(parents=True, exist_ok=True)
+            part.tofile(WORK / folder / f"{name}.{'day' if is_daily else 'lc5'}")
+
+
+def measure(table, rows):
+    is_daily, home = table == "kline", WORK / "home"
+    days = rows // STOCKS // (1 if is_daily else BARS_IN_A_DAY)
+    shutil.rmtree(WORK, ignore_errors=True)
+    write_files(days, is_daily)
+    print(f"{table}, {days:,} days", flush=True)
+
+    def read(condition):
+        # Every value is read, and little is printed.
+        query = f"SELECT count(*) AS rows, sum(hash(*COLUMNS(*))) FROM {table} WHERE {condition}"
+        return product(home, "sql", query, "--format", "json")
+
+    def update():
+        cost = product(home, "import", WORK / "last")
+        analysed = product(home, "refresh") if is_daily else cost
+        return Cost(cost.cpu + analysed.cpu * is_daily, max(cost.peak_mb, analysed.peak_mb), "")
+
+    costs = compare({"import": lambda: product(home, "import", WORK / "history")}, 1)
+    # No analysis reads minute bars.
+    costs |= compare({"full refresh": lambda: product(home, "refresh")} if is_daily else {}, 1)
+    costs |= compare({"one day's update": update}, 1)
+    reads = {
+        "one stock's history": f"symbol = '{SYMBOLS[2000]}'",
+        "one day's cross-section": f"trade_date = '{DAYS[-20]}'",
+    }
+    costs |= compare({name: lambda own=condition: read(own) for name, condition in reads.items()}, 5)
+    stored = json.loads(read("true").output)[0]["rows"]
+    assert stored == (days + 1) * STOCKS * (1 if is_daily else BARS_IN_A_DAY), stored
+    print(f"{stored:,} rows", flush=True)
+    return costs
+
+
+def judge(what, small, large):
+    print(what)
+    for job in large:
+        verdict(f"{job}, time", large[job].cpu / small[job].cpu, 2 if job == "one day's cross-section" else 12)
+        verdict(f"{job}, memory", large[job].peak_mb / small[job].peak_mb, 1.5)
+
+
+halves = sys.argv[1:] or ["daily", "minutes"]
+if "daily" in halves:
+    tenth, usual = measure("kline", USUAL_ROWS // 10), measure("kline", USUAL_ROWS)
+    judge("17M daily bars over 1.7M", tenth, usual)
+if "minutes" in halves:
+    few, many = measure("minute_kline", USUAL_ROWS), measure("minute_kline", 10 * USUAL_ROWS)
+    judge("170M minute bars over 17M", few, many)
+if len(halves) == 2:
+    judge("170M minute bars over 17M daily bars", usual, many)

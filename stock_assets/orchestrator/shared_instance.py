@@ -1,0 +1,35 @@
+"""Dagster's settings for a home in PostgreSQL: the user's own, with the servers laid over them."""
+
+import os
+from pathlib import Path
+
+import yaml
+
+from stock_assets.orchestrator.platform import Platform
+from stock_assets.storage.files import replacing
+from stock_assets.storage.location import postgres_of
+
+# The UI shows Dagster's settings, so the password reaches it through the environment.
+URL_VARIABLE = "STOCK_ASSETS_DAGSTER_POSTGRES"
+# Places that backfills leave for the day's runs and for the user's.
+KEPT_FREE = 2
+
+
+def configure(platform: Platform, folder: Path) -> None:
+    # SQLAlchemy would look for another driver than the one that dagster-postgres brings.
+    os.environ[URL_VARIABLE] = f"postgresql+psycopg2://{postgres_of(platform.home).url.partition('://')[2]}"
+    settings = yaml.safe_load((platform.home.dagster / "dagster.yaml").read_bytes()) or {}
+    settings["storage"] = {"postgres": {"postgres_url": {"env": URL_VARIABLE}}}
+    if (workers := platform.settings.workers).broker_url:
+        launcher = {"module": "stock_assets.orchestrator.launcher", "class": "WorkerLauncher"}
+        settings["run_launcher"] = launcher | {"config": {"home": str(platform.home.path)}}
+        # A run counts as starting while it waits for a worker.
+        settings.setdefault("run_monitoring", {})["start_timeout_seconds"] = 2 * 86_400
+        queue = settings.setdefault("concurrency", {}).setdefault("runs", {})
+        queue["max_concurrent_runs"] = workers.runs
+        for limit in queue.get("tag_concurrency_limits", ()):
+            if limit["key"] == "dagster/backfill":
+                limit["limit"] = max(limit["limit"], workers.runs - KEPT_FREE)
+    with replacing(folder / "dagster.yaml") as temporary:
+        text = f"# Written at each start. Edit ../dagster.yaml or config.json.\n{yaml.safe_dump(settings)}"
+        temporary.write_text(text, encoding="utf-8")

@@ -1,0 +1,57 @@
+"""`worker`: taking runs from the broker, and helping with others' work when there are none."""
+
+import os
+from collections.abc import Callable
+from platform import node
+from typing import Any
+
+from celery import signals
+from dagster._grpc.types import ExecuteRunArgs
+from dagster._serdes import unpack_value
+from dagster_celery.config import TASK_EXECUTE_JOB_NAME
+from dagster_celery.make_app import make_app
+from dagster_celery.tasks import create_execute_job_task
+
+from stock_assets.home import HOME_VARIABLE
+from stock_assets.orchestrator import heartbeat
+from stock_assets.orchestrator.broker import HELP, HELP_TASK, RUNS, celery_options, waiting_runs
+from stock_assets.orchestrator.heartbeat import WORKER, beat, beats, is_alive, process_mark
+from stock_assets.orchestrator.instance import instance_folder, open_instance
+from stock_assets.orchestrator.platform import Platform
+
+
+def work_for(platform: Platform, places: int, say: Callable[[str], None]) -> None:
+    home, store, name = platform.home, platform.store, f"{os.getpid()} on {node()}"
+    waiting_runs(platform)  # Celery would try a wrong address for ever.
+    open_instance(platform).dispose()
+    os.environ.update({HOME_VARIABLE: str(home.path), "DAGSTER_HOME": str(instance_folder(platform))})
+    gone = [
+        [n] for n, last in beats(store.journal).items() if n.startswith(WORKER) and not is_alive(store, last.process)
+    ]
+    store.journal.write("DELETE FROM heartbeats WHERE name = ?", gone)
+    app = make_app(celery_options(platform))
+    create_execute_job_task(app)
+
+    @app.task(name=HELP_TASK)
+    def help_(board: str) -> None:
+        from stock_assets.orchestrator.steps.helping import help_with
+
+        help_with(Platform(home), board)
+
+    @signals.task_prerun.connect
+    def claim(task: Any, kwargs: dict[str, Any], **_: object) -> None:
+        """Loading the definitions takes seconds, and a run that dies meanwhile must be seen to."""
+        if task.name == TASK_EXECUTE_JOB_NAME:
+            beat(store.journal, unpack_value(kwargs["execute_job_args_packed"], ExecuteRunArgs).run_id, process_mark())
+
+    @signals.worker_ready.connect
+    def announce(sender: Any, **_: object) -> None:
+        own = (store.journal, f"{WORKER}{name}, for {places} at once", process_mark())
+        beat(*own)
+        sender.timer.call_repeatedly(heartbeat.BEAT_SECONDS, beat, own)
+        say(f"Worker {name} takes {places} at once. Ctrl-C stops it when they have ended, and a second one at once.")
+
+    # They are chatter among workers, which nothing here listens to.
+    quiet = ("--without-gossip", "--without-mingle", "--without-heartbeat")
+    flags = ("--queues", f"{RUNS},{HELP}", "--concurrency", str(places), "--hostname", f"{os.getpid()}@%h")
+    app.worker_main(["--quiet", "worker", "--loglevel", "warning", *flags, *quiet])

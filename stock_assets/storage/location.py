@@ -1,0 +1,92 @@
+"""Whether a home's catalog is in SQLite or in PostgreSQL. A wrong guess would show an empty store as the whole one."""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from stock_assets.errors import StockAssetsError
+from stock_assets.home import Home
+from stock_assets.storage.database import Database
+from stock_assets.storage.files import flush, replacing
+from stock_assets.storage.sqlite import SqliteFile
+
+if TYPE_CHECKING:
+    from stock_assets.storage.postgres import Postgres
+
+MARKER = "POSTGRES.txt"
+NEEDS_EXTRA = 'PostgreSQL and workers need an extra: pip install "stock-assets[team]".'
+
+
+def is_shared(home: Home) -> bool:
+    return (home.path / MARKER).exists()
+
+
+def configured_postgres(home: Home, name: str = "catalog") -> "Postgres | None":
+    from stock_assets.storage.engines.json import read_config
+
+    # Without pydantic, which reading commands do not load.
+    if (section := read_config(home.config).get("postgres")) in (None, {}, {"url": None}):
+        return None
+    url = section.get("url") if isinstance(section, dict) else None
+    try:
+        from psycopg2 import ProgrammingError
+        from psycopg2.extensions import parse_dsn
+
+        from stock_assets.storage.postgres import Postgres
+    except ImportError:
+        raise StockAssetsError(NEEDS_EXTRA) from None
+    # A stray @ or / would make a part of the password the host or the port, which errors repeat.
+    if isinstance(url, str) and re.fullmatch(r"postgres(ql)?://([^@/]*@)?[^@/]*/[^@]+", url):
+        with suppress(ProgrammingError):
+            parse_dsn(url)
+            return Postgres(url, name)
+    raise StockAssetsError(
+        "config.json: postgres.url must look like postgresql://user:password@host:5432/database. "
+        "In a password, write @ as %40, / as %2F and % as %25."
+    )
+
+
+def postgres_of(home: Home, name: str = "catalog") -> "Postgres":
+    if not (postgres := configured_postgres(home, name)):
+        raise StockAssetsError(f"The catalog of {home.path} is in PostgreSQL, but config.json has no postgres.url.")
+    return postgres
+
+
+def database_of(home: Home, name: str) -> Database:
+    """The catalog, the journal or the live quotes."""
+    return postgres_of(home, name) if is_shared(home) else SqliteFile(home.path / f"{name}.db")
+
+
+def checked_catalog(home: Home) -> Database:
+    """A new home starts in PostgreSQL if its config names one."""
+    if is_shared(home):
+        if (owner := postgres_of(home).owner()) != str(home.path):
+            raise _not_ours(owner)
+    elif not (home.path / "catalog.db").exists() and (postgres := configured_postgres(home)):
+        claim(postgres, home)
+        mark_shared(home)
+    return database_of(home, "catalog")
+
+
+def claim(postgres: "Postgres", home: Home) -> None:
+    """Two homes with one catalog would each lack the other's files."""
+    postgres.create()
+    with postgres.writing() as connection:
+        connection.execute("UPDATE home SET path = coalesce(path, ?)", [str(home.path)])
+    if (owner := postgres.owner()) != str(home.path):
+        raise _not_ours(owner)
+
+
+def _not_ours(owner: str | None) -> StockAssetsError:
+    if not owner:
+        return StockAssetsError("The database in postgres.url does not have this home's catalog. Check its name.")
+    return StockAssetsError(
+        f"The database in postgres.url has the catalog of {owner}. Mount that home at the same path on every machine, "
+        "or give this one a database of its own."
+    )
+
+
+def mark_shared(home: Home) -> None:
+    with replacing(home.path / MARKER) as temporary:
+        temporary.write_text("The catalog of this home is in the PostgreSQL database that config.json names.\n")
+    flush(home.path)

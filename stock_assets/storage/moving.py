@@ -1,0 +1,50 @@
+"""Moving a home's catalog from SQLite to PostgreSQL, with all its versions."""
+
+from contextlib import suppress
+
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage.backup import as_parquet, note_places
+from stock_assets.storage.catalog import TABLES, Catalog
+from stock_assets.storage.database import Connection, copy_rows
+from stock_assets.storage.integrity import move_back, segments_in_use
+from stock_assets.storage.location import claim, configured_postgres, mark_shared
+from stock_assets.storage.store import Store
+
+
+def move_catalog(store: Store) -> int:
+    """Returns the version moved. Until the marker is written the home is as it was, and this can be run again."""
+    home = store.home
+    if store.is_shared:
+        raise StockAssetsError("The catalog is in PostgreSQL already.")
+    if not (postgres := configured_postgres(home)):
+        raise StockAssetsError(f"Name the database first, as postgres.url in {home.config}.")
+    claim(postgres, home)
+    target = Catalog(postgres)
+    if not store.catalog.extends(target):
+        raise StockAssetsError("The database has versions that this home lacks. Name an empty one.")
+    store.require_folder()
+    move_back(store)
+    with store.connect() as duck, store.catalog.writing() as old:
+        segments = segments_in_use(store)
+        if any(segment.damage for segment in segments):
+            raise StockAssetsError("Some files are damaged. Run `stock-assets verify --repair` first.")
+        converted = [as_parquet(store, store, duck, each) for each in segments if each.engine == "sqlite"]
+        with target.writing() as new:
+            copy_rows(old, new, TABLES)
+            if differing := [table for table in TABLES if _rows(old, table) != _rows(new, table)]:
+                raise StockAssetsError(f"The copy of {differing[0]} differs from it, so nothing was moved.")
+            note_places(new, converted)
+            new.execute("DELETE FROM segments WHERE engine = 'sqlite'")
+        mark_shared(home)
+        # A command that is waiting for the lock must fail, and not commit to a file that is no longer read.
+        for table in TABLES:
+            old.execute(f"DROP TABLE {table}")
+    for name in ("catalog", "stock", "standby", "journal", "live"):
+        for path in home.path.glob(f"{name}.db*"):
+            with suppress(OSError):
+                path.unlink()
+    return target.version()
+
+
+def _rows(connection: Connection, table: str) -> set[tuple[object, ...]]:
+    return set(connection.execute(f"SELECT * FROM {table}"))
