@@ -1,7 +1,7 @@
 import os
+import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 from stock_assets.dictionary import dictionary
@@ -13,16 +13,23 @@ def test_the_data_dictionary_is_current():
     assert (REPOSITORY / "docs/data-dictionary.md").read_text(encoding="utf-8") == dictionary(), "Run `make docs`."
 
 
-def test_the_wheel_works_away_from_the_checkout(bench):
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", bench.folder], cwd=REPOSITORY, check=True
-    )
-    with zipfile.ZipFile(next(bench.folder.glob("*.whl"))) as wheel:
-        wheel.extractall(bench.folder / "site")
-    bench.write_market()
-    code = "import stock_assets.cli as cli, sys; assert sys.argv.pop(1) in cli.__file__; cli.main()"
-    arguments = [bench.folder / "site", "--home", bench.home.path, "run", "--to", "2026-08-21", "--dataset", "kline"]
-    environment = {**os.environ, "PYTHONPATH": str(bench.folder / "site")}
-    subprocess.run([sys.executable, "-c", code, *arguments], cwd=bench.root, env=environment, check=True)
-    assert bench.sql("SELECT stocks FROM daily_summary") == [(20,)]
-    assert (bench.home.dagster / "dagster.yaml").read_bytes() == (REPOSITORY / "dagster_home/dagster.yaml").read_bytes()
+def test_the_wheel_installs_in_a_clean_environment_and_runs_the_demo(tmp_path):
+    """pip takes the dependencies from its usual index."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+
+    def run(*command, cwd=tmp_path / "empty"):
+        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    (tmp_path / "empty").mkdir()
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=REPOSITORY)
+    run(sys.executable, "-m", "venv", tmp_path / "clean")
+    programs, wheel = tmp_path / "clean" / Path(sys.executable).parent.name, next(tmp_path.glob("*.whl"))
+    run(programs / "python", "-m", "pip", "install", "--no-compile", "-c", REPOSITORY / "constraints.txt", wheel)
+    assert "golden_cross" in run(programs / "stock-assets", "demo", "--no-ui")
+    home, query = tmp_path / "default-home-demo", "SELECT count(DISTINCT symbol) AS stocks FROM technical"
+    assert run(programs / "stock-assets", "--home", home, "sql", query, "--format", "csv").split() == ["stocks", "300"]
+    assert (home / "dagster/dagster.yaml").read_bytes() == (REPOSITORY / "dagster_home/dagster.yaml").read_bytes()
+    assert not list((tmp_path / "empty").iterdir())
+    shutil.rmtree(tmp_path / "clean")

@@ -83,8 +83,12 @@ def _described(work: Work, wanted: int | str) -> tuple[int, Dataset, date]:
     """With the first day that it bears on."""
     catalog = work.platform.store.catalog
     version = catalog.checked_version(wanted)
+    query = "SELECT dataset, first_day, correlation_id FROM versions WHERE version = ?"
     with catalog.reading() as connection:
-        found = connection.execute("SELECT dataset, first_day FROM versions WHERE version = ?", [version]).fetchone()
+        found, earlier = (connection.execute(query, [number]).fetchone() for number in (version, version - 1))
+    # A commit ends with its notes of corrections or rejected rows, and a pin made after it names those.
+    if found and earlier and stored_dataset(found[0]).layer == "ledger" and found[2] == earlier[2]:
+        return _described(work, version - 1)
     if not found or (dataset := stored_dataset(found[0])).layer != "clean":
         what = f"is of {found[0]}" if found else "is the empty store"
         raise StockAssetsError(

@@ -1,0 +1,91 @@
+"""Run as a module, it keeps a small synthetic home of today's format in `homes/`. It rewrites none."""
+
+import json
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import warnings
+from datetime import date, time
+from hashlib import sha256
+from pathlib import Path
+from unittest.mock import patch
+
+from stock_assets.datasets import all_datasets
+from stock_assets.demo.details import FUND, INDEX
+from stock_assets.demo.home import demo_home, prepare
+from stock_assets.market.clock import at
+from stock_assets.orchestrator.steps.bulk import Plan, run_days
+from stock_assets.storage import patching
+from stock_assets.storage.catalog import FORMAT_VERSION
+from stock_assets.storage.ledger import LEDGER_TABLES
+from stock_assets_tests.support.bench import Bench
+
+HOMES, LAST, PIN = Path(__file__).with_name("homes"), date(2026, 8, 21), "before"
+CODES = {INDEX[:6], FUND[:6], *(f"{first + n:06}" for first in (600000, 300001, 920001) for n in range(4))}
+_KEPT = ("SYNTHETIC.txt", "config.json", "catalog.db", "stock.db", "data", "results", "expected.json")
+
+
+def digest(bench, table, columns, version):
+    rows = bench.sql(f"SELECT {', '.join(map(json.dumps, columns))} FROM {table} ORDER BY ALL", version)
+    return [len(rows), sha256(json.dumps(rows, default=str).encode()).hexdigest()[:16]]
+
+
+def _demo_of_a_few_stocks(folder):
+    home = demo_home(str(folder / "home"))
+    days = prepare(home, at(LAST, time(23)))
+    config, root = json.loads(home.config.read_bytes()), home.path / "ig50"
+    listed = [each for each in json.loads((root / "base/gplist").read_bytes()) if each["dm"] in CODES]
+    (root / "base/gplist").write_text(json.dumps(listed))
+    for path in list(root.rglob("*")):
+        if path.exists() and re.fullmatch(r"\d{6}", path.name) and path.name not in CODES:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    bench = Bench(folder)
+    bench.now = at(LAST.replace(day=22), time(12))
+    bench.configure(**config | {"watchlist": ["600000.SH", FUND]})
+    return bench, {name: own[-30:] if name != "stock_list" else [bench.now.date()] for name, own in days.items()}
+
+
+def make(folder):
+    """It has every collected table, a held day, a pin, a correction that masks a stock, and a saved result."""
+    bench, days = _demo_of_a_few_stocks(folder)
+    with bench.work() as work:
+        assert not run_days(work, Plan(days)).errors
+    bench.cli("pin", PIN)
+    with patch.object(patching, "LEAST_SYMBOLS_A_DAY", 1):
+        ((middle,),) = bench.sql(
+            f"SELECT round((low + high) / 2, 2) FROM kline WHERE symbol = '600001.SH' AND trade_date = '{LAST}'"
+        )
+        assert bench.cli("correct", "kline", "600001", LAST, f"close={middle}", "--reason", "synthetic").exit_code == 0
+    assert bench.refresh()["technical"] and any(part.masked for part in bench.platform.store.catalog.parts("kline"))
+    result = bench.connect().backtest("reversal_5", top=3)
+    stored = {name: table for name, table in all_datasets().items() if not table.query} | LEDGER_TABLES
+    columns = {name: [column.name for column in table.columns] for name, table in stored.items()}
+    expected = {
+        "tables": {
+            name: {"columns": own, "digests": [digest(bench, name, own, version) for version in (PIN, bench.version)]}
+            for name, own in columns.items()
+        },
+        "version": bench.version,
+        "result": {"id": result.id, "trades": len(result["trades"]), "summary": result.summary},
+    }
+    (bench.home.path / "expected.json").write_text(json.dumps(expected))
+    bench.configure(sources={})
+    return bench.home.path
+
+
+def _anonymous(member):
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    if (archive := HOMES / f"synthetic-format-{FORMAT_VERSION}.tar.xz").exists():
+        sys.exit(f"{archive.name} exists, and stands for the homes that users have.")
+    with tempfile.TemporaryDirectory() as scratch:
+        home = make(Path(scratch))
+        with tarfile.open(archive, "w:xz") as tar:
+            for name in _KEPT:
+                tar.add(home / name, name, filter=_anonymous)

@@ -1,0 +1,100 @@
+"""Everything that a user's program can name. Run as a module, it adds what is new to `public-names.txt`."""
+
+import inspect
+import tempfile
+import typing
+from pathlib import Path
+
+import click
+from pydantic import BaseModel
+
+import stock_assets
+from stock_assets.cli import commands
+from stock_assets.collector.sources import source_classes
+from stock_assets.conversation.tools import described
+from stock_assets.datasets import all_datasets
+from stock_assets.home import Home
+from stock_assets.orchestrator.build import build_definitions
+from stock_assets.settings import Settings
+from stock_assets.storage.ledger import LEDGER_TABLES
+from stock_assets.storage.results import Saved
+from stock_assets.studies import KINDS
+
+LIST = Path(__file__).with_name("public-names.txt")
+
+
+def _commands():
+    for name, command in commands.commands.items():
+        yield f"command {name}"
+        parameters = command.get_params(click.Context(command))
+        arguments = [each for each in parameters if isinstance(each, click.Argument)]
+        yield from (f"command {name} argument {place}" for place in range(len(arguments)))
+        for option in (each for each in parameters if isinstance(each, click.Option)):
+            for flag in (*option.opts, *option.secondary_opts):
+                yield f"command {name} {flag}"
+                yield from (f"command {name} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
+
+
+def _signature(name, function):
+    yield f"python {name}"
+    if inspect.isfunction(function):
+        given = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+        for place, each in enumerate(given):
+            where = place if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind.name.lower()
+            yield f"python {name} {where} {each.replace(annotation=each.empty)}"
+
+
+def _python():
+    result = stock_assets.Result(None, Saved("", "", None, 0, {}, {}, {}, [], []))
+    yield from (f"python Result.{name}" for name in vars(result) if not name.startswith("_"))
+    for name in stock_assets.__all__:
+        yield from _signature(name, member := getattr(stock_assets, name))
+        if inspect.isclass(member) and not issubclass(member, Exception):
+            for own in (each for each in dir(member) if not each.startswith("_")):
+                yield from _signature(f"{name}.{own}", getattr(member, own))
+
+
+def _models_in(annotation):
+    if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in typing.get_args(annotation):
+        yield from _models_in(inner)
+
+
+def _keys(prefix, model):
+    for name, field in model.model_fields.items():
+        yield (key := f"{prefix}{field.alias or name}")
+        for inner in _models_in(field.annotation):
+            yield from _keys(f"{key}.", inner)
+
+
+def _dagster():
+    with tempfile.TemporaryDirectory() as folder:
+        (home := Home(Path(folder))).config.write_text('{"sources": {}}')
+        definitions = build_definitions(home)
+        graph = definitions.resolve_asset_graph()
+        yield from (f"asset {key.to_user_string()}" for key in graph.get_all_asset_keys())
+        yield from (f"check {key.to_user_string()}" for key in graph.asset_check_keys)
+        yield from (f"job {job.name}" for job in definitions.jobs)
+        yield from (f"sensor {sensor.name}" for sensor in definitions.sensors)
+
+
+def public_names():
+    names = {*_commands(), *_python(), *_keys("setting ", Settings), *_dagster()}
+    for name, source in source_classes().items():
+        names |= {*_keys(f"setting sources.{name}.", source.settings_model)}
+    for kind, model in KINDS.items():
+        names |= {*_keys(f"study {kind} ", model)}
+    for name, table in (all_datasets() | LEDGER_TABLES).items():
+        names |= {f"table {name} {column.name} {column.type}" for column in table.columns}
+    for tool in described(Settings(history_start="2026-01-05", assistant={"allow_collection": True})):
+        names |= {f"tool {tool['name']}", *(f"tool {tool['name']} {each}" for each in tool["parameters"]["properties"])}
+    return names
+
+
+def promised():
+    return set(LIST.read_text(encoding="utf-8").splitlines())
+
+
+if __name__ == "__main__":
+    LIST.write_text("".join(f"{name}\n" for name in sorted(promised() | public_names())), encoding="utf-8")
