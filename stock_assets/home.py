@@ -9,6 +9,7 @@ from stock_assets.errors import StockAssetsError
 HOME_VARIABLE = "STOCK_ASSETS_HOME"
 # Marks a home, or a vendor tree, whose data is made up.
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
+SCRATCH = ".spill-"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Home:
     @property
     def dagster(self) -> Path:
         return self.path / "dagster"
+
+    def scratch(self, name: str | None = None) -> Path:
+        """A folder's name for work in progress. Housekeeping clears what a killed process leaves there."""
+        return self.path / f"{SCRATCH}{name or os.urandom(10).hex()}"
 
     @property
     def is_synthetic(self) -> bool:

@@ -84,8 +84,10 @@ class WorkerSettings(Section):
     @field_validator("broker_url")
     @classmethod
     def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not re.fullmatch(r"rediss?://([^@/]*@)?[^@/]+(/\d*)?(\?[^@]*)?", url.get_secret_value()):
-            raise ValueError("it must look like redis://:password@host:6379/0")
+        if url and not re.fullmatch(
+            r"rediss?://([^@/?#\[\]]*@)?[\w.-]+(:\d+)?(/\d*)?(\?[^@]*)?", url.get_secret_value()
+        ):
+            raise ValueError("it must look like redis://:password@host:6379/0, with any @ / ? # in the password as %XX")
         return url
 
 

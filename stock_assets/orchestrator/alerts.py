@@ -8,9 +8,10 @@ from stock_assets.datasets import collected, in_layer
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.health import agents, freshness
-from stock_assets.orchestrator.heartbeat import beats, is_alive
+from stock_assets.orchestrator.heartbeat import beats
 from stock_assets.orchestrator.notifying import RECENT, deliver
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import is_alive
 from stock_assets.orchestrator.status import status_of
 from stock_assets.orchestrator.steps.attempts import WAITS
 from stock_assets.orchestrator.steps.gaps import Gaps
@@ -46,7 +47,9 @@ def _from_the_store(platform: Platform) -> dict[str, str]:
                 found[f"impact:{version}"] = f"{impact_headline(version, figures)} See `stock-assets impact {version}`."
     poller = beats(platform.store.journal).get("poller")
     if poller and is_alive(platform.store, poller.process) and (poller.trouble or "").startswith("Redis"):
-        found[f"redis:{poller.trouble}"] = f"Live quotes failed over to SQLite. {poller.trouble}"
+        found[f"redis:{poller.trouble}"] = (
+            f"Live quotes failed over to {platform.store.database_name}. {poller.trouble}"
+        )
     return found
 
 

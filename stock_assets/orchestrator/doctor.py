@@ -28,6 +28,7 @@ from stock_assets.orchestrator.steps.cleaning import cleaner_for
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.storage import sqlite
 from stock_assets.storage.database import DatabaseError
+from stock_assets.storage.integrity import segments_in_use
 from stock_assets.storage.live import quotes_of
 
 DEADLINE_SECONDS = 50
@@ -95,11 +96,8 @@ def _catalog(platform: Platform) -> tuple[State, str, str]:
 
 def _duckdb(platform: Platform) -> tuple[State, str, str]:
     store = platform.store
-    with store.catalog.reading() as connection:
-        names = connection.execute(
-            "SELECT name FROM segments WHERE engine = 'duckdb' AND retired_at IS NULL"
-        ).fetchall()
-    if lost := [name for (name,) in names if not store.parquet.path(name).exists()]:
+    names = [segment.name for segment in segments_in_use(store) if segment.engine == "duckdb"]
+    if lost := [name for name in names if not store.parquet.path(name).exists()]:
         return (
             "failed",
             f"{len(lost):,} files are gone, such as {store.parquet.path(lost[0])}",
@@ -129,8 +127,8 @@ def _live_store(platform: Platform) -> tuple[State, str, str]:
     except StockAssetsError as error:
         return "failed", str(error), ""
     if store.trouble:
-        return "failed", store.trouble, "Start it, or remove `redis` from config.json. Quotes are in SQLite meanwhile"
-    place = "Redis" if platform.settings.redis.url else "PostgreSQL" if platform.store.is_shared else "SQLite"
+        return "failed", store.trouble, "Start it, or remove `redis` from config.json. Quotes stay whole meanwhile"
+    place = "Redis" if platform.settings.redis.url else platform.store.database_name
     return "ok", f"{len(quotes):,} in {place}", ""
 
 

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 from stock_assets.datasets import collected, dataset_named, in_layer
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import DAY_FINISHED, TIMEZONE, at
-from stock_assets.orchestrator.heartbeat import NO_WORKER, Beat, beats, is_alive, is_elsewhere, live_workers
+from stock_assets.orchestrator.heartbeat import NO_WORKER, Beat, beats, live_workers
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import is_alive, is_elsewhere
 from stock_assets.orchestrator.steps.schedule import next_attempt
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.storage.integrity import in_standby
@@ -44,7 +45,7 @@ def _storage_trouble(platform: Platform) -> str:
     try:
         store.require_folder()
     except OSError as error:
-        return f"{error}. New commits go to SQLite"
+        return f"{error}. New commits {'fail' if store.is_shared else 'go to SQLite'}"
     if damaged := store.catalog.value(_DAMAGED):
         return f"{damaged:,} files are damaged. Run `stock-assets verify --repair`"
     return f"{waiting:,} files wait in SQLite for the data folder" if (waiting := in_standby(store)) else ""

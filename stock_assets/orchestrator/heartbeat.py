@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stock_assets.machine import machine_number
+from stock_assets.orchestrator.processes import is_alive, process_mark
 from stock_assets.storage.database import DatabaseError
 from stock_assets.storage.journal import Journal
-from stock_assets.storage.location import postgres_of
 from stock_assets.storage.store import Store
 
 BEAT_SECONDS = 10
@@ -25,47 +24,6 @@ class Beat(NamedTuple):
     process: str | None
     at: float
     trouble: str | None
-
-
-def process_mark(pid: int | None = None) -> str:
-    """With its start, as ids are used again. Setting the clock shifts that on some systems, and the boot on others."""
-    import psutil
-
-    process = psutil.Process(pid)
-    started = process.create_time()
-    return f"{process.pid}@{started:.0f}@{started - psutil.boot_time():.0f}@{machine_number()}"
-
-
-def pid_of(mark: str) -> int:
-    return int(mark.partition("@")[0])
-
-
-def _machine_of(mark: str) -> int:
-    return int(mark.rpartition("@")[2])
-
-
-def is_elsewhere(store: Store, mark: str | None) -> bool:
-    """A laptop's name can change with its network, so only a shared home is taken to have other machines."""
-    return mark is not None and store.is_shared and _machine_of(mark) != machine_number()
-
-
-def runs_here(store: Store, mark: str) -> bool:
-    import psutil
-
-    with suppress(psutil.Error):
-        if not is_elsewhere(store, mark) and psutil.Process(pid := pid_of(mark)).status() != psutil.STATUS_ZOMBIE:
-            starts = zip(mark.split("@")[1:3], process_mark(pid).split("@")[1:3], strict=True)
-            return any(abs(int(then) - int(now)) <= 1 for then, now in starts)
-    return False
-
-
-def is_alive(store: Store, mark: str | None) -> bool:
-    """A process on another machine is known by its connection to the catalog."""
-    if mark is None:
-        return False
-    return runs_here(store, mark) or (
-        store.is_shared and postgres_of(store.home).is_connected(pid_of(mark), _machine_of(mark))
-    )
 
 
 def beat(journal: Journal, name: str, process: str | None, trouble: str | None = None, at: float | None = None) -> None:
@@ -102,6 +60,10 @@ class Pulse:
                 if self.moves != moves or time.process_time() - used > BUSY_SHARE * BEAT_SECONDS:
                     beat(journal, run_id, mark)
                     self._as_agent(journal, mark)
+                else:
+                    # From another machine its connection shows that it lives, and a restart of the server drops that.
+                    with suppress(DatabaseError):
+                        journal.rows("SELECT 1")
                 moves, used = self.moves, time.process_time()
 
         beat(journal, run_id, mark)

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from stock_assets.bundled import ROOT
 from stock_assets.errors import StockAssetsError
-from stock_assets.orchestrator.heartbeat import process_mark
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import process_mark
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.files import unique_name
 

@@ -1,12 +1,17 @@
 """Dagster's Celery launcher, set up from a home's config so that no password stands in Dagster's."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import dagster as dg
+from dagster._core.errors import DagsterUserCodeUnreachableError
+from dagster._core.launcher import LaunchRunContext
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from stock_assets.home import Home
 from stock_assets.orchestrator.broker import RUNS, celery_options
@@ -21,6 +26,13 @@ class WorkerLauncher(CeleryRunLauncher):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Mapping[str, Any]) -> Self:
         return cls(RUNS, inst_data=inst_data, **celery_options(Platform(Home(Path(config_value["home"])))))
+
+    def launch_run(self, context: LaunchRunContext) -> None:
+        try:
+            super().launch_run(context)
+        except (OperationalError, RedisError) as error:
+            # After this error alone Dagster puts the run back in its queue.
+            raise DagsterUserCodeUnreachableError(f"The broker failed: {error}") from None
 
     @property
     def supports_check_run_worker_health(self) -> bool:
@@ -40,4 +52,5 @@ class WorkerLauncher(CeleryRunLauncher):
 
     def kill(self, run: dg.DagsterRun) -> None:
         if task := run.tags.get(DAGSTER_CELERY_TASK_ID_TAG):
-            self.celery.control.revoke(task, terminate=True, signal="SIGKILL")
+            with suppress(OperationalError, RedisError):
+                self.celery.control.revoke(task, terminate=True, signal="SIGKILL")

@@ -14,8 +14,9 @@ from stock_assets.datasets.batches import Piece
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import QUOTING_HOURS
 from stock_assets.orchestrator import pace
-from stock_assets.orchestrator.heartbeat import beat, process_mark
+from stock_assets.orchestrator.heartbeat import beat
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import process_mark
 from stock_assets.orchestrator.steps.cleaning import cleaner_for
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.storage.engines.redis import Quote

@@ -3,3 +3,5 @@
 SENSOR_SECONDS = 60
 WATCH_SECONDS = 15
 ALERT_SECONDS = 60
+# So long a process on another machine may go without its connection to the catalog.
+ABSENT_SECONDS = 60

@@ -3,14 +3,18 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import dagster as dg
 import psutil
 
+from stock_assets.errors import StockAssetsError
+from stock_assets.orchestrator import pace
 from stock_assets.orchestrator.broker import waiting_runs
-from stock_assets.orchestrator.heartbeat import beats, is_alive, pid_of, runs_here
+from stock_assets.orchestrator.heartbeat import beats
 from stock_assets.orchestrator.instance import PROCESS_TAG, correlation_id
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import is_alive, is_elsewhere, pid_of, runs_here
 from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
 from stock_assets.storage.messages import Message, send
 from stock_assets.storage.records import Provenance
@@ -57,19 +61,27 @@ def fail_abandoned_runs(instance: dg.DagsterInstance, platform: Platform) -> Non
 def reap(instance: dg.DagsterInstance, platform: Platform, silences: Silences, awake: float) -> None:
     runs, minutes = instance.get_runs(dg.RunsFilter(statuses=_RUNNING)), platform.settings.hung_minutes
     store = platform.store
-    heard = beats(store.journal) if runs else {}
+    heard, is_queued = beats(store.journal) if runs else {}, cache(lambda: _may_be_queued(platform))
     for run in runs:
         last = heard.get(run.run_id)
         mark = last.process if last else run.tags.get(PROCESS_TAG)
         # A run that waits for a worker is not silent, unless the broker has lost it.
-        sign = awake if not mark and platform.settings.workers.broker_url and waiting_runs(platform) else last
-        if mark and not is_alive(store, mark):
+        sign = awake if not mark and is_queued() else last
+        is_gone = bool(mark) and not is_alive(store, mark)
+        absent = silences.of(f"absent {run.run_id}", is_gone, awake)
+        if is_gone and (absent >= pace.ABSENT_SECONDS or not is_elsewhere(store, mark)):
             _stop(instance, platform, run, mark)
             _end(instance, platform, run.run_id, DEAD)
         # A command is its user's to stop.
         elif PROCESS_TAG not in run.tags and silences.of(run.run_id, sign, awake) > 60 * minutes:
             _stop(instance, platform, run, mark)
             _end(instance, platform, run.run_id, f"It made no progress for {minutes:g} minutes.")
+
+
+def _may_be_queued(platform: Platform) -> bool:
+    with suppress(StockAssetsError):
+        return bool(platform.settings.workers.broker_url and waiting_runs(platform))
+    return True
 
 
 def _stop(instance: dg.DagsterInstance, platform: Platform, run: dg.DagsterRun, mark: str | None) -> None:

@@ -16,11 +16,12 @@ from dagster._grpc.client import DagsterGrpcClient
 
 from stock_assets.orchestrator import pace
 from stock_assets.orchestrator.alerts import announce
-from stock_assets.orchestrator.heartbeat import beat, process_mark
+from stock_assets.orchestrator.heartbeat import beat
 from stock_assets.orchestrator.instance import instance_folder, open_instance
 from stock_assets.orchestrator.live import PollerThread
 from stock_assets.orchestrator.notifying import channels, send
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import process_mark
 from stock_assets.orchestrator.recovery import Silences, fail_abandoned_runs, final_failures, reap
 from stock_assets.orchestrator.services import HOST, Service, code_address, end_processes, services_of
 from stock_assets.storage.views import publish_views
@@ -171,4 +172,4 @@ def serve(platform: Platform, port: int, say: Callable[[str], None]) -> None:
                 supervisor.run()
         finally:
             end_processes(home)
-            platform.store.journal.write("UPDATE heartbeats SET process = NULL WHERE name = ?", [["orchestrator"]])
+            beat(platform.store.journal, "orchestrator", None)

@@ -25,6 +25,8 @@ def configure(platform: Platform, folder: Path) -> None:
         settings["run_launcher"] = launcher | {"config": {"home": str(platform.home.path)}}
         # A run counts as starting while it waits for a worker.
         settings.setdefault("run_monitoring", {})["start_timeout_seconds"] = 2 * 86_400
+        # It is tried each minute while the broker is down.
+        settings.setdefault("run_queue", {})["max_user_code_failure_retries"] = 24 * 60
         queue = settings.setdefault("concurrency", {}).setdefault("runs", {})
         queue["max_concurrent_runs"] = workers.runs
         for limit in queue.get("tag_concurrency_limits", ()):

@@ -15,9 +15,10 @@ from dagster_celery.tasks import create_execute_job_task
 from stock_assets.home import HOME_VARIABLE
 from stock_assets.orchestrator import heartbeat
 from stock_assets.orchestrator.broker import HELP, HELP_TASK, RUNS, celery_options, waiting_runs
-from stock_assets.orchestrator.heartbeat import WORKER, beat, beats, is_alive, process_mark
+from stock_assets.orchestrator.heartbeat import WORKER, beat, beats
 from stock_assets.orchestrator.instance import instance_folder, open_instance
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import is_alive, process_mark
 
 
 def work_for(platform: Platform, places: int, say: Callable[[str], None]) -> None:
@@ -37,6 +38,11 @@ def work_for(platform: Platform, places: int, say: Callable[[str], None]) -> Non
         from stock_assets.orchestrator.steps.helping import help_with
 
         help_with(Platform(home), board)
+
+    @signals.worker_process_init.connect
+    def leave_the_terminal(**_: object) -> None:
+        """Ctrl-C is for the worker alone. A run that got it would fail."""
+        os.setpgrp()
 
     @signals.task_prerun.connect
     def claim(task: Any, kwargs: dict[str, Any], **_: object) -> None:

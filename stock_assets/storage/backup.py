@@ -1,8 +1,7 @@
 """Copying a store to another folder and back, while it is being written to. A backup is itself a home."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
@@ -12,13 +11,12 @@ from stock_assets.datasets import stored_dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import SYNTHETIC_MARKER, Home
 from stock_assets.storage.catalog import HISTORY_TABLES, live_parts
+from stock_assets.storage.copying import copy_segment, note_places
 from stock_assets.storage.database import Connection, add_rows, copy_rows
-from stock_assets.storage.draft import Draft
 from stock_assets.storage.engines.json import read_config, write_config
 from stock_assets.storage.engines.standby import STANDBY
-from stock_assets.storage.files import checksum, replacing, unique_name
-from stock_assets.storage.integrity import Registered, file_damage, is_whole_in_sqlite, segments_in_use, verify
-from stock_assets.storage.merge import stage_query
+from stock_assets.storage.files import replacing
+from stock_assets.storage.integrity import Registered, segments_in_use, verify
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
 from stock_assets.storage.versions import return_to
@@ -51,43 +49,6 @@ def _copy_results(source: Home, target: Home) -> None:
             _copy_file(path, copy)
 
 
-def copy_segment(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Registered:
-    """Returns it as the target has it. Nothing is copied if that is whole already."""
-    dataset = stored_dataset(segment.dataset)
-    if segment.engine != "sqlite":
-        if file_damage(target.parquet.path(segment.name), segment.checksum):
-            if damage := file_damage(path := source.file_of(segment.name, segment.engine), segment.checksum):
-                raise StockAssetsError(f"{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.")
-            target.parquet.put(dataset, segment.name, path)
-    elif target.is_shared:
-        return as_parquet(source, target, duck, segment)
-    elif not is_whole_in_sqlite(target, segment):
-        with _staged(source, target, duck, segment) as path:
-            target.sqlite.delete(segment.name)
-            target.sqlite.put(dataset, segment.name, path)
-    return segment
-
-
-def as_parquet(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Registered:
-    with _staged(source, target, duck, segment) as path:
-        target.parquet.put(stored_dataset(segment.dataset), segment.name, path)
-        return segment._replace(engine="duckdb", checksum=checksum(path), damage=None)
-
-
-@contextmanager
-def _staged(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Iterator[Path]:
-    if not is_whole_in_sqlite(source, segment):
-        raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
-    with Draft(dataset := stored_dataset(segment.dataset), target.staging) as draft:
-        (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))
-        yield staged.path
-
-
-def note_places(connection: Connection, segments: Iterable[Registered]) -> None:
-    rows = [(segment.engine, segment.checksum, segment.name) for segment in segments]
-    connection.executemany("UPDATE segments SET engine = ?, checksum = ? WHERE name = ?", rows)
-
-
 def back_up(store: Store, folder: Path, progress: Progress) -> int:
     """Returns the version copied. An earlier backup in the folder stays whole until the new catalog replaces it."""
     from filelock import FileLock
@@ -103,7 +64,7 @@ def back_up(store: Store, folder: Path, progress: Progress) -> int:
         if not store.catalog.extends(target.catalog):
             raise StockAssetsError(f"{home.path} holds versions that this home lacks. Choose an empty folder.")
         _copy_file(store.home.path / SYNTHETIC_MARKER, home.path / SYNTHETIC_MARKER)
-        frozen = Home(home.path / f".spill-{unique_name()}").create()
+        frozen = Home(home.scratch()).create()
         try:
             store.catalog.database.copy_to(frozen.path / "catalog.db")
             copy = Store(frozen)

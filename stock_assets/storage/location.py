@@ -1,12 +1,13 @@
 """Whether a home's catalog is in SQLite or in PostgreSQL. A wrong guess would show an empty store as the whole one."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.home import Home
-from stock_assets.storage.database import Database
+from stock_assets.storage.database import Connection, Database
 from stock_assets.storage.files import flush, replacing
 from stock_assets.storage.sqlite import SqliteFile
 
@@ -19,6 +20,25 @@ NEEDS_EXTRA = 'PostgreSQL and workers need an extra: pip install "stock-assets[t
 
 def is_shared(home: Home) -> bool:
     return (home.path / MARKER).exists()
+
+
+class _UntilMoved(SqliteFile):
+    """A notebook or a command may have opened the home before its catalog was moved."""
+
+    def _require_in_use(self) -> None:
+        if is_shared(Home(self.path.parent)):
+            raise StockAssetsError("The catalog has been moved to PostgreSQL meanwhile. Connect or run again.")
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        self._require_in_use()
+        return super().reading()
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        self._require_in_use()
+        with super().writing() as connection:
+            self._require_in_use()
+            yield connection
 
 
 def configured_postgres(home: Home, name: str = "catalog") -> "Postgres | None":
@@ -54,7 +74,7 @@ def postgres_of(home: Home, name: str = "catalog") -> "Postgres":
 
 def database_of(home: Home, name: str) -> Database:
     """The catalog, the journal or the live quotes."""
-    return postgres_of(home, name) if is_shared(home) else SqliteFile(home.path / f"{name}.db")
+    return postgres_of(home, name) if is_shared(home) else _UntilMoved(home.path / f"{name}.db")
 
 
 def checked_catalog(home: Home) -> Database:

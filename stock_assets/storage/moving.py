@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 
+from stock_assets.bundled import sql_text
 from stock_assets.errors import StockAssetsError
-from stock_assets.storage.backup import as_parquet, note_places
 from stock_assets.storage.catalog import TABLES, Catalog
-from stock_assets.storage.database import Connection, copy_rows
+from stock_assets.storage.copying import as_parquet, note_places
+from stock_assets.storage.database import Connection, Database, copy_rows
 from stock_assets.storage.integrity import move_back, segments_in_use
-from stock_assets.storage.location import claim, configured_postgres, mark_shared
+from stock_assets.storage.journal import Journal
+from stock_assets.storage.location import claim, configured_postgres, mark_shared, postgres_of
 from stock_assets.storage.store import Store
 
 
@@ -35,15 +37,22 @@ def move_catalog(store: Store) -> int:
                 raise StockAssetsError(f"The copy of {differing[0]} differs from it, so nothing was moved.")
             note_places(new, converted)
             new.execute("DELETE FROM segments WHERE engine = 'sqlite'")
+        _copy_journal(store.journal, postgres_of(home, "journal"))
+        # Under the lock, so that a command which waits for it finds the marker and commits nothing.
         mark_shared(home)
-        # A command that is waiting for the lock must fail, and not commit to a file that is no longer read.
-        for table in TABLES:
-            old.execute(f"DROP TABLE {table}")
     for name in ("catalog", "stock", "standby", "journal", "live"):
         for path in home.path.glob(f"{name}.db*"):
             with suppress(OSError):
                 path.unlink()
     return target.version()
+
+
+def _copy_journal(journal: Journal, target: Database) -> None:
+    """Otherwise requests would be forgotten, and alerts sent again."""
+    journal.write("DELETE FROM heartbeats", [()])
+    with journal.database.reading() as old, target.writing() as new:
+        target.define(new, sql_text("catalog/journal"))
+        copy_rows(old, new, ("attempts", "requests", "alerts"))
 
 
 def _rows(connection: Connection, table: str) -> set[tuple[object, ...]]:

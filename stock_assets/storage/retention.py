@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from stock_assets.datasets import in_layer
+from stock_assets.home import SCRATCH
 from stock_assets.storage.catalog import KEPT
 from stock_assets.storage.database import Connection
 from stock_assets.storage.engines.standby import STANDBY
@@ -80,7 +81,9 @@ def clear_orphans(store: Store) -> int:
         is_trusted = 2 * len(unnamed) < len(files)
         results = {home / "results" / name for (name,) in connection.execute("SELECT id FROM results")}
         orphans = _old([*unnamed, *set(home.glob("results/*")) - results]) * is_trusted
-        orphans += _old([*store.staging.glob("*.parquet"), *home.glob(".spill-*"), *home.glob(f".{'[0-9a-f]' * 20}.*")])
+        orphans += _old(
+            [*store.staging.glob("*.parquet"), *home.glob(f"{SCRATCH}*"), *home.glob(f".{'[0-9a-f]' * 20}.*")]
+        )
         orphans += _old(store.standby.copies.glob("*")) * (STANDBY not in engines.values())
         for path in orphans:
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)

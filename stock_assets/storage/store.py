@@ -18,7 +18,6 @@ from stock_assets.storage.engines import Engine
 from stock_assets.storage.engines.duckdb import ParquetEngine
 from stock_assets.storage.engines.sqlite import SqliteEngine
 from stock_assets.storage.engines.standby import STANDBY, StandbyEngine
-from stock_assets.storage.files import unique_name
 from stock_assets.storage.journal import Journal
 from stock_assets.storage.location import checked_catalog, is_shared
 from stock_assets.storage.records import Part
@@ -30,10 +29,11 @@ _NEW_FOLDER = ".replaces-a-lost-folder"
 class Store:
     def __init__(self, home: Home, trial: Path | None = None) -> None:
         """`trial` is a folder with a copy of the catalog, to use in place of the home's."""
-        self.home, self.folder = home.create(), trial or home.path
+        self.home, self.folder, self.is_trial = home.create(), trial or home.path, bool(trial)
         self.catalog = Catalog(SqliteFile(trial / "catalog.db") if trial else checked_catalog(home))
         # SQLite is not safe on a network's file system, so a shared home has all its segments in Parquet.
         self.is_shared = is_shared(home)
+        self.database_name = "PostgreSQL" if self.is_shared else "SQLite"
         self.parquet = ParquetEngine(home.path / "data")
         self.journal = Journal(home)
         self.staging = home.path / "staging"
@@ -86,7 +86,7 @@ class Store:
             "autoinstall_known_extensions": "false",
             # Otherwise a name in a query can resolve to one of our Python variables.
             "python_enable_replacements": "false",
-            "temp_directory": str(self.home.path / f".spill-{unique_name()}"),
+            "temp_directory": str(self.home.scratch()),
         }
 
     def connect(self) -> DuckDBPyConnection:

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stock_assets.storage.files import unique_name
 from stock_assets.storage.integrity import segments_in_use
 from stock_assets.storage.store import Store
 
@@ -12,7 +11,7 @@ from stock_assets.storage.store import Store
 @contextmanager
 def trial_of(store: Store) -> Iterator[Store]:
     """It has a copy of the catalog, and shares the segments. It must not be compacted, pruned or swept."""
-    folder = store.home.path / f".spill-{unique_name()}"
+    folder = store.home.scratch()
     folder.mkdir()
     try:
         store.catalog.database.copy_to(folder / "catalog.db")

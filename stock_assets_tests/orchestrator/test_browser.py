@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from stock_assets.home import SYNTHETIC_MARKER
 from stock_assets_tests.support.bench import WEEK
+from stock_assets_tests.support.services import free_port
 
 
 @pytest.fixture
@@ -23,9 +23,7 @@ def served(bench):
     # In a synthetic home the daily sensor rests, so only the browser starts runs.
     for folder in (bench.home.path, bench.root):
         (folder / SYNTHETIC_MARKER).touch()
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "stock_assets", "up", "--home", bench.home.path, "--port", str(port)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as up:
         try:

@@ -5,8 +5,9 @@ import time
 import dagster as dg
 
 from stock_assets.orchestrator import heartbeat
-from stock_assets.orchestrator.heartbeat import Pulse, beat, beats, process_mark
+from stock_assets.orchestrator.heartbeat import Pulse, beat, beats
 from stock_assets.orchestrator.instance import PROCESS_TAG
+from stock_assets.orchestrator.processes import process_mark
 from stock_assets.orchestrator.recovery import Silences, fail_abandoned_runs, reap
 
 REUSED = process_mark().partition("@")[0] + "@1@-5@0"

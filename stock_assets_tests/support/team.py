@@ -1,7 +1,6 @@
 """A home in PostgreSQL with `up` and workers, each as if on a machine of its own, beside a home on one machine."""
 
 import time as timer
-import zlib
 from datetime import time, timedelta
 
 import dagster as dg
@@ -11,6 +10,7 @@ from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepo
 from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus, SensorInstigatorData
 
 from stock_assets.datasets import in_layer
+from stock_assets.machine import machine_number
 from stock_assets.market.clock import at, exchange_now
 from stock_assets.orchestrator.heartbeat import beats, live_workers
 from stock_assets.orchestrator.instance import open_instance
@@ -97,7 +97,7 @@ class Team:
 
     def machine_of(self, run):
         last = beats(self.shared.platform.store.journal).get(run.run_id)
-        return next((m for m in self.processes if last and last.process.endswith(f"@{zlib.crc32(m.encode())}")), None)
+        return next((m for m in self.processes if last and last.process.endswith(f"@{machine_number(m)}")), None)
 
     def kill(self, machine):
         (process := self.processes.pop(machine)).kill()

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sqlite3
 
 import pytest
 
@@ -32,10 +31,12 @@ def used(tmp_path, postgres_server):
 def test_every_version_moves_and_a_backup_is_the_way_back(used):
     before = everything(used), everything(used, "early")
     assert "move-catalog" in used.cli("refresh").stderr
+    used.connect()._store.journal.write("INSERT INTO alerts VALUES (?, '', '', 'sent')", [["told"]])
     late_writer = used.connect()._store
     assert used.cli("move-catalog").exit_code == 0 and not list(used.home.path.glob("*.db"))
     assert (everything(used), everything(used, "early")) == before
-    with pytest.raises(sqlite3.Error), late_writer.catalog.writing() as connection:
+    assert used.platform.store.journal.rows("SELECT key, sent_to FROM alerts") == [("told", "sent")]
+    with pytest.raises(StockAssetsError, match="has been moved"), late_writer.catalog.writing() as connection:
         connection.execute("DELETE FROM pins")
     assert "already" in used.cli("move-catalog").stderr and used.cli("verify").exit_code == 0
 
@@ -97,5 +98,7 @@ def test_a_notebook_outlives_a_restart_of_the_server(used, postgres_server):
 
 def test_workers_need_both_servers(bench):
     assert "needs postgres.url and workers.broker_url" in bench.cli("worker").stderr
-    bench.configure(workers={"broker_url": "amqp://:s3cret@127.0.0.1"})
-    assert "must look like redis://" in (said := bench.cli("worker").stderr) and "s3cret" not in said
+    for url in ("amqp://:s3cret@127.0.0.1", "redis://:s3cret#1@127.0.0.1", "redis://:s3cret?@127.0.0.1"):
+        bench.configure(workers={"broker_url": url})
+        said = bench.cli("worker").stderr
+        assert "must look like redis://" in said and "s3cret" not in said

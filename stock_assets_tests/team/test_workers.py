@@ -7,8 +7,11 @@ from datetime import date
 import dagster as dg
 import pytest
 
+from stock_assets.machine import machine_number
 from stock_assets.orchestrator.broker import RUNS
+from stock_assets.orchestrator.heartbeat import beat
 from stock_assets.orchestrator.recovery import Silences, reap
+from stock_assets.orchestrator.steps import sharing
 from stock_assets.orchestrator.steps.sharing import Board
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import real_market
@@ -81,6 +84,16 @@ def test_idle_workers_take_part_in_a_collection_and_in_a_sweep(team, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(Board, "take_part", leave_it_to_the_helpers)
         assert repr(swept(team.shared)) == repr(alone)
+    with monkeypatch.context() as patch:
+        # impact runs the saved sweep in a trial store, whose versions no helper has.
+        patch.setattr(sharing, "ask_for_help", lambda *_: pytest.fail("A trial asked for help."))
+        ((symbol, low),) = team.shared.sql(
+            f"SELECT symbol, low FROM kline WHERE trade_date = '{WEEK[1]}' AND low < close LIMIT 1"
+        )
+        team.shared.cli("correct", "kline", symbol, WEEK[1], f"close={low}", "--reason", "test")
+        assert team.shared.connect().impact(team.shared.version).summary["backtests_checked"] == 1
+        team.shared.cli("correct", "kline", symbol, WEEK[1], "--undo")
+        team.shared.refresh()
     team.redis.stop()
     assert repr(swept(team.shared)) == repr(alone) and "goes on without the workers" in caplog.text
     assert "s3cret" not in caplog.text and not list(team.shared.home.path.glob(".spill-*/task.json"))
@@ -98,3 +111,14 @@ def test_a_run_waits_for_a_worker_unless_the_broker_has_lost_it(team):
     for awake in (5001, 5602):
         reap(team.instance, platform, silences, awake)
     assert team.instance.get_run_by_id(run.run_id).is_failure
+
+
+def test_a_run_elsewhere_outlives_a_short_absence_and_is_reaped_though_the_broker_is_down(team):
+    platform, silences = team.shared.platform, Silences()
+    tags = {"dagster-celery/task_id": "any"}
+    run = team.instance.add_run(dg.DagsterRun("far", status=dg.DagsterRunStatus.STARTED, tags=tags))
+    beat(platform.store.journal, run.run_id, f"1@0@0@{machine_number('far')}")
+    team.redis.stop()
+    for awake, has_failed in ((0, False), (59, False), (61, True)):
+        reap(team.instance, platform, silences, awake)
+        assert team.instance.get_run_by_id(run.run_id).is_failure == has_failed

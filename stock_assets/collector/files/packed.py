@@ -14,7 +14,8 @@ FILES_AT_ONCE = 128
 
 def unpacked(files: list[Packed]) -> Iterator[pa.Table]:
     """Empties the list as it goes. The files share one record type."""
-    files.sort(key=lambda file: file.symbol, reverse=True)
+    files.sort(key=lambda file: file.symbol)
+    files.reverse()
     while files:
         some = [files.pop() for _ in range(min(FILES_AT_ONCE, len(files)))]
         records = np.frombuffer(b"".join(file.records.data for file in some), some[0].records.dtype)

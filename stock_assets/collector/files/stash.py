@@ -60,7 +60,7 @@ class Stash:
     _on_disk: dict[str, dict[str, list[_Part]]] = field(default_factory=dict)
     _files: int = 0
 
-    def add(self, file: Path, parts: dict[str, Reading | Packed]) -> None:
+    def add(self, _: Path, parts: dict[str, Reading | Packed]) -> None:
         for dataset, part in parts.items():
             if isinstance(part, Packed):
                 self._packed.setdefault(dataset, {}).setdefault(part.layout, []).append(part)
@@ -110,8 +110,11 @@ class Stash:
 
     def _chunks(self, dataset: Dataset, parts: list[_Part]) -> Iterator[list[Piece]]:
         most = _CHUNK * self.memory_bytes
-        if dataset.span == "year" or sum(part.size for part in parts) <= most:
+        if dataset.span == "year":
             yield _pieces(parts)
+            return
+        if sum(part.size for part in parts) <= most:
+            yield _in_fixed_order(_pieces(parts))
             return
         held, sizes, chunks, total = [part.by_symbol() for part in parts], Counter[str](), dict[int, list[str]](), 0.0
         for own in held:
@@ -121,7 +124,12 @@ class Stash:
             total += sizes[symbol]
         for symbols in chunks.values():
             among = (part for part, own in zip(parts, held, strict=True) if not own.keys().isdisjoint(symbols))
-            yield _pieces([_Part(part.layout, 0, _of(part.table(), symbols)) for part in among])
+            yield _in_fixed_order(_pieces([_Part(part.layout, 0, _of(part.table(), symbols)) for part in among]))
+
+
+def _in_fixed_order(pieces: list[Piece]) -> list[Piece]:
+    """The first of two equal rows is kept, and that must not depend on which files a chunk happens to draw on."""
+    return sorted(pieces, key=lambda piece: (piece.layout, str(piece.table.schema)))
 
 
 def _of(table: pa.Table, symbols: list[str]) -> pa.Table:

@@ -14,8 +14,8 @@ from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.experience import Experience
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.broker import waiting_runs
-from stock_assets.orchestrator.heartbeat import is_alive
 from stock_assets.orchestrator.platform import Platform
+from stock_assets.orchestrator.processes import is_alive
 from stock_assets.orchestrator.steps.sharing import Board
 from stock_assets.orchestrator.steps.supply import Supply
 from stock_assets.orchestrator.steps.work import Work
@@ -29,7 +29,7 @@ class _Enough(Exception):
 
 
 def help_with(platform: Platform, name: str) -> None:
-    board = Board.named(platform.home.path, name)
+    board = Board(platform.home.scratch(name))
     if not (re.fullmatch(r"[0-9a-f]+", name) and (about := board.get("task"))):
         return
     # Another release might compute another value.
@@ -49,13 +49,16 @@ def help_with(platform: Platform, name: str) -> None:
 
 
 def _collect(work: Work, board: Board, require_need: Callable[[], None], **task: Any) -> None:
-    """From the last stock backwards, into the kept answers. Retrying and slowing down are left to the owner."""
+    """From the last stock backwards, into the kept answers. At the first failure it leaves the rest to the owner."""
     platform, day = work.platform, date.fromisoformat
     (offer,) = (o for o in Supply(platform, dataset_named(task["dataset"])).all_offers if o.layout == task["layout"])
     horizon = task["horizon"] and (day(task["horizon"][0]), day(task["horizon"][1]))
     answers = Answers(platform.home.path / "answers", task["job"], horizon, task["is_resuming"])
 
     def fetch(asked: list[str]) -> None:
+        # Only the owner knows how far it has slowed down.
+        if offer.source.traffic.failed:
+            raise _Enough
         with suppress(NotThere):
             symbol, first, last = asked
             answers.fetch(offer, Ask((symbol,), day(first), day(last), platform.calendar, tuple(task["watchlist"])))

@@ -12,6 +12,7 @@ from stock_assets.collector.files.stash import Stash
 from stock_assets.collector.sources import file_formats
 from stock_assets.datasets import in_layer
 from stock_assets.errors import StockAssetsError
+from stock_assets.home import SCRATCH
 from stock_assets.market.symbols import parse_symbol
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.steps.bulk import Outcome
@@ -36,7 +37,7 @@ def import_paths(work: Work, paths: Sequence[Path], given: Given) -> Outcome:
     if work.platform.home.is_synthetic:
         raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
     work.pulse.agent = "collector"
-    with TemporaryDirectory(prefix=".spill-", dir=work.platform.home.path) as folder:
+    with TemporaryDirectory(prefix=SCRATCH, dir=work.platform.home.path) as folder:
         stash = Stash(Path(folder), work.platform.settings.memory_mb * 10**6)
         outcome = Outcome(intake=read_paths(paths, file_formats(), given, work.progress("Reading files"), stash.add))
         for dataset in in_layer("clean"):

@@ -15,7 +15,7 @@ from typing import Any
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.broker import ask_for_help
-from stock_assets.orchestrator.heartbeat import process_mark
+from stock_assets.orchestrator.processes import process_mark
 from stock_assets.orchestrator.steps.work import Work
 from stock_assets.storage.files import replacing, unique_name
 
@@ -25,11 +25,6 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Board:
     folder: Path
-
-    @classmethod
-    def named(cls, home: Path, name: str) -> "Board":
-        # Housekeeping clears what a killed step leaves under such a name.
-        return cls(home / f".spill-{name}")
 
     def put(self, name: str, value: Any) -> None:
         with replacing(self.folder / f"{name}.json") as temporary:
@@ -58,7 +53,7 @@ class Board:
 
 @contextmanager
 def shared(work: Work, kind: str, task: dict[str, Any]) -> Iterator[Board]:
-    board = Board.named(work.platform.home.path, name := unique_name())
+    board = Board(work.platform.home.scratch(name := unique_name()))
     board.folder.mkdir()
     try:
         board.put("task", {"kind": kind, "owner": process_mark(), "release": version("stock-assets"), "task": task})

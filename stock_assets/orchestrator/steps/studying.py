@@ -31,7 +31,13 @@ MANY_VARIANTS = 16
 @contextmanager
 def _with_help(work: Work, study: Study, version: int, extras: dict[str, Any]) -> Iterator[dict[str, Any]]:
     settings, variants = work.platform.settings, math.prod(map(len, getattr(study, "sweep", {}).values()))
-    if variants < MANY_VARIANTS or not settings.workers.broker_url or "spread" in extras:
+    # A trial's versions are not those that a helper would read under the same numbers.
+    if (
+        variants < MANY_VARIANTS
+        or not settings.workers.broker_url
+        or "spread" in extras
+        or work.platform.store.is_trial
+    ):
         yield extras
         return
     task = {"study": study.model_dump(mode="json"), "version": version, "settings": settings.of_studies}

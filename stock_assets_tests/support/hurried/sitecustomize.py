@@ -17,5 +17,6 @@ class Shifted(datetime):
 
 clock.datetime = Shifted
 pace.SENSOR_SECONDS, pace.WATCH_SECONDS, pace.ALERT_SECONDS, heartbeat.BEAT_SECONDS = 10, 2, 5, 2
+pace.ABSENT_SECONDS = 6
 if "RIG_MACHINE" in os.environ:
     platform.node = lambda: os.environ["RIG_MACHINE"]

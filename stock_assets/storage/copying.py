@@ -1,0 +1,53 @@
+"""Copying a segment to another store, or from SQLite to Parquet."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from stock_assets.datasets import stored_dataset
+from stock_assets.errors import StockAssetsError
+from stock_assets.storage.database import Connection
+from stock_assets.storage.draft import Draft
+from stock_assets.storage.files import checksum
+from stock_assets.storage.integrity import Registered, file_damage, is_whole_in_sqlite
+from stock_assets.storage.merge import stage_query
+from stock_assets.storage.store import Store
+
+
+def copy_segment(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Registered:
+    """Returns it as the target has it. Nothing is copied if that is whole already."""
+    dataset = stored_dataset(segment.dataset)
+    if segment.engine != "sqlite":
+        if file_damage(target.parquet.path(segment.name), segment.checksum):
+            if damage := file_damage(path := source.file_of(segment.name, segment.engine), segment.checksum):
+                raise StockAssetsError(f"{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.")
+            target.parquet.put(dataset, segment.name, path)
+    elif target.is_shared:
+        return as_parquet(source, target, duck, segment)
+    elif not is_whole_in_sqlite(target, segment):
+        with _staged(source, target, duck, segment) as path:
+            target.sqlite.delete(segment.name)
+            target.sqlite.put(dataset, segment.name, path)
+    return segment
+
+
+def as_parquet(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Registered:
+    with _staged(source, target, duck, segment) as path:
+        target.parquet.put(stored_dataset(segment.dataset), segment.name, path)
+        return segment._replace(engine="duckdb", checksum=checksum(path), damage=None)
+
+
+@contextmanager
+def _staged(source: Store, target: Store, duck: DuckDBPyConnection, segment: Registered) -> Iterator[Path]:
+    if not is_whole_in_sqlite(source, segment):
+        raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
+    with Draft(dataset := stored_dataset(segment.dataset), target.staging) as draft:
+        (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))
+        yield staged.path
+
+
+def note_places(connection: Connection, segments: Iterable[Registered]) -> None:
+    rows = [(segment.engine, segment.checksum, segment.name) for segment in segments]
+    connection.executemany("UPDATE segments SET engine = ?, checksum = ? WHERE name = ?", rows)
