@@ -7,13 +7,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: demo test lint dev docs
+.PHONY: demo test test-slow lint dev docs
 
 demo: .venv/installed
 	"$(BIN)/stock-assets" demo $(ARGS)
 
+PYTEST := "$(BIN)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal
+
 test: .venv/installed-dev
-	"$(BIN)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

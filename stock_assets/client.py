@@ -1,6 +1,7 @@
 """Reading the store from Python."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BAR_TABLES = {"stock": "kline", "index": "index_kline", "fund": "fund_kline"}
+_ONLY_SURVIVORS = "The lists are much newer than this day and have no delisted stock, so those are missing from it."
 
 
 class Connection(Research):
@@ -78,6 +80,8 @@ class Connection(Research):
         condition, values, tables = _of_symbols(symbols)
         condition += " AND trade_date BETWEEN $start AND $end"
         values |= {"start": day_of(start) or date.min, "end": day_of(end) or date.max}
+        if values["start"] > values["end"]:
+            raise StockAssetsError(f"`start`, {values['start']}, is after `end`, {values['end']}.")
         version, rows = self.version, {table: table for table in sorted(tables)}
         is_adjusted = bool(adjust) and "kline" in tables
         if is_adjusted:
@@ -104,8 +108,10 @@ class Connection(Research):
         """The stocks listed on a day, with what was known of them. `index` keeps to its members on that day."""
         values: dict[str, Any] = {"day": day_of(day)}
         if index is None:
+            warn([_ONLY_SURVIVORS] * bool(len(self._read(sql_text("views/only_survivors"), values, self._as_of))))
             return self._read("SELECT * FROM universe WHERE day = $day ORDER BY symbol", values, self._as_of)
-        symbol = _symbol_and_table(index)[0]
+        # A bare 000300 would be a stock of Shenzhen's.
+        symbol = _symbol_and_table(f"{index}.SH" if re.fullmatch(r"000\d{3}", str(index)) else index)[0]
         span = self._read(sql_text("views/index_span"), {"index": symbol}, self._as_of).dropna()
         if span.empty:
             raise StockAssetsError(f"No members of {symbol} are stored. Import its changes.")
@@ -117,6 +123,8 @@ class Connection(Research):
     def financials(self, day: str | date, symbols: str | Iterable[str] | None = None) -> "pd.DataFrame":
         """Each stock's newest report, as it was known on a day."""
         condition, values, _ = _of_symbols(symbols)
+        if not self._store.catalog.changed_at("finance", self.version):
+            warn(["The store has no financial reports. Import some, or run `stock-assets run --dataset finance`."])
         query = sql_text("views/newest_reports").format(condition=condition)
         return self._read(query, values | {"day": day_of(day)}, self._as_of)
 

@@ -77,6 +77,7 @@ def serves(bench, name, *arguments):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh", "python") and page != "extending.md"])
+@pytest.mark.slow
 def test_the_commands_and_python_of_a_page_run(page, user, tmp_path, stand_in, monkeypatch, request):
     (made, market), bench = user, Bench(tmp_path)
     shutil.copytree(made.folder, tmp_path, dirs_exist_ok=True)

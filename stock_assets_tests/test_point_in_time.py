@@ -5,7 +5,7 @@ from datetime import date, time
 import pandas as pd
 import pytest
 
-from stock_assets import StockAssetsError
+from stock_assets import StockAssetsError, StockAssetsWarning
 from stock_assets.market.clock import at
 from stock_assets_tests.support.bench import WEEK, flat_bar
 from stock_assets_tests.support.market import synthetic_market
@@ -144,7 +144,7 @@ def test_index_members_are_known_only_over_their_changes(bench):
         "2020-12-14,600000,调出",
         "2020-12-14,1,调入",
     )
-    members = [bench.connect().universe(day, "000300.SH").symbol.tolist() for day in ("2020-12-11", "2020-12-14")]
+    members = [bench.connect().universe(day, "000300").symbol.tolist() for day in ("2020-12-11", "2020-12-14")]
     assert members == [["600000.SH"], ["000001.SZ"]]
     with pytest.raises(StockAssetsError, match="known only from 2020-06-15"):
         bench.connect().universe("2026-08-21", "000300.SH")
@@ -159,3 +159,14 @@ def test_tushares_other_rows_and_tables_never_pass_for_the_report(bench):
     )
     assert outcome.intake.refused
     assert [profit(bench, day) for day in ("2022-04-28", "2022-04-29", "2026-08-24")] == [[], [100], [80]]
+
+
+def test_reads_that_would_mislead_say_so(bench):
+    bench.import_text("list.csv", "ts_code,name,list_date", "600000.SH,浦发银行,19991110", day=bench.now.date())
+    store = bench.connect()
+    with pytest.warns(StockAssetsWarning, match="no delisted stock"):
+        assert len(store.universe("2020-06-30")) == 1
+    with pytest.warns(StockAssetsWarning, match="no financial reports"):
+        store.financials("2026-06-30")
+    with pytest.raises(StockAssetsError, match="is after `end`"):
+        store.bars(start="2026-08-21", end="2026-01-01")

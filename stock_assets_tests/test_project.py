@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from stock_assets.dictionary import dictionary
 
 REPOSITORY = Path(__file__).parents[1]
@@ -13,6 +15,7 @@ def test_the_data_dictionary_is_current():
     assert (REPOSITORY / "docs/data-dictionary.md").read_text(encoding="utf-8") == dictionary(), "Run `make docs`."
 
 
+@pytest.mark.slow
 def test_the_wheel_installs_in_a_clean_environment_and_runs_the_demo(tmp_path):
     """pip takes the dependencies from its usual index."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}

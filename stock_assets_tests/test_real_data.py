@@ -11,6 +11,8 @@ from stock_assets.datasets import dataset_named
 from stock_assets.orchestrator.steps.analysing import refresh_one
 from stock_assets_tests.support.bench import Bench
 
+pytestmark = pytest.mark.slow
+
 
 def test_tushare_by_day_2026(bench, real_data):
     folder = real_data / "tushare_by_day_2026"

@@ -59,6 +59,7 @@ def load(bench, *folders):
     return len(intake.refused | intake.not_understood)
 
 
+@pytest.mark.slow
 def test_user_files(bench, real_data):
     """They come in together, so where two vendors have a bar, the one stored must agree with both."""
     root = real_data / "user_files"
@@ -148,6 +149,7 @@ def test_user_files(bench, real_data):
         }
 
 
+@pytest.mark.slow
 def test_financials(bench, real_data):
     root = real_data / "financials"
     assert load(bench, root) == 0

@@ -9,6 +9,8 @@ from stock_assets.market.clock import at
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import real_market
 
+pytestmark = pytest.mark.slow
+
 STORED = "SELECT symbol, trade_date, open, high, low, close, pre_close, volume, amount, source FROM kline ORDER BY ALL"
 
 

@@ -8,9 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.vendors import with_reports
+
+pytestmark = pytest.mark.slow
 
 REPOSITORY = Path(__file__).parents[1]
 ASSETS = """from stock_assets.definitions import defs

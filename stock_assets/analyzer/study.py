@@ -107,10 +107,12 @@ class Desk:
         stored = set(panel.days[reached.start : reached.stop].tolist())
         if lacking := set(self.calendar.days(min(stored), max(stored))) - stored:
             found.append(f"The store has no bars on {describe_days(lacking, 3)}, and windows do not count those days.")
-        if unadjusted := np.count_nonzero(self.market.is_unadjusted[panel.select(reached, stocks).rows]):
+        rows = panel.select(reached, stocks).rows
+        if unadjusted := np.count_nonzero(is_unadjusted := self.market.is_unadjusted[rows]):
+            when = describe_days(panel.days[np.flatnonzero(np.bincount(panel.day[rows][is_unadjusted]))].tolist(), 2)
             found.append(
-                f"{unadjusted:,} bars have no adjustment data, so a dividend or split there would show as a loss. "
-                "Import corporate actions, bars with `pre_close`, or the missing days."
+                f"{unadjusted:,} bars have no adjustment data, on {when}. A dividend or split there would show as a "
+                f"loss. Import {'the missing days, ' * bool(lacking)}corporate actions or bars with `pre_close`."
             )
         return found
 

@@ -64,9 +64,8 @@ class Endpoint:
         if status != 200:
             said = body.decode(errors="replace")
             said = " ".join((said.replace(self._key, "***") if self._key else said).split())[:300]
-            raise StockAssetsError(
-                f"The model's endpoint answered HTTP {status}: {'check the key' if status == 401 else said}"
-            )
+            hints = {401: "check the key", 404: f"{said} Check `model`, and that `base_url` has its /v1."}
+            raise StockAssetsError(f"The model's endpoint answered HTTP {status}: {hints.get(status, said)}")
         try:
             return _Reply.model_validate_json(body).choices[0]
         except ValidationError as error:

@@ -115,7 +115,7 @@ def _workers(platform: Platform) -> tuple[State, str, str]:
     try:
         waiting = waiting_runs(platform)
     except StockAssetsError as error:
-        return "failed", str(error), "Start Redis, or check the address"
+        return "failed", str(error), "Start Redis, or check the address and the password"
     if not (workers := live_workers(platform.store)):
         return "failed", f"{waiting:,} runs wait", NO_WORKER
     return "ok", f"{len(workers):,} running, and {waiting:,} runs wait", ""

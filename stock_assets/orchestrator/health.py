@@ -6,8 +6,10 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from stock_assets.datasets import collected, dataset_named, in_layer
+from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import DAY_FINISHED, TIMEZONE, at
+from stock_assets.orchestrator.broker import waiting_runs
 from stock_assets.orchestrator.heartbeat import NO_WORKER, Beat, beats, live_workers
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.processes import is_alive, is_elsewhere
@@ -51,6 +53,16 @@ def _storage_trouble(platform: Platform) -> str:
     return f"{waiting:,} files wait in SQLite for the data folder" if (waiting := in_standby(store)) else ""
 
 
+def _workers(platform: Platform) -> list[Agent]:
+    found = [Agent("worker", "ok", _moment(beat), name) for name, beat in live_workers(platform.store).items()]
+    found = found or [Agent("worker", "down", None, NO_WORKER)]
+    try:
+        waiting_runs(platform)
+    except StockAssetsError as error:
+        found.append(Agent("broker", "down", None, str(error)))
+    return found
+
+
 def agents(platform: Platform) -> list[Agent]:
     heard, found = beats(platform.store.journal), []
 
@@ -73,9 +85,7 @@ def agents(platform: Platform) -> list[Agent]:
             agent.health, agent.detail = "degraded", trouble
         found.append(agent)
     if platform.settings.workers.broker_url:
-        workers = live_workers(platform.store)
-        found += [Agent("worker", "ok", _moment(beat), name) for name, beat in workers.items()]
-        found += [] if workers else [Agent("worker", "down", None, NO_WORKER)]
+        found += _workers(platform)
     own = heard.get("orchestrator")
     if not is_beating("orchestrator"):
         was_killed = bool(own and own.process)

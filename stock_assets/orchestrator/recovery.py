@@ -19,7 +19,8 @@ from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
 from stock_assets.storage.messages import Message, send
 from stock_assets.storage.records import Provenance
 
-_RUNNING = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
+# One whose launch was cut short never starts, and would keep its job's later runs waiting.
+_RUNNING = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 _TRIED_AGAIN = ("daily", "catch_up", "refresh_analyses")
 DEAD = "Its process ended before the run did."
 

@@ -89,6 +89,8 @@ def services_of(home: Home, instance: Path, port: int, private: Path, address: d
         "daemon": ["stock_assets.orchestrator.daemon", "run", "-w", str(workspace)],
         "webserver": ["dagster_webserver", "-w", str(workspace), "-h", HOST, "-p", str(port)],
     }
+    # Otherwise its first requests after a restart of PostgreSQL fail.
+    commands["webserver"] += ["--db-pool-recycle", "5"]
     return [Service(home, instance, name, arguments) for name, arguments in commands.items()]
 
 

@@ -32,6 +32,7 @@ def visit(chromium):
         yield open_page
 
 
+@pytest.mark.slow
 def test_every_page_draws_offline_and_red_is_up(year, visit):
     connection = year.connect()
     figures = {

@@ -87,6 +87,7 @@ sys.exit("dagster" in sys.modules or "numba" in sys.modules)"""
     assert python(code, bench.home.path, stdout=subprocess.DEVNULL).wait() == 0
 
 
+@pytest.mark.slow
 def test_the_demo_keeps_to_a_labelled_home_of_its_own(bench):
     assert CliRunner().invoke(commands, ["demo", "--no-ui"]).exit_code == 0
     home = bench.folder / "default-home-demo"

@@ -2,6 +2,8 @@ from dataclasses import replace
 from datetime import date, time, timedelta
 from itertools import pairwise
 
+import pytest
+
 from stock_assets.collector.lessons import learn
 from stock_assets.collector.traffic import Traffic
 from stock_assets.collector.web import host
@@ -97,6 +99,7 @@ def month(folder, learning, clock):
     return len(refused), bench.sql("SELECT sum(rejected) FROM source_scorecard")[0][0], sources, "\n".join(notes)
 
 
+@pytest.mark.slow
 def test_a_month_with_learning_has_fewer_failures_and_rejects(tmp_path, monkeypatch):
     monkeypatch.setattr(host, "time", clock := Clock())
     fixed, learnt = (month(tmp_path / str(learning), learning, clock) for learning in (False, True))

@@ -73,6 +73,7 @@ def converse(bench, calls):
     return anyio.run(main)
 
 
+@pytest.mark.slow
 def test_a_dozen_real_questions(bench, real_data):
     folder = real_data / "tushare_by_day_2026"
     bench.import_(

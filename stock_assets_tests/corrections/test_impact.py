@@ -38,6 +38,7 @@ def moved_cells(before, after):
     return found
 
 
+@pytest.mark.slow
 def test_impact_lists_what_two_rebuilds_show(tmp_path, real_data):
     folders = sorted((real_data / "tushare_by_day_2026").glob("202606[12]*"))[:-1]
     # Without the reference price, as in TDX's files, only a corporate action tells of an ex-date.

@@ -15,6 +15,8 @@ from stock_assets.storage.rollback import roll_back
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.history import DAYS, feed, history
 
+pytestmark = pytest.mark.slow
+
 TABLES = ["kline", "corporate_actions", *(dataset.name for dataset in in_layer("analysis"))]
 FIRST = DAYS[-70]
 

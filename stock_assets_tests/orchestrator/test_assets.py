@@ -90,6 +90,7 @@ def test_f23_f24_closed_days_are_no_partitions(bench):
     assert keys[keys.index("2020-01-23") + 1] == "2020-02-03"
 
 
+@pytest.mark.slow
 def test_held_days_of_a_range_are_red_with_their_reasons_until_mended(bench, instance):
     def bar(symbol, day):
         return (
@@ -117,6 +118,7 @@ def test_held_days_of_a_range_are_red_with_their_reasons_until_mended(bench, ins
     assert "| 20 | 0 | 0 | 20 |" in metadata[summary]["market_overview"].value
 
 
+@pytest.mark.slow
 def test_the_sensor_reports_an_import_and_then_its_correction(bench, instance):
     bench.import_bars(*(csv_bar(s, day, vol=10 if day == WEEK[1] else 1000) for s in STOCKS for day in WEEK[:4]))
     tick(bench, instance, "partition_status")
@@ -127,6 +129,7 @@ def test_the_sensor_reports_an_import_and_then_its_correction(bench, instance):
     assert check_results(instance, "units")[str(WEEK[1])].passed
 
 
+@pytest.mark.slow
 def test_on_2027_01_04_the_daily_job_waits_for_the_source_and_then_runs(bench, instance):
     eve, monday = date(2026, 12, 31), date(2027, 1, 4)
     bench.write_market(
@@ -160,6 +163,7 @@ def test_index_bars_close_a_provisional_day(bench):
     assert str(closed) not in trading_days(bench.platform).get_partition_keys(bench.now)
 
 
+@pytest.mark.slow
 def test_the_sensor_launches_each_datasets_job_and_they_all_publish(bench, instance, serve):
     serve(with_reports(synthetic_market(10)))
     bench.configure(watchlist=["600000", "510300"])
@@ -176,6 +180,7 @@ def test_the_sensor_launches_each_datasets_job_and_they_all_publish(bench, insta
     assert check_results(instance, "sources_agree")[str(WEEK[4])].description.endswith("10 stocks agree")
 
 
+@pytest.mark.slow
 def test_a_backfill_asks_for_each_stock_once_however_its_days_are_split(bench, instance, serve):
     market = synthetic_market(10)
     servers = serve(market)
@@ -214,6 +219,7 @@ def daily_job_of(home):
     return build_definitions(Home(Path(home))).resolve_job_def("daily")
 
 
+@pytest.mark.slow
 def test_a_late_input_is_refreshed_by_the_sensor_and_an_analysis_has_checks(bench, instance):
     bench.write_market()
     run_daily(bench, instance, WEEK[4])

@@ -15,6 +15,8 @@ from stock_assets.home import SYNTHETIC_MARKER
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.services import free_port
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def served(bench):

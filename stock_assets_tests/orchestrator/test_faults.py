@@ -4,9 +4,13 @@ import json
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from stock_assets.orchestrator.services import processes_of
 from stock_assets_tests.support import faults
 from stock_assets_tests.support.rig import Rig
+
+pytestmark = pytest.mark.slow
 
 
 def test_up_recovers_from_a_reboot_in_mid_run_refuses_a_twin_and_leaves_nothing_behind(tmp_path, needs_redis):

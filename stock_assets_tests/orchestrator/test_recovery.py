@@ -23,12 +23,14 @@ def statuses(instance):
 
 def test_after_a_reboot_only_a_command_that_is_alive_goes_on(bench, instance):
     started(instance, "launched")
+    started(instance, "half launched", "NOT_STARTED")
     started(instance, "cancelled", "CANCELING")
     started(instance, "killed", **{PROCESS_TAG: REUSED})
     started(instance, "alive", **{PROCESS_TAG: process_mark()})
     fail_abandoned_runs(instance, bench.platform)
     assert statuses(instance) == {
         "launched": "FAILURE",
+        "half launched": "FAILURE",
         "cancelled": "CANCELED",
         "killed": "FAILURE",
         "alive": "STARTED",

@@ -119,6 +119,7 @@ def test_todays_run_overtakes_backfills_which_leave_it_a_place(bench, instance):
     assert [run.job_name for run in chosen] == ["mine", "daily", "backfill", "backfill"]
 
 
+@pytest.mark.slow
 def test_old_runs_are_deleted_and_their_partitions_stay_green(bench, instance):
     bench.write_market()
     job, day = build_definitions(bench.home).resolve_job_def("daily"), str(WEEK[4])

@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def catalog(request):
     """Storage keeps one contract on both."""
     return request.param

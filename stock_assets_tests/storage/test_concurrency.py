@@ -57,6 +57,8 @@ import importlib, os, signal, sys
 from pathlib import Path
 from stock_assets_tests.support.bench import *
 
+pytestmark = pytest.mark.slow
+
 module = importlib.import_module("stock_assets.storage." + sys.argv[2])
 original = getattr(module, sys.argv[3])
 setattr(module, sys.argv[3], lambda *given: (original(*given), os.kill(os.getpid(), getattr(signal, "SIGKILL", 9))))

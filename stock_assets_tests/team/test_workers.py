@@ -17,7 +17,7 @@ from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import real_market
 from stock_assets_tests.support.team import Team
 
-pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning"), pytest.mark.slow]
 RATE = 40
 # Dagster makes a run of each unbroken stretch.
 STRETCHES = [[date(2026, 8, day) for day in days] for days in ((10, 11), (13, 14), (18, 19, 20))]
@@ -119,6 +119,7 @@ def test_a_run_elsewhere_outlives_a_short_absence_and_is_reaped_though_the_broke
     run = team.instance.add_run(dg.DagsterRun("far", status=dg.DagsterRunStatus.STARTED, tags=tags))
     beat(platform.store.journal, run.run_id, f"1@0@0@{machine_number('far')}")
     team.redis.stop()
+    assert "broker_url failed" in team.shared.cli("status", "--format", "json").stdout
     for awake, has_failed in ((0, False), (59, False), (61, True)):
         reap(team.instance, platform, silences, awake)
         assert team.instance.get_run_by_id(run.run_id).is_failure == has_failed

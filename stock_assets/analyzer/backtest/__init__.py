@@ -121,6 +121,7 @@ def _cautions(simulation: Simulation, plan: Plan, outcome: Run, index: np.ndarra
     paid = (log["event"] == DIVIDEND) | (log["event"] == BONUS)
     inferred = simulation.ex_dates.rows[simulation.ex_dates.is_inferred]
     recent = market.row_at[max(0, outcome.days.stop - _LONG_SUSPENSION) : outcome.days.stop]
+    benchmark, has_benchmark = simulation.study.benchmark or market.benchmark, not np.isnan(index).all()
     counted = {
         "ex-dates of holdings have no corporate action stored, so their cash or shares are inferred from the price": (
             np.isin(np.unique(market.row_at[log["day"][paid], log["stock"][paid]]), inferred).sum()
@@ -131,10 +132,13 @@ def _cautions(simulation: Simulation, plan: Plan, outcome: Run, index: np.ndarra
         "orders were too small for one lot. Raise `cash`, or hold fewer stocks": (
             (log["event"] == SUSPENDED + REASONS.index("below_lot")).sum()
         ),
-        f"days have no bar of the benchmark, {simulation.study.benchmark or market.benchmark}. Beta and the "
-        "information ratio leave them out": np.isnan(index).sum(),
+        f"days have no bar of the benchmark, {benchmark}. Beta and the information ratio leave them out": (
+            np.isnan(index).sum() * has_benchmark
+        ),
     }
     found = [f"{count:,} {what}." for what, count in counted.items() if count]
+    if not has_benchmark:
+        found.append(f"The store has no bar of the benchmark, {benchmark}, on these days. Import or collect its bars.")
     if not (log["event"] < SUSPENDED).any():
         found.append(
             "Nothing was bought: " + ("every order was refused." if len(log["event"]) else "no stock was chosen.")
