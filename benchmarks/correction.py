@@ -21,6 +21,7 @@ product(home, "correct", "kline", bar.symbol, f"{bar.trade_date:%Y-%m-%d}", f"cl
 version = stock_assets.connect(home).sql("SELECT max(version) FROM versions WHERE dataset = 'kline'").iloc[0, 0]
 partial = product(home, "refresh")
 print(f"refresh: {partial.cpu:.1f} against {full.cpu:.0f} CPU s, which peaks at {full.peak_mb:,.0f} MB")
+verdict("peak of a full refresh, GB", full.peak_mb * 2**20 / 1e9, 3)
 verdict("share of a full refresh", partial.cpu / full.cpu, 0.1)
 verdict("growth, percent", 100 * (size(home) / before - 1), 1)
 print(f"the store grew by {size(home) - before:,} of {before:,} bytes")

@@ -20,8 +20,9 @@ from stock_assets_tests.support.standin import Reply
 
 
 def _process(rig, name):
-    beat = beats(Store(rig.bench.home).journal).get(name)
-    return psutil.Process(pid_of(beat.process)) if beat and is_alive(beat.process) else None
+    store = Store(rig.bench.home)
+    beat = beats(store.journal).get(name)
+    return psutil.Process(pid_of(beat.process)) if beat and is_alive(store, beat.process) else None
 
 
 def _worker_in_the_days_run(rig):
