@@ -24,9 +24,11 @@ LIST = Path(__file__).with_name("public-names.txt")
 
 
 def _commands():
+    # A command remembers its help flags, which come from the group.
+    group = click.Context(commands, **commands.context_settings)
     for name, command in commands.commands.items():
         yield f"command {name}"
-        parameters = command.get_params(click.Context(command))
+        parameters = command.get_params(click.Context(command, group))
         arguments = [each for each in parameters if isinstance(each, click.Argument)]
         yield from (f"command {name} argument {place}" for place in range(len(arguments)))
         for option in (each for each in parameters if isinstance(each, click.Option)):
