@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stock_assets.datasets.batches.columns import split_by_span
@@ -17,6 +18,19 @@ from stock_assets.storage.files import unique_name
 ROW_GROUP_ROWS = 65_536
 # A column with more distinct values than fit here, such as an amount, is stored plain.
 DICTIONARY_BYTES = 2**17
+# A month of minute bars has the days up to this one first, so that reading one day skips half of the file.
+MID_MONTH = 15
+
+
+def is_halved(dataset: Dataset) -> bool:
+    return dataset.span == "month" and dataset.layer != "raw"
+
+
+def _halves(dataset: Dataset, table: pa.Table) -> list[pa.Table]:
+    if not is_halved(dataset):
+        return [table]
+    is_late = pc.greater(pc.day(table[dataset.day_column]), MID_MONTH).fill_null(False)
+    return [half for half in (table.filter(pc.invert(is_late)), table.filter(is_late)) if half.num_rows]
 
 
 @dataclass(frozen=True)
@@ -42,17 +56,18 @@ class Draft:
         for rows_by_day, part in split_by_span(self.dataset, table):
             staged = Staged(self.new_path(), layout, rows_by_day)
             self.files.append(staged)
-            pq.write_table(
-                part,
+            with pq.ParquetWriter(
                 staged.path,
+                part.schema,
                 compression="lz4" if self.dataset.layer == "raw" else "zstd",
-                row_group_size=ROW_GROUP_ROWS,
                 use_dictionary=[name for name in table.column_names if name not in counted],
                 dictionary_pagesize_limit=DICTIONARY_BYTES,
                 column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
                 write_statistics=list(self.dataset.key),
                 store_schema=self.dataset.layer == "raw",
-            )
+            ) as writer:
+                for half in _halves(self.dataset, part):
+                    writer.write_table(half, ROW_GROUP_ROWS)
 
     @property
     def rows_by_day(self) -> Counter[date]:

@@ -16,7 +16,7 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.storage import patching, sqltext
 from stock_assets.storage.blending import merged
 from stock_assets.storage.comparison import compare
-from stock_assets.storage.draft import ROW_GROUP_ROWS, Draft, Staged
+from stock_assets.storage.draft import MID_MONTH, ROW_GROUP_ROWS, Draft, Staged, is_halved
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.records import Part, Share
 from stock_assets.storage.sqltext import identifier
@@ -120,11 +120,13 @@ def _replaced_unread(store: Store, change: Change, parts: list[Part]) -> set[dat
 
 
 def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Staged]:
-    """Adds the query's rows, which lie in one span, to the draft in key order. Returns the file, if there are any."""
+    """Adds the query's rows, which lie in one span, to the draft, sorted. Returns the file, if there are any."""
     dataset = draft.dataset
     staged = Staged(draft.new_path(), None, {})
     draft.files.append(staged)
     order = ", ".join(map(identifier, dataset.key))
+    if is_halved(dataset):
+        order = f"day({sqltext.day_of(dataset)}) > {MID_MONTH}, {order}"
     if not (dataset.is_open_ended and _write_in_slices(duck, query, dataset.key[0], order, staged.path)):
         duck.execute(
             f"COPY (FROM ({query}) ORDER BY {order}) TO {sqltext.literal(staged.path)} "
