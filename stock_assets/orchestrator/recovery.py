@@ -15,7 +15,7 @@ from stock_assets.orchestrator.heartbeat import beats
 from stock_assets.orchestrator.instance import PROCESS_TAG, correlation_id
 from stock_assets.orchestrator.platform import Platform
 from stock_assets.orchestrator.processes import is_alive, is_elsewhere, pid_of, runs_here
-from stock_assets.orchestrator.reporting import UNPUBLISHED_JOB
+from stock_assets.orchestrator.reporting import REPORTING_JOB, UNPUBLISHED_JOB
 from stock_assets.storage.messages import Message, send
 from stock_assets.storage.records import Provenance
 
@@ -101,7 +101,7 @@ def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
         run = record.dagster_run
         is_ours = run.job_name.startswith(_TRIED_AGAIN) and "dagster/sensor_name" in run.tags
         is_retried = run.tags.get("dagster/will_retry") == "true"
-        if not (is_ours or is_retried or PROCESS_TAG in run.tags or run.job_name == UNPUBLISHED_JOB):
+        if not (is_ours or is_retried or PROCESS_TAG in run.tags or run.job_name in (REPORTING_JOB, UNPUBLISHED_JOB)):
             identity = correlation_id(run)
             # A failure starts housekeeping again, its own too.
             key = record.create_timestamp.date() if run.job_name == "housekeeping" else identity

@@ -48,7 +48,7 @@ def _started_run(instance: dg.DagsterInstance, name: str, tags: dict[str, str]) 
 def reporting_run(instance: dg.DagsterInstance) -> dg.DagsterRun:
     """A finished run to hang results on. It is used again while it is the newest, to keep the list of runs short."""
     for run in instance.get_runs(limit=1):
-        if run.job_name == REPORTING_JOB:
+        if run.job_name == REPORTING_JOB and run.is_success:
             return run
     run = _started_run(instance, REPORTING_JOB, {})
     instance.report_dagster_event(dg.DagsterEvent("PIPELINE_SUCCESS", REPORTING_JOB), run.run_id)

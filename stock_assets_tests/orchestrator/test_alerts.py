@@ -56,6 +56,7 @@ def test_only_a_failure_that_nothing_tries_again_is_final(instance):
         "run_backtest": {},
         "run_screen": {"dagster/will_retry": "true"},
         "daily": {"dagster/sensor_name": "daily_after_close"},
+        "partition_status": {},
     }
     for name, own in tags.items():
         instance.add_run(dg.DagsterRun(name, tags=own, status=dg.DagsterRunStatus.FAILURE))
