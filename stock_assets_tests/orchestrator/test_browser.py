@@ -97,8 +97,9 @@ def test_a_date_range_backfill_succeeds_from_the_lineage_and_a_study_from_the_la
         expect(page.get_by_text("Success", exact=True).first).to_be_visible(timeout=240_000)
         page.set_viewport_size({"width": 1500, "height": 400})
         keep(page, "backfill")
-        page.set_viewport_size({"width": 2700, "height": 1100})
+        page.set_viewport_size({"width": 2700, "height": 1750})
         page.goto(lineage)
+        expect(page.get_by_text("Materialized", exact=True)).to_have_count(2, timeout=120_000)
         keep(page, "lineage")
         launch_a_screen_and_open_its_page(page, served)
     assert bench.sql("SELECT trade_date, stocks FROM daily_summary ORDER BY 1") == [(day, 20) for day in WEEK]
