@@ -45,9 +45,13 @@ def product(home: Path, *arguments: object) -> Cost:
 
 def compare(cases: dict[str, Callable[[], Cost]], repeats: int) -> dict[str, Cost]:
     """Medians. The cases take turns, so that a change in the machine's load falls on all of them."""
-    rounds = [{name: case() for name, case in cases.items()} for _ in range(repeats)]
+    return summarize([{name: case() for name, case in cases.items()} for _ in range(repeats)])
+
+
+def summarize(rounds: list[dict[str, Cost]]) -> dict[str, Cost]:
+    """Each case's median time and highest peak."""
     results = {}
-    for name in cases:
+    for name in rounds[0]:
         costs = [each[name] for each in rounds]
         results[name] = Cost(median(c.cpu for c in costs), max(c.peak_mb for c in costs), costs[-1].output)
         print(f"{name:<44} {results[name].cpu:7.2f} CPU s {results[name].peak_mb:7.0f} MB")

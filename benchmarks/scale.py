@@ -10,7 +10,7 @@ from datetime import date
 from itertools import count, islice
 
 import numpy as np
-from harness import FOLDER, Cost, compare, product, verdict
+from harness import FOLDER, Cost, compare, product, summarize, verdict
 
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.symbols import kind_of
@@ -85,9 +85,8 @@ def measure(table, rows):
 def small_and_large(table, rows):
     """A short job feels a change in the machine's load most, so the small size is the median of three."""
     first, large, *later = (measure(table, size) for size in (rows, 10 * rows, rows, rows))
-    costs = {job: [each[job] for each in (first, *later)] for job in first}
     print(f"{table}, medians of the small size")
-    return compare({job: iter(own).__next__ for job, own in costs.items()}, 3), large
+    return summarize([first, *later]), large
 
 
 def judge(what, small, large):
