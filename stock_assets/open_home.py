@@ -16,6 +16,7 @@ from stock_assets.config.studies import Orders, Study, Train
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
+from stock_assets.extensions.registry import unknown_among
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.clock import exchange_now
 from stock_assets.pipeline.configuration import load_settings, rules_of
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from stock_assets.pipeline.analysis import AnalysisStage
     from stock_assets.pipeline.cleaning import CleaningStage
     from stock_assets.pipeline.collection import CollectionStage
+    from stock_assets.pipeline.ingest import Ingest
     from stock_assets.pipeline.run import Outcome, Plan
     from stock_assets.pipeline.writer import Writer
     from stock_assets.research.runner import MarketCache, StudyRunner
@@ -92,6 +94,12 @@ class OpenHome:
         from stock_assets.pipeline.cleaning import CleaningStage
 
         return CleaningStage(self.reader, self.writer, self.sources, self.settings, self.clock, self.progress)
+
+    @cached_property
+    def ingest(self) -> "Ingest":
+        from stock_assets.pipeline.ingest import Ingest
+
+        return Ingest(self.collection, self.cleaning)
 
     @cached_property
     def analysis(self) -> "AnalysisStage":
@@ -158,24 +166,28 @@ class OpenHome:
     def setup(self, state: "SetupState") -> "Setup":
         from stock_assets.operations.setup.steps import Setup
 
-        return Setup(self.collection, self.cleaning, self.refresh, state)
+        return Setup(self.ingest, self.refresh, state)
 
     def staleness(self) -> Staleness:
         return Staleness(self.store, self.settings, self.clock, self.store.catalog.version())
 
     def refresh(self) -> dict[str, int]:
         """Brings the home up to date with its data and its settings. Returns the days computed for each analysis."""
-        from stock_assets.corrections.replay import follow_calendar
+        from stock_assets.corrections.replay import follow_calendar, forget_unproven_empty_days
 
+        forget_unproven_empty_days(self.store.catalog)
         follow_calendar(self.cleaning)
         return self.analysis.refresh()
 
     def run(self, plan: "Plan") -> "Outcome":
         """Runs the whole pipeline, and traces what any rewritten bars have changed."""
-        from stock_assets.pipeline.run import collect_and_clean
+        from stock_assets.pipeline.run import carry_out
 
-        outcome = collect_and_clean(self.collection, self.cleaning, plan)
-        outcome.analysed = self.refresh()
+        outcome = carry_out(self.ingest, plan)
+        try:
+            outcome.analysed = self.refresh()
+        except StockAssetsError as error:
+            outcome.errors.append(str(error))
         if outcome.rewritten:
             from stock_assets.corrections.impact import TooLarge, impact
 
@@ -186,7 +198,7 @@ class OpenHome:
     @contextmanager
     def as_run(self, run_id: str, correlation_id: str) -> Iterator[None]:
         """Marks the commits as a run's and keeps its heart beating. At the end it tidies up, once."""
-        self.writer.run_id, self.writer.correlation_id = run_id, correlation_id
+        self.writer.begin_run(run_id, correlation_id)
         with self.progress.heartbeat.beating(self.store.journal, run_id):
             try:
                 yield
@@ -196,7 +208,8 @@ class OpenHome:
     def check_config(self) -> None:
         """Raises now what a bad source, rule or formula would otherwise raise halfway through a run."""
         settings, configured = self.settings, {source.name for source in self.sources.configured}
-        if unknown := {name for order in settings.source_order.values() for name in order} - configured:
+        ordered = [name for order in settings.source_order.values() for name in order]
+        if unknown := unknown_among(ordered, configured):
             raise StockAssetsError(f"config.json: source_order names {min(unknown)!r}, which is not among its sources.")
         for dataset in in_layer("clean"):
             rules_of(dataset, settings)

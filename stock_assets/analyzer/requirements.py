@@ -16,6 +16,7 @@ from stock_assets.config.studies import Backtest, FactorSet, Screen, Study, by_n
 from stock_assets.config.studies.strategies import STOPS
 from stock_assets.datasets.factors import DATASET as FACTORS
 from stock_assets.errors import StockAssetsError
+from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import Calendar
 
 _FROM_LISTS = ("LIST_DAYS", "IS_DELISTING", "STARTS_LATE")
@@ -91,6 +92,16 @@ def tables_of(study: Study, settings: Settings) -> list[str]:
     return sorted(tables | ({"price_limits"} if study.kind in ("factor", "factor_set", "train") else set()))
 
 
+def known_tables_of(study: Study, settings: Settings) -> list[str]:
+    """Returns none for a study that cannot be read while an extension is broken."""
+    try:
+        return tables_of(study, settings)
+    except StockAssetsError:
+        if broken_extensions():
+            return []
+        raise
+
+
 def check_formulas(settings: Settings) -> None:
     where = "factors"
     try:
@@ -104,6 +115,9 @@ def check_formulas(settings: Settings) -> None:
         where, stored = "model_choice", {*FACTORS.formulas, *settings.factors, *(ALPHA158 if settings.alpha158 else ())}
         if unknown := {name.removeprefix("-") for name in settings.model_choice.factors} - stored:
             raise StockAssetsError(f"The table `factors` has no column {min(unknown)}. Add it under `factors`.")
+        if broken_extensions():
+            # A study may read one of its fields, and says so when it runs.
+            return
         for key, studies in settings.studies.items():
             for name, study in studies.items():
                 where = f"{key}.{name}"

@@ -5,6 +5,7 @@ from typing import Literal
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.declaration import Rule
 from stock_assets.datasets.outcome import FEW_STOCKS, Coverage, DayTally
+from stock_assets.language import counted
 
 NAMED_STOCKS = 10
 
@@ -23,14 +24,17 @@ def judge(
     if enough and 100 * tally.faulty > limits.max_rejected_pct * real_rows:
         broken = [rule.name for rule in rules if rule.action == "reject" and rule.counts_against_day]
         counts = ", ".join(f"{name}: {tally.fired[name]:,}" for name in broken if name in tally.fired)
-        reasons.append(
-            f"{tally.faulty:,} of {real_rows:,} rows were rejected, over the limit of "
-            f"{limits.max_rejected_pct:g}% ({counts})"
-        )
+        limit = limits.max_rejected_pct
+        if tally.faulty == 1:
+            reasons.append(f"1 of {counted(real_rows, 'row')} was rejected, over the limit of {limit:g}% ({counts})")
+        else:
+            reasons.append(
+                f"{tally.faulty:,} of {real_rows:,} rows were rejected, over the limit of {limit:g}% ({counts})"
+            )
     if coverage and coverage.unanswered:
         first = coverage.unanswered[0]
         reasons.append(
-            f"{len(coverage.unanswered):,} stocks are missing because no source answered for them "
+            f"no source answered for {counted(len(coverage.unanswered), 'stock')} "
             f"({name_some(coverage.unanswered)}; {coverage.failures[first]})"
         )
     elif coverage and lacks_too_many(coverage, limits):
@@ -39,7 +43,7 @@ def judge(
             f"{limits.max_missing_pct:g}% ({name_some(coverage.missing)})"
         )
     if coverage and coverage.expected > FEW_STOCKS and not tally.kept and not reasons:
-        reasons.append(f"all {tally.rows:,} rows are placeholders")
+        reasons.append("every row is a placeholder")
     if reasons:
         return "held", "; ".join(reasons)
     return ("published" if tally.kept else "empty"), ""

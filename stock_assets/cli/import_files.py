@@ -76,7 +76,7 @@ def import_(
         point_to_impact(opened.reader, before)
     elif not outcome.unpublished:
         say("Nothing changed.")
-    raise SystemExit(1 if outcome.unpublished or any(path in outcome.file_report.refused for path in paths) else 0)
+    raise SystemExit(1 if outcome.failures or outcome.unpublished else 0)
 
 
 def _import_signal(

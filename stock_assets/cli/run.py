@@ -17,7 +17,6 @@ from stock_assets.cli.runs import open_checked, point_to_impact, run_pipeline
 def run(first: date | None, last: date | None, names: tuple[str, ...], style: str) -> None:
     """Collect, clean, store and analyse. Exits with 1 if a day is not published."""
     from stock_assets.cli.summary import print_outcome
-    from stock_assets.datasets import primary
     from stock_assets.pipeline.run import plan_run
 
     opened = open_checked()
@@ -26,5 +25,4 @@ def run(first: date | None, last: date | None, names: tuple[str, ...], style: st
     outcome = run_pipeline(opened, plan)
     print_outcome(outcome, style)
     point_to_impact(opened.reader, before, [saved.version for saved in outcome.impacts])
-    lacks_bars = primary().name in plan.skipped and primary().name not in opened.settings.skip_datasets
-    raise SystemExit(1 if outcome.errors or outcome.unpublished or lacks_bars else 0)
+    raise SystemExit(1 if outcome.failures or outcome.unpublished else 0)

@@ -9,6 +9,7 @@ from stock_assets.cli.options import chosen_home
 from stock_assets.cli.output import say
 from stock_assets.config.home import Home
 from stock_assets.errors import StockAssetsError
+from stock_assets.extensions.registry import broken_extensions
 from stock_assets.storage.failures import READ_ONLY
 
 if TYPE_CHECKING:
@@ -24,7 +25,10 @@ def open_home(home: Home | None = None) -> "OpenHome":
     """Opens the home, by default the one that the command line names. It is closed when the command ends."""
     from stock_assets.open_home import OpenHome
 
-    return click.get_current_context().with_resource(OpenHome(home or chosen_home()))
+    opened = click.get_current_context().with_resource(OpenHome(home or chosen_home()))
+    for extension in broken_extensions():
+        say(f"Warning: {extension.notice}")
+    return opened
 
 
 def open_checked(home: Home | None = None) -> "OpenHome":
@@ -62,9 +66,8 @@ def as_one_run(opened: "OpenHome", name: str, action: Callable[[], Result], repo
     if opened.home.is_read_only:
         raise StockAssetsError(READ_ONLY)
     with open_instance(opened.store, opened.settings.workers) as instance:
-        sequence = opened.store.catalog.verdict_sequence()
         try:
-            result = run_in_bulk(opened, instance, name, action, say, sequence if report else None)
+            result = run_in_bulk(opened, instance, name, action, say, report)
         except StockAssetsError as error:
             _alert(opened.sources, [str(error)])
             raise

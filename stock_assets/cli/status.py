@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stock_assets.cli.options import output_format, remember_home
+from stock_assets.cli.options import given_home, output_format, remember_home
 from stock_assets.cli.output import print_rows, printable, tell
 from stock_assets.cli.runs import open_home
 from stock_assets.jsontext import to_json
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 def status(shows_all: bool, style: str) -> None:
     """Say whether the last finished trading day is usable, and what needs doing.
 
-    Exits with 1 if the day is not usable, and with 3 if it is but an agent is down or degraded, or a dataset is late.
+    Exits with 1 if the day is not usable, and with 3 if it is but an agent is down or degraded, an extension is broken,
+    or a dataset is late.
     """
     from stock_assets.operations.status import status_of
 
@@ -52,7 +53,8 @@ def _print_tasks(opened: "OpenHome", found: "Status") -> None:
     for number, task in enumerate(tasks, 1):
         tell(task.problem, f"\n{number}. ")
         if task.command:
-            click.echo(f"   {printable(task.command)}")
+            command = opened.home.named_in(task.command) if given_home() else task.command
+            click.echo(f"   {printable(command)}")
     click.echo()
     if not tasks:
         tell("Nothing needs doing.")

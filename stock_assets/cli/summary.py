@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from stock_assets.cli.output import print_rows, say
 from stock_assets.datasets.common import NOT_REPEATED
+from stock_assets.language import counted
 from stock_assets.pipeline.coverage_notes import describe_unpublished, remarks
 from stock_assets.storage.results import impact_headline
 
@@ -65,11 +66,11 @@ def _broken_rules(by_name: "dict[str, list[Batch]]") -> list[str]:
             spare.append(f"{name} {rows:,}")
         for rule, rows in reasons.most_common(1):
             rejected.append(
-                f"{rows:,} rows of {name} break the rule `{rule}`, and are not stored.{meanings.get(rule, '')} "
+                f"{name} leaves out {counted(rows, 'row')} for breaking the rule `{rule}`.{meanings.get(rule, '')} "
                 f"To see all that was rejected, run `stock-assets quarantine --dataset {name}`."
             )
         warned += [
-            f"{rows:,} rows of {name} break the rule `{rule}`, and are stored all the same.{meanings.get(rule, '')}"
+            f"{name} stores {counted(rows, 'row')} in spite of the rule `{rule}`.{meanings.get(rule, '')}"
             for rule, rows in _counts(batches, "warnings").most_common()
         ]
     left_out = f"Rows that only repeat others, or stand for a day without trades, are left out: {', '.join(spare)}."

@@ -137,11 +137,25 @@ class Collection:
             tracker.note_complete(tracker.symbols[tracker.of_exchanges(exchanges)][:-1].tolist(), days)
             tracker.came[-1], tracker.wanted[-1], tracker.answered[-1] = False, True, True
             return
-        extent, each_day = pc.min_max(answer["_day"]).as_py(), np.array(tracker.days)
-        spanned = ((extent["min"] or date.max) <= each_day) & (each_day <= (extent["max"] or date.min))
+        tracker.note_complete(None, days & self._answered_days(source_feed, answer))
+
+    def _answered_days(self, source_feed: SourceFeed, answer: pa.Table) -> np.ndarray:
+        """Marks the days that a whole-market answer has rows for, or shows to have none.
+
+        Rows before and after a day show nothing about it, because a vendor's file can have a hole.
+        """
+        each_day = np.array(self.tracker.days)
+        with_rows = answer["_day"].unique().drop_null().to_pylist()
+        has_rows = np.isin(each_day, with_rows)
+        if not self._believes_no_rows(source_feed):
+            return has_rows
+        if source_feed.feed.depth or not self.dataset.is_by_day:
+            return np.ones_like(has_rows)
         # If the newest day has no rows, the source may only be late with it.
-        is_over = (each_day < self.latest) | bool(source_feed.feed.depth) | (not self.dataset.is_by_day)
-        tracker.note_complete(None, days & (spanned | (is_over & source_feed.feed.is_exhaustive)))
+        return has_rows | (each_day < max([self.latest, *with_rows]))
+
+    def _believes_no_rows(self, source_feed: SourceFeed) -> bool:
+        return source_feed.feed.is_exhaustive and self.dataset.empty_when == "reported"
 
     def _from_days(self, source_feed: SourceFeed, wanted: np.ndarray) -> Iterator[pa.Table]:
         tracker, source = self.tracker, source_feed.source
@@ -154,7 +168,7 @@ class Collection:
             if isinstance(answer, FetchError):
                 names = tracker.symbols[:-1][rows[:-1]].tolist()
                 tracker.note_failure(None if rows.all() else [*names, ""], day, source, answer)
-            elif answer.num_rows or (source_feed.feed.is_exhaustive and request.last < self.latest):
+            elif answer.num_rows or (self._believes_no_rows(source_feed) and request.last < self.latest):
                 yield tracker.admit(answer, day, source.name)
                 present = tracker.of_exchanges(exchanges_of(answer["_symbol"]).unique().to_pylist())
                 tracker.note_market_day(rows & present, day, self.dataset.is_dense)

@@ -13,6 +13,7 @@ import pyarrow.json
 from stock_assets.collector.source import FetchError
 from stock_assets.datasets.batches.columns import constant_text, exchanges_of, map_distinct
 from stock_assets.market.dates import parse_moment
+from stock_assets.market.stock_connect import SHENZHEN_OPENED
 
 
 def parse_json(body: bytes) -> Any:
@@ -72,6 +73,18 @@ def days_at_every_level(levels: Sequence[pa.Table]) -> pa.Table:
     shared = set.intersection(*(set(level["_day"].unique().to_pylist()) for level in levels))
     table = stacked(levels)
     return table.filter(pc.is_in(table["_day"], pa.array([*shared, None], pa.date32())))
+
+
+def days_in_both_channels(channels: Sequence[pa.Table]) -> pa.Table:
+    """Joins the northbound rows of Shanghai and Shenzhen, and leaves out the days that lack one of them.
+
+    One may be published before the other, and half of a day's flow would look like the whole.
+    """
+    shared = set.intersection(*(set(channel["_day"].unique().to_pylist()) for channel in channels))
+    table = stacked(channels)
+    is_shared = pc.is_in(table["_day"], pa.array([*shared, None], pa.date32()))
+    had_one_channel = pc.less(table["_day"], SHENZHEN_OPENED).fill_null(False)
+    return table.filter(pc.or_(is_shared, had_one_channel))
 
 
 def moments_of(column: Any, parse: Callable[[str], datetime | None] = parse_moment) -> pa.Array:

@@ -1,6 +1,9 @@
 """The home folder: where one store, its configuration and its Dagster instance live."""
 
 import os
+import re
+import shlex
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +13,7 @@ HOME_VARIABLE = "STOCK_ASSETS_HOME"
 # A file of this name marks a home, or a vendor tree, whose data is made up.
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
 SCRATCH = ".spill-"
+_COMMAND = re.compile(r"(?:^|(?<=`))stock-assets (?!--home)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class Home:
     @property
     def dagster(self) -> Path:
         return self.path / "dagster"
+
+    def named_in(self, text: str) -> str:
+        """Adds `--home` to the commands in a message, so that they work on this home wherever they are typed."""
+        folder = subprocess.list2cmdline([str(self.path)]) if os.name == "nt" else shlex.quote(str(self.path))
+        return _COMMAND.sub(lambda command: f"{command[0]}--home {folder} ", text)
 
     def scratch(self, name: str | None = None) -> Path:
         """Returns the path of a folder for work in progress. Housekeeping clears what a killed process leaves there."""

@@ -18,8 +18,10 @@ from stock_assets.pipeline.run import Outcome
 from stock_assets.pipeline.writer import Batch
 from stock_assets.storage import sqltext
 from stock_assets.storage.blending import is_same_row
+from stock_assets.storage.catalog import Catalog
 from stock_assets.storage.draft import Draft
 from stock_assets.storage.raw import raw_pieces
+from stock_assets.storage.records import Verdict
 
 
 def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, last: date | None) -> Outcome:
@@ -31,7 +33,7 @@ def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, la
         days = catalog.rows_by_day(dataset.raw.name, first or date.min, last or date.max).keys() - {UNDATED}
         for span in dataset.by_span(days):
             cleaning.progress.mention(f"Cleaning {dataset.name} from {span[0]} to {span[-1]}")
-            outcome.cleaned.append(cleaning.writer.commit(_replayed(cleaning, dataset, span, catalog.version())))
+            outcome.add(cleaning.writer.commit(_replayed(cleaning, dataset, span, catalog.version())))
     return outcome
 
 
@@ -46,6 +48,25 @@ def follow_calendar(cleaning: CleaningStage) -> None:
             days |= _rejected_as_closed(cleaning, dataset, lacking)
         for day in sorted(days):
             replay(cleaning, [dataset.name], day, day)
+
+
+def forget_unproven_empty_days(catalog: Catalog) -> None:
+    """Takes back the verdict `empty` where nothing shows it, so that the day counts as lacking and is collected."""
+    for dataset in (each for each in in_layer("clean") if each.is_by_day):
+        empty_days = [day for day, state in catalog.states(dataset.name).items() if state == "empty"]
+        if not empty_days:
+            continue
+        for name in (dataset.raw.name, dataset.name):
+            verdicts = catalog.verdicts(name, empty_days[0], empty_days[-1]).values()
+            catalog.forget_verdicts([verdict for verdict in verdicts if _is_unproven_empty(dataset, verdict)])
+
+
+def _is_unproven_empty(dataset: Dataset, verdict: Verdict) -> bool:
+    if verdict.state != "empty":
+        return False
+    if not verdict.is_collected:
+        return True
+    return dataset.empty_when != "reported" and not dataset.is_closed_on(verdict.day)
 
 
 def _rejected_as_closed(cleaning: CleaningStage, dataset: Dataset, days: list[date]) -> set[date]:

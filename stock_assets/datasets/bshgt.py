@@ -31,6 +31,7 @@ DATASET = Dataset(
     ),
     key=("trade_date", "channel"),
     instrument="",
+    empty_when="northbound_closed",
     rules=(
         *(rule for rule in DAILY_RULES if rule is not VALID_SYMBOL),
         Rule("known_channel", "missing(channel)", "reject", 75, "It is one of the two northbound channels"),

@@ -7,6 +7,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Literal
 
+from stock_assets.market.stock_connect import is_northbound_closed
+
 # Rows with no day are filed under this date. They are a reference table's rows, or quarantined rows with a bad date.
 UNDATED = date.min
 
@@ -84,6 +86,8 @@ class Dataset:
     rules: tuple[Rule, ...] = ()
     # Every listed stock is expected on each day, so absent ones count against it.
     whole_market: bool = False
+    # This says when a day truly has no rows: when a source says so, never, or when northbound Stock Connect is closed.
+    empty_when: Literal["reported", "never", "northbound_closed"] = "reported"
     # The analyses are built on these bars. They go first, and a day is usable only when they are there.
     is_primary: bool = False
     # This table names the securities that other datasets expect. A security that a collected list lacks is no longer
@@ -157,6 +161,14 @@ class Dataset:
     def is_dense(self) -> bool:
         """Tells whether a collection should bring a row for each security that it asks for."""
         return self.whole_market or (self.instrument in ("index", "fund") and "close" in self.names)
+
+    @property
+    def trusts_an_empty_reply(self) -> bool:
+        return self.empty_when == "reported" and not self.is_dense
+
+    def is_closed_on(self, day: date) -> bool:
+        """Tells whether the calendar shows that the dataset has no rows on a trading day."""
+        return self.empty_when == "northbound_closed" and is_northbound_closed(day)
 
     @property
     def compared(self) -> list[Column]:

@@ -18,6 +18,7 @@ DATASET = Dataset(
     ),
     key=("symbol", "trade_date", "reason"),
     replace_by=("symbol", "trade_date"),
+    empty_when="never",
     rules=(
         *DAILY_RULES,
         Rule("has_reason", "missing(reason)", "reject", 75, "It has a reason"),

@@ -10,9 +10,11 @@ import pandas as pd
 from stock_assets.datasets.minute_kline import LEVELS
 from stock_assets.demo.market import SEED, Market
 from stock_assets.demo.tree import write_file
+from stock_assets.market.stock_connect import is_northbound_closed
 
 INDEX, FUND = "000001.SH", "510300.SH"
 RECENT_DAYS = 20
+_ONLY_THE_LATEST = ("time/real/", "time/zijin/zlzjzs/", "all/ld")
 # There is one tick at the end of each five minutes.
 _TIMES = np.array([f"{m // 60:02}:{m % 60:02}" for start in (570, 780) for m in range(start + 5, start + 121, 5)])
 
@@ -21,10 +23,32 @@ def write_details(market: Market, root: Path) -> None:
     random = np.random.default_rng(SEED)
     files = _whole_market(market, random)
     for stock, symbol in enumerate(market.symbols):
-        own = _reports(market, stock, random) | _last_day(market, stock, random)
+        own = _statements(market, stock, random) | _flows_and_dividends(market, stock, random)
+        own |= _last_day(market, stock, random)
         files |= {path.format(symbol[:6]): content for path, content in own.items()}
     for path, content in files.items():
         write_file(root / path, json.dumps(content, ensure_ascii=False))
+
+
+def files_of_last_day(market: Market) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """Returns the files that have only the latest day, and the day's records for those that keep history."""
+    day = market.days[-1]
+    random = np.random.default_rng([SEED, day.toordinal()])
+    files = _whole_market(market, random)
+    for stock, symbol in enumerate(market.symbols):
+        own = _flows_and_dividends(market, stock, random) | _last_day(market, stock, random)
+        files |= {path.format(symbol[:6]): content for path, content in own.items()}
+    snapshots = {name: content for name, content in files.items() if name.startswith(_ONLY_THE_LATEST)}
+    records = {
+        name: [record for record in content if _day_of(record) == str(day)]
+        for name, content in files.items()
+        if name not in snapshots
+    }
+    return snapshots, records
+
+
+def _day_of(record: dict[str, Any]) -> str:
+    return str(record.get("cdate") or record.get("d") or record["t"])[:10]
 
 
 def _records(**columns: Any) -> list[dict[str, Any]]:
@@ -74,22 +98,27 @@ def _last_day(market: Market, stock: int, random: np.random.Generator) -> dict[s
     return files
 
 
-def _reports(market: Market, stock: int, random: np.random.Generator) -> dict[str, Any]:
-    days = np.array(market.days, dtype=str)
-    recent = np.flatnonzero(market.traded[-RECENT_DAYS:, stock])[::-1] - RECENT_DAYS
-    share = random.normal(0, 6, len(recent))
-    net = share / 100 * market.amount[recent, stock]
+def _statements(market: Market, stock: int, random: np.random.Generator) -> dict[str, Any]:
     periods = pd.date_range(end=pd.Timestamp(market.days[-1]) - pd.Timedelta(days=120), periods=4, freq="QE")[::-1]
     book, roe = market.close[-1, stock] / 2, random.normal(8, 4) * np.asarray(periods.quarter) / 4
-    paid = np.flatnonzero(market.dividend[:, stock])
     return {
-        "time/zijin/zjlrqs/{}": _records(t=days[recent], jlr=net, jlrl=share, zljlr=net * 0.6, zljlrl=share * 0.6),
         "time/f10/fi/{}": _records(
             date=np.array(periods.date, dtype=str),
             **{"jqmg": book * roe / 100, "mgjzad": book, "mgjy": book * roe / 90, "kflr": book * roe * 9e6},
             **{"zzc": book * 2e9, "jqjz": roe, "xsml": 30.0, "xsjl": 10.0, "zcfzl": 50.0},
             **{"zysr": random.normal(5, 10, 4), "jlzz": random.normal(5, 20, 4)},
-        ),
+        )
+    }
+
+
+def _flows_and_dividends(market: Market, stock: int, random: np.random.Generator) -> dict[str, Any]:
+    days = np.array(market.days, dtype=str)
+    recent = np.flatnonzero(market.traded[-RECENT_DAYS:, stock])[::-1] - RECENT_DAYS
+    share = random.normal(0, 6, len(recent))
+    net = share / 100 * market.amount[recent, stock]
+    paid = np.flatnonzero(market.dividend[:, stock])
+    return {
+        "time/zijin/zjlrqs/{}": _records(t=days[recent], jlr=net, jlrl=share, zljlr=net * 0.6, zljlrl=share * 0.6),
         "time/f10/share/{}": _records(
             sdate=days[np.maximum(paid - 5, 0)],
             give=0,
@@ -119,9 +148,9 @@ def _whole_market(market: Market, random: np.random.Generator) -> dict[str, Any]
 
     def channel() -> list[dict[str, Any]]:
         bought, sold = random.normal(50_000, 5000, (2, len(days))).round(2)
-        return _records(t=days, mr=bought, mc=sold, jme=bought - sold, drlr=bought - sold, drye=52_000 - bought + sold)[
-            ::-1
-        ]
+        net = bought - sold
+        records = _records(t=days, mr=bought, mc=sold, jme=net, drlr=net, drye=52_000 - net)
+        return [record for day, record in zip(market.days, records, strict=True) if not is_northbound_closed(day)][::-1]
 
     ranked = np.argsort(change[-1])
     return {

@@ -5,12 +5,11 @@ from datetime import date, datetime, timedelta
 
 from stock_assets.config.home import SYNTHETIC_MARKER, Home
 from stock_assets.datasets import collected
-from stock_assets.demo.details import FUND, INDEX, RECENT_DAYS, write_details
+from stock_assets.demo.details import FUND, INDEX, RECENT_DAYS
 from stock_assets.demo.market import synthetic_market
-from stock_assets.demo.tree import write_tree
-from stock_assets.demo.wrong_close import with_a_wrong_close
+from stock_assets.demo.tree import write_file
+from stock_assets.demo.vendor import Vendor
 from stock_assets.errors import StockAssetsError
-from stock_assets.market.calendar import Calendar, published_holidays
 
 NOTICE = "Everything in this folder is synthetic: made up by `stock-assets demo`. None of it is real.\n"
 _FROM_IG50 = (
@@ -29,30 +28,31 @@ def demo_home(given: str | None) -> Home:
     return home
 
 
-def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
-    """Writes a year of the market and a config for it, unless they are there. Returns each dataset's days."""
-    root, calendar = home.path / "ig50", Calendar(*published_holidays())
-    span = root / "days.json"
-    if not span.exists():
-        last = calendar.last_finished(now)
-        days = calendar.days(last - timedelta(days=364), last)
-        market = synthetic_market(days)
-        write_tree(with_a_wrong_close(market), root)
-        write_details(market, root)
-        (root / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
-        config = {
-            "history_start": str(days[0]),
-            "sources": {"ig50": {"root": str(root), "index_volume_unit": 1}},
-            "watchlist": [*market.symbols[::60], FUND],
-            "indices": [INDEX],
-            "benchmark": INDEX,
-            "factors": {"volume_surge": "MA(V, 5) / MA(V, 60)"},
-            "screens": {"golden_cross": "CROSS(MA(C, 5), MA(C, 20))"},
-            "strategies": {"weekly_reversal": {"rank": "reversal_20", "top": 20}},
-        }
-        home.config.write_text(json.dumps(config, indent=2), encoding="utf-8")
-        span.write_text(json.dumps([str(days[0]), str(last)]), encoding="utf-8")
-    days = calendar.days(*map(date.fromisoformat, json.loads(span.read_bytes())))
+def prepare(home: Home, now: datetime) -> Vendor:
+    """Writes a config and the vendor's first year, unless they are there. That year ends before the last close."""
+    vendor = Vendor(home)
+    if vendor.has_started:
+        return vendor
+    last = vendor.calendar.shift(vendor.calendar.last_finished(now), -1)
+    days = vendor.calendar.days(last - timedelta(days=364), last)
+    config = {
+        "history_start": str(days[0]),
+        "sources": {"ig50": {"root": str(vendor.root), "index_volume_unit": 1}},
+        "watchlist": [*synthetic_market(days).symbols[::60], FUND],
+        "indices": [INDEX],
+        "benchmark": INDEX,
+        "factors": {"volume_surge": "MA(V, 5) / MA(V, 60)"},
+        "screens": {"golden_cross": "CROSS(MA(C, 5), MA(C, 20))"},
+        "strategies": {"weekly_reversal": {"rank": "reversal_20", "top": 20}},
+    }
+    write_file(home.config, json.dumps(config, indent=2))
+    write_file(vendor.root / SYNTHETIC_MARKER, NOTICE)
+    vendor.start(days)
+    return vendor
+
+
+def days_to_collect(days: list[date]) -> dict[str, list[date]]:
+    """Returns the days of the first year on which each dataset is collected. Most have only the last."""
     lengths = dict.fromkeys(("kline", "index_kline"), len(days))
     lengths |= dict.fromkeys(("fund_kline", "zjlrqs", "bshgt"), RECENT_DAYS)
     return {
@@ -60,8 +60,3 @@ def prepare(home: Home, now: datetime) -> dict[str, list[date]]:
         for dataset in sorted(collected(), key=lambda each: not (each.is_security_list or each.is_primary))
         if dataset.name in _FROM_IG50
     }
-
-
-def rewrite_history(home: Home, days: list[date]) -> None:
-    """Writes the bars again without the wrong close, as a vendor would that corrects its history."""
-    write_tree(synthetic_market(days), home.path / "ig50")

@@ -12,6 +12,9 @@ from stock_assets.market.symbols import BOARDS, board_of
 SEED = 20
 # Each pair gives a board's first code and its number of stocks.
 _BOARDS = (("600000.SH", 90), ("000001.SZ", 80), ("300001.SZ", 70), ("688001.SH", 40), ("920001.BJ", 20))
+# This stock is suspended for some days, among them the last of the first year.
+_SUSPENDED, _SUSPENSION_DAYS = 7, 5
+_DAYS_BETWEEN_DIVIDENDS = 360
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,40 @@ class Market:
 def synthetic_market(days: Sequence[date]) -> Market:
     random = np.random.default_rng(SEED)
     symbols = [f"{int(first[:6]) + n:06}{first[6:]}" for first, count in _BOARDS for n in range(count)]
-    boards = np.array([BOARDS.index(board_of(symbol)) for symbol in symbols])
-    percent = Rulebook().term("limit_pct", boards, np.datetime64(days[-1]))
-    shape, position = (len(days), len(symbols)), np.arange(len(days))[:, None]
-
+    position = np.arange(len(days))[:, None]
     listing = np.where(random.random(len(symbols)) < 0.05, random.integers(1, len(days), len(symbols)), 0)
     halt = np.where(random.random(len(symbols)) < 0.1, random.integers(1, len(days), len(symbols)), len(days))
     traded = (position >= listing) & ~((position >= halt) & (position < halt + random.integers(1, 12, len(symbols))))
-    traded[-2:, 7] = False  # This gives the last day a suspension.
+    traded[-2:, _SUSPENDED] = False
     pays = traded & (position == random.integers(1, len(days) * 3 // 2, len(symbols)))
+    return _traded(random, days, symbols, traded, pays, None)
+
+
+def continued(market: Market, day: date) -> Market:
+    """Returns the market with one more day. The days before it stay as they are."""
+    random = np.random.default_rng([SEED, day.toordinal()])
+    traded = np.ones((1, len(market.symbols)), bool)
+    recent = market.traded[-_SUSPENSION_DAYS:, _SUSPENDED]
+    traded[0, _SUSPENDED] = recent[-1] or not recent.any()
+    pays = traded & (random.random(traded.shape) < 1 / _DAYS_BETWEEN_DIVIDENDS)
+    new = _traded(random, [day], market.symbols, traded, pays, market)
+    arrays = [name for name, value in vars(market).items() if isinstance(value, np.ndarray)]
+    joined = {name: np.concatenate([getattr(market, name), getattr(new, name)]) for name in arrays}
+    return Market([*market.days, day], market.symbols, **joined)
+
+
+def _traded(
+    random: np.random.Generator,
+    days: Sequence[date],
+    symbols: list[str],
+    traded: np.ndarray,
+    pays: np.ndarray,
+    before: Market | None,
+) -> Market:
+    """Makes up the days' bars. They go on from the market `before`, if there is one."""
+    shape = traded.shape
+    boards = np.array([BOARDS.index(board_of(symbol)) for symbol in symbols])
+    percent = Rulebook().term("limit_pct", boards, np.datetime64(days[-1]))
     moves = random.normal(0, 0.01, (len(days), 1)) + random.standard_t(4, shape) * percent * 0.0011
 
     def within_limits(prices: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -54,7 +82,7 @@ def synthetic_market(days: Sequence[date]) -> Market:
         return np.clip(np.round(prices, 2), down, up)
 
     close, pre_close, dividend = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-    last = np.round(np.exp(random.normal(3, 0.6, len(symbols))), 2)
+    last = before.close[-1] if before else np.round(np.exp(random.normal(3, 0.6, len(symbols))), 2)
     for day in range(len(days)):
         dividend[day] = np.round(last * 0.02, 2) * pays[day]
         pre_close[day] = np.round(last - dividend[day], 2)
@@ -68,7 +96,8 @@ def synthetic_market(days: Sequence[date]) -> Market:
     low = np.minimum(
         within_limits(np.minimum(opening, close) * (1 - random.exponential(0.006, shape)), pre_close), close
     )
-    lots = np.exp(random.normal(11, 0.7, len(symbols)) + random.normal(0, 0.3, shape) + 8 * np.abs(moves))
+    log_lots = np.log(np.median(before.volume, axis=0) / 100) if before else random.normal(11, 0.7, len(symbols))
+    lots = np.exp(log_lots + random.normal(0, 0.3, shape) + 8 * np.abs(moves))
     volume = np.ceil(lots).astype(np.int64) * 100
     amount = np.round(volume * (opening + high + low + close) / 4, 2)
     return Market(days, symbols, traded, opening, high, low, close, pre_close, volume, amount, dividend)

@@ -17,34 +17,36 @@ _INDUSTRIES = {
 }
 
 
-def further_tables(market: Market) -> dict[str, pd.DataFrame]:
-    return _of_stocks(market) | _of_groups(market) | _of_other_securities(market)
-
-
-def _of_stocks(market: Market) -> dict[str, pd.DataFrame]:
-    day, stock = np.nonzero(market.traded)
-    bars = pd.DataFrame({"symbol": np.array(market.symbols)[stock], "trade_date": np.array(market.days)[day]})
-    close, before, amount = (values[day, stock] for values in (market.close, market.pre_close, market.amount))
-    earnings = market.close[0, stock] / np.random.default_rng(SEED).uniform(8, 60, len(market.symbols))[stock]
-    factors = np.cumprod(np.where(market.traded, 1 + market.dividend / market.pre_close, 1), axis=0)
-    is_recent = day >= len(market.days) - RECENT_DAYS
-    is_at_limit = np.isin((100 * (close / before - 1)).round(), (10, 20, 30)) & (close == market.high[day, stock])
+def reference_tables(market: Market) -> dict[str, pd.DataFrame]:
     changes = {
         "symbol": market.symbols,
         "change_date": market.days[0],
         "total_shares": _SHARES,
         "float_shares": _SHARES,
     }
+    return {"share_changes": pd.DataFrame(changes)} | _of_groups(market) | _terms_and_actions(market)
+
+
+def daily_tables(market: Market, first_year: int) -> dict[str, pd.DataFrame]:
+    """They start with the last days of the first year, which has `first_year` days."""
+    start = first_year - RECENT_DAYS
+    return _of_stocks(market, start) | _of_other_securities(market, start)
+
+
+def _of_stocks(market: Market, start: int) -> dict[str, pd.DataFrame]:
+    day, stock = np.nonzero(market.traded[start:])
+    day += start
+    bars = pd.DataFrame({"symbol": np.array(market.symbols)[stock], "trade_date": np.array(market.days)[day]})
+    close, before, amount = (values[day, stock] for values in (market.close, market.pre_close, market.amount))
+    earnings = market.close[0, stock] / np.random.default_rng(SEED).uniform(8, 60, len(market.symbols))[stock]
+    pe = close / earnings
+    factors = np.cumprod(np.where(market.traded, 1 + market.dividend / market.pre_close, 1), axis=0)
+    is_at_limit = np.isin((100 * (close / before - 1)).round(), (10, 20, 30)) & (close == market.high[day, stock])
     return {
-        "share_changes": pd.DataFrame(changes),
-        "published_valuation": bars.assign(
-            pe_ttm=close / earnings, pb=close / earnings / 10, ps_ttm=close / earnings / 5
-        )[is_recent],
-        "published_factors": bars.assign(factor=factors[day, stock].round(4))[is_recent],
-        "margin": bars.assign(financing_balance=(amount * 2).round(), financing_bought=(amount / 10).round())[
-            is_recent
-        ],
-        "limit_details": bars.assign(side="up", first_time="10:00:00", open_times=0, streak=1)[is_at_limit & is_recent],
+        "published_valuation": bars.assign(pe_ttm=pe, pb=pe / 10, ps_ttm=pe / 5),
+        "published_factors": bars.assign(factor=factors[day, stock].round(4)),
+        "margin": bars.assign(financing_balance=(amount * 2).round(), financing_bought=(amount / 10).round()),
+        "limit_details": bars.assign(side="up", first_time="10:00:00", open_times=0, streak=1)[is_at_limit],
     }
 
 
@@ -65,10 +67,18 @@ def _of_groups(market: Market) -> dict[str, pd.DataFrame]:
     }
 
 
-def _of_other_securities(market: Market) -> dict[str, pd.DataFrame]:
-    days, price = market.days[-RECENT_DAYS:], float(market.close[-RECENT_DAYS, 0])
-    closes = np.maximum(105, 110 * market.close[-RECENT_DAYS:, 0] / price).round(3)
+def _of_other_securities(market: Market, start: int) -> dict[str, pd.DataFrame]:
+    days, stock_closes = market.days[start:], market.close[start:, 0]
+    closes = np.maximum(105, 110 * stock_closes / stock_closes[0]).round(3)
     bars = dict.fromkeys(("open", "high", "low", "close"), closes) | {"volume": 10_000, "amount": closes * 10_000}
+    return {
+        "bond_kline": pd.DataFrame({"symbol": BOND, "trade_date": days, **bars}),
+        "published_fund_factors": pd.DataFrame({"symbol": FUND, "trade_date": days, "factor": 1.0}),
+    }
+
+
+def _terms_and_actions(market: Market) -> dict[str, pd.DataFrame]:
+    days, price = market.days[-RECENT_DAYS:], float(market.close[-RECENT_DAYS, 0])
     terms = {
         "name": "模拟转债",
         "stock_symbol": market.symbols[0],
@@ -76,10 +86,8 @@ def _of_other_securities(market: Market) -> dict[str, pd.DataFrame]:
         "first_conversion_price": price,
     }
     return {
-        "bond_kline": pd.DataFrame({"symbol": BOND, "trade_date": days, **bars}),
         "bond_terms": pd.DataFrame([{"symbol": BOND, **terms}]),
         "conversion_prices": pd.DataFrame([{"symbol": BOND, "start_date": days[0], "conversion_price": price}]),
         "bond_calls": pd.DataFrame([{"symbol": BOND, "announce_date": days[-1], "status": "公告不强赎"}]),
         "fund_actions": pd.DataFrame([{"symbol": FUND, "ex_date": market.days[0], "kind": "dividend", "cash": 0.05}]),
-        "published_fund_factors": pd.DataFrame({"symbol": FUND, "trade_date": days, "factor": 1.0}),
     }

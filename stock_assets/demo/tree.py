@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,22 @@ def write_tree(market: Market, root: Path) -> None:
     ]
     write_file(root / "base/gplist", json.dumps(listed, ensure_ascii=False))
     for stock, bars in _with_faults(_bars(market)).groupby("stock"):
-        path = root / "time/history/trade" / market.symbols[stock][:6] / "Day"
-        write_file(path, bars.drop(columns="stock").to_json(orient="records", double_precision=4))
+        write_file(root / bar_file(market.symbols[stock]), _as_json(bars))
+
+
+def bar_file(symbol: str) -> str:
+    return f"time/history/trade/{symbol[:6]}/Day"
+
+
+def bars_of_last_day(market: Market) -> dict[str, list[Any]]:
+    """Returns the day's record for the file of each stock that traded."""
+    bars = _bars(market, len(market.days) - 1)
+    records = json.loads(_as_json(bars))
+    return {bar_file(market.symbols[stock]): [record] for stock, record in zip(bars.stock, records, strict=True)}
+
+
+def _as_json(bars: pd.DataFrame) -> str:
+    return str(bars.drop(columns="stock").to_json(orient="records", double_precision=4))
 
 
 def write_file(path: Path, text: str) -> None:
@@ -28,8 +43,9 @@ def write_file(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _bars(market: Market) -> pd.DataFrame:
-    day, stock = np.nonzero(market.traded)
+def _bars(market: Market, first: int = 0) -> pd.DataFrame:
+    day, stock = np.nonzero(market.traded[first:])
+    day += first
     fields = {
         "o": market.open,
         "h": market.high,

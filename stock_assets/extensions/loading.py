@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import sha256
 from importlib.machinery import SourceFileLoader
@@ -12,26 +13,35 @@ from types import CodeType, ModuleType
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.declarations import Extension
-from stock_assets.extensions.registry import Extensions, LoadedExtension
+from stock_assets.extensions.registry import Extensions, LoadedExtension, broken
 from stock_assets.extensions.user_code import running
 
 ENTRY_POINT_GROUP = "stock_assets.extensions"
 
 
 def load_extensions(names: Sequence[str], folder: Path) -> Extensions:
-    """Loads the installed extensions and those named. A name is a file in the folder, or else a module."""
-    loaded = {module: _imported(module) for module in _installed()}
-    for name in names:
-        path = folder / f"{name}.py"
-        if path.exists():
-            loaded[name] = _executed(path, sha256(path.read_bytes()).hexdigest())
-        elif _is_importable(name):
-            loaded[name] = _imported(name)
-        else:
-            raise StockAssetsError(
-                f"config.json names the extension {name!r}, but there is no file {path} and no module of that name."
-            )
-    return tuple(loaded.values())
+    """Loads the installed extensions and those named. One that cannot be loaded is returned as broken."""
+    loaded = []
+    for name in dict.fromkeys((*_installed(), *names)):
+        try:
+            loaded.append(_loaded(name, folder))
+        except StockAssetsError as error:
+            loaded.append(broken(name, str(error)))
+    return tuple(loaded)
+
+
+def _loaded(name: str, folder: Path) -> LoadedExtension:
+    """A name is a file in the folder, or else a module."""
+    path = folder / f"{name}.py"
+    if path.exists():
+        with running(f"The extension {name}"):
+            code = path.read_bytes()
+        return _executed(path, sha256(code).hexdigest())
+    if name in _installed() or _is_importable(name):
+        return _imported(name)
+    raise StockAssetsError(
+        f"config.json names the extension {name!r}, but there is no file {path} and no module of that name."
+    )
 
 
 @cache
@@ -42,10 +52,10 @@ def _installed() -> list[str]:
 
 
 def _is_importable(name: str) -> bool:
-    try:
+    # Finding a module runs the code of its package.
+    with running(f"The extension {name}"), suppress(ModuleNotFoundError):
         return importlib.util.find_spec(name) is not None
-    except ModuleNotFoundError:
-        return False
+    return False
 
 
 @cache

@@ -14,15 +14,18 @@ _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 
 @contextmanager
 def running(what: str) -> Iterator[None]:
-    """Turns any exception into one of ours, which says that `what` failed and at which line."""
+    """Turns any exception into one of ours, which says that `what` failed and at which line.
+
+    That includes `SystemExit`, which would end the command in silence.
+    """
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         reason = str(error) if isinstance(error, StockAssetsError) else f"{type(error).__name__}: {error}"
         raise StockAssetsError(f"{what} failed{_place(error)}: {reason}") from error
 
 
-def _place(error: Exception) -> str:
+def _place(error: BaseException) -> str:
     """Prefers the last line of the user's own files to one inside a library."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
     own = [frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, (_OURS, *_LIBRARIES)))]

@@ -25,6 +25,11 @@ def language_of(locale: str | None) -> str:
     return CHINESE if known and known[1] != "en" else ENGLISH
 
 
+def counted(number: int, noun: str) -> str:
+    """Returns "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def sentences(text: str) -> list[str]:
     return _SENTENCE_END.split(text.strip())
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, time
 
 from stock_assets.datasets import collected, in_layer, primary
+from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.clock import at
 from stock_assets.operations.health import freshness
@@ -108,7 +109,8 @@ def announce(sources: Sources, others: Mapping[str, str], has_settled: bool = Fa
     if not sources.settings.alerts.urls:
         return
     found = {**others, **_from_the_store(sources.store, sources.clock.now()), **_given_up(sources), **_digest(sources)}
-    if has_settled and not sources.store.home.is_synthetic:
+    found |= {f"extension:{extension.fault}": extension.notice for extension in broken_extensions()}
+    if has_settled:
         found |= _stale(sources) | _never_collected(sources.store.catalog)
     rows = [(key, text, sources.clock.now().isoformat()) for key, text in found.items()]
     sources.store.journal.write(

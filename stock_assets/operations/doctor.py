@@ -24,6 +24,8 @@ from stock_assets.datasets import collected
 from stock_assets.datasets.batches import Field, Piece
 from stock_assets.datasets.common import FINISHED
 from stock_assets.errors import StockAssetsError
+from stock_assets.extensions.registry import broken_extensions
+from stock_assets.language import counted
 from stock_assets.operations.notifications import channels, send
 from stock_assets.pipeline.cleaning import cleaner_for
 from stock_assets.pipeline.live_quotes import stock_names
@@ -90,7 +92,9 @@ def diagnose(sources: Sources) -> list[Diagnosis]:
         "Try again when no run is using the source",
     )
     names = [*own, *sorted(probes.keys() - own)]
-    return [*(Diagnosis(name, *results.get(name, late)) for name in names), *_proxies(sources), *unused]
+    probed = [Diagnosis(name, *results.get(name, late)) for name in names]
+    broken = [Diagnosis(f"extension {each.name}", "failed", each.fault) for each in broken_extensions()]
+    return [*probed, *broken, *_proxies(sources), *unused]
 
 
 def try_alerts(home: Home, settings: Settings) -> list[Diagnosis]:
@@ -132,7 +136,7 @@ def _duckdb(store: Store) -> tuple[State, str, str]:
             duck.sql("SELECT 1").to_parquet(str(Path(folder, "probe.parquet")))
     except (OSError, duckdb.Error) as error:
         return "failed", f"the home cannot be written: {error}", "Free some space, or mend the folder's permissions"
-    return "ok", f"{len(names):,} files", ""
+    return "ok", counted(len(names), "file"), ""
 
 
 def _workers(store: Store, settings: WorkerSettings) -> tuple[State, str, str]:
@@ -209,4 +213,4 @@ def _reading(feeds: DatasetFeeds, source_feed: SourceFeed, table: pa.Table) -> t
     newest, due = max(cleaner.tallies), feeds.newest_ready_day(source_feed)
     if feeds.dataset.is_dense and feeds.dataset.is_by_day and newest < due and not feeds.store.home.is_synthetic:
         return "failed", f"its newest row is of {newest}, not {due}", "Check that the source is still being updated"
-    return "ok", f"{table.num_rows:,} rows" + (f", the newest of {newest}" if feeds.dataset.is_by_day else ""), ""
+    return "ok", counted(table.num_rows, "row") + (f", the newest of {newest}" if feeds.dataset.is_by_day else ""), ""

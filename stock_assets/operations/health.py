@@ -150,7 +150,7 @@ def next_run(sources: Sources) -> str | None:
     off, upcoming = turned_off(sources.store.home), []
     for dataset in collected():
         feeds = sources.feeds(dataset)
-        if not feeds.why_not and not sources.store.home.is_synthetic and schedule_name(dataset) not in off:
+        if not feeds.why_not and schedule_name(dataset) not in off:
             moment = next_tick(feeds) if RETRY_SENSOR in off else next_attempt(feeds)
             upcoming.append((moment, not dataset.is_primary, dataset.name))
     if not upcoming:

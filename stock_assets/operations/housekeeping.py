@@ -2,6 +2,7 @@
 
 from stock_assets.datasets import security_list
 from stock_assets.errors import StockAssetsError
+from stock_assets.language import counted
 from stock_assets.operations.repair import repair
 from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.pipeline.cleaning import CleaningStage
@@ -36,7 +37,7 @@ def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
     # These come first, because they make room on a full disk.
     store.cache.prune()
     sweep(store, now)
-    progress.say(f"Removed {clear_orphans(store):,} files that stopped writers had left")
+    progress.say(f"Removed {counted(clear_orphans(store), 'file')} that stopped writers had left")
     move_back(store)
     if damaged := verify(store, suspects(store), progress.counter("Checking files")):
         progress.say(f"Damaged: {', '.join(segment.name for segment in damaged)}")
@@ -44,7 +45,7 @@ def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
     _note_lists(cleaning)
     if kept.result_days:
         result_files.delete(store, old := result_files.older_than(store, now, kept.result_days))
-        progress.say(f"Deleted {len(old):,} old results")
+        progress.say(f"Deleted {counted(len(old), 'old result')}")
     prune(store, now, kept.version_days, kept.raw_days)
     for name in store.catalog.datasets(store.catalog.version()):
         compact(store, cleaning.reader.duck, store.dataset_of(name), now)

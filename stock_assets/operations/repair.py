@@ -8,8 +8,8 @@ from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.analysis import AnalysisStage
-from stock_assets.pipeline.catch_up import stretches
 from stock_assets.pipeline.cleaning import CleaningStage
+from stock_assets.pipeline.ingest import stretches
 from stock_assets.pipeline.writer import Batch, Writer
 from stock_assets.storage.integrity import segments_in_use
 from stock_assets.storage.merge import Change

@@ -7,6 +7,8 @@ from typing import Any
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets import collected, dataset_named, in_layer, primary
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.extensions.registry import broken_extensions
+from stock_assets.language import counted
 from stock_assets.market.calendar import PROBABLY_A_HOLIDAY, Calendar, describe_days
 from stock_assets.operations.health import Agent, agents, freshness, next_run
 from stock_assets.pipeline.coverage_notes import broken_rules, remarks_with_commands, thin_days
@@ -57,6 +59,8 @@ class Status:
     late: list[str]
     # These are the notes that need something done and that the fields above do not show, each with any command for it.
     doubts: list[tuple[str, str]]
+    # Each of these says why an extension is left out.
+    broken_extensions: list[str]
 
     @property
     def headline(self) -> str:
@@ -67,7 +71,7 @@ class Status:
     def exit_code(self) -> int:
         if self.obstacles:
             return 1
-        return 3 if self.late or any(agent.needs_attention for agent in self.agents) else 0
+        return 3 if self.late or self.broken_extensions or any(agent.needs_attention for agent in self.agents) else 0
 
 
 def status_of(sources: Sources) -> Status:
@@ -107,7 +111,8 @@ def status_of(sources: Sources) -> Status:
         notes.append(f"These are turned off under Automation in the UI, and start no runs: {', '.join(sorted(off))}.")
         doubts.append((notes[-1], ""))
     health = agents(store, sources.settings.workers, clock.calendar)
-    return Status(day, catalog.version(), obstacles, shown, notes, health, next_run(sources), late, doubts)
+    broken = [extension.notice for extension in broken_extensions()]
+    return Status(day, catalog.version(), obstacles, shown, notes, health, next_run(sources), late, doubts, broken)
 
 
 def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
@@ -156,9 +161,9 @@ def _obstacles(store: Store, gate: GateSettings, day: date, found: dict[str, Dat
         return [f"{bars.name} is missing: {why}"]
     if day in found[bars.name].thin:
         return [f"{bars.name} has less than half its usual stocks"]
-    return [
-        f"{name} is not computed: run `stock-assets refresh`" for name, status in found.items() if day in status.stale
-    ]
+    # An extension's table does not decide whether the day is usable.
+    stale = [name for name, status in found.items() if day in status.stale and not dataset_named(name).is_users_asset]
+    return [f"{name} is not computed: run `stock-assets refresh`" for name in stale]
 
 
 def _closed_with_rows(catalog: Catalog, calendar: Calendar, name: str) -> list[date]:
@@ -216,7 +221,7 @@ def _notes(store: Store, calendar: Calendar, status: DatasetStatus) -> list[str]
     if dataset.layer == "analysis":
         notes += broken_rules(name, dataset.rules, warnings_of(store, dataset))
     if status.stale:
-        notes.append(f"{name} is missing or stale on {len(status.stale):,} days. Run `stock-assets refresh`.")
+        notes.append(f"{name} is missing or stale on {counted(len(status.stale), 'day')}. Run `stock-assets refresh`.")
     return notes
 
 

@@ -117,6 +117,7 @@ def tasks_of(status: Status, sources: Sources) -> list[Task]:
             tasks.append(Task(problem, f"stock-assets {_FOR_AGENTS.get(agent.agent, 'up')}"))
     if not tasks and status.obstacles and "stock-assets verify" in status.obstacles[0]:
         tasks.append(Task(f"{status.obstacles[0]}.", "stock-assets verify --repair"))
+    tasks += map(Task, status.broken_extensions)
     tasks += _of_bars(status, sources, bars)
     if stale := {day for each in by_name.values() for day in each.stale}:
         tasks.append(Task(f"The analyses are not up to date on {describe_days(stale, 2)}.", REFRESH))

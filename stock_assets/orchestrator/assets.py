@@ -16,21 +16,14 @@ from stock_assets.orchestrator.io_managers import manager_key
 from stock_assets.orchestrator.lineage import asset_key, cleaned_as, model_key, parents_of
 from stock_assets.orchestrator.live_quotes import live_asset
 from stock_assets.orchestrator.metadata import SYNTHETIC, column_docs
-from stock_assets.orchestrator.outcomes import (
-    datasets_of_run,
-    days_to_compute,
-    is_last_of_its_line,
-    is_needed_today,
-    stored_and_checked,
-)
+from stock_assets.orchestrator.outcomes import begin_step, end_step, steps_of_run
 from stock_assets.orchestrator.partitions import days_of
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.tags import PRIORITY_TAG, priority_of
-from stock_assets.pipeline.collection import CollectionFailed
 from stock_assets.pipeline.configuration import rules_of
 from stock_assets.pipeline.data_requests import request_lacking_bars
+from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.pipeline.planning.stored_days import verdicts_on
 from stock_assets.pipeline.writer import Batch
 from stock_assets.research.pages import OVERVIEW
 from stock_assets.storage.table_reader import TableReader
@@ -97,16 +90,10 @@ class AssetBuilder:
         @dg.asset(**self._computed(dataset.raw), deps=list(map(asset_key, parents_of(dataset.raw))))
         def collect(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.step(context.log) as opened:
-                days, batch = days_to_compute(context, opened.sources, dataset), Batch(dataset.raw, [], [])
+                scope = begin_step(context, opened.sources, dataset.raw)
                 collection = replace(opened.collection, horizon=_backfill_span(context, opened.clock))
-                try:
-                    batch = collection.collect_days(dataset, days) if days else batch
-                except CollectionFailed as error:
-                    if is_last_of_its_line(context, dataset.raw) or is_needed_today(opened.store.catalog, dataset):
-                        raise
-                    home.shortfalls[dataset.raw.name] = str(error)
-                    context.log.warning(str(error))
-            yield from stored_and_checked(context, home, batch, days)
+                batch = Ingest(collection, opened.cleaning).collect(dataset, scope.days_of(dataset))
+            yield from end_step(context, home, scope, dataset.raw, [batch])
 
         return collect
 
@@ -114,11 +101,9 @@ class AssetBuilder:
         @dg.asset(**self._computed(dataset), ins={"raw": dg.AssetIn(asset_key(dataset.raw), metadata={"lazy": True})})
         def clean(context: dg.AssetExecutionContext, home: HomeResource, raw: TableReader) -> Iterator[Any]:
             with home.step(context.log) as opened:
-                days = days_to_compute(context, opened.sources, dataset)
-                if not dataset.is_by_day:
-                    days = [newest.day for newest in verdicts_on(opened.store.catalog, dataset.raw, [])] or days
-                batch = opened.cleaning.clean_stored(dataset, days, raw.version) if days else Batch(dataset, [], [])
-            yield from stored_and_checked(context, home, batch, days)
+                scope = begin_step(context, opened.sources, dataset)
+                batches = opened.ingest.clean(dataset, scope.available(dataset), scope.collects(dataset), raw.version)
+            yield from end_step(context, home, scope, dataset, batches)
 
         return clean
 
@@ -137,13 +122,14 @@ class AssetBuilder:
         )
         def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.step(context.log) as opened:
-                days = days_to_compute(context, opened.sources, dataset)
-                analysis = replace(opened.analysis, just_computed=[each.name for each in datasets_of_run(context)])
+                scope = begin_step(context, opened.sources, dataset)
+                days = scope.available(dataset)
+                analysis = replace(opened.analysis, just_computed=[each.name for each in steps_of_run(context)])
                 analysis.confirm_fresh(dataset, staleness := analysis.staleness())
                 batch = analysis.analyse_days(dataset, days, staleness) if days else Batch(dataset, [], [])
                 if primary().name in dataset.inputs and days:
                     request_lacking_bars(opened.sources, opened.writer, days, priority_of(context.run))
-            yield from stored_and_checked(context, home, batch, days)
+            yield from end_step(context, home, scope, dataset, [batch])
 
         return analyse
 
@@ -158,7 +144,6 @@ class AssetBuilder:
 
 
 def _backfill_span(context: dg.AssetExecutionContext, clock: MarketClock) -> tuple[date, date] | None:
-    days = [
-        day for day in days_of(compat.partitions_of_backfill(context), clock.calendar) if day <= clock.last_finished_day
-    ]
+    keys = compat.partitions_of_backfill(context, context.asset_key) if context.assets_def.partitions_def else []
+    days = [day for day in days_of(keys, clock.calendar) if day <= clock.last_finished_day]
     return (days[0], days[-1]) if days else None

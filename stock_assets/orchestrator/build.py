@@ -7,8 +7,7 @@ from dagster_duckdb import DuckDBResource
 
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
-from stock_assets.extensions.registry import active_extensions
-from stock_assets.market.calendar import Calendar
+from stock_assets.extensions.registry import active_extensions, broken_extensions
 from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator import jobs, sensors
 from stock_assets.orchestrator.assets import AssetBuilder
@@ -17,16 +16,18 @@ from stock_assets.orchestrator.impact import impact_asset, trace_impact
 from stock_assets.orchestrator.io_managers import io_managers
 from stock_assets.orchestrator.lineage import asset_datasets
 from stock_assets.orchestrator.orders import strategy_orders
-from stock_assets.orchestrator.partitions import trading_days
+from stock_assets.orchestrator.partitions import end_in_a_holiday, trading_days
 from stock_assets.orchestrator.research import launched_studies, named_studies
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.schedules import schedules
 from stock_assets.orchestrator.scorecard import scorecard_asset
+from stock_assets.orchestrator.status_sensor import status_sensor
+from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.research.pages import HOST, page_port
 from stock_assets.storage.store import Store
 
 
-def definitions_state(store: Store, settings: Settings, calendar: Calendar) -> object:
+def definitions_state(store: Store, settings: Settings, clock: MarketClock) -> object:
     """Returns all that the definitions are built from. They must be built again when it changes."""
     stored = store.catalog.datasets(store.catalog.version())
     imported = [
@@ -35,25 +36,47 @@ def definitions_state(store: Store, settings: Settings, calendar: Calendar) -> o
         if (dataset.is_imported or dataset.is_optional) and name in stored
     ]
     extensions = [extension.digest for extension in active_extensions()]
-    return settings, extensions, imported, calendar.closed_weekdays(settings.history_start)
+    return settings, extensions, imported, partitions_of(settings, clock)
+
+
+def partitions_of(settings: Settings, clock: MarketClock) -> dg.TimeWindowPartitionsDefinition:
+    end = end_in_a_holiday(clock.calendar, clock.last_finished_day)
+    return trading_days(settings.history_start, clock.calendar, end)
 
 
 def build_definitions(home: Home) -> dg.Definitions:
+    opened = OpenHome(home)
+    opened.check_config()
+    builder = _asset_builder(opened)
+    own = _own_definitions(opened, builder)
+    return dg.Definitions.merge(own, dg.Definitions(extension_assets(builder, own).assets))
+
+
+def extension_faults(opened: OpenHome) -> list[str]:
+    """Says why each broken extension is. Some faults show only when its assets are built."""
+    if not any(extension.declared.assets or extension.declared.datasets for extension in active_extensions()):
+        return [extension.notice for extension in broken_extensions()]
+    builder = _asset_builder(opened)
+    return extension_assets(builder, _own_definitions(opened, builder)).faults
+
+
+def _asset_builder(opened: OpenHome) -> AssetBuilder:
     # Backfill policies and partitioned checks warn once for each asset. Dagster's version is pinned for them.
     warnings.filterwarnings("ignore", category=dg.BetaWarning)
     warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-    opened = OpenHome(home)
-    opened.check_config()
-    settings, catalog = opened.settings, opened.store.catalog
-    partitions = trading_days(settings.history_start, opened.clock.calendar)
-    builder = AssetBuilder(
+    home, settings, catalog = opened.home, opened.settings, opened.store.catalog
+    return AssetBuilder(
         settings,
-        partitions,
+        partitions_of(settings, opened.clock),
         catalog.datasets(catalog.version()),
         home.is_synthetic,
         opened.sources.with_jobs(),
         f"http://{HOST}:{page_port(home, settings)}",
     )
+
+
+def _own_definitions(opened: OpenHome, builder: AssetBuilder) -> dg.Definitions:
+    home, settings, partitions = opened.home, opened.settings, builder.partitions
     duckdb = {key: value for key, value in opened.store.duckdb_config().items() if key != "temp_directory"}
     resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=duckdb))
     daily, studies = jobs.daily_jobs(builder.collected), launched_studies(home, settings)
@@ -66,13 +89,13 @@ def build_definitions(home: Home) -> dg.Definitions:
         jobs.report_partitions,
     ]
     pipeline = dg.Definitions(
-        assets=[*builder.all_assets(), *extension_assets(builder), impact_asset, scorecard_asset],
+        assets=[*builder.all_assets(), impact_asset, scorecard_asset],
         jobs=[*daily.values(), *upkeep, jobs.refresh_analyses, trace_impact],
-        schedules=schedules(home, opened.sources, daily),
+        schedules=schedules(home, opened.sources, daily, partitions),
         sensors=[
-            sensors.retry_sensor(home, daily),
+            sensors.retry_sensor(home, daily, partitions),
             sensors.refresh_sensor(home),
-            sensors.status_sensor(home),
+            status_sensor(home),
             sensors.upkeep_sensor(home, list(studies.jobs or ())),
         ],
         resources={"home": resource, **io_managers()},

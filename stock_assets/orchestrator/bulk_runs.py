@@ -1,6 +1,7 @@
 """Running a command's work as one Dagster run, without Dagster's bookkeeping for each day."""
 
 from collections.abc import Callable
+from datetime import date
 from typing import TypeVar
 
 import dagster as dg
@@ -8,13 +9,18 @@ import duckdb
 
 from stock_assets.errors import StockAssetsError
 from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.reporting import Reporter
-from stock_assets.orchestrator.tags import CORRELATION_TAG, PROCESS_TAG, correlation_id
+from stock_assets.orchestrator.tags import CORRELATION_TAG, PROCESS_TAG, UNPUBLISHED_TAG, correlation_id
+from stock_assets.pipeline.coverage_notes import describe_unpublished
 from stock_assets.pipeline.workers.processes import process_mark
+from stock_assets.pipeline.writer import Writer
 from stock_assets.storage.failures import explanation
 from stock_assets.storage.files import unique_name
 
 Result = TypeVar("Result")
+# A failed check reads a sample of its rows, and the user is waiting.
+MOST_DAYS_CHECKED = 10
 
 
 def run_in_bulk(
@@ -23,14 +29,16 @@ def run_in_bulk(
     name: str,
     action: Callable[[], Result],
     say: Callable[[str], None],
-    report_after: int | None = None,
+    shows_newest: bool = False,
 ) -> Result:
-    """Runs the action here and now. The UI lists the run with its log, and as failed if it held or missed a day.
+    """Runs the action here and now. The UI lists the run with its log, and as failed if it fell short.
 
-    The most pressing of the verdicts after the sequence number `report_after` are shown in the UI at once.
+    The days that it did not get turn red at once. With `shows_newest`, each table's newest day is shown too. A sensor
+    shows the rest, which would keep the command waiting.
     """
     results: list[Result] = []
-    reporter, writer = Reporter.of(instance, opened), opened.writer
+    errors: list[StockAssetsError] = []
+    writer = opened.writer
 
     @dg.op(name=f"{name}_step")
     def step(context: dg.OpExecutionContext) -> None:
@@ -39,18 +47,23 @@ def run_in_bulk(
             context.log.info(message)
 
         opened.progress.say = tell
-        writer.unpublished.clear()
         try:
             with opened.as_run(context.run.run_id, correlation_id(context.run)), writer.recording_errors():
                 results.append(action())
+        except StockAssetsError as error:
+            errors.append(error)
         except duckdb.Error as error:
-            raise StockAssetsError(explanation(error)) from error
+            errors.append(StockAssetsError(explanation(error)))
         finally:
             opened.progress.say = say
-        if report_after is not None:
-            reporter.report(context.run, reporter.pressing(reporter.unreported(report_after)))
-        if reasons := reporter.show_unpublished(context.run, list(writer.unpublished.values())):
-            raise _Unpublished(reasons)
+        failures = list(map(str, errors)) if errors else getattr(results[0], "failures", [])
+        reasons = dict.fromkeys((*failures, *describe_unpublished(writer.shortfalls)))
+        reporter = Reporter.of(instance, opened, context.run, run_fails=bool(reasons))
+        reporter.show_own_days(_pressing_days(writer, shows_newest), MOST_DAYS_CHECKED)
+        if reasons:
+            if writer.shortfalls or not errors:
+                instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
+            raise compat.PlainFailure(opened.home.named_in("\n".join(reasons)))
 
     job = dg.GraphDefinition(name=name, node_defs=[step]).to_job(executor_def=dg.in_process_executor)
     try:
@@ -60,12 +73,22 @@ def run_in_bulk(
             tags={CORRELATION_TAG: unique_name()[:12], PROCESS_TAG: process_mark(), "dagster/max_retries": "0"},
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
         )
-    except _Unpublished:
+    except compat.PlainFailure:
+        # The command tells the user in its own way.
         pass
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
+    if errors:
+        raise errors[0]
     return results[0]
 
 
-class _Unpublished(dg.Failure):
-    """The run fails with this. The command goes on, and tells the user in its own way."""
+def _pressing_days(writer: Writer, with_newest: bool) -> dict[str, set[date]]:
+    days: dict[str, set[date]] = {}
+    for verdict in writer.shortfalls:
+        for name in (verdict.dataset, f"raw/{verdict.dataset}"):
+            days.setdefault(name, set()).add(verdict.day)
+    if with_newest:
+        for name, decided in writer.decided.items():
+            days.setdefault(name, set()).add(max(decided))
+    return days

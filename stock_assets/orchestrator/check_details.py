@@ -1,8 +1,10 @@
 """What a failed check shows, so that it leads to its rows."""
 
+import json
 from typing import Any
 
 import dagster as dg
+import pyarrow as pa
 
 from stock_assets import markdown
 from stock_assets.corrections.broken_rules import columns_read, files_behind, sample_breaking
@@ -10,6 +12,8 @@ from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.pipeline.sources import Sources
 from stock_assets.storage.reader import Reader
 from stock_assets.storage.records import Verdict
+
+WIDEST_CELL = 40
 
 
 def rule_metadata(reader: Reader, sources: Sources, dataset: Dataset, rule: Rule, verdict: Verdict) -> dict[str, Any]:
@@ -24,5 +28,28 @@ def rule_metadata(reader: Reader, sources: Sources, dataset: Dataset, rule: Rule
     if files[1:]:
         metadata["other_files"] = "\n".join(files[1:])
     if sample.num_rows:
-        metadata["sample"] = dg.MetadataValue.md(markdown.of_arrow(sample))
-    return metadata | {"all_rows": f"stock-assets check {dataset.name} {rule.name} --date {verdict.day}"}
+        metadata["sample"] = dg.MetadataValue.md(_side_by_side(sample))
+    command = f"stock-assets check {dataset.name} {rule.name} --date {verdict.day}"
+    return metadata | {"all_rows": reader.store.home.named_in(command)}
+
+
+def _side_by_side(sample: pa.Table) -> str:
+    """Gives each row a column and each field a line, so that a source's many fields fit the dialog."""
+    rows = list(map(_fields_of, sample.to_pylist()))
+    first, *others = dict.fromkeys(name for row in rows for name in row)
+    lines = [[name, *(_shortened(row.get(name)) for row in rows)] for name in others]
+    return markdown.table([first, *(_shortened(row.get(first)) for row in rows)], lines)
+
+
+def _fields_of(row: dict[str, Any]) -> dict[str, Any]:
+    """A quarantined row has an id, which `release` takes, and its source's own fields as JSON."""
+    if "original" not in row:
+        return row
+    original = json.loads(row.pop("original") or "{}")
+    sent = {f"{name} (as sent)": value for name, value in original.items() if not name.startswith("_")}
+    return {"id": row["id"], **row, "reasons": row["reasons"].replace(",", ", "), **sent}
+
+
+def _shortened(value: object) -> str:
+    text = "" if value is None else str(value)
+    return text if len(text) <= WIDEST_CELL else text[:WIDEST_CELL] + "…"

@@ -1,8 +1,9 @@
 """Asset checks. The gate has acted before they run, so each repeats what the catalog's verdict says."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, partial
 from typing import Any
 
 import dagster as dg
@@ -11,9 +12,9 @@ from stock_assets.cleaner.gate import lacks_too_many, name_some
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.datasets.outcome import Coverage, DayTally
+from stock_assets.language import counted
 from stock_assets.orchestrator.check_details import rule_metadata
 from stock_assets.orchestrator.lineage import asset_key
-from stock_assets.orchestrator.metadata import partition_of
 from stock_assets.pipeline.configuration import rules_of
 from stock_assets.pipeline.sources import Sources
 from stock_assets.storage.reader import Reader
@@ -21,7 +22,6 @@ from stock_assets.storage.records import Verdict
 
 GATE, COVERAGE, FAILOVER, AGREEMENT = "day_published", "all_stocks_present", "first_source_served", "sources_agree"
 FRESH = "up_to_date"
-NOT_CHECKED = "not checked, as no rows came"
 DAYS_DESCRIBED, FAILURES_DESCRIBED = 5, 5
 ERROR, WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
 
@@ -32,18 +32,24 @@ class Finding:
     description: str
     rows: int = 0
     severity: dg.AssetCheckSeverity = WARN
-    # For a failure, this leads to its rows.
-    details: dict[str, Any] = field(default_factory=dict)
+    # For a failure, this reads what leads to its rows.
+    details: Callable[[], dict[str, Any]] = dict
+    # One correction makes years of days stale, until the refresh that follows it.
+    is_transient: bool = False
 
-    def evaluation(self, dataset: Dataset, name: str, verdict: Verdict) -> dg.AssetCheckEvaluation:
+    @property
+    def is_shown_on_any_day(self) -> bool:
+        return not self.passed and not self.is_transient
+
+    def evaluation(self, dataset: Dataset, name: str, partition: str | None) -> dg.AssetCheckEvaluation:
         return dg.AssetCheckEvaluation(
             asset_key=asset_key(dataset),
             check_name=name,
             passed=self.passed,
             severity=self.severity,
             description=self.description,
-            metadata={"rows": self.rows, **self.details},
-            partition=partition_of(dataset, verdict),
+            metadata={"rows": self.rows, **self.details()},
+            partition=partition,
         )
 
 
@@ -81,102 +87,112 @@ class DayChecks:
     sources: Sources
     settings: Settings
     dataset: Dataset
+    # On these days of an analysis, what it read has changed since.
+    stale: Collection[date] = ()
 
     @cached_property
     def rules(self) -> list[Rule]:
         return rules_of(self.dataset, self.settings)
 
-    def evaluations(self, verdict: Verdict) -> list[dg.AssetCheckEvaluation]:
-        return [finding.evaluation(self.dataset, name, verdict) for name, finding in self.findings(verdict).items()]
+    @cached_property
+    def names(self) -> list[str]:
+        return list(check_descriptions(self.dataset, self.rules)) if check_descriptions(self.dataset, ()) else []
 
     def findings(self, verdict: Verdict) -> dict[str, Finding]:
         """A day that has no rows to check has a finding only for the first check."""
-        if not check_descriptions(self.dataset, self.rules):
+        if not self.names:
             return {}
         if self.dataset.layer == "analysis":
             return self._of_analysis(verdict)
-        reason = f"{verdict.state}: {verdict.reason}" if verdict.reason else verdict.state
+        reason = self._with_home(f"{verdict.state}: {verdict.reason}") if verdict.reason else verdict.state
         if not (tally := verdict.detail.tally):
             return {GATE: Finding(verdict.is_usable, reason, severity=ERROR)}
         of_rules = {rule.name: self._of_rule(rule, verdict, tally) for rule in self.rules}
         worst = max((each for each in of_rules.values() if each.severity == ERROR), key=lambda f: f.rows, default=None)
-        gate = Finding(verdict.is_usable, reason, tally.faulty, ERROR, worst.details if worst else {})
+        gate = Finding(verdict.is_usable, reason, tally.faulty, ERROR, worst.details if worst else dict)
         return {GATE: gate} | self._of_sources(verdict, verdict.detail.coverage or Coverage()) | of_rules
+
+    def _with_home(self, text: str) -> str:
+        return self.reader.store.home.named_in(text)
+
+    def _details(self, rule: Rule, verdict: Verdict) -> Callable[[], dict[str, Any]]:
+        return partial(rule_metadata, self.reader, self.sources, self.dataset, rule, verdict)
 
     def _of_analysis(self, verdict: Verdict) -> dict[str, Finding]:
         if not verdict.is_usable:
-            return {FRESH: Finding(False, verdict.reason)}
+            return {FRESH: Finding(False, self._with_home(verdict.reason))}
         found = {FRESH: Finding(True, "fresh")}
+        if verdict.day in self.stale:
+            found[FRESH] = Finding(False, "stale: what it read has changed", is_transient=True)
         for rule in self.rules:
             rows = verdict.detail.rows_warned(rule.name)
-            details = rule_metadata(self.reader, self.sources, self.dataset, rule, verdict) if rows else {}
-            found[rule.name] = Finding(not rows, f"{rows:,} rows warn", rows, WARN, details)
+            details = self._details(rule, verdict) if rows else dict
+            found[rule.name] = Finding(not rows, f"{counted(rows, 'row')} with a warning", rows, WARN, details)
         return found
 
     def _of_rule(self, rule: Rule, verdict: Verdict, tally: DayTally) -> Finding:
         rows = tally.fired.get(rule.name, 0)
-        text = f"{rows:,} rows {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
+        text = f"{counted(rows, 'row')} {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
         if not rows or (rule.action == "reject" and not rule.counts_against_day):
             return Finding(True, text, rows)
         if examples := tally.examples.get(rule.name):
             text += f", {'such as' if rows > len(examples) else 'of'} {', '.join(examples)}"
         severity = ERROR if rule.action == "reject" and verdict.state == "held" else WARN
-        details = rule_metadata(self.reader, self.sources, self.dataset, rule, verdict)
-        return Finding(False, f"{text}. The rule: {rule.description}", rows, severity, details)
+        return Finding(False, f"{text}. The rule: {rule.description}", rows, severity, self._details(rule, verdict))
 
     def _of_sources(self, verdict: Verdict, coverage: Coverage) -> dict[str, Finding]:
         backups = sum(coverage.failovers.values())
         found = {FAILOVER: Finding(not coverage.failovers, coverage.describe_failovers() or "none did", backups)}
         if self.dataset.instrument:
-            holds_the_day = verdict.state == "held" and lacks_too_many(coverage, self.settings.gate)
-            passed, text = not coverage.failures and not holds_the_day, _describe_absences(coverage)
-            where = f"dataset = '{verdict.dataset}' AND day = '{verdict.day}'"
-            rest = f"SELECT detail -> 'coverage' AS coverage FROM verdicts WHERE {where}"
-            details = {} if passed else {"all_rows": f'stock-assets sql "{rest}" --format json'}
-            found[COVERAGE] = Finding(passed, text, len(coverage.missing), ERROR if holds_the_day else WARN, details)
+            found[COVERAGE] = self._of_coverage(verdict, coverage)
         if self.dataset.is_cross_checked:
-            agreed = f"{coverage.compared} stocks agree" if coverage.compared else "no second source was compared"
+            agreed = f"they agree on {counted(coverage.compared, 'stock')}"
+            summary = agreed if coverage.compared else "no second source was compared"
             disputes = coverage.disagreements
-            found[AGREEMENT] = Finding(not disputes, "; ".join(disputes) or agreed, len(disputes))
+            found[AGREEMENT] = Finding(not disputes, "; ".join(disputes) or summary, len(disputes))
         return found
+
+    def _of_coverage(self, verdict: Verdict, coverage: Coverage) -> Finding:
+        holds_the_day = verdict.state == "held" and lacks_too_many(coverage, self.settings.gate)
+        text, absent = _describe_absences(coverage), len(coverage.missing)
+        if not coverage.failures and not holds_the_day:
+            return Finding(True, text, absent)
+        where = f"dataset = '{verdict.dataset}' AND day = '{verdict.day}'"
+        query = f"SELECT detail -> 'coverage' AS coverage FROM verdicts WHERE {where}"
+        command = self._with_home(f'stock-assets sql "{query}" --format json')
+        return Finding(False, text, absent, ERROR if holds_the_day else WARN, lambda: {"all_rows": command})
 
 
 def _describe_absences(coverage: Coverage) -> str:
     if not coverage.expected:
         return "none were expected"
-    text = f"{len(coverage.missing):,} of {coverage.expected:,} expected have no row"
+    text = f"no row came for {len(coverage.missing):,} of {coverage.expected:,} expected"
     if coverage.missing:
         text += f": {name_some(coverage.missing)}"
     text += "".join(f". {symbol}, {why}" for symbol, why in list(coverage.failures.items())[:FAILURES_DESCRIBED])
     if gap := coverage.delisted_gap:
-        text += f". No source has the history of {len(gap):,} delisted stocks: {name_some(gap)}"
+        text += f". No source has the history of {counted(len(gap), 'delisted stock')}: {name_some(gap)}"
     return text
 
 
-def results_over(
-    names: Iterable[str], by_day: dict[str, dict[str, Finding]], blocks: bool
-) -> list[dg.AssetCheckResult]:
-    """Returns one result for each check over all the days, which is all that Dagster lets a step record.
+def results_over(checks: DayChecks, verdicts: Sequence[Verdict], blocks: bool) -> Iterator[dg.AssetCheckResult]:
+    """Yields one result for each check over all of a step's days, which is all that Dagster lets a step give.
 
     The gate's failure is an error, which stops what is downstream, only if `blocks` says so.
     """
-    results = []
-    for name in names:
+    by_day = {verdict.day: checks.findings(verdict) for verdict in verdicts}
+    for name in checks.names:
         own = {day: found[name] for day, found in by_day.items() if name in found}
         if not own:
-            results.append(dg.AssetCheckResult(check_name=name, passed=False, severity=WARN, description=NOT_CHECKED))
             continue
         failed = {day: finding for day, finding in own.items() if not finding.passed}
         shown = list(failed.items())[-DAYS_DESCRIBED:] or list(own.items())[-1:]
         is_error = blocks if name == GATE else any(finding.severity == ERROR for finding in failed.values())
         figures = {"rows": sum(finding.rows for finding in own.values()), "days_failed": len(failed)}
-        results.append(
-            dg.AssetCheckResult(
-                check_name=name,
-                passed=not failed,
-                severity=ERROR if is_error else WARN,
-                description="; ".join(f"{day}: {finding.description}" for day, finding in shown),
-                metadata=figures | shown[-1][1].details,
-            )
+        yield dg.AssetCheckResult(
+            check_name=name,
+            passed=not failed,
+            severity=ERROR if is_error else WARN,
+            description="; ".join(f"{day}: {finding.description}" for day, finding in shown),
+            metadata=figures | shown[-1][1].details(),
         )
-    return results

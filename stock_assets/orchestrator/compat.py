@@ -1,22 +1,56 @@
 """All that we use of Dagster's private interface. Check each function when Dagster's pin is raised."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+import traceback
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import dagster as dg
+import sqlalchemy as sql
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
+from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
+from dagster._core.definitions.events import AssetKeyPartitionKey
 from dagster._core.errors import DagsterUserCodeUnreachableError as CodeUnreachableError
 from dagster._core.events import AssetMaterializationPlannedData, StepMaterializationData
-from dagster._core.storage.event_log.schema import SqlEventLogStorageTable
+from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable, AssetKeyTable, SqlEventLogStorageTable
 from dagster._record import replace
+from dagster._utils.error import SerializableErrorInfo
 
 __all__ = ["CodeUnreachableError"]
+
+_EVENTS, _CHECKS = SqlEventLogStorageTable, AssetCheckExecutionsTable
+_MATERIALIZED, _PLANNED = "ASSET_MATERIALIZATION", "ASSET_MATERIALIZATION_PLANNED"
+# SQLite limits the number of values in one statement.
+_IDS_AT_ONCE = 500
 
 NO_STREAM_CAPTURE = b"""# On Windows, Dagster captures nothing of a step's streams. It would still start two processes
 # to watch them, which it cannot end where there is no console.
 compute_logs: {module: dagster._core.storage.noop_compute_log_manager, class: NoOpComputeLogManager}
 """
+
+
+class PlainFailure(dg.Failure):
+    """Its message says all. The log opens at its end, where a stack trace would push the message out of view."""
+
+
+class PlainCancellation(dg.DagsterExecutionInterruptedError):
+    """It is shown without a stack trace too."""
+
+
+_with_stack_trace = SerializableErrorInfo.from_traceback
+
+
+def _error_info(error: traceback.TracebackException) -> SerializableErrorInfo:
+    info = _with_stack_trace(error)
+    plain = (PlainFailure.__name__, PlainCancellation.__name__)
+    if info.cls_name in plain:
+        return SerializableErrorInfo(f"{error}\n", [], info.cls_name)
+    # Dagster wraps the failure of a resource in an error of its own.
+    return info.cause if info.cause and info.cause.cls_name in plain else info
+
+
+SerializableErrorInfo.from_traceback = _error_info  # type: ignore[method-assign, assignment]
 
 
 def take_over_materializations(context: dg.OutputContext) -> Callable[[str | None], dict[str, Any]]:
@@ -38,16 +72,119 @@ def steps_of_run(context: dg.AssetExecutionContext) -> set[str]:
     return set(context.get_step_execution_context().execution_plan.step_keys_to_execute)
 
 
-def partitions_of_backfill(context: dg.AssetExecutionContext) -> Sequence[str]:
-    """Returns the asset's partitions in the whole backfill that this run is a part of, if it is part of one."""
+def assets_of_run(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
+    return set(context.job_def.asset_layer.executable_asset_keys)
+
+
+def without_results(context: dg.AssetExecutionContext, checks: Collection[str]) -> Iterator[dg.Output[None]]:
+    """Lets a step end without giving a result for these checks. Dagster takes each for an output that is owed."""
+    for output, spec in context.assets_def.check_specs_by_output_name.items():
+        if spec.name in checks and output in context.op_execution_context.selected_output_names:
+            yield dg.Output(None, output)
+
+
+def _backfill_of(context: dg.AssetExecutionContext) -> Any:
     identity = context.run.tags.get("dagster/backfill")
-    backfill = context.instance.get_backfill(identity) if identity else None
-    if backfill is None or context.assets_def.partitions_def is None:
+    return context.instance.get_backfill(identity) if identity else None
+
+
+def assets_of_backfill(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
+    backfill = _backfill_of(context)
+    return set(backfill.asset_selection or ()) if backfill else set()
+
+
+def partitions_of_backfill(context: dg.AssetExecutionContext, key: dg.AssetKey) -> Sequence[str]:
+    """Returns an asset's partitions in the whole backfill that this run is a part of, if it is part of one."""
+    backfill = _backfill_of(context)
+    if backfill is None:
         return []
     if not backfill.is_asset_backfill:
         return backfill.partition_names or []
     target = backfill.get_asset_backfill_data(context.repository_def.asset_graph).target_subset
-    return list(target.get_partitions_subset(context.asset_key).get_partition_keys())
+    subset = target.partitions_subsets_by_asset_key.get(key)
+    return list(subset.get_partition_keys()) if subset else []
+
+
+def leave_out_of_backfill(context: dg.AssetExecutionContext, partitions: Mapping[dg.AssetKey, Sequence[str]]) -> None:
+    """Takes partitions out of the backfill that this run is a part of. An asset that has none is taken out whole."""
+    if not partitions or not (backfill := _backfill_of(context)) or not backfill.is_asset_backfill:
+        return
+    graph = context.repository_def.asset_graph
+    pairs: set[AssetKeyPartitionKey] = set()
+    for key, own in partitions.items():
+        pairs |= {AssetKeyPartitionKey(key, each if graph.get(key).is_partitioned else None) for each in own}
+    left_out = AssetGraphSubset.from_asset_partition_set(pairs, graph)
+    # The daemon writes this record too, so it is read as late as can be.
+    backfill = _backfill_of(context)
+    data = backfill.get_asset_backfill_data(graph)
+    if not (data.target_subset & left_out).is_empty:
+        data = data._replace(
+            target_subset=data.target_subset - left_out, requested_subset=data.requested_subset - left_out
+        )
+        context.instance.update_backfill(backfill.with_asset_backfill_data(data, context.instance, graph))
+
+
+class AssetEvent(NamedTuple):
+    """This is a materialization, or a run's plan to make one."""
+
+    id: int
+    partition: str | None
+    run_id: str
+    is_plan: bool
+    moment: datetime
+
+
+def asset_events(instance: dg.DagsterInstance, key: dg.AssetKey) -> list[AssetEvent]:
+    """Returns the asset's events since its last wipe, oldest first. The public way unpacks each, which is slow."""
+    storage: Any = instance.event_log_storage
+    column = _EVENTS.c
+    query = (
+        sql.select(column.id, column.partition, column.run_id, column.dagster_event_type == _PLANNED, column.timestamp)
+        .where(column.asset_key == key.to_string(), column.dagster_event_type.in_([_MATERIALIZED, _PLANNED]))
+        .order_by(column.id)
+    )
+    query = storage._add_assets_wipe_filter_to_query(query, storage._get_assets_details([key]), [key])
+    with storage.index_connection() as connection:
+        return [AssetEvent(*row) for row in connection.execute(query)]
+
+
+def withdraw_events(
+    instance: dg.DagsterInstance, key: dg.AssetKey, events: Sequence[AssetEvent], is_cached: bool
+) -> None:
+    """Makes events count for nothing in the asset's status. Their runs' logs keep them.
+
+    `is_cached` says that Dagster may have counted them already, as it has those of a finished run.
+    """
+    if not events:
+        return
+    storage: Any = instance.event_log_storage
+    with storage.index_transaction() as connection:
+        for ids in _in_chunks([event.id for event in events]):
+            connection.execute(_EVENTS.update().where(_EVENTS.c.id.in_(ids)).values(asset_key=None))
+    if is_cached:
+        storage.wipe_asset_cached_status(key)
+
+
+def _in_chunks(ids: Sequence[int]) -> list[Sequence[int]]:
+    return [ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE)]
+
+
+def event_counts(instance: dg.DagsterInstance) -> dict[dg.AssetKey, list[object]]:
+    """Returns, for each asset, values that change whenever its events or check results do."""
+    storage: Any = instance.event_log_storage
+    queries = [
+        sql.select(table.c.asset_key, sql.func.count(), sql.func.max(table.c.id))
+        .where(table.c.asset_key.is_not(None))
+        .group_by(table.c.asset_key)
+        for table in (_EVENTS, _CHECKS)
+    ]
+    queries.append(sql.select(AssetKeyTable.c.asset_key, AssetKeyTable.c.wipe_timestamp))
+    counts: dict[str, list[object]] = {}
+    with storage.index_connection() as connection:
+        for query in queries:
+            for key, *values in connection.execute(query):
+                counts.setdefault(key, []).append(values)
+    return {asset: values for key, values in counts.items() if (asset := dg.AssetKey.from_db_string(key))}
 
 
 def report_materializations(instance: dg.DagsterInstance, made: Sequence[dg.AssetMaterialization]) -> None:
@@ -78,32 +215,110 @@ def _report_in_bulk(instance: dg.DagsterInstance, run_id: str, events: Sequence[
     ]
     if rows:
         with storage.index_transaction() as connection:
-            connection.execute(SqlEventLogStorageTable.insert(), rows)
+            connection.execute(_EVENTS.insert(), rows)
     if events:
         instance.report_dagster_event(events[-1], run_id)
 
 
-def report_checks(
-    instance: dg.DagsterInstance, run: dg.DagsterRun, evaluations: Sequence[dg.AssetCheckEvaluation]
-) -> None:
-    """Records the results for one partition in a run.
+class CheckRecord(NamedTuple):
+    id: int
+    name: str
+    partition: str | None
+    run_id: str
+    status: str
+    # This is the materialization that was checked. The UI ignores the result once there is a later one.
+    target: int | None
 
-    A step can give only one result for all its partitions, and without a run Dagster keeps only a partition's first.
+    @property
+    def is_plan(self) -> bool:
+        return self.status == "PLANNED"
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "SUCCEEDED"
+
+
+def check_records(instance: dg.DagsterInstance, key: dg.AssetKey) -> list[CheckRecord]:
+    """Returns the results of the asset's checks, and the plans to run them, oldest first."""
+    storage: Any = instance.event_log_storage
+    column = _CHECKS.c
+    query = sql.select(
+        column.id,
+        column.check_name,
+        column.partition,
+        column.run_id,
+        column.execution_status,
+        column.materialization_event_storage_id,
+    )
+    with storage.index_connection() as connection:
+        rows = connection.execute(query.where(column.asset_key == key.to_string()).order_by(column.id))
+        return [CheckRecord(*row) for row in rows]
+
+
+def replace_checks(
+    instance: dg.DagsterInstance,
+    run: dg.DagsterRun,
+    old: Sequence[CheckRecord],
+    new: Sequence[tuple[dg.AssetCheckEvaluation, AssetEvent | None]],
+) -> None:
+    """Deletes records, and adds results that each come with the materialization that they are about.
+
+    A step can give only one result for all its partitions, and the public way takes 15 ms for each.
     """
-    if not evaluations:
+    if not old and not new:
         return
-    key, partition = evaluations[0].asset_key, evaluations[0].partition
-    wanted = dg.AssetRecordsFilter(key, asset_partitions=[partition] if partition else None)
-    target = None
-    for made in instance.fetch_materializations(wanted, limit=1).records:
-        target = AssetCheckEvaluationTargetMaterializationData(
-            storage_id=made.storage_id, run_id=made.run_id, timestamp=made.timestamp
+    storage: Any = instance.event_log_storage
+    newest_event = storage.get_maximum_record_id() or 1
+    rows = [_check_row(run, evaluation, target, newest_event) for evaluation, target in new]
+    # Dagster allows one record for a check, a run and a partition.
+    unique = ("asset_key", "check_name", "run_id", "partition")
+    is_same = [_CHECKS.c[name].is_not_distinct_from(sql.bindparam(f"own_{name}")) for name in unique[3:]]
+    is_same += [_CHECKS.c[name] == sql.bindparam(f"own_{name}") for name in unique[:3]]
+    with storage.index_transaction() as connection:
+        for ids in _in_chunks([record.id for record in old]):
+            connection.execute(_CHECKS.delete().where(_CHECKS.c.id.in_(ids)))
+        if rows:
+            keys = [{f"own_{name}": row[name] for name in unique} for row in rows]
+            connection.execute(_CHECKS.delete().where(*is_same), keys)
+            connection.execute(_CHECKS.insert(), rows)
+
+
+def _check_row(
+    run: dg.DagsterRun, evaluation: dg.AssetCheckEvaluation, target: AssetEvent | None, newest_event: int
+) -> dict[str, Any]:
+    if target:
+        timestamp = target.moment.replace(tzinfo=UTC).timestamp()
+        checked = AssetCheckEvaluationTargetMaterializationData(
+            storage_id=target.id, run_id=target.run_id, timestamp=timestamp
         )
-    for evaluation in evaluations:
-        data = replace(evaluation, target_materialization_data=target)
-        instance.report_dagster_event(
-            dg.DagsterEvent("ASSET_CHECK_EVALUATION", run.job_name, event_specific_data=data), run.run_id
-        )
+        evaluation = replace(evaluation, target_materialization_data=checked)
+    event = dg.DagsterEvent("ASSET_CHECK_EVALUATION", run.job_name, event_specific_data=evaluation)
+    entry = dg.EventLogEntry(None, 20, "", run.run_id, time.time(), None, run.job_name, event)
+    return {
+        "asset_key": evaluation.asset_key.to_string(),
+        "check_name": evaluation.check_name,
+        "partition": evaluation.partition,
+        "run_id": run.run_id,
+        "execution_status": "SUCCEEDED" if evaluation.passed else "FAILED",
+        "evaluation_event": dg.serialize_value(entry),
+        "evaluation_event_timestamp": datetime.now(UTC).replace(tzinfo=None),
+        "evaluation_event_storage_id": newest_event,
+        "materialization_event_storage_id": target.id if target else None,
+    }
+
+
+def record_again(instance: dg.DagsterInstance, records: Sequence[CheckRecord]) -> None:
+    """Makes these the last records of their checks."""
+    if not records:
+        return
+    storage: Any = instance.event_log_storage
+    are_these = _CHECKS.c.id.in_([record.id for record in records])
+    columns = [column for column in _CHECKS.c if column.name != "id"]
+    with storage.index_transaction() as connection:
+        rows = [dict(row) for row in connection.execute(sql.select(*columns).where(are_these)).mappings()]
+        connection.execute(_CHECKS.delete().where(are_these))
+        if rows:
+            connection.execute(_CHECKS.insert(), rows)
 
 
 def loaded_inputs(asset: dg.AssetsDefinition) -> dict[str, tuple[dg.AssetKey, Mapping[str, Any]]]:

@@ -1,11 +1,12 @@
 """The assets that extensions define: checking them, adding them to the lineage, and calling them in a refresh."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 import dagster as dg
 
+from stock_assets import markdown
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
@@ -19,15 +20,47 @@ from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.orchestrator.partitions import trading_days
 from stock_assets.storage.store import Store
 
+BROKEN_GROUP = "broken_extensions"
 
-def extension_assets(builder: AssetBuilder) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
-    """An asset that stores no declared table, such as one that sends a message, is passed on as it is."""
+
+@dataclass
+class ExtensionAssets:
+    assets: list[Any] = field(default_factory=list)
+    # Each of these says why an extension's assets are left out.
+    faults: list[str] = field(default_factory=list)
+
+
+def extension_assets(builder: AssetBuilder, others: dg.Definitions) -> ExtensionAssets:
+    """Returns the assets that fit in with the others. A broken extension has a marker in place of its own."""
+    found = ExtensionAssets()
     for extension in active_extensions():
-        assets = _assets_of(extension, builder.partitions)
-        for dataset in _computed_by(extension):
-            asset = _asset_for(dataset, extension, assets, builder.partitions)
-            assets[assets.index(asset)] = _described(asset, dataset, builder)
-        yield from assets
+        fault = extension.notice if extension.fault else ""
+        try:
+            own = _checked_assets(extension, builder)
+            if own:
+                with running(f"The extension {extension.name}"):
+                    # The jobs are left out, because they take long to build and have no extension's asset.
+                    assets = [*(others.assets or ()), *found.assets, *own]
+                    together = dg.Definitions(assets, resources=others.resources)
+                    dg.Definitions.validate_loadable(together)
+            found.assets += own
+        except StockAssetsError as error:
+            fault = str(error)
+            found.assets += [dg.AssetSpec(**builder.described(dataset)) for dataset in _computed_by(extension)]
+        if fault:
+            found.faults.append(fault)
+            key = ["extensions", extension.name.replace(".", "_")]
+            found.assets.append(dg.AssetSpec(key, description=markdown.escape(fault), group_name=BROKEN_GROUP))
+    return found
+
+
+def _checked_assets(extension: LoadedExtension, builder: AssetBuilder) -> list[Any]:
+    """An asset that stores no declared table, such as one that sends a message, is passed on as it is."""
+    assets = _assets_of(extension, builder.partitions)
+    for dataset in _computed_by(extension):
+        asset = _asset_for(dataset, extension, assets, builder.partitions)
+        assets[assets.index(asset)] = _described(asset, dataset, builder)
+    return assets
 
 
 def call_asset(store: Store, calendar: Calendar, dataset: Dataset, days: list[date], version: int) -> object:

@@ -1,9 +1,9 @@
 """The I/O managers, which are the storage agent. A dataset's declaration says which of them it has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import dagster as dg
 import pandas as pd
@@ -19,10 +19,11 @@ from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.resources import HomeResource, as_failure
 from stock_assets.orchestrator.tags import UNPUBLISHED_TAG
 from stock_assets.pipeline.coverage_notes import describe_unpublished
-from stock_assets.pipeline.planning.stored_days import stored_among, verdicts_on
 from stock_assets.pipeline.user_tables import batch_of_frame
 from stock_assets.pipeline.writer import Batch
+from stock_assets.research.pages import OVERVIEW
 from stock_assets.storage.live import current_quotes, quotes_of
+from stock_assets.storage.records import Verdict
 from stock_assets.storage.store import Store
 from stock_assets.storage.table_reader import TableReader
 
@@ -63,48 +64,49 @@ class VersionedIOManager(dg.IOManager):
     def _dataset(self, key: dg.AssetKey) -> Dataset:
         dataset = dataset_at(key)
         if dataset is None:
-            raise dg.Failure(
+            raise compat.PlainFailure(
                 f"No table is declared for the asset {key.to_user_string()}. Add a `Dataset` to its extension, and "
                 f'give the asset the key ["analysis", NAME]. An asset that stores nothing should return None.'
             )
         if self.engine not in (None, dataset.engine):
-            raise dg.Failure(
+            raise compat.PlainFailure(
                 f"{dataset.name} is declared for {dataset.engine}. Its I/O manager is `{manager_key(dataset)}`."
             )
         return dataset
 
-    def handle_output(self, context: dg.OutputContext, obj: Batch | pd.DataFrame | None) -> Iterator[Any]:  # type: ignore[override]
+    def handle_output(self, context: dg.OutputContext, obj: object) -> Iterator[Any]:  # type: ignore[override]
+        """Our own assets return batches, and a user's returns a frame."""
         if obj is None and not (context.has_asset_key and dataset_at(context.asset_key)):
             return
         dataset, (instance, run) = self._dataset(context.asset_key), compat.run_of(context)
         keys = context.asset_partition_keys if context.has_asset_partitions else []
         own_metadata = compat.take_over_materializations(context)
         with self.home.step(context.log) as opened:
-            opened.progress.working_as("storage")
-            days, catalog = days_of(keys, opened.clock.calendar), opened.store.catalog
-            is_users = not isinstance(obj, Batch)
-            opened.writer.commit(
-                obj
-                if isinstance(obj, Batch)
-                else batch_of_frame(opened.analysis, dataset, days, self.home.version, obj)
-            )
+            if dataset.is_users_asset:
+                days = days_of(keys, opened.clock.calendar)
+                obj = [batch_of_frame(opened.analysis, dataset, days, self.home.version, obj)]
+            verdicts: list[Verdict] = []
+            for batch in cast(Iterable[Batch], obj):
+                opened.progress.working_as("storage")
+                verdicts += [each for each in opened.writer.commit(batch).verdicts if each.dataset == dataset.name]
             self.home.move_on()
-            verdicts, reporter = verdicts_on(catalog, dataset, days), Reporter.of(instance, opened)
-            stored = stored_among(catalog, dataset, verdicts, opened.settings.gate)
-            made = reporter.metadata.materializations(dataset, stored, previewed=stored[-1:])
+            stored = sorted((verdict for verdict in verdicts if verdict.is_usable), key=lambda verdict: verdict.day)
+            days = [verdict.day for verdict in stored]
+            reporter = Reporter.of(instance, opened)
+            made = reporter.metadata.materializations(dataset, stored, days if dataset.page == OVERVIEW else days[-1:])
         for each in made:
             yield each.with_metadata({**each.metadata, **own_metadata(each.partition)})
-        reporter.marks.note(dataset, verdicts)
-        # Our own assets say this through their checks.
-        if is_users and (lacking := [verdict for verdict in verdicts if not verdict.is_usable]):
+        reporter.note_materialized(dataset, [each.partition for each in made])
+        # Our own assets say this themselves, after their checks.
+        if dataset.is_users_asset and (lacking := [verdict for verdict in verdicts if not verdict.is_usable]):
             instance.add_run_tags(run.run_id, {UNPUBLISHED_TAG: "true"})
-            raise dg.Failure("\n".join(describe_unpublished(lacking)))
+            raise compat.PlainFailure(opened.home.named_in("\n".join(describe_unpublished(lacking))))
 
     def load_input(self, context: dg.InputContext) -> pd.DataFrame | TableReader:
         dataset, opened = self._dataset(context.asset_key), self.home.opened
         keys = context.asset_partition_keys if context.has_asset_partitions else []
         days, options = sorted(map(date.fromisoformat, keys)), context.definition_metadata or {}
-        with as_failure():
+        with as_failure(self.home.opened.home):
             return input_value(opened.store, opened.clock.calendar, dataset, days, self.home.version, options)
 
 
@@ -128,7 +130,7 @@ class RedisIOManager(dg.IOManager):
 
     def handle_output(self, context: dg.OutputContext, obj: pd.DataFrame | pa.Table) -> None:
         opened = self.home.opened
-        with as_failure():
+        with as_failure(self.home.opened.home):
             quotes = {quote["symbol"]: quote for quote in pa.table(obj).to_pylist()}
             (store := quotes_of(opened.home)).put(quotes, opened.settings.live.expire_seconds)
         engine = "Redis" if store.redis and not store.trouble else opened.store.database_name
@@ -137,7 +139,7 @@ class RedisIOManager(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> pd.DataFrame:
         dataset = self.home.opened.store.dataset_of(context.asset_key.path[-1])
         columns = dict.fromkeys((*dataset.key, *((context.definition_metadata or {}).get("columns") or dataset.names)))
-        with as_failure():
+        with as_failure(self.home.opened.home):
             frame = pd.DataFrame(current_quotes(quotes_of(self.home.opened.home)), columns=list(columns))
         moments = [column.name for column in dataset.columns if column.type in ("DATE", "TIMESTAMP")]
         return frame.astype({name: "datetime64[us]" for name in moments if name in columns})

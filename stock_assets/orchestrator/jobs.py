@@ -7,24 +7,26 @@ import dagster as dg
 
 from stock_assets.datasets import dataset_named, in_layer, primary, security_list
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.errors import StockAssetsError
+from stock_assets.language import counted
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.operations.housekeeping import keep_house
 from stock_assets.operations.setup.discovery import find_tdx
 from stock_assets.operations.setup.state import saved_state, state_for
-from stock_assets.orchestrator.lineage import asset_key
+from stock_assets.orchestrator import compat
+from stock_assets.orchestrator.lineage import asset_datasets, asset_key
 from stock_assets.orchestrator.outcomes import bulk_step
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.resources import HomeResource
-from stock_assets.orchestrator.run_history import delete_old_runs, unfinished_runs
-from stock_assets.orchestrator.stale_days import mark_stale_days
-from stock_assets.orchestrator.tags import IN_BACKGROUND, PRIORITY_TAG, REQUEST_TAG, correlation_id, is_automatic
+from stock_assets.orchestrator.run_history import delete_old_runs
+from stock_assets.orchestrator.tags import IN_BACKGROUND, PRIORITY_TAG, REQUEST_TAG, UNPUBLISHED_TAG, is_automatic
 from stock_assets.pipeline.catch_up import fill
+from stock_assets.pipeline.coverage_notes import describe_unpublished
 from stock_assets.pipeline.data_requests import open_requests, serve_request
 from stock_assets.pipeline.planning.attempts import note_sole_attempt
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.planning.timetable import job_name
 from stock_assets.pipeline.recheck import recheck
-from stock_assets.storage.records import Verdict
 
 # A sensor puts this on a run to say what the run is an attempt at. The attempt counts once the run has started.
 ATTEMPT_TAG = "stock_assets/attempt"
@@ -51,7 +53,7 @@ def catch_up_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
         gaps, is_retry = Gaps(opened.sources.feeds(dataset)), bool(context.run.parent_run_id)
         # A retry, or a launch by hand, does not wait between attempts.
         days = gaps.due() if is_automatic(context.run) and not is_retry else gaps.days
-        fill(opened.collection, opened.cleaning, dataset, days, is_retry)
+        fill(opened.ingest, dataset, days, is_retry)
 
 
 @dg.job(description="Collects the past days that a dataset lacks.", tags=IN_BACKGROUND)
@@ -64,7 +66,8 @@ def first_fill_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with bulk_step(context, home) as opened:
         note_sole_attempt(opened.store.journal, "setup", "", opened.clock.now())
         state = state_for(opened.sources, tdx=None if saved_state(opened.home) else find_tdx())
-        opened.setup(state).run()
+        if errors := opened.setup(state).run().errors:
+            raise StockAssetsError("\n".join(errors))
 
 
 @dg.job(description="Fills a new home with years of data, as `stock-assets setup` does.", tags=IN_BACKGROUND)
@@ -77,7 +80,7 @@ def collect_requested_step(context: dg.OpExecutionContext, home: HomeResource) -
     with bulk_step(context, home) as opened:
         for request in open_requests(opened.store.journal):
             if request.id == context.run.tags.get(REQUEST_TAG, request.id):
-                serve_request(opened.collection, opened.cleaning, request)
+                serve_request(opened.ingest, request)
         opened.refresh()
 
 
@@ -91,11 +94,7 @@ def refresh_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with bulk_step(context, home) as opened:
         if attempt := context.run.tags.get(ATTEMPT_TAG):
             note_sole_attempt(opened.store.journal, "refresh", attempt, opened.clock.now())
-        mark_stale_days(context.instance, context.run, opened.analysis.staleness())
-        try:
-            opened.refresh()
-        finally:
-            mark_stale_days(context.instance, context.run, opened.analysis.staleness())
+        opened.refresh()
 
 
 @dg.job(description="Recomputes the analyses that are missing or stale.", tags={PRIORITY_TAG: "3"})
@@ -122,8 +121,8 @@ def housekeeping_step(context: dg.OpExecutionContext, home: HomeResource) -> Non
         note_sole_attempt(opened.store.journal, "housekeeping", str(opened.clock.today), opened.clock.now())
         keep_house(opened.cleaning, opened.analysis)
         if days := opened.settings.retention.run_days:
-            deleted = delete_old_runs(Reporter.of(context.instance, opened), context.run, days)
-            context.log.info(f"Deleted {deleted:,} old runs")
+            deleted = delete_old_runs(Reporter.of(context.instance, opened, context.run), days)
+            context.log.info(f"Deleted {counted(deleted, 'old run')}")
 
 
 @dg.job(description="Checks and mends files, compacts, and lets go of what is old.", tags={PRIORITY_TAG: "1"})
@@ -131,28 +130,21 @@ def housekeeping() -> None:
     housekeeping_step()
 
 
-@dg.op(config_schema={"after": dg.Field(int, default_value=0, description="Verdicts up to this one are known.")})
+@dg.op(config_schema={"datasets": dg.Field([str], is_required=False, description="By default, all of them.")})
 def report_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with home.step(context.log) as opened:
-        reporter = Reporter.of(context.instance, opened)
-        verdicts = not_being_written(context.instance, reporter.unreported(context.op_config["after"]))
-        context.log.info(f"Reporting {len(verdicts):,} days of assets")
-        reporter.show_stored(verdicts)
-        reasons = reporter.show_unpublished(context.run, reporter.wrongly_shown(verdicts))
-        reporter.report(context.run, verdicts)
-    if reasons:
-        raise dg.Failure(reasons)
+        datasets = asset_datasets()
+        names = context.op_config.get("datasets", datasets)
+        reporter = Reporter.of(context.instance, opened, context.run, run_fails=True)
+        turned_red = reporter.show(datasets[name] for name in names if name in datasets)
+    if turned_red:
+        context.instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
+        raise compat.PlainFailure(opened.home.named_in("\n".join(describe_unpublished(turned_red))))
 
 
 @dg.job(
-    description="Shows in the UI what commands such as `import` have stored. It fails if that turns a day red.",
+    description="Makes the partitions and checks say what the catalog says. It fails if that turns a day red.",
     tags={PRIORITY_TAG: "4"},
 )
 def report_partitions() -> None:
     report_step()
-
-
-def not_being_written(instance: dg.DagsterInstance, verdicts: list[Verdict]) -> list[Verdict]:
-    """A run that is still going reports its own days."""
-    busy = set(map(correlation_id, unfinished_runs(instance)))
-    return [verdict for verdict in verdicts if verdict.correlation_id not in busy]

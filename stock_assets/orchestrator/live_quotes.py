@@ -5,8 +5,9 @@ import pyarrow as pa
 
 from stock_assets.datasets import collected, security_list
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.lineage import asset_key
-from stock_assets.orchestrator.marks import Marks
+from stock_assets.orchestrator.marks import show_if_changed
 from stock_assets.orchestrator.metadata import SYNTHETIC, column_docs
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.pipeline.live_quotes import Poller, is_quoting, stock_names
@@ -36,7 +37,7 @@ def live_asset(dataset: Dataset, is_synthetic: bool) -> dg.AssetsDefinition:
             symbols = dict.fromkeys((*opened.settings.watchlist, *stock_names(opened.store)))
             quotes = Poller(opened.sources).fetch(list(symbols))
         if not quotes:
-            raise dg.Failure("No source gave a quote. See `stock-assets doctor`.")
+            raise compat.PlainFailure(opened.home.named_in("No source gave a quote. See `stock-assets doctor`."))
         return pa.Table.from_pylist(list(quotes.values()))
 
     return poll
@@ -44,8 +45,8 @@ def live_asset(dataset: Dataset, is_synthetic: bool) -> dg.AssetsDefinition:
 
 def report_live_quotes(instance: dg.DagsterInstance, store: Store, clock: MarketClock) -> None:
     """The poller stores quotes without a run, so the asset is shown as materialized once on each day that it does."""
-    marks = Marks(instance, store.catalog)
-    if is_quoting(clock) and marks.get("live") != str(clock.today) and JournalQuotes(store.home).all():
-        for dataset in (each for each in collected() if each.is_live):
-            instance.report_runless_asset_event(dg.AssetMaterialization(_key(dataset), "The poller is storing quotes."))
-        marks.set("live", str(clock.today))
+    if not is_quoting(clock) or not JournalQuotes(store.home).all():
+        return
+    for key in (_key(dataset) for dataset in collected() if dataset.is_live):
+        if show_if_changed(instance, key, str(clock.today)):
+            instance.report_runless_asset_event(dg.AssetMaterialization(key, "The poller is storing quotes."))

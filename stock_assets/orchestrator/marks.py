@@ -1,16 +1,11 @@
 """Remembering what a Dagster instance has been told of, in its own key-value store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
 
 import dagster as dg
 
-from stock_assets.analyzer.reports.overview import ALSO_SHOWN
-from stock_assets.datasets.declaration import Dataset
-from stock_assets.research.pages import OVERVIEW
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.records import Verdict
+from stock_assets.orchestrator.statuses import Partition
 
 # SQLite limits the number of values in one statement.
 KEYS_AT_ONCE = 500
@@ -18,44 +13,37 @@ KEYS_AT_ONCE = 500
 
 @dataclass(frozen=True)
 class Marks:
+    """Each mark of one subject, such as an asset's materializations, says what was last shown for a partition."""
+
     instance: dg.DagsterInstance
-    catalog: Catalog
+    subject: str
 
-    def get(self, name: str) -> str | None:
-        return self._read([name]).get(name)
-
-    def set(self, name: str, value: str) -> None:
-        self._write({name: value})
-
-    def note(self, dataset: Dataset, verdicts: Sequence[Verdict]) -> None:
-        """Notes that the UI now shows these verdicts."""
-        self._write({f"{dataset.name}/{day}": state for day, state in self._states(dataset, verdicts).items()})
-
-    def noted(self, dataset: Dataset, verdicts: Sequence[Verdict]) -> dict[date, str]:
-        """Returns the marks of the days that have been shown before."""
-        marks = self._read([f"{dataset.name}/{verdict.day}" for verdict in verdicts])
-        return {date.fromisoformat(name.rpartition("/")[2]): state for name, state in marks.items()}
-
-    def outdated(self, dataset: Dataset, verdicts: Sequence[Verdict]) -> list[Verdict]:
-        noted, states = self.noted(dataset, verdicts), self._states(dataset, verdicts)
-        return [verdict for verdict in verdicts if noted.get(verdict.day) != states[verdict.day]]
-
-    def _states(self, dataset: Dataset, verdicts: Sequence[Verdict]) -> dict[date, str]:
-        """A day's overview also shows other tables, so it is out of date when they change."""
-        states = {verdict.day: str(verdict.sequence) for verdict in verdicts}
-        for name in ALSO_SHOWN if dataset.page == OVERVIEW and states else ():
-            for day, other in self.catalog.verdicts(name, min(states), max(states)).items():
-                if day in states:
-                    states[day] += f" {other.sequence}"
-        return states
-
-    def _read(self, names: list[str]) -> dict[str, str]:
+    def read(self, partitions: Iterable[Partition]) -> dict[Partition, str]:
+        by_key = {self._key(partition): partition for partition in partitions}
+        keys = list(by_key)
         found: dict[str, str] = {}
-        for start in range(0, len(names), KEYS_AT_ONCE):
-            keys = {f"stock_assets/{name}" for name in names[start : start + KEYS_AT_ONCE]}
-            found |= self.instance.daemon_cursor_storage.get_cursor_values(keys)
-        return {key.removeprefix("stock_assets/"): value for key, value in found.items()}
+        for start in range(0, len(keys), KEYS_AT_ONCE):
+            found |= self.instance.daemon_cursor_storage.get_cursor_values(set(keys[start : start + KEYS_AT_ONCE]))
+        return {by_key[key]: mark for key, mark in found.items()}
 
-    def _write(self, values: dict[str, str]) -> None:
-        if values:
-            self.instance.daemon_cursor_storage.set_cursor_values({f"stock_assets/{k}": v for k, v in values.items()})
+    def write(self, marks: Mapping[Partition, str]) -> None:
+        # Dagster's SQLite storage drops the new keys of a call that also has a known one.
+        known = self.read(marks)
+        changed = [partition for partition in known if known[partition] != marks[partition]]
+        new = [partition for partition in marks if partition not in known]
+        for partitions in (changed, new):
+            for start in range(0, len(partitions), KEYS_AT_ONCE):
+                values = {self._key(each): marks[each] for each in partitions[start : start + KEYS_AT_ONCE]}
+                self.instance.daemon_cursor_storage.set_cursor_values(values)
+
+    def _key(self, partition: Partition) -> str:
+        return f"stock_assets/{self.subject}/{partition or ''}"
+
+
+def show_if_changed(instance: dg.DagsterInstance, key: dg.AssetKey, state: str) -> bool:
+    """Tells whether an asset without partitions must be shown again, and notes that it is. A wipe counts."""
+    marks = Marks(instance, key.to_user_string())
+    if marks.read([None]).get(None) == state and instance.get_latest_materialization_event(key):
+        return False
+    marks.write({None: state})
+    return True

@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 
 from stock_assets import markdown
-from stock_assets.analyzer.reports.overview import market_overview
+from stock_assets.analyzer.reports.overview import ALSO_SHOWN, market_overview
 from stock_assets.analyzer.reports.page import Page
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.declaration import Dataset
@@ -36,10 +36,6 @@ def column_docs(dataset: Dataset | LedgerTable) -> dg.TableSchema:
     )
 
 
-def partition_of(dataset: Dataset, verdict: Verdict) -> str | None:
-    return str(verdict.day) if dataset.is_by_day else None
-
-
 @dataclass(frozen=True)
 class AssetMetadata:
     reader: Reader
@@ -47,9 +43,9 @@ class AssetMetadata:
     clock: MarketClock
 
     def materializations(
-        self, dataset: Dataset, verdicts: Sequence[Verdict], previewed: Collection[Verdict] | None = None
+        self, dataset: Dataset, verdicts: Sequence[Verdict], previewed: Collection[date] = ()
     ) -> list[dg.AssetMaterialization]:
-        """Describes stored days. Those in `previewed` show their first rows, and with None no rows are read at all."""
+        """Describes stored days. Rows are read only for those in `previewed`, which show their first few."""
         parts, by_day = self.reader.store.catalog.parts(dataset.name), dict[date, list[Part]]()
         for part in parts:
             by_day.setdefault(part.day, []).append(part)
@@ -57,18 +53,18 @@ class AssetMetadata:
         for verdict in verdicts:
             own = by_day.get(verdict.day, []) if dataset.is_by_day or dataset.layer == "raw" else parts
             metadata = self._figures(dataset, own) | _outcome(verdict)
-            has_rows = any(part.rows for part in own)
-            if has_rows and previewed is not None and (verdict in previewed or dataset.page == OVERVIEW):
+            if verdict.day in previewed and any(part.rows for part in own):
                 metadata["dagster/row_count"] = sum(part.rows for part in parts)
                 metadata |= self._preview(dataset, own, verdict.day)
-            made.append(dg.AssetMaterialization(asset_key(dataset), None, metadata, partition_of(dataset, verdict)))
+            partition = str(verdict.day) if dataset.is_by_day else None
+            made.append(dg.AssetMaterialization(asset_key(dataset), None, metadata, partition))
         return made
 
-    def of_whole_table(self, dataset: Dataset) -> dg.AssetMaterialization:
-        """Describes a table that is written along with another, and so has no verdict of its own."""
-        parts = self.reader.store.catalog.parts(dataset.name)
-        metadata = self._figures(dataset, parts) | self._preview(dataset, parts, self.clock.today)
-        return dg.AssetMaterialization(asset_key(dataset), metadata=metadata)
+    def versions_shown(self, dataset: Dataset) -> dict[date, int]:
+        """Returns for each day the newest version of the rows that its materialization shows."""
+        catalog = self.reader.store.catalog
+        others = ALSO_SHOWN if dataset.page == OVERVIEW else ()
+        return catalog.days_changed_at([dataset.name, *others], catalog.version())
 
     def of_result(self, saved: SavedResult, correlation_id: str | None) -> dict[str, Any]:
         return {

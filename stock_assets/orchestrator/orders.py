@@ -4,14 +4,14 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets.analyzer.requirements import tables_of
+from stock_assets.analyzer.requirements import known_tables_of
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
 from stock_assets.errors import StockAssetsError
 from stock_assets.open_home import OpenHome
 from stock_assets.operations.alerts import announce
 from stock_assets.orchestrator.lineage import model_key
-from stock_assets.orchestrator.outcomes import turn_away
+from stock_assets.orchestrator.outcomes import cancel
 from stock_assets.orchestrator.partitions import days_of
 from stock_assets.orchestrator.research import described_as, result_metadata
 from stock_assets.orchestrator.resources import HomeResource
@@ -24,7 +24,7 @@ JOB = "orders_and_paper_accounts"
 
 
 def _orders(home: Home, settings: Settings, name: str, partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
-    tables = tables_of(settings.strategies[name], settings)
+    tables = known_tables_of(settings.strategies[name], settings)
     description = (
         f"What the paper account of `{name}` trades on the next day. The account opens on the first day that is "
         "materialized. A day is recorded once: materializing it again shows the same orders."
@@ -40,7 +40,7 @@ def _orders(home: Home, settings: Settings, name: str, partitions: dg.Partitions
         with home.step(context.log) as opened:
             days, runner = days_of(context.partition_keys, opened.clock.calendar), opened.studies()
             if not days or days[-1] > opened.clock.last_finished_day:
-                turn_away(context, "Orders are decided after the close of a trading day.")
+                cancel(context, "Orders are decided after the close of a trading day.")
             for day in (days[0], days[-1]):
                 records = {record.day: record for record in record_through(runner, name, day, opened.writer.by)}
             if lacking := [day for day in days if day not in records]:

@@ -1,147 +1,176 @@
-"""How a run ends when it cannot publish all that it was asked for."""
+"""How a step starts and ends, so that its run's result means what `statuses.py` says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import Any, NoReturn
 
 import dagster as dg
 
-from stock_assets.datasets import in_layer, primary, stored_behind
+from stock_assets.datasets import in_layer, stored_behind
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.calendar import describe_days
 from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator import compat
-from stock_assets.orchestrator.checks import check_descriptions, results_over
-from stock_assets.orchestrator.lineage import ancestors_of, asset_datasets, cleaned_as, parents_of, step_name
-from stock_assets.orchestrator.partitions import days_of
-from stock_assets.orchestrator.reporting import Reporter
+from stock_assets.orchestrator.checks import DayChecks, results_over
+from stock_assets.orchestrator.lineage import ancestors_of, asset_datasets, asset_key, cleaned_as, parents_of, step_name
 from stock_assets.orchestrator.resources import HomeResource
+from stock_assets.orchestrator.statuses import RunScope
 from stock_assets.orchestrator.tags import UNPUBLISHED_TAG
-from stock_assets.pipeline.collection import why_too_early
 from stock_assets.pipeline.coverage_notes import describe_unpublished
 from stock_assets.pipeline.planning.stored_days import verdicts_on
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.catalog import Catalog
+from stock_assets.storage.records import Verdict
 
 
-def turn_away(context: dg.AssetExecutionContext, reason: str) -> NoReturn:
-    """Ends the run as canceled. A failed run would turn its assets red, though nothing is wrong with them."""
+def cancel(context: dg.AssetExecutionContext, reason: str) -> NoReturn:
+    """Ends the run as canceled. A failed run would say that something is wrong."""
     context.log.warning(reason)
     context.instance.report_run_canceling(context.run, reason)
-    raise dg.DagsterExecutionInterruptedError(reason)
+    raise compat.PlainCancellation(reason)
 
 
-def datasets_of_run(context: dg.AssetExecutionContext) -> list[Dataset]:
+def steps_of_run(context: dg.AssetExecutionContext) -> list[Dataset]:
+    """A run that is retried from its failure has fewer steps than assets."""
     steps = compat.steps_of_run(context)
     return [dataset for dataset in asset_datasets().values() if step_name(dataset) in steps]
 
 
-def _why_not_yet(sources: Sources, dataset: Dataset, day: date) -> str | None:
-    collected = primary() if dataset.layer == "analysis" else cleaned_as(dataset)
-    if sources.store.catalog.rows_by_day(collected.name, day, day):
-        return None
-    return why_too_early(sources.feeds(collected), day)
+def begin_step(context: dg.AssetExecutionContext, sources: Sources, dataset: Dataset) -> RunScope:
+    """Returns what the run was asked for. It is canceled here if none of that can be had."""
+    scope = _scope_of(context, sources)
+    if dataset.layer == "raw":
+        _leave_out_excused_days(context, scope)
+    # The list of stocks is in a day's run only for the sake of that day.
+    steps = steps_of_run(context)
+    purpose = [each for each in steps if each.is_by_day] or steps
+    if not any(map(scope.available, purpose)):
+        refused = scope.unavailable(purpose[0])
+        reason = " ".join(_not_available(refused)) or "The market was closed."
+        cancel(context, f"{reason} Nothing was changed.")
+    if dataset.layer == "raw":
+        for line in _not_available(scope.unavailable(dataset)):
+            context.log.warning(line)
+    return scope
 
 
-def days_to_compute(context: dg.AssetExecutionContext, sources: Sources, dataset: Dataset) -> list[date]:
-    """Returns the step's days, less those that are not published yet. A run that has only such days is turned away."""
-    has_days = context.has_partition_key or context.has_partition_key_range
-    clock = sources.clock
-    if has_days and (by_day := [each for each in datasets_of_run(context) if each.is_by_day]):
-        first = date.fromisoformat(context.partition_key_range.start)
-        if first >= clock.calendar.shift(clock.last_finished_day, -1) and all(
-            _why_not_yet(sources, d, first) for d in by_day
-        ):
-            why = _why_not_yet(sources, by_day[0], first)
-            turn_away(context, f"It is too early for {first}: {why}. Nothing was changed. Choose an earlier day.")
-    if not dataset.is_by_day:
-        return [clock.today]
-    days = days_of(context.partition_keys, clock.calendar)
-    early = {day: why for day in days[-3:] if (why := _why_not_yet(sources, dataset, day))}
-    for day, why in early.items():
-        context.log.warning(f"{day} is left out, as it is too early: {why}.")
-    return [day for day in days if day not in early]
+def _scope_of(context: dg.AssetExecutionContext, sources: Sources) -> RunScope:
+    days = []
+    if context.has_partition_key or context.has_partition_key_range:
+        keys = context.partition_key_range
+        days = sources.clock.calendar.days(date.fromisoformat(keys.start), date.fromisoformat(keys.end))
+    own = compat.assets_of_run(context)
+    return RunScope(sources, days, _datasets_at(own), _datasets_at(own | compat.assets_of_backfill(context)))
 
 
-def is_last_of_its_line(context: dg.AssetExecutionContext, dataset: Dataset) -> bool:
+def _datasets_at(keys: set[dg.AssetKey]) -> list[Dataset]:
+    return [dataset for dataset in asset_datasets().values() if asset_key(dataset) in keys]
+
+
+def _not_available(refused: Iterable[Verdict]) -> list[str]:
+    days: dict[tuple[str, str], list[date]] = {}
+    for verdict in refused:
+        days.setdefault((verdict.dataset, verdict.reason), []).append(verdict.day)
+    return [f"{name} cannot be had for {describe_days(own, 2)}: {why}." for (name, why), own in days.items()]
+
+
+def _leave_out_excused_days(context: dg.AssetExecutionContext, scope: RunScope) -> None:
+    """Dagster would call a backfill failed for any of its partitions that it does not materialize."""
+    whole = RunScope(scope.sources, scope.days, scope.selection, scope.selection)
+    excused: dict[dg.AssetKey, list[str]] = {}
+    for dataset in filter(scope.is_only_read, scope.selection):
+        key = asset_key(dataset)
+        days = sorted(map(date.fromisoformat, compat.partitions_of_backfill(context, key)))
+        if refused := whole.unavailable(dataset, days if dataset.is_by_day else None):
+            excused[key] = [str(verdict.day) for verdict in refused]
+    compat.leave_out_of_backfill(context, excused)
+
+
+def end_step(
+    context: dg.AssetExecutionContext, home: HomeResource, scope: RunScope, dataset: Dataset, batches: Iterable[Batch]
+) -> Iterator[Any]:
+    """Hands a step's batches to its I/O manager, gives the results of its checks, and fails the step if it must.
+
+    When a step fails, Dagster skips all that is downstream, on every day. So a step that has some good days only notes
+    the others, and the last step of its line fails for them.
+    """
+    yield dg.Output(batches)
+    opened = home.opened
+    if dataset.is_by_day:
+        closed = [key for key in context.partition_keys if not opened.clock.calendar.is_open(date.fromisoformat(key))]
+        compat.leave_out_of_backfill(context, {context.asset_key: closed} if closed else {})
+    decided = {dataset.name: set[date]()} | opened.writer.decided
+    lacking = scope.shortfalls(dataset, decided)
+    is_last = _is_last_of_its_line(context, dataset)
+    has_nothing = bool(lacking) and {verdict.day for verdict in lacking} >= set(scope.days_of(dataset))
+    blocks = has_nothing and (is_last or _stops_what_follows(opened.store.catalog, dataset, lacking))
+
+    checks = DayChecks(opened.reader, opened.sources, opened.settings, dataset)
+    verdicts = verdicts_on(opened.store.catalog, dataset, sorted(decided[dataset.name]))
+    results = list(results_over(checks, verdicts if decided[dataset.name] else [], blocks))
+    yield from results
+    yield from compat.without_results(context, set(checks.names) - {result.check_name for result in results})
+
+    if lacking:
+        context.log.warning(_explained(scope, lacking))
+    if not blocks and not is_last:
+        return
+    if causes := _shortfalls_behind(scope, dataset, decided) + lacking:
+        context.instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
+        raise compat.PlainFailure(_explained(scope, causes))
+
+
+def _is_last_of_its_line(context: dg.AssetExecutionContext, dataset: Dataset) -> bool:
     """Tells whether none of our steps in this run reads the dataset."""
-    ours = (each for each in datasets_of_run(context) if not each.is_users_asset)
+    ours = (each for each in steps_of_run(context) if not each.is_users_asset)
     return not any(parent.name == dataset.name for each in ours for parent in parents_of(each))
 
 
-def is_needed_today(catalog: Catalog, dataset: Dataset) -> bool:
+def _stops_what_follows(catalog: Catalog, dataset: Dataset, lacking: list[Verdict]) -> bool:
     """The bars can be collected from an older list, and an analysis can do without a table that it only consults."""
+    if dataset.layer == "raw":
+        # The next step records the day's verdict.
+        return False
     if dataset.is_security_list:
         return not catalog.parts(dataset.name)
-    return any(
-        dataset.name == each.name for analysis in in_layer("analysis") for each in stored_behind(analysis.inputs)
-    )
+    needed = stored_behind(name for analysis in in_layer("analysis") for name in analysis.inputs)
+    return dataset in needed or any(verdict.state == "held" for verdict in lacking)
 
 
-def stored_and_checked(
-    context: dg.AssetExecutionContext, home: HomeResource, batch: Batch, days: list[date]
-) -> Iterator[Any]:
-    """Hands a step's batch to its I/O manager, and then gives the results of its checks.
-
-    When a step fails, Dagster skips all that is downstream, on every day. So a step that has some good days only notes
-    the others, and the last step of its line fails for it.
-    """
-    yield dg.Output(batch)
-    dataset, opened, is_last = batch.dataset, home.opened, is_last_of_its_line(context, batch.dataset)
-    verdicts = verdicts_on(opened.store.catalog, dataset, days)
-    unpublished = [verdict for verdict in verdicts if not verdict.is_usable]
-    has_nothing = bool(unpublished) and len(unpublished) == len(verdicts)
-    is_held = any(verdict.state == "held" for verdict in unpublished) and not dataset.is_security_list
-    blocks = has_nothing and (is_last or is_held or is_needed_today(opened.store.catalog, dataset))
-    if unpublished:
-        home.shortfalls.setdefault(dataset.name, "\n".join(describe_unpublished(unpublished)))
-        context.log.warning(home.shortfalls[dataset.name])
-
-    checks = Reporter.of(context.instance, opened).checks(dataset)
-    names = check_descriptions(dataset, checks.rules)
-    findings = {verdict.day: checks.findings(verdict) for verdict in verdicts}
-    yield from results_over(names, {str(day): found for day, found in findings.items()}, blocks)
-    for verdict in verdicts if dataset.is_by_day and not context.has_partition_key else ():
-        evaluations = [found.evaluation(dataset, name, verdict) for name, found in findings[verdict.day].items()]
-        compat.report_checks(context.instance, context.run, evaluations)
-
-    reasons = _shortfalls_behind(home.shortfalls, dataset)
-    if blocks or (is_last and reasons):
-        context.instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
-        # A cleaned day fails through its blocking check.
-        if not (blocks and dataset.layer == "clean"):
-            raise dg.Failure(reasons)
+def _shortfalls_behind(scope: RunScope, dataset: Dataset, decided: dict[str, set[date]]) -> list[Verdict]:
+    """Returns what the run's tables before this one lack. An analysis between them would only repeat the cause."""
+    behind = [each for each in scope.datasets if each.name in ancestors_of(dataset)]
+    # A cleaned table tells of its raw layer too.
+    behind = [each for each in behind if each.layer != "raw" or cleaned_as(each) not in scope.datasets]
+    tables = [each for each in behind if each.layer != "analysis"]
+    analyses = [each for each in behind if each.layer == "analysis"]
+    causes = [verdict for each in tables for verdict in scope.shortfalls(each, decided)]
+    return causes or [verdict for each in analyses for verdict in scope.shortfalls(each, decided)]
 
 
-def _shortfalls_behind(shortfalls: dict[str, str], dataset: Dataset) -> str:
-    """Says what the dataset and those that it is made from lack. A list that could not be renewed fails only itself."""
-    datasets, behind = asset_datasets(), ancestors_of(dataset)
-
-    def counts(each: Dataset) -> bool:
-        cleaned = cleaned_as(each)
-        is_told_by_cleaned = each.layer == "raw" and cleaned.name in shortfalls
-        return not is_told_by_cleaned and (not cleaned.is_security_list or cleaned.name == dataset.name)
-
-    names = [name for name in shortfalls if name in behind and counts(datasets[name])]
-    causes = [name for name in names if datasets[name].layer != "analysis"] or names
-    return "\n".join(shortfalls[name] for name in (*causes, dataset.name) if name in shortfalls)
+def _explained(scope: RunScope, lacking: list[Verdict]) -> str:
+    lines = describe_unpublished(lacking)
+    names = {verdict.dataset for verdict in lacking}
+    for dataset in scope.datasets:
+        if dataset.name in names and dataset.layer == "clean" and dataset.raw not in scope.selection:
+            lines.append(
+                f"clean/{dataset.name} only cleans the rows that raw/{dataset.name} has stored. "
+                f"To ask the source again, materialize raw/{dataset.name} together with it."
+            )
+    return scope.sources.store.home.named_in("\n".join(lines))
 
 
 @contextmanager
 def bulk_step(context: dg.OpExecutionContext, home: HomeResource) -> Iterator[OpenHome]:
-    """Wraps an op that writes many days. It shows them in the UI afterwards, and fails if any was held or missing."""
-    reporter = Reporter.of(context.instance, home.opened)
-    sequence = reporter.catalog.verdict_sequence()
+    """Wraps an op that writes many days. It fails if any of them was held or did not come."""
     try:
         with home.step(context.log) as opened:
             yield opened
     finally:
         home.opened.writer.tidy()
-        own = [
-            each for each in reporter.unreported(sequence) if each.correlation_id == home.opened.writer.correlation_id
-        ]
-        reporter.report(context.run, own)
-        reasons = reporter.show_unpublished(context.run, list(home.opened.writer.unpublished.values()))
-    if reasons:
-        raise dg.Failure(reasons)
+        if lacking := home.opened.writer.shortfalls:
+            context.instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
+    if lacking:
+        raise compat.PlainFailure(opened.home.named_in("\n".join(describe_unpublished(lacking))))

@@ -1,37 +1,42 @@
-"""Making Dagster's partition status and checks say what the catalog says, for work that no asset's step did."""
+"""Making Dagster show what the catalog says.
 
-from collections.abc import Iterable, Iterator, Sequence
+It compares the two and mends the difference. So it does not matter how they came apart: by a command, a failed or
+killed run, a wipe, or a run that was deleted.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
 import dagster as dg
+import duckdb
 
-from stock_assets.analyzer.reports.overview import ALSO_SHOWN
 from stock_assets.config.settings import Settings
-from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.errors import StockAssetsError
 from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.checks import DayChecks
-from stock_assets.orchestrator.lineage import asset_datasets, asset_key
+from stock_assets.orchestrator.lineage import asset_datasets, asset_key, cleaned_as, dataset_at
 from stock_assets.orchestrator.marks import Marks
-from stock_assets.orchestrator.metadata import AssetMetadata, partition_of
-from stock_assets.orchestrator.partitions import trading_days
-from stock_assets.orchestrator.tags import UNPUBLISHED_TAG
-from stock_assets.pipeline.coverage_notes import describe_unpublished
+from stock_assets.orchestrator.metadata import AssetMetadata
+from stock_assets.orchestrator.shown_checks import CheckChanges, misplaced_headlines
+from stock_assets.orchestrator.shown_days import ColourChanges, Runs, ShownDay, colour_changes, shown_days
+from stock_assets.orchestrator.statuses import DayStatus, Partition, day_statuses
+from stock_assets.pipeline.collection import refusal
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.pipeline.planning.stored_days import stored_among, verdicts_on
+from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.pipeline.sources import Sources
 from stock_assets.research.pages import OVERVIEW
 from stock_assets.storage.catalog import Catalog
 from stock_assets.storage.reader import Reader
 from stock_assets.storage.records import Verdict
 
-# A check's result takes 15 ms to record. So older days get no preview, and of their checks only the failures.
+# So many of an asset's newest days get a preview of their rows, and all their checks.
 RECENT_DAYS = 10
-# A command reports so many held days itself, besides each asset's newest day.
-PRESSING_HELD_DAYS = 5
 
 
 @dataclass(frozen=True)
@@ -41,156 +46,301 @@ class Reporter:
     sources: Sources
     settings: Settings
     clock: MarketClock
+    # Check results are recorded in this run.
+    run: dg.DagsterRun | None = None
+    # Only a run that fails can turn a day red.
+    run_fails: bool = False
 
     @classmethod
-    def of(cls, instance: dg.DagsterInstance, opened: OpenHome) -> "Reporter":
-        return cls(instance, opened.reader, opened.sources, opened.settings, opened.clock)
+    def of(
+        cls, instance: dg.DagsterInstance, opened: OpenHome, run: dg.DagsterRun | None = None, run_fails: bool = False
+    ) -> "Reporter":
+        return cls(instance, opened.reader, opened.sources, opened.settings, opened.clock, run, run_fails)
 
     @property
     def catalog(self) -> Catalog:
         return self.reader.store.catalog
 
     @cached_property
-    def marks(self) -> Marks:
-        return Marks(self.instance, self.catalog)
-
-    @cached_property
     def metadata(self) -> AssetMetadata:
         return AssetMetadata(self.reader, self.settings, self.clock)
 
-    def checks(self, dataset: Dataset) -> DayChecks:
-        return DayChecks(self.reader, self.sources, self.settings, dataset)
+    @cached_property
+    def staleness(self) -> Staleness:
+        return Staleness(self.reader.store, self.settings, self.clock, self.catalog.version())
 
-    def unreported(self, after_sequence: int = 0) -> list[Verdict]:
-        """Returns the verdicts that have a place in the UI, and that it does not show yet."""
-        changed = {(verdict.dataset, verdict.day): verdict for verdict in self.catalog.verdicts_after(after_sequence)}
-        days = sorted({day for name, day in changed if name in ALSO_SHOWN})
-        for dataset in (each for each in in_layer("analysis") if each.page == OVERVIEW):
-            changed |= {(dataset.name, verdict.day): verdict for verdict in verdicts_on(self.catalog, dataset, days)}
-        return [each for dataset, own in self._by_asset(changed.values()) for each in self.marks.outdated(dataset, own)]
+    def asset(self, dataset: Dataset, days: Collection[date] | None = None) -> "AssetReport":
+        return AssetReport(self, dataset, days)
 
-    def pressing(self, verdicts: Sequence[Verdict]) -> list[Verdict]:
-        held = sorted({verdict.day for verdict in verdicts if verdict.state == "held"})[-PRESSING_HELD_DAYS:]
-        newest = [self.catalog.newest_verdict(name, "published") for name in {each.dataset for each in verdicts}]
-        return [verdict for verdict in verdicts if verdict.day in held or verdict in newest]
+    def show(self, datasets: Iterable[Dataset]) -> list[Verdict]:
+        """Shows all the days of these assets, and returns those that were turned red."""
+        reports = list(map(self.asset, datasets))
+        turned_red = []
+        for report in reports:
+            report.show_colours()
+            turned_red += report.turn_red()
+        for report in reports:
+            report.show_checks()
+        return turned_red
 
-    def show_stored(self, verdicts: Sequence[Verdict]) -> None:
-        """Turns green the stored days that have never been. It reads no rows, so years take seconds."""
-        for dataset, own in self._by_asset(verdicts):
-            shown = self._ever_materialized(dataset)
-            new = [verdict for verdict in self._stored(dataset, own) if partition_of(dataset, verdict) not in shown]
-            self._materialize(dataset, new, previewed=None)
+    def show_own_days(self, decided: Mapping[str, Collection[date]], most_checked: float = math.inf) -> None:
+        """Shows the days that the run planned, and those on which it gave a verdict.
 
-    def report(self, run: dg.DagsterRun, verdicts: Sequence[Verdict]) -> None:
-        """Shows the stored days with their previews, and records the days' checks in the run."""
-        for dataset, own in self._by_asset(verdicts):
-            newest = self.catalog.newest_verdict(dataset.name, "published") or own[-1]
-            recent = [each for each in own if each.day > self.clock.calendar.shift(newest.day, -RECENT_DAYS)]
-            # A day that was shown before is shown afresh, and may have a failed check to clear.
-            in_full = {verdict.day for verdict in recent} | self.marks.noted(dataset, own).keys()
-            shown = set() if dataset.page == OVERVIEW else self._ever_materialized(dataset)
-            stored = self._stored(dataset, own)
-            self._materialize(dataset, [v for v in stored if v.day in in_full or str(v.day) not in shown], recent)
-            checks = self.checks(dataset)
-            for verdict in own:
-                evaluations = checks.evaluations(verdict)
-                wanted = [each for each in evaluations if verdict.day in in_full or not each.passed]
-                compat.report_checks(self.instance, run, wanted)
-            self.marks.note(dataset, own)
-
-    def show_unpublished(self, run: dg.DagsterRun, verdicts: Sequence[Verdict]) -> str:
-        """Makes the days that are not stored turn red when the run fails. Returns the reason for it to fail with."""
-        for dataset, own in self._by_asset(verdicts):
-            stored = self._stored(dataset, own)
-            lacking = [partition_of(dataset, verdict) for verdict in own if verdict not in stored]
-            compat.report_planned(self.instance, run, asset_key(dataset), lacking)
-        if verdicts:
-            self.instance.add_run_tags(run.run_id, {UNPUBLISHED_TAG: "true"})
-        return "\n".join(describe_unpublished(verdicts))
-
-    def wrongly_shown(self, verdicts: Sequence[Verdict]) -> list[Verdict]:
-        """Returns the days that are green though they are not stored, and the held ones that are not yet red."""
-        found = []
-        partitions = trading_days(self.settings.history_start, self.clock.calendar)
-        for dataset, own in self._by_asset(verdicts):
-            stored = self._stored(dataset, own)
-            lacking = {str(verdict.day): verdict for verdict in own if verdict not in stored and dataset.is_by_day}
-            statuses = (
-                self.instance.get_status_by_partition(asset_key(dataset), list(lacking), partitions) if lacking else {}
-            )
-            for key, status in (statuses or {}).items():
-                if (status and status.name == "MATERIALIZED") or (not status and lacking[key].state == "held"):
-                    found.append(lacking[key])
-        return found
-
-    def after_run(self, run: dg.DagsterRun) -> None:
-        """Dagster turns red whatever a failed run did not get to. This puts right the days that are stored."""
-        self.show_tables_without_verdicts()
-        if not self.instance.all_logs(run.run_id, dg.DagsterEventType.STEP_FAILURE):
-            return
-        planned, made = (
-            set(partitions_in(self.instance, run, kind))
-            for kind in (dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED, dg.DagsterEventType.ASSET_MATERIALIZATION)
-        )
-        for dataset, own in self._by_asset(self.verdicts_at(planned - made)):
-            self.report(run, self._stored(dataset, own))
-
-    def show_tables_without_verdicts(self) -> None:
-        for dataset in (each for each in in_layer("clean") if each.written_with):
-            version = self.catalog.changed_at(dataset.name, self.catalog.version())
-            if version and self.marks.get(dataset.name) != str(version):
-                compat.report_materializations(self.instance, [self.metadata.of_whole_table(dataset)])
-                self.marks.set(dataset.name, str(version))
-
-    def verdicts_at(self, partitions: Iterable[tuple[dg.AssetKey, str | None]]) -> list[Verdict]:
-        days: dict[dg.AssetKey, list[date]] = {}
-        for key, partition in partitions:
-            days.setdefault(key, []).extend([date.fromisoformat(partition)] if partition else [])
-        datasets = [dataset for dataset in asset_datasets().values() if asset_key(dataset) in days]
-        return [each for dataset in datasets for each in verdicts_on(self.catalog, dataset, days[asset_key(dataset)])]
-
-    def _by_asset(self, verdicts: Iterable[Verdict]) -> Iterator[tuple[Dataset, list[Verdict]]]:
-        """Groups the verdicts that the UI has a place for, oldest first."""
-        by_name: dict[str, dict[date, Verdict]] = {}
-        for verdict in verdicts:
-            by_name.setdefault(verdict.dataset, {})[verdict.day] = verdict
-        start, last, calendar = self.settings.history_start, self.clock.last_finished_day, self.clock.calendar
+        The checks of an asset with more days than `most_checked` are left to the sensor.
+        """
+        assert self.run
+        days = {name: set(own) for name, own in decided.items()}
+        for entry in self.instance.all_logs(self.run.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED):
+            event = entry.get_dagster_event()
+            if event.asset_key and (dataset := dataset_at(event.asset_key)):
+                day = date.fromisoformat(event.partition) if event.partition else self.clock.today
+                days.setdefault(dataset.name, set()).add(day)
         for name, dataset in asset_datasets().items():
-            own = by_name.get(name, {})
-            if dataset.is_by_day:
-                days = [day for day in sorted(own) if start <= day <= last and calendar.is_open(day)]
-            else:
-                days = (
-                    [newest.day for newest in verdicts_on(self.catalog, dataset, []) if newest.day in own]
-                    if own
-                    else []
-                )
-            if days:
-                yield dataset, [own[day] for day in days]
+            if name in days or dataset.written_with in days:
+                report = self.asset(dataset, days.get(name))
+                # The run's result must not hang on this. The sensor shows later what cannot be read now.
+                with suppress(StockAssetsError, duckdb.Error, OSError):
+                    report.turn_red(decided.get(name, ()))
+                    report.show_colours()
+                    if len(days.get(name, ())) <= most_checked:
+                        report.show_checks()
 
-    def _stored(self, dataset: Dataset, verdicts: Sequence[Verdict]) -> list[Verdict]:
-        return stored_among(self.catalog, dataset, verdicts, self.settings.gate)
+    def note_materialized(self, dataset: Dataset, partitions: Iterable[Partition]) -> None:
+        """Notes the days that a step has materialized itself."""
+        versions = self.metadata.versions_shown(dataset)
+        _shown_marks(self.instance, dataset).write({each: _mark_of(versions, each) for each in partitions})
 
-    def _ever_materialized(self, dataset: Dataset) -> set[str | None]:
-        if dataset.is_by_day:
-            return set(self.instance.get_materialized_partitions(asset_key(dataset)))
-        return {None} if self.instance.get_latest_materialization_event(asset_key(dataset)) else set()
+    def runs(self, ids: Iterable[str]) -> Runs:
+        return Runs.read(self.instance, ids, self.run.run_id if self.run else None, self.run_fails)
 
-    def _materialize(self, dataset: Dataset, verdicts: list[Verdict], previewed: list[Verdict] | None) -> None:
-        """The asset's front page shows its last event, so that is made the newest day's."""
-        if not verdicts:
+
+def _shown_marks(instance: dg.DagsterInstance, dataset: Dataset) -> Marks:
+    return Marks(instance, f"shown/{dataset.name}")
+
+
+def _mark_of(versions: Mapping[date, int], partition: Partition) -> str:
+    """A materialization is out of date when the rows that it describes have changed."""
+    if partition is None:
+        return str(max(versions.values(), default=0))
+    return str(versions.get(date.fromisoformat(partition), 0))
+
+
+class AssetReport:
+    """It compares some days of one asset, or all of them. Days that another run is working on are left to it."""
+
+    def __init__(self, reporter: Reporter, dataset: Dataset, days: Collection[date] | None) -> None:
+        self.reporter = reporter
+        self.instance = reporter.instance
+        self.dataset = dataset
+        self.key = asset_key(dataset)
+        self._days = days if dataset.is_by_day else None
+        self._shown_marks = _shown_marks(self.instance, dataset)
+        self._red_marks = Marks(self.instance, f"failed/{dataset.name}")
+        self._check_marks = Marks(self.instance, f"checked/{dataset.name}")
+        # Dagster is read before the catalog. A day that it shows as green was committed before, so it is never
+        # taken for one that is not stored.
+        self.shown = shown_days(self.instance, self.key)
+        self.runs = reporter.runs(plan.run_id for day in self.shown.values() for plan in day.plans)
+        first, last = (min(days), max(days)) if days else (date.min, date.max)
+        self.statuses = day_statuses(reporter.sources, dataset, first, last)
+        self.busy = {
+            partition
+            for partition, day in self.shown.items()
+            if any(plan.run_id in self.runs.going for plan in day.plans)
+        }
+
+    @cached_property
+    def partitions(self) -> list[Partition]:
+        """These are compared, oldest first."""
+        found = {*self.statuses, *filter(self._is_partition, self.shown)} - self.busy
+        if self._days is not None:
+            found &= set(map(str, self._days))
+        return sorted(found, key=str)
+
+    @property
+    def is_as_stored(self) -> bool:
+        if self._colour_changes() or self._outdated_materializations():
+            return False
+        records = self._check_records()
+        return not self._check_changes(records) and not self._misplaced_headlines(records)
+
+    @property
+    def awaits_a_run(self) -> bool:
+        """A run that is killed adds no event to the asset, so nothing else would show that it has ended."""
+        return bool(self.busy) or any(record.is_plan for record in self._check_records())
+
+    @property
+    def runs_behind_red_days(self) -> set[str]:
+        red = [partition for partition, status in self.statuses.items() if status.colour == "red"]
+        days = [self.shown[partition] for partition in red if partition in self.shown]
+        return {day.plans[-1].run_id for day in days if day.plans}
+
+    def show_colours(self, with_previews: bool = True) -> None:
+        """Puts right all but the days that should be red and are not. Only `turn_red` can do that."""
+        run, changes = self.reporter.run, self._colour_changes()
+        is_cached = any(not run or event.run_id != run.run_id for event in changes.to_withdraw)
+        compat.withdraw_events(self.instance, self.key, changes.to_withdraw, is_cached)
+        if None in self.partitions and None not in self.statuses and self.shown[None].materializations:
+            self.instance.wipe_assets([self.key])
+        to_green = changes.to_green + (self._outdated_materializations() if with_previews else [])
+        self._materialize(sorted(set(to_green), key=str), with_previews)
+
+    def turn_red(self, days: Collection[date] | None = None) -> list[Verdict]:
+        """Links red days to the reporting run, which is to fail with their reasons, and returns their verdicts.
+
+        It takes those among `days`, or else all that are not red yet.
+        """
+        run = self.reporter.run
+        if not run or not self.reporter.run_fails:
+            return []
+        if days is None:
+            red = self._colour_changes().to_red
+        else:
+            red = [partition for partition in self._with_colour("red") if self.statuses[partition].verdict.day in days]
+        unplanned = [
+            partition
+            for partition in red
+            if all(plan.run_id != run.run_id for plan in self.shown.get(partition, ShownDay()).plans)
+        ]
+        compat.report_planned(self.instance, run, self.key, unplanned)
+        self._red_marks.write({partition: f"{run.run_id} {self._sequence(partition)}" for partition in red})
+        return [self.statuses[partition].verdict for partition in red]
+
+    def show_checks(self) -> None:
+        run = self.reporter.run
+        assert run
+        if not self._check_names:
             return
-        newest = self.catalog.newest_verdict(dataset.name, "published")
-        if newest and verdicts[-1].day < newest.day <= self.clock.last_finished_day:
-            verdicts, previewed = [*verdicts, newest], None if previewed is None else [*previewed, newest]
-        compat.report_materializations(self.instance, self.metadata.materializations(dataset, verdicts, previewed))
+        records = self._check_records()
+        self.shown = shown_days(self.instance, self.key)
+        changes = self._check_changes(records)
+        evaluations = [
+            (finding.evaluation(self.dataset, name, partition), self._target(partition))
+            for partition, name, finding in changes.to_record
+        ]
+        compat.replace_checks(self.instance, run, changes.to_delete, evaluations)
+        self._check_marks.write({partition: self._sequence(partition) for partition, _, _ in changes.to_record})
+        compat.record_again(self.instance, self._misplaced_headlines(self._check_records()))
 
+    def _is_partition(self, partition: Partition) -> bool:
+        if partition is None or not self.dataset.is_by_day:
+            return partition is None and not self.dataset.is_by_day
+        day = date.fromisoformat(partition)
+        return day >= self.reporter.settings.history_start and self.reporter.clock.calendar.is_open(day)
 
-def partitions_in(
-    instance: dg.DagsterInstance, run: dg.DagsterRun, kind: dg.DagsterEventType
-) -> Iterator[tuple[dg.AssetKey, str | None]]:
-    """Yields the asset and the partition of each of the run's events of a kind."""
-    for entry in instance.all_logs(run.run_id, kind):
-        event = entry.get_dagster_event()
-        if event.asset_key:
-            yield event.asset_key, event.partition
+    def _can_be_had(self, partition: Partition) -> bool:
+        if self.dataset.layer == "analysis":
+            return True
+        day = date.fromisoformat(partition) if partition else self.reporter.clock.today
+        return not refusal(self.reporter.sources.feeds(cleaned_as(self.dataset)), day)
+
+    def _colour_changes(self) -> ColourChanges:
+        explained_by = {}
+        for partition, mark in self._red_marks.read(self._with_colour("red")).items():
+            run_id, sequence = mark.split()
+            if sequence == self._sequence(partition):
+                explained_by[partition] = run_id
+        return colour_changes(self.partitions, self.statuses, self.shown, self.runs, explained_by, self._can_be_had)
+
+    def _with_colour(self, colour: str) -> list[Partition]:
+        statuses = self.statuses
+        return [each for each in self.partitions if each in statuses and statuses[each].colour == colour]
+
+    @cached_property
+    def _newest_stored(self) -> Verdict | None:
+        newest = self.reporter.catalog.newest_verdict(self.dataset.name, "published")
+        return newest if newest and self.dataset.is_by_day else None
+
+    @cached_property
+    def _first_recent_day(self) -> date:
+        newest = self._newest_stored
+        return self.reporter.clock.calendar.shift(newest.day, 1 - RECENT_DAYS) if newest else date.min
+
+    def _is_recent(self, partition: Partition) -> bool:
+        return partition is None or date.fromisoformat(partition) >= self._first_recent_day
+
+    @cached_property
+    def _versions(self) -> dict[date, int]:
+        return self.reporter.metadata.versions_shown(self.dataset)
+
+    def _shown_mark(self, partition: Partition) -> str:
+        return _mark_of(self._versions, partition)
+
+    def _outdated_materializations(self) -> list[Partition]:
+        green = self._with_colour("green")
+        marks = self._shown_marks.read(green)
+        return [partition for partition in green if marks.get(partition) != self._shown_mark(partition)]
+
+    def _materialize(self, partitions: list[Partition], with_previews: bool) -> None:
+        if not partitions:
+            return
+        # The asset's front page shows its last event, so that is made the newest day's.
+        newest = self._newest_stored
+        if newest and str(newest.day) > str(partitions[-1]) and str(newest.day) not in self.busy:
+            self.statuses |= day_statuses(self.reporter.sources, self.dataset, newest.day, newest.day)
+            status = self.statuses.get(str(newest.day))
+            if status and status.colour == "green":
+                partitions = [*partitions, str(newest.day)]
+                self.partitions = sorted({*self.partitions, str(newest.day)}, key=str)
+        previewed = [each for each in partitions if self._is_recent(each) or self.dataset.page == OVERVIEW]
+        verdicts = [self.statuses[partition].verdict for partition in partitions]
+        preview_days = {self.statuses[each].verdict.day for each in previewed} if with_previews else set()
+        made = self.reporter.metadata.materializations(self.dataset, verdicts, preview_days)
+        compat.report_materializations(self.instance, made)
+        complete = partitions if with_previews else set(partitions) - set(previewed)
+        self._shown_marks.write({partition: self._shown_mark(partition) for partition in complete})
+
+    @cached_property
+    def _checks(self) -> DayChecks:
+        reporter, dataset = self.reporter, self.dataset
+        is_judged = dataset.layer == "analysis" and bool(self.statuses)
+        stale = reporter.staleness.days(dataset) if is_judged else set()
+        return DayChecks(reporter.reader, reporter.sources, reporter.settings, dataset, stale)
+
+    @cached_property
+    def _check_names(self) -> set[str]:
+        reporter = self.reporter
+        return set(DayChecks(reporter.reader, reporter.sources, reporter.settings, self.dataset).names)
+
+    def _check_records(self) -> list[compat.CheckRecord]:
+        """A user's own checks are left alone."""
+        if not self._check_names:
+            return []
+        return [record for record in compat.check_records(self.instance, self.key) if record.name in self._check_names]
+
+    def _target(self, partition: Partition) -> compat.AssetEvent | None:
+        materializations = self.shown.get(partition, ShownDay()).materializations
+        return materializations[-1] if materializations else None
+
+    def _sequence(self, partition: Partition) -> str:
+        return str(self.statuses[partition].verdict.sequence)
+
+    def _check_changes(self, records: list[compat.CheckRecord]) -> CheckChanges:
+        changes = CheckChanges()
+        if not self._check_names:
+            return changes
+        going = self.reporter.runs(record.run_id for record in records if record.is_plan).going
+        by_partition: dict[Partition, list[compat.CheckRecord]] = {}
+        for record in records:
+            by_partition.setdefault(record.partition, []).append(record)
+        if self.dataset.is_by_day:
+            # A step over a range gives one result for all its days, which belongs to no partition.
+            changes.to_delete += by_partition.pop(None, [])
+        partitions = set(self.partitions)
+        if self._days is None:
+            partitions |= set(filter(self._is_partition, by_partition)) - self.busy
+        marks = self._check_marks.read(partitions)
+        for partition in sorted(partitions, key=str):
+            own = by_partition.get(partition, [])
+            if any(record.is_plan and record.run_id in going for record in own):
+                continue
+            status: DayStatus | None = self.statuses.get(partition)
+            findings = status.check_results(self._checks) if status else {}
+            target = self._target(partition)
+            is_outdated = bool(status) and marks.get(partition) != self._sequence(partition)
+            changes.compare(partition, findings, own, target and target.id, is_outdated, self._is_recent(partition))
+        return changes
+
+    def _misplaced_headlines(self, records: list[compat.CheckRecord]) -> list[compat.CheckRecord]:
+        partitions = {record.partition for record in records}
+        return misplaced_headlines(records, set(filter(self._is_partition, partitions)))

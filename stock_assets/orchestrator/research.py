@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import dagster as dg
 
 from stock_assets import markdown
-from stock_assets.analyzer.requirements import days_of, tables_of
+from stock_assets.analyzer.requirements import days_of, known_tables_of
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import KINDS, SYMBOL_OPTIONS, Study, study_of
@@ -14,9 +14,10 @@ from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.lineage import asset_key, model_key
 from stock_assets.orchestrator.metadata import PREVIEW_COLUMNS, SYNTHETIC, AssetMetadata
-from stock_assets.orchestrator.outcomes import turn_away
+from stock_assets.orchestrator.outcomes import cancel
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.sensors import is_writing, sensor_options
 from stock_assets.orchestrator.tags import CORRELATION_TAG, PRIORITY_TAG, RERUN_TAG, correlation_id, priority_of
@@ -99,7 +100,7 @@ def _wait_for_bars(context: dg.AssetExecutionContext, home: HomeResource, kind: 
             context.asset_key, reason, {"waiting_for": describe_days(days, 2), "its_runs": link}
         )
         context.log_event(waiting)
-        turn_away(context, reason)
+        cancel(context, reason)
 
 
 def described_as(home: Home, description: str, tables: list[str]) -> dict[str, Any]:
@@ -115,7 +116,7 @@ def _launched(home: Home, settings: Settings, model: type[Study]) -> dg.AssetsDe
     description = (
         f"{model.summary} Give its parameters in the launchpad of the job `run_{kind}`. With none, it runs `{example}`."
     )
-    described = described_as(home, description, tables_of(study_of(kind, example), settings))
+    described = described_as(home, description, known_tables_of(study_of(kind, example), settings))
 
     @dg.asset(key=["analysis", kind], config_schema=_config(model), **described)
     def study(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
@@ -130,7 +131,7 @@ def _launched(home: Home, settings: Settings, model: type[Study]) -> dg.AssetsDe
 def _named(home: Home, settings: Settings, key: str, name: str) -> dg.AssetsDefinition:
     configured = settings.studies[key][name]
     table = markdown.table(["parameter", "value"], configured.model_dump(mode="json", exclude_unset=True).items())
-    tables = tables_of(configured, settings)
+    tables = known_tables_of(configured, settings)
     described = described_as(home, f"From `{key}` in config.json.\n\n{table}", tables)
     # A signal's own asset is not in the job, so this is what makes its model run first.
     described["deps"] += [model_key(each) for each in tables if each in settings.models]
@@ -138,7 +139,7 @@ def _named(home: Home, settings: Settings, key: str, name: str) -> dg.AssetsDefi
     @dg.asset(key=[key, name], **described)
     def study(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
         if name not in home.opened.settings.studies[key]:
-            raise dg.Failure(f"config.json no longer has {key}.{name}. Reload the definitions.")
+            raise compat.PlainFailure(f"config.json no longer has {key}.{name}. Reload the definitions.")
         return dg.MaterializeResult(metadata=_run(context, home, configured.kind, {configured.subjects[0]: name}))
 
     return study
@@ -154,7 +155,7 @@ def _rerun_sensor(home: Home, job: Any) -> dg.SensorDefinition:
         staleness = OpenHome(home).staleness()
         settings, catalog = staleness.settings, staleness.store.catalog
         studies = [study for named in settings.studies.values() for study in named.values()]
-        tables = {table for study in studies for table in tables_of(study, settings)}
+        tables = {table for study in studies for table in known_tables_of(study, settings)}
         changed = max((catalog.changed_at(table, staleness.version) for table in tables), default=0)
         state = f"{changed}:{settings.analysis_digest}:{studies}"
         if context.cursor == state or not catalog.changed_at("reference_prices", staleness.version):

@@ -12,6 +12,7 @@ from pydantic import PrivateAttr
 from stock_assets.config.home import Home
 from stock_assets.errors import StockAssetsError
 from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.tags import correlation_id
 
@@ -23,20 +24,20 @@ class HomeResource(dg.ConfigurableResource):
     duckdb: dg.ResourceDependency[DuckDBResource]
     _opened: OpenHome = PrivateAttr()
     _version: int = PrivateAttr()
-    _shortfalls: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         with ExitStack() as stack:
-            with as_failure():
-                self._opened = opened = OpenHome(Home(Path(self.path)))
+            home = Home(Path(self.path))
+            with as_failure(home):
+                self._opened = opened = OpenHome(home)
             duck = opened.use_connection(stack.enter_context(self.duckdb.get_connection()))
             # By default DuckDB spills under the current folder, which every process there would share.
             duck.execute("SET temp_directory = ?", [opened.store.duckdb_config()["temp_directory"]])
             self.move_on()
             if (run := context.run) and context.instance:
                 stack.enter_context(opened.as_run(run.run_id, correlation_id(run)))
-                stack.callback(Reporter.of(context.instance, opened).after_run, run)
+                stack.callback(_show_own_days, context.instance, opened, run)
             yield self
 
     @property
@@ -52,26 +53,28 @@ class HomeResource(dg.ConfigurableResource):
         """Lets the next step see all that has been committed so far."""
         self._version = self._opened.store.catalog.version()
 
-    @property
-    def shortfalls(self) -> dict[str, str]:
-        """This says, by dataset, what the run's steps so far have failed to publish."""
-        return self._shortfalls
-
     @contextmanager
     def step(self, log: dg.DagsterLogManager) -> Iterator[OpenHome]:
         """Sends progress to the step's log, and turns our errors into failures that the UI shows plainly."""
         opened = self._opened
         opened.progress.say = log.info
         try:
-            with as_failure(), opened.writer.recording_errors():
+            with as_failure(opened.home), opened.writer.recording_errors():
                 yield opened
         finally:
             opened.progress.heartbeat.rest(opened.store.journal)
 
 
+def _show_own_days(instance: dg.DagsterInstance, opened: OpenHome, run: dg.DagsterRun) -> None:
+    """All the steps have ended, so the run's result is known, though Dagster has not recorded it yet."""
+    has_failures = bool(instance.all_logs(run.run_id, dg.DagsterEventType.STEP_FAILURE))
+    is_canceled = bool(instance.all_logs(run.run_id, dg.DagsterEventType.RUN_CANCELING))
+    Reporter.of(instance, opened, run, has_failures and not is_canceled).show_own_days(opened.writer.decided)
+
+
 @contextmanager
-def as_failure() -> Iterator[None]:
+def as_failure(home: Home) -> Iterator[None]:
     try:
         yield
     except StockAssetsError as error:
-        raise dg.Failure(str(error)) from None
+        raise compat.PlainFailure(home.named_in(str(error))) from None

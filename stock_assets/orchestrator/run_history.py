@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from stock_assets.orchestrator.reporting import Reporter, partitions_in
+from stock_assets.orchestrator.lineage import asset_datasets
+from stock_assets.orchestrator.reporting import Reporter
 
 RUNS_AT_ONCE = 200
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
@@ -20,29 +21,17 @@ def running_jobs(instance: dg.DagsterInstance) -> set[str]:
     return {run.job_name for run in unfinished_runs(instance)}
 
 
-def delete_old_runs(reporter: Reporter, own_run: dg.DagsterRun, days: int) -> int:
-    """A run takes its partitions' status and its checks with it, so those are reported again from the catalog."""
-    instance = reporter.instance
+def delete_old_runs(reporter: Reporter, days: int) -> int:
+    """A run takes its materializations with it, so those are shown again. One that a red day links to is kept."""
+    instance, datasets = reporter.instance, asset_datasets().values()
     old = instance.get_runs(dg.RunsFilter(statuses=FINISHED, updated_before=datetime.now(UTC) - timedelta(days)))
-    runs = [run for run in old if not _shows_a_held_day(reporter, run)][-RUNS_AT_ONCE:]
-    partitions: set[tuple[dg.AssetKey, str | None]] = set()
-    for run in runs:
-        partitions.update(partitions_in(instance, run, dg.DagsterEventType.ASSET_MATERIALIZATION))
-        for entry in instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION):
-            evaluation = entry.get_dagster_event().asset_check_evaluation_data
-            if not evaluation.passed:
-                partitions.add((evaluation.asset_key, evaluation.partition))
-    reporter.report(own_run, reporter.verdicts_at(partitions))
+    if not old:
+        return 0
+    needed = {run_id for dataset in datasets for run_id in reporter.asset(dataset).runs_behind_red_days}
+    runs = [run for run in old if run.run_id not in needed][-RUNS_AT_ONCE:]
     for run in runs:
         instance.compute_log_manager.delete_logs(prefix=[run.run_id])
         instance.delete_run(run.run_id)
+    reporter.show(datasets)
     reporter.reader.store.journal.write("DELETE FROM heartbeats WHERE name = ?", [[run.run_id] for run in runs])
     return len(runs)
-
-
-def _shows_a_held_day(reporter: Reporter, run: dg.DagsterRun) -> bool:
-    """A day is red only for as long as the run that failed on it is kept."""
-    if not run.is_failure:
-        return False
-    planned = partitions_in(reporter.instance, run, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
-    return any(verdict.state == "held" for verdict in reporter.verdicts_at(planned))

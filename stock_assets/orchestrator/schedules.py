@@ -18,7 +18,7 @@ from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.planning.timetable import MORNING, job_name, runs_on_closed_days, schedule_name
 from stock_assets.pipeline.sources import Sources
 
-NO_NEW_DAYS = "The demo's market has no new days."
+NOT_A_PARTITION_YET = "the holiday is over, and the day becomes a partition when the definitions are reloaded"
 HOUSEKEEPING_TIME = time(2, 30)
 # A dataset that no source delivers has its schedule at this time, and is skipped with the reason.
 EVENING = time(18, 0)
@@ -35,11 +35,17 @@ def collection_request(dataset: Dataset, due: Due) -> dg.RunRequest:
     )
 
 
+def is_partition(partitions: dg.PartitionsDefinition, due: Due) -> bool:
+    return due.day is None or partitions.has_partition_key(str(due.day))
+
+
 def _cron(moment: time, weekdays: str) -> str:
     return f"{moment.minute} {moment.hour} * * {weekdays}"
 
 
-def _collection_schedule(home: Home, feeds: DatasetFeeds, job: Any) -> dg.ScheduleDefinition:
+def _collection_schedule(
+    home: Home, feeds: DatasetFeeds, job: Any, partitions: dg.PartitionsDefinition
+) -> dg.ScheduleDefinition:
     dataset = feeds.dataset
     ready = feeds.ready_at(_ANY_MONDAY) if feeds.ranked else at(_ANY_MONDAY, EVENING)
     moment, days_later = ready.time(), (ready.date() - _ANY_MONDAY).days
@@ -53,20 +59,24 @@ def _collection_schedule(home: Home, feeds: DatasetFeeds, job: Any) -> dg.Schedu
     @dg.schedule(_cron(moment, weekdays), job=job, name=schedule_name(dataset), description=description, **_ON)
     def collect(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         day, opened = context.scheduled_execution_time.date() - timedelta(days_later), OpenHome(home)
-        if home.is_synthetic:
-            return dg.SkipReason(NO_NEW_DAYS)
         if not runs_on_closed_days(dataset) and not opened.clock.calendar.is_open(day):
             return dg.SkipReason(f"The market is closed on {day}.")
         if job.name in running_jobs(context.instance):
             return dg.SkipReason("Its job is running already.")
         own = opened.sources.feeds(dataset)
         due = Due(None, f"{dataset.name}:{day}") if dataset.is_security_list and not own.why_not else what_is_due(own)
-        return collection_request(dataset, due) if isinstance(due, Due) else dg.SkipReason(f"{dataset.name}: {due}.")
+        if not isinstance(due, Due):
+            return dg.SkipReason(f"{dataset.name}: {due}.")
+        if not is_partition(partitions, due):
+            return dg.SkipReason(f"{dataset.name}: {NOT_A_PARTITION_YET}.")
+        return collection_request(dataset, due)
 
     return collect
 
 
-def schedules(home: Home, sources: Sources, jobs: Mapping[str, Any]) -> list[dg.ScheduleDefinition]:
+def schedules(
+    home: Home, sources: Sources, jobs: Mapping[str, Any], partitions: dg.PartitionsDefinition
+) -> list[dg.ScheduleDefinition]:
     nightly = dg.ScheduleDefinition(
         "nightly_housekeeping",
         cron_schedule=_cron(HOUSEKEEPING_TIME, "*"),
@@ -75,6 +85,6 @@ def schedules(home: Home, sources: Sources, jobs: Mapping[str, Any]) -> list[dg.
         **_ON,
     )
     return [
-        *(_collection_schedule(home, sources.feeds(each), jobs[each.name]) for each in sources.with_jobs()),
+        *(_collection_schedule(home, sources.feeds(each), jobs[each.name], partitions) for each in sources.with_jobs()),
         nightly,
     ]

@@ -6,8 +6,9 @@ import dagster as dg
 
 from stock_assets import markdown
 from stock_assets.datasets import primary
+from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator.lineage import asset_key
-from stock_assets.orchestrator.marks import Marks
+from stock_assets.orchestrator.marks import show_if_changed
 from stock_assets.orchestrator.metadata import column_docs
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.pipeline.experience import explanations
@@ -37,9 +38,9 @@ def scorecard_asset(context: dg.AssetExecutionContext, home: HomeResource) -> dg
         return dg.MaterializeResult(metadata=_metadata(opened.reader, opened.sources))
 
 
-def report_scorecard(marks: Marks, reader: Reader, sources: Sources) -> None:
+def report_scorecard(instance: dg.DagsterInstance, opened: OpenHome) -> None:
     """Shows the scorecard again if there is new experience."""
-    state = marks.catalog.value("SELECT max(noted_at) || count(*) FROM experience")
-    if state and marks.get("scorecard") != state:
-        marks.instance.report_runless_asset_event(dg.AssetMaterialization(KEY, metadata=_metadata(reader, sources)))
-        marks.set("scorecard", state)
+    state = opened.store.catalog.value("SELECT max(noted_at) || count(*) FROM experience")
+    if state and show_if_changed(instance, KEY, state):
+        metadata = _metadata(opened.reader, opened.sources)
+        instance.report_runless_asset_event(dg.AssetMaterialization(KEY, metadata=metadata))

@@ -1,4 +1,4 @@
-"""The sensors, which react to what has happened: a late source, a gap, a request, a change, an import.
+"""The sensors, which react to what has happened: a late source, a gap, a request, a change.
 
 A sensor is handed its home. As a resource, the home would open Dagster's instance on each tick, which is slow.
 """
@@ -16,12 +16,8 @@ from stock_assets.open_home import OpenHome
 from stock_assets.operations.setup.state import awaits_first_fill, saved_state
 from stock_assets.orchestrator import compat, jobs
 from stock_assets.orchestrator.impact import impact_requests, trace_impact
-from stock_assets.orchestrator.marks import Marks
-from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.run_history import FINISHED, running_jobs, unfinished_runs
-from stock_assets.orchestrator.schedules import NO_NEW_DAYS, collection_request
-from stock_assets.orchestrator.scorecard import report_scorecard
-from stock_assets.orchestrator.stale_days import days_marked_stale
+from stock_assets.orchestrator.schedules import NOT_A_PARTITION_YET, collection_request, is_partition
 from stock_assets.orchestrator.tags import CORRELATION_TAG, PRIORITY_TAG, REQUEST_TAG, RERUN_TAG, UNPUBLISHED_TAG
 from stock_assets.pipeline.data_requests import close_request, open_requests
 from stock_assets.pipeline.market_clock import MarketClock
@@ -49,7 +45,7 @@ def sensor_options(seconds: int | None = None) -> dict[str, Any]:
     }
 
 
-def _period(clock: MarketClock, length: timedelta = WAITS[0]) -> int:
+def period(clock: MarketClock, length: timedelta = WAITS[0]) -> int:
     """A run's key has this in it, so that a run which never starts is asked for again, but not on every tick."""
     return int(clock.now().timestamp() // length.total_seconds())
 
@@ -59,7 +55,7 @@ def is_writing(instance: dg.DagsterInstance) -> bool:
     return bool(recent - {jobs.report_partitions.name}) or jobs.refresh_analyses.name in running_jobs(instance)
 
 
-def retry_sensor(home: Home, daily_jobs: Mapping[str, Any]) -> dg.SensorDefinition:
+def retry_sensor(home: Home, daily_jobs: Mapping[str, Any], partitions: dg.PartitionsDefinition) -> dg.SensorDefinition:
     @dg.sensor(
         name=RETRY_SENSOR,
         jobs=list(daily_jobs.values()),
@@ -67,8 +63,6 @@ def retry_sensor(home: Home, daily_jobs: Mapping[str, Any]) -> dg.SensorDefiniti
         **sensor_options(),
     )
     def retry(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        if home.is_synthetic:
-            return dg.SkipReason(NO_NEW_DAYS)
         sources = OpenHome(home).sources
         found = {each.name: (each, what_is_due(sources.feeds(each))) for each in collected() if each.name in daily_jobs}
         waiting = [f"{name}: {why}." for name, (_, why) in found.items() if not isinstance(why, Due)]
@@ -87,6 +81,8 @@ def retry_sensor(home: Home, daily_jobs: Mapping[str, Any]) -> dg.SensorDefiniti
             # The bars' job collects the list too.
             elif job_name(dataset) in running or (dataset.is_security_list and DAILY_JOB in running):
                 waiting.append(f"{dataset.name}: its job is running.")
+            elif not is_partition(partitions, attempt):
+                waiting.append(f"{dataset.name}: {NOT_A_PARTITION_YET}.")
             elif dataset.name in overdue:
                 running.add(job_name(dataset))
                 requests.append(collection_request(dataset, attempt))
@@ -111,45 +107,17 @@ def refresh_sensor(home: Home) -> dg.SensorDefinition:
                 return dg.SkipReason("Nothing has changed.")
             if is_writing(context.instance):
                 return dg.SkipReason("A run is still writing.")
-            is_marked = days_marked_stale(Marks(context.instance, opened.store.catalog))
-            if not is_marked and not any(map(staleness.days, in_layer("analysis"))):
+            if not any(map(staleness.days, in_layer("analysis"))):
                 requests = impact_requests(opened.reader, clock, int((context.cursor or "0").partition(":")[0]))
                 context.update_cursor(state)
                 return requests or dg.SkipReason("Nothing is stale.")
             attempt = f"{state}:{clock.today}"
             if not may_attempt(opened.store.journal, "refresh", attempt, clock.now()):
                 return dg.SkipReason("The last refresh left some days stale. It is tried again later.")
-            key, tags = f"{attempt}:{_period(clock)}", {jobs.ATTEMPT_TAG: attempt}
+            key, tags = f"{attempt}:{period(clock)}", {jobs.ATTEMPT_TAG: attempt}
             return [dg.RunRequest(key, tags=tags, job_name=jobs.refresh_analyses.name)]
 
     return refresh_when_stale
-
-
-def status_sensor(home: Home) -> dg.SensorDefinition:
-    @dg.sensor(
-        job=jobs.report_partitions,
-        description="Has partition status and checks brought up to date after a command such as `import`.",
-        **sensor_options(intervals.SENSOR_SECONDS // 2),
-    )
-    def partition_status(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        with OpenHome(home) as opened:
-            reported, newest = int(context.cursor or 0), opened.store.catalog.verdict_sequence()
-            if reported == newest:
-                return dg.SkipReason("Up to date.")
-            if jobs.report_partitions.name in running_jobs(context.instance):
-                return dg.SkipReason("They are being reported.")
-            reporter = Reporter.of(context.instance, opened)
-            report_scorecard(reporter.marks, opened.reader, opened.sources)
-            reporter.show_tables_without_verdicts()
-            if not (unreported := reporter.unreported(reported)):
-                context.update_cursor(str(newest))
-                return dg.SkipReason("Up to date.")
-            if not (ready := jobs.not_being_written(context.instance, unreported)):
-                return dg.SkipReason("A run is still writing.")
-            config = {"ops": {jobs.report_step.name: {"config": {"after": reported}}}}
-            return dg.RunRequest(f"{newest}:{len(ready)}:{_period(opened.clock, WAITS[1])}", config)
-
-    return partition_status
 
 
 def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
@@ -165,15 +133,15 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         store, clock, running = opened.store, opened.clock, running_jobs(instance)
         requests = list(_for_requests(instance, store.journal))
         if jobs.housekeeping.name not in running and _needs_housekeeping(instance, store, clock):
-            requests.append(dg.RunRequest(f"housekeeping:{_period(clock)}", job_name=jobs.housekeeping.name))
+            requests.append(dg.RunRequest(f"housekeeping:{period(clock)}", job_name=jobs.housekeeping.name))
         # Looking for gaps reads every verdict, so it is not done again while nothing changes.
-        state = f"{store.catalog.verdict_sequence()}:{_period(clock, WAITS[1])}"
+        state = f"{store.catalog.verdict_sequence()}:{period(clock, WAITS[1])}"
         collecting = (jobs.first_fill.name, jobs.catch_up.name, jobs.collect_requested.name)
         if context.cursor != state and running.isdisjoint(collecting):
             if gaps := _for_gaps(opened.sources):
                 requests += gaps
             elif jobs.recheck_history.name not in running and _is_recheck_due(opened.sources):
-                requests.append(dg.RunRequest(f"recheck:{_period(clock)}", job_name=jobs.recheck_history.name))
+                requests.append(dg.RunRequest(f"recheck:{period(clock)}", job_name=jobs.recheck_history.name))
             context.update_cursor(None if gaps else state)
         return requests or dg.SkipReason("Nothing is due.")
 
@@ -215,13 +183,13 @@ def _for_gaps(sources: Sources) -> list[dg.RunRequest]:
     is_new, state = awaits_first_fill(sources), saved_state(sources.store.home)
     tried = attempts_at(sources.store.journal, "setup").get("", Attempts())
     if (is_new or (state and state.failed)) and tried.allow_another(sources.clock.now()):
-        return [dg.RunRequest(f"setup:{_period(sources.clock)}", job_name=jobs.first_fill.name)]
+        return [dg.RunRequest(f"setup:{period(sources.clock)}", job_name=jobs.first_fill.name)]
     if is_new and not tried.are_spent:
         return []
     for dataset in sorted(collected(), key=collection_order):
         if Gaps(sources.feeds(dataset)).due():
             config = {"ops": {jobs.catch_up_step.name: {"config": {"dataset": dataset.name}}}}
-            key, tags = f"{dataset.name}:{_period(sources.clock)}", {"stock_assets/dataset": dataset.name}
+            key, tags = f"{dataset.name}:{period(sources.clock)}", {"stock_assets/dataset": dataset.name}
             return [dg.RunRequest(key, config, tags, job_name=jobs.catch_up.name)]
     return []
 

@@ -190,7 +190,9 @@ class CleaningStage:
             is_small_import = (
                 day not in coverage and day in earlier and earlier[day].outweighs(tally.kept, limits.max_missing_pct)
             )
-            if state == "held" or not is_small_import:
+            # That an import has no sound row for a day does not show that the day is empty.
+            says_nothing = state == "empty" and day not in coverage and dataset.is_by_day
+            if state == "held" or not (is_small_import or says_nothing):
                 verdicts.append(Verdict(dataset.name, day, state, reason, Detail(tally, coverage.get(day))))
         return verdicts
 

@@ -14,8 +14,7 @@ from stock_assets.collector.web.reply_cache import ReplyCache
 from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.datasets.outcome import Coverage, Detail
-from stock_assets.errors import StockAssetsError
-from stock_assets.market.calendar import ONE_DAY, PROBABLY_A_HOLIDAY, describe_days
+from stock_assets.market.calendar import ONE_DAY, PROBABLY_A_HOLIDAY
 from stock_assets.pipeline.cross_check import CrossCheck
 from stock_assets.pipeline.expected_stocks import coverage_tracker
 from stock_assets.pipeline.experience import ExperienceRecorder
@@ -31,15 +30,12 @@ from stock_assets.storage.files import unique_name
 from stock_assets.storage.merge import Change
 from stock_assets.storage.raw import raw_pieces
 from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import State, Verdict
+from stock_assets.storage.records import USABLE, Verdict
 
 # Records are asked for from this long before their last collection, since vendors add some late.
 OVERLAP = timedelta(days=30)
+ONLY_THE_LATEST = "its sources keep only the latest day"
 LOST = "its sources keep only the latest day, and this one was not collected in time"
-
-
-class CollectionFailed(StockAssetsError):
-    """The sources gave nothing at all. That has been recorded against each day."""
 
 
 @dataclass(frozen=True)
@@ -51,33 +47,28 @@ class CollectionStage:
     # These are the first and the last day of the backfill that this run is a part of.
     horizon: tuple[date, date] | None = None
 
-    def collect_days(self, dataset: Dataset, days: Sequence[date], since: date | None = None) -> Batch:
-        """Collects some days. For records, `since` says how far back they are wanted."""
+    def collect_days(self, dataset: Dataset, days: list[date], since: date | None = None) -> Batch:
+        """Collects days that the sources can give. For records, `since` says how far back they are wanted."""
         self.progress.working_as("collector")
         feeds, raw, store = self.sources.feeds(dataset), dataset.raw, self.reader.store
-        refused = {day: refusal for day in days if (refusal := _refusal(feeds, day))}
-        verdicts = [Verdict(raw.name, day, *refusal) for day, refusal in refused.items()]
-        draft, days = self.writer.draft(raw), [day for day in days if day not in refused]
-        if days:
-            try:
-                verdicts += self._collect(feeds, days, since, draft)
-            except FetchError as error:
-                verdicts += [Verdict(raw.name, day, "failed", str(error)) for day in days]
-            except BaseException:
-                draft.discard()
-                raise
+        draft = self.writer.draft(raw)
+        try:
+            attempts = self._collect(feeds, days, since, draft)
+        except FetchError as error:
+            attempts = [Verdict(raw.name, day, "failed", str(error)) for day in days]
+        except BaseException:
+            draft.discard()
+            raise
         sources = {staged.layout.partition(".")[0] for staged in draft.files if staged.layout}
         label = "synthetic" if store.home.is_synthetic else ",".join(sorted(sources))
         # Rows with an unreadable date belong to no day, so each collection replaces the last one's.
         change = Change(draft, {*draft.rows_by_day, UNDATED} if draft.files else [], "replace", label)
-        missed = _missed_days(feeds, days[0]) if days else []
-        batch = Batch(raw, [change], [*_newsworthy(store.catalog, dataset, verdicts), *missed])
-        failed = [verdict for verdict in verdicts if verdict.state == "failed"]
-        if failed and len(failed) == len(days):
-            self.writer.commit(batch)
-            reason = failed[-1].reason
-            raise CollectionFailed(f"Could not collect {dataset.name} for {describe_days(days, 1)}: {reason}.")
-        return batch
+
+        # A source that no longer has a day takes nothing away from what was collected of it.
+        stored = _stored_days(store.catalog, dataset, days)
+        verdicts = [attempt for attempt in attempts if attempt.is_usable or attempt.day not in stored]
+        not_renewed = [attempt for attempt in attempts if not attempt.is_usable and attempt.day in stored]
+        return Batch(raw, [change], [*verdicts, *_missed_days(feeds, days[0])], not_renewed=not_renewed)
 
     def _collect(self, feeds: DatasetFeeds, days: list[date], since: date | None, draft: Draft) -> list[Verdict]:
         store, clock, dataset = self.reader.store, feeds.clock, feeds.dataset
@@ -138,16 +129,20 @@ def why_too_early(feeds: DatasetFeeds, day: date) -> str | None:
     return None
 
 
-def _refusal(feeds: DatasetFeeds, day: date) -> tuple[State, str] | None:
+def refusal(feeds: DatasetFeeds, day: date) -> Verdict | None:
+    """Says why no source can be asked for the day now. That is no attempt, so it is never recorded."""
+    dataset = feeds.dataset
     if why := feeds.why_not:
-        return "missing", why
-    if not feeds.dataset.is_by_day:
+        return Verdict(dataset.name, day, "missing", why)
+    if not dataset.is_by_day:
         return None
     if why := why_too_early(feeds, day):
-        return "missing", why
-    if day < feeds.oldest_day:
-        return ("lost", LOST) if feeds.dataset.history == "snapshot" else ("missing", "no source goes back so far")
-    return None
+        return Verdict(dataset.name, day, "missing", why)
+    if day >= feeds.oldest_day:
+        return None
+    if dataset.history == "snapshot":
+        return Verdict(dataset.name, day, "lost", ONLY_THE_LATEST)
+    return Verdict(dataset.name, day, "missing", "no source goes back so far")
 
 
 def _shared(
@@ -169,14 +164,24 @@ def _verdict(feeds: DatasetFeeds, tracker: CoverageTracker, day: date, rows: int
     name, detail = feeds.dataset.raw.name, Detail(coverage=coverage)
     if rows:
         return Verdict(name, day, "published", detail=detail)
+    if _had_nothing_to_report(feeds, tracker, day):
+        return Verdict(name, day, "empty", detail=detail)
     if tracker.has_failed(day):
         whom = f"nothing came for {name_some(coverage.missing)}; " if coverage.unanswered and coverage.missing else ""
         return Verdict(name, day, "failed", whom + "; ".join(tracker.causes.values()))
-    if tracker.is_settled(day) and not feeds.dataset.is_dense:
-        return Verdict(name, day, "empty", detail=detail)
     sources = " and ".join(dict.fromkeys(source_feed.source.name for source_feed in feeds.ranked))
     lacking = f"; nothing came for {name_some(coverage.missing)}" if coverage.missing else ""
     return Verdict(name, day, "missing", f"no rows for the day came from {sources}{lacking}")
+
+
+def _had_nothing_to_report(feeds: DatasetFeeds, tracker: CoverageTracker, day: date) -> bool:
+    """A day without rows is missing, unless the calendar or a source's own answer shows that it has none."""
+    dataset = feeds.dataset
+    if dataset.is_by_day and feeds.store.catalog.rows_by_day(dataset.name, day, day):
+        return False
+    if dataset.trusts_an_empty_reply:
+        return tracker.is_settled(day)
+    return dataset.is_closed_on(day)
 
 
 def _records_since(feeds: DatasetFeeds, wanted: date | None) -> date:
@@ -186,18 +191,10 @@ def _records_since(feeds: DatasetFeeds, wanted: date | None) -> date:
     return min(wanted or date.max, newest - OVERLAP if newest else feeds.settings.history_start)
 
 
-def _newsworthy(catalog: Catalog, dataset: Dataset, verdicts: list[Verdict]) -> list[Verdict]:
-    """A source that no longer has a day takes nothing away from what was collected of it."""
-    if not verdicts:
-        return []
-    span = min(verdict.day for verdict in verdicts), max(verdict.day for verdict in verdicts)
-    raw, clean = (catalog.verdicts(name, *span) for name in (dataset.raw.name, dataset.name))
-
-    def stands(verdict: Verdict) -> bool:
-        was_delivered = verdict.day in raw and raw[verdict.day].is_usable
-        return was_delivered and (verdict.state == "lost" or (verdict.day in clean and clean[verdict.day].is_usable))
-
-    return [verdict for verdict in verdicts if verdict.is_usable or not stands(verdict)]
+def _stored_days(catalog: Catalog, dataset: Dataset, days: Sequence[date]) -> set[date]:
+    raw = catalog.states(dataset.raw.name, days[0], days[-1])
+    cleaned = catalog.states(dataset.name, days[0], days[-1])
+    return {day for day in days if raw.get(day) in USABLE and cleaned.get(day) in USABLE}
 
 
 def _missed_days(feeds: DatasetFeeds, first: date) -> list[Verdict]:

@@ -5,6 +5,7 @@ from datetime import date
 from statistics import median
 
 from stock_assets.datasets.declaration import Rule
+from stock_assets.language import counted
 from stock_assets.market.calendar import describe_days
 from stock_assets.storage.records import Verdict
 
@@ -58,7 +59,7 @@ def broken_rules(name: str, rules: Iterable[Rule], warned: Mapping[date, Mapping
     for rule in rules:
         if fired := {day: rows for day, counts in warned.items() if (rows := counts.get(rule.name))}:
             notes.append(
-                f"{name} fails `{rule.name}` in {sum(fired.values()):,} rows, on {describe_days(fired, 2)}. "
+                f"{name} fails `{rule.name}` in {counted(sum(fired.values()), 'row')}, on {describe_days(fired, 2)}. "
                 f"The rule is: {rule.description}. "
                 f"To see them, run `stock-assets check {name} {rule.name} --date {max(fired)}`."
             )
@@ -70,10 +71,16 @@ def describe_unpublished(verdicts: Iterable[Verdict]) -> list[str]:
     days: dict[tuple[str, str, str], list[date]] = {}
     for verdict in verdicts:
         days.setdefault((verdict.dataset, verdict.state, verdict.reason), []).append(verdict.day)
-    lines = [f"{name} is {state} on {describe_days(own)}: {why}." for (name, state, why), own in days.items()]
+    lines = [_unpublished(name, state, describe_days(own), why) for (name, state, why), own in days.items()]
     if len(lines) > MOST_LINES:
         return [*lines[:MOST_LINES], f"The table `verdicts` has {len(lines) - MOST_LINES:,} more."]
     return lines
+
+
+def _unpublished(name: str, state: str, days: str, why: str) -> str:
+    if state == "failed":
+        return f"Could not collect {name} for {days}: {why}."
+    return f"{name} is {state} on {days}: {why}."
 
 
 def _some(texts: list[str]) -> str:

@@ -11,8 +11,7 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.clock import moment_of
 from stock_assets.pipeline.catch_up import fill
-from stock_assets.pipeline.cleaning import CleaningStage
-from stock_assets.pipeline.collection import CollectionStage
+from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.planning.due import SHORTEST_WAIT
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.sources import Sources
@@ -84,13 +83,12 @@ def close_request(journal: Journal, request: DataRequest) -> None:
     journal.write("DELETE FROM requests WHERE id = ?", [[request.id]])
 
 
-def serve_request(collection: CollectionStage, cleaning: CleaningStage, request: DataRequest) -> None:
-    bars, listing, today = primary(), security_list(), cleaning.clock.today
-    if not cleaning.reader.store.catalog.parts(listing.name):
-        collection.writer.commit(collection.collect_days(listing, [today]))
-        cleaning.writer.commit(cleaning.clean_stored(listing, [today]))
-    lacking = Gaps(collection.sources.feeds(bars)).between(request.days[0], request.days[-1])
+def serve_request(ingest: Ingest, request: DataRequest) -> None:
+    sources = ingest.collection.sources
+    if not sources.store.catalog.parts(security_list().name):
+        ingest.run(security_list(), [sources.clock.today])
+    lacking = Gaps(sources.feeds(primary())).between(request.days[0], request.days[-1])
     try:
-        fill(collection, cleaning, bars, [day for day in lacking if day in request.days])
+        fill(ingest, primary(), [day for day in lacking if day in request.days])
     except StockAssetsError as error:
-        collection.progress.say(f"The analysis goes on without them. {error}")
+        ingest.collection.progress.say(f"The analysis goes on without them. {error}")

@@ -51,7 +51,11 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOp
             buffer.add(parts)
 
         count = progress.counter("Reading files")
-        outcome = Outcome(file_report=read_paths(paths, file_formats(), given, count, keep, Path(folder)))
+        report = read_paths(paths, file_formats(), given, count, keep, Path(folder))
+        outcome = Outcome(file_report=report)
+        outcome.omissions = [f"Refused {path}: {report.refused[path]}." for path in paths if path in report.refused]
+        if not report.files_read:
+            outcome.omissions.append("Nothing was imported.")
         for dataset in in_layer("clean"):
             index_days: set[date] = set()
             for chunks in buffer.batches(dataset):
@@ -60,7 +64,7 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOp
                     index_days.update(*(benchmark_days(piece.table) for pieces in chunks for piece in pieces))
                 batch = delivered(cleaning, dataset, chunks)
                 batch.verdicts = [_with_files(verdict, files) for verdict in batch.verdicts]
-                outcome.cleaned.append(cleaning.writer.commit(batch))
+                outcome.add(cleaning.writer.commit(batch))
             clock.observe(clock.calendar.evidence(index_days))
     return outcome
 

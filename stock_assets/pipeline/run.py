@@ -1,4 +1,4 @@
-"""Collecting and cleaning many days at once, without Dagster's bookkeeping for each day."""
+"""What the command `run` collects, and what came of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,7 @@ from stock_assets.datasets import collected, dataset_named, primary
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY
-from stock_assets.pipeline.cleaning import CleaningStage
-from stock_assets.pipeline.collection import CollectionStage
+from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.recheck import recheck
@@ -30,10 +29,19 @@ class Outcome:
     # Reading stored bars again found some rewritten, and stored them as this version.
     rewritten: int | None = None
     impacts: list[SavedResult] = field(default_factory=list)
+    # These days were asked for and did not arrive, besides those that `errors` tells of.
+    unpublished: list[Verdict] = field(default_factory=list)
+    # These say what else was asked for and not done. The summary tells of them in its own words.
+    omissions: list[str] = field(default_factory=list)
 
     @property
-    def unpublished(self) -> list[Verdict]:
-        return [verdict for batch in self.cleaned for verdict in batch.verdicts if not verdict.is_usable]
+    def failures(self) -> list[str]:
+        """If there are any, or any unpublished days, the run has failed."""
+        return [*self.errors, *self.omissions]
+
+    def add(self, batch: Batch) -> None:
+        self.cleaned.append(batch)
+        self.unpublished += [verdict for verdict in batch.verdicts if not verdict.is_usable]
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Plan:
 
 
 def plan_run(sources: Sources, first: date | None, last: date | None, names: Sequence[str] = ()) -> Plan:
-    """A dataset that is named gets a verdict on every day. The others get only the days that a source can serve."""
+    """A dataset that is named is asked for on every day, and the others only on the days that a source can serve."""
     known = {dataset.name: dataset for dataset in collected()}
     if unknown := [name for name in names if name not in known]:
         raise StockAssetsError(f"{unknown[0]!r} cannot be collected. These can: {', '.join(known)}.")
@@ -103,22 +111,22 @@ def chosen_days(clock: MarketClock, first: date | None, last: date | None) -> li
     return days
 
 
-def collect_and_clean(collection: CollectionStage, cleaning: CleaningStage, plan: Plan) -> Outcome:
+def carry_out(ingest: Ingest, plan: Plan) -> Outcome:
     """One dataset's failure does not stop the others."""
-    outcome, commit = Outcome(skipped=plan.skipped), collection.writer.commit
-    for name, own_days in plan.days.items():
-        dataset = dataset_named(name)
-        collection.progress.say(f"Collecting {name}")
+    outcome = Outcome(skipped=plan.skipped)
+    bars = primary().name
+    if bars in plan.skipped and bars not in ingest.cleaning.settings.skip_datasets:
+        outcome.omissions.append(f"Left out {bars}: {plan.skipped[bars]}.")
+    failed = set()
+    for name, days in plan.days.items():
+        ingest.collection.progress.say(f"Collecting {name}")
         try:
-            commit(collection.collect_days(dataset, own_days, plan.since))
+            outcome.cleaned += ingest.run(dataset_named(name), days, plan.since).cleaned
         except StockAssetsError as error:
             outcome.errors.append(str(error))
-            continue
-        # An index's history may just have shown that one of the days was a holiday.
-        own_days = [day for day in own_days if not dataset.is_by_day or cleaning.clock.calendar.is_open(day)]
-        version = cleaning.reader.store.catalog.version()
-        for span in dataset.by_span(own_days):
-            outcome.cleaned.append(commit(cleaning.clean_stored(dataset, span, version)))
-    if plan.recheck_to and (batch := recheck(cleaning, plan.recheck_to)):
+            failed.add(name)
+    shortfalls = ingest.collection.writer.shortfalls
+    outcome.unpublished = [verdict for verdict in shortfalls if verdict.dataset not in failed]
+    if plan.recheck_to and (batch := recheck(ingest.cleaning, plan.recheck_to)):
         outcome.rewritten = batch.versions.get(batch.dataset.name)
     return outcome

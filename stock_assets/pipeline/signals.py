@@ -16,7 +16,7 @@ from stock_assets.datasets.from_extensions import signal_dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import FIRST_TRADING_DAY, describe_days
 from stock_assets.market.dates import day_in_name
-from stock_assets.pipeline.configuration import put_in_force
+from stock_assets.pipeline.extensions import put_in_force
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.signal_names import require_free
 from stock_assets.pipeline.writer import Batch, Writer

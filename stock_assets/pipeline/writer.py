@@ -1,7 +1,7 @@
 """Committing the results of steps to the store."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,6 +11,7 @@ import duckdb
 
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.workers.heartbeat import RunHeartbeat
 from stock_assets.storage.commit import commit
@@ -39,6 +40,8 @@ class Batch:
     # These are an import's raw rows and their verdicts. They are committed only if the import changes something.
     companion: tuple[Change, list[Verdict]] | None = None
     observed_days: dict[date, bool] = field(default_factory=dict)
+    # These attempts brought nothing for days that are stored. Those days keep their rows and their verdicts.
+    not_renewed: list[Verdict] = field(default_factory=list)
     # The commit fills this in.
     versions: dict[str, int] = field(default_factory=dict)
 
@@ -53,12 +56,32 @@ class Writer:
     correlation_id: str | None = None
     # These datasets were written to since the last tidying.
     touched: dict[str, Dataset] = field(default_factory=dict)
-    # These are the days that were tried and came to nothing: no source gave them, or the gate held them.
-    unpublished: dict[tuple[str, date], Verdict] = field(default_factory=dict)
+    # The run has given a verdict on these days of each dataset.
+    decided: dict[str, set[date]] = field(default_factory=dict)
+    # These days were asked for and did not arrive: no source gave them, or the gate held them.
+    _shortfalls: dict[tuple[str, date], Verdict] = field(default_factory=dict)
 
     @property
     def by(self) -> Provenance:
         return Provenance(self.clock.now(), self.run_id, self.correlation_id)
+
+    @property
+    def shortfalls(self) -> list[Verdict]:
+        """A day that has since turned out to be a holiday is not among them."""
+        return [
+            verdict
+            for verdict in self._shortfalls.values()
+            if self.clock.calendar.is_open(verdict.day) or not self.store.dataset_of(verdict.dataset).is_by_day
+        ]
+
+    def note_shortfalls(self, verdicts: Iterable[Verdict]) -> None:
+        self._shortfalls |= {(verdict.dataset, verdict.day): verdict for verdict in verdicts}
+
+    def begin_run(self, run_id: str, correlation_id: str) -> None:
+        self.run_id = run_id
+        self.correlation_id = correlation_id
+        self.decided.clear()
+        self._shortfalls.clear()
 
     def draft(self, dataset: Dataset) -> Draft:
         return Draft(dataset, self.store.staging)
@@ -89,13 +112,21 @@ class Writer:
             for change in (*batch.changes, *(batch.companion[:1] if batch.companion else ())):
                 change.draft.discard()
                 self.touched[change.draft.dataset.name] = change.draft.dataset
-        for verdict in batch.verdicts:
-            self.unpublished.pop((verdict.dataset, verdict.day), None)
-            is_cleaned = batch.dataset.layer == "clean"
-            if verdict.state == "failed" or (is_cleaned and not verdict.is_usable):
-                self.unpublished[verdict.dataset, verdict.day] = verdict
+        if batch.not_renewed:
+            self._note_not_renewed(batch.not_renewed)
+        for verdict in (*batch.verdicts, *(batch.companion[1] if batch.companion else ())):
+            self.decided.setdefault(verdict.dataset, set()).add(verdict.day)
+            self._shortfalls.pop((verdict.dataset, verdict.day), None)
+        if batch.dataset.layer == "clean":
+            self.note_shortfalls(verdict for verdict in batch.verdicts if not verdict.is_usable)
         self.clock.observe(batch.observed_days)
         return batch
+
+    def _note_not_renewed(self, attempts: list[Verdict]) -> None:
+        self.store.catalog.note_not_renewed(attempts)
+        last = attempts[-1]
+        text = f"{last.state} on {describe_days([attempt.day for attempt in attempts], 2)}: {last.reason}"
+        self.send(Message("ERROR", "collector", "orchestrator", text, last.dataset))
 
     def tidy(self) -> None:
         """Compacts what was written and publishes `stock.duckdb`. The commits stand whatever happens here."""

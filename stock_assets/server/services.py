@@ -16,8 +16,11 @@ import psutil
 from stock_assets.config.home import HOME_VARIABLE, Home
 from stock_assets.errors import StockAssetsError
 from stock_assets.research.pages import HOST
+from stock_assets.storage.files import replacing
 
 LOCATION = "stock_assets.definitions"
+# The UI has a workspace of its own, with one more location while an extension is broken.
+UI_WORKSPACE = "ui.yaml"
 # Every descendant inherits it, so it finds them even when their parents have died.
 SERVED_VARIABLE = "STOCK_ASSETS_SERVED"
 
@@ -93,17 +96,27 @@ def code_address(private: Path) -> dict[str, Any]:
     return {"host": HOST, "port": require_free(0)} if os.name == "nt" else {"socket": str(private / "code")}
 
 
+def write_workspace(path: Path, address: dict[str, Any], has_broken_extensions: bool = False) -> None:
+    locations: list[object] = [{"grpc_server": address | {"location_name": LOCATION}}]
+    if has_broken_extensions:
+        module = {"module_name": "stock_assets.server.broken_extensions", "location_name": "extensions"}
+        locations.append({"python_module": module})
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps({"load_from": locations}))
+
+
 def services_of(home: Home, instance: Path, port: int, private: Path, address: dict[str, Any]) -> list[Service]:
     """The code server comes first. The other two share it, and its workers outlive all three."""
     workspace = private / "workspace.yaml"
-    workspace.write_text(json.dumps({"load_from": [{"grpc_server": address | {"location_name": LOCATION}}]}))
+    for path in (workspace, private / UI_WORKSPACE):
+        write_workspace(path, address)
     flags = [each for name, value in address.items() for each in (f"--{name}", str(value))]
     # After half a minute's sleep, its child would take the silence for the end and shut down.
     flags += ["--heartbeat-ttl", str(int(min(10**9, threading.TIMEOUT_MAX))), "--use-python-environment-entry-point"]
     commands = {
         "code server": ["dagster", "code-server", "start", "-m", LOCATION, *flags],
         "daemon": ["stock_assets.server.daemon", "run", "-w", str(workspace)],
-        "webserver": ["dagster_webserver", "-w", str(workspace), "-h", HOST, "-p", str(port)],
+        "webserver": ["dagster_webserver", "-w", str(private / UI_WORKSPACE), "-h", HOST, "-p", str(port)],
     }
     # Otherwise its first requests after a restart of PostgreSQL fail.
     commands["webserver"] += ["--db-pool-recycle", "5"]

@@ -14,12 +14,14 @@ import dagster as dg
 import httpx
 
 from stock_assets.config import intervals
+from stock_assets.extensions.registry import active_extensions
 from stock_assets.open_home import OpenHome
 from stock_assets.operations.alerts import announce
 from stock_assets.operations.notifications import channels, send
 from stock_assets.orchestrator import compat
-from stock_assets.orchestrator.build import definitions_state
+from stock_assets.orchestrator.build import definitions_state, extension_faults
 from stock_assets.orchestrator.instance import instance_folder, open_instance
+from stock_assets.orchestrator.lineage import asset_datasets
 from stock_assets.orchestrator.live_quotes import report_live_quotes
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.pipeline.live_quotes import PollerThread
@@ -27,7 +29,15 @@ from stock_assets.pipeline.planning.timetable import note_turned_off
 from stock_assets.pipeline.workers.heartbeat import beat
 from stock_assets.pipeline.workers.processes import process_mark
 from stock_assets.server.recovery import SilenceTimer, fail_abandoned_runs, final_failures, prompt_missed_retries, reap
-from stock_assets.server.services import HOST, Service, code_address, end_processes, services_of
+from stock_assets.server.services import (
+    HOST,
+    UI_WORKSPACE,
+    Service,
+    code_address,
+    end_processes,
+    services_of,
+    write_workspace,
+)
 from stock_assets.storage.views import publish_views
 
 # A service that runs and shows no sign of life for so long is started again.
@@ -46,15 +56,19 @@ class Supervisor:
         self._code = code_address(private)
         self.services = services_of(opened.home, instance_folder(opened.store), port, private, self._code)
         self.poller = PollerThread(say)
-        self._definitions = definitions_state(opened.store, opened.settings, opened.clock.calendar)
+        self._definitions = definitions_state(opened.store, opened.settings, opened.clock)
         self._client = httpx.Client(timeout=5, trust_env=False)
         self._silences, self._troubles = SilenceTimer(), dict[str, str]()
         self._has_told_of_disk = False
+        self._ui_workspace = private / UI_WORKSPACE
+        self._extensions: list[str] | None = None
+        self._had_faults = False
         # These count the seconds for which the machine was awake.
         self._awake = self._woke_at = self._watched_at = self._alerted_at = 0.0
 
     def run(self) -> None:
-        self._guarded(self._start_what_is_down, self._show_stored_days)
+        self._guarded(self._start_what_is_down, self._supply_the_demo)
+        self._guarded(self._show_broken_extensions, self._show_stored_days)
         is_ready, before = False, time.time()
         while True:
             time.sleep(2 if is_ready else 0.5)
@@ -68,7 +82,8 @@ class Supervisor:
             if self._awake - self._watched_at >= intervals.WATCH_SECONDS:
                 self._watched_at = self._awake
                 self._guarded(self._start_what_is_down, self._read_config, self._listen, self._reap, self._cut_log)
-                self._guarded(self._reload_definitions, self._exchange_notes)
+                self._guarded(self._reload_definitions, self._show_broken_extensions)
+                self._guarded(self._exchange_notes, self._supply_the_demo)
             if self._awake - self._alerted_at >= intervals.ALERT_SECONDS:
                 self._alerted_at = self._awake
                 self._guarded(self._watch_disk, self._prompt_retries, self._alert)
@@ -87,8 +102,20 @@ class Supervisor:
     def _show_stored_days(self) -> None:
         """Does it while the definitions load, so that the UI opens with the stored days green. A run adds the rest."""
         reporter = Reporter.of(self.instance, self.opened)
-        reporter.show_stored(reporter.unreported())
-        reporter.show_tables_without_verdicts()
+        for dataset in asset_datasets().values():
+            reporter.asset(dataset).show_colours(with_previews=False)
+
+    def _supply_the_demo(self) -> None:
+        if not self.opened.home.is_synthetic:
+            return
+        from stock_assets.demo.vendor import Vendor
+        from stock_assets.operations.demo import store_tables_without_files
+
+        vendor = Vendor(self.opened.home)
+        if vendor.has_started:
+            vendor.deliver(self.opened.clock.now())
+            store_tables_without_files(self.opened.cleaning, vendor)
+            self.opened.writer.tidy()
 
     def _read_config(self) -> None:
         self.opened = OpenHome(self.opened.home)
@@ -96,11 +123,26 @@ class Supervisor:
     def _reload_definitions(self) -> None:
         """The UI then shows a new screen, extension or imported table, and the schedules keep any new times."""
         opened = self.opened
-        state = definitions_state(opened.store, opened.settings, opened.clock.calendar)
+        state = definitions_state(opened.store, opened.settings, opened.clock)
         if state != self._definitions and self._last_sign(self.services[0]):
             opened.check_config()
             compat.code_server(self._code).reload_code(RELOADING_SECONDS)
             self._definitions = state
+
+    def _show_broken_extensions(self) -> None:
+        state = [extension.digest for extension in active_extensions()]
+        if state == self._extensions:
+            return
+        faults = extension_faults(self.opened)
+        if faults or self._had_faults:
+            write_workspace(self._ui_workspace, self._code, bool(faults))
+            if self.services[2].is_running:
+                reload = {"query": "mutation { reloadWorkspace { __typename } }"}
+                self._client.post(f"{self.url}/graphql", json=reload, timeout=RELOADING_SECONDS).raise_for_status()
+        for fault in faults if self._extensions is not None else ():
+            self.say(f"Warning: {fault}")
+        self._extensions = state
+        self._had_faults = bool(faults)
 
     def _exchange_notes(self) -> None:
         """Tells `status` what is turned off in the UI, and the UI that live quotes are coming in."""

@@ -1,7 +1,7 @@
 """The catalog: which segments make up each dataset at each version, and each day's verdict."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from hashlib import sha256
 from numbers import Integral
@@ -182,8 +182,17 @@ class Catalog:
         found = self._verdicts("dataset = ? AND state = coalesce(?, state) ORDER BY day DESC LIMIT 1", dataset, state)
         return found[0] if found else None
 
-    def verdicts_after(self, sequence: int) -> list[Verdict]:
-        return self._verdicts("sequence > ? ORDER BY sequence", sequence)
+    def verdict_counts(self) -> dict[str, tuple[int, ...]]:
+        """Returns, for each dataset, numbers that change whenever one of its verdicts does."""
+        query = "SELECT dataset, count(*), max(sequence), coalesce(sum(read_version), 0) FROM verdicts GROUP BY dataset"
+        with self.reading() as connection:
+            return {name: tuple(map(int, numbers)) for name, *numbers in connection.execute(query)}
+
+    def datasets_decided_by(self, correlation_ids: Collection[str]) -> set[str]:
+        among = ", ".join("?" * len(correlation_ids)) or "NULL"
+        query = f"SELECT DISTINCT dataset FROM verdicts WHERE correlation_id IN ({among})"
+        with self.reading() as connection:
+            return {name for (name,) in connection.execute(query, list(correlation_ids))}
 
     def verdict_sequence(self) -> int:
         with self.reading() as connection:
@@ -205,6 +214,18 @@ class Catalog:
             connection.executemany(
                 query, [(version, v.dataset, str(v.day), v.sequence, v.read_version) for v in verdicts]
             )
+
+    def note_not_renewed(self, attempts: Iterable[Verdict]) -> None:
+        """Notes why days that stay stored could not be collected again. The rest of their verdicts stands."""
+        with self.writing() as connection:
+            for attempt in attempts:
+                values = [attempt.reason, attempt.dataset, str(attempt.day)]
+                connection.execute("UPDATE verdicts SET reason = ? WHERE dataset = ? AND day = ?", values)
+
+    def forget_verdicts(self, verdicts: Iterable[Verdict]) -> None:
+        with self.writing() as connection:
+            keys = [(verdict.dataset, str(verdict.day)) for verdict in verdicts]
+            connection.executemany("DELETE FROM verdicts WHERE dataset = ? AND day = ?", keys)
 
     def observed_days(self) -> dict[date, bool]:
         with self.reading() as connection:

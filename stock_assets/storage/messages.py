@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.language import counted
 from stock_assets.market.calendar import describe_days
 from stock_assets.storage.database import Connection, append
 from stock_assets.storage.records import Provenance, Verdict
@@ -41,7 +42,8 @@ def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[s
         if dataset.layer == "clean":
             tallies = [verdict.detail.tally for verdict in usable if verdict.detail.tally]
             kept, rejected = sum(tally.kept for tally in tallies), sum(tally.rejected for tally in tallies)
-            yield Message("DATA_READY", agent, "storage", f"{days}: {kept:,} rows kept, {rejected:,} rejected", name)
+            counts = f"{days}: {counted(kept, 'row')} kept, {rejected:,} rejected"
+            yield Message("DATA_READY", agent, "storage", counts, name)
             yield Message("DATA_READY", "storage", "analyzer", stored, name, version)
         elif dataset.layer == "raw":
             yield Message("DATA_READY", agent, "cleaner", stored, name, version)

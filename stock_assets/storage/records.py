@@ -58,6 +58,11 @@ class Verdict:
         return self.state in USABLE
 
     @property
+    def is_not_renewed(self) -> bool:
+        """Tells whether a raw day's rows stand only because the newest attempt brought none. `reason` says why."""
+        return self.is_usable and bool(self.reason)
+
+    @property
     def is_collected(self) -> bool:
         """Tells whether the day was published by a collection rather than by an import."""
         return self.is_usable and self.detail.coverage is not None

@@ -43,7 +43,7 @@ class Clock:
 def collect(bench, name, day):
     with bench.writing() as opened:
         try:
-            fill(opened.collection, opened.cleaning, dataset_named(name), [day])
+            fill(opened.ingest, dataset_named(name), [day])
         except StockAssetsError:
             return False
     return bench.verdict(day, name).is_usable

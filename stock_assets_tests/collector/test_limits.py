@@ -32,7 +32,7 @@ from stock_assets_tests.support.vendors import QUICK, with_reports
 def catch_up_on(bench):
     with time_machine.travel(bench.now), bench.writing() as opened:
         days = Gaps(opened.sources.feeds(primary())).due()
-        catch_up.fill(opened.collection, opened.cleaning, primary(), days)
+        catch_up.fill(opened.ingest, primary(), days)
         return days, " ".join(status_of(opened.sources).notes)
 
 

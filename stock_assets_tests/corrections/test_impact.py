@@ -1,6 +1,5 @@
 import json
 
-import dagster as dg
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +7,6 @@ import pytest
 from stock_assets.corrections.revisions import revisions_after
 from stock_assets.datasets import in_layer
 from stock_assets.operations.alerts import announce
-from stock_assets.orchestrator.build import build_definitions
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -133,28 +131,17 @@ def test_it_comes_as_a_table_json_a_page_and_an_alert(bench, corrected, webhook)
 
 
 @pytest.mark.slow
-def test_the_ui_shows_the_days_stale_then_fresh_and_then_the_impact(bench, corrected, time_machine):
+def test_the_ui_shows_the_days_stale_then_fresh_and_then_the_impact(bench, corrected, dagster, time_machine):
     time_machine.move_to(bench.now)
-    definitions = build_definitions(bench.home)
-    sensor, check = (
-        definitions.resolve_sensor_def("refresh_when_stale"),
-        dg.AssetCheckKey(dg.AssetKey(["analysis", "technical"]), "up_to_date"),
+    dagster.report()
+    assert not dagster.checks("up_to_date", "analysis/technical")[str(WEEK[4])].passed
+    (refresh,) = dagster.tick("refresh_when_stale")
+    assert refresh.job_name == "refresh_analyses"
+    assert dagster.launch(refresh).success
+    assert dagster.checks("up_to_date", "analysis/technical")[str(WEEK[4])].passed
+    (trace,) = dagster.tick("refresh_when_stale")
+    assert trace.job_name == "trace_impact"
+    (metadata,) = (
+        event.metadata for event in dagster.launch(trace).asset_materializations_for_node("analysis__impact")
     )
-    with bench.open_instance() as instance:
-
-        def tick():
-            context = dg.build_sensor_context(instance, repository_def=definitions.get_repository_def())
-            (request,) = sensor.evaluate_tick(context).run_requests
-            return request
-
-        assert tick().job_name == "refresh_analyses"
-        run = definitions.resolve_job_def("refresh_analyses").execute_in_process(instance=instance)
-        events = instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
-        evaluations = [event.dagster_event.event_specific_data for event in events]
-        shown = [(each.partition, each.passed) for each in evaluations if each.asset_check_key == check]
-        assert shown[:2] == [(str(WEEK[4]), False), (str(WEEK[4]), True)], "It is marked stale until it is computed."
-        request = tick()
-        assert request.job_name == "trace_impact"
-        run = definitions.resolve_job_def("trace_impact").execute_in_process(request.run_config, instance)
-    (metadata,) = (event.metadata for event in run.asset_materializations_for_node("analysis__impact"))
     assert metadata["screens_changed"].value == 1 and STOCKS[0] in metadata["screens"].value

@@ -10,7 +10,7 @@ from stock_assets.collector.sources.baostock import BaoStock
 from stock_assets.datasets import collected
 from stock_assets.market.clock import at
 from stock_assets.operations.setup.state import saved_state
-from stock_assets.pipeline.run import collect_and_clean, plan_run
+from stock_assets.pipeline.run import carry_out, plan_run
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.bulk_vendors import BOT_CHECK, FreeSources, Tushare, gbbq
 from stock_assets_tests.support.market import synthetic_market
@@ -191,9 +191,7 @@ def test_a_normal_day_costs_under_40_requests_to_east_moneys_quote_hosts(bench, 
         for moment, wanted in ((time(9, 10), ["stock_list"]), (time(16, 30), names)):
             bench.now = at(WEEK[-1], moment)
             with bench.writing() as opened:
-                outcome = collect_and_clean(
-                    opened.collection, opened.cleaning, plan_run(opened.sources, None, None, wanted)
-                )
+                outcome = carry_out(opened.ingest, plan_run(opened.sources, None, None, wanted))
             assert not outcome.errors and not outcome.unpublished
     assert bench.sql("SELECT count(*), count(list_date) FROM stock_list WHERE is_listed") == [(len(market.listed),) * 2]
     assert 2 * len(market.listed) / 400 < len(servers["eastmoney"].asked("/api/qt/")) < 40

@@ -108,7 +108,12 @@ def test_the_daily_job_opens_the_store_once_and_publishes_it_once(bench, dagster
 def test_a_held_day_fails_its_blocking_check_which_leads_to_the_rows(bench, dagster):
     bench.write_market(bar=lambda symbol, day: ig50_bar(day, v=1000))
     result = dagster.run("daily", WEEK[4])
-    assert "blocking asset check failed" in failure(result) and "day_published" in failure(result)
+    assert (
+        failure(result)
+        == f"kline is held on {WEEK[4]}: 20 of 20 rows were rejected, over the limit of 5% (units: 20).\n"
+    )
+    (gate,) = [each for each in result.get_asset_check_evaluations() if each.blocking and not each.passed]
+    assert (gate.asset_key, gate.check_name, gate.severity.name) == (KLINE, "day_published", "ERROR")
     assert not [event for event in result.all_events if event.is_step_start and "analysis" in event.step_key]
     assert dagster.colours()[4] == "red" and not bench.sql("FROM kline")
     assert [run.job_name for run in dagster.instance.get_runs()] == ["daily"], "No run is made up."
@@ -196,7 +201,7 @@ def test_a_table_that_is_only_consulted_does_not_stop_the_analysis_that_consults
     bench.write("ig50/time/f10/share/600000", "{")
     assets = [*BARS, "raw/corporate_actions", "clean/corporate_actions", "analysis/reference_prices"]
     result = dagster.materialize(assets, WEEK[4])
-    assert not result.success and "corporate_actions is " in failure(result)
+    assert not result.success and "Could not collect corporate_actions" in failure(result)
     assert dagster.colours("analysis/reference_prices")[4] == "green"
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 import time_machine
 
+from stock_assets.datasets import dataset_named
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets_tests.support.bench import HEADER, STOCKS, WEEK, csv_bar
 from stock_assets_tests.support.orchestration import failure, key
@@ -35,7 +36,7 @@ def test_a_first_start_shows_the_stored_days_without_a_run(bench, dagster):
     bench.import_bars(*week_with_a_bad_tuesday())
     reporter = Reporter.of(dagster.instance, bench.opened)
     for _ in range(2):
-        reporter.show_stored(reporter.unreported())
+        reporter.asset(dataset_named("kline")).show_colours(with_previews=False)
     assert dagster.colours() == ["green", None, "green", None, None] and not dagster.instance.get_runs()
     records = dagster.instance.fetch_materializations(key("clean/kline"), limit=10).records
     assert [record.partition_key for record in records] == [str(WEEK[2]), str(WEEK[0])]

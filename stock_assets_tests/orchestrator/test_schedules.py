@@ -119,4 +119,4 @@ def test_the_sensor_launches_each_datasets_job_and_they_all_publish(bench, dagst
         assert not due(dagster)
     assert launched[0] == "daily" and len(launched) == len(set(launched)) == len(bench.sources.with_jobs()) - 1
     assert bench.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
-    assert dagster.checks("sources_agree")[str(WEEK[4])].description.endswith("10 stocks agree")
+    assert dagster.checks("sources_agree")[str(WEEK[4])].description.endswith("agree on 10 stocks")

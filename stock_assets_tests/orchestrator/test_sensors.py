@@ -35,7 +35,7 @@ def due(bench):
 
 def catch_up(bench):
     with bench.writing() as opened:
-        fill(opened.collection, opened.cleaning, KLINE, due(bench))
+        fill(opened.ingest, KLINE, due(bench))
 
 
 def test_gaps_are_the_calendar_less_what_covers_the_market(friday):

@@ -97,9 +97,9 @@ def test_heavy_feeds_keep_to_the_watchlist_unless_told(bench, market):
 
 
 def test_code_9201_is_an_empty_day_only_once_a_later_day_has_finished(bench, market):
-    market.reports["RPT_DAILYBILLBOARD_DETAILSNEW"] = []
-    bench.collect(WEEK[3:], ["longhubang"])
-    assert [bench.verdict(day, "longhubang").state for day in WEEK[3:]] == ["empty", "missing"]
+    market.reports["RPT_CUSTOM_SUSPEND_DATA_INTERFACE"] = []
+    bench.collect(WEEK[3:], ["suspensions"])
+    assert [bench.verdict(day, "suspensions").state for day in WEEK[3:]] == ["empty", "missing"]
 
 
 @pytest.mark.slow

@@ -7,16 +7,16 @@ import sys
 import tarfile
 import tempfile
 import warnings
-from datetime import date, time
+from datetime import date, time, timedelta
 from hashlib import sha256
 from pathlib import Path
 from unittest.mock import patch
 
 from stock_assets.datasets import all_datasets
 from stock_assets.demo.details import FUND, INDEX
-from stock_assets.demo.home import demo_home, prepare
+from stock_assets.demo.home import days_to_collect, demo_home, prepare
 from stock_assets.demo.market import synthetic_market
-from stock_assets.demo.tables import BOND, further_tables
+from stock_assets.demo.tables import BOND, daily_tables, reference_tables
 from stock_assets.market.clock import at
 from stock_assets.pipeline.run import Plan
 from stock_assets.pipeline.synthetic_tables import store_synthetic
@@ -37,7 +37,7 @@ def digest(bench, table, columns, version):
 
 def _demo_of_a_few_stocks(folder):
     home = demo_home(str(folder / "home"))
-    days = prepare(home, at(LAST, time(23)))
+    days = days_to_collect(prepare(home, at(LAST + timedelta(days=3), time(23))).first_year)
     config, root = json.loads(home.config.read_bytes()), home.path / "ig50"
     listed = [each for each in json.loads((root / "base/gplist").read_bytes()) if each["dm"] in CODES]
     (root / "base/gplist").write_text(json.dumps(listed))
@@ -54,7 +54,8 @@ def make(folder):
     """It has every collected table, a held day, a pin, a correction that masks a stock, and a saved result."""
     bench, days = _demo_of_a_few_stocks(folder)
     with bench.writing() as opened:
-        frames = further_tables(synthetic_market(days["kline"]))
+        market = synthetic_market(days["kline"])
+        frames = reference_tables(market) | daily_tables(market, len(market.days))
         few = {
             name: rows[rows.symbol.str[:6].isin(CODES)] if "symbol" in rows else rows for name, rows in frames.items()
         }

@@ -134,7 +134,7 @@ class Bench:
         """Does what `run` does, without the analyses, which take most of its time."""
         with self.writing() as opened:
             plan = run.plan_run(opened.sources, days[0], days[-1], datasets)
-            return run.collect_and_clean(opened.collection, opened.cleaning, plan)
+            return run.carry_out(opened.ingest, plan)
 
     def refresh(self, *only):
         """Computes all the analyses, or only those named, in that order."""

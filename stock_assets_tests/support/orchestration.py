@@ -5,7 +5,6 @@ from functools import cached_property
 import dagster as dg
 
 from stock_assets.orchestrator.build import build_definitions
-from stock_assets.orchestrator.partitions import trading_days
 from stock_assets_tests.support.bench import WEEK
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -71,7 +70,7 @@ class Dagster:
 
     @property
     def partitions(self):
-        return trading_days(self.bench.opened.settings.history_start, self.bench.calendar)
+        return self.definitions.resolve_asset_graph().get(key("clean/kline")).partitions_def
 
     def colours(self, asset="clean/kline", days=WEEK):
         found = self.instance.get_status_by_partition(key(asset), list(map(str, days)), self.partitions)

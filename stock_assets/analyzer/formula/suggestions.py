@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from stock_assets.extensions.declarations import OWN_PREFIXES
+from stock_assets.extensions.registry import broken_extensions
+
 # Papers and other tools use these names for what this language writes otherwise.
 _WRITTEN_AS = {"SHIFT": "REF", "LAG": "REF", "PE": "1 / ep", "PS": "1 / sp"}
 # These TDX names are one letter away from one of ours, and mean something else.
@@ -14,6 +17,8 @@ _WITH_LENGTH = re.compile(r"(E?MA)(\d+)")
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Returns a sentence to add to the error, or nothing."""
+    if name.lower().startswith(OWN_PREFIXES) and broken_extensions():
+        return f". It may belong to the extension {broken_extensions()[0].name}, which is broken"
     if name in _WRITTEN_AS:
         return f". Write {_WRITTEN_AS[name]}"
     if average := _WITH_LENGTH.fullmatch(name):

@@ -13,7 +13,7 @@ from stock_assets.datasets.batches import Layout, LayoutFor
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.declarations import OWN_PREFIXES
-from stock_assets.extensions.registry import active_extensions
+from stock_assets.extensions.registry import active_extensions, unknown_among
 
 # The rows of this layout are made up, and have the table's own columns.
 SYNTHETIC_LAYOUT = "synthetic.table"
@@ -37,9 +37,9 @@ def configured_sources(entries: dict[str, dict[str, Any]] | None, hosts: Path) -
     classes = source_classes()
     if entries is None:
         return [source({}, hosts) for source in classes.values() if source.works_without_setup()]
-    if unknown := set(entries) - set(classes):
+    if unknown := unknown_among(entries, classes):
         raise StockAssetsError(f"config.json names the source {min(unknown)!r}. The sources are: {', '.join(classes)}.")
-    return [classes[name](entry, hosts) for name, entry in entries.items()]
+    return [classes[name](entry, hosts) for name, entry in entries.items() if name in classes]
 
 
 def layout_named(dataset: Dataset, name: str) -> Layout | LayoutFor:

@@ -20,9 +20,12 @@ from stock_assets.operations.setup.discovery import tdx_files
 from stock_assets.operations.setup.state import SetupState
 from stock_assets.pipeline.catch_up import DAYS_BY_DAY, fill
 from stock_assets.pipeline.cleaning import CleaningStage
-from stock_assets.pipeline.collection import CollectionStage
+from stock_assets.pipeline.coverage_notes import describe_unpublished
 from stock_assets.pipeline.imports import import_options, import_paths
+from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.planning.gaps import Gaps
+from stock_assets.pipeline.run import Outcome
+from stock_assets.pipeline.sources import Sources
 
 RECENT_DAYS = 5
 # The plan's times assume these: a download's speed, and the seconds that a source takes over a day of the market.
@@ -68,14 +71,21 @@ class Step:
 
 @dataclass
 class Setup:
-    collection: CollectionStage
-    cleaning: CleaningStage
+    ingest: Ingest
     refresh: Callable[[], object]
     state: SetupState
 
+    @property
+    def sources(self) -> Sources:
+        return self.ingest.collection.sources
+
+    @property
+    def cleaning(self) -> CleaningStage:
+        return self.ingest.cleaning
+
     @cached_property
     def days(self) -> list[date]:
-        clock = self.cleaning.clock
+        clock = self.sources.clock
         return clock.calendar.days(min(self.state.start, clock.last_finished_day), clock.last_finished_day)
 
     def plan(self) -> list[Step]:
@@ -113,9 +123,9 @@ class Setup:
         ]
         return [step for step in steps if step.sources and step.name not in self.state.done]
 
-    def run(self) -> None:
+    def run(self) -> Outcome:
         """Carries out the plan. A step that fails is noted, and does not stop the others."""
-        home, say = self.cleaning.reader.store.home, self.cleaning.progress.say
+        home, say = self.sources.store.home, self.cleaning.progress.say
         try:
             lock = FileLock(home.path / "setup.lock").acquire(blocking=False)
         except Timeout:
@@ -123,7 +133,7 @@ class Setup:
         with lock:
             self.state.failed, self.state.has_ended = {}, False
             self.state.save(home)
-            for source in self.collection.sources.configured:
+            for source in self.sources.configured:
                 with suppress(FetchError):
                     source.find_out(self.days[0])
             for number, step in enumerate(steps := self.plan(), 1):
@@ -137,13 +147,14 @@ class Setup:
                 self.state.save(home)
             self.state.has_ended = True
             self.state.save(home)
+        return Outcome(errors=[f"{what} failed: {why}." for what, why in self.state.failed.items()])
 
     @cached_property
     def _tdx(self) -> Tdx | None:
-        return next((source for source in self.collection.sources.configured if isinstance(source, Tdx)), None)
+        return next((source for source in self.sources.configured if isinstance(source, Tdx)), None)
 
     def _feeds(self, name: str) -> list[SourceFeed]:
-        feeds = self.collection.sources.feeds(dataset_named(name))
+        feeds = self.sources.feeds(dataset_named(name))
         return [] if feeds.why_not else feeds.ranked
 
     def _sources(self, name: str) -> list[str]:
@@ -164,14 +175,12 @@ class Setup:
 
     def _records(self, name: str, first: str | None) -> None:
         """Collects the records of the whole span: from the source `first`, or else from all in their usual order."""
-        dataset, today, commit = dataset_named(name), [self.cleaning.clock.today], self.collection.writer.commit
 
         def collect(is_wanted: Callable[[SourceFeed], bool]) -> None:
-            with self.collection.sources.only(is_wanted):
-                commit(self.collection.collect_days(dataset, today, self.days[0]))
-            for verdict in commit(self.cleaning.clean_stored(dataset, today)).verdicts:
-                if not verdict.is_usable:
-                    raise StockAssetsError(f"{name} is {verdict.state}: {verdict.reason}.")
+            with self.sources.only(is_wanted):
+                ingested = self.ingest.run(dataset_named(name), [self.sources.clock.today], self.days[0])
+            if ingested.shortfalls:
+                raise StockAssetsError(describe_unpublished(ingested.shortfalls)[0])
 
         try:
             collect(lambda each: first in (None, each.source.name))
@@ -184,19 +193,19 @@ class Setup:
     def _recent(self) -> None:
         """Without a source of whole days, only the last is collected here, from the batch quotes."""
         bars = primary()
-        with self.collection.sources.only(lambda each: each.feed.is_bulk or not each.source.is_remote):
-            days = Gaps(self.collection.sources.feeds(bars)).between(self.days[-RECENT_DAYS:][0], self.days[-1])
-            fill(self.collection, self.cleaning, bars, days)
+        with self.sources.only(lambda each: each.feed.is_bulk or not each.source.is_remote):
+            days = Gaps(self.sources.feeds(bars)).between(self.days[-RECENT_DAYS:][0], self.days[-1])
+            fill(self.ingest, bars, days)
         self.refresh()
 
     def _lacking(self, name: str) -> None:
         dataset = dataset_named(name)
-        days = Gaps(self.collection.sources.feeds(dataset)).between(self.days[0], self.days[-1])
-        fill(self.collection, self.cleaning, dataset, days)
+        days = Gaps(self.sources.feeds(dataset)).between(self.days[0], self.days[-1])
+        fill(self.ingest, dataset, days)
 
     def _import(self, paths: Sequence[Path]) -> None:
         report = import_paths(
-            self.cleaning, paths, replace(import_options(self.cleaning.clock), since=self.days[0])
+            self.cleaning, paths, replace(import_options(self.sources.clock), since=self.days[0])
         ).file_report
         assert report
         refused = [f"{path} is refused: {reason}" for path, reason in report.refused.items()]
@@ -211,7 +220,7 @@ class Setup:
 
     def _all_bars(self) -> None:
         assert self._tdx
-        lacking = Gaps(self.collection.sources.feeds(primary())).between(self.days[0], self.days[-1])
+        lacking = Gaps(self.sources.feeds(primary())).between(self.days[0], self.days[-1])
         if "tdx_install" in self.state.done and len(lacking) <= RECENT_DAYS:
             return
         try:
@@ -224,7 +233,7 @@ class Setup:
     def _by_day_sources(self, name: str) -> list[SourceFeed]:
         feeds = [each for each in self._feeds(name) if each.feed.is_by_day]
         # One of BaoStock's replies has the bars, the ST flags and the ratios. It has no share counts, though.
-        has_counts = bool(self.cleaning.reader.store.catalog.parts("share_changes"))
+        has_counts = bool(self.sources.store.catalog.parts("share_changes"))
         if name == primary().name or (has_counts and all(each.source.name != "tushare" for each in feeds)):
             feeds.sort(key=lambda each: each.source.name != "baostock")
         return feeds
@@ -271,10 +280,10 @@ class Setup:
         errors = []
         for source_feed in self._feeds_of_beijing():
             found = self.cleaning.reader.over(self.days[0])(_WITHOUT_BEIJING, {})["trade_date"].to_pylist()
-            last = self.collection.sources.feeds(primary()).span_of(source_feed)[1]
+            last = self.sources.feeds(primary()).span_of(source_feed)[1]
             try:
-                with self.collection.sources.only(source_feed.__eq__):
-                    return fill(self.collection, self.cleaning, primary(), [day for day in found if day <= last])
+                with self.sources.only(source_feed.__eq__):
+                    return fill(self.ingest, primary(), [day for day in found if day <= last])
             except StockAssetsError as error:
                 errors.append(error)
         raise errors[0]
@@ -285,13 +294,13 @@ class Setup:
         Imported bars are collected again only from a feed that adds the reference price.
         """
         name = source_feed.feed.dataset
-        first, last = self.collection.sources.feeds(dataset_named(name)).span_of(source_feed)
-        verdicts = self.cleaning.reader.store.catalog.verdicts(name, days[0], days[-1])
+        first, last = self.sources.feeds(dataset_named(name)).span_of(source_feed)
+        verdicts = self.sources.store.catalog.verdicts(name, days[0], days[-1])
         is_richer = "pre_close" in source_feed.feed.layout
         done = {day for day, each in verdicts.items() if each.is_usable and (each.is_collected or not is_richer)}
         return [day for day in days if first <= day <= last and day not in done]
 
     def _from_one_feed(self, source_feed: SourceFeed, block: list[date]) -> None:
         days = self._wanted(source_feed, block)
-        with self.collection.sources.only(source_feed.__eq__):
-            fill(self.collection, self.cleaning, dataset_named(source_feed.feed.dataset), days)
+        with self.sources.only(source_feed.__eq__):
+            fill(self.ingest, dataset_named(source_feed.feed.dataset), days)

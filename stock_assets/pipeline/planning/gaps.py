@@ -27,7 +27,7 @@ class Gaps:
     def between(self, first: date, last: date) -> list[date]:
         """Returns the lacking days that a source may still have."""
         feeds = self.feeds
-        if feeds.why_not or not feeds.dataset.is_by_day or feeds.store.home.is_synthetic:
+        if feeds.why_not or not feeds.dataset.is_by_day:
             return []
         try:
             feeds.require_one_kind_of_data()
@@ -49,7 +49,14 @@ class Gaps:
 
         oldest = feeds.newest_ready_day() if feeds.dataset.history == "snapshot" else feeds.oldest_day
         days = feeds.clock.calendar.days(max(first, oldest), min(last, feeds.newest_ready_day()))
-        return list(filter(is_lacking, days))
+        lacking = list(filter(is_lacking, days))
+        return self._of_the_demo(lacking) if feeds.store.home.is_synthetic else lacking
+
+    def _of_the_demo(self, lacking: list[date]) -> list[date]:
+        """Its vendor has most tables only for recent days, and its held day is there for the user to mend."""
+        first_stored = min((day for day, verdict in self.verdicts.items() if verdict.is_usable), default=date.max)
+        held = {day for day, verdict in self.verdicts.items() if verdict.state == "held"}
+        return [day for day in lacking if day > first_stored and day not in held]
 
     @cached_property
     def days(self) -> list[date]:

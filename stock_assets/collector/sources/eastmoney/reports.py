@@ -6,7 +6,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.collector.records import field, filed, labelled, stacked
+from stock_assets.collector.records import days_in_both_channels, field, filed, labelled, stacked
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest
 from stock_assets.collector.sources.eastmoney.data_centre import of_stocks, report
 from stock_assets.collector.web.client import WebSource
@@ -14,7 +14,6 @@ from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, symbols_of
 from stock_assets.market.disclosure import periods_reported
 
-SHENZHEN_CONNECT_OPENED = date(2016, 12, 5)
 # These reports have a statement's lines as last restated, and date them by their latest reprint. So only the lines are
 # taken from them, and the date from the report of results.
 _STATEMENTS = {
@@ -143,13 +142,7 @@ def _dragon_tiger(source: WebSource, request: FetchRequest) -> pa.Table:
 def _northbound(source: WebSource, request: FetchRequest) -> pa.Table:
     conditions = (f'(MUTUAL_TYPE="{channel}"){_between(request)}' for channel in ("001", "003"))
     channels = [report(source, request, "RPT_MUTUAL_DEAL_HISTORY", each, "TRADE_DATE") for each in conditions]
-    table = stacked(channels)
-    table = filed(table, "", days_of(field(table, "TRADE_DATE")))
-    # One channel may be published before the other.
-    newest = {pc.max(days_of(field(channel, "TRADE_DATE"))).as_py() for channel in channels}
-    if len(newest) > 1 and request.last in newest and request.last >= SHENZHEN_CONNECT_OPENED:
-        return table.filter(pc.not_equal(table["_day"], request.last))
-    return table
+    return days_in_both_channels([filed(rows, "", days_of(field(rows, "TRADE_DATE"))) for rows in channels])
 
 
 def _suspensions(source: WebSource, request: FetchRequest) -> pa.Table:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from stock_assets.collector.records import (
     days_at_every_level,
+    days_in_both_channels,
     field,
     filed,
     labelled,
@@ -161,8 +162,7 @@ def _northbound(source: "Ig50", request: FetchRequest) -> pa.Table:
     parts = [
         labelled(source.read(f"all/nxbx/{name}", _records), "_channel", channel) for channel, name in files.items()
     ]
-    table = stacked(parts)
-    return filed(table, "", days_of(field(table, "t")))
+    return days_in_both_channels([filed(rows, "", days_of(field(rows, "t"))) for rows in parts])
 
 
 def _suspended(source: "Ig50", request: FetchRequest) -> pa.Table:

@@ -1,0 +1,19 @@
+"""A code location that fails to load while an extension is broken, so that the UI's Deployment page says so.
+
+The home's own location loads without that extension.
+"""
+
+import dagster as dg
+
+from stock_assets.config.home import Home
+from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator import compat
+from stock_assets.orchestrator.build import extension_faults
+
+
+@dg.definitions
+def definitions() -> dg.Definitions:
+    with OpenHome(Home.locate()) as opened:
+        if faults := extension_faults(opened):
+            raise compat.PlainFailure("\n".join(faults))
+    return dg.Definitions()
