@@ -2,7 +2,7 @@ import os
 import shutil
 import signal
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -115,6 +115,15 @@ def dagster(bench, instance):
     from stock_assets_tests.support.orchestration import Dagster
 
     return Dagster(bench, instance)
+
+
+@pytest.fixture
+def open_ui(bench):
+    """Opens the UI's back end, once the test has set up its home and its clock."""
+    from stock_assets_tests.support.ui import UI
+
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(closing(UI(bench)))
 
 
 @pytest.fixture

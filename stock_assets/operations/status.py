@@ -139,7 +139,9 @@ def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
             *held,
             *(day for day, state in states.items() if state == "empty" and not dataset.whole_market),
         }
-        status.missing = [day for day in calendar.days(days[0], days[-1]) if day not in accounted]
+        asked_for = [day for day, state in states.items() if state in ("missing", "failed")]
+        earlier = [day for day in asked_for if staleness.settings.history_start <= day < days[0]]
+        status.missing = earlier + [day for day in calendar.days(days[0], days[-1]) if day not in accounted]
         if dataset.history == "snapshot":
             lost = [day for day, state in states.items() if state == "lost" and day > days[0]]
             status.missing, status.lost = [day for day in status.missing if day not in lost], lost

@@ -105,10 +105,10 @@ def partitions_of_backfill(context: dg.AssetExecutionContext, key: dg.AssetKey) 
     return list(subset.get_partition_keys()) if subset else []
 
 
-def leave_out_of_backfill(context: dg.AssetExecutionContext, partitions: Mapping[dg.AssetKey, Sequence[str]]) -> None:
-    """Takes partitions out of the backfill that this run is a part of. An asset that has none is taken out whole."""
+def leave_out_of_backfill(context: dg.AssetExecutionContext, partitions: Mapping[dg.AssetKey, Sequence[str]]) -> bool:
+    """Takes partitions out of this run's backfill, and tells whether it had any. An asset without any goes whole."""
     if not partitions or not (backfill := _backfill_of(context)) or not backfill.is_asset_backfill:
-        return
+        return False
     graph = context.repository_def.asset_graph
     pairs: set[AssetKeyPartitionKey] = set()
     for key, own in partitions.items():
@@ -117,11 +117,11 @@ def leave_out_of_backfill(context: dg.AssetExecutionContext, partitions: Mapping
     # The daemon writes this record too, so it is read as late as can be.
     backfill = _backfill_of(context)
     data = backfill.get_asset_backfill_data(graph)
-    if not (data.target_subset & left_out).is_empty:
-        data = data._replace(
-            target_subset=data.target_subset - left_out, requested_subset=data.requested_subset - left_out
-        )
-        context.instance.update_backfill(backfill.with_asset_backfill_data(data, context.instance, graph))
+    if (data.target_subset & left_out).is_empty:
+        return False
+    data = data._replace(target_subset=data.target_subset - left_out, requested_subset=data.requested_subset - left_out)
+    context.instance.update_backfill(backfill.with_asset_backfill_data(data, context.instance, graph))
+    return True
 
 
 class AssetEvent(NamedTuple):

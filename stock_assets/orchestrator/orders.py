@@ -10,12 +10,14 @@ from stock_assets.config.settings import Settings
 from stock_assets.errors import StockAssetsError
 from stock_assets.open_home import OpenHome
 from stock_assets.operations.alerts import announce
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.lineage import model_key
 from stock_assets.orchestrator.outcomes import cancel
 from stock_assets.orchestrator.partitions import days_of
 from stock_assets.orchestrator.research import described_as, result_metadata
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.sensors import is_writing, sensor_options
+from stock_assets.orchestrator.shown_days import Runs, ShownDay, shown_days
 from stock_assets.research.orders import as_message, obstacles
 from stock_assets.research.paper import record_through, records_of, strategy_of
 from stock_assets.storage.results import read_table
@@ -73,6 +75,25 @@ def _paper(home: Home, name: str) -> dg.AssetsDefinition:
     return paper
 
 
+def _show_recorded_days(instance: dg.DagsterInstance, opened: OpenHome, name: str) -> None:
+    """A day is green if the paper account has it, whatever a command, a wipe or a failed run has done since."""
+    key = dg.AssetKey(["orders", name])
+    shown = shown_days(instance, key)
+    runs = Runs.read(instance, (plan.run_id for day in shown.values() for plan in day.plans), None, False)
+    records = {str(record.day): record for record in records_of(opened.store, name)}
+    to_withdraw: list[compat.AssetEvent] = []
+    for partition, day in shown.items():
+        failures = [plan for plan in day.plans if plan.run_id in runs.failed]
+        to_withdraw += failures if partition in records else day.materializations
+    compat.withdraw_events(instance, key, to_withdraw, is_cached=True)
+    made = [
+        dg.AssetMaterialization(key, partition=partition, metadata={"result": record.saved.id})
+        for partition, record in records.items()
+        if record.day >= opened.settings.history_start and not shown.get(partition, ShownDay()).materializations
+    ]
+    compat.report_materializations(instance, made)
+
+
 def _sensor(home: Home, job: Any, names: list[str]) -> dg.SensorDefinition:
     @dg.sensor(
         job=job,
@@ -85,6 +106,7 @@ def _sensor(home: Home, job: Any, names: list[str]) -> dg.SensorDefinition:
         with OpenHome(home) as opened:
             day, requests, reasons = opened.clock.last_finished_day, [], []
             for name in names:
+                _show_recorded_days(context.instance, opened, name)
                 try:
                     study = strategy_of(opened.settings, name, day)
                     if any(record.day >= day for record in records_of(opened.store, name)[-1:]):

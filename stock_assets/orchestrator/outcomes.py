@@ -80,12 +80,15 @@ def _leave_out_excused_days(context: dg.AssetExecutionContext, scope: RunScope) 
     """Dagster would call a backfill failed for any of its partitions that it does not materialize."""
     whole = RunScope(scope.sources, scope.days, scope.selection, scope.selection)
     excused: dict[dg.AssetKey, list[str]] = {}
+    reasons: list[Verdict] = []
     for dataset in filter(scope.is_only_read, scope.selection):
         key = asset_key(dataset)
         days = sorted(map(date.fromisoformat, compat.partitions_of_backfill(context, key)))
         if refused := whole.unavailable(dataset, days if dataset.is_by_day else None):
             excused[key] = [str(verdict.day) for verdict in refused]
-    compat.leave_out_of_backfill(context, excused)
+            reasons += refused if dataset.layer == "raw" else []
+    if compat.leave_out_of_backfill(context, excused):
+        context.log.warning(" ".join([*_not_available(reasons), "The backfill goes on without those days."]))
 
 
 def end_step(

@@ -20,7 +20,7 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.checks import DayChecks
-from stock_assets.orchestrator.lineage import asset_datasets, asset_key, cleaned_as, dataset_at
+from stock_assets.orchestrator.lineage import asset_datasets, asset_key, cleaned_as
 from stock_assets.orchestrator.marks import Marks
 from stock_assets.orchestrator.metadata import AssetMetadata
 from stock_assets.orchestrator.shown_checks import CheckChanges, misplaced_headlines
@@ -89,21 +89,30 @@ class Reporter:
         The checks of an asset with more days than `most_checked` are left to the sensor.
         """
         assert self.run
-        days = {name: set(own) for name, own in decided.items()}
-        for entry in self.instance.all_logs(self.run.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED):
-            event = entry.get_dagster_event()
-            if event.asset_key and (dataset := dataset_at(event.asset_key)):
-                day = date.fromisoformat(event.partition) if event.partition else self.clock.today
-                days.setdefault(dataset.name, set()).add(day)
+        planned = self._planned_days(self.run)
         for name, dataset in asset_datasets().items():
-            if name in days or dataset.written_with in days:
-                report = self.asset(dataset, days.get(name))
-                # The run's result must not hang on this. The sensor shows later what cannot be read now.
-                with suppress(StockAssetsError, duckdb.Error, OSError):
-                    report.turn_red(decided.get(name, ()))
-                    report.show_colours()
-                    if len(days.get(name, ())) <= most_checked:
-                        report.show_checks()
+            days = {*planned.get(name, ()), *decided.get(name, ())}
+            if not days and dataset.written_with not in decided:
+                continue
+            # A refresh does not say which days of an analysis lack an input. An analysis's own step does.
+            is_explained = dataset.layer != "analysis" or name in planned
+            # The run's result must not hang on this. The sensor shows later what cannot be read now.
+            with suppress(StockAssetsError, duckdb.Error, OSError):
+                report = self.asset(dataset, days or None)
+                report.turn_red(decided.get(name, ()) if is_explained else ())
+                report.show_colours()
+                if len(days) <= most_checked:
+                    report.show_checks()
+
+    def _planned_days(self, run: dg.DagsterRun) -> dict[str, set[date]]:
+        names = {asset_key(dataset): name for name, dataset in asset_datasets().items()}
+        days: dict[str, set[date]] = {}
+        for entry in self.instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED):
+            event = entry.get_dagster_event()
+            if event.asset_key in names:
+                day = date.fromisoformat(event.partition) if event.partition else self.clock.today
+                days.setdefault(names[event.asset_key], set()).add(day)
+        return days
 
     def note_materialized(self, dataset: Dataset, partitions: Iterable[Partition]) -> None:
         """Notes the days that a step has materialized itself."""

@@ -63,6 +63,7 @@ class Supervisor:
         self._ui_workspace = private / UI_WORKSPACE
         self._extensions: list[str] | None = None
         self._had_faults = False
+        self._failures_seen = 0
         # These count the seconds for which the machine was awake.
         self._awake = self._woke_at = self._watched_at = self._alerted_at = 0.0
 
@@ -83,7 +84,7 @@ class Supervisor:
                 self._watched_at = self._awake
                 self._guarded(self._start_what_is_down, self._read_config, self._listen, self._reap, self._cut_log)
                 self._guarded(self._reload_definitions, self._show_broken_extensions)
-                self._guarded(self._exchange_notes, self._supply_the_demo)
+                self._guarded(self._exchange_notes, self._stand_in_for_the_sensor, self._supply_the_demo)
             if self._awake - self._alerted_at >= intervals.ALERT_SECONDS:
                 self._alerted_at = self._awake
                 self._guarded(self._watch_disk, self._prompt_retries, self._alert)
@@ -104,6 +105,15 @@ class Supervisor:
         reporter = Reporter.of(self.instance, self.opened)
         for dataset in asset_datasets().values():
             reporter.asset(dataset).show_colours(with_previews=False)
+
+    def _stand_in_for_the_sensor(self) -> None:
+        """While config.json has a mistake, every run fails at its start, and so would turn stored days red."""
+        if self._troubles.keys().isdisjoint((self._read_config.__name__, self._reload_definitions.__name__)):
+            return
+        failures = self.instance.get_runs_count(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
+        if failures != self._failures_seen:
+            self._show_stored_days()
+            self._failures_seen = failures
 
     def _supply_the_demo(self) -> None:
         if not self.opened.home.is_synthetic:

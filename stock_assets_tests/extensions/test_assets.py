@@ -3,6 +3,7 @@
 import inspect
 import json
 import logging
+import re
 from datetime import date
 
 import pandas as pd
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from stock_assets import StockAssetsError
 from stock_assets.datasets import dataset_named
 from stock_assets.examples import amount_surge
+from stock_assets.extensions.registry import broken_extensions
 from stock_assets.pipeline.user_tables import rows_of_frame
 from stock_assets_tests.support.bench import WEEK, Bench, csv_bar
 from stock_assets_tests.support.orchestration import failure, key
@@ -48,6 +50,16 @@ def edited(bench, *changes):
 def refresh(bench):
     with bench.writing() as opened:
         return opened.analysis.refresh_one(dataset_named("my_amount_surge"))
+
+
+def fault_of(bench):
+    """A mistake shows when the extension is loaded, or else when its table is computed."""
+    assert bench.opened
+    if broken_extensions():
+        return broken_extensions()[0].fault
+    with pytest.raises(StockAssetsError) as raised:
+        refresh(bench)
+    return str(raised.value)
 
 
 def surges(bench, symbol="600000.SH", as_of=None):
@@ -112,11 +124,9 @@ def test_stored_rows_cannot_be_given_another_type_or_key(bench):
     edited(bench)
     refresh(bench)
     edited(bench, '"surge", "DOUBLE"', '"surge", "BIGINT"')
-    with pytest.raises(StockAssetsError, match="have `surge` as DOUBLE, and not BIGINT"):
-        refresh(bench)
+    assert "have `surge` as DOUBLE, and not BIGINT" in fault_of(bench)
     edited(bench, "lookback=DAYS,", 'lookback=DAYS, key=["trade_date"],')
-    with pytest.raises(StockAssetsError, match="have the key symbol, trade_date"):
-        refresh(bench)
+    assert "have the key symbol, trade_date" in fault_of(bench)
     assert surges(bench) == pytest.approx(SURGES)
 
 
@@ -169,8 +179,7 @@ def test_a_mistake_is_named_and_stores_nothing(bench, old, new, message):
         refresh(bench)
         assert bench.verdict(WEEK[0], "my_amount_surge").reason == "zjlrqs is missing"
     else:
-        with pytest.raises(StockAssetsError, match=message):
-            refresh(bench)
+        assert re.search(message, fault_of(bench))
     assert not bench.store.catalog.rows_by_day("my_amount_surge")
 
 

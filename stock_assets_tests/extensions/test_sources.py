@@ -106,7 +106,6 @@ def test_config_json_can_still_change_an_extensions_rule(scored):
     [
         ({"extensions": ["mine.py"]}, 'write "mine"'),
         ({"extensions": ["../mine"]}, "not a module's name"),
-        ({"extensions": ["yours"]}, "there is no file .*yours.py"),
         ({"sources": {"my_vendor": {}}}, "needs the key `path`"),
         ({"factors": {"twice": "2 * MY_SCORE"}}, "A stored factor cannot read MY_SCORE"),
     ],

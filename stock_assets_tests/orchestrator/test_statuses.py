@@ -105,8 +105,7 @@ class Machine:
         self.history.append([action.__name__])
         action()
         self.ui.settle()
-        self.check_colours()
-        self.check_checks()
+        self.check_checks(self.check_colours())
 
     def note(self, *facts):
         self.history[-1] += map(str, facts)
@@ -148,13 +147,7 @@ class Machine:
         else:
             # The quotes are upstream of the limits, and no source has them for an earlier day.
             upstream = [*both_layers("stock_list", "kline", "realtime"), *(f"analysis/{name}" for name in ANALYSES)]
-            status = self.ui.backfill(upstream, days)
-            if not self.lacks_quotes(days):
-                self.check_result(status == "COMPLETED_SUCCESS", ["kline"], days)
-
-    def lacks_quotes(self, days):
-        """The source is asked for the day before the last too, and does not have it."""
-        return self.vendor.days[-2] in days
+            self.check_result(self.ui.backfill(upstream, days) == "COMPLETED_SUCCESS", ["kline"], days)
 
     def run_command(self):
         names, days = self.some_tables(), self.some_days()
@@ -182,7 +175,7 @@ class Machine:
 
     def import_command(self):
         day, is_sound = self.some_days()[0], self.random.random() < 0.6
-        rows = [csv_bar(symbol, day, high=10.5 if is_sound else 9) for symbol in STOCKS]
+        rows = [csv_bar(symbol, day, open=10 if is_sound else 11.5) for symbol in STOCKS]
         path = self.bench.write(
             "daily.csv", "\n".join(["ts_code,trade_date,open,high,low,close,pre_close,vol,amount", *rows])
         )
@@ -252,8 +245,9 @@ class Machine:
         return {day for (day,) in self.bench.sql(f"SELECT DISTINCT trade_date FROM {name}")}
 
     def check_colours(self):
-        for asset in ASSETS:
-            colours, verdicts = self.ui.view(asset).colours, self.verdicts(asset)
+        views = {asset: self.ui.view(asset) for asset in ASSETS}
+        for asset, view in views.items():
+            colours, verdicts = view.colours, self.verdicts(asset)
             stored = set(map(str, self.stored(asset)))
             for day in map(str, self.vendor.days):
                 state, reason, _ = verdicts.get(day, (None, "", {}))
@@ -270,30 +264,29 @@ class Machine:
                     assert day not in colours and state in (None, "lost"), where
                 if asset.startswith("clean/") and day in stored:
                     assert colours.get(day) == "green", where
+        return views
 
     def run_behind(self, asset, day):
         planned = self.ui.instance.get_latest_planned_materialization_info(dg.AssetKey(asset.split("/")), day)
         return [entry.message for entry in self.ui.instance.all_logs(planned.run_id)]
 
-    def check_checks(self):
+    def check_checks(self, views):
+        tables = json.loads(self.bench.cli("status", "--format", "json").stdout)["datasets"]
+        stale_days = {f"analysis/{table['dataset']}": table["stale"] for table in tables}
         for asset in (each for each in ASSETS if not each.startswith("raw/")):
-            view, verdicts = self.ui.view(asset), self.verdicts(asset)
-            stale = set(map(str, self.stale_days(asset)))
+            view, verdicts = views[asset], self.verdicts(asset)
+            stale = stale_days.get(asset, ())
             for name, shown in view.checks.items():
                 for day in map(str, self.vendor.days):
                     expected = expected_result(name, verdicts.get(day), day in stale)
                     may_be_left_out = expected == "SUCCEEDED" or name == "up_to_date"
                     is_old = day < str(self.vendor.days[-1] - timedelta(days=11))
                     allowed = {expected, None} if may_be_left_out and is_old else {expected}
-                    assert expected == "any" or shown.get(day) in allowed, (asset, name, day, verdicts.get(day))
+                    assert shown.get(day) in allowed, (asset, name, day, verdicts.get(day))
                 failing = [day for day, status in shown.items() if status == "FAILED"]
                 if shown:
                     opens_on = view.opens_on[name]
                     assert opens_on["evaluation"]["partition"] == max(failing or shown), (asset, name, opens_on, shown)
-
-    def stale_days(self, asset):
-        status = json.loads(self.bench.cli("status", "--format", "json").stdout) if "analysis" in asset else {}
-        return [day for each in status.get("datasets", ()) if asset.endswith(each["dataset"]) for day in each["stale"]]
 
 
 def expected_result(name, verdict, is_stale):
@@ -309,8 +302,9 @@ def expected_result(name, verdict, is_stale):
         if not is_usable or "revision" not in detail:
             return None
         has_passed = not detail["warnings"].get(name)
-    elif name == "all_stocks_present" and state == "held":
-        return "any"
+    elif name == "all_stocks_present":
+        # This vendor has all of a day's stocks or none.
+        has_passed = True
     else:
         has_passed = not detail["tally"]["fired"].get(name)
     return "SUCCEEDED" if has_passed else "FAILED"

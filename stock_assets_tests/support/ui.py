@@ -1,7 +1,9 @@
 """Dagster's UI without the browser: its GraphQL calls, its backfill daemon and its queue, all in this process."""
 
 import logging
+import uuid
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import dagster as dg
 from dagster._core.execution.api import execute_run
@@ -10,6 +12,8 @@ from dagster._core.test_utils import InProcessTestWorkspaceLoadTarget
 from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._daemon.backfill import execute_backfill_iteration
+from dagster._daemon.sensor import execute_sensor_iteration
+from dagster._scheduler.scheduler import launch_scheduled_runs
 from dagster._utils.hosted_user_process import recon_job_from_origin
 from dagster_graphql.test.utils import execute_dagster_graphql
 
@@ -36,10 +40,14 @@ RUN_OF_DAY = """query($key: AssetKeyInput!, $day: String!) { assetNodeOrError(as
 LAUNCH = """mutation($given: ExecutionParams!) { launchRun(executionParams: $given) {
     __typename ... on LaunchRunSuccess { run { id } } ... on PythonError { message }
 } }"""
+RETRY = """mutation($given: ReexecutionParams!) { launchRunReexecution(reexecutionParams: $given) {
+    ... on LaunchRunSuccess { run { id } }
+} }"""
 BACKFILL = """mutation($given: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $given) {
     __typename ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message }
 } }"""
 WIPE = """mutation($key: AssetKeyInput!) { wipeAssets(assetPartitionRanges: [{assetKey: $key}]) { __typename } }"""
+STEP_FAILURE = dg.DagsterEventType.STEP_FAILURE
 COLOURS = {"MATERIALIZED": "green", "FAILED": "red", "MATERIALIZING": "blue"}
 
 
@@ -49,16 +57,16 @@ def path_of(asset):
 
 class UI:
     def __init__(self, bench):
-        self.bench, self.starts, self._stack = bench, 0, ExitStack()
+        self.bench, self._stack = bench, ExitStack()
         self.restart()
 
     def restart(self):
         """Nothing is kept but what is on disk, and not even the sensors' cursors."""
         self._stack.close()
-        self.starts += 1
+        self._ticks = {}
         self.instance = self._stack.enter_context(self.bench.open_instance())
         self.dagster = Dagster(self.bench, self.instance)
-        name = f"definitions_{self.bench.folder.name}_{self.starts}.py"
+        name = f"definitions_{uuid.uuid4().hex}.py"
         file = self.bench.write(name, DEFINITIONS.format(home=str(self.bench.home.path)))
         origin = InProcessCodeLocationOrigin(LoadableTargetOrigin(python_file=str(file)), location_name="home")
         target = InProcessTestWorkspaceLoadTarget(origin)
@@ -94,6 +102,10 @@ class UI:
     def materialize(self, assets, first, last=None):
         return self.execute(self.queue(assets, first, last or first))
 
+    def retry_from_failure(self, run):
+        answer = self.ask(RETRY, given={"parentRunId": run.run_id, "strategy": "FROM_FAILURE"})
+        return self.execute(self.instance.get_run_by_id(answer["run"]["id"]))
+
     def backfill(self, assets, days):
         """Returns the status that the backfill ends with."""
         given = {"assetSelection": list(map(path_of, assets)), "partitionNames": list(map(str, days))}
@@ -107,6 +119,24 @@ class UI:
             for run in self.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED]))[::-1]:
                 self.execute(run)
         raise AssertionError("The backfill does not end.")
+
+    def tick_schedules(self):
+        """Lets Dagster's scheduler take one turn, and returns the runs that it queued."""
+        return self._queued_by(
+            launch_scheduled_runs(self.workspace, logging.getLogger("scheduler"), datetime.now(UTC), self._ticks)
+        )
+
+    def tick_sensors(self):
+        return self._queued_by(execute_sensor_iteration(self.workspace, logging.getLogger("sensors"), None, None))
+
+    def _queued_by(self, turn):
+        before = {run.run_id for run in self.instance.get_runs()}
+        assert not any(turn)
+        return [run for run in self.instance.get_runs() if run.run_id not in before][::-1]
+
+    def last_tick(self, name):
+        (state,) = [each for each in self.instance.all_instigator_state() if each.instigator_name == name]
+        return self.instance.get_ticks(state.instigator_origin_id, state.selector_id, limit=1)[0]
 
     def wipe(self, asset):
         assert self.ask(WIPE, key=path_of(asset)) == {"__typename": "AssetWipeSuccess"}
@@ -132,9 +162,6 @@ def log_of(instance, run_id):
     entries = instance.all_logs(run_id)
     errors = [each.get_dagster_event().step_failure_data.error for each in instance.all_logs(run_id, STEP_FAILURE)]
     return "\n".join([*(entry.user_message for entry in entries), *(error.to_string() for error in errors)])
-
-
-STEP_FAILURE = dg.DagsterEventType.STEP_FAILURE
 
 
 class AssetView:

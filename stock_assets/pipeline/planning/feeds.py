@@ -136,7 +136,11 @@ class DatasetFeeds:
 
     @property
     def oldest_day(self) -> date:
-        return min(self.span_of(source_feed)[0] for source_feed in self.ranked)
+        spans = list(map(self.span_of, self.ranked))
+        if self.dataset.history == "snapshot":
+            # A feed that has published a later day no longer has the one before.
+            return min(max(span) for span in spans)
+        return min(first for first, _ in spans)
 
     def is_collected(self, day: date) -> bool:
         verdict = self.store.catalog.verdicts(self.dataset.name, day, day).get(day)
