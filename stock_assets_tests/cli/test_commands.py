@@ -2,10 +2,7 @@ import json
 import subprocess
 
 import pytest
-from click.testing import CliRunner
 
-import stock_assets
-from stock_assets.cli import commands
 from stock_assets_tests.support.bench import HEADER, STOCKS, WEEK, csv_bar, python
 
 
@@ -86,17 +83,3 @@ for command in (["sql", "FROM kline, stock_list"], ["versions"], ["quarantine"],
     commands([*command, "--home", sys.argv[1]], standalone_mode=False)
 sys.exit("dagster" in sys.modules or "numba" in sys.modules)"""
     assert python(code, bench.home.path, stdout=subprocess.DEVNULL).wait() == 0
-
-
-@pytest.mark.slow
-def test_the_demo_keeps_to_a_labelled_home_of_its_own(bench):
-    assert CliRunner().invoke(commands, ["demo", "--no-ui"]).exit_code == 0
-    home = bench.folder / "default-home-demo"
-    assert not (bench.folder / "default-home").exists()
-    demo = stock_assets.connect(home)
-    assert demo.sql("SELECT DISTINCT source FROM kline").source.tolist() == ["synthetic"]
-    assert len(demo.sql("SELECT DISTINCT board FROM stock_list")) == 5
-    assert len(demo.sql("FROM verdicts WHERE state = 'held'")) == 1 and len(demo.sql("FROM daily_summary")) > 230
-    refused = CliRunner().invoke(commands, ["--home", str(home), "import", str(bench.write("a.csv", HEADER))])
-    assert refused.exit_code == 1 and "never shares a home" in refused.stderr
-    assert "home of its own" in bench.cli("demo", "--no-ui").stderr

@@ -4,21 +4,24 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import date, timedelta
+from operator import not_
 from pathlib import Path
 from urllib.parse import quote
 
-import numpy as np
+import dagster as dg
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from stock_assets.config.home import SYNTHETIC_MARKER
 from stock_assets.datasets import collected
 from stock_assets.open_home import OpenHome
 from stock_assets_tests.support.bench import WEEK, ig50_bar
 from stock_assets_tests.support.services import free_port
+from stock_assets_tests.support.ui import UI
 
 pytestmark = pytest.mark.slow
 
@@ -26,11 +29,13 @@ pytestmark = pytest.mark.slow
 BUSY = 240_000
 
 
-def mark_as_synthetic(bench):
-    """In such a home the schedules rest and no gap is filled, so only the browser starts runs."""
+def leave_collecting_to_the_browser(bench):
+    """The home is labelled synthetic, and the sensors that would collect by themselves are turned off."""
     bench.configure(history_start=str(WEEK[0]))
     for folder in (bench.home.path, bench.root):
         (folder / SYNTHETIC_MARKER).touch()
+    with closing(UI(bench)) as ui:
+        ui.turn_off("daily_after_close", "keep_up")
 
 
 @contextmanager
@@ -112,7 +117,7 @@ def launch_study(page, kind, config):
 def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(bench, chromium):
     bench.write_market()
     bench.configure(extensions=["stock_assets.examples.amount_surge"])
-    mark_as_synthetic(bench)
+    leave_collecting_to_the_browser(bench)
     with browsing(bench, chromium) as page:
         page.set_viewport_size({"width": 2700, "height": 1100})
         open_lineage(page, selection := '+key:"clean/kline" or group:"analyzer"')
@@ -151,17 +156,14 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
 
 def test_the_ui_tells_the_truth_about_stored_held_and_missing_days(bench, chromium):
     bench.write_market(bar=lambda symbol, day: ig50_bar(day, v=1000 if day == WEEK[3] else 100_000))
-    mark_as_synthetic(bench)
+    leave_collecting_to_the_browser(bench)
     bench.run(WEEK[:2])
     with browsing(bench, chromium) as page:
         page.goto("/assets/clean/kline?view=partitions")
         shows(page, "Materialized (2)", timeout=30_000)
         page.get_by_role("button", name="Latest").click()
-        clock = OpenHome(bench.home).clock
-        newest, following = clock.last_finished_day, clock.calendar.shift(clock.last_finished_day, 1)
-        # During a holiday, Dagster also offers the next trading day.
-        offered = f"{newest}|{following}" if np.busday_count(newest, following) > 1 else str(newest)
-        expect(page.get_by_role("textbox").first).to_have_value(re.compile(offered))
+        newest = OpenHome(bench.home).clock.last_finished_day
+        expect(page.get_by_role("textbox").first).to_have_value(str(newest))
         page.goto("/assets/clean/stock_history")
         shows(page, "Row count")
         page.goto("/assets/analysis/reference_prices?view=lineage&lineageScope=upstream")
@@ -181,8 +183,17 @@ def test_the_ui_tells_the_truth_about_stored_held_and_missing_days(bench, chromi
             shows(page, "Failed (1)")
         keep(page, "held")
         page.goto("/assets/clean/kline?view=checks&checkDetail=units")
-        shows(page, re.compile("stock-assets check kline units --date 2026-08-20"))
+        shows(page, re.compile("stock-assets --home .* check kline units --date 2026-08-20"))
         keep(page, "check")
+        page.get_by_text("[Show Markdown]").click()
+        expect(page.get_by_role("dialog").get_by_role("columnheader").first).to_have_text("id")
+        expect(page.get_by_role("dialog").get_by_role("columnheader").last).to_be_in_viewport(ratio=1)
+
+        page.goto(f"/assets/clean/kline?view=partitions&partition={WEEK[3]}")
+        page.get_by_role("link", name=re.compile("^[0-9a-f]{8}$")).first.click()
+        expect(page.get_by_text(re.compile(f"kline is held on {WEEK[3]}")).last).to_be_in_viewport()
+        expect(page.get_by_text("Stack Trace")).to_have_count(0)
+        keep(page, "reason")
 
         open_lineage(page, 'key:"raw/zjlrqs" or key:"clean/zjlrqs"')
         backfill(page, WEEK[0], WEEK[4])
@@ -192,6 +203,33 @@ def test_the_ui_tells_the_truth_about_stored_held_and_missing_days(bench, chromi
         shows(page, "Failed (5)")
     with bench.open_instance() as instance:
         assert "day_not_published" not in {run.job_name for run in instance.get_runs()}
+
+
+def test_a_wipe_is_undone_and_a_broken_extension_shows_under_deployment(bench, chromium):
+    bench.write_market()
+    extension = bench.write("home/extensions/mine.py", "import stock_assets\nEXTENSION = stock_assets.Extension()")
+    bench.configure(extensions=["mine"])
+    leave_collecting_to_the_browser(bench)
+    bench.collect()
+    with browsing(bench, chromium) as page:
+        sound = extension.read_text()
+        extension.write_text("x = (")
+        page.goto("/deployment/locations")
+        page.get_by_text("View error").click(timeout=BUSY)
+        shows(page, re.compile("The extension mine failed: SyntaxError"))
+        keep(page, "broken")
+
+        with bench.open_instance() as instance:
+            instance.wipe_assets([dg.AssetKey(["clean", "kline"])])
+            Retrying(stop=stop_after_delay(BUSY / 1000), wait=wait_fixed(1), retry=retry_if_result(not_))(
+                instance.get_materialized_partitions, dg.AssetKey(["clean", "kline"])
+            )
+        page.goto("/assets/clean/kline?view=partitions")
+        shows(page, "Materialized (5)")
+
+        extension.write_text(sound)
+        page.goto("/deployment/locations")
+        shows(page, "1 code location", timeout=BUSY)
 
 
 def test_a_study_that_waits_for_bars_is_not_green_and_links_to_its_result(bench, chromium):

@@ -17,6 +17,7 @@ from dagster._scheduler.scheduler import launch_scheduled_runs
 from dagster._utils.hosted_user_process import recon_job_from_origin
 from dagster_graphql.test.utils import execute_dagster_graphql
 
+from stock_assets.server.services import LOCATION
 from stock_assets_tests.support.orchestration import QUIET, Dagster, key, over
 
 DEFINITIONS = """from pathlib import Path
@@ -68,7 +69,7 @@ class UI:
         self.dagster = Dagster(self.bench, self.instance)
         name = f"definitions_{uuid.uuid4().hex}.py"
         file = self.bench.write(name, DEFINITIONS.format(home=str(self.bench.home.path)))
-        origin = InProcessCodeLocationOrigin(LoadableTargetOrigin(python_file=str(file)), location_name="home")
+        origin = InProcessCodeLocationOrigin(LoadableTargetOrigin(python_file=str(file)), location_name=LOCATION)
         target = InProcessTestWorkspaceLoadTarget(origin)
         self.workspace = self._stack.enter_context(WorkspaceProcessContext(self.instance, target, "", read_only=False))
 
@@ -80,7 +81,7 @@ class UI:
         return answer
 
     def queue(self, assets, first, last):
-        selector = {"repositoryLocationName": "home", "repositoryName": "__repository__", "jobName": "__ASSET_JOB"}
+        selector = {"repositoryLocationName": LOCATION, "repositoryName": "__repository__", "jobName": "__ASSET_JOB"}
         tags = over(first, None if first == last else last)
         given = {
             "selector": selector | {"assetSelection": list(map(path_of, assets))},
@@ -133,6 +134,13 @@ class UI:
         before = {run.run_id for run in self.instance.get_runs()}
         assert not any(turn)
         return [run for run in self.instance.get_runs() if run.run_id not in before][::-1]
+
+    def turn_off(self, *sensors):
+        repository = (
+            self.workspace.create_request_context().get_code_location(LOCATION).get_repository("__repository__")
+        )
+        for sensor in map(repository.get_sensor, sensors):
+            self.instance.stop_sensor(sensor.get_remote_origin_id(), sensor.selector_id, sensor)
 
     def last_tick(self, name):
         (state,) = [each for each in self.instance.all_instigator_state() if each.instigator_name == name]
