@@ -84,10 +84,12 @@ def run_in_bulk(
 
 
 def _pressing_days(writer: Writer, with_newest: bool) -> dict[str, set[date]]:
+    """A day that the run could not ask for keeps its earlier verdict, whose reason this run's log lacks."""
     days: dict[str, set[date]] = {}
     for verdict in writer.shortfalls:
         for name in (verdict.dataset, f"raw/{verdict.dataset}"):
-            days.setdefault(name, set()).add(verdict.day)
+            if verdict.day in writer.decided.get(name, ()):
+                days.setdefault(name, set()).add(verdict.day)
     if with_newest:
         for name, decided in writer.decided.items():
             days.setdefault(name, set()).add(max(decided))
