@@ -20,7 +20,7 @@ DOUBTS = (
     "1 bars closed beyond their limit",
     "kline got rows that disagree for 600000.SH",
     "kline is held on 2026-08-18",
-    "reference_prices fails `actions_agree` in 1 rows",
+    "reference_prices fails `actions_agree` in 1 row",
     "Of the 2 that have since been delisted, 1 have none (600019.SH), and 1 of those went",
 )
 

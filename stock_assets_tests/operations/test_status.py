@@ -16,12 +16,13 @@ def said(bench, *flags):
 
 def mend(bench, command):
     with time_machine.travel(bench.now):
-        assert bench.cli(*shlex.split(command)[1:]).exit_code == 0
+        assert bench.cli(*shlex.split(command)[3:]).exit_code == 0
 
 
 def test_an_empty_home_is_sent_to_setup(bench):
     code, lines = said(bench)
-    assert (code, lines[1:3]) == (1, ["1. The home has no daily bars yet.", "stock-assets setup"])
+    assert (code, lines[1]) == (1, "1. The home has no daily bars yet.")
+    assert lines[2] == f"stock-assets --home {bench.home.path} setup"
 
 
 def test_one_missing_day_is_one_task_and_its_command_mends_it(bench):
@@ -34,7 +35,7 @@ def test_one_missing_day_is_one_task_and_its_command_mends_it(bench):
         [
             "The last finished trading day, 2026-08-21, is usable.",
             "1. Daily bars are missing for 2026-08-19, so indicators after that skip them.",
-            "stock-assets run --from 2026-08-19 --to 2026-08-19",
+            f"stock-assets --home {bench.home.path} run --from 2026-08-19 --to 2026-08-19",
         ],
     )
     assert sum("2026-08-19" in line or "2026-08-20" in line for line in lines[3:] if "price limits" not in line) == 0
@@ -66,5 +67,6 @@ def test_the_worst_comes_first_and_the_json_keeps_its_keys(bench):
         "agents",
         "next_run",
         "late",
+        "broken_extensions",
     ]
     assert list(json.loads("".join(said(bench, "--format", "json")[1]))) == keys

@@ -46,7 +46,7 @@ def test_closing_a_provisional_day_makes_the_later_days_stale(bench, close):
     query = f"SELECT return_pct, advancers FROM basic_stats NATURAL JOIN daily_summary WHERE trade_date = '{REOPENED}'"
     assert bench.sql(query) == [(None, 0)] and f"{HOLIDAY}: it is probably a holiday" in said(bench)
     close(bench)
-    assert "basic_stats is missing or stale on 1 days" in said(bench) and "probably" not in said(bench)
+    assert "basic_stats is missing or stale on 1 day" in said(bench) and "probably" not in said(bench)
     assert bench.refresh(*SUMMARY) == dict.fromkeys(SUMMARY, 1)
     assert bench.sql(query) == [(5.0, 1)]
 

@@ -87,8 +87,8 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
 def test_a_day_is_collected_without_the_folder_and_analysed_when_it_is_back(filled):
     folder = filled.home.path / "data"
     away, filled.now = folder.rename(filled.folder / "away"), filled.now + timedelta(days=1)
-    with pytest.raises(StockAssetsError, match=r"could not be computed.*cannot be reached"):
-        filled.run(WEEK[4:])
+    (error,) = filled.run(WEEK[4:]).errors
+    assert "could not be computed" in error and "cannot be reached" in error
     assert len(filled.connect().bars(start=WEEK[4])) == 20
     away.rename(folder)
     housekeeping(filled)
