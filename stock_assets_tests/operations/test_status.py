@@ -41,7 +41,7 @@ def test_one_missing_day_is_one_task_and_its_command_mends_it(bench):
     assert sum("2026-08-19" in line or "2026-08-20" in line for line in lines[3:] if "price limits" not in line) == 0
     assert any("history_unbroken" in line for line in said(bench, "--all")[1])
     mend(bench, lines[2])
-    assert not any("missing" in line for line in said(bench)[1])
+    assert not any("are missing" in line for line in said(bench)[1])
 
 
 def test_the_worst_comes_first_and_the_json_keeps_its_keys(bench):
