@@ -26,7 +26,14 @@ PEERS = {
     "pandas": ["pandas==3.1.2"],
     "lightgbm": ["pandas==3.1.2", "lightgbm==4.7.0"],
 }
-_FILES = ("tdx_vipdoc_2023", "tdx_gbbq/2021/gbbq", "financials/baostock", "reference/baostock_2023")
+# TDX's corporate actions end in November 2021, and Tushare's dividends cover the bars after that.
+_FILES = (
+    "tdx_vipdoc_2023",
+    "tdx_gbbq/2021/gbbq",
+    "tushare_2025/dividend",
+    "financials/baostock",
+    "reference/baostock_2023",
+)
 
 
 def build_home() -> Cost:

@@ -10,7 +10,7 @@ from stock_assets.analyzer.studies import backtest
 from stock_assets.analyzer.studies.backtest.weights import weights_table
 from stock_assets.config.studies import Backtest
 
-RANK, PLAIN = "REF(C, 20) / C", {"rules": False, "commission_pct": 0.1, "slippage_pct": 0}
+RANK, PLAIN = "REF(C, 20) / C", {"rules": False, "commission_pct": 0.1, "slippage_pct": 0, "sizing": "open"}
 context = loaded()
 panel = context.market.panel
 every_bar = panel.select(range(len(panel.days)))

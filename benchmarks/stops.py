@@ -11,7 +11,7 @@ from stock_assets.config.studies import Backtest
 
 STRATEGY = {"rank": "REF(C, 20) / C", "entry": "REF(C, 20) / C > 1.1", "details": False}
 STRATEGY |= {"stop_loss_pct": 8, "take_profit_pct": 20, "hold_days": 20}
-PLAIN = {"rules": False, "commission_pct": 0.1, "slippage_pct": 0}
+PLAIN = {"rules": False, "commission_pct": 0.1, "slippage_pct": 0, "sizing": "open"}
 context = loaded()
 panel = context.market.panel
 every_bar = panel.select(range(len(panel.days)))

@@ -45,6 +45,22 @@ def test_f26_a_restatement_never_replaces_the_first_figure(bench):
     assert bench.version == version
 
 
+@pytest.mark.parametrize("days_apart", [0, 1])
+@pytest.mark.parametrize("order", [("tushare", "other"), ("other", "tushare")])
+def test_a_source_that_keeps_versions_gives_the_original_figures_in_any_order(bench, order, days_apart):
+    files = {
+        "tushare": (INCOME, "600000.SH,20220426,20220331,100", "600000.SH,20230825,20220331,80"),
+        "other": ("股票代码,公告日期,报告期,归母净利润", f"600000,2022-04-2{6 + days_apart},2022-03-31,80"),
+    }
+    for name in order:
+        assert not bench.import_text(f"{name}.csv", *files[name]).file_report.refused
+    days = ("2022-04-27", "2022-06-01", "2023-08-28", "2026-08-24")
+    assert [profit(bench, day) for day in days] == [[100], [100], [80], [80]]
+    version = bench.version
+    bench.import_(*(bench.folder / f"{name}.csv" for name in order[:1]))
+    assert bench.version == version
+
+
 def test_quarters_and_trailing_years_use_what_was_known_that_day(bench):
     reports = [
         ("20250425", "20250331", 10),

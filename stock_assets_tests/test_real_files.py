@@ -16,6 +16,7 @@ REFUSED = {
     "calendar.json": "not a list of records",
     "trade_cal.parquet": "trading calendar",
     "delist_period.parquet": "dates announcements",
+    "example-hxsec-records.xls": "not those of a known table",
     "profile.dat": "only these kinds of file",
 }
 BAR = ["trade_date", "open", "high", "low", "close", "volume", "amount"]
@@ -63,7 +64,7 @@ def load(bench, *folders):
 def test_user_files(bench, real_data):
     """They come in together, so where two vendors have a bar, the one stored must agree with both."""
     root = real_data / "user_files"
-    assert load(bench, root) == 6
+    assert load(bench, root) == 7
     unlabelled = bench.write("601003.csv", (root / "tdx_text/qfq_mootdx/SH#601003.csv").read_bytes())
     assert "as it does when prices are adjusted" in bench.import_(unlabelled).file_report.refused[unlabelled]
 

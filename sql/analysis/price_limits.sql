@@ -27,6 +27,28 @@ statuses AS (
         ) AS until
     FROM st_periods
 ),
+-- A whole file of former names shows that a stock kept its name from its last change, if any, to the file's day.
+former_names AS (
+    SELECT symbol, max(end_date) + 1 AS renamed FROM name_changes WHERE source = 'tdx' GROUP BY symbol
+),
+whole_file AS (
+    SELECT max(renamed) AS through FROM former_names HAVING count(*) >= 1000
+),
+not_warned AS (
+    -- No stock is listed under a risk warning.
+    SELECT symbol, DATE '1990-01-01' AS since, through
+    FROM stocks, whole_file
+    WHERE symbol NOT LIKE '%.BJ' AND symbol NOT IN (SELECT symbol FROM name_changes WHERE start_date <= through)
+    UNION ALL
+    -- The name is no warning's once the stock rises beyond a warned one's limit. ChiNext had no warnings until 2020.
+    SELECT symbol, min(trade_date), through
+    FROM former_names JOIN kline USING (symbol) JOIN reference_prices USING (symbol, trade_date), whole_file
+    WHERE trade_date BETWEEN renamed AND through
+        AND CASE WHEN symbol LIKE '30%' THEN trade_date < '2020-08-24'
+            WHEN symbol LIKE '68%' THEN false
+            ELSE close > 1.05 * reference + 0.011 AND previous_day >= renamed AND trade_date - previous_day <= 10 END
+    GROUP BY symbol, through
+),
 special_names AS (
     SELECT
         symbol,
@@ -61,7 +83,8 @@ SELECT
         AND special_names.first_day > coalesce(previous_day, day_before) AS opens_delisting,
     coalesce(
         statuses.is_st,
-        if(trade_date IN (SELECT trade_date FROM st_list GROUP BY ALL HAVING count(*) >= 20), false, NULL)
+        if(trade_date IN (SELECT trade_date FROM st_list GROUP BY ALL HAVING count(*) >= 20), false, NULL),
+        if(trade_date BETWEEN not_warned.since AND not_warned.through, false, NULL)
     ) AS is_st,
     has_limit, up_limit AS published_up, down_limit AS published_down
 FROM bars
@@ -69,6 +92,7 @@ JOIN days USING (trade_date)
 JOIN stocks USING (symbol)
 LEFT JOIN published USING (symbol, trade_date)
 LEFT JOIN statuses ON statuses.symbol = bars.symbol AND trade_date BETWEEN statuses.first_day AND until
+LEFT JOIN not_warned ON not_warned.symbol = bars.symbol
 LEFT JOIN special_names
     ON special_names.symbol = bars.symbol AND trade_date BETWEEN special_names.first_day AND special_names.last_day
 ORDER BY bars.symbol, trade_date

@@ -1,10 +1,21 @@
 -- Figures that agree with a stored row of the same announcement are that row. Others are a restatement of it.
 -- A file may be an old one, so it can match any version. A source speaks of now, so it must match the newest, unless
 -- it sends a report as first published together with its update, which it marks with a `seen_date`.
-WITH stored AS (
+WITH versions AS (
     SELECT *, seen_date IS NOT DISTINCT FROM max(seen_date)
         OVER (PARTITION BY symbol, report_date, announce_date) AS is_newest
     FROM finance
+),
+-- A source that keeps versions has the figures as first published. Another source's only looked so by coming first.
+displaced AS (
+    SELECT old.*
+    FROM versions AS old
+    JOIN arriving AS new USING (symbol, report_date, announce_date)
+    WHERE new.source = '{versioned}' AND new.seen_date IS NULL
+        AND {is_last_restated} AND old.seen_date IS NULL AND NOT ({agrees})
+),
+stored AS (
+    FROM versions ANTI JOIN displaced USING (symbol, report_date, announce_date)
 ),
 compared AS (
     SELECT
@@ -38,7 +49,7 @@ SELECT
     if(basis = 'deadline', new.deadline, greatest(seen, new.announce_date)) AS known_date,
     basis AS date_basis,
     {figures},
-    new.source::VARCHAR AS source
+    if(is_same AND old.source = '{versioned}', old.source, new.source::VARCHAR) AS source
 FROM (
     SELECT *, CASE WHEN is_same THEN old.seen_date WHEN basis IN ('restated', 'first_seen') THEN $today END AS seen
     FROM compared
@@ -46,4 +57,11 @@ FROM (
 QUALIFY row_number() OVER (
     PARTITION BY new.symbol, new.report_date, new.announce_date, seen ORDER BY new.seen_date DESC NULLS LAST
 ) = 1
+-- The displaced figures are a restatement, as they would have been had they come second.
+UNION ALL BY NAME
+SELECT symbol, report_date, announce_date, $today AS seen_date, $today AS known_date, 'restated' AS date_basis,
+    {plain_figures}, source
+FROM displaced
+ANTI JOIN (FROM arriving WHERE seen_date IS NOT NULL) USING (symbol, report_date, announce_date)
+WHERE is_newest
 ORDER BY ALL

@@ -1,13 +1,20 @@
 -- One source may have a report's figures and another its date.
 WITH dated AS (
     SELECT * REPLACE (
-        if(date_basis = 'deadline', coalesce(announced, visible_date), visible_date) AS visible_date,
+        CASE WHEN date_basis = 'deadline' THEN coalesce(announced, visible_date)
+            -- Sources date one announcement a few days apart. Figures as last restated must not follow the original.
+            WHEN date_basis = 'announced' AND {is_last_restated} AND abs(visible_date - original) <= 7 THEN original
+            ELSE visible_date END AS visible_date,
         if(date_basis = 'deadline' AND announced IS NOT NULL, 'announced', date_basis) AS date_basis
     )
     FROM (
-        SELECT *, min(visible_date) FILTER (date_basis = 'announced')
-            OVER (PARTITION BY symbol, report_date) AS announced
+        SELECT
+            *,
+            min(visible_date) FILTER (date_basis = 'announced' AND source = '{versioned}') OVER of_report AS original,
+            min(visible_date) FILTER (date_basis = 'announced') OVER of_report AS earliest,
+            if(original - earliest <= 7, original, earliest) AS announced
         FROM finance
+        WINDOW of_report AS (PARTITION BY symbol, report_date)
     )
     WHERE {any_figure} IS NOT NULL OR source = 'disputed'
 ),
@@ -16,7 +23,8 @@ changes AS (
     -- A figure carries on until a later row has one, but not past a row whose figures were in dispute.
     FROM (SELECT *, if(source = 'disputed', 'NaN'::DOUBLE, NULL) AS unknown FROM dated)
     WINDOW in_order AS (
-        PARTITION BY symbol, report_date ORDER BY visible_date, seen_date NULLS FIRST, announce_date NULLS FIRST
+        PARTITION BY symbol, report_date
+        ORDER BY visible_date, seen_date NULLS FIRST, NOT {is_last_restated}, announce_date NULLS FIRST
     )
     QUALIFY lead(visible_date) OVER in_order IS DISTINCT FROM visible_date
 ),

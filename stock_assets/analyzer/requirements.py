@@ -11,9 +11,9 @@ from stock_assets.analyzer.formula.lots import mixes_lots
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
 from stock_assets.analyzer.formula.sets import expanded
 from stock_assets.analyzer.market.instruments import INSTRUMENTS, STOCKS
+from stock_assets.caution import VOIDS, Caution
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Backtest, FactorSet, Screen, Study, by_name
-from stock_assets.config.studies.strategies import STOPS
 from stock_assets.datasets.factors import DATASET as FACTORS
 from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import broken_extensions
@@ -54,8 +54,11 @@ def cautions_of(study: Study, settings: Settings) -> list[str]:
     library, texts = _library(study, settings), set(study.formulas)
     _parse_conditions(study, library)
     in_lots = [
-        f"In {text!r}, volume is in shares, where TDX has lots of 100. For lots, start with @tdx. "
-        "If you mean shares, write VOLUME."
+        Caution(
+            f"In {text!r}, volume is in shares, where TDX has lots of 100. For lots, start with @tdx. "
+            "If you mean shares, write VOLUME.",
+            VOIDS,
+        )
         for text in _formulas(study, settings, library)
         if text in texts and mixes_lots(library, text)
     ]
@@ -88,7 +91,8 @@ def tables_of(study: Study, settings: Settings) -> list[str]:
     if isinstance(study, Backtest):
         tables |= {"index_kline", *(table for part in parts for table in part.traded_by if study.rules)}
         tables |= set(field_named("INDUSTRY").tables if study.reads_industries else ())
-        tables |= {"minute_kline"} if study.rules and study.uses(*STOPS, "buy_limit", "buy_trigger") else set()
+        if study.rules and study.trades_within_days:
+            tables |= {"minute_kline", "limit_details"}
     return sorted(tables | ({"price_limits"} if study.kind in ("factor", "factor_set", "train") else set()))
 
 
@@ -100,6 +104,15 @@ def known_tables_of(study: Study, settings: Settings) -> list[str]:
         if broken_extensions():
             return []
         raise
+
+
+def require_no_formula(name: str, settings: Settings) -> None:
+    """A study is run by giving its name where a formula goes, so it would take that formula's place unseen."""
+    if name.upper() in Library(settings.factors).known():
+        raise StockAssetsError(
+            f"{name} already has a meaning in formulas, so a study cannot have that name. Choose another, such as "
+            f"my_{name}."
+        )
 
 
 def check_formulas(settings: Settings) -> None:

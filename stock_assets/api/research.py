@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.api.result import Result, as_frame
+from stock_assets.caution import first_few
 from stock_assets.errors import StockAssetsError, warn
 from stock_assets.market.dates import day_of
 from stock_assets.storage.failures import store_errors
@@ -52,7 +53,8 @@ class Research:
             else:
                 saved = opened.run_study(runner, *opened.settings.study(kind, options), **extras)
         result = Result(self._store, saved)
-        warn(cautions + result.cautions, 4)
+        shown = result.cautions if kind == "orders" else first_few(result.cautions, "the result's `cautions`")
+        warn(cautions + shown, 4)
         return result
 
     def compute(

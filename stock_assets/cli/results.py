@@ -16,7 +16,10 @@ from stock_assets.cli.runs import open_labelled
 @output_format
 @remember_home
 def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) -> None:
-    """List the saved results with their sizes, newest first, or delete some."""
+    """List the saved results with their sizes, newest first, or delete some.
+
+    With IDS, it also gives all the cautions of those results.
+    """
     from stock_assets.storage import result_files
     from stock_assets.storage.results import all_results, load
     from stock_assets.storage.results import delete as delete_results
@@ -39,3 +42,6 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
             [each.id, each.kind, each.name, each.version, size] for each, size in zip(found, megabytes, strict=True)
         )
         print_rows(["id", "kind", "name", "version", "megabytes"], rows, style)
+        for result in found if ids else ():
+            for caution in result.cautions:
+                say(f"Warning: {caution}")

@@ -13,8 +13,9 @@ from stock_assets.cli.runs import open_labelled
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_SWITCHES = ("rules", "details", "rebalance", "allow_unknown", "trade_delisting", "total_return")
 _FLAGS = {"start": "from", "end": "to", "factors": "factor", "params": "param", "mergers": "merger"} | {
-    name: f"{name}/--no-{name}" for name in ("rules", "details", "rebalance")
+    name: f"{name}/--no-{name}" for name in _SWITCHES
 }
 _REPEATED = dict.fromkeys(("factors", "sweep", "params", "mergers"), " It can be repeated.")
 _METAVARS = {
@@ -40,7 +41,7 @@ _KINDS = {"correlate": "correlation", "compute": "values", "factor-set": "factor
 # These options take one formula, or the name of a file that has it.
 _OF_ONE_FORMULA = ("formula", "rank", "where", "entry", "exit", "sort")
 # A strategy for `orders` is one strategy, under the rules, on one day.
-_NOT_FOR_ORDERS = ("end", "sweep", "train", "test", "rules", "details", "sizing")
+_NOT_FOR_ORDERS = ("end", "sweep", "train", "test", "rules", "details", "sizing", "total_return")
 weights_option = click.option(
     "--weights", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Follow the weights in this file."
 )
@@ -119,7 +120,7 @@ def run_study(
     basket: Path | None = None,
     **options: Any,
 ) -> None:
-    from stock_assets.analyzer.reports.page import worst_first
+    from stock_assets.caution import first_few
     from stock_assets.storage.results import read_table
 
     opened = open_labelled()
@@ -137,7 +138,10 @@ def run_study(
         print_summary(saved.summary)
     else:
         print_rows(["id", "version", *saved.summary], [[saved.id, saved.version, *saved.summary.values()]], style)
-    for caution in worst_first(saved.cautions):
+    # Each caution of a day's orders asks for something to be done, and a result that is not saved has only this list.
+    shows_all = kind == "orders" or store.home.is_read_only
+    listing = store.home.named_in(f"`stock-assets results {saved.id}`")
+    for caution in saved.cautions if shows_all else first_few(saved.cautions, listing):
         say(f"Warning: {caution}")
     if kind == "screen" and saved.summary["hits"] > rows.num_rows:
         say(f"These are {rows.num_rows:,} of {saved.summary['hits']:,} hits.")

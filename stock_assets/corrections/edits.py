@@ -14,7 +14,7 @@ from stock_assets.cleaner.quarantine import originals
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches import Field, Piece
 from stock_assets.datasets.batches.columns import on_days
-from stock_assets.datasets.common import READABLE
+from stock_assets.datasets.common import BY_USER, READABLE
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import required_symbol
@@ -28,7 +28,7 @@ from stock_assets.storage.records import Verdict
 from stock_assets.storage.sqltext import identifier
 
 Row = dict[str, Any]
-CORRECTIONS, QUARANTINE, BY_USER = dataset_named("corrections"), dataset_named("quarantine"), "user"
+CORRECTIONS, QUARANTINE = dataset_named("corrections"), dataset_named("quarantine")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ TRADE_DATE = Column("trade_date", "DATE", "Trading day")
 SOURCE = Column("source", "VARCHAR", "The vendor or file format that gave the row its values", provenance=True)
 # This is the source of a row that holds what several rows of one key agreed on.
 DISPUTED = "disputed"
+# This is the source of a row that the user has corrected.
+BY_USER = "user"
 
 VALID_SYMBOL = Rule("valid_symbol", "not valid_symbol", "reject", 100, "The symbol is one of this table's kind")
 TRADING_DAY = Rule("trading_day", "not trading_day", "reject", 95, "The date is a trading day, and not in the future")

@@ -56,5 +56,5 @@ DATASET = Dataset(
     ),
     is_open_ended=True,
     settings=("benchmark", "factors", "alpha158"),
-    revision=3,
+    revision=4,
 )

@@ -1,8 +1,11 @@
 from dataclasses import replace
 
-from stock_assets.datasets.common import IDENTITY_RULES, SOURCE, SYMBOL
+from stock_assets.datasets.common import BY_USER, DISPUTED, IDENTITY_RULES, SOURCE, SYMBOL
 from stock_assets.datasets.declaration import Column, Dataset, Rule
 
+# This source has each version of a statement. The others have the figures only as last restated.
+KEEPS_VERSIONS = "tushare"
+IS_LAST_RESTATED = f"source NOT IN ('{KEEPS_VERSIONS}', '{DISPUTED}', '{BY_USER}')"
 REPORT_DATE = Column("report_date", "DATE", "The period's last day")
 VISIBLE_DATE = Column("visible_date", "DATE", "The first trading day on which the figures could be used")
 DATE_BASIS = Column(

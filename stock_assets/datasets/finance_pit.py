@@ -10,6 +10,8 @@ from stock_assets.datasets.finance import (
     FURTHER_FLOWS,
     HEADLINE_FLOWS,
     HEADLINES,
+    IS_LAST_RESTATED,
+    KEEPS_VERSIONS,
     REPORT_DATE,
     VISIBLE_DATE,
 )
@@ -52,6 +54,8 @@ DATASET = Dataset(
             for c in FIGURES
         ),
         figures=", ".join(_COLUMNS.values()),
+        versioned=KEEPS_VERSIONS,
+        is_last_restated=IS_LAST_RESTATED,
         any_figure=f"coalesce({', '.join(c.name for c in FIGURES)})",
     ),
 )

@@ -17,6 +17,8 @@ INDEX_NICKNAMES = {
 }
 # The members and weights of these are collected.
 INDEX_SIZES = {"000016.SH": 50, "000300.SH": 300, "000905.SH": 500, "000852.SH": 1000}
+# These have a twin that counts dividends, under a code of the exchange.
+TOTAL_RETURN_INDICES = {"000001.SH": "000888.SH", "399001.SZ": "399002.SZ", "399006.SZ": "399606.SZ"}
 # Shenzhen quotes these under a code of its own.
 _SECOND_CODES = {"399300.SZ": "000300.SH", "399905.SZ": "000905.SH", "399852.SZ": "000852.SH"}
 

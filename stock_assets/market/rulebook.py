@@ -20,6 +20,9 @@ WIDE_FUND_LIMIT_PCT, WIDE_FUND_CODES = 20, ("588", "589")
 # Shanghai numbers its bond, money, cross-border and gold funds apart. Shenzhen does not.
 SAME_DAY_FUND_CODES = ("511", "513", "518")
 COUPON_TAX_PCT = 20
+# Money funds trade at about 100, and pay their income as new shares. The few whose price rises instead are excepted.
+_MONEY_FUND_CODES = ("5116", "5117", "5118", "5119", "159001", "159003", "159005")
+_ACCUMULATING_MONEY_FUNDS = ("511880.SH",)
 _MAIN = ("sh_main", "sz_main")
 _SHANGHAI, _SHENZHEN = ("sh_main", "star"), ("sz_main", "chinext")
 
@@ -149,3 +152,7 @@ def limit_prices(reference: Any, up_pct: Any, down_pct: Any, boards: Any) -> tup
     up = np.floor((fen * np.rint(10_000 + np.multiply(up_pct, 100)) + np.where(is_inward, 0, 5000)) / 10_000)
     down = np.floor((fen * np.rint(10_000 - np.multiply(down_pct, 100)) + np.where(is_inward, 9999, 5000)) / 10_000)
     return np.maximum(up, fen + 1) / 100, np.where(np.isinf(down), down, np.clip(down, 1, np.maximum(fen - 1, 1)) / 100)
+
+
+def pays_income_daily(symbol: str) -> bool:
+    return symbol.startswith(_MONEY_FUND_CODES) and symbol not in _ACCUMULATING_MONEY_FUNDS

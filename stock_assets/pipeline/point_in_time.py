@@ -14,7 +14,7 @@ from stock_assets.datasets.batches import Field, Piece
 from stock_assets.datasets.batches.columns import exchanges_of, kinds_of, map_distinct
 from stock_assets.datasets.common import DISPUTED
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.datasets.finance import FIGURES
+from stock_assets.datasets.finance import FIGURES, IS_LAST_RESTATED, KEEPS_VERSIONS
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.disclosure import report_deadline
 from stock_assets.pipeline.market_clock import MarketClock
@@ -49,6 +49,9 @@ def dated_reports(reader: Reader, clock: MarketClock, rows: pa.Table, collected_
     query = sql_text("cleaning/date_reports").format(
         agrees=" AND ".join(_AGREES.format(figure.name) for figure in FIGURES),
         figures=", ".join(_FIGURE.format(figure.name) for figure in FIGURES),
+        plain_figures=", ".join(figure.name for figure in FIGURES),
+        versioned=KEEPS_VERSIONS,
+        is_last_restated=f"old.{IS_LAST_RESTATED}",
     )
     values = {
         "today": today,

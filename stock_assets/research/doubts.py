@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 
+from stock_assets.caution import Caution
 from stock_assets.datasets import dataset_named, stored_behind
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import Calendar, describe_days
@@ -27,6 +28,7 @@ def known_doubts(
     first: date,
     last: date,
     stocks: list[str] | None,
+    is_from_market: bool,
 ) -> list[str]:
     """Returns the doubts about the tables from the first day to the last. With no `stocks`, they cover all of them."""
     found, datasets = list[str](), list(map(dataset_named, tables))
@@ -40,10 +42,11 @@ def known_doubts(
             of_layer = _of_analysis if dataset.layer == "analysis" else _of_cleaned
             own = symbols if "symbol" in dataset.key else None
             found += of_layer(reader, dataset, [each for each in verdicts if calendar.is_open(each.day)], own)
-            if dataset.whole_market and own is None and dataset.layer != "analysis":
+            if dataset.whole_market and (own is None or is_from_market) and dataset.layer != "analysis":
                 rows = reader.store.catalog.rows_by_day(dataset.name)
                 if thin := [day for day in thin_days(rows) if first <= day <= last]:
-                    found.append(f"{dataset.name} has less than half its usual stocks on {describe_days(thin, 3)}.")
+                    text = f"{dataset.name} has less than half its usual stocks on {describe_days(thin, 3)}."
+                    found.append(Caution(text, len(thin) / len(calendar.days(first, last))))
     names = {dataset.name for dataset in datasets}
     found += factor_differences(reader, first, last, stocks) if "reference_prices" in names else []
     return found + (restated_reports(reader, first, last, stocks) if reads_reports else [])

@@ -2,7 +2,7 @@
 
 import re
 
-from stock_assets.analyzer.requirements import check_formulas
+from stock_assets.analyzer.requirements import check_formulas, require_no_formula
 from stock_assets.config.sections import validated
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Study
@@ -22,6 +22,7 @@ def name_study(store: Store, settings: Settings, study: Study, name: str) -> Non
         raise StockAssetsError(
             f"config.json already has {name} under {study.settings_key}. Choose another name, or edit it there."
         )
+    require_no_formula(name, settings)
     if study.kind == "train":
         require_free(name, store, settings)
     values = read_config(store.home.config)

@@ -73,7 +73,8 @@ class Tracer:
         """Returns the strategy on the data of a version, with a record's settings or else with today's."""
         study, runner = self._today, replace(self._runner, as_of=version)
         if record:
-            study = study_of("orders", record.saved.parameters | {"date": self._today.date})  # type: ignore[assignment]
+            options = Orders.options_of_result(record.saved.parameters)
+            study = study_of("orders", options | {"date": self._today.date})  # type: ignore[assignment]
             runner = replace(runner, settings=runner.settings.overlaid(record.saved.settings))
         key = version, study, runner.settings.of_studies
         if not self._last or self._last[0] != key:
@@ -99,7 +100,8 @@ class Tracer:
             | self._runner.settings.of_studies
             | {"benchmark": self._today.benchmark}
         )
-        then = record.saved.parameters | record.saved.settings | {"benchmark": record.saved.parameters["benchmark"]}
+        options = Orders.options_of_result(record.saved.parameters) | {"sizing": self._today.sizing}
+        then = options | record.saved.settings | {"benchmark": options["benchmark"]}
         now["the setting benchmark"], then["the setting benchmark"] = (
             self._runner.settings.benchmark,
             record.saved.settings["benchmark"],

@@ -28,7 +28,7 @@ class SavedStudy:
     @classmethod
     def of(cls, store: Store, saved: results.SavedResult, **changes: Any) -> "SavedStudy":
         extras = {name: results.read_table(store, saved, name) for name in saved.tables if name in _GIVEN}
-        study = study_of(saved.kind, saved.parameters | changes)
+        study = study_of(saved.kind, KINDS[saved.kind].options_of_result(saved.parameters) | changes)
         return cls(study, saved.settings, extras, saved.name or next(iter(study.formulas), "weights"), saved.id)
 
     def find(self, runner: StudyRunner) -> Findings:

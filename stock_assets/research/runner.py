@@ -21,6 +21,7 @@ from stock_assets.analyzer.market.tail import tail_of_screen
 from stock_assets.analyzer.requirements import cautions_of, nodes_of, tables_of
 from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.analyzer.studies.screen import evaluated_nodes
+from stock_assets.caution import VOIDS, Caution, worst_first
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Correlation, Screen, Study, Values
 from stock_assets.datasets import dataset_named
@@ -109,7 +110,10 @@ class StudyRunner:
             self.loaded[key], market.rulebook = (market, cautions), rulebook
         market, cautions = self.loaded[key]
         market.give(signal)
-        context = StudyContext(market, settings.factors, rulebook, calendar, say=self.say)
+        allows_unknown = getattr(study, "allow_unknown", False)
+        context = StudyContext(
+            market, settings.factors, rulebook, calendar, allows_unknown=allows_unknown, say=self.say
+        )
         if self._is_newest(version):
             indices = [settings.benchmark, *filter(None, [getattr(study, "index", None)])]
             indices += filter(None, (text_of(name)[1] for name in fields_of(nodes) if name.startswith("INDEX_")))
@@ -130,12 +134,15 @@ class StudyRunner:
             module = importlib.import_module(f"stock_assets.analyzer.studies.{study.kind}")
             findings: Findings = module.run(context, study, **extras)
         findings.tables |= {} if signal is None else {"signal": signal}
-        findings.cautions[:0] = cautions + cautions_of(study, settings)
+        findings.cautions += cautions + cautions_of(study, settings)
         if is_newest:
             findings.cautions += _stale_fields(staleness, fields_of(nodes), last)
         if isinstance(study, Screen) and not study.date and findings.summary["day"] < self.clock.last_finished_day:
             newest, finished = findings.summary["day"], self.clock.last_finished_day
-            findings.cautions.append(f"The newest bars are of {newest}. The last finished day is {finished}.")
+            findings.cautions.append(
+                Caution(f"The newest bars are of {newest}. The last finished day is {finished}.", VOIDS)
+            )
+        findings.cautions = worst_first(findings.cautions)
         return version, findings
 
     def run(self, study: Study, name: str | None, by: Provenance, **extras: Any) -> results.SavedResult:
@@ -166,7 +173,7 @@ def _stale_fields(staleness: Staleness, names: Iterable[str], last: date) -> Ite
             continue
         dataset = dataset_named(field.tables[0])
         if dataset.layer == "analysis" and (stale := [day for day in staleness.days(dataset) if day <= last]):
-            yield f"{name} is stale on {len(stale):,} days. Run `stock-assets refresh`."
+            yield Caution(f"{name} is stale on {len(stale):,} days. Run `stock-assets refresh`.", VOIDS)
 
 
 def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]:
@@ -199,5 +206,7 @@ def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]
             ["This version's adjustment factors may be older than its bars or corporate actions."] if is_behind else []
         )
     stale = [day for day in staleness.days(dataset_named("price_limits")) if day <= last]
-    advice = "Run `stock-assets refresh`"
-    return [f"Adjustment factors or limits are stale on {describe_days(stale, 2)}. {advice}."] if stale else []
+    if not stale:
+        return []
+    text = f"Adjustment factors or limits are stale on {describe_days(stale, 2)}. Run `stock-assets refresh`."
+    return [Caution(text, VOIDS)]

@@ -27,11 +27,12 @@ def _row(part: str, name: str, first: Any, second: Any) -> dict[str, Any]:
 
 
 def inputs_of(saved: SavedResult) -> dict[str, Any]:
-    """A result of an earlier release lacks the later options, which then had their defaults."""
+    """A result of an earlier release lacks the later options."""
+    options = KINDS[saved.kind].options_of_result(saved.parameters) if saved.kind in KINDS else saved.parameters
     fields = KINDS[saved.kind].model_fields if saved.kind in KINDS else {}
     defaults = {name: field.default for name, field in fields.items() if not field.is_required()}
     settings = {f"config.{key}": value for key, value in saved.settings.items()}
-    return {"version": saved.version} | defaults | saved.parameters | settings
+    return {"version": saved.version} | defaults | options | settings
 
 
 def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Table:

@@ -14,7 +14,8 @@ from stock_assets.pipeline.signals import require_writable, store_signal
 from stock_assets.pipeline.writer import Writer
 from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.model_files import ModelFiles
-from stock_assets.storage.results import SavedResult
+from stock_assets.storage.results import SavedResult, of_kinds
+from stock_assets.storage.store import Store
 
 DEFAULT_SIGNAL = "prediction"
 
@@ -39,6 +40,19 @@ def add_signal(
     return version, cautions + leakage_cautions(market, name.upper(), range(len(market.panel.days)))
 
 
+def _require_same_model(store: Store, study: Train, signal: str) -> None:
+    """Training the same model again, on more days, is what renews its predictions."""
+    earlier = [each for each in of_kinds(store, "train") if each.parameters["signal"] == signal]
+    if not earlier or not store.catalog.rows_by_day(signal):
+        return
+    ours = study.model_dump(mode="json", exclude={"signal", "start", "end", "allow_unknown"})
+    if not ours.items() <= earlier[0].parameters.items():
+        raise StockAssetsError(
+            f"The signal {signal} has the predictions of another model, {earlier[0].id}. Give this one a name of its "
+            f"own with `--signal`. To replace them, give `--signal {signal}`."
+        )
+
+
 def train(runner: StudyRunner, writer: Writer, study: Train, name: str | None, **extras: Any) -> SavedResult:
     """`name` is the model's in config.json, if it has one."""
     store, settings = writer.store, runner.settings
@@ -47,6 +61,8 @@ def train(runner: StudyRunner, writer: Writer, study: Train, name: str | None, *
     configured = settings.models.get(signal)
     if configured and (runner.as_of is not None or study.model_copy(update={"signal": None}) != configured):
         raise StockAssetsError(f"config.json says how {signal} is trained. To try it otherwise, give another `signal`.")
+    if not (study.signal or name):
+        _require_same_model(store, study, signal)
     study, files = study.model_copy(update={"signal": signal}), ModelFiles(store.home, signal)
     version, findings = runner.find(study, saved=files, **extras)
     store_signal(writer, settings, signal, findings.tables.pop("predictions"), "train", replaces=True)

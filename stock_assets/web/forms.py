@@ -35,7 +35,7 @@ _FORMULAS = (
 )
 # These take one item on each line.
 _LINES = ("factors", "features", "sweep", "params", "mergers")
-_NOT_FOR_ORDERS = ("end", "sweep", "train", "test", "rules", "details", "sizing")
+_NOT_FOR_ORDERS = ("end", "sweep", "train", "test", "rules", "details", "sizing", "total_return")
 _STRATEGIES = json.loads(files("stock_assets.examples").joinpath("strategies.json").read_bytes())["strategies"]
 _TRADABLE = "LIST_DAYS > 90 AND NOT IS_DELISTING"
 EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {

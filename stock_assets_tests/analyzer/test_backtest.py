@@ -29,7 +29,8 @@ def test_a_case_worked_by_hand_agrees_to_the_cent(bench):
     )
     bench.import_bars(csv_bar(A, DAYS[3], 8, high=8, low=8, pre_close=8))
     bench.import_text("dividend.csv", "ts_code,ex_date,cash_div_tax,stk_div", f"{A},{DAYS[3]},0.5,0.25")
-    result = backtest(bench, {DAYS[0]: {A: 0.3, STAR: 0.3, LOCKED: 0.1, DOOMED: 0.2}, DAYS[4]: {A: 0}}, cash=100_000)
+    weights = {DAYS[0]: {A: 0.3, STAR: 0.3, LOCKED: 0.1, DOOMED: 0.2}, DAYS[4]: {A: 0}}
+    result = backtest(bench, weights, cash=100_000, sizing="open", volume_cap_pct=10, dividend_tax_pct=10)
 
     assert sorted(
         rows(result, "trades", "symbol", "action", "shares", "commission", "stamp_duty", "transfer_fee", "cash")
@@ -135,7 +136,7 @@ def test_with_the_rules_off_it_equals_a_plain_loop(year):
             bought = weights.loc[before] * (cash + shares @ opens.loc[day]) / opens.loc[day] - shares
             cash, shares = cash - (bought + bought.abs() * 0.001) @ opens.loc[day], shares + bought
         expected.append(cash + shares @ closes.loc[day])
-    result = year.connect().backtest(weights=weights, rules=False, slippage_pct=0, commission_pct=0.1)
+    result = year.connect().backtest(weights=weights, rules=False, sizing="open", slippage_pct=0, commission_pct=0.1)
     assert result["equity"].equity.tolist() == pytest.approx(expected, rel=1e-12)
 
 

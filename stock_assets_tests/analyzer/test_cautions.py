@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 
-from stock_assets.analyzer.reports.page import worst_first
 from stock_assets.pipeline.analysis import market_at
 from stock_assets.research import runner
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, WEEK, csv_bar, flat_bar
@@ -14,7 +13,7 @@ A, B = STOCKS[:2]
 DOUBTS = (
     "It starts on 2026-08-13, and not on 2026-08-10",
     "1 purchases were of 1 stocks in their delisting period",
-    "1 delisted holdings were paid out",
+    "1 holdings were forced off the exchange",
     "The store has no bar of the benchmark",
     "The store has no bars on 2026-08-18",
     "1 bars closed beyond their limit",
@@ -42,23 +41,27 @@ def doubtful(bench):
     return bench
 
 
+def warnings_in(printed):
+    return [line.removeprefix("Warning: ") for line in printed.splitlines() if line.startswith("Warning: ")]
+
+
 def lacking(text):
     return [doubt for doubt in DOUBTS if doubt not in text]
 
 
 def test_every_caution_reaches_a_backtest_by_formula_by_weights_from_the_cli_and_from_the_ui(doubtful, dagster):
-    store, options = doubtful.connect(), {"start": "2026-08-10", "cash": 30_000}
+    store, options = doubtful.connect(), {"start": "2026-08-10", "cash": 3000, "trade_delisting": True}
     by_formula = store.backtest("-C", top=1, every=20, **options)
     by_weights = store.backtest(weights=pd.DataFrame({A: [1.0]}, ["2026-08-13"]), **options)
     assert by_weights["trades"].equals(by_formula["trades"])
     assert lacking(" ".join(by_formula.cautions)) == lacking(" ".join(by_weights.cautions)) == []
 
-    printed = doubtful.cli("backtest", "-C", "--top", 1, "--every", 20, "--from", "2026-08-10", "--cash", 30_000).stderr
-    assert [line[9:] for line in printed.splitlines() if line.startswith("Warning: ")] == worst_first(
-        by_formula.cautions
-    )
+    flags = ("--top", 1, "--every", 20, "--from", "2026-08-10", "--cash", 3000, "--trade-delisting")
+    printed = doubtful.cli("backtest", "-C", *flags).stderr
+    assert warnings_in(printed)[:3] == by_formula.cautions[:3]
+    assert warnings_in(doubtful.cli("results", by_formula.id).stderr) == by_formula.cautions
     page = by_formula.report().read_text(encoding="utf-8")
-    assert "1 delisted holdings were paid out" in page and "kline is held on 2026-08-18" in page
+    assert "1 holdings were forced off" in page and "kline is held on 2026-08-18" in page
 
     doubtful.configure(sources={})
     config = {"ops": {"analysis__backtest": {"config": {"rank": "-C", "top": 1, "every": 20, **options}}}}

@@ -121,8 +121,8 @@ def bought(bench, *prices, **options):
     ("options", "bar", "expected"),
     [
         # At the last close, 11,000 yuan come to 1,100 shares, whatever the next day's prices are.
-        ({"sizing": "close"}, (10.4, 10.6, 10.2, 10.3), (1100, 10.4, -11440.11)),
-        ({}, (10.4, 10.6, 10.2, 10.3), (1000, 10.4, -10400.10)),
+        ({}, (10.4, 10.6, 10.2, 10.3), (1100, 10.4, -11440.11)),
+        ({"sizing": "open"}, (10.4, 10.6, 10.2, 10.3), (1000, 10.4, -10400.10)),
         ({"fill": "close"}, (10.4, 10.6, 10.2, 10.3), (1100, 10.3, -11330.11)),
         ({"fill": "vwap"}, (10.5, 10.6, 10.2, 10.3), (1100, 10.4, -11440.11)),
         ({"fill": "close"}, (10.4, 11, 10.2, 11), ("limit_up", True)),
@@ -162,7 +162,7 @@ def test_an_exit_can_ask_about_the_holding(bench, formula, day):
     [
         ({"rank": "C / ENTRY_PRICE"}, "only a strategy's `exit`"),
         ({"entry": "C > 0", "exit": "CROSS(ENTRY_PRICE, C)"}, "only today's value"),
-        ({"rank": "C", "invested": "C > 10"}, "the same for all stocks"),
+        ({"rank": "C", "invested": "CODELIKE('600000')"}, "the same for all stocks"),
         ({"rank": "C", "invested": "80"}, "from 0 to 1"),
         ({"rank": "C", "every": "year"}, "trading days, week or month"),
         ({"rank": "C", "fill": "close", "sizing": "open"}, "only plain fills"),
@@ -172,6 +172,7 @@ def test_an_exit_can_ask_about_the_holding(bench, formula, day):
     ],
 )
 def test_refusals(bench, options, message):
+    bench.import_bars(*bars(B, 10, 10, 10))
     market(bench, 10, 10, 10)
     with pytest.raises(StockAssetsError, match=message):
         bench.connect().backtest(**options)
@@ -201,7 +202,7 @@ def test_dividend_tax_goes_by_how_long_each_purchase_was_held(bench):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"recovery_pct": 20}, [(13, A, "delisted", -1000, 1900)]),
+        ({}, [(13, A, "delisted", -1000, 9500)]),
         # 625.5 shares at 16: the half is paid in cash.
         (
             {"mergers": {A: {"into": B, "ratio": 0.6255}}},
@@ -209,7 +210,7 @@ def test_dividend_tax_goes_by_how_long_each_purchase_was_held(bench):
         ),
     ],
 )
-def test_a_delisted_stock_recovers_a_part_or_becomes_its_acquirer(bench, options, expected):
+def test_a_delisted_stock_is_paid_out_or_becomes_its_acquirer(bench, options, expected):
     listed(bench, A, B, delisted={A: DAYS[3]})
     bench.import_bars(*bars(A, 10, 10, 9.5), *bars(B, 16, 16, 16, 16, 17))
     result = backtest(bench, {DAYS[0]: {A: 0.5}}, cash=20_000, **FREE | options)

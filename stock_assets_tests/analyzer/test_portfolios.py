@@ -43,7 +43,7 @@ def test_a_buffer_keeps_a_holding_until_it_falls_out_of_it(bench):
     bench.refresh(*FOR_STUDIES)
     result = bench.connect().backtest("C", top=1, every=1, buffer=1, invested="0.5", **FREE)
     assert [row for row in rows(result, "trades", "symbol", "action", "shares") if abs(row[3]) > 1000] == [
-        (11, a, "buy", 10_000 * 4.92),
+        (11, a, "buy", 48_500),
         (13, a, "sell", -result["trades"].position.iloc[-3]),
         (13, b, "buy", result["holdings"].shares[0]),
     ]
@@ -60,7 +60,8 @@ def test_weights_by_score_within_caps(bench):
     bench.refresh(*FOR_STUDIES)
 
     def held(**options):
-        return list(weights(bench.connect().backtest("C", top=4, weighting="score", **FREE | options)).values())
+        result = bench.connect().backtest("C", top=4, weighting="score", volume_cap_pct=10, **FREE | options)
+        return list(weights(result).values())
 
     assert held() == [0.4, 0.3, 0.2, 0.1]
     assert held(max_weight_pct=30) == [0.3, 0.3, 0.267, 0.133]
@@ -82,7 +83,9 @@ def test_caps_hold_and_leave_cash_only_when_nothing_can_take_more(stocks, cap, i
 
 def test_inverse_volatility_and_timing(year):
     connection, timing = year.connect(), "IF(INDEXC > MA(INDEXC, 10), 0.9, 0.3)"
-    result = connection.backtest("C", top=4, weighting="inverse_volatility", start=YEAR[-2], rules=False, **FREE)
+    result = connection.backtest(
+        "C", top=4, weighting="inverse_volatility", start=YEAR[-2], rules=False, sizing="open", **FREE
+    )
     inverse = 1 / connection.compute("volatility_20", result["holdings"].symbol, YEAR[-2], YEAR[-2]).volatility_20
     spent = result["trades"].sort_values("symbol").cash
     assert (spent / spent.sum()).tolist() == pytest.approx((inverse / inverse.sum()).tolist())
@@ -142,7 +145,7 @@ def test_the_optimiser_says_which_bound_cannot_be_met():
 
 
 def test_the_figures_of_a_result_agree_with_pandas(year):
-    result = year.connect().backtest("reversal_5", top=5)
+    result = year.connect().backtest("reversal_5", top=5, total_return=False)
     curves, summary = result["equity"].set_index("trade_date")[["equity", "benchmark"]], result.summary
     returns, relative = curves.pct_change().dropna(), curves.equity / curves.benchmark
     for table, unit in (("by_year", "Y"), ("by_month", "M")):
@@ -151,19 +154,18 @@ def test_the_figures_of_a_result_agree_with_pandas(year):
         assert result[table].excess_pct.tolist() == pytest.approx((expected.equity - expected.benchmark).tolist())
     assert summary["tracking_error_pct"] == pytest.approx(100 * (returns.equity - returns.benchmark).std() * 242**0.5)
     assert summary["excess_drawdown_pct"] == pytest.approx(100 * (1 - relative / relative.cummax()).max())
-    for table in ("by_industry", "by_style"):
-        assert result[table].contribution_pct.sum() == pytest.approx(summary["total_return_pct"], abs=1e-4)
+    assert result["by_style"].contribution_pct.sum() == pytest.approx(summary["excess_return_pct"], abs=1e-4)
     assert result["exposures"].reversal.mean() > 0
     small = year.connect().backtest("-size", top=5)["by_style"].set_index("source").mean_exposure
-    assert small["size"] < -1 and 0.9 < small["market"] < 1
+    assert small["size"] < -1 and -0.2 < small["market"] < 0
 
 
 def test_capacity_is_the_equity_at_which_orders_reach_the_cap(bench):
     bench.import_bars(*bars(STOCKS[0], 10, 10))
     bench.refresh(*FOR_STUDIES)
-    # A tenth of ten million shares at 10 yuan is half of the account.
+    # A hundredth of ten million shares at 10 yuan is half of the account.
     for cash in (1e6, 1e8):
-        assert bench.connect().backtest("C", top=2, cash=cash).summary["capacity"] == 20_000_000
+        assert bench.connect().backtest("C", top=2, cash=cash).summary["capacity"] == 2_000_000
 
 
 def test_the_deflated_sharpe_ratio_of_the_papers_example():

@@ -130,11 +130,11 @@ def test_a_delisting_period_is_known_by_the_name_and_a_backtest_says_what_rests_
         *(flat_bar(symbol, day, 10, 10) for symbol in (A, C) for day in DAYS[:7]),
         *map(flat_bar, [B] * 4, DAYS, (2, 2, 2, 1.9), (2, 2, 2, 2)),
     )
-    result = hold(bench, B, cash=10_000, volume_cap_pct=100, **FREE)
+    result = hold(bench, B, cash=10_000, volume_cap_pct=100, trade_delisting=True, **FREE)
     assert [values(bench, "IS_DELISTING", symbol)[:3] for symbol in (A, B, C)] == [[0, 0, 0], [0, 1, 1], [None] * 3]
-    # It buys 4,900 shares for 9,800.10 with the transfer fee, and they are paid out at 1.90.
+    # It buys 4,900 shares for 9,800.10 with the transfer fee, and they are paid out at a fifth of 1.90, which is 1,862.
     assert "1 purchases were of 1 stocks in their delisting period, and took 100.0%" in said(result)
-    assert "made -4.9% of the starting cash" in said(result) and "CNY 9,310, or 93.1% of the starting" in said(result)
+    assert "made -79.4% of the starting cash" in said(result) and "CNY 9,310, or 93.1% of the starting" in said(result)
     assert "may have been of 1 stocks" in said(hold(bench, C))
     assert "1 of the hits are in their delisting period" in said(bench.connect().screen("C < 5", DAYS[2]))
     assert bench.connect().screen("C < 5 AND NOT IS_DELISTING", DAYS[2]).summary["hits"] == 0
@@ -156,10 +156,10 @@ def test_a_study_says_when_it_covers_less_than_was_asked(bench):
     bench.refresh(*FOR_STUDIES)
     store = bench.connect()
     late = store.backtest("MA(C, 4)", start=DAYS[1], end="2026-08-20")
-    assert late.cautions[:2] == [
+    assert {caution for caution in late.cautions if "as you asked" in caution} == {
         f"It starts on {DAYS[3]}, and not on {DAYS[1]} as you asked, because 'MA(C, 4)' has no value before.",
         f"It ends on {DAYS[-1]}, and not on 2026-08-20 as you asked, because the stored bars end then.",
-    ]
+    }
     assert f"It starts on {DAYS[3]}, and not" in said(store.factor("MA(C, 4)", start=DAYS[1], quantiles=2))
     assert "because the store has no bars in between" in said(store.backtest("C", start="2026-07-01"))
     assert "as you asked" not in said(store.backtest("C", start="2026-08-01", end="2026-08-16"))
@@ -170,7 +170,7 @@ def test_an_order_over_the_exchanges_largest_goes_as_several(bench):
     bench.import_bars(*(csv_bar(star, day, vol=50_000, amount=50_000) for day in DAYS[:3]))
     weights = pd.DataFrame({star: [0.2001, 0]}, DAYS[:2])
     bench.refresh(*FOR_STUDIES)
-    trades = bench.connect().backtest(weights=weights, cash=10**7, slippage_pct=0)["trades"]
+    trades = bench.connect().backtest(weights=weights, cash=10**7, slippage_pct=0, volume_cap_pct=10)["trades"]
     # The most is 100,000 shares, and the last order must still have the least, 200.
     assert trades.shares.tolist() == [100_000, 99_900, 200, -100_000, -99_900, -200]
     assert trades.commission.tolist()[:3] == [250, 249.75, 5]
@@ -211,7 +211,9 @@ def test_a_fall_beyond_the_limit_is_an_unseen_ex_date_though_a_whole_market_sour
     assert values(bench, "RETURNS", A) == [None, 0, None, 0]
     assert "It held 1 stocks when they closed beyond" in said(result) and f"{A} on {DAYS[2]}" in said(result)
     other = bench.connect().backtest("-ABS(C - 9.5) + BARS * IS_MAIN_BOARD", top=1, start=DAYS[2])
-    assert "1 bars closed beyond their limit" in said(other) and "It held" not in said(other)
+    assert A not in set(other["trades"].symbol)
+    assert "beyond" not in said(other)
+    assert "1 bars closed beyond their limit" in said(bench.connect().screen("MA(C, 3) > 0"))
     bench.import_text("dividend.csv", "ts_code,ex_date,cash_div_tax,stk_div", f"{A},{DAYS[2]},0,1")
     assert "beyond" not in said(mended := hold(bench, A, **FREE))
     assert mended.summary["total_return_pct"] == pytest.approx(0, abs=0.001)

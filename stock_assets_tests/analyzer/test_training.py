@@ -137,7 +137,7 @@ def test_what_cannot_be_trained_is_refused(market):
         ("RETURNS", {"model": "lightgbm", "params": {"num_leaves": 1}}, "could not train"),
     ):
         with pytest.raises(StockAssetsError, match=message):
-            store.train(features, **WALK | options)
+            store.train(features, **WALK | {"signal": "prediction"} | options)
     with pytest.raises(StockAssetsError, match="holds a model's predictions"):
         store.add_signal("prediction", CLOSES[:60])
 
@@ -201,7 +201,7 @@ def test_a_factors_details_are_those_of_pandas(market):
 
     assert result.summary["neutralized_by"] == "industry and size"
     assert result.summary["neutral_ic_mean"] == pytest.approx(
-        ic(ranks(factor).apply(residuals, axis=1)).mean(), abs=1e-4
+        ranks(factor).apply(residuals, axis=1).corrwith(gains.rank(axis=1), axis=1).mean(), abs=1e-4
     )
     top, turnover = result["quantiles"].iloc[-1], result.summary["turnover_pct"]
     assert result["after_costs"].net_excess_pct[0] == pytest.approx(top.excess_pct - 0.5 * turnover / 100)

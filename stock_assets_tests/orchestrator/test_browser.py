@@ -200,7 +200,8 @@ def test_the_ui_tells_the_truth_about_stored_held_and_missing_days(bench, chromi
         expect(page.get_by_text("Failure", exact=True)).to_have_count(2, timeout=BUSY)
         page.goto("/assets/clean/zjlrqs?view=partitions")
         shows(page, "Materialized (0)")
-        shows(page, "Failed (5)")
+        # No source delivers it, so it was never tried.
+        shows(page, "Failed (0)")
     with bench.open_instance() as instance:
         assert "day_not_published" not in {run.job_name for run in instance.get_runs()}
 

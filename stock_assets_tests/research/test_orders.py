@@ -1,6 +1,6 @@
 """Tomorrow's orders and the paper account."""
 
-from datetime import time
+from datetime import date, time
 
 import numpy as np
 import pandas as pd
@@ -99,7 +99,7 @@ def test_a_paper_account_makes_the_backtests_trades(arriving, options):
     bench, name = arriving[0], f"strategy_{len(options['rank'])}"
     bench.configure(strategies={name: {"top": 4, **options}})
     bench.connect().paper(name, SPAN[1])
-    paper, tested = bench.connect().paper(name, SPAN[-1]), bench.connect().backtest(name, sizing="close")
+    paper, tested = bench.connect().paper(name, SPAN[-1]), bench.connect().backtest(name)
     pd.testing.assert_frame_equal(paper["trades"], tested["trades"])
     assert paper["equity"].paper.tolist() == tested["equity"].equity.tolist() and paper["differences"].empty
 
@@ -144,10 +144,10 @@ def test_orders_from_a_brokers_export_agree_with_a_case_worked_by_hand(week, nam
     assert "These orders are for 2026-08-13" in printed.stderr and ("510300.SH" in printed.stderr) == (not cash)
 
 
-def test_between_rebalances_only_stops_are_ordered_unless_asked(week):
+def test_between_rebalances_only_sales_are_ordered_unless_asked(week):
     holdings, connection = pd.DataFrame({"代码": [600000], "持仓数量": [1000], "成本价": [10.01]}), week.connect()
-    waiting = connection.orders("cheap", holdings, 0, DAYS[3], stop_loss_pct=5)
-    assert waiting["orders"][ORDER].to_numpy().tolist() == [[A, "sell", 1000, "trigger", 9.5, "stop_loss"]]
+    waiting = connection.orders("cheap", holdings.assign(代码=600002), 0, DAYS[3], stop_loss_pct=5)
+    assert waiting["orders"][ORDER].to_numpy().tolist() == [[C, "sell", 1000, "trigger", 9.5, "stop_loss"]]
     assert "last did so after 2026-08-12" in " ".join(waiting.cautions)
     with pytest.warns(stock_assets.StockAssetsWarning, match="not in the basket"):
         assert len(waiting.basket(week.folder / "basket.csv").read_bytes().split()) == 1
@@ -319,3 +319,20 @@ def test_a_funds_correction_is_told_from_the_others_though_no_refresh_follows(be
     for symbol, price in [*((other, 6 + n / 10) for n in range(1, 7)), (used, 4.1)]:
         bench.import_bars(*bars(symbol, price, days=DAYS[2:]))
     assert bench.connect().paper("etf", DAYS[2])["differences"].cause[0].startswith(f"version {bench.version} changed")
+
+
+@pytest.mark.parametrize("options", [{}, {"buffer": 1}])
+def test_whatever_the_strategy_wants_gone_is_sold_between_rebalances(bench, options):
+    days = bench.calendar.days(date(2026, 8, 10), date(2026, 8, 14))
+    bench.import_bars(
+        *(csv_bar(symbol, day, 10 + place / 10) for place, symbol in enumerate(STOCKS[:4]) for day in days)
+    )
+    bench.refresh(*FOR_STUDIES)
+
+    def sold(**more):
+        holdings = {STOCKS[0]: 100, STOCKS[3]: 100}
+        result = bench.connect().orders("C", holdings, 0, days[-1], top=1, every="month", **options, **more)
+        return result["orders"].query("side == 'sell'").symbol.tolist()
+
+    assert sold(invested="DAY < 12") == [STOCKS[0], STOCKS[3]]
+    assert sold() == [STOCKS[0]]

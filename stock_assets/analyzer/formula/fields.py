@@ -62,6 +62,15 @@ class Field:
     over_period: OverPeriod = "last"
     # The table `factors` does not follow changes to what it reads, so no stored factor may use it.
     is_for_studies: bool = False
+    # Only some stocks can have it, so a null is no sign that data is lacking.
+    is_sparse: bool = False
+    # Other kinds of security can meet the condition too, and no table says when they do.
+    is_unknown_for_others: bool = False
+
+    @property
+    def is_false_for_others(self) -> bool:
+        """Tells whether it is a condition that no other kind of security can meet, as no fund is ST."""
+        return self.is_condition and self.only_of is not None and not self.is_unknown_for_others
 
     @property
     def only_of(self) -> str | None:
@@ -133,7 +142,7 @@ OF_AN_INDEX = {
     "IN_INDEX": Field("members", "It is in the index. Null on days of which that is not known", is_condition=True),
     "INDEX_WEIGHT": Field("weights", "Its last published weight, in percent. It is 0 for a stock that had none"),
 }
-_OF_NAME = Field("names", "", is_condition=True, is_for_studies=True)
+_OF_NAME = Field("names", "", is_condition=True, is_for_studies=True, is_unknown_for_others=True)
 OF_A_TEXT = OF_AN_INDEX | {
     "CODELIKE": Field("codes", "Its code starts with these digits", is_condition=True),
     "NAMELIKE": replace(_OF_NAME, description="Its name that day starts with this. Null if the name is not known"),
@@ -245,6 +254,13 @@ _ADDING_UP = (
 )
 FIELDS |= {name: replace(FIELDS[name], over_period=over) for name, over in _OF_A_BAR.items()}
 FIELDS |= {name: replace(FIELDS[name], over_period="sum") for name in _ADDING_UP}
+_SPARSE = (
+    *("BARS_SINCE_GAP", "MODEL_CHOICE", GIVEN),
+    *(name for name, field in FIELDS.items() if field.table in ("margin", "limit_details", "l2_sign")),
+)
+FIELDS |= {name: replace(FIELDS[name], is_sparse=True) for name in _SPARSE}
+_AT_LIMIT = ("LIMIT_UP", "LIMIT_DOWN", "LIMITS_KNOWN")
+FIELDS |= {name: replace(FIELDS[name], is_unknown_for_others=True) for name in _AT_LIMIT}
 _LATER = (
     *_LATER_FIELDS,
     *(_INDEX_BAR.keys() - {"INDEX_CLOSE", "INDEX_RETURNS"}),
@@ -285,7 +301,9 @@ def text_of(name: str) -> tuple[str, str | None]:
 
 def field_named(name: str) -> Field:
     plain, text = text_of(name)
-    return all_fields()[name] if text is None else OF_A_TEXT.get(plain, _IN_INDUSTRY)
+    if text is not None:
+        return OF_A_TEXT.get(plain, _IN_INDUSTRY)
+    return all_fields()[SHORTHANDS.get(name, name)]
 
 
 def field_term(graph: Graph, name: str) -> Term:
@@ -313,7 +331,10 @@ def _with_extensions(extensions: Extensions) -> dict[str, Field]:
             own.column,
             "symbol" not in table.key,
             is_for_studies=True,
+            is_sparse=True,
         )
     for name in (name for extension in extensions for name in extension.signals):
-        fields[name.upper()] = Field("signal", "Your signal", table=name, column="value", is_for_studies=True)
+        fields[name.upper()] = Field(
+            "signal", "Your signal", table=name, column="value", is_for_studies=True, is_sparse=True
+        )
     return fields

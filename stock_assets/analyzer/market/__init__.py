@@ -23,7 +23,7 @@ from stock_assets.analyzer.market.tail import AMONG_SYMBOLS, Query, Tail
 from stock_assets.bundled import sql_text
 from stock_assets.datasets.batches.columns import day_numbers
 from stock_assets.market.calendar import FIRST_TRADING_DAY, Calendar
-from stock_assets.market.rulebook import Rulebook, trading_board
+from stock_assets.market.rulebook import ALL_BOARDS, Rulebook, trading_board
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.market.actions import ExDates
@@ -132,8 +132,10 @@ class Market:
         if self._tail or len(self.panel) < _ROWS_READ_AT_ONCE:
             return self._aligned([self._bars_of(query)])
         years = np.unique(self.panel.days.astype("M8[Y]")).tolist()
-        rows = f"FROM ({query}) WHERE trade_date BETWEEN DATE '"
-        return self._aligned(self._bars_of(f"{rows}{first}' AND DATE '{first.year}-12-31'") for first in years)
+        return self._aligned(self.rows_between(query, first, date(first.year, 12, 31)) for first in years)
+
+    def rows_between(self, query: str, first: date, last: date) -> pa.Table:
+        return self._bars_of(f"FROM ({query}) WHERE trade_date BETWEEN DATE '{first}' AND DATE '{last}'")
 
     def _aligned(self, tables: Iterable[pa.Table]) -> Columns:
         # Rows that have no bar land in a spare place at the end.
@@ -162,6 +164,10 @@ class Market:
     def row_at(self) -> np.ndarray:
         """Returns each bar's row number, indexed by day and stock. It is -1 where there is no bar."""
         return self._keep_one("row_at", lambda: np.ascontiguousarray(self._row_of_cell.T), self.instrument.steps)
+
+    @cached_property
+    def bars_by_day(self) -> np.ndarray:
+        return self._keep_one("bars_by_day", lambda: np.bincount(self.panel.day), self.instrument.steps)
 
     @cached_property
     def spans(self) -> pa.Table:
@@ -226,9 +232,9 @@ class Market:
     @cached_property
     def delisted(self) -> np.ndarray:
         """Returns the position of each stock's first delisted day, or the number of days if it has none."""
-        from stock_assets.analyzer.market.listing import places_of
+        from stock_assets.analyzer.market.delistings import delisted_days
 
-        return places_of(self, "delist_date", len(self.panel.days))
+        return delisted_days(self)
 
     @cached_property
     def listings(self) -> "Listings":
@@ -275,7 +281,22 @@ class Market:
         for origin, tables in dict.fromkeys((field.origin, field.tables) for field in wanted.values()):
             names = [name for name, field in wanted.items() if (field.origin, field.tables) == (origin, tables)]
             is_absent = origin not in OF_OWN_BARS and tables and not any(table in self.stored for table in tables)
-            self._columns |= dict.fromkeys(names, self.nothing) if is_absent else self._loaded(origin, names)
+            columns = dict.fromkeys(names, self.nothing) if is_absent else self._loaded(origin, names)
+            self._columns |= {name: self._for_every_kind(name, column) for name, column in columns.items()}
+
+    def _for_every_kind(self, name: str, column: np.ndarray) -> np.ndarray:
+        """In a mixed market, a condition that only one kind of security can meet is false for the others."""
+        if not self.instrument.kinds:
+            return column
+        field = field_named(name)
+        if not field.is_false_for_others:
+            return column
+        return np.where(self.is_of_kind(str(field.only_of))[self.panel.stock], column, 0.0)
+
+    def is_of_kind(self, plural: str) -> np.ndarray:
+        """Tells for each security whether it is one of the `stocks`, the `funds` or the `bonds`."""
+        fund = ALL_BOARDS.index("fund")
+        return {"stocks": self.boards < fund, "funds": self.boards == fund, "bonds": self.boards > fund}[plural]
 
     def _loaded(self, origin: Origin, names: list[str]) -> Columns:
         from stock_assets.analyzer.market.origins import LOADERS

@@ -27,6 +27,8 @@ class ExDates:
     rows: np.ndarray
     shares: np.ndarray
     cash: np.ndarray
+    # This is the part of the cash that is a dividend. The rest stands for rights.
+    dividend: np.ndarray
     # With these, the shares and the cash follow from the price: no action is stored, or its terms are in doubt.
     is_inferred: np.ndarray
     is_disputed: np.ndarray
@@ -49,8 +51,11 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     is_inferred = first == end
     implied_shares = np.where((step > LARGEST_CASH_STEP) | (step < 1), step, 1.0)
     shares = np.where(is_inferred, implied_shares, 1.0)
+    declared = np.zeros(len(rows))
     for nth in range(int((end - first).max(initial=0))):
-        shares *= np.where(first + nth < end, actions.values("shares")[np.minimum(first + nth, end)], 1)
+        has_nth, place = first + nth < end, np.minimum(first + nth, end)
+        declared += np.where(has_nth, shares * actions.values("cash")[place], 0)
+        shares *= np.where(has_nth, actions.values("shares")[place], 1)
     is_plain = (end - first == 1) & (actions.values("is_incomplete")[first] == 0)
     cash = np.where(is_plain, actions.values("cash")[first], np.maximum(0, close * (1 - shares / step)))
     # In a restructuring the new shares can go to creditors. The exchange's reference price shows what holders got.
@@ -58,7 +63,9 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     is_disputed |= ~is_inferred & (actions.values("is_disputed")[first] == 1)
     shares = np.where(is_disputed, implied_shares, shares)
     cash = np.where(is_disputed, np.maximum(0, close * (1 - shares / step)), cash)
-    return ExDates(rows, shares, cash, is_inferred, is_disputed)
+    has_unknown_terms = is_inferred | (actions.values("is_disputed")[first] == 1)
+    dividend = np.where(has_unknown_terms, cash, np.minimum(cash, declared))
+    return ExDates(rows, shares, cash, dividend, is_inferred, is_disputed)
 
 
 class Splits:

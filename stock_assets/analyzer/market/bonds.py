@@ -14,6 +14,7 @@ _TERMS = """SELECT bars.symbol, bars.trade_date, kline.close AS "STOCK_CLOSE",
     (maturity_date - bars.trade_date) / 365.25 AS "YEARS_TO_MATURITY"
     FROM bond_kline AS bars JOIN bond_terms USING (symbol)
     LEFT JOIN kline ON kline.symbol = stock_symbol AND kline.trade_date = bars.trade_date"""
+_MATURITIES = "SELECT symbol, maturity_date FROM bond_terms WHERE maturity_date IS NOT NULL"
 
 
 def terms(market: Market, names: list[str]) -> dict[str, np.ndarray]:
@@ -39,9 +40,31 @@ def is_called(market: Market, names: list[str]) -> dict[str, np.ndarray]:
     return {"IS_CALLED": np.nan_to_num(found.values("is_called")[in_force(found.keys, bar_keys(market))])}
 
 
+def matured(market: Market) -> np.ndarray:
+    """Returns the position of the first day after each bond's maturity, or the number of days."""
+    days, dated = market.panel.days, market.query(_MATURITIES, {})
+    bonds = market.stocks_of(dated["symbol"])
+    places = np.full(len(market.panel.symbols), len(days))
+    places[bonds[bonds >= 0]] = np.searchsorted(days, dated["maturity_date"].to_numpy()[bonds >= 0], "right")
+    return places
+
+
 def coupons(market: Market, is_bond: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the bars whose reference price shows that a coupon was paid, and the coupons."""
+    """Returns the bars on which a coupon was paid, and the coupons.
+
+    A bar's reference price shows its coupon. Where it has none, or follows a gap, the bond's terms do.
+    """
     reference = market.aligned("SELECT symbol, trade_date, pre_close FROM bond_kline")["pre_close"]
     drop = (np.roll(market.field("CLOSE"), 1) - reference).round(3)
-    rows = np.flatnonzero(is_bond & ~market.follows_gap & (drop >= _SMALLEST_COUPON) & (drop <= _LARGEST_COUPON))
-    return rows, drop[rows]
+    is_shown = ~market.follows_gap & ~np.isnan(drop)
+    paid = np.where(is_shown, drop, _by_terms(market))
+    rows = np.flatnonzero(is_bond & (paid >= _SMALLEST_COUPON) & (paid <= _LARGEST_COUPON))
+    return rows, paid[rows]
+
+
+def _by_terms(market: Market) -> np.ndarray:
+    """Returns, for each bar, the coupons that have fallen due since the bond's bar before it."""
+    due, keys = Dated.read(market, sql_text("analysis/bond_coupons")), bar_keys(market)
+    rows = np.searchsorted(keys, due.keys)
+    is_paid = (rows < len(keys)) & ~np.isin(rows, market.panel.stock_edges)
+    return np.bincount(rows[is_paid], due.values("coupon")[:-1][is_paid], len(keys))

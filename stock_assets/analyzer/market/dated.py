@@ -45,7 +45,7 @@ class Dated:
     def of(cls, market: Market, table: pa.Table) -> "Dated":
         stock = market.stocks_of(table["symbol"])
         keys = keys_of(stock, day_numbers(table["since"]))
-        order = np.argsort(keys)[np.count_nonzero(stock < 0) :]
+        order = np.argsort(keys, kind="stable")[np.count_nonzero(stock < 0) :]
         return cls(table.take(order), keys[order])
 
     def values(self, name: str) -> np.ndarray:

@@ -53,6 +53,19 @@ def index_weight(market: Market, name: str) -> np.ndarray:
     return np.where((days - newest <= WEIGHTS_DAYS)[market.panel.day], values, np.nan)
 
 
+def published_weights(market: Market, index: str) -> tuple[np.ndarray, np.ndarray]:
+    """Returns which publication holds at each day's close, or -1, and the weights by publication and stock."""
+    table = market.query(_WEIGHTS, {"index": index})
+    published, publication = np.unique(day_numbers(table["since"]) - 1, return_inverse=True)
+    # A member that has no bars lands in a spare place at the end.
+    weights = np.zeros((len(published), len(market.panel.symbols) + 1))
+    weights[publication, market.stocks_of(table["symbol"])] = floats(table["weight_pct"])
+    days = _panel_days(market)
+    newest = np.searchsorted(published, days, "right") - 1
+    is_recent = days - np.append(published, 0)[newest] <= WEIGHTS_DAYS
+    return np.where(is_recent, newest, -1), weights[:, :-1]
+
+
 def industries(market: Market, names: list[str]) -> dict[str, np.ndarray]:
     table = market.query(sql_text("analysis/industries_by_day"), {})
     columns = {name: _industry_column(table, *text_of(name)) for name in names}
@@ -64,8 +77,13 @@ def industries(market: Market, names: list[str]) -> dict[str, np.ndarray]:
 def industries_at(market: Market, days: np.ndarray) -> np.ndarray:
     """Returns the number of each stock's industry on each of these days, with 0 where it is unknown."""
     dated = Dated.read(market, sql_text("analysis/industries_by_day"))
-    keys = keys_of(np.arange(len(market.panel.symbols)), market.panel.days[days, None])
-    return np.nan_to_num(dated.values("group_1")[in_force(dated.keys, keys)]).astype(np.int64)
+    groups = np.nan_to_num(dated.values("group_1")).astype(np.int16)
+    # The industries are looked up only for the days on which some stock has changed its own.
+    changes = np.unique(day_numbers(dated.table["since"]))
+    stage = np.searchsorted(changes, _panel_days(market)[days], "right")
+    _, firsts, place = np.unique(stage, return_index=True, return_inverse=True)
+    keys = keys_of(np.arange(len(market.panel.symbols)), market.panel.days[days[firsts], None])
+    return np.asarray(groups[in_force(dated.keys, keys)][place])
 
 
 def industry_names(market: Market) -> pa.Array:

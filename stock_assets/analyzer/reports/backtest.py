@@ -9,15 +9,14 @@ from stock_assets.analyzer.reports.page import Page
 _MAIN = (
     *("total_return_pct", "annual_return_pct", "sharpe", "max_drawdown_pct"),
     *("benchmark_return_pct", "win_rate_pct", "annual_turnover", "final_equity"),
+    *("worst_timing_return_pct", "best_timing_return_pct"),
 )
 
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     equity, summary = tables["equity"], page.headlines
-    page.headlines, page.main_headlines = (
-        {name: summary[name] for name in (*_MAIN, *summary) if name in summary},
-        len(_MAIN),
-    )
+    page.headlines = {name: summary[name] for name in (*_MAIN, *summary) if name in summary}
+    page.main_headlines = len(summary.keys() & set(_MAIN))
     days, has_index = equity["trade_date"], equity["benchmark"].null_count < equity.num_rows
     index = [line("benchmark", days, equity["benchmark"], NEUTRAL)] if has_index else []
     page.figures = [
@@ -59,7 +58,8 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         "folds": "Walk forward",
         "sweep": "Sweep",
         "by_year": "By year",
-        "by_style": "Return by source",
+        "by_timing": "Return if the rebalances came later",
+        "by_style": "Return over the benchmark, by source",
         "by_industry": "Profit by industry",
     }
     reasons = tables["refused"].group_by(["side", "reason"]).aggregate([([], "count_all")])

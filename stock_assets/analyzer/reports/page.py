@@ -9,12 +9,6 @@ import pyarrow as pa
 
 from stock_assets.analyzer.reports.figures import Figure
 
-# Cautions with these words can turn a result around, so they come first.
-_GRAVE = (
-    *("held on", "stale", "survivors", "flatters", "luck", "hindsight", "delist", "could not have", "seen the future"),
-    *("beyond their limit", "no adjustment", "worse case", "Nothing was bought", "ex-date of", "leak", "no bars on"),
-)
-
 
 @dataclass(frozen=True)
 class Block:
@@ -47,11 +41,3 @@ class Page:
     main_headlines: int = 12
     above: list[Block] = field(default_factory=list)
     below: list[Block] = field(default_factory=list)
-
-    @property
-    def ranked_cautions(self) -> list[str]:
-        return worst_first(self.cautions)
-
-
-def worst_first(cautions: Sequence[str]) -> list[str]:
-    return sorted(dict.fromkeys(cautions), key=lambda text: not any(word in text for word in _GRAVE))

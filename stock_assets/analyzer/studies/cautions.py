@@ -15,10 +15,12 @@ from stock_assets.analyzer.market import Market
 from stock_assets.analyzer.market.instruments import FUNDS, INSTRUMENTS, STOCKS
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.analyzer.studies.leakage import leakage_cautions
+from stock_assets.caution import VOIDS, Caution
 from stock_assets.config.studies import OverDays
 from stock_assets.datasets.factors import LATER_RETURNS
 from stock_assets.datasets.technical import SETTLING_BARS
 from stock_assets.market.calendar import ONE_DAY, describe_days
+from stock_assets.market.rulebook import pays_income_daily
 
 # In any period of this many trading days, some stocks are delisted.
 _SURVIVAL_DAYS = 480
@@ -40,22 +42,31 @@ def describe_bars(market: Market, rows: np.ndarray) -> str:
 
 def span_cautions(context: StudyContext, study: OverDays, first_day: int | None = None, why: str = "") -> list[str]:
     """Says where a study covers less than it was asked to. It starts on `first_day`, for the reason `why`."""
-    days, calendar, found = context.days(study.start, study.end), context.calendar, []
+    days, calendar, found = context.days_of(study), context.calendar, list[str]()
     first_day = max(days.start, first_day or 0)
     first, last = context.date_of(first_day), context.date_of(days[-1])
     if study.start and first > study.start and calendar.shift(study.start - ONE_DAY, 1) < first:
         why = why if first_day > days.start else "the store has no bars in between"
-        found.append(f"It starts on {first}, and not on {study.start} as you asked, because {why}.")
+        text = f"It starts on {first}, and not on {study.start} as you asked, because {why}."
+        found.append(Caution(text, (first - study.start) / (last - study.start)))
     if study.end and calendar.shift(last, 1) <= study.end:
-        found.append(f"It ends on {last}, and not on {study.end} as you asked, because the stored bars end then.")
+        text = f"It ends on {last}, and not on {study.end} as you asked, because the stored bars end then."
+        found.append(Caution(text, (study.end - last) / (study.end - first)))
     return found
 
 
 def data_cautions(
-    context: StudyContext, days: range, nodes: Sequence[Node] = (), stocks: np.ndarray | None = None
+    context: StudyContext,
+    days: range,
+    nodes: Sequence[Node] = (),
+    stocks: np.ndarray | None = None,
+    is_from_market: bool = False,
 ) -> list[str]:
-    """Returns cautions about these days, and about the earlier ones that the nodes' windows reach."""
-    panel, found = context.market.panel, []
+    """Returns cautions about these days, and about the earlier ones that the nodes' windows reach.
+
+    With `stocks`, those about other stocks are left out. `is_from_market` says that they were chosen among all.
+    """
+    panel, found = context.market.panel, list[str]()
     reach = max(map(bars_needed, nodes), default=1) - 1
     if any(node.op in (Op.SMOOTH, Op.SMOOTH_BY, Op.BAR_BY_BAR, Op.SAR, Op.WINNER, Op.COST) for node in ancestry(nodes)):
         reach += SETTLING_BARS
@@ -69,10 +80,11 @@ def data_cautions(
     if lacking:
         may_hide = (context.market.is_unadjusted & selection.is_selected)[np.isin(panel.day, after_gaps)].any()
         hidden = " A dividend or split on those days would show as a loss." if may_hide else ""
-        found.append(
+        text = (
             f"The store has no bars on {describe_days(lacking, 3)}, and windows do not count those days.{hidden} "
             f"To fill them, run `stock-assets run --from {min(lacking)} --to {max(lacking)}`."
         )
+        found.append(Caution(text, min(1, len(lacking) * (reach + 1) / len(reached))))
     found += _of_adjustment(context.market, selection, after_gaps)
     found += _of_short_history(context.market, nodes, days, stocks)
     found += _of_few_periods(nodes, days)
@@ -81,36 +93,41 @@ def data_cautions(
         if field_named(name).origin in ("signal", "given") and context.market.instrument is STOCKS:
             found += leakage_cautions(context.market, name, days)
     symbols = None if stocks is None else np.take(panel.symbols, stocks).tolist()
-    return found + context.doubts(stored[0], stored[-1], symbols)
+    return found + context.doubts(stored[0], stored[-1], symbols, is_from_market)
 
 
 def timing_cautions(nodes: Sequence[Node], prices: str) -> list[str]:
     late = [name for name in fields_of(nodes) if field_named(name).origin == "longhubang" and prices == "close"]
     return [
-        f"{name} comes out after the close, so returns from that close could not have been earned." for name in late
+        Caution(f"{name} comes out after the close, so returns from that close could not have been earned.", VOIDS)
+        for name in late
     ]
 
 
 def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray) -> Iterator[str]:
     """The days after a gap in the store are left out, because the caution about that gap covers them."""
     panel, is_unadjusted = market.panel, market.is_unadjusted & selection.is_selected
+    if FUNDS in market.instrument.parts:
+        is_unadjusted &= ~np.array(list(map(pays_income_daily, panel.symbols)))[panel.stock]
     if not is_unadjusted.any():
         return
     beyond = market.beyond_limit[selection.is_selected[market.beyond_limit]]
     if len(beyond):
-        yield (
+        yield Caution(
             f"{len(beyond):,} bars closed beyond their limit, so an ex-date there is probably unseen or has wrong "
             f"terms, and shows as a loss or a gain: {describe_bars(market, beyond)}. Import those corporate actions, "
-            "or bars with `pre_close`."
+            "or bars with `pre_close`.",
+            len(beyond) / len(selection),
         )
     by_day = np.bincount(panel.day[is_unadjusted])
     by_day -= np.bincount(panel.day[beyond], minlength=len(by_day))
     by_day[after_gaps[after_gaps < len(by_day)]] = 0
     if by_day.any():
         when = describe_days(panel.days[np.flatnonzero(by_day)].tolist(), 2)
-        yield (
+        yield Caution(
             f"{by_day.sum():,} bars have no adjustment data, on {when}. A dividend or split there would show as a "
-            "loss. Import corporate actions or bars with `pre_close`."
+            "loss. Import corporate actions or bars with `pre_close`.",
+            by_day.sum() / len(selection),
         )
 
 
@@ -119,9 +136,10 @@ def _of_short_history(market: Market, nodes: Sequence[Node], days: range, stocks
     if any(node.op in (Op.SUM_EVER, Op.HIGHEST_EVER, Op.BARS_BELOW) or node.name == "BARS" for node in own):
         first = market.panel.select(days, stocks).first
         if late := len(np.unique(market.panel.stock[first[market.field(STARTS_LATE)[first] == 1]])):
-            yield (
+            yield Caution(
                 f"{late:,} stocks were listed before their first stored bar, so a count, sum or extreme since the "
-                "first bar covers only a part of their lives. For a stock's age, use LIST_DAYS."
+                "first bar covers only a part of their lives. For a stock's age, use LIST_DAYS.",
+                late / len(first),
             )
 
 
@@ -145,12 +163,14 @@ def _of_first_days(market: Market, nodes: Sequence[Node], days: range, stocks: n
             )
 
 
-def universe_cautions(context: StudyContext, days: range, stocks: np.ndarray | None = None) -> list[str]:
-    """Returns cautions about the stocks that there were to choose from. `stocks` has the chosen, if those are given."""
+def universe_cautions(
+    context: StudyContext, days: range, stocks: np.ndarray | None = None, is_from_market: bool = False
+) -> list[str]:
+    """Returns cautions about the stocks that there were to choose from. `stocks` has those that were chosen."""
     if context.market.instrument is INSTRUMENTS["index"]:
         return []
     if context.market.instrument is FUNDS:
-        is_long = len(days) >= _SURVIVAL_DAYS and stocks is None
+        is_long = len(days) >= _SURVIVAL_DAYS and (stocks is None or is_from_market)
         return [
             "No list here says which funds have closed. If the store lacks them, that flatters the result."
         ] * is_long
@@ -160,7 +180,7 @@ def universe_cautions(context: StudyContext, days: range, stocks: np.ndarray | N
             f"{count:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though "
             "some may be over-the-counter quotes. Import a stock list, or leave them out with NOT IS_BEIJING."
         )
-    return [*found, *_of_survivorship(context, days)]
+    return [*found, *_of_survivorship(context, days)] if stocks is None or is_from_market else found
 
 
 def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
@@ -176,11 +196,12 @@ def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
     was_listed &= has_bars | is_gone | np.asarray(listed["is_current"])
     if (lacking := is_gone & ~has_bars).any():
         named = _some(pc.filter(listed["symbol"], lacking)[:_NAMED].to_pylist(), lacking.sum())
-        yield (
+        yield Caution(
             f"The store has bars of {(was_listed & has_bars).sum():,} of the {was_listed.sum():,} {plural} that were "
             f"listed on these days. Of the {is_gone.sum():,} that have since been delisted, {lacking.sum():,} have "
             f"none ({named}), and {(lacking & (delist_dates <= last)).sum():,} of those went within these days. "
-            "Unless they were halted throughout, this favours survivors, which flatters the result."
+            "Unless they were halted throughout, this favours survivors, which flatters the result.",
+            lacking.sum() / was_listed.sum(),
         )
     elif not is_gone.any() and len(days) >= _SURVIVAL_DAYS:
         last_days = panel.day[panel.stock_edges[1:] - 1]

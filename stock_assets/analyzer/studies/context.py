@@ -18,6 +18,7 @@ from stock_assets.analyzer.formula.terms import STARTS_LATE
 from stock_assets.analyzer.market import Market
 from stock_assets.analyzer.market.instruments import STOCKS
 from stock_assets.bundled import sql_text
+from stock_assets.config.studies import OverDays
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import Calendar
@@ -25,7 +26,10 @@ from stock_assets.market.indices import INDEX_NICKNAMES
 from stock_assets.market.rulebook import Rulebook
 
 # It returns what the store knows against the days from a first to a last, for some stocks or for all.
-Doubts = Callable[[date, date, list[str] | None], list[str]]
+# Its last argument says whether those were chosen from the whole market.
+Doubts = Callable[[date, date, list[str] | None, bool], list[str]]
+# A day with less than this share of the fullest day's bars has only some stocks' stray history.
+_STRAY = 0.05
 
 
 @dataclass
@@ -48,7 +52,8 @@ class StudyContext:
     own_factors: Mapping[str, str]
     rulebook: Rulebook
     calendar: Calendar
-    doubts: Doubts = lambda first, last, symbols: []
+    doubts: Doubts = lambda first, last, symbols, is_from_market: []
+    allows_unknown: bool = False
     # A long study reports its progress to this.
     say: Callable[[str], None] = lambda message: None
 
@@ -67,6 +72,18 @@ class StudyContext:
             newest = f" The newest before that are of {self.date_of(days.stop - 1)}." if days.stop else ""
             raise StockAssetsError(f"The store has no bars {span}.{newest}")
         return days
+
+    def days_of(self, study: OverDays) -> range:
+        """Returns a study's days. With no first day given, it passes over stray bars from before the market's."""
+        days = self.days(study.start, study.last_day)
+        if study.start:
+            return days
+        bars = self.market.bars_by_day[: days.stop]
+        first_whole = int(np.argmax(bars >= _STRAY * bars.max()))
+        if self.market.instrument is STOCKS and not getattr(study, "symbols", None):
+            return range(first_whole, days.stop)
+        holes = self.long_holes(range(first_whole + 1))
+        return range(int(holes[-1]) + 1 if len(holes) else 0, days.stop)
 
     def stocks(self, symbols: Sequence[str] | None) -> np.ndarray | None:
         if symbols is None:
@@ -106,11 +123,3 @@ class StudyContext:
 
     def no_value(self, text: str, nodes: Sequence[Node], selection: Selection) -> StockAssetsError:
         return StockAssetsError(f"{text!r} has no value for any stock: {self.why_null(nodes, selection)}.")
-
-    def thinness(self, text: str, node: Node, values: np.ndarray, selection: Selection) -> list[str]:
-        """Raises if no bar has a value, and gives a caution if most have none."""
-        if (share := np.count_nonzero(values == values) / len(values)) == 0:
-            raise self.no_value(text, [node], selection)
-        if share >= 0.5:
-            return []
-        return [f"{text!r} has a value on only {share:.0%} of the bars: {self.why_null([node], selection)}."]

@@ -58,7 +58,7 @@ def pairwise(matrix: np.ndarray, min_overlap: int) -> np.ndarray:
 
 
 def run(context: StudyContext, study: Correlation) -> Findings:
-    library, days = context.library(), context.days(study.start, study.end)
+    library, days = context.library(), context.days_of(study)
     symbols = study.symbols
     if symbols:
         symbols = list(dict.fromkeys([*symbols, study.similar_to] if study.similar_to else symbols))

@@ -8,21 +8,23 @@ import pyarrow as pa
 from stock_assets.analyzer.engine.panel import Selection
 from stock_assets.analyzer.market import Market
 from stock_assets.analyzer.market.listing import delisting_rows
-from stock_assets.analyzer.studies.backtest.statistics import DAYS_A_YEAR
+from stock_assets.analyzer.studies.backtest.statistics import DAYS_A_YEAR, LEAST_DAYS_TO_ANNUALISE
 from stock_assets.analyzer.studies.cautions import data_cautions, span_cautions, timing_cautions, universe_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
 from stock_assets.analyzer.studies.factor_details import details
 from stock_assets.analyzer.studies.scoring import Scorer, Scores, decay
+from stock_assets.analyzer.studies.unknown_inputs import require_known
+from stock_assets.caution import Caution
 from stock_assets.config.studies import Factor
 from stock_assets.errors import StockAssetsError
 
 
 def run(context: StudyContext, study: Factor) -> Findings:
-    market, days, horizons = context.market, context.days(study.start, study.end), sorted(set(study.horizons))
+    market, days, horizons = context.market, context.days_of(study), sorted(set(study.horizons))
     node, selection = context.library().node(study.formula), market.panel.select(days)
     values = market.evaluate([node], selection)[0]
-    cautions = context.thinness(study.formula, node, values, selection)
     scorer = Scorer(context, days, study.where, study.prices)
+    cautions = require_known(context, study.formula, node, values, selection, scorer.is_eligible)
     nodes, scores = [node, *scorer.nodes], scorer.scores(values, horizons, study.quantiles)
     values[~scorer.is_eligible] = np.nan
     cautions += scorer.cautions + timing_cautions(nodes, study.prices)
@@ -57,7 +59,8 @@ def _of_delisting(market: Market, selection: Selection, values: np.ndarray) -> l
     rows = delisting_rows(market)
     if not (count := np.count_nonzero(~np.isnan(selection.column(values)[rows])) if len(rows) else 0):
         return []
-    return [f"{count:,} of the bars with a value are in a delisting period. NOT IS_DELISTING leaves them out."]
+    text = f"{count:,} of the bars with a value are in a delisting period. NOT IS_DELISTING leaves them out."
+    return [Caution(text, count / np.count_nonzero(~np.isnan(values)))]
 
 
 def _tables(scores: Scores, dates: np.ndarray, horizons: list[int]) -> dict[str, pa.Table]:
@@ -100,10 +103,11 @@ def _after_costs(scores: Scores, horizons: list[int], cost_pct: float) -> pa.Tab
     top = 100 * np.nanmean(scores.returns[..., -1], axis=0)
     excess = 100 * np.nanmean(scores.returns[..., -1] - scores.market, axis=0)
     cost = cost_pct * np.nanmean(scores.turnover, axis=0)
+    days_a_year = DAYS_A_YEAR if np.count_nonzero(scores.stocks) >= LEAST_DAYS_TO_ANNUALISE else np.nan
     return table_of(
         horizon=horizons,
         cost_pct=cost,
         net_return_pct=top - cost,
         net_excess_pct=excess - cost,
-        annual_net_excess_pct=(excess - cost) * DAYS_A_YEAR / horizons,
+        annual_net_excess_pct=(excess - cost) * days_a_year / horizons,
     )

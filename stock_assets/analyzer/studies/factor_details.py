@@ -15,13 +15,15 @@ from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.market import Market, floats
 from stock_assets.analyzer.market.groups import industry_names
 from stock_assets.analyzer.studies.context import table_of
-from stock_assets.analyzer.studies.scoring import Scorer, decay
+from stock_assets.analyzer.studies.scoring import Scorer
 
 SIZE_GROUPS, LEAST_STOCKS = 5, 10
+_LEAST_TO_CORRELATE = 3
 # The stored factors are compared on so many days, spread over the last so many that have the factor.
 _COMPARED_DAYS, _RECENT_DAYS = 20, 240
 _STORED = """SELECT * EXCLUDE (why_null) FROM factors
-    WHERE trade_date BETWEEN $first AND $last AND trade_date IN (SELECT unnest($days::DATE[]))"""
+    WHERE trade_date BETWEEN $first AND $last AND trade_date IN (SELECT unnest($days::DATE[]))
+    ORDER BY trade_date, symbol"""
 
 
 def details(
@@ -66,16 +68,23 @@ def _sums(x: ndarray, y: ndarray, groups: ndarray, day: ndarray, first_day: int,
 
 def _by_group(scorer: Scorer, ranks: list[np.ndarray], groups: np.ndarray, horizon: int) -> pa.Table:
     """Returns the mean of each group's daily rank IC, taken among its own stocks."""
-    selection = scorer.selection
     # Each group's ranks follow those of the group before, and a correlation ignores that shift.
-    x, y = (rank_by_day(2 * groups + each, selection) for each in ranks)
+    x, y = (rank_by_day(2 * groups + each, scorer.selection) for each in ranks)
+    return _mean_correlations(scorer, x, y, groups, horizon, LEAST_STOCKS)
+
+
+def _mean_correlations(
+    scorer: Scorer, x: np.ndarray, y: np.ndarray, groups: np.ndarray, horizon: int, least_stocks: int
+) -> pa.Table:
+    """Correlates the two within each day and group, and returns each group's mean over the days."""
+    selection = scorer.selection
     shape = len(scorer.dates), int(np.fmax.reduce(groups, initial=0)) + 1
     sums = np.zeros((*shape, 6))
     _sums(x, y, groups, selection.panel.day[selection.rows], selection.days.start, sums)
     count, sum_x, sum_y, sum_xx, sum_yy, sum_xy = np.ascontiguousarray(sums.transpose(2, 0, 1))
     with np.errstate(all="ignore"):
         spread_x, spread_y = sum_xx - sum_x**2 / count, sum_yy - sum_y**2 / count
-        is_scored = (count >= LEAST_STOCKS) & (spread_x > 1e-11) & (spread_y > 1e-11)
+        is_scored = (count >= least_stocks) & (spread_x > 1e-11) & (spread_y > 1e-11)
         ic = np.where(is_scored, (sum_xy - sum_x * sum_y / count) / np.sqrt(spread_x * spread_y), 0)
         days = is_scored.sum(axis=0)
         mean = ic.sum(axis=0) / days
@@ -94,21 +103,28 @@ def _by_group(scorer: Scorer, ranks: list[np.ndarray], groups: np.ndarray, horiz
 
 
 def _neutralized(scorer: Scorer, values: np.ndarray, exposures: dict[str, np.ndarray], horizon: int) -> dict[str, Any]:
-    """Scores what a regression on the exposures leaves of the factor's ranks. Outliers would rule its own values."""
+    """Scores what a regression on the exposures leaves of the factor's ranks. Outliers would rule its own values.
+
+    What is left is not ranked again. For a factor with many ties, that would turn the regression's small fitted values
+    into the order of the tied stocks, and the IC would be theirs.
+    """
     if not exposures:
         return {"neutralized_by": None, "neutral_ic_mean": None, "neutral_t_stat": None}
     selection = scorer.selection
-    operands = [selection.matrix(rank_by_day(values.copy(), selection))]
+    gains = scorer.gains(horizon)
+    operands = [selection.matrix(rank_by_day(np.where(np.isnan(gains), np.nan, values), selection))]
     operands += [selection.matrix(exposures["industry"]) if "industry" in exposures else np.zeros_like(operands[0])]
     operands += [selection.matrix(exposures["size"])] if "size" in exposures else []
     left = across_stocks(Op.CS_NEUTRALIZE, (), operands)
     del operands
     left = selection.flatten(left.round(12, left))
-    found = decay(scorer.scores(left, [horizon], 2), [horizon]).to_pylist()[0]
+    gains[np.isnan(left)] = np.nan
+    gain_ranks = rank_by_day(gains, selection)
+    rows = _mean_correlations(scorer, left, gain_ranks, np.zeros(len(left)), horizon, _LEAST_TO_CORRELATE).to_pylist()
     return {
         "neutralized_by": " and ".join(exposures),
-        "neutral_ic_mean": found["ic_mean"],
-        "neutral_t_stat": found["t_stat"],
+        "neutral_ic_mean": rows[0]["ic_mean"] if rows else None,
+        "neutral_t_stat": rows[0]["t_stat"] if rows else None,
     }
 
 

@@ -18,7 +18,7 @@ _FIGURES = ("ic_mean", "icir", "t_stat", "spread_pct", "turnover_pct")
 
 
 def run(context: StudyContext, study: FactorSet) -> Findings:
-    library, days, horizon = context.library(), context.days(study.start, study.end), study.horizon
+    library, days, horizon = context.library(), context.days_of(study), study.horizon
     nodes, problems = dict[str, Node](), dict[str, str]()
     for name, text in expanded(by_name(study.factors), context.own_factors).items():
         try:

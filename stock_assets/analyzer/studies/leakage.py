@@ -5,6 +5,7 @@ import numpy as np
 from stock_assets.analyzer.engine.ranking import rank_correlation
 from stock_assets.analyzer.formula.fields import GIVEN
 from stock_assets.analyzer.market import Market
+from stock_assets.caution import VOIDS, Caution
 
 # The best published models reach a rank IC of about 0.1 to 0.15 with a later day's return.
 PLAUSIBLE_IC, PLAUSIBLE_SAME_DAY = 0.15, 0.5
@@ -36,10 +37,11 @@ def leakage_cautions(market: Market, field: str, days: range) -> list[str]:
     for lag, what in _LATER.items():
         ic, chance = _agreement(market, signal, sampled, lag)
         if abs(ic) - chance > PLAUSIBLE_IC:
-            return [
+            text = (
                 f"{name} has a rank IC of {ic:.2f} with {what}, where honest ones seldom pass {PLAUSIBLE_IC}. "
                 "It probably leaks the future: check its dates, and that it was predicted out of sample."
-            ]
+            )
+            return [Caution(text, VOIDS)]
     ic, chance = _agreement(market, signal, sampled, 0)
     if ic - chance > PLAUSIBLE_SAME_DAY:
         return [

@@ -107,6 +107,8 @@ def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: boo
         found.append(f"{daily[0]!r} has no value on {context.date_of(day)}, so the strategy cannot decide.")
         if must_decide:
             raise StockAssetsError(f"{found[0]} See `stock-assets status`.")
+    if is_due and must_decide:
+        found += trader.signals.require_known(range(day, day + 1))
     if not is_due and must_decide:
         last = context.date_of(trader.rebalances[trader.rebalances < day][-1])
         every = f"{study.every} trading days" if isinstance(study.every, int) else study.every
@@ -127,7 +129,8 @@ def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[s
     )
     rows, is_sale = market.row_at[day, market.stocks_of(orders["symbol"])], np.asarray(orders["side"]) == "sell"
     is_trigger, is_large = np.asarray(orders["type"]) == "trigger", shares > floats(orders["max_order"])
-    is_heavy = (rows >= 0) & (shares > market.field("VOLUME")[rows] * study.volume_cap_pct / 100)
+    caps = np.where(np.isnan(price), study.fill_cap_pct, study.day_cap_pct)
+    is_heavy = (rows >= 0) & (shares > market.field("VOLUME")[rows] * caps / 100)
     found = {
         "These have no bar on the day, so they are taken as halted and cannot be chosen": np.take(
             market.panel.symbols, watched

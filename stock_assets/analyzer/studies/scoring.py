@@ -19,6 +19,7 @@ from stock_assets.analyzer.engine.ranking import (
 )
 from stock_assets.analyzer.market import Market
 from stock_assets.analyzer.studies.context import StudyContext, table_of
+from stock_assets.analyzer.studies.unknown_inputs import require_known
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,11 @@ class Scorer:
             market.panel.days[days.start : days.stop],
             ~market.listings.is_unlisted[selection.rows],
         )
-        self.nodes, self.cautions = [context.library().condition(where).result.node] if where else [], []
+        self.nodes = [context.library().condition(where).result.node] if where else []
+        self.cautions: list[str] = []
         if where:
             holds = market.evaluate(self.nodes, selection)[0]
-            self.cautions = context.thinness(where, self.nodes[0], holds, selection)
+            self.cautions = require_known(context, where, self.nodes[0], holds, selection)
             self.is_eligible &= holds == 1
         can_trade, self.prices = tradable(market, selection, basis)
         self._is_blocked = ~can_trade

@@ -13,6 +13,8 @@ from stock_assets.analyzer.market.instruments import STOCKS
 from stock_assets.analyzer.market.listing import is_delisting
 from stock_assets.analyzer.studies.cautions import data_cautions, universe_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext
+from stock_assets.analyzer.studies.unknown_inputs import require_known
+from stock_assets.caution import Caution
 from stock_assets.config.studies import Screen
 from stock_assets.datasets.batches.columns import nullable
 
@@ -28,8 +30,11 @@ def run(context: StudyContext, study: Screen) -> Findings:
     if undecided == (stocks := int(is_listed.sum())) > 0:
         raise context.no_value(study.formula, nodes[:1], selection)
     if undecided:
+        # A screen words its own caution.
+        require_known(context, study.formula, nodes[0], verdicts, selection, is_listed)
         reason = context.why_null(nodes[:1], selection)
-        cautions.append(f"{undecided:,} of {stocks:,} {plural} could not be judged, and are left out: {reason}.")
+        text = f"{undecided:,} of {stocks:,} {plural} could not be judged, and are left out: {reason}."
+        cautions.append(Caution(text, undecided / stocks))
     if market.instrument is not STOCKS and 2 * stocks < (most := np.bincount(market.panel.day).max()):
         cautions.append(f"Only {stocks:,} {plural} have a bar on this day, where another day has {most:,}.")
     labels, hits = selection.labels(), np.flatnonzero(verdicts == 1)
@@ -46,7 +51,8 @@ def run(context: StudyContext, study: Screen) -> Findings:
     if len(kept) < len(hits) and not study.sort:
         cautions.append(f"Of {len(hits):,} hits, those with the lowest codes are kept. `sort` chooses which.")
     if delisting := np.count_nonzero(is_delisting(market, selection.rows)[kept] == 1):
-        cautions.append(f"{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out.")
+        text = f"{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out."
+        cautions.append(Caution(text, delisting / len(kept)))
     summary = {"day": context.date_of(days[0]), "stocks": stocks, "hits": len(hits), "undecided": undecided}
     return Findings(summary, {"hits": pa.table(columns).take(kept)}, cautions + universe_cautions(context, days))
 

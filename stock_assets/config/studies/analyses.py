@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from stock_assets.config.sections import checked_symbol, symbol_of
 from stock_assets.config.studies.declaration import (
+    ALLOW_UNKNOWN,
     LISTED,
     MARKET,
     WHERE,
@@ -28,13 +29,14 @@ class Screen(Study):
     subjects = ("formula",)
     settings_key = "screens"
     tool = "screen"
-    not_in_tool = ("market", "limit")
+    not_in_tool = ("market", "limit", "allow_unknown")
 
     formula: str = Field(description="The condition to meet.")
     date: Day | None = Field(None, description="The day. By default the newest stored.")
     sort: str | None = Field(None, description="List the hits by this formula, highest first.")
     limit: int | None = Field(None, ge=1, description="Keep only so many, from the top.")
     market: MarketName = MARKET
+    allow_unknown: bool = ALLOW_UNKNOWN
 
     @model_validator(mode="before")
     @classmethod
@@ -80,10 +82,11 @@ class Factor(OverDays):
     example = {"formula": "reversal_5"}
     subjects = ("formula",)
     tool = "evaluate_factor"
-    not_in_tool = ("cost_pct", "details")
+    not_in_tool = ("cost_pct", "details", "allow_unknown")
 
     formula: str = Field(description="The factor: a name or a formula.")
     where: str | None = WHERE
+    allow_unknown: bool = ALLOW_UNKNOWN
     horizons: Annotated[list[Horizon], LISTED] = Field(
         [1, 5, 10, 20], min_length=1, max_length=20, description="Holding periods, in trading days."
     )
@@ -105,6 +108,7 @@ class FactorSet(OverDays):
 
     factors: Formulas = Field(description="Formulas, or sets such as alpha158.")
     where: str | None = WHERE
+    allow_unknown: bool = ALLOW_UNKNOWN
     horizon: Horizon = Field(5, description="The holding period, in trading days.")
     quantiles: int = Field(5, ge=2, le=50, description="The number of groups.")
     prices: Literal["next_open", "close"] = PRICES
@@ -131,6 +135,7 @@ class Train(OverDays):
     test: int = Field(120, ge=1, description="...and predicts so many, before the next one is trained.")
     every: int | None = Field(None, ge=1, description="It learns from one day in so many. By default the horizon.")
     where: str | None = WHERE
+    allow_unknown: bool = ALLOW_UNKNOWN
 
     @property
     def formulas(self) -> list[str]:

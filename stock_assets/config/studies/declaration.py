@@ -56,6 +56,11 @@ class Study(Section):
     # They are not told of these options, because a local model's context is small.
     not_in_tool: ClassVar[tuple[str, ...]] = ()
 
+    @classmethod
+    def options_of_result(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        """Returns the options that repeat a saved result. One that it lacks gets the value that then applied."""
+        return {"allow_unknown": True} | saved if "allow_unknown" in cls.model_fields else saved
+
     @property
     def market_name(self) -> str:
         return str(getattr(self, "market", "stock"))
@@ -70,7 +75,7 @@ class Study(Section):
 
 
 class OverDays(Study):
-    start: Day | None = Field(None, description="The first day. By default the first stored.")
+    start: Day | None = Field(None, description="The first day. By default the first on which the market is stored.")
     end: Day | None = Field(None, description="The last day. Nothing later is read.")
 
     @model_validator(mode="after")
@@ -85,3 +90,4 @@ class OverDays(Study):
 
 
 WHERE = Field(None, description="Only stocks that meet this on the day.")
+ALLOW_UNKNOWN = Field(False, description="Go on even if a formula lacks its data for most of the stocks.")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
-from stock_assets.config.studies.declaration import LISTED, WHERE, Day, OverDays
+from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, WHERE, Day, OverDays
 from stock_assets.market.symbols import kind_of
 
 MAX_VARIANTS = 500
@@ -19,7 +19,10 @@ _WEIGHTINGS = {"equal": None, "value": "MARKET_VALUE", "inverse_volatility": "1 
 _SHAPING = ("buffer", "weighting", "max_weight_pct", "max_industry_pct", "enhance")
 _BOUNDS = ("active_weight_pct", "active_industry_pct", "active_size", "max_turnover_pct")
 _SWEPT_UNLESS_NAMED = (*STOPS, "hold_days", "buffer", "max_weight_pct", "max_industry_pct", *_BOUNDS)
-_NEED_RULES = ("same_day", "dividend_tax", "recovery_pct", "mergers")
+_NEED_RULES = ("same_day", "dividend_tax", "recovery_pct", "mergers", "trade_delisting")
+# An order takes at most this share of the day's volume. One at the open or the close meets only an auction.
+_DAY_CAP_PCT, _AUCTION_CAP_PCT = 10, 1
+_FLAT_DIVIDEND_TAX_PCT = 10
 
 
 def market_of(symbols: Iterable[str]) -> str:
@@ -58,6 +61,7 @@ class Backtest(OverDays):
     not_in_tool = (
         *(*STOPS, *_SHAPING, *_BOUNDS, *_NEED_RULES),
         *("market", "symbols", "invested", "hold_days", "fill", "sizing", "buy_limit", "buy_trigger", "details"),
+        *("min_trade", "risk_free_pct", "total_return", "allow_unknown"),
     )
 
     rank: str | None = Field(None, description="Hold the stocks for which this is highest.")
@@ -68,6 +72,7 @@ class Backtest(OverDays):
     entry: str | None = Field(None, description="Buy when this holds, in order of rank or else of amount.")
     exit: str | None = Field(None, description="Sell when this holds.")
     where: str | None = WHERE
+    allow_unknown: bool = ALLOW_UNKNOWN
     market: Literal["stock", "fund", "bond", "mixed"] | None = Field(
         None, description="What to trade: stock, fund, bond or mixed. By default stocks, or what the symbols are."
     )
@@ -96,8 +101,8 @@ class Backtest(OverDays):
     fill: Literal["open", "close", "vwap"] = Field("open", description="The next day's price at which orders fill.")
     buy_limit: str | None = Field(None, description="Buy only if the next day trades at or below this price.")
     buy_trigger: str | None = Field(None, description="Buy only if the next day rises to this price.")
-    sizing: Literal["open", "close"] | None = Field(
-        None, description="Count shares at the close, as `orders` must, or at the next open, the default for its fills."
+    sizing: Literal["open", "close"] = Field(
+        "close", description="Count shares at the close, as `orders` must, or at the next open."
     )
     same_day: Annotated[list[str], symbols_of("fund"), LISTED] | None = Field(
         None, description="Further funds that can be sold on the day they are bought (T+0)."
@@ -107,20 +112,28 @@ class Backtest(OverDays):
     commission_pct: float = Field(0.025, ge=0, le=5, description="The broker's, on each side.")
     min_commission: float = Field(5, ge=0, description="For each order, in CNY.")
     slippage_pct: float = Field(0.1, ge=0, le=10, description="How much worse than its price each fill is.")
-    volume_cap_pct: float = Field(10, gt=0, le=100, description="The most of a day's volume that an order takes.")
-    dividend_tax_pct: float = Field(10, ge=0, le=100, description="Taken from cash dividends.")
-    dividend_tax: Literal["flat", "holding"] = Field(
-        "flat", description="With holding, the tax depends on how long the shares were held, and is paid on sale."
+    min_trade: float = Field(2000, ge=0, description="A small top-up or trim under this, in CNY, is left out.")
+    volume_cap_pct: float | None = _percent(
+        "The most of a day's volume that an order takes. By default 1 at the open or the close, and otherwise 10."
+    )
+    dividend_tax_pct: float | None = Field(None, ge=0, le=100, description="Tax dividends at this flat rate.")
+    dividend_tax: Literal["flat", "holding"] | None = Field(
+        None, description="By default holding: the tax depends on how long the shares were held, and is paid on sale."
     )
     recovery_pct: float = Field(
-        100, ge=0, le=100, description="The share of its last close that a delisted stock pays."
+        20, ge=0, le=100, description="The share of its last close that a stock pays if it is forced off the exchange."
     )
     mergers: dict[Annotated[str, symbol_of("stock")], Merger] = Field(
         {}, description="Delisted stocks that became shares of another."
     )
+    trade_delisting: bool = Field(False, description="Also buy and keep stocks in their delisting period.")
     rules: bool = Field(True, description="Without them, it trades fractions at adjusted prices.")
     benchmark: Annotated[str, symbol_of("index")] | None = Field(None, description="By default the setting's index.")
-    details: bool = Field(True, description="Also give exposures, and attribution by industry and style.")
+    total_return: bool = Field(True, description="Without it, the benchmark lacks the dividends that the account gets.")
+    risk_free_pct: float | None = Field(
+        None, ge=0, le=20, description="For the Sharpe ratio and money funds' income. By default each year's own."
+    )
+    details: bool = Field(True, description="Also give attribution, and the returns for other rebalance days.")
     sweep: dict[str, Annotated[list[float], Field(min_length=1), LISTED]] = Field(
         {}, description="Values to try for options or formulas' names."
     )
@@ -192,8 +205,39 @@ class Backtest(OverDays):
         return self.benchmark or self.enhance
 
     @property
-    def is_sized_at_open(self) -> bool:
-        return self.sizing != "close" and not self.uses("fill", "buy_limit", "buy_trigger")
+    def trades_within_days(self) -> bool:
+        return bool(self.uses(*STOPS, "buy_limit", "buy_trigger"))
+
+    @property
+    def day_cap_pct(self) -> float:
+        """Returns the most of a day's volume for an order that works through the day."""
+        return self.volume_cap_pct or _DAY_CAP_PCT
+
+    @property
+    def fill_cap_pct(self) -> float:
+        """Returns the most of a day's volume for an order at the price that `fill` names."""
+        return self.volume_cap_pct or (_DAY_CAP_PCT if self.fill == "vwap" else _AUCTION_CAP_PCT)
+
+    @property
+    def flat_tax_pct(self) -> float | None:
+        """Returns None if dividends are taxed by holding period."""
+        if self.dividend_tax == "holding":
+            return None
+        if self.dividend_tax == "flat" and self.dividend_tax_pct is None:
+            return _FLAT_DIVIDEND_TAX_PCT
+        return self.dividend_tax_pct
+
+    @classmethod
+    def options_of_result(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        if "total_return" in saved:
+            return saved
+        options = super().options_of_result(saved) | {"total_return": False, "risk_free_pct": 0, "min_trade": 0}
+        if not saved.get("sizing"):
+            waits = saved.get("buy_limit") or saved.get("buy_trigger")
+            options["sizing"] = "open" if saved.get("fill", "open") == "open" and not waits else "close"
+        if saved.get("rules", True):
+            return {"recovery_pct": 100, "trade_delisting": True} | options
+        return {name: value for name, value in options.items() if name not in _NEED_RULES}
 
     @property
     def roles(self) -> dict[str, str]:

@@ -24,11 +24,14 @@ def touched_stocks(reader: Reader, staleness: Staleness, dataset: Dataset, befor
         store.catalog.checked_version(before)
         for upstream in stored_behind(dataset.upstream):
             own = touched_symbols(store, reader.duck, upstream, before, after, last if upstream.is_by_day else date.max)
-            found |= own if upstream.instrument == "stock" else set()
+            # A formula can read any index, and an index is the same for every stock.
+            if own and upstream.instrument != "stock":
+                return None
+            found |= own
             # The newest changes of share counts say for every stock up to which day its count is known.
             if own and upstream.name == "share_changes":
                 return None
-            if len(found) > MOST_STOCKS or staleness.settings.benchmark in own:
+            if len(found) > MOST_STOCKS:
                 return None
     except (StockAssetsError, duckdb.Error):
         # The earlier version is pruned or damaged.

@@ -39,8 +39,10 @@ _KEY_FIGURES = (
 
 def _given(saved: SavedResult) -> dict[str, object]:
     """Returns the options that do not have their default value."""
-    fields = KINDS[saved.kind].model_fields if saved.kind in KINDS else {}
-    return {name: value for name, value in saved.parameters.items() if name in fields and value != fields[name].default}
+    if saved.kind not in KINDS:
+        return {}
+    fields, options = KINDS[saved.kind].model_fields, KINDS[saved.kind].options_of_result(saved.parameters)
+    return {name: value for name, value in options.items() if name in fields and value != fields[name].default}
 
 
 def _written(name: str, value: object, language: str) -> str | None:

@@ -1,7 +1,7 @@
 """An account between two days, as tables and as the compiled step's book."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from stock_assets.analyzer.market import Market, floats
 from stock_assets.analyzer.studies.backtest.kernels import state as s
 from stock_assets.analyzer.studies.backtest.kernels.state import Book
+from stock_assets.analyzer.studies.backtest.tape import months_later
 from stock_assets.analyzer.studies.context import table_of
 
 
@@ -21,6 +22,23 @@ class Account:
     lots: pa.Table | None = None
     # These are placed already. Without them, the account has yet to decide.
     orders: pa.Table | None = None
+
+    def with_lots(self) -> "Account":
+        """Where the purchases are not known, each holding counts as one purchase on its entry date."""
+        if self.holdings is None or (self.lots is not None and len(self.lots)):
+            return self
+        dated = self.holdings.filter(self.holdings["entry_date"].is_valid())
+        bought, no_tax = dated["entry_date"].to_numpy(), np.zeros(len(dated))
+        lots = table_of(
+            symbol=dated["symbol"],
+            shares=dated["shares"],
+            month_ends=months_later(bought, 1),
+            year_ends=months_later(bought, 12),
+            tax_month=no_tax,
+            tax_year=no_tax,
+            tax_longer=no_tax,
+        )
+        return replace(self, lots=lots)
 
 
 def named(names: tuple[str, ...], codes: np.ndarray) -> pa.Array:

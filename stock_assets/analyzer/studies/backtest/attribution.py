@@ -1,26 +1,44 @@
-"""Where a backtest's return came from: its profit by industry, and its exposures to styles."""
+"""Where a backtest's return came from: its profit by industry, and its return over the benchmark by style."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.market import Market, floats
-from stock_assets.analyzer.market.groups import industries_at, industry_names
+from stock_assets.analyzer.market import Market
+from stock_assets.analyzer.market.groups import industry_names
+from stock_assets.analyzer.studies.backtest.benchmark import Comparison
 from stock_assets.analyzer.studies.backtest.kernels.state import SUSPENDED, Tape
 from stock_assets.analyzer.studies.backtest.simulation import Run
+from stock_assets.analyzer.studies.backtest.statistics import costs_of
+from stock_assets.analyzer.studies.backtest.style_model import SCORE_UNIT, STYLES, StyleModel, style_model
 from stock_assets.analyzer.studies.context import table_of
 
-STYLES = {
-    "size": "size",
-    "valuation": "bp",
-    "momentum": "momentum_120",
-    "reversal": "reversal_20",
-    "volatility": "volatility_60",
-    "liquidity": "liquidity_20",
-}
-_FACTORS = f"""SELECT symbol, trade_date, {", ".join(STYLES.values())} FROM factors
-    WHERE trade_date BETWEEN $first AND $last AND trade_date IN (SELECT unnest($days::DATE[]))"""
-# A regression needs this many stocks for each thing that it estimates, and takes no return larger than this.
-_STOCKS_PER_TERM, _LARGEST_RETURN = 5, 0.3
+
+@dataclass(frozen=True)
+class Positions:
+    """There is one for each holding at each close but the last. Days count from the run's first."""
+
+    day: np.ndarray
+    stock: np.ndarray
+    # This is its share of the equity.
+    weight: np.ndarray
+
+
+def attribution(market: Market, tape: Tape, run: Run, benchmark: str, comparison: Comparison) -> dict[str, pa.Table]:
+    stocks, values, profits = _values(run, tape)
+    if not len(stocks):
+        return {}
+    model = style_model(market, run.days[:-1], benchmark)
+    day, place = np.nonzero(values[:-1])
+    positions = Positions(day, stocks[place], values[day, place] / run.equity[day])
+    tables = {
+        "by_style": _by_style(market, run, model, positions, comparison),
+        "exposures": _exposures(market, run, model, positions),
+    }
+    if model.industries.any():
+        return {"by_industry": _by_industry(market, run, model, positions, stocks, profits), **tables}
+    return tables
 
 
 def _values(run: Run, tape: Tape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -44,85 +62,91 @@ def _values(run: Run, tape: Tape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return stocks, values, profits
 
 
-def _scores(market: Market, days: np.ndarray) -> np.ndarray:
-    """Returns each style's standard score by day and stock, cut off at 3. One that most stocks lack is NaN."""
-    dates, scores = market.panel.days[days], np.full((len(days), len(market.panel.symbols), len(STYLES)), np.nan)
-    table = market.query(_FACTORS, {"first": dates[0].item(), "last": dates[-1].item(), "days": dates.tolist()})
-    stock, day = market.stocks_of(table["symbol"]), np.searchsorted(dates, table["trade_date"].to_numpy())
-    scores[day[stock >= 0], stock[stock >= 0]] = np.stack([floats(table[name]) for name in STYLES.values()], 1)[
-        stock >= 0
-    ]
-    for of_day, traded in zip(scores, (market.row_at[days] >= 0).sum(axis=1), strict=True):
-        for values in of_day.T:
-            known = values[~np.isnan(values)]
-            if len(known) < max(2, traded / 2) or not known.std():
-                values[:] = np.nan
-            else:
-                bounds = np.quantile(known, [0.01, 0.99])
-                known = known.clip(*bounds)
-                values[:] = np.nan_to_num((values.clip(*bounds) - known.mean()) / (known.std() or 1)).clip(-3, 3)
-    return scores
+def _by_industry(
+    market: Market, run: Run, model: StyleModel, positions: Positions, stocks: np.ndarray, profits: np.ndarray
+) -> pa.Table:
+    """The contributions add up to the total return."""
+    days, groups = model.industry_returns.shape
+    weight = np.bincount(model.industries[positions.day, positions.stock], positions.weight, groups) / days
+    day, place = np.nonzero(profits[1:])
+    profit = np.bincount(model.industries[day, stocks[place]], profits[1:][day, place], groups)
+    is_held = (weight != 0) | (profit != 0)
+    return table_of(
+        industry=industry_names(market).take(np.flatnonzero(is_held)),
+        mean_weight_pct=100 * weight[is_held],
+        profit=profit[is_held].round(2),
+        contribution_pct=100 * profit[is_held] / run.equity[0],
+    ).sort_by([("profit", "descending")])
 
 
-def _explained(
-    market: Market, days: range, industries: np.ndarray, scores: np.ndarray
-) -> tuple[np.ndarray, ...] | None:
-    """Regresses each day's returns on industry and style, over the stocks that traded on all of these days.
-
-    It returns, by day, the market's return, each industry's beyond that, and each style's for one standard deviation.
-    """
-    rows = market.row_at[days.start - 1 : days.stop]
-    stocks = np.flatnonzero((rows >= 0).all(axis=0))
-    rows, groups = rows[:, stocks], industries.max() + 1
-    terms = np.hstack([industries[stocks, None] == np.arange(groups), np.nan_to_num(scores[stocks])])
-    if len(stocks) < _STOCKS_PER_TERM * np.count_nonzero(terms.any(axis=0)) or not len(stocks):
-        return None
-    closes = market.field("CLOSE")[rows]
-    returns = (closes[1:] * market.step[rows[1:]] / closes[:-1] - 1).clip(-_LARGEST_RETURN, _LARGEST_RETURN)
-    mean = returns.mean(axis=1)
-    found = (returns - mean[:, None]) @ terms @ np.linalg.pinv(terms.T @ terms, hermitian=True)
-    return mean, found[:, :groups], found[:, groups:]
+def _daily_exposures(model: StyleModel, positions: Positions) -> np.ndarray:
+    """Returns, by day, the share invested and the exposure to each style."""
+    scores = model.scores[positions.day, positions.stock].T * SCORE_UNIT
+    columns = [positions.weight, *(positions.weight * scores)]
+    return np.stack([np.bincount(positions.day, column, len(model.is_known)) for column in columns], axis=1)
 
 
-def attribution(market: Market, tape: Tape, run: Run) -> dict[str, pa.Table]:
-    """Industries and styles are taken at each month's first decision. Contributions add up to the total return."""
-    stocks, values, profits = _values(run, tape)
-    if not len(stocks):
-        return {}
-    months, equity = market.panel.days[run.days.start + 1 : run.days.stop].astype("M8[M]"), run.equity
+def _exposures(market: Market, run: Run, model: StyleModel, positions: Positions) -> pa.Table:
+    months = market.panel.days[run.days.start + 1 : run.days.stop].astype("M8[M]")
     starts = np.flatnonzero(np.append(True, months[1:] != months[:-1]))
-    industries, scores = industries_at(market, run.days.start + starts), _scores(market, run.days.start + starts)
-    groups = industries.max() + 1
-    weight, profit, parts, exposures = np.zeros(groups), np.zeros(groups), np.zeros(2 + len(STYLES)), []
-    for start, stop, industry, score in zip(starts, [*starts[1:], len(months)], industries, scores, strict=True):
-        held, own = values[start:stop], industry[stocks]
-        weights = (held / equity[start:stop, None]).sum(axis=0)
-        weight += np.bincount(own, weights, groups) / len(months)
-        profit += np.bincount(own, profits[start + 1 : stop + 1].sum(axis=0), groups)
-        exposures.append([100 * weights.sum() / len(held), *(weights @ score[stocks] / len(held))])
-        if found := _explained(market, run.days[start + 1 : stop + 1], industry, score):
-            by_style = (held @ np.nan_to_num(score[stocks]) * found[2]).sum(axis=0)
-            parts += [held.sum(axis=1) @ found[0], (held * found[1][:, own]).sum(), *by_style]
-    by_month, is_held = np.array(exposures), (weight != 0) | (profit != 0)
-    is_known = ~np.isnan(by_month[:, 1:])
-    parts[2:][~is_known.any(axis=0)] = np.nan
+    counted = np.column_stack([np.ones(len(months)), model.is_known])
     with np.errstate(invalid="ignore"):
-        means = np.nansum(by_month[:, 1:], axis=0) / is_known.sum(axis=0)
-    costs = -sum(run.log[name].sum() for name in ("commission", "stamp_duty", "transfer_fee", "tax", "slippage"))
-    parts = np.append(parts, [costs, equity[-1] - equity[0] - np.nansum(parts) - costs])
-    return {
-        "by_industry": table_of(
-            industry=industry_names(market).take(np.flatnonzero(is_held)),
-            mean_weight_pct=100 * weight[is_held],
-            profit=profit[is_held].round(2),
-            contribution_pct=100 * profit[is_held] / equity[0],
-        ).sort_by([("profit", "descending")]),
-        "by_style": table_of(
-            source=["market", "industries", *STYLES, "costs", "selection"],
-            mean_exposure=np.array([by_month[:, 0].mean() / 100, np.nan, *means, np.nan, np.nan]),
-            contribution_pct=(100 * parts / equity[0]).round(9),
-        ),
-        "exposures": table_of(
-            period=months[starts].astype(str), **dict(zip(["invested_pct", *STYLES], by_month.T.round(9), strict=True))
-        ),
-    }
+        means = np.add.reduceat(_daily_exposures(model, positions), starts) / np.add.reduceat(counted, starts)
+    means[:, 0] *= 100
+    columns = dict(zip(["invested_pct", *STYLES], means.T.round(9), strict=True))
+    return table_of(period=months[starts].astype(str), **columns)
+
+
+def _by_style(market: Market, run: Run, model: StyleModel, positions: Positions, comparison: Comparison) -> pa.Table:
+    """The contributions add up to the excess return, or to the total return if there is no benchmark."""
+    equity, days = run.equity, len(run.days) - 1
+    # A halted holding earns nothing from the market, its industry or its styles.
+    close = run.days.start + positions.day
+    is_traded = (market.row_at[close, positions.stock] >= 0) & (market.row_at[close + 1, positions.stock] >= 0)
+    is_traded &= model.is_fitted[positions.day]
+    traded = Positions(positions.day[is_traded], positions.stock[is_traded], positions.weight[is_traded])
+    exposures = _daily_exposures(model, traded)
+    active_weight = exposures[:, 0] - model.benchmark_weight
+    active_exposures = exposures[:, 1:] - model.benchmark_exposures
+
+    # Dividends that are left out of the comparison count as the benchmark's too.
+    levels = _without_gaps(comparison.benchmark) * equity / comparison.equity
+    # The benchmark can differ from the stocks that stand for it, and cash misses the market's move.
+    mismatch = (model.benchmark_return - (levels[1:] / levels[:-1] - 1)) * model.is_fitted
+    own_industries = model.industry_returns[traded.day, model.industries[traded.day, traded.stock]]
+    own_size_groups = model.size_group_returns[traded.day, model.size_groups[traded.day, traded.stock]]
+    by_style = active_exposures * model.style_returns
+    by_style[:, 0] += np.bincount(traded.day, traded.weight * own_size_groups, days) - model.benchmark_size_group_return
+    daily = np.column_stack(
+        [
+            active_weight * model.market_return + mismatch,
+            np.bincount(traded.day, traded.weight * own_industries, days) - model.benchmark_industry_return,
+            by_style,
+            -np.bincount(run.log["day"] - run.days.start - 1, costs_of(run), days) / equity[:-1],
+        ]
+    )
+    # What a day gains over the benchmark grows with the benchmark from then on. That makes the days add up.
+    worth = equity[:-1] * levels[-1] / levels[1:]
+    parts = (worth[:, None] * daily).sum(axis=0)
+    excess = equity[-1] - equity[0] * levels[-1] / levels[0]
+    parts = np.append(parts, excess - parts.sum()) * comparison.equity[-1] / equity[-1]
+
+    is_known = model.is_known & model.is_fitted[:, None]
+    is_shown = np.array([True, model.industries.any(), *is_known.any(axis=0), True, True])
+    with np.errstate(invalid="ignore"):
+        mean_weight = active_weight.sum() / model.is_fitted.sum()
+        mean_exposures = active_exposures.sum(axis=0) / is_known.sum(axis=0)
+    return table_of(
+        source=["market", "industries", *STYLES, "costs", "selection"],
+        mean_exposure=np.array([mean_weight, np.nan, *mean_exposures, np.nan, np.nan]).round(9),
+        contribution_pct=np.where(is_shown, 100 * parts / equity[0], np.nan).round(9),
+    )
+
+
+def _without_gaps(levels: np.ndarray) -> np.ndarray:
+    """A day without a bar keeps the level before it, and the days before the first bar have that bar's."""
+    known = np.flatnonzero(~np.isnan(levels))
+    if not len(known):
+        return np.ones(len(levels))
+    latest = np.searchsorted(known, np.arange(len(levels)), "right") - 1
+    return np.asarray(levels[known[latest.clip(0)]])

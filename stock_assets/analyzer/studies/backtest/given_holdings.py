@@ -93,13 +93,22 @@ def _highs(market: Market, study: Backtest, stocks: np.ndarray, entered: np.ndar
 def _leaving(trader: Trader | None, stocks: np.ndarray, entered: np.ndarray, day: int) -> pa.Array:
     """A sale that could not be made is ordered again, so a holding that should have gone by now is leaving."""
     reasons = np.zeros(len(stocks))
-    if trader and not trader.study.uses("entry", "buffer", "enhance"):
-        for last in trader.rebalances[trader.rebalances <= day][::-1].tolist():
-            if len((plan := trader.plan(range(last, last + 1))).rebalances):
-                # What was bought later, or on an unknown day, may be from a rebalance that the user asked for.
-                is_from_before = entered <= last + 1
-                reasons[~np.isin(stocks, plan.stock) & is_from_before] = NOT_CHOSEN
-                break
+    if trader and trader.signals.wants_nothing(day):
+        reasons[:] = NOT_CHOSEN
+    elif trader and not trader.study.uses("entry", "enhance"):
+        reasons[_is_not_chosen(trader, stocks, entered, day)] = NOT_CHOSEN
     if trader:
         reasons[trader.signals.has_exited(stocks, entered, day)] = EXIT
     return named(REASONS, reasons)
+
+
+def _is_not_chosen(trader: Trader, stocks: np.ndarray, entered: np.ndarray, day: int) -> np.ndarray:
+    """Tells which holdings neither the last rebalance would keep, nor one that the user may have asked for since."""
+    for last in trader.rebalances[trader.rebalances <= day][::-1].tolist():
+        if not trader.signals.unknown_on(last):
+            break
+    else:
+        return np.zeros(len(stocks), bool)
+    kept = trader.signals.kept_on(np.arange(last, day + 1), trader.study)
+    is_from_before = entered <= last + 1
+    return np.where(is_from_before, ~np.isin(stocks, kept[0]), ~np.isin(stocks, kept))

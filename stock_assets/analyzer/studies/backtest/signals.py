@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.formula.graph import Node
 from stock_assets.analyzer.formula.library import Library
-from stock_assets.analyzer.formula.operations import Op
-from stock_assets.analyzer.market.instruments import BONDS
 from stock_assets.analyzer.studies.backtest.exits import PositionExit, reads_position
 from stock_assets.analyzer.studies.backtest.plans import Chosen, ExitRule, Plan, no_days
 from stock_assets.analyzer.studies.backtest.portfolio import Candidates, by_rank
 from stock_assets.analyzer.studies.backtest.selection import Filters, best_rows, eligible, have_values
+from stock_assets.analyzer.studies.backtest.tape import must_leave
 from stock_assets.analyzer.studies.context import StudyContext
+from stock_assets.analyzer.studies.unknown_inputs import require_known
 from stock_assets.config.studies import Backtest
 from stock_assets.errors import StockAssetsError
 
@@ -32,7 +31,6 @@ class Signals:
             role: library.condition(text).result.node if role in _CONDITIONS else library.node(text)
             for role, text in texts.items()
         }
-        _require_market_wide(self.nodes.get("invested"))
         if study.reads_industries:
             texts["industry"], self.nodes["industry"] = "INDUSTRY", library.graph.field("INDUSTRY")
         evaluated = dict(zip(self.nodes, market.evaluate(list(self.nodes.values()), selection), strict=True))
@@ -41,11 +39,10 @@ class Signals:
         self._exit_rule = PositionExit(market, self.nodes["exit"], selection) if has_position else None
         self._texts = texts
         self._required = [role for role in evaluated if not (role == "exit" and has_position)]
-        self.cautions = [
-            caution
-            for role in self._required
-            for caution in context.thinness(texts[role], self.nodes[role], evaluated[role], selection)
-        ]
+        self.cautions: list[str] = []
+        for role in self._required:
+            if np.isnan(evaluated[role]).all():
+                raise context.no_value(texts[role], [self.nodes[role]], selection)
         self._columns = {role: selection.column(values) for role, values in evaluated.items()}
         del evaluated
         self._pool = np.arange(len(market.panel.symbols))
@@ -56,9 +53,11 @@ class Signals:
                     f"The store has no bars of {', '.join(absent[:10])}, so it chose among the others."
                 )
             self._pool = np.sort(found[found >= 0])
+        if "invested" in self._columns:
+            self._columns["invested"] = self._same_for_all(self._columns["invested"], days)
         is_barred = market.listings.is_unlisted
-        if study.rules and BONDS in market.instrument.parts:
-            is_barred = is_barred | (market.field("IS_CALLED") == 1)
+        if study.rules:
+            is_barred = is_barred | (must_leave(market, study) != 0)
         if "price" in self._columns and not study.rules:
             self._columns["price"] = self._columns["price"] * market.factor
         gates = {role: self._columns.get(role, np.zeros(0)) for role in Filters._fields}
@@ -67,6 +66,31 @@ class Signals:
         # This is the formula whose values start last.
         self.slowest = max(first_days, key=first_days.__getitem__)
         self.first_day = first_days[self.slowest]
+
+    def require_known(self, days: range) -> list[str]:
+        """Raises if a formula lacks its data on these days, and returns any cautions. `where` narrows the others."""
+        is_whole = len(self._pool) == len(self._market.panel.symbols)
+        pool, cautions = self._market.panel.select(days, None if is_whole else self._pool), []
+        is_wanted = self._columns["where"][pool.rows] == 1 if "where" in self._columns else None
+        for role in sorted(self._required, key=lambda role: role != "where"):
+            values, wanted = self._columns[role][pool.rows], None if role == "where" else is_wanted
+            cautions += require_known(self._context, self._texts[role], self.nodes[role], values, pool, wanted)
+        return cautions
+
+    def _same_for_all(self, column: np.ndarray, days: range) -> np.ndarray:
+        """Gives each bar its day's value, though the formula may have one only for some of the stocks."""
+        panel = self._market.panel
+        rows = np.flatnonzero(~np.isnan(column) & (days.start <= panel.day) & (panel.day < days.stop))
+        by_day = np.full(len(panel.days), np.nan)
+        by_day[panel.day[rows]] = column[rows]
+        if (np.abs(by_day[panel.day[rows]] - column[rows]) > 1e-9).any():
+            raise StockAssetsError(
+                "`invested` must be the same for all stocks on a day, as in IF(INDEXC > MA(INDEXC, 20), 1, 0.5)."
+            )
+        return np.asarray(by_day[panel.day])
+
+    def wants_nothing(self, day: int) -> bool:
+        return bool(self._invested(range(day, day + 1))[0] == 0)
 
     def _have_values(self, role: str, days: np.ndarray) -> np.ndarray:
         return np.asarray(have_values(self._columns[role], self._market.row_at, self._pool, days))
@@ -97,7 +121,7 @@ class Signals:
             raise StockAssetsError(f"`invested` is {shares[wrong[0]]:g} on {day}. It must be a share from 0 to 1.")
         return np.asarray(shares.round(9))
 
-    def rebalance_days(self, days: range, study: Backtest) -> np.ndarray:
+    def rebalance_days(self, days: range, study: Backtest, delay: int = 0) -> np.ndarray:
         """Returns the first day, the days that `every` names, and those on which the share to invest changes."""
         if isinstance(study.every, int):
             is_due = np.arange(len(days)) % study.every == 0
@@ -106,6 +130,8 @@ class Signals:
             after = self._market.next_days[days.start : days.stop]
             periods = after.astype("M8[M]").astype(int) if study.every == "month" else (after.astype(int) + 3) // 7
             is_due = np.diff(periods, prepend=-1) != 0
+        if delay:
+            is_due = np.isin(np.arange(len(days)), [0, *(np.flatnonzero(is_due) + delay)])
         invested = self._invested(days)
         known = np.flatnonzero(~np.isnan(invested))
         is_due[known[1:]] |= np.diff(invested[known]) != 0
@@ -118,6 +144,11 @@ class Signals:
 
     def _best(self, days: np.ndarray, count: int) -> np.ndarray:
         return best_rows(self._market.panel, self._columns["rank"], self._filters, self._pool, days, count)
+
+    def kept_on(self, days: np.ndarray, study: Backtest) -> np.ndarray:
+        """Returns, for each day, the stocks that a rebalance would keep, padded with -1."""
+        rows = self._best(days, study.top + study.buffer)
+        return np.where(rows >= 0, self._market.panel.stock[rows], -1)
 
     def _lines(self, days: np.ndarray, rows: np.ndarray, weights: np.ndarray, invested: np.ndarray) -> Plan:
         """Returns a plan that has each day's padded rows, with that day's weight and share invested."""
@@ -190,10 +221,3 @@ class Signals:
         rows = np.flatnonzero(self._columns["exit"] == 1)
         day = self._market.panel.day[rows]
         return np.asarray(rows[(days.start <= day) & (day < days.stop)])
-
-
-def _require_market_wide(node: Node | None) -> None:
-    if node is not None and not node.is_market_wide and node.op != Op.CONSTANT:
-        raise StockAssetsError(
-            "`invested` must be the same for all stocks on a day, as in IF(INDEXC > MA(INDEXC, 20), 1, 0.5)."
-        )

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from stock_assets.analyzer.market.dated import in_force, keys_of
 from stock_assets.analyzer.studies.backtest.account import Account, holdings_of, named, new_book, orders_of
 from stock_assets.analyzer.studies.backtest.kernels import advance
 from stock_assets.analyzer.studies.backtest.kernels import state as s
@@ -15,7 +16,6 @@ from stock_assets.analyzer.studies.backtest.plans import Plan
 from stock_assets.analyzer.studies.backtest.tape import NO_MINUTES, days_with_minutes, minutes_of, tape_of
 from stock_assets.analyzer.studies.context import StudyContext, table_of
 from stock_assets.config.studies import Backtest
-from stock_assets.config.studies.strategies import STOPS
 from stock_assets.errors import StockAssetsError
 
 # Memory that is never written costs nothing, so the book starts with room for most runs.
@@ -47,6 +47,14 @@ class Run:
         """Returns the value of each stock's holding at the end."""
         return np.nan_to_num(self.book.shares * self.book.price)
 
+    def held_before(self, stocks: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """Returns the shares of each stock that were held at the close before its day. After the run there are none."""
+        log = self.log
+        events = np.flatnonzero(log["event"] < s.SUSPENDED)
+        events = events[np.argsort(log["stock"][events], kind="stable")]
+        last = in_force(keys_of(log["stock"][events], log["day"][events]), keys_of(stocks, np.maximum(0, days - 1)))
+        return np.asarray(np.append(log["position"][events], 0)[last] * (days < self.days.stop))
+
     @property
     def last_orders(self) -> np.ndarray:
         return self.book.orders[self.book.counts[s.PENDING] : self.book.counts[s.ORDERED]]
@@ -59,13 +67,15 @@ def broker_of(study: Backtest) -> Broker:
         commission=study.commission_pct / 100,
         min_commission=float(study.min_commission),
         slippage=study.slippage_pct / 100,
-        volume_cap=study.volume_cap_pct / 100,
-        dividend_tax=study.dividend_tax_pct / 100,
-        taxes_on_sale=study.dividend_tax == "holding",
+        fill_cap=study.fill_cap_pct / 100,
+        day_cap=study.day_cap_pct / 100,
+        min_trade=float(study.min_trade if study.rules else 0),
+        dividend_tax=(study.flat_tax_pct or 0) / 100,
+        taxes_on_sale=study.rules and study.flat_tax_pct is None,
         recovery=study.recovery_pct / 100,
         fill=fill,
         buy_type=s.LIMIT if study.buy_limit else s.TRIGGER if study.buy_trigger else fill,
-        sizes_at_open=study.is_sized_at_open,
+        sizes_at_open=study.sizing == "open",
         stop_loss=(study.stop_loss_pct or 0) / 100,
         take_profit=(study.take_profit_pct or 0) / 100,
         trailing_stop=(study.trailing_stop_pct or 0) / 100,
@@ -77,7 +87,6 @@ class Simulation:
     def __init__(self, context: StudyContext, study: Backtest) -> None:
         self.context, self.study = context, study
         self.tape, self.ex_dates = tape_of(context, study)
-        self.trades_within_days = bool(study.uses(*STOPS, "buy_limit", "buy_trigger"))
 
     def check(self, days: range) -> None:
         context = self.context
@@ -99,6 +108,8 @@ class Simulation:
             account or Account(self.study.cash),
             _FIRST_LINES + _LINES_A_DAY * len(days) + 3 * len(plan.day),
         )
+        if self.study.flat_tax_pct is None:
+            account = account.with_lots()
         while True:
             run = Run(days, new_book(self.context.market, account, days.start, lines), {})
             self._carry_out(plan, run)
@@ -110,7 +121,7 @@ class Simulation:
         """The step runs by itself for as long as it can, and stops before each decision that needs more than it has."""
         market, days, book = self.context.market, run.days, run.book
         decisions, broker = plan.decisions(market.panel), broker_of(self.study)
-        has_minutes = self.study.rules and self.trades_within_days and len(days) > 1
+        has_minutes = self.study.rules and self.study.trades_within_days and len(days) > 1
         eves = set((days_with_minutes(market, days[1:]) - 1).tolist() if has_minutes else ())
         single = {*eves, *plan.choosers}
         breaks = {*single, *(day + 1 for day in single), *plan.exit_rules, *plan.variants}

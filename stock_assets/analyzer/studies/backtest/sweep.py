@@ -14,6 +14,7 @@ from stock_assets.analyzer.studies.backtest.statistics import sharpe
 from stock_assets.analyzer.studies.context import StudyContext, table_of
 from stock_assets.config.studies import Backtest
 from stock_assets.errors import StockAssetsError
+from stock_assets.market.money_rates import risk_free_rates
 
 Variant = dict[str, float]
 # A Spread computes the pieces of a stage, in this process or elsewhere. The function that it is given must return
@@ -61,7 +62,7 @@ class Sweep:
         first_day, self.slowest = max(map(tuple, firsts))
         self.days = range(first_day, days.stop)
         last = self._signals(self.variants[-1])
-        self.nodes, self.cautions = list(last.nodes.values()), last.cautions
+        self.nodes, self.cautions = list(last.nodes.values()), last.cautions + last.require_known(days)
 
     def _start_of(self, variant: Variant) -> tuple[int, str]:
         signals = self._signals(variant)
@@ -71,18 +72,22 @@ class Sweep:
         pieces = self._groups if len(self._groups) >= _LEAST_PIECES else [[variant] for variant in self.variants]
         return list(chain(*self._spread(LAST_STAGE, pieces, lambda piece: list(map(compute, piece)))))
 
-    def plan(self, variant: Variant, days: range) -> Plan:
-        return self._signals(variant).plan(days, self._study.variant(variant))
+    def plan(self, variant: Variant, days: range, delay: int = 0) -> Plan:
+        """With a `delay`, each regular rebalance after the first day comes so many trading days later."""
+        signals, study = self._signals(variant), self._study.variant(variant)
+        return signals.plan(days, study, signals.rebalance_days(days, study, delay))
 
     def walk_forward(self, equities: Sequence[np.ndarray], train: int, test: int) -> tuple[Plan, range, pa.Table]:
         """Plans each test period with the variant that had the best Sharpe ratio over the `train` days before it."""
         starts = range(train, len(self.days) - 1, test)
         if not starts:
             raise StockAssetsError(f"Training on {train} days leaves none of the {len(self.days)} to test on.")
-        scores = np.array([[sharpe(equity[start - train : start + 1]) for equity in equities] for start in starts])
+        dates = self._context.market.panel.days
+        rates = risk_free_rates(dates[self.days.start :], self._study.risk_free_pct)
+        trained = [slice(start - train, start + 1) for start in starts]
+        scores = np.array([[sharpe(equity[days], rates[days]) for equity in equities] for days in trained])
         chosen = [self.variants[best(row)] for row in scores]
         spans = [self.days[start : start + test] for start in starts]
-        dates = self._context.market.panel.days
         folds = table_of(
             decided=dates[[span[0] for span in spans]],
             until=dates[[min(span.stop, self.days[-1]) for span in spans]],

@@ -8,20 +8,25 @@ import pyarrow as pa
 from stock_assets.analyzer.market import Market, bonds, floats
 from stock_assets.analyzer.market.actions import ExDates
 from stock_assets.analyzer.market.dated import stock_of
+from stock_assets.analyzer.market.delistings import is_forced_off
 from stock_assets.analyzer.market.instruments import BONDS, STOCKS
+from stock_assets.analyzer.market.listing import delisting_rows
 from stock_assets.analyzer.market.next_limits import fund_and_bond_limits
 from stock_assets.analyzer.market.tradability import NO_BUYING, NO_SELLING
-from stock_assets.analyzer.studies.backtest.kernels.state import SAME, TERMS, Minutes, Tape
+from stock_assets.analyzer.studies.backtest.kernels.state import CALLED, DELISTING, SAME, TERMS, Minutes, Tape
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.bundled import sql_text
 from stock_assets.config.studies import Backtest
 from stock_assets.config.studies.strategies import STOPS
 from stock_assets.errors import StockAssetsError
-from stock_assets.market.rulebook import ALL_BOARDS, SAME_DAY_FUND_CODES
+from stock_assets.market.money_rates import risk_free_rates
+from stock_assets.market.rulebook import ALL_BOARDS, SAME_DAY_FUND_CODES, pays_income_daily
 from stock_assets.market.symbols import BOARDS
 
 _NONE, _NO_FLAGS = np.zeros(0), np.zeros(0, bool)
 _FUND = ALL_BOARDS.index("fund")
+_REOPENED = """SELECT symbol, trade_date, bool_or(side = 'up') AS up, bool_or(side = 'down') AS down
+    FROM limit_details WHERE open_times > 0 GROUP BY symbol, trade_date"""
 NO_MINUTES = Minutes(np.zeros(0, np.int64), np.zeros((0, 4)))
 
 
@@ -58,26 +63,35 @@ def tape_of(context: StudyContext, study: Backtest) -> tuple[Tape, ExDates]:
             "row_at": market.row_at,
             "step": market.step,
             "blocked": np.zeros(0, np.int8),
-            "is_called": _NO_FLAGS,
+            "must_leave": must_leave(market, study),
+            "reopened_up": _NO_FLAGS,
+            "reopened_down": _NO_FLAGS,
             "ex_rows": np.zeros(0, np.int64),
             "boards": market.boards,
             "delisted": np.full(count, len(days)),
+            "is_forced_off": np.zeros(count, bool),
+            "pays_daily": np.zeros(count, bool),
             "call_price": np.full(count, np.nan),
             "acquirer": np.full(count, -1),
             "is_same_day": np.zeros(count, bool),
             "terms": terms,
             "next_terms": next_terms,
+            "risk_free": risk_free_rates(days, study.risk_free_pct),
             "dates": np.stack(dates, axis=1),
         }
     )
-    ex_dates = ExDates(tape.ex_rows, _NONE, _NONE, _NO_FLAGS, _NO_FLAGS)
+    ex_dates = ExDates(tape.ex_rows, _NONE, _NONE, _NONE, _NO_FLAGS, _NO_FLAGS)
     if study.rules:
         tape, ex_dates = _with_mergers(context, study, _with_rules(market, tape)), market.ex_dates
         if BONDS in market.instrument.parts:
             tape, ex_dates = _with_bonds(market, tape, ex_dates)
         if market.instrument is not STOCKS:
             tape = _with_other_limits(market, study, tape)
-    tape = tape._replace(ex_rows=ex_dates.rows, ex_shares=ex_dates.shares, ex_cash=ex_dates.cash)
+        if study.trades_within_days and "limit_details" in market.stored:
+            tape = _with_reopenings(market, tape)
+    tape = tape._replace(
+        ex_rows=ex_dates.rows, ex_shares=ex_dates.shares, ex_cash=ex_dates.cash, ex_dividend=ex_dates.dividend
+    )
     return Tape(*map(_of_one_type, tape)), ex_dates
 
 
@@ -89,10 +103,30 @@ def _of_one_type(array: np.ndarray) -> np.ndarray:
 
 
 def _with_rules(market: Market, tape: Tape) -> Tape:
-    blocked, limits = market.blocked, ("up_limit", "down_limit", "limits_known")
     return tape._replace(
-        blocked=blocked, delisted=market.delisted, **{name: market.field(name.upper()) for name in limits}
+        blocked=market.blocked,
+        delisted=market.delisted,
+        is_forced_off=is_forced_off(market),
+        pays_daily=np.array(list(map(pays_income_daily, market.panel.symbols)), bool),
+        up_limit=market.field("UP_LIMIT"),
+        down_limit=market.field("DOWN_LIMIT"),
+        limits_known=market.field("LIMITS_KNOWN"),
     )
+
+
+def must_leave(market: Market, study: Backtest) -> np.ndarray:
+    """Returns, for each bar, the reason for which the security is sold and not bought. It is 0 for most."""
+    reasons = np.zeros(len(market.panel) if study.rules else 0, np.int8)
+    if study.rules and BONDS in market.instrument.parts:
+        reasons[market.field("IS_CALLED") == 1] = CALLED
+    if study.rules and STOCKS in market.instrument.parts and not study.trade_delisting:
+        reasons[delisting_rows(market)] = DELISTING
+    return reasons
+
+
+def _with_reopenings(market: Market, tape: Tape) -> Tape:
+    flags = market.aligned(_REOPENED)
+    return tape._replace(reopened_up=flags["up"] == 1, reopened_down=flags["down"] == 1)
 
 
 def _with_mergers(context: StudyContext, study: Backtest, tape: Tape) -> Tape:
@@ -121,17 +155,16 @@ def _with_bonds(market: Market, tape: Tape, ex_dates: ExDates) -> tuple[Tape, Ex
     stocks, redeemed = stock_of(calls.keys[known]), calls.values("redeemed")[known]
     tape.call_price[stocks] = calls.values("call_price")[known]
     delisted[stocks] = np.minimum(delisted[stocks], np.searchsorted(market.panel.days.astype(float), redeemed))
+    delisted = np.minimum(delisted, bonds.matured(market))
     rows, coupons = bonds.coupons(market, (market.boards > _FUND)[market.panel.stock])
     step[rows] = tape.close[rows - 1] / (tape.close[rows - 1] - coupons)
-    added = {"rows": rows, "shares": np.ones(len(rows)), "cash": coupons}
+    added = {"rows": rows, "shares": np.ones(len(rows)), "cash": coupons, "dividend": coupons}
     order = np.argsort(np.append(ex_dates.rows, rows))
     joined = {
         name: np.append(values, added.get(name, np.zeros(len(rows), bool)))[order]
         for name, values in vars(ex_dates).items()
     }
-    return tape._replace(is_called=market.field("IS_CALLED") == 1, delisted=delisted, step=step), replace(
-        ex_dates, **joined
-    )
+    return tape._replace(delisted=delisted, step=step), replace(ex_dates, **joined)
 
 
 def _with_other_limits(market: Market, study: Backtest, tape: Tape) -> Tape:

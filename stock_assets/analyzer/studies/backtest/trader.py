@@ -15,11 +15,9 @@ class Trader:
     """It counts rebalance days from the strategy's first signal, as the backtest does. Orders fill as they stand."""
 
     def __init__(self, context: StudyContext, study: Backtest) -> None:
-        self.study, days = study.model_copy(update={"sizing": "close"}), context.days(study.start, None)
-        self.simulation, self.signals = (
-            Simulation(context, self.study),
-            Signals(context, study, context.library(), days),
-        )
+        self.study, days = study.model_copy(update={"sizing": "close"}), context.days_of(study)
+        self.simulation = Simulation(context, self.study)
+        self.signals = Signals(context, study, context.library(), days)
         self.rebalances = self.signals.rebalance_days(range(self.signals.first_day, days.stop), study)
 
     def plan(self, days: range, rebalances_first: bool = False) -> Plan:

@@ -119,7 +119,7 @@ class Walk:
 def run(context: StudyContext, study: Train, estimator: Any = None, saved: SavedModels | None = None) -> Findings:
     library, days, model = (
         context.library(),
-        context.days(study.start, study.end),
+        context.days_of(study),
         model_named(study.model, study.params, estimator),
     )
     formulas, folds = expanded(by_name(study.features), context.own_factors), folds_of(days, study)

@@ -6,7 +6,14 @@ from numpy import nan, ndarray
 from stock_assets.analyzer.engine.jit import kernel, leaf
 from stock_assets.analyzer.studies.backtest.kernels import state as s
 from stock_assets.analyzer.studies.backtest.kernels.holding import mark
-from stock_assets.analyzer.studies.backtest.kernels.settling import affordable, cash_after, fen, in_lots, on_tick
+from stock_assets.analyzer.studies.backtest.kernels.settling import (
+    affordable,
+    cash_after,
+    fen,
+    in_lots,
+    is_too_small,
+    on_tick,
+)
 from stock_assets.analyzer.studies.backtest.kernels.state import Book, Broker, Decisions, Tape
 
 
@@ -42,8 +49,8 @@ def _note_who_leaves(tape: Tape, broker: Broker, decisions: Decisions, book: Boo
         row = tape.row_at[day, stock]
         if book.leaving[stock] > s.NOT_CHOSEN:
             continue
-        if row >= 0 and len(tape.is_called) and tape.is_called[row]:
-            book.leaving[stock] = s.CALLED
+        if row >= 0 and len(tape.must_leave) and tape.must_leave[row]:
+            book.leaving[stock] = tape.must_leave[row]
         elif row >= 0 and len(decisions.exits) and decisions.exits[row]:
             book.leaving[stock] = s.EXIT
         elif broker.hold_days and tape.dates[day, 3] - book.entered[stock] + 1 >= broker.hold_days:
@@ -59,7 +66,7 @@ def _note_who_leaves(tape: Tape, broker: Broker, decisions: Decisions, book: Boo
 def is_barred(tape: Tape, book: Book, day: int, stock: int) -> bool:
     """Tells whether a stock is not to be bought after this day, whatever the strategy's lines say."""
     row = tape.row_at[day, stock]
-    return book.leaving[stock] != s.NO_REASON or (row >= 0 and len(tape.is_called) > 0 and tape.is_called[row])
+    return book.leaving[stock] != s.NO_REASON or (row >= 0 and len(tape.must_leave) > 0 and tape.must_leave[row] != 0)
 
 
 @leaf
@@ -92,7 +99,7 @@ def _buy(
         _place(book, day, stock, (1.0, nan, kind, price, why, float(s.SUSPENDED)))
         return cash, True
     wanted = in_lots(value / quote, terms) if broker.has_rules else value / quote
-    if wanted <= 1e-9 * book.shares[stock]:
+    if wanted <= 1e-9 * book.shares[stock] or is_too_small(broker, book, stock, wanted):
         if book.shares[stock] == 0:
             _place(book, day, stock, (1.0, np.floor(value / quote), kind, price, why, float(s.BELOW_LOT)))
         return cash, False
@@ -144,7 +151,7 @@ def decide(tape: Tape, broker: Broker, decisions: Decisions, book: Book, day: in
         elif value < 0:
             shares, terms = -value / book.price[stock], tape.next_terms[day, tape.boards[stock]]
             shares = in_lots(shares, terms) if broker.has_rules else shares
-            if shares > 1e-9 * book.shares[stock]:
+            if shares > 1e-9 * book.shares[stock] and not is_too_small(broker, book, stock, shares):
                 cash = _sell(tape, broker, book, day, stock, shares, reason, cash)
                 trimmed[np.searchsorted(held, stock)] = 0.0 if broker.fill == s.AT_CLOSE else shares
 

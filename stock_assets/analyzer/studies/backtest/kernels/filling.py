@@ -15,6 +15,7 @@ from stock_assets.analyzer.studies.backtest.kernels.settling import (
     enlist,
     fen,
     in_lots,
+    is_too_small,
     on_tick,
     record,
     trade,
@@ -72,7 +73,8 @@ def _market_order(
     else:
         if side > 0 and broker.fill != s.AT_OPEN and book.shares[stock] == 0:
             book.bought_in[stock] = _LATE
-        trade(tape, broker, book, day, stock, side * shares, _slipped(tape, broker, row, side, quote), quote)
+        price = _slipped(tape, broker, row, side, quote)
+        trade(tape, broker, book, day, stock, side * shares, price, quote, broker.fill_cap)
     annotate(book, first, reason, is_assumed or refusal > s.SUSPENDED)
 
 
@@ -84,7 +86,7 @@ def _order_of_value(tape: Tape, broker: Broker, book: Book, day: int, stock: int
         if in_lots(wanted, terms) == 0 and book.shares[stock] == 0:
             record(book, day, stock, s.BELOW_LOT, (side, np.floor(wanted)))
         wanted = in_lots(wanted, terms)
-    if not wanted <= 1e-9 * book.shares[stock]:
+    if not wanted <= 1e-9 * book.shares[stock] and not is_too_small(broker, book, stock, wanted):
         _market_order(tape, broker, book, day, stock, side, wanted, float(reason))
 
 
@@ -156,17 +158,18 @@ def _buy_within_day(
     outcome, is_assumed = s.SUSPENDED, False
     if row >= 0:
         path, up = _path(tape, minutes, row, stock, spare), _limit(tape, broker, row, 1.0)
+        reopened = len(tape.reopened_up) > 0 and tape.reopened_up[row]
         if order[s.TYPE] == s.LIMIT:
             down = _limit(tape, broker, row, -1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
-            outcome, quote, place, is_assumed = intraday.limit_order(path, 1.0, price, up, down)
+            outcome, quote, place, is_assumed = intraday.limit_order(path, 1.0, price, up, down, reopened)
             paid = min(price, _slipped(tape, broker, row, 1.0, quote))
         else:
-            outcome, quote, place, is_assumed = intraday.trigger_order(path, 1.0, price, up)
+            outcome, quote, place, is_assumed = intraday.trigger_order(path, 1.0, price, up, reopened)
             paid = _slipped(tape, broker, row, 1.0, quote)
         if outcome == FILLED:
             if book.shares[stock] == 0 and (place > 0 or quote != path[0, OPEN]):
                 book.bought_in[stock] = place
-            trade(tape, broker, book, day, stock, shares, paid, quote)
+            trade(tape, broker, book, day, stock, shares, paid, quote, broker.day_cap)
     if outcome != FILLED:
         record(book, day, stock, _at_limit(tape, row, 1.0) if outcome == s.AT_UPPER else outcome, (1.0, shares))
     annotate(book, first, order[s.REASON], is_assumed)
@@ -186,7 +189,8 @@ def _sell_within_day(
     """Sells a holding if its stop or its target is met. What cannot be sold today is ordered again tomorrow."""
     row, (stop, reason, target), first = tape.row_at[day, stock], prices, book.counts[s.LOGGED]
     up = _limit(tape, broker, row, 1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
-    meeting, is_stop = intraday.stop_or_target(path, stop, target, _limit(tape, broker, row, -1.0), up)
+    reopened = len(tape.reopened_down) > 0 and tape.reopened_down[row]
+    meeting, is_stop = intraday.stop_or_target(path, stop, target, _limit(tape, broker, row, -1.0), up, reopened)
     outcome, quote, place, is_assumed = meeting
     if outcome == s.NOT_REACHED:
         return
@@ -196,7 +200,7 @@ def _sell_within_day(
         book.leaving[stock] = reason
     if outcome == FILLED:
         price = _slipped(tape, broker, row, -1.0, quote)
-        trade(tape, broker, book, day, stock, -shares, price if is_stop else max(price, target), quote)
+        trade(tape, broker, book, day, stock, -shares, price if is_stop else max(price, target), quote, broker.day_cap)
     else:
         record(book, day, stock, _at_limit(tape, row, -1.0) if outcome == s.AT_LOWER else outcome, (-1.0, shares))
     annotate(book, first, float(reason), is_assumed or (is_doubtful and is_stop and place == 0))

@@ -32,10 +32,10 @@ def _ex_date(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> No
     place = ex_place(tape, row)
     cash, grown, whole = tape.ex_cash[place], tape.ex_shares[place], np.floor(held * tape.ex_shares[place] + 1e-6)
     is_stock = np.isnan(terms[s.WITHHELD])
-    paid = fen(held * cash)
+    paid, dividend = fen(held * cash), tape.ex_dividend[place]
     if paid > 0:
         rate = terms[s.WITHHELD] / 100 if not is_stock else 0.0 if broker.taxes_on_sale else broker.dividend_tax
-        tax = fen(paid * rate)
+        tax = fen(fen(held * dividend) * rate)
         settle(book, broker, day, stock, s.DIVIDEND, (0.0, cash, 0.0, 0.0, 0.0, tax, fen(paid - tax)))
     if grown != 1:
         reference = book.price[stock] / tape.step[row]
@@ -44,7 +44,8 @@ def _ex_date(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> No
     lot = book.first_lot[stock]
     while lot >= 0:
         for span in range(3 if is_stock else 0):
-            book.lots[lot, s.LOT_TAXES + span] += book.lots[lot, s.LOT_SHARES] * cash * terms[s.TAX_RATES + span] / 100
+            received = book.lots[lot, s.LOT_SHARES] * dividend
+            book.lots[lot, s.LOT_TAXES + span] += received * terms[s.TAX_RATES + span] / 100
         book.lots[lot, s.LOT_SHARES] *= whole / held
         lot = int(book.lots[lot, s.NEXT_LOT])
     book.entry_price[stock] /= tape.step[row]
@@ -52,12 +53,22 @@ def _ex_date(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> No
 
 
 @leaf
+def _daily_income(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> None:
+    """No table has a money fund's yield, so it earns the risk-free rate on each calendar day."""
+    nights = tape.dates[day, 0] - tape.dates[day - 1, 0]
+    per_share = FACE_VALUE * tape.risk_free[day] * nights / 365
+    if per_share:
+        paid = fen(book.shares[stock] * per_share)
+        settle(book, broker, day, stock, s.DIVIDEND, (0.0, per_share, 0.0, 0.0, 0.0, 0.0, paid))
+
+
+@leaf
 def _delist(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> None:
     held, terms = book.shares[stock], tape.terms[day, tape.boards[stock]]
     price = tape.call_price[stock]
     if np.isnan(price):
-        # A bond leaves because it is repaid, and a holder could have sold it at its last close.
-        event, price = s.DELISTED, book.price[stock] * (broker.recovery if np.isnan(terms[s.WITHHELD]) else 1.0)
+        # A stock that is taken over, or a bond that is repaid, could have been sold at its last close.
+        event, price = s.DELISTED, book.price[stock] * (broker.recovery if tape.is_forced_off[stock] else 1.0)
         tax = tax_on_sale(tape, book, day, stock, held)
     else:
         event, tax = s.REDEEMED, fen(held * max(0.0, price - FACE_VALUE) * terms[s.WITHHELD] / 100)
@@ -91,6 +102,8 @@ def open_day(tape: Tape, broker: Broker, book: Book, day: int) -> float:
             _delist(tape, broker, book, day, stock)
         elif row >= 0 and tape.step[row] != 1:
             _ex_date(tape, broker, book, day, stock)
+        elif tape.pays_daily[stock]:
+            _daily_income(tape, broker, book, day, stock)
     # New shares of an acquirer have no part in its own ex-date.
     for stock in book.held[:before]:
         if tape.acquirer[stock] >= 0 and tape.row_at[day, stock] < 0 and day >= tape.delisted[stock]:

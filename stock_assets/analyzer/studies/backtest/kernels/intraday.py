@@ -30,26 +30,27 @@ def _queue_clears(path: ndarray, place: int, side: float, limit: float) -> bool:
 
 
 @leaf
-def _at_market(path: ndarray, place: int, side: float, price: float, limit: float) -> Meeting:
-    if side * (limit - price) <= SAME and not _queue_clears(path, place, side, limit):
+def _at_market(path: ndarray, place: int, side: float, price: float, limit: float, reopened: bool) -> Meeting:
+    """`reopened` says that the price is known to have left the limit, though the bars may not show it."""
+    if side * (limit - price) <= SAME and not reopened and not _queue_clears(path, place, side, limit):
         return s.AT_UPPER if side > 0 else s.AT_LOWER, nan, place, True
     return FILLED, price, place, False
 
 
 @leaf
-def trigger_order(path: ndarray, side: float, price: float, limit: float) -> Meeting:
+def trigger_order(path: ndarray, side: float, price: float, limit: float, reopened: bool) -> Meeting:
     """A purchase goes to the market when the price rises to its own, and a sale when the price falls to it."""
     for place in range(len(path)):
         if side * (path[place, HIGH if side > 0 else LOW] - price) >= -SAME:
-            return _at_market(path, place, side, side * max(side * price, side * path[place, OPEN]), limit)
+            return _at_market(path, place, side, side * max(side * price, side * path[place, OPEN]), limit, reopened)
     return s.NOT_REACHED, nan, len(path), False
 
 
 @leaf
-def limit_order(path: ndarray, side: float, price: float, limit: float, other_limit: float) -> Meeting:
+def limit_order(path: ndarray, side: float, price: float, limit: float, other_limit: float, reopened: bool) -> Meeting:
     """An order is filled at an open that is as good as its price, or when the market trades through that price."""
     if side * (price - path[0, OPEN]) >= -SAME:
-        return _at_market(path, 0, side, path[0, OPEN], limit)
+        return _at_market(path, 0, side, path[0, OPEN], limit, reopened)
     is_touched = False
     for place in range(len(path)):
         beyond = side * (price - path[place, LOW if side > 0 else HIGH])
@@ -61,9 +62,12 @@ def limit_order(path: ndarray, side: float, price: float, limit: float, other_li
 
 
 @leaf
-def stop_or_target(path: ndarray, stop: float, target: float, down: float, up: float) -> tuple[Meeting, bool]:
+def stop_or_target(
+    path: ndarray, stop: float, target: float, down: float, up: float, reopened: bool
+) -> tuple[Meeting, bool]:
     """Returns what becomes of a holding's two orders, and whether it is the stop that comes first."""
-    stopped, taken = trigger_order(path, -1.0, stop, down), limit_order(path, -1.0, target, down, up)
+    stopped = trigger_order(path, -1.0, stop, down, reopened)
+    taken = limit_order(path, -1.0, target, down, up, reopened)
     place = stopped[2]
     if place == len(path) or taken[2] < place or (taken[2] == place and path[place, OPEN] >= target - SAME):
         return taken, False

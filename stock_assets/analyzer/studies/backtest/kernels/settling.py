@@ -7,6 +7,8 @@ from stock_assets.analyzer.engine.jit import entry, leaf
 from stock_assets.analyzer.studies.backtest.kernels import state as s
 from stock_assets.analyzer.studies.backtest.kernels.state import Book, Broker, Tape
 
+_LARGE_CHANGE = 0.25
+
 
 @leaf
 def fen(yuan: float) -> float:
@@ -28,6 +30,12 @@ def on_tick(price: float, direction: float, broker: Broker, terms: ndarray) -> f
 def in_lots(shares: float, terms: ndarray) -> float:
     least, step = terms[s.MIN_BUY], terms[s.BUY_STEP]
     return least + np.floor((shares - least) / step + 1e-9) * step if shares + 1e-7 >= least else 0.0
+
+
+@leaf
+def is_too_small(broker: Broker, book: Book, stock: int, shares: float) -> bool:
+    """Tells whether a top-up or a trim is not worth its commission. A large change of a small holding always is."""
+    return shares * book.price[stock] < broker.min_trade and shares < _LARGE_CHANGE * book.shares[stock]
 
 
 @leaf
@@ -143,13 +151,13 @@ def affordable(cash: float, wanted: float, price: float, broker: Broker, terms: 
 
 @leaf
 def trade(
-    tape: Tape, broker: Broker, book: Book, day: int, stock: int, wanted: float, price: float, quote: float
+    tape: Tape, broker: Broker, book: Book, day: int, stock: int, wanted: float, price: float, quote: float, cap: float
 ) -> None:
-    """Trades as many of the shares as the volume and the cash allow. `quote` is the price before slippage."""
+    """Trades as many shares as the cash and `cap` of the volume allow. `quote` is the price before slippage."""
     row, terms = tape.row_at[day, stock], tape.terms[day, tape.boards[stock]]
     side, shares = np.sign(wanted), abs(wanted)
-    if broker.has_rules and shares > tape.volume[row] * broker.volume_cap:
-        shares = in_lots(tape.volume[row] * broker.volume_cap, terms)
+    if broker.has_rules and shares > tape.volume[row] * cap:
+        shares = in_lots(tape.volume[row] * cap, terms)
         record(book, day, stock, s.CAPPED, (side, abs(wanted) - shares))
     if side > 0 and shares > 0:
         wanted, shares = shares, affordable(book.cash[0], shares, price, broker, terms)

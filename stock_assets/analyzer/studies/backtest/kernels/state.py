@@ -14,9 +14,10 @@ SUSPENDED, AT_UPPER, AT_LOWER, AT_UNKNOWN, BELOW_LOT, CAPPED, NO_CASH, NOT_REACH
 STOPPED_OUT = 16
 REASONS = (
     *("", "rebalance", "entry", "not_chosen", "exit", "hold_days", "called"),
-    *("stop_loss", "trailing_stop", "take_profit"),
+    *("stop_loss", "trailing_stop", "take_profit", "delisting"),
 )
 NO_REASON, REBALANCE, ENTRY, NOT_CHOSEN, EXIT, HOLD_DAYS, CALLED, STOP_LOSS, TRAILING_STOP, TAKE_PROFIT = range(10)
+DELISTING = 10
 ORDER_TYPES = ("open", "close", "vwap", "limit", "trigger")
 AT_OPEN, AT_CLOSE, AT_VWAP, LIMIT, TRIGGER = range(5)
 
@@ -58,14 +59,22 @@ class Tape(NamedTuple):
     up_limit: ndarray
     down_limit: ndarray
     limits_known: ndarray
-    is_called: ndarray
-    # These have a value for each ex-date.
+    # This is the reason for which nobody should hold the security after the bar, or 0.
+    must_leave: ndarray
+    # It closed at the limit after leaving it, which filled the whole queue there.
+    reopened_up: ndarray
+    reopened_down: ndarray
+    # These have a value for each ex-date. Of the cash, only the dividend is taxed.
     ex_rows: ndarray
     ex_shares: ndarray
     ex_cash: ndarray
+    ex_dividend: ndarray
     # These have a value for each stock. With no call the price is NaN, and with no merger the acquirer is -1.
     boards: ndarray
     delisted: ndarray
+    is_forced_off: ndarray
+    # Such a money fund keeps its price at par, and pays its income each day.
+    pays_daily: ndarray
     call_price: ndarray
     acquirer: ndarray
     swap_ratio: ndarray
@@ -75,6 +84,8 @@ class Tape(NamedTuple):
     next_terms: ndarray
     # Each day has its number, those of the same date a month and a year later, and its count of trading days.
     dates: ndarray
+    # Each day has its yearly rate.
+    risk_free: ndarray
 
 
 class Broker(NamedTuple):
@@ -84,7 +95,10 @@ class Broker(NamedTuple):
     commission: float
     min_commission: float
     slippage: float
-    volume_cap: float
+    # These are shares of the day's volume: for an order at the price of `fill`, and for one that waits for a price.
+    fill_cap: float
+    day_cap: float
+    min_trade: float
     dividend_tax: float
     taxes_on_sale: bool
     recovery: float
