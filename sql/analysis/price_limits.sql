@@ -34,19 +34,24 @@ former_names AS (
 whole_file AS (
     SELECT max(renamed) AS through FROM former_names HAVING count(*) >= 1000
 ),
-not_warned AS (
+since_renamed AS (
+    SELECT
+        symbol, trade_date, through,
+        close > 1.05 * lag(close) OVER by_stock + 0.011 AND trade_date - lag(trade_date) OVER by_stock <= 10 AS has_risen
+    FROM kline JOIN (FROM former_names, whole_file) USING (symbol)
+    WHERE trade_date BETWEEN renamed AND through
+    WINDOW by_stock AS (PARTITION BY symbol ORDER BY trade_date)
+),
+not_warned AS MATERIALIZED (
     -- No stock is listed under a risk warning.
     SELECT symbol, DATE '1990-01-01' AS since, through
-    FROM stocks, whole_file
-    WHERE symbol NOT LIKE '%.BJ' AND symbol NOT IN (SELECT symbol FROM name_changes WHERE start_date <= through)
+    FROM (FROM stocks, whole_file WHERE symbol NOT LIKE '%.BJ')
+    ANTI JOIN (FROM name_changes, whole_file WHERE start_date <= through) USING (symbol)
     UNION ALL
     -- The name is no warning's once the stock rises beyond a warned one's limit. ChiNext had no warnings until 2020.
     SELECT symbol, min(trade_date), through
-    FROM former_names JOIN kline USING (symbol) JOIN reference_prices USING (symbol, trade_date), whole_file
-    WHERE trade_date BETWEEN renamed AND through
-        AND CASE WHEN symbol LIKE '30%' THEN trade_date < '2020-08-24'
-            WHEN symbol LIKE '68%' THEN false
-            ELSE close > 1.05 * reference + 0.011 AND previous_day >= renamed AND trade_date - previous_day <= 10 END
+    FROM since_renamed
+    WHERE CASE WHEN symbol LIKE '30%' THEN trade_date < '2020-08-24' ELSE has_risen AND symbol NOT LIKE '68%' END
     GROUP BY symbol, through
 ),
 special_names AS (
