@@ -125,6 +125,7 @@ class OpenHome:
         **extras: Any,
     ) -> "SavedResult":
         """Runs a backtest or finds orders. The weights and the holdings are files or frames, as a user gives them."""
+        from stock_assets.analyzer.requirements import require_no_formula
         from stock_assets.research.requests import holdings_from, weights_from
 
         cautions = list[str]()
@@ -133,6 +134,8 @@ class OpenHome:
         if holdings is not None:
             extras["given_holdings"], options, cautions = holdings_from(holdings, options)
         study, name = self.settings.study(kind, options)
+        if name:
+            require_no_formula(name, self.settings)
         if not isinstance(study, Orders):
             return self.run_study(runner, study, name, **extras)
         from stock_assets.research.orders import run_orders

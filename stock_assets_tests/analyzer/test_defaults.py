@@ -72,6 +72,12 @@ def test_a_stock_that_has_plainly_gone_is_delisted_without_a_date(bench, name, c
     assert trades.trade_date.dt.date.tolist() == ([WEEKS[2 + silence]] if silence else [])
 
 
+def test_a_stock_that_comes_back_from_a_long_halt_under_par_has_not_gone(bench):
+    prices = [0.9] * 3 + [None] * 25 + [0.9, None, 0.9]
+    bench.import_bars(*bars(A, *prices, days=WEEKS), *bars(B, *[10] * len(prices), days=WEEKS))
+    assert backtest(bench, {WEEKS[0]: {A: 0.01}})["trades"].action.tolist() == ["buy"]
+
+
 def test_a_stock_that_a_whole_list_lacks_has_gone(bench):
     others = [
         f"{symbol},模拟,20200102"

@@ -103,6 +103,9 @@ def test_a_study_cannot_take_the_name_of_a_factor(bench):
     study = bench.opened.settings.study("backtest", {"rank": "C"})[0]
     with pytest.raises(StockAssetsError, match="reversal_20 already has a meaning in formulas"):
         name_study(bench.store, bench.opened.settings, study, "reversal_20")
+    bench.configure(strategies={"reversal_20": {"rank": "C"}})
+    with pytest.raises(StockAssetsError, match="reversal_20 already has a meaning in formulas"):
+        bench.connect().backtest("reversal_20")
 
 
 def test_another_model_does_not_replace_the_default_signal_unasked(bench):

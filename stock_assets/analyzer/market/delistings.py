@@ -4,7 +4,7 @@ import numpy as np
 
 from stock_assets.analyzer.market import Market
 from stock_assets.analyzer.market.instruments import STOCKS
-from stock_assets.analyzer.market.listing import delisting_rows, is_delisting, places_of
+from stock_assets.analyzer.market.listing import is_delisting, places_of
 from stock_assets.bundled import sql_text
 
 # A delisting period can be halted for this many days at most, so a longer silence is its end.
@@ -21,8 +21,8 @@ def delisted_days(market: Market) -> np.ndarray:
     days = places_of(market, "delist_date", len(panel.days))
     if STOCKS not in market.instrument.parts:
         return days
-    is_undated = (days == len(panel.days)) & market.is_of_kind("stocks")
-    return np.where(is_undated, np.minimum(_dropped_from_lists(market), _fallen_silent(market)), days)
+    has_plainly_gone = np.minimum(_dropped_from_lists(market), _fallen_silent(market))
+    return np.where(market.is_of_kind("stocks"), np.minimum(days, has_plainly_gone), days)
 
 
 def _dropped_from_lists(market: Market) -> np.ndarray:
@@ -34,16 +34,11 @@ def _dropped_from_lists(market: Market) -> np.ndarray:
 
 
 def _fallen_silent(market: Market) -> np.ndarray:
-    """Each day is judged by the bars up to it, so later bars never move an earlier payout."""
     panel = market.panel
-    days = np.full(len(panel.symbols), len(panel.days))
-    under_par = np.flatnonzero(market.field("CLOSE") < _PAR)
-    for rows, longest in ((delisting_rows(market), _LONGEST_HALT_IN_PERIOD), (under_par, _SILENCE_UNDER_PAR)):
-        is_last = rows + 1 == panel.stock_edges[panel.stock[rows] + 1]
-        next_day = np.where(is_last, len(panel.days), panel.day.take(rows + 1, mode="clip"))
-        gone = panel.day[rows] + longest + 1
-        np.minimum.at(days, panel.stock[rows][gone < next_day], gone[gone < next_day])
-    return days
+    lasts = panel.stock_edges[1:] - 1
+    is_in_period, is_under_par = is_delisting(market, lasts) == 1, market.field("CLOSE")[lasts] < _PAR
+    longest = np.select([is_in_period, is_under_par], [_LONGEST_HALT_IN_PERIOD, _SILENCE_UNDER_PAR], len(panel.days))
+    return np.asarray(panel.day[lasts] + longest + 1)
 
 
 def is_forced_off(market: Market) -> np.ndarray:

@@ -29,7 +29,7 @@ from stock_assets.market.rulebook import Rulebook
 # Its last argument says whether those were chosen from the whole market.
 Doubts = Callable[[date, date, list[str] | None, bool], list[str]]
 # A day with less than this share of the fullest day's bars has only some stocks' stray history.
-_STRAY = 0.05
+_STRAY_SHARE, _STRAY_STOCKS = 0.05, 20
 
 
 @dataclass
@@ -79,11 +79,12 @@ class StudyContext:
         if study.start:
             return days
         bars = self.market.bars_by_day[: days.stop]
-        first_whole = int(np.argmax(bars >= _STRAY * bars.max()))
+        holes = self.long_holes(range(int(np.argmax(bars >= _STRAY_SHARE * bars.max())) + 1))
+        first = int(holes[-1]) + 1 if len(holes) else 0
         if self.market.instrument is STOCKS and not getattr(study, "symbols", None):
-            return range(first_whole, days.stop)
-        holes = self.long_holes(range(first_whole + 1))
-        return range(int(holes[-1]) + 1 if len(holes) else 0, days.stop)
+            # A share of the market alone would move the start, and so the rebalance days, as the market grows.
+            first += int(np.argmax(bars[first:] >= min(_STRAY_STOCKS, _STRAY_SHARE * bars.max())))
+        return range(first, days.stop)
 
     def stocks(self, symbols: Sequence[str] | None) -> np.ndarray | None:
         if symbols is None:
