@@ -12,7 +12,7 @@ displaced AS (
     FROM versions AS old
     JOIN arriving AS new USING (symbol, report_date, announce_date)
     WHERE new.source = '{versioned}' AND new.seen_date IS NULL
-        AND {is_last_restated} AND old.seen_date IS NULL AND NOT ({agrees})
+        AND old.{is_last_restated} AND old.seen_date IS NULL AND NOT ({agrees})
 ),
 stored AS (
     FROM versions ANTI JOIN displaced USING (symbol, report_date, announce_date)
@@ -49,7 +49,7 @@ SELECT
     if(basis = 'deadline', new.deadline, greatest(seen, new.announce_date)) AS known_date,
     basis AS date_basis,
     {figures},
-    if(is_same AND old.source = '{versioned}', old.source, new.source::VARCHAR) AS source
+    if(is_same AND old.source = '{versioned}' AND new.{is_last_restated}, old.source, new.source::VARCHAR) AS source
 FROM (
     SELECT *, CASE WHEN is_same THEN old.seen_date WHEN basis IN ('restated', 'first_seen') THEN $today END AS seen
     FROM compared

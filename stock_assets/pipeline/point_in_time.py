@@ -51,7 +51,7 @@ def dated_reports(reader: Reader, clock: MarketClock, rows: pa.Table, collected_
         figures=", ".join(_FIGURE.format(figure.name) for figure in FIGURES),
         plain_figures=", ".join(figure.name for figure in FIGURES),
         versioned=KEEPS_VERSIONS,
-        is_last_restated=f"old.{IS_LAST_RESTATED}",
+        is_last_restated=IS_LAST_RESTATED,
     )
     values = {
         "today": today,

@@ -10,7 +10,10 @@ from stock_assets_tests.support.orchestration import QUIET, failure
 @pytest.fixture
 def named(bench):
     bench.import_bars(*(csv_bar(symbol, day, 10 + n / 100) for n, symbol in enumerate(STOCKS) for day in WEEK))
-    bench.configure(screens={"dear": "C > 10.175 OR ep > 1"}, strategies={"cheap": {"rank": "-C", "top": 2}})
+    bench.configure(
+        screens={"dear": {"formula": "C > 10.175 OR ep > 1", "allow_unknown": True}},
+        strategies={"cheap": {"rank": "-C", "top": 2}},
+    )
     bench.refresh()
     return bench
 

@@ -75,7 +75,7 @@ class Study(Section):
 
 
 class OverDays(Study):
-    start: Day | None = Field(None, description="The first day. By default the first on which the market is stored.")
+    start: Day | None = Field(None, description="The first day. By default the first stored.")
     end: Day | None = Field(None, description="The last day. Nothing later is read.")
 
     @model_validator(mode="after")
