@@ -113,9 +113,7 @@ class Backtest(OverDays):
     min_commission: float = Field(5, ge=0, description="For each order, in CNY.")
     slippage_pct: float = Field(0.1, ge=0, le=10, description="How much worse than its price each fill is.")
     min_trade: float = Field(2000, ge=0, description="A small top-up or trim under this, in CNY, is left out.")
-    volume_cap_pct: float | None = _percent(
-        "The most of a day's volume that an order takes. By default 1 at the open or the close, and otherwise 10."
-    )
+    volume_cap_pct: float | None = _percent("The most of a day's volume. By default 1 in an auction, and otherwise 10.")
     dividend_tax_pct: float | None = Field(None, ge=0, le=100, description="Tax dividends at this flat rate.")
     dividend_tax: Literal["flat", "holding"] | None = Field(
         None, description="By default holding: the tax depends on how long the shares were held, and is paid on sale."
