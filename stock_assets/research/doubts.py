@@ -4,9 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from stock_assets.caution import Caution
 from stock_assets.datasets import dataset_named, stored_behind
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.batches.columns import count_by_day
+from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.market.calendar import Calendar, describe_days
 from stock_assets.pipeline.coverage_notes import broken_rules, remarks, thin_days
 from stock_assets.pipeline.disputed_rows import dispute_notes
@@ -17,6 +21,7 @@ from stock_assets.storage.sqltext import of_symbols
 
 # A study says more about this from its own bars.
 _TOLD_BY_STUDIES = "has_adjustment_data"
+_FEW_STOCKS = 200
 
 
 def known_doubts(
@@ -76,9 +81,33 @@ def _doubts_of(verdict: Verdict, symbols: list[str] | None) -> Verdict:
 def _of_analysis(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbols: list[str] | None) -> list[str]:
     rules = [rule for rule in dataset.rules if rule.name != _TOLD_BY_STUDIES]
     warned = {v.day: v.detail.warnings or {} for v in verdicts if any(v.detail.rows_warned(r.name) for r in rules)}
-    if warned and symbols is not None:
-        from stock_assets.cleaner.engine import count_warnings
+    if not warned or symbols is None:
+        return broken_rules(dataset.name, rules, warned)
+    counts: dict[date, dict[str, int]] = {}
+    for rule in rules:
+        if days := [day for day, fired in warned.items() if fired.get(rule.name)]:
+            bars = _warned_bars(reader, dataset, rule, min(days), max(days), symbols)
+            for day, rows in count_by_day(bars, "trade_date").items():
+                counts.setdefault(day, {})[rule.name] = rows
+    return broken_rules(dataset.name, rules, counts)
 
-        rows = reader.over(min(warned), max(warned))(f"FROM {dataset.name} WHERE {of_symbols(symbols)}", {})
-        warned = dict(count_warnings(dataset, rows))
-    return broken_rules(dataset.name, rules, warned)
+
+def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last: date, symbols: list[str]) -> pa.Table:
+    """Returns the keys of the stocks' rows on which a rule fires. Those of the whole market serve many studies."""
+
+    def read(condition: str) -> pa.Table:
+        from stock_assets.cleaner.engine import rows_warned
+
+        years = []
+        for year in range(first.year, last.year + 1):
+            query = reader.over(max(first, date(year, 1, 1)), min(last, date(year, 12, 31)))
+            rows = query(f"FROM {dataset.name} WHERE {condition}", {})
+            years.append(rows.select(["symbol", "trade_date"]).filter(rows_warned(dataset, rule, rows)))
+        return pa.concat_tables(years)
+
+    if len(symbols) <= _FEW_STOCKS:
+        return read(of_symbols(symbols))
+    catalog = reader.store.catalog
+    key = "warned", dataset.name, rule.when, first, last, catalog.identities(catalog.version()).get(dataset.name)
+    bars = reader.store.cache.table(key, lambda: read("true"))
+    return bars.filter(pc.is_in(bars["symbol"], pa.array(symbols)))

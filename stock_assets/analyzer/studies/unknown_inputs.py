@@ -29,13 +29,14 @@ def require_known(
     if is_wanted is None:
         is_wanted = np.ones(len(values), bool)
     is_null &= is_wanted
-    if not is_null.any():
+    wanted = np.count_nonzero(is_wanted)
+    # A few nulls need no closer look, unless they may be all of one kind of security.
+    if np.count_nonzero(is_null) <= (0 if context.market.instrument.kinds else _FEW_UNKNOWN * wanted):
         return []
     is_unknown = is_null & _lacks_data(context, node, selection)
     if not context.allows_unknown:
         _refuse_if_mostly_unknown(context, text, node, selection, is_wanted, is_unknown)
 
-    wanted = np.count_nonzero(is_wanted)
     null_share, unknown_share = np.count_nonzero(is_null) / wanted, np.count_nonzero(is_unknown) / wanted
     if null_share <= _MOST_UNKNOWN and unknown_share <= _FEW_UNKNOWN:
         return []
