@@ -46,6 +46,8 @@ def home(real_data, tmp_path_factory):
     bench.refresh(*FOR_STUDIES)
     # The data has no conversion prices by date. The price at issue is a STAND-IN for them.
     stand_in = EXAMPLES["double_low"] | {"rank": "-(C + C * FIRST_CONVERSION_PRICE / STOCK_CLOSE - 100)"}
+    # This home has the stocks of only some of the bonds.
+    stand_in["allow_unknown"] = True
     bench.configure(strategies=EXAMPLES | {"double_low_stand_in": stand_in})
     return bench.connect()
 

@@ -4,7 +4,7 @@ from datetime import date
 
 from stock_assets.analyzer.engine.program import bars_needed
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
-from stock_assets.analyzer.formula.fields import OF_OWN_BARS, field_named
+from stock_assets.analyzer.formula.fields import FIELDS, OF_OWN_BARS, field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.lots import mixes_lots
@@ -107,8 +107,12 @@ def known_tables_of(study: Study, settings: Settings) -> list[str]:
 
 
 def require_no_formula(name: str, settings: Settings) -> None:
-    """A study is run by giving its name where a formula goes, so it would take that formula's place unseen."""
-    if name.upper() in Library(settings.factors).known():
+    """A study is run by giving its name where a formula goes, so it would take that formula's place unseen.
+
+    Nobody ranks by a condition such as LIMIT_UP, so a strategy may be called after one.
+    """
+    is_condition = name.upper() in FIELDS and FIELDS[name.upper()].is_condition
+    if name.upper() in Library(settings.factors).known() and not is_condition:
         raise StockAssetsError(
             f"{name} already has a meaning in formulas, so a study cannot have that name. Choose another, such as "
             f"my_{name}."
