@@ -222,7 +222,7 @@ def test_the_links_and_the_commands_named_in_a_page_exist(page):
         if command := commands.commands.get(name):
             flags = {
                 flag
-                for each in command.get_params(click.Context(command))
+                for each in command.get_params(click.Context(command, **commands.context_settings))
                 for flag in (*each.opts, *each.secondary_opts)
             }
             assert set(re.findall(r"--[a-z-]+", rest)) <= flags, (name, rest)

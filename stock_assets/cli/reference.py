@@ -17,7 +17,8 @@ _COMMON = ("--home", "--help", "--format")
 
 
 def _section(name: str, command: click.Command) -> str:
-    context = click.Context(command, info_name=name)
+    # A command remembers its help flags, which come from the group.
+    context = click.Context(command, info_name=name, **commands.context_settings)
     records = [
         record
         for each in command.get_params(context)
