@@ -7,7 +7,7 @@ from harness import lead, product
 from peers.timing import warm
 
 from stock_assets.analyzer.studies import backtest
-from stock_assets.analyzer.studies.backtest.weights import weights_table
+from stock_assets.collector.files.weights import read_weights
 from stock_assets.config.studies import Backtest
 
 RANK, PLAIN = "REF(C, 20) / C", {"rules": False, "commission_pct": 0.1, "slippage_pct": 0, "sizing": "open"}
@@ -21,7 +21,7 @@ theirs, outputs = peer("vectorbt", 2)
 
 # When cash runs short, vectorbt cuts the highest symbol's order, and so do we for weights. By rank we cut the worst's.
 picks = pd.DataFrame({"trade_date": panel.days[outputs["day"]], "symbol": np.take(panel.symbols, outputs["stock"])})
-followed = backtest.run(context, Backtest(**PLAIN), weights_table(picks.assign(weight=1 / 50)))
+followed = backtest.run(context, Backtest(**PLAIN), read_weights(picks.assign(weight=1 / 50)))
 equity = followed.tables["equity"]["equity"].to_numpy()
 error = np.abs(equity / outputs["equity"][-len(equity) :] - 1).max()
 print(f"{followed.summary['trades']:,} trades against {outputs['orders']:,}, and daily equity within {error:.0e}")

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import TextIO
 
 # A spreadsheet runs a cell that starts with one of these.
@@ -20,8 +19,12 @@ def _kept_from_excel(cell: object) -> object:
     return f'="{cell}"' if isinstance(cell, str) and _LIKE_A_NUMBER.fullmatch(cell) else _inert(cell)
 
 
-def write_csv(file: TextIO, names: Sequence[str], rows: Iterable[Sequence[object]], for_excel: bool = False) -> None:
-    """For Excel, the file starts with the mark that tells it the encoding."""
+def write_csv(
+    file: TextIO, names: Sequence[str] | None, rows: Iterable[Sequence[object]], for_excel: bool = False
+) -> None:
+    """For Excel, the file starts with the mark of its encoding. Without names, it goes on from earlier rows."""
     writer, safe = csv.writer(file, lineterminator="\n"), _kept_from_excel if for_excel else _inert
-    file.write("\ufeff" * for_excel)
-    writer.writerows(map(safe, row) for row in chain([names], rows))
+    if names is not None:
+        file.write("\ufeff" if for_excel else "")
+        writer.writerow(map(safe, names))
+    writer.writerows(map(safe, row) for row in rows)

@@ -132,7 +132,7 @@ class OpenHome:
         if weights is not None:
             extras["weights"], options = weights_from(weights, options)
         if holdings is not None:
-            extras["given_holdings"], options, cautions = holdings_from(holdings, options)
+            extras["given_holdings"], options, cautions = holdings_from(self.reader, holdings, options)
         study, name = self.settings.study(kind, options)
         if name:
             require_no_formula(name, self.settings)

@@ -35,6 +35,7 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def never_the_users_home(tmp_path, monkeypatch):
     monkeypatch.setenv("STOCK_ASSETS_HOME", str(tmp_path / "default-home"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("DAGSTER_HOME", raising=False)
     # The tests read the English messages.
     monkeypatch.delenv("LC_ALL", raising=False)

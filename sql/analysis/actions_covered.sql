@@ -12,12 +12,16 @@ WITH spaced AS (
 stretches AS (
     SELECT *, sum(is_break::INT) OVER (PARTITION BY source ORDER BY ex_date) AS stretch FROM spaced
 )
-SELECT unnest(list(DISTINCT symbol[8:])) AS owner, min(ex_date) AS first_day, max(ex_date, 5)[-1] AS last_day
+SELECT
+    unnest(list(DISTINCT symbol[8:])) AS owner,
+    min(ex_date) AS first_day,
+    max(ex_date, 5)[-1] AS last_day,
+    source IS DISTINCT FROM 'eastmoney' AS has_special_dividends
 FROM stretches WHERE is_whole_market GROUP BY source, stretch
 UNION ALL
-SELECT symbol, make_date(year(min(ex_date)) - 1, 12, 28), max(ex_date)
+SELECT symbol, make_date(year(min(ex_date)) - 1, 12, 28), max(ex_date), bool_or(source IS DISTINCT FROM 'eastmoney')
 FROM (
-    SELECT symbol, ex_date, year(ex_date) - dense_rank() OVER (PARTITION BY symbol ORDER BY year(ex_date)) AS years
+    SELECT *, year(ex_date) - dense_rank() OVER (PARTITION BY symbol ORDER BY year(ex_date)) AS years
     FROM stretches
     WHERE NOT is_whole_market
 )

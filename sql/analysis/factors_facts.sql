@@ -2,7 +2,9 @@ SELECT visible_date, NULL::DATE, report::VARCHAR FROM (SELECT * REPLACE (source 
 UNION ALL
 SELECT first_day, NULL, (symbol, first_day, industry, source)::VARCHAR FROM stock_history WHERE industry IS NOT NULL
 UNION ALL
-SELECT ex_date, NULL, (symbol, ex_date, bonus_shares, rights_shares)::VARCHAR FROM corporate_actions
+SELECT ex_date, NULL, (symbol, ex_date, cash, bonus_shares, rights_shares)::VARCHAR FROM corporate_actions
+UNION ALL
+SELECT first_day, last_day, ('dividends known', owner)::VARCHAR FROM ({dividends_known}) WHERE first_day <= last_day
 UNION ALL
 SELECT first_bar, NULL, (symbol, list_date)::VARCHAR
 FROM stock_list JOIN (SELECT symbol, min(trade_date) AS first_bar FROM kline GROUP BY symbol) USING (symbol)

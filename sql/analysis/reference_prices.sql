@@ -85,6 +85,7 @@ judged AS (
                 AND previous_day >= first_day AND trade_date <= last_day)
                 AND bars.symbol NOT IN (SELECT symbol FROM unknown))
             AS is_covered,
+        (SELECT coalesce(bool_or(has_special_dividends), false) FROM covered) AS knows_special_dividends,
         CASE
             -- After a gap, the true previous close follows from the reference price and the day's own terms.
             WHEN NOT is_unbroken AND first_ex_date = trade_date AND pre_close IS NOT NULL THEN pre_close * shares + paid
@@ -104,7 +105,8 @@ based AS (
             WHEN pre_close = previous_close OR (days_between = 0 AND pre_close > 0) THEN 'pre_close'
             -- A reference price that rose over a gap shows a missing bar, not a dividend.
             WHEN is_unbroken AND pre_close < previous_close AND (is_proven OR shares IS NOT NULL) THEN 'pre_close'
-            WHEN is_unbroken AND pre_close < previous_close AND NOT is_covered THEN 'suspension'
+            WHEN is_unbroken AND pre_close < previous_close AND NOT (is_covered AND knows_special_dividends)
+                THEN 'suspension'
             WHEN is_covered AND after > 0 THEN 'corporate_actions'
             WHEN is_unbroken AND pre_close IS NULL THEN 'previous_close'
             ELSE 'gap'

@@ -3,6 +3,8 @@ FROM corporate_actions
 UNION ALL
 SELECT first_day, last_day, owner FROM ({covered})
 UNION ALL
+SELECT DATE '1990-12-19', NULL, 'no special dividends' FROM ({covered}) HAVING NOT bool_or(has_special_dividends)
+UNION ALL
 -- A bar after a gap is covered only if the gap is, however long it was.
 SELECT first_day, NULL, (owner, first_day)::VARCHAR FROM ({covered})
 UNION ALL

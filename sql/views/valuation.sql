@@ -1,7 +1,7 @@
 WITH bonuses AS (
     SELECT symbol, ex_date AS since, product(1 + sum(bonus_shares)) OVER (PARTITION BY symbol ORDER BY ex_date) AS grown
     FROM corporate_actions
-    WHERE bonus_shares > 0
+    WHERE bonus_shares != 0
     GROUP BY symbol, ex_date
 ),
 changes AS (
@@ -35,9 +35,17 @@ months AS (
     FROM periods
     WHERE total_shares IS NOT NULL
 ),
+dividend_months AS (
+    SELECT *, unnest(range(
+        date_diff('month', DATE '1990-01-01', since), date_diff('month', DATE '1990-01-01', replaced) + 1
+    )) AS month
+    FROM (SELECT *, lead(since) OVER (PARTITION BY symbol ORDER BY since) AS replaced FROM ({trailing_dividends}))
+    WHERE trailing_cash IS NOT NULL
+),
 both_counts AS (
     SELECT
-        kline.symbol, kline.trade_date, close, volume, turnover_pct, pe_ttm, pb, ps_ttm, dividend_yield_pct,
+        kline.symbol, kline.trade_date, close, volume, turnover_pct, pe_ttm, pb, ps_ttm,
+        coalesce(dividend_yield_pct, 100 * trailing_cash / close) AS dividend_yield_pct,
         coalesce(published.total_shares, total_value / close) AS stated_total,
         coalesce(published.float_shares, float_value / close) AS stated_float,
         months.total_shares AS changed_total,
@@ -47,8 +55,11 @@ both_counts AS (
     FROM kline
     LEFT JOIN published_valuation AS published USING (symbol, trade_date)
     LEFT JOIN months
-        ON months.symbol = kline.symbol AND month = date_diff('month', DATE '1990-01-01', kline.trade_date)
-            AND since <= kline.trade_date AND kline.trade_date < replaced
+        ON months.symbol = kline.symbol AND months.month = date_diff('month', DATE '1990-01-01', kline.trade_date)
+            AND months.since <= kline.trade_date AND kline.trade_date < months.replaced
+    LEFT JOIN dividend_months AS paid
+        ON paid.symbol = kline.symbol AND paid.month = date_diff('month', DATE '1990-01-01', kline.trade_date)
+            AND paid.since <= kline.trade_date AND kline.trade_date < paid.replaced
 ),
 chosen AS (
     SELECT

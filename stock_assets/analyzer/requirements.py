@@ -147,8 +147,9 @@ def check_formulas(settings: Settings) -> None:
 def needs_every_stock(settings: Settings) -> bool:
     """Tells whether one of the user's factors can change for a stock whose own bars and reports have not."""
     nodes = ancestry(map(Library(settings.factors).node, settings.factors))
-    # One stock's row can move an index's last day, or another industry's number.
-    is_shared = any(field_named(name).origin in ("members", "weights", "industry") for name in fields_of(nodes))
+    # One stock's row can move an index's last day, another industry's number, or the last day of known dividends.
+    shared_origins = ("members", "weights", "industry", "dividends")
+    is_shared = any(field_named(name).origin in shared_origins for name in fields_of(nodes))
     return is_shared or any(node.op >= FIRST_CROSS_SECTIONAL or node.name in _FROM_LISTS for node in nodes)
 
 

@@ -45,11 +45,14 @@ class Result:
 
         return write_watchlist(self._store, self._saved, Path(path))
 
-    def basket(self, path: str | os.PathLike[str]) -> Path:
-        """Writes the orders that can be sent as they are to a CSV file, for a broker's basket. Returns the path."""
+    def basket(self, path: str | os.PathLike[str], layout: str = "plain") -> Path:
+        """Writes the orders that can be sent as they are to a CSV file, for a broker's basket. Returns the path.
+
+        The layout is `plain` or `qmt`.
+        """
         from stock_assets.research.basket import write_basket
 
-        warn(write_basket(self._store, self._saved, Path(path)))
+        warn(write_basket(self._store, self._saved, Path(path), layout))
         return Path(path)
 
     def compare(self, other: "Result") -> "pd.DataFrame":

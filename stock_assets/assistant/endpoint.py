@@ -64,11 +64,14 @@ class Endpoint:
 
     def reply(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> Choice:
         functions = [{"type": "function", "function": tool} for tool in tools]
-        status, body = self._post({"model": self._settings.model, "messages": messages, "tools": functions})
+        request = {"model": self._settings.model, "messages": messages, "tools": functions}
+        status, body = self._post({**self._settings.extra_body, **request})
         if status != 200:
             said = body.decode(errors="replace")
             said = " ".join((said.replace(self._key, "***") if self._key else said).split())[:300]
             hints = {401: "check the key", 404: f"{said} Check `model`, and that `base_url` has its /v1."}
+            if "enable_thinking" in said:
+                hints[status] = f'{said} Set `assistant.extra_body` to {{"enable_thinking": false}}.'
             raise StockAssetsError(f"The model's endpoint answered HTTP {status}: {hints.get(status, said)}")
         try:
             return _Reply.model_validate_json(body).choices[0]

@@ -1,7 +1,8 @@
 """The tools over the Model Context Protocol, on standard input and output."""
 
 from importlib.metadata import version
-from typing import Any
+from io import TextIOWrapper
+from typing import Any, BinaryIO
 
 import anyio
 from mcp import types
@@ -17,7 +18,7 @@ from stock_assets.jsontext import to_json
 CALLS_AT_ONCE = 2
 
 
-async def _serve(home: Home, settings: Settings) -> None:
+async def _serve(home: Home, settings: Settings, requests: BinaryIO, replies: BinaryIO) -> None:
     places = anyio.CapacityLimiter(CALLS_AT_ONCE)
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
@@ -47,9 +48,10 @@ async def _serve(home: Home, settings: Settings) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    async with stdio_server() as (incoming, outgoing):
+    pipes = (anyio.wrap_file(TextIOWrapper(pipe, encoding="utf-8", errors="replace")) for pipe in (requests, replies))
+    async with stdio_server(*pipes) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def serve(home: Home, settings: Settings) -> None:
-    anyio.run(_serve, home, settings)
+def serve(home: Home, settings: Settings, requests: BinaryIO, replies: BinaryIO) -> None:
+    anyio.run(_serve, home, settings, requests, replies)

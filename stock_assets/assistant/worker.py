@@ -21,6 +21,7 @@ from stock_assets.errors import StockAssetsError, StockAssetsWarning
 from stock_assets.jsontext import to_json
 from stock_assets.market.symbols import kind_of, parse_symbol
 from stock_assets.open_home import OpenHome
+from stock_assets.pipes import private_pipes
 from stock_assets.storage.cautions import cautions
 from stock_assets.storage.ledger import LEDGER_TABLES
 from stock_assets.storage.results import plain
@@ -138,4 +139,6 @@ def answer(home: Home, name: str, arguments: Any) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(to_json(answer(Home(Path(sys.argv[1])), *json.load(sys.stdin.buffer))).encode())
+    request, reply = private_pipes()
+    with reply:
+        reply.write(to_json(answer(Home(Path(sys.argv[1])), *json.load(request))).encode())

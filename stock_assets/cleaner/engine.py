@@ -16,7 +16,7 @@ from stock_assets.cleaner.facts import Facts
 from stock_assets.cleaner.keys import key_numbers
 from stock_assets.cleaner.mapping import map_piece
 from stock_assets.cleaner.quarantine import quarantined
-from stock_assets.cleaner.reference_price import has_reference_price, with_pre_close
+from stock_assets.cleaner.reference_price import has_reference_price, on_ticks, with_pre_close
 from stock_assets.datasets.batches import Layout, LayoutFor, Piece
 from stock_assets.datasets.batches.columns import count_days, day_numbers, where
 from stock_assets.datasets.batches.experience import Experience
@@ -58,6 +58,7 @@ class Cleaner:
             origins = _order(self.dataset, table, keys)
             table, keys = table.take(origins), keys[origins]
         if has_reference_price(self.dataset):
+            table = on_ticks(self.dataset, table)
             table = with_pre_close(self.dataset, table, keys)
         table = self._completed(table, keys)
 
@@ -153,9 +154,13 @@ def count_warnings(dataset: Dataset, table: pa.Table) -> dict[date, dict[str, in
 
 
 def _order(dataset: Dataset, table: pa.Table, keys: np.ndarray) -> np.ndarray:
-    """Orders the rows by key. Within a key the fullest row comes first, because it is kept when rows repeat."""
+    """Orders the rows by key. Within a key the fullest and finest comes first, because it is kept when rows repeat."""
     gaps = np.zeros(len(keys), np.int64)
     for name in (*dataset.names, "_change_pct"):
         if 0 < table[name].null_count < len(keys):
             gaps += table[name].is_null().to_numpy()
-    return np.lexsort((gaps, keys))
+    is_coarse = np.zeros(len(keys), bool)
+    if "amount" in dataset.names and pa.types.is_floating(table["amount"].type):
+        amounts = table["amount"].to_numpy()
+        is_coarse = amounts == amounts.astype(np.float32)
+    return np.lexsort((2 * gaps + is_coarse, keys))

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stock_assets.bundled import sql_text
 from stock_assets.cleaner.context import Context
-from stock_assets.cleaner.keys import shared_keys
+from stock_assets.cleaner.keys import shared_keys, told_again
 from stock_assets.cleaner.limits import beyond_limits
 from stock_assets.cleaner.reference_price import percent_change, previous_close
 from stock_assets.cleaner.tentative import superseded
@@ -32,6 +33,7 @@ COLUMNS_BEHIND = {
     "superseded": ("close", "pre_close"),
     "beyond_limits": ("high", "low", "pre_close"),
     "quarter_ended": ("report_date",),
+    "revenue_fell": ("revenue",),
     "off_session": ("level", "bar_time"),
     "volume_unknown": ("volume",),
 }
@@ -72,6 +74,8 @@ class Facts:
             derived["off_session"] = self._off_session
         if "report_date" in dataset.names:
             derived["quarter_ended"] = lambda: map_distinct(table["report_date"], self._has_quarter_ended, pa.bool_())
+        if dataset.has_reports:
+            derived["revenue_fell"] = self._revenue_fell
         if "volume" in dataset.names:
             derived["volume_unknown"] = lambda: pc.fill_null(table["_volume_unknown"], False)
         return derived
@@ -90,7 +94,9 @@ class Facts:
 
     @cached_property
     def _shared_keys(self) -> tuple[np.ndarray, np.ndarray]:
-        return shared_keys(self.dataset, self.table, self.keys, among=~self.set_aside)
+        conflicting, repeated = shared_keys(self.dataset, self.table, self.keys, among=~self.set_aside)
+        is_sound = ~(self.set_aside | conflicting | repeated | np.asarray(self["unreadable"]))
+        return conflicting, repeated | told_again(self.dataset, self.table, is_sound)
 
     def _valid_symbol(self) -> pa.Array:
         is_valid = map_distinct(self.table["symbol"], lambda text: kind_of(text) == self.dataset.instrument, pa.bool_())
@@ -109,6 +115,15 @@ class Facts:
 
     def _has_quarter_ended(self, day: date) -> bool:
         return day < self.context.today and day.year >= 1980 and report_deadline(day) is not None
+
+    def _revenue_fell(self) -> pa.Array:
+        has_fallen = np.zeros(self.table.num_rows, bool)
+        if self.context.query and self.table["revenue"].null_count < self.table.num_rows:
+            reports = self.table.select(["symbol", "report_date", "revenue"])
+            reports = reports.append_column("row", pa.arange(0, reports.num_rows))
+            fallen = self.context.query(sql_text("cleaning/revenue_fell"), date.min, date.max, {"arriving": reports})
+            has_fallen[fallen["row"].to_numpy()] = True
+        return pa.array(has_fallen)
 
     def _written_before_close(self) -> pa.Array:
         written = self.table["_written_at"]

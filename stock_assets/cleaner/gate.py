@@ -5,9 +5,7 @@ from typing import Literal
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.declaration import Rule
 from stock_assets.datasets.outcome import FEW_STOCKS, Coverage, DayTally
-from stock_assets.language import counted
-
-NAMED_STOCKS = 10
+from stock_assets.language import counted, name_some
 
 
 def judge(
@@ -53,8 +51,3 @@ def lacks_too_many(coverage: Coverage, limits: GateSettings) -> bool:
     """Tells whether the absent stocks are by themselves a reason to hold the day."""
     allowed = max(FEW_STOCKS, limits.max_missing_pct * coverage.expected / 100)
     return bool(coverage.unanswered) or len(coverage.missing) > allowed
-
-
-def name_some(symbols: list[str]) -> str:
-    more = len(symbols) - NAMED_STOCKS
-    return ", ".join(symbols[:NAMED_STOCKS]) + (f" and {more:,} more" if more > 0 else "")

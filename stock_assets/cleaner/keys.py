@@ -43,6 +43,31 @@ def shared_keys(
     return conflicting, repeated & ~conflicting
 
 
+def told_again(dataset: Dataset, table: pa.Table, among: np.ndarray) -> np.ndarray:
+    """Marks the rows that repeat others under another key, as when two vendors' dividends come in one import."""
+    is_repeat = np.zeros(table.num_rows, bool)
+    if dataset.replace_by and dataset.replace_by != dataset.key:
+        is_repeat |= _of_a_second_source(dataset, table, among)
+    if dataset.same_when:
+        rows = np.flatnonzero(among & ~is_repeat)
+        _, firsts = np.unique(key_numbers(table, dataset.same_when)[rows], return_index=True)
+        is_repeat[np.delete(rows, firsts)] = True
+    return is_repeat
+
+
+def _of_a_second_source(dataset: Dataset, table: pa.Table, among: np.ndarray) -> np.ndarray:
+    """Of the rows that replace stored ones together, only one source's count: the first whose keys are whole."""
+    sources = key_numbers(table, ("_layout",))
+    lacks_key = np.any([np.asarray(table[name].is_null()) for name in dataset.key], axis=0)
+    ranks = lacks_key * (sources.max(initial=0) + 1) + sources
+    if not len(ranks) or ranks.min() == ranks.max():
+        return np.zeros(table.num_rows, bool)
+    _, groups = np.unique(key_numbers(table, dataset.replace_by), return_inverse=True)
+    best = np.full(groups.max() + 1, ranks.max())
+    np.minimum.at(best, groups[among], ranks[among])
+    return np.asarray(among & (ranks > best[groups]))
+
+
 def disagree(dataset: Dataset, left: pa.Table, right: pa.Table) -> np.ndarray:
     across_sources = pc.not_equal(left["_layout"].cast(pa.string()), right["_layout"].cast(pa.string()))
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from stock_assets.cleaner.values import read_as, rounded
 from stock_assets.datasets.batches import Field, Layout, LayoutFor, Piece, Total
+from stock_assets.datasets.batches.cells import Percent
 from stock_assets.datasets.batches.columns import ARROW_TYPES, constant_text, map_distinct, one_array, symbols_of
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import board_of
@@ -39,14 +40,15 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout | LayoutFor, source
     }
     columns = {"_day": one_array(raw["_day"]), "_layout": constant_text(piece.layout, rows)}
     unreadable = pa.array(np.zeros(rows, bool))
+    units = {column.name: column.unit for column in dataset.columns} | {"_change_pct": "%"}
     for name, type_name in {**{column.name: column.type for column in dataset.columns}, **HINTS}.items():
         origin = layout.get(name)
         if isinstance(origin, Field):
-            values, lost = _read_field(raw, origin, type_name)
+            values, lost = _read_field(raw, origin, type_name, _percent_in(units.get(name), origin))
         elif isinstance(origin, Total):
             values, lost = _read_total(raw, origin, type_name)
         elif origin:
-            values, lost = read_as(origin(raw), type_name)
+            values, lost = read_as(origin(raw), type_name, percent=_percent_in(units.get(name)))
         else:
             values, lost = implied[name]() if name in implied else _nulls(rows, type_name), None
         columns[name] = values
@@ -57,7 +59,17 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout | LayoutFor, source
     return pa.table({**columns, "_unreadable": unreadable})
 
 
-def _read_field(raw: pa.Table, field: Field, type_name: str) -> tuple[pa.Array, pa.Array | None]:
+def _percent_in(unit: str | None, field: Field | None = None) -> Percent:
+    """Says what a percent sign means in a column of this unit. A ratio has no unit."""
+    if unit and "%" in unit:
+        is_sent_as_fraction = field is not None and field.scale == 100
+        return "fraction" if is_sent_as_fraction else "points"
+    return "fraction" if unit == "" else "refused"
+
+
+def _read_field(
+    raw: pa.Table, field: Field, type_name: str, percent: Percent = "refused"
+) -> tuple[pa.Array, pa.Array | None]:
     names = [name for name in field.choices if name in raw.column_names]
     if not names:
         return _nulls(raw.num_rows, type_name), None
@@ -66,7 +78,7 @@ def _read_field(raw: pa.Table, field: Field, type_name: str) -> tuple[pa.Array, 
             raw[names[0]], lambda code: codes.get(str(code).strip().lower().removesuffix(".0")), pa.string()
         ), None
     scale = field.scale(raw) if callable(field.scale) else field.scale
-    read = [read_as(raw[name], type_name, scale, field.decimals) for name in names]
+    read = [read_as(raw[name], type_name, scale, field.decimals, percent, field.header_power) for name in names]
     values = read[0][0] if len(read) == 1 else pc.coalesce(*(values for values, _ in read))
     return values, _any(lost for _, lost in read)
 

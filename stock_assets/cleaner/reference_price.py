@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from stock_assets.cleaner.values import rounded
 from stock_assets.datasets.batches.columns import codes_of, one_array
-from stock_assets.datasets.declaration import Dataset
+from stock_assets.datasets.declaration import SINGLE_PRECISION, Dataset
 
 _PRICE_DECIMALS = {"convertible": 3, "stock": 2, "fund": 3, "index": 4}
 
@@ -32,6 +32,18 @@ def has_reference_price(dataset: Dataset) -> bool:
     return (
         bool(dataset.instrument) and "pre_close" in dataset.names and not {"close", "price"}.isdisjoint(dataset.names)
     )
+
+
+def on_ticks(dataset: Dataset, bars: pa.Table) -> pa.Table:
+    """Reads a price such as 10.199999809, which has been through single precision, as the 10.20 that it was."""
+    for name in ("open", "high", "low", "close", "pre_close"):
+        if name not in dataset.names or dataset.instrument == "index" or not pa.types.is_floating(bars[name].type):
+            continue
+        prices, nearest = bars[name], rounded(bars[name], _PRICE_DECIMALS[dataset.instrument])
+        if pc.any(pc.not_equal(prices, nearest)).as_py():
+            is_noise = pc.less_equal(pc.abs(pc.subtract(prices, nearest)), pc.multiply(nearest, SINGLE_PRECISION))
+            bars = bars.set_column(bars.column_names.index(name), name, pc.if_else(is_noise, nearest, prices))
+    return bars
 
 
 def with_pre_close(dataset: Dataset, bars: pa.Table, keys: np.ndarray) -> pa.Table:

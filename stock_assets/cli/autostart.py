@@ -13,7 +13,7 @@ from stock_assets.cli.runs import open_checked
 @remember_home
 def autostart(remove: bool, port: int) -> None:
     """Make `up` start for this home whenever you log in."""
-    from stock_assets.research.pages import HOST, page_port
+    from stock_assets.research.pages import page_port, workbench_url
     from stock_assets.server.autostart import start_at_login, stop_starting_at_login
 
     if remove:
@@ -22,4 +22,5 @@ def autostart(remove: bool, port: int) -> None:
         return
     opened = open_checked()
     say(f"`up` will start at your next login. The entry is {start_at_login(opened.home, port)}.")
-    say(f"The workbench will be at http://{HOST}:{page_port(opened.home, opened.settings)}.")
+    address = workbench_url(opened.settings.web, page_port(opened.home, opened.settings))
+    say(f"The workbench will be at {address}.")

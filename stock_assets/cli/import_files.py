@@ -32,7 +32,12 @@ def _expanded(context: click.Context, parameter: click.Parameter, given: tuple[s
 @click.option("--date", "day", type=Day(), help="The day of snapshots and lists that do not say.")
 @click.option("--dataset", metavar="NAME", help="Read the files as this dataset, and as nothing else.")
 @click.option("--signal", metavar="NAME", help="Store the files' values as the formula field and table NAME.")
-@click.option("--replace", is_flag=True, help="With --signal, drop its earlier values.")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Store bars even if many disagree with stored ones. With --signal, drop its earlier values.",
+)
+@click.option("--unadjusted", is_flag=True, help="The prices are as traded, though nothing in the files shows it.")
 @click.option("--dry-run", is_flag=True, help="Show what each file was recognised as, and store nothing.")
 @output_format
 @remember_home
@@ -43,23 +48,24 @@ def import_(
     dataset: str | None,
     signal: str | None,
     replace: bool,
+    unadjusted: bool,
     dry_run: bool,
     style: str,
 ) -> None:
     """Clean and store files or folders, merging by key.
 
-    Exits with 1 if a day is held, if a file that you named is refused, or if no file could be read.
+    Exits with 1 if a day or a file is held, if a file that you named is refused, or if no file could be read.
     """
     from stock_assets.cli.summary import explain_files, print_outcome
     from stock_assets.pipeline import import_preview, imports
 
-    if (signal is not None and (symbol or dataset)) or (replace and signal is None):
-        raise click.UsageError("--replace goes with --signal, and --symbol and --dataset do not.")
+    if signal is not None and (symbol or dataset or unadjusted):
+        raise click.UsageError("--symbol, --dataset and --unadjusted do not go with --signal.")
     opened = open_checked()
     if signal is not None:
         _import_signal(opened, paths, signal.strip().lower(), day, replace, dry_run, style)
         return
-    given = imports.import_options(opened.clock, symbol, day, dataset)
+    given = imports.import_options(opened.clock, symbol, day, dataset, unadjusted, replace)
     if dry_run:
         file_report, rows = import_preview.preview(paths, given)
         explain_files(file_report, in_full=True)

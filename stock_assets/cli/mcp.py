@@ -7,6 +7,7 @@ import click
 from stock_assets.cli.options import remember_home
 from stock_assets.cli.runs import open_home
 from stock_assets.errors import StockAssetsError
+from stock_assets.pipes import private_pipes
 
 
 @click.command()
@@ -17,5 +18,7 @@ def mcp() -> None:
         raise StockAssetsError('This needs the extra `mcp`. In the checkout, run: pip install ".[mcp]"')
     from stock_assets.assistant.mcp_server import serve
 
+    # Opening the home runs its extensions, which may print.
+    requests, replies = private_pipes()
     opened = open_home()
-    serve(opened.home, opened.settings)
+    serve(opened.home, opened.settings, requests, replies)

@@ -10,6 +10,7 @@ import click
 from stock_assets.cli.files import SUFFIXES
 from stock_assets.cli.output import in_users_language
 from stock_assets.config.home import HOME_VARIABLE, Home
+from stock_assets.errors import StockAssetsError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -77,6 +78,11 @@ class Day(click.ParamType):
     name = "day"
 
     def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> date:
-        from stock_assets.market.dates import parse_day
+        from stock_assets.market.dates import day_of
 
-        return parse_day(str(value)) or self.fail(f"{value!r} is not a date. Write it like 2026-08-21.")
+        try:
+            day = day_of(value)
+        except StockAssetsError as error:
+            self.fail(in_users_language(str(error)))
+        assert day
+        return day

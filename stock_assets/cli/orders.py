@@ -7,6 +7,7 @@ import click
 
 from stock_assets.cli.options import as_of_option, output_format, remember_home, table_option
 from stock_assets.cli.output import print_arrow, print_rows, print_summary, say
+from stock_assets.cli.overwriting import require_separate_files
 from stock_assets.cli.runs import open_labelled
 from stock_assets.cli.study_options import StudyCommand, run_study, weights_option
 from stock_assets.market.dates import day_of
@@ -18,6 +19,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("rank", metavar="[STRATEGY]", required=False)
 @click.option("--holdings", type=_FILE, help="What the account holds, as your broker's program exports it.")
 @click.option("--basket", type=_FILE, help="Also write the orders to this CSV file, for a broker's basket.")
+@click.option("--basket-layout", type=click.Choice(["plain", "qmt"]), default="plain", help="The basket's columns.")
 @weights_option
 @table_option
 @as_of_option
@@ -29,28 +31,47 @@ def orders(**options: Any) -> None:
     STRATEGY is a name in config.json, or a rank formula with the options of `backtest`. It refuses if the data is stale
     or held.
     """
-    run_study("orders", **options)
+    from stock_assets.research.basket import require_place_for_basket, set_aside
+
+    if not (basket := options["basket"]):
+        run_study("orders", **options)
+        return
+    require_separate_files()
+    require_place_for_basket(basket)
+    earlier = basket.stat() if basket.exists() else None
+    try:
+        run_study("orders", **options)
+    except BaseException:
+        is_unchanged = earlier and basket.exists() and basket.stat().st_mtime_ns == earlier.st_mtime_ns
+        if is_unchanged and (stale := set_aside(basket)):
+            say(f"The earlier basket is now {stale}, so that it is not sent by mistake.")
+        raise
 
 
 @click.command()
 @click.argument("name", metavar="STRATEGY")
 @click.option("--date", "day", metavar="DAY", help="Record through this day. By default the last finished day.")
-@click.option("--close", is_flag=True, help="Delete the account's whole record, so that it starts anew.")
+@click.option("--close", is_flag=True, help="End the account, so that it starts anew. Its record is kept.")
+@click.option("--delete", is_flag=True, help="Delete the record of a closed account.")
 @table_option
 @output_format
 @remember_home
-def paper(name: str, day: str | None, close: bool, table: str | None, style: str) -> None:
+def paper(name: str, day: str | None, close: bool, delete: bool, table: str | None, style: str) -> None:
     """Bring a named strategy's paper account up to date, and compare it with a backtest on today's data.
 
     Exits with 1 if a day could not be recorded.
     """
     from stock_assets.research.pages import result_page, write_page
-    from stock_assets.research.paper import close_account
+    from stock_assets.research.paper import close_account, delete_closed_account
     from stock_assets.storage.results import read_table
 
     opened = open_labelled()
     if close:
-        say(f"Deleted the paper account {name}. Days recorded: {close_account(opened.store, name):,}.")
+        closed = close_account(opened.store, name)
+        say(f"Closed the paper account {name}. To see its record, run `stock-assets paper {closed}`.")
+        return
+    if delete:
+        say(f"Deleted the paper account {name}. Days recorded: {delete_closed_account(opened.store, name):,}.")
         return
     saved, obstacles = opened.paper_account(name, day_of(day))
     if table:

@@ -7,6 +7,7 @@ import click
 
 from stock_assets.cli.options import chosen_home
 from stock_assets.cli.output import say
+from stock_assets.cli.overwriting import require_separate_files
 from stock_assets.config.home import Home
 from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import broken_extensions
@@ -25,6 +26,7 @@ def open_home(home: Home | None = None) -> "OpenHome":
     """Opens the home, by default the one that the command line names. It is closed when the command ends."""
     from stock_assets.open_home import OpenHome
 
+    require_separate_files()
     opened = click.get_current_context().with_resource(OpenHome(home or chosen_home()))
     for extension in broken_extensions():
         say(f"Warning: {extension.notice}")

@@ -118,6 +118,7 @@ def run_study(
     table: str | None = None,
     watchlist: Path | None = None,
     basket: Path | None = None,
+    basket_layout: str = "plain",
     **options: Any,
 ) -> None:
     from stock_assets.caution import first_few
@@ -153,7 +154,7 @@ def run_study(
     if basket:
         from stock_assets.research.basket import write_basket
 
-        for caution in write_basket(store, saved, basket):
+        for caution in write_basket(store, saved, basket, basket_layout):
             say(f"Warning: {caution}")
         say(f"The basket is in {basket}.")
     if watchlist:

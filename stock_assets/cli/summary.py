@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from stock_assets.cli.output import print_rows, say
 from stock_assets.datasets.common import NOT_REPEATED
-from stock_assets.language import counted
+from stock_assets.language import counted, name_some
 from stock_assets.pipeline.coverage_notes import describe_unpublished, remarks
 from stock_assets.storage.results import impact_headline
 
@@ -101,9 +101,10 @@ def explain_files(file_report: "FileReport", in_full: bool = False) -> None:
     else:
         for columns, paths in file_report.unread.items():
             say(f"In {_files(paths)}, these columns go into no table: {', '.join(name[:40] for name in columns)}.")
-    if file_report.not_covered:
-        kinds = ", ".join(f"{kind} {rows:,}" for kind, rows in file_report.not_covered.items())
-        say(f"Rows of securities that their table does not cover are left out: {kinds}.")
+    for kind, rows in file_report.not_covered.items():
+        codes = sorted(file_report.codes_not_covered[kind])
+        named = ", ".join(codes) if in_full else name_some(codes)
+        say(f"Left out {counted(rows, 'row')} of a kind that their table does not cover ({kind}): {named}.")
     say(
         f"Files: {file_report.files_read:,} read, {len(file_report.refused):,} refused, "
         f"{len(file_report.not_understood):,} not understood."

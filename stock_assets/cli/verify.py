@@ -17,13 +17,6 @@ if TYPE_CHECKING:
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def require_data_folder(store: "Store") -> None:
-    try:
-        store.require_folder()
-    except OSError as error:
-        raise StockAssetsError(f"{error}. If it is gone for good, run `stock-assets verify --lost` first.") from None
-
-
 def _damaged_results(store: "Store") -> list[str]:
     from stock_assets.storage.result_files import damage_of
     from stock_assets.storage.results import all_results
@@ -41,7 +34,7 @@ def _damaged_results(store: "Store") -> list[str]:
 def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: str) -> None:
     """Check every stored file against its checksum. Exits with 1 if damage remains."""
     from stock_assets.market.calendar import describe_days
-    from stock_assets.storage import backup, integrity
+    from stock_assets.storage import integrity, restore
 
     if (folder or forget) and not repair:
         raise click.UsageError("--from and --forget go with --repair.")
@@ -49,12 +42,12 @@ def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: s
     store = opened.store
     if lost:
         store.accept_loss()
-    require_data_folder(store)
+    integrity.require_data_folder(store)
     damaged = integrity.verify(store, progress=opened.progress.counter("Checking files"))
     say(f"Checked {len(integrity.segments_in_use(store)):,} segments, of which {len(damaged):,} are damaged.")
     days = {s.name: [p.day for p in store.catalog.parts(s.dataset) if p.segment == s.name] for s in damaged}
     if damaged and folder:
-        backup.take_back(store, backup.opened_backup(folder, store.home), opened.reader.duck, damaged)
+        restore.take_back(store, restore.opened_backup(folder, store.home), opened.reader.duck, damaged)
     if damaged and repair:
         from stock_assets.operations.repair import repair as repair_store
 

@@ -1,9 +1,11 @@
 """A source that is reached over the network: its settings, and one polite, bounded, retried request."""
 
+import json
 import math
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -22,14 +24,14 @@ BRIEF_SECONDS = 6
 class RemoteSettings(Section):
     # One host gets at most this many requests a second, and a day. None means the source's default.
     rate: float | None = Field(default=None, ge=0.001, le=1000)
-    daily_requests: int | None = Field(default=None, ge=0)
+    daily_requests: int | None = Field(default=None, ge=0, le=10**9)
     concurrency: int = Field(default=2, ge=1, le=32)
     timeout_seconds: float = Field(default=20, gt=0, le=3600)
     retries: int = Field(default=3, ge=0, le=10)
     backoff_seconds: float = Field(default=1, ge=0, le=60)
-    failures_to_block: int = Field(default=10, ge=1)
+    failures_to_block: int = Field(default=10, ge=1, le=10**9)
     cooldown_seconds: float = Field(default=900, ge=0, le=7 * 86400)
-    max_reply_mb: float = Field(default=32, gt=0)
+    max_reply_mb: float = Field(default=32, gt=0, le=10_000)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class RemoteSource(Source):
         super().__init__(entry, hosts)
         self.settings: Any = validated(self.settings_model, entry, "sources", self.name)
         self.concurrency = self.settings.concurrency
-        self.folder, self._hosts = hosts, dict[str, Host]()
+        self.folder, self._hosts = _folder_for(entry, hosts), dict[str, Host]()
         self._starting = threading.Lock()
 
     def address(self, service: str) -> str:
@@ -144,6 +146,14 @@ class RemoteSource(Source):
         is_set = bool({"cooldown_seconds", "failures_to_block"} & self.settings.model_fields_set)
         if (retry_after := getattr(error, "retry_after", 0)) or not self.is_probed:
             self.host(service).failed(retry_after, is_ban and not is_set)
+
+
+def _folder_for(entry: dict[str, Any], hosts: Path) -> Path:
+    """A mirror or a gateway has limits of its own, and must not spend the vendor's."""
+    addresses = {key: entry[key] for key in ("base_url", "urls", "host", "port") if entry.get(key)}
+    if not addresses:
+        return hosts
+    return hosts / sha256(json.dumps(addresses, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _parsed(parse: Callable[[Reply], Parsed], reply: Reply) -> Parsed:

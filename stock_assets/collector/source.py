@@ -123,6 +123,8 @@ class Source:
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         """`entry` is the source's own part of config.json, and `hosts` the folder where runs share their limits."""
         self.traffic = Traffic()
+        # Whole files are saved here. A home sets its own folder.
+        self.downloads = hosts / "downloads"
 
     @classmethod
     def works_without_setup(cls) -> bool:

@@ -13,6 +13,7 @@ HOME_VARIABLE = "STOCK_ASSETS_HOME"
 # A file of this name marks a home, or a vendor tree, whose data is made up.
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
 SCRATCH = ".spill-"
+_OWN_FOLDERS = ("data", "results", "models", "views", "staging", "cache", "dagster")
 _COMMAND = re.compile(r"(?:^|(?<=`))stock-assets (?!--home)")
 
 
@@ -52,6 +53,12 @@ class Home:
     @property
     def dagster(self) -> Path:
         return self.path / "dagster"
+
+    def require_not_own(self, path: Path) -> None:
+        """Refuses, as the place for a user's output, the folders in which the home keeps its data."""
+        resolved = path.resolve()
+        if any(resolved.is_relative_to((self.path / name).resolve()) for name in _OWN_FOLDERS):
+            raise StockAssetsError(f"{path} is among the home's own files. Write it somewhere else.")
 
     def named_in(self, text: str) -> str:
         """Adds `--home` to the commands in a message, so that they work on this home wherever they are typed."""

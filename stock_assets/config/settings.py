@@ -4,16 +4,19 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from hashlib import sha256
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, JsonValue, SecretStr, field_validator, model_validator
 
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
 from stock_assets.config.studies import KINDS, Backtest, Screen, Study, Train, study_of
+from stock_assets.config.studies.declaration import MOST_DAYS
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.rulebook import Amendment, Rulebook
 from stock_assets.market.symbols import BOARDS
 
+A_DAY_IN_SECONDS, MOST_MEMORY_MB = 86_400, 10_000_000
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 
 
@@ -34,7 +37,7 @@ class GateSettings(Section):
     max_rejected_pct: float = Field(default=5, ge=0, le=100)
     max_missing_pct: float = Field(default=10, ge=0, le=100)
     max_unexplained_pct: float = Field(default=2, ge=0, le=100)
-    min_rejected_rows: int = Field(default=10, ge=1)
+    min_rejected_rows: int = Field(default=10, ge=1, le=10**9)
 
 
 class RuleSettings(Section):
@@ -43,12 +46,13 @@ class RuleSettings(Section):
     name: Name
     when: str | None = None
     action: Literal["reject", "warn", "off"] | None = None
-    priority: int | None = None
+    priority: int | None = Field(None, ge=-(10**6), le=10**6)
     description: str | None = None
     counts_against_day: bool | None = None
 
 
 Percent = Annotated[float, Field(ge=0, le=100)] | None
+Shares = Annotated[int, Field(ge=100, le=10**10)] | None
 Limit = Annotated[float, Field(ge=1, lt=100)] | None
 
 
@@ -62,9 +66,11 @@ class RulebookChange(Section):
     # A new stock trades this many days without a limit, counting the listing day. It applies to stocks that are listed
     # from `start` on.
     free_days: int | None = Field(None, ge=0, le=60)
-    min_buy: int | None = Field(None, ge=1)
-    buy_step: int | None = Field(None, ge=1)
-    max_order: int | None = Field(None, ge=1)
+    min_buy: int | None = Field(None, ge=1, le=1_000_000)
+    buy_step: int | None = Field(None, ge=1, le=1_000_000)
+    max_order: Shares = None
+    max_market_order: Shares = None
+    max_st_purchase: Shares = None
     stamp_duty_buy_pct: Percent = None
     stamp_duty_sell_pct: Percent = None
     transfer_fee_pct: Percent = None
@@ -96,11 +102,11 @@ class WorkerSettings(Section):
 
 class LiveSettings(Section):
     enabled: bool = True
-    interval_seconds: float = Field(default=5, ge=1)
+    interval_seconds: float = Field(default=5, ge=1, le=A_DAY_IN_SECONDS)
     # The whole market is polled this often. With 0, only the watchlist is polled.
-    market_interval_seconds: float = Field(default=120, ge=0)
-    stale_seconds: int = Field(default=180, ge=1)
-    expire_seconds: int = Field(default=6 * 3600, ge=1)
+    market_interval_seconds: float = Field(default=120, ge=0, le=A_DAY_IN_SECONDS)
+    stale_seconds: int = Field(default=180, ge=1, le=366 * A_DAY_IN_SECONDS)
+    expire_seconds: int = Field(default=6 * 3600, ge=1, le=366 * A_DAY_IN_SECONDS)
 
 
 Days = Annotated[int, Field(ge=1, le=36_500)] | None
@@ -117,15 +123,15 @@ class RetentionSettings(Section):
 
 class RecheckSettings(Section):
     days: int = Field(default=5, ge=0, le=250)
-    stocks: int = Field(default=50, ge=0)
-    requests: int = Field(default=200, ge=0)
+    stocks: int = Field(default=50, ge=0, le=100_000)
+    requests: int = Field(default=200, ge=0, le=1_000_000)
 
 
 class ChoiceSettings(Section):
     factors: list[Annotated[str, Field(pattern=r"^-?[A-Za-z][A-Za-z0-9_]{0,59}$")]] = Field(
         default=["reversal_20", "momentum_120", "-volatility_20", "-liquidity_20"], min_length=1, max_length=20
     )
-    min_days: int = Field(default=60, ge=1)
+    min_days: int = Field(default=60, ge=1, le=MOST_DAYS)
 
 
 class AssistantSettings(Section):
@@ -137,8 +143,10 @@ class AssistantSettings(Section):
     allow_collection: bool = False
     max_rows: int = Field(default=200, ge=1, le=10_000)
     sql_seconds: float = Field(default=30, gt=0, le=3600)
-    sql_memory_mb: int = Field(default=1000, ge=100)
+    sql_memory_mb: int = Field(default=1000, ge=100, le=MOST_MEMORY_MB)
     study_seconds: float = Field(default=600, gt=0, le=86_400)
+    # These fields go into every request, for an endpoint that needs some of its own.
+    extra_body: dict[str, JsonValue] = Field(default={}, repr=False)
 
 
 class AlertSettings(Section):
@@ -147,9 +155,23 @@ class AlertSettings(Section):
     digest_at: Annotated[str, Field(pattern=r"^([01]\d|2[0-3]):[0-5]\d$")] | None = None
 
 
+LOOPBACK = ("127.0.0.1", "localhost")
+
+
 class WebSettings(Section):
     host: str = "127.0.0.1"
     password: SecretStr | None = Field(default=None, min_length=8)
+    # These are PEM files. Without them, a certificate is made for the home.
+    certificate: Path | None = None
+    key: Path | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.host in LOOPBACK
+
+    @property
+    def scheme(self) -> str:
+        return "http" if self.is_local else "https"
 
 
 MAIN_INDICES = ["000001.SH", "000016.SH", "000300.SH", "000688.SH", "000905.SH", "399001.SZ", "399006.SZ", "899050.BJ"]
@@ -177,12 +199,12 @@ class Settings(Section):
     skip_datasets: list[str] = []
     # For each dataset named here, this replaces the publication time of its first source.
     ready_minutes_after_close: dict[str, Annotated[int, Field(ge=30, le=1000)]] = {}
-    cross_check_stocks: int = Field(default=10, ge=0)
+    cross_check_stocks: int = Field(default=10, ge=0, le=100_000)
     recheck: RecheckSettings = RecheckSettings()
     redis: RedisSettings = RedisSettings()
     postgres: PostgresSettings = PostgresSettings()
     workers: WorkerSettings = WorkerSettings()
-    memory_mb: int = Field(default=2000, ge=1000)
+    memory_mb: int = Field(default=2000, ge=1000, le=MOST_MEMORY_MB)
     live: LiveSettings = LiveSettings()
     calendar: CalendarSettings = CalendarSettings()
     gate: GateSettings = GateSettings()
@@ -201,7 +223,7 @@ class Settings(Section):
     models: dict[Name, Train] = {}
     alerts: AlertSettings = AlertSettings()
     retention: RetentionSettings = RetentionSettings()
-    hung_minutes: float = Field(default=10, ge=0.5)
+    hung_minutes: float = Field(default=10, ge=0.5, le=100_000)
     # By default, commands follow the locale and the workbench follows the browser.
     language: Literal["zh", "en"] | None = None
     web: WebSettings = WebSettings()

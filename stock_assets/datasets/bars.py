@@ -4,25 +4,31 @@ from dataclasses import replace
 
 from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE
-from stock_assets.datasets.declaration import Column, Dataset, Rule
+from stock_assets.datasets.declaration import SINGLE_PRECISION, Column, ColumnType, Dataset, Rule
 
 
 def _rounded(name: str) -> str:
     """Returns SQL that is true where the new value is only the stored one rounded.
 
-    Any source may round to a lot or to 100 yuan. A different source may also round to single precision, or to a
+    Any source may round to a lot, to 100 yuan or to single precision. A different source may also round to a
     spreadsheet's 2.33E+11.
     """
     was, now = f"old.{name}", f"new.{name}"
     steps = " OR ".join(f"({now} % 1e{power} = 0 AND abs({now} - {was}) < 1e{power})" for power in range(3, 11))
     return (
-        f"(({now} % 100 = 0 AND abs({now} - {was}) < 100) OR (new.source != old.source AND {now} != {was}"
-        f" AND abs({now} - {was}) < {was} / 100 AND (abs({now} - {was}::FLOAT) < 0.01 OR {steps})))"
+        f"(({now} % 100 = 0 AND abs({now} - {was}) < 100) OR ({now} != {was} AND abs({now} - {was}::FLOAT) < 0.01)"
+        f" OR (new.source != old.source AND {now} != {was} AND abs({now} - {was}) < {was} / 100 AND ({steps})))"
     )
 
 
-VOLUME = Column("volume", "BIGINT", "Volume traded", "shares", tolerance=0.01, coarser_when=_rounded("volume"))
-AMOUNT = Column("amount", "DOUBLE", "Value traded", "CNY", tolerance=0.01, coarser_when=_rounded("amount"))
+def _quantity(name: str, type_name: ColumnType, description: str, unit: str) -> Column:
+    return Column(
+        name, type_name, description, unit, tolerance=0.01, noise=SINGLE_PRECISION, coarser_when=_rounded(name)
+    )
+
+
+VOLUME = _quantity("volume", "BIGINT", "Volume traded", "shares")
+AMOUNT = _quantity("amount", "DOUBLE", "Value traded", "CNY")
 _FROM_ROUNDED_PERCENTAGE = (
     "abs(new.pre_close - new.close / (1 + round((new.close / old.pre_close - 1) * 100, 2) / 100)) < 0.00501"
     " AND old.pre_close > 100"

@@ -15,6 +15,9 @@ UNDATED = date.min
 # This lookback takes in every earlier day.
 ALL_HISTORY = 100_000
 
+# A number that has been through single precision is off by up to this share of it.
+SINGLE_PRECISION = 2e-7
+
 ColumnType = Literal["VARCHAR", "DATE", "TIME", "TIMESTAMP", "DOUBLE", "BIGINT", "BOOLEAN"]
 
 
@@ -77,6 +80,8 @@ class Dataset:
     span: Literal["year", "month", "day"] = "year"
     # Where rows have no key that sources agree on, new rows replace all stored ones that match in these columns.
     replace_by: tuple[str, ...] = ()
+    # Rows that agree in these columns are one and the same, though their keys differ.
+    same_when: tuple[str, ...] = ()
     # When rows of one key disagree, they go to quarantine, and what they agree on is stored.
     keeps_agreed: bool = False
     # Live quotes are laid over the stored rows.

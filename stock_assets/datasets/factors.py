@@ -1,6 +1,7 @@
 from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset
+from stock_assets.datasets.valuation import DIVIDENDS_KNOWN
 
 _PROFIT = "FILL(NET_PROFIT_TTM, TOTAL_NET_PROFIT_TTM)"
 # A first day's return is from the issue price, and would swamp the others.
@@ -52,6 +53,7 @@ DATASET = Dataset(
     lookback=ALL_HISTORY,
     facts=sql_text("analysis/factors_facts").format(
         delisting_periods=sql_text("analysis/delisting_periods"),
+        dividends_known=DIVIDENDS_KNOWN,
         shares_known_through=sql_text("analysis/shares_known_through"),
     ),
     is_open_ended=True,

@@ -68,6 +68,7 @@ FURTHER = (
     Column("total_equity", "DOUBLE", "Equity with that of minorities", "CNY"),
 )
 FLOWS, FIGURES = (*HEADLINE_FLOWS, *FURTHER_FLOWS), (*HEADLINES, *FURTHER)
+NEVER_FALLING = ("revenue", "operating_cost", "capital_expenditure")
 
 DATASET = Dataset(
     name="finance",
@@ -101,6 +102,13 @@ DATASET = Dataset(
             "reject",
             70,
             "It was announced after its period ended",
+        ),
+        Rule(
+            "revenue_accumulates",
+            "revenue_fell",
+            "warn",
+            30,
+            "Revenue is no less than in the year's earlier reports. Where it is, the quarter's revenue is null",
         ),
         Rule("assets_positive", "total_assets <= 0", "warn", 20, "Total assets are positive"),
     ),

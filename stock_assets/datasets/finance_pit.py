@@ -12,12 +12,19 @@ from stock_assets.datasets.finance import (
     HEADLINES,
     IS_LAST_RESTATED,
     KEEPS_VERSIONS,
+    NEVER_FALLING,
     REPORT_DATE,
     VISIBLE_DATE,
 )
 
-_QUARTER = "round(own.{0} - if(month(report_date) = 3, 0, quarter_before.{0}), 2) AS {0}_q"
-_YEAR = "round(own.{0} + if(month(report_date) = 12, 0, last_year.{0} - year_before.{0}), 2) AS {0}_ttm"
+_QUARTER = "round({since_quarter_before}, 2) AS {name}_q"
+_YEAR = "round(own.{name} + if(month(report_date) = 12, 0, {rest_of_last_year}), 2) AS {name}_ttm"
+
+
+def _difference(name: str, later: str, earlier: str) -> str:
+    """What cannot be negative has fallen within a year only if one of the two reports was restated, or is wrong."""
+    difference = f"{later} - {earlier}"
+    return f"if({difference} >= 0, {difference}, NULL)" if name in NEVER_FALLING else difference
 
 
 def _columns(figures: tuple[Column, ...], flows: tuple[Column, ...]) -> dict[Column, str]:
@@ -26,7 +33,13 @@ def _columns(figures: tuple[Column, ...], flows: tuple[Column, ...]) -> dict[Col
     for ending, period, form in (("q", "single quarter", _QUARTER), ("ttm", "trailing twelve months", _YEAR)):
         for flow in flows:
             own = replace(flow, name=f"{flow.name}_{ending}", description=f"`{flow.name}` of the {period}")
-            columns[own] = form.format(flow.name)
+            name = flow.name
+            quarter_before = f"if(month(report_date) = 3, 0, quarter_before.{name})"
+            columns[own] = form.format(
+                name=name,
+                since_quarter_before=_difference(name, f"own.{name}", quarter_before),
+                rest_of_last_year=_difference(name, f"last_year.{name}", f"year_before.{name}"),
+            )
     return columns
 
 
@@ -35,7 +48,8 @@ _COLUMNS = _columns(HEADLINES, HEADLINE_FLOWS) | _columns(FURTHER, FURTHER_FLOWS
 DATASET = Dataset(
     name="finance_pit",
     description="Each report as it was known from day to day. As of a day, filter on `day BETWEEN visible_date AND "
-    "until_date`. A quarter or a trailing year is null while a report that it needs is not visible.",
+    "until_date`. A quarter or a trailing year is null while a report that it needs is not visible, and "
+    "where it would make revenue or costs negative.",
     columns=(
         SYMBOL,
         REPORT_DATE,

@@ -10,6 +10,7 @@ from functools import cache
 from importlib.resources import files
 
 ENGLISH, CHINESE = "en", "zh"
+NAMED_STOCKS = 10
 # Longer text is data, and no message.
 _LONGEST = 2000
 _SENTENCE_END = re.compile(r"(?<=[^\s.]\.) +(?=\S)")
@@ -28,6 +29,11 @@ def language_of(locale: str | None) -> str:
 def counted(number: int, noun: str) -> str:
     """Returns "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def name_some(symbols: list[str]) -> str:
+    more = len(symbols) - NAMED_STOCKS
+    return ", ".join(symbols[:NAMED_STOCKS]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def sentences(text: str) -> list[str]:

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import TIMEZONE
 
+# A user may name any day of these years. The calendar cannot count from one that is far outside them.
+FIRST_YEAR, LAST_YEAR = 1900, 2100
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:(\d\d)(\d\d)(?:\.0+)?|[-/.年](\d\d?)[-/.月](\d\d?)日?)(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?"
 )
@@ -42,6 +44,8 @@ def day_of(value: object) -> date | None:
     day = parse_day(str(value)[:10] if isinstance(value, date) else str(value))
     if day is None and value is not None:
         raise StockAssetsError(f"{value!r} is not a date. Write it like 2026-08-21.")
+    if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise StockAssetsError(f"{day} is not between the years {FIRST_YEAR} and {LAST_YEAR}.")
     return day
 
 

@@ -15,10 +15,10 @@ NO_LIMIT, UNKNOWN = float("inf"), float("nan")
 _BONDS = ("sh_convertible", "sz_convertible", "exchangeable")
 # Funds and bonds have rules of their own, so each kind counts as a board here.
 ALL_BOARDS = (*BOARDS, "fund", *_BONDS)
-# Funds of STAR or ChiNext stocks have this limit. Only STAR's can be told by their codes.
-WIDE_FUND_LIMIT_PCT, WIDE_FUND_CODES = 20, ("588", "589")
+# Funds of STAR or ChiNext stocks have this limit. Only Shanghai's can be told by their codes.
+WIDE_FUND_LIMIT_PCT, WIDE_FUND_CODES = 20, ("506", "588", "589")
 # Shanghai numbers its bond, money, cross-border and gold funds apart. Shenzhen does not.
-SAME_DAY_FUND_CODES = ("511", "513", "518")
+SAME_DAY_FUND_CODES = ("510900", "511", "513", "518", "5205", "5206", "5207", "5208", "5209", "551")
 COUPON_TAX_PCT = 20
 # Money funds trade at about 100, and pay their income as new shares. The few whose price rises instead are excepted.
 _MONEY_FUND_CODES = ("5116", "5117", "5118", "5119", "159001", "159003", "159005")
@@ -79,6 +79,15 @@ BUILT_IN = (
     _on(_FIRST, BOARDS, min_buy=100, buy_step=100, max_order=1_000_000),
     _on(_FIRST, ["star"], min_buy=200, buy_step=1, max_order=100_000),
     _on(_FIRST, ["beijing"], buy_step=1),
+    # An order that names no price has this bound, where that is lower.
+    _on(_FIRST, ALL_BOARDS, max_market_order=NO_LIMIT),
+    _on(_FIRST, ["star"], max_market_order=50_000),
+    _on("2020-08-24", ["chinext"], max_market_order=150_000),
+    # One investor may buy this many shares of one ST stock in a day.
+    _on(_FIRST, ALL_BOARDS, max_st_purchase=NO_LIMIT),
+    _on("2013-01-04", ["sh_main"], max_st_purchase=500_000),
+    _on("2020-08-24", ["chinext"], max_st_purchase=500_000),
+    _on("2020-12-31", ["sz_main"], max_st_purchase=500_000),
     _on("2020-08-24", ["chinext"], max_order=300_000),
     _stamp_duty("2001-11-16", 0.2, 0.2),
     _stamp_duty("2005-01-24", 0.1, 0.1),

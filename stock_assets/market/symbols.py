@@ -8,6 +8,7 @@ from stock_assets.errors import StockAssetsError
 from stock_assets.market.renumbering import CURRENT_SYMBOL
 
 _SPELLING = re.compile(r"(?:(SH|SZ|BJ)[.#]?)?([0-9]{6})(?:\.?(SH|SZ|BJ|SS|XSHG|XSHE|BJSE))?")
+_WITH_SUFFIX = re.compile(r"[0-9A-Z][0-9A-Z!_-]{0,19}\.([A-Z]{1,4})")
 _EXCHANGE_ALIASES = {"SS": "SH", "XSHG": "SH", "XSHE": "SZ", "BJSE": "BJ"}
 # 999999.SH is TDX's second name for the Shanghai Composite.
 _ALIASES = {"999999.SH": "000001.SH", **CURRENT_SYMBOL}
@@ -20,10 +21,11 @@ _BOARDS = {
     "beijing": ("BJ", ("920", "43", "83", "87", "88")),
 }
 BOARDS = tuple(_BOARDS)
+TRADABLE_KINDS = ("stock", "fund", "convertible")
 _OTHER_KINDS: dict[str, dict[str, tuple[str, ...]]] = {
     # 880 and 881 are TDX's own sector indices, which it files under Shanghai.
     "index": {"SH": ("000", "880", "881"), "SZ": ("399",), "BJ": ("899",)},
-    "fund": {"SH": ("50", "51", "52", "53", "56", "58"), "SZ": ("15", "16", "18")},
+    "fund": {"SH": ("50", "51", "52", "53", "55", "56", "58"), "SZ": ("15", "16", "18")},
     "B share": {"SH": ("900",), "SZ": ("20",)},
     # These include the exchangeable bonds, 132 and 120.
     "convertible": {"SH": ("100", "110", "111", "113", "118", "132"), "SZ": ("120", "123", "125", "126", "127", "128")},
@@ -72,6 +74,12 @@ def kind_of(symbol: str) -> str | None:
     if board_of(symbol):
         return "stock"
     return next((kind for kind, by in _OTHER_KINDS.items() if symbol.startswith(by.get(symbol[7:], ()))), "other")
+
+
+def is_of_another_market(text: str) -> bool:
+    """Tells whether text is a code from abroad, from the New Third Board or of an index publisher, like 0700.HK."""
+    match = _WITH_SUFFIX.fullmatch(text.strip().upper())
+    return match is not None and match[1] not in ("SH", "SZ", "BJ", *_EXCHANGE_ALIASES)
 
 
 def prefixed(symbol: str) -> str:

@@ -1,6 +1,7 @@
 """Sending alerts through Apprise. An address is a secret, so messages give only its position and its service."""
 
 import logging
+import time
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any
@@ -18,10 +19,11 @@ from stock_assets.storage.store import Store
 log = logging.getLogger(__name__)
 # Events and alerts that are older than this are not sent.
 RECENT = timedelta(days=3)
-MOST_LINES = 15
-_ROBOTS = ("dingtalk", "wecombot")
-# WeCom refuses a longer text.
-_ROBOT_BYTES = 2048
+# A message of a robot can have this many bytes, and a robot takes 20 messages a minute.
+_ROBOT_BYTES = {"dingtalk": 19_000, "wecombot": 2048}
+PARTS_AT_ONCE, PAUSE_SECONDS = 15, 4
+# This leaves room for the title and a part's number.
+_TITLE_BYTES = 60
 
 
 def channels(alerts: AlertSettings) -> dict[str, Any]:
@@ -38,18 +40,34 @@ def channels(alerts: AlertSettings) -> dict[str, Any]:
 
 
 def send(home: Home, channel: Any, lines: list[str], proxy: SecretStr | None = None) -> str | None:
-    """Sends the lines as one message. Returns why the service did not take it, or None if it did."""
+    """Sends the lines, in numbered parts if they are long. Returns why the service did not take them, or None."""
     import apprise
 
-    more = [f"And {len(lines) - MOST_LINES:,} more. See `stock-assets status`."] if len(lines) > MOST_LINES else []
-    title = "stock-assets (synthetic data)" if home.is_synthetic else "stock-assets"
-    text = "\n".join([*lines[:MOST_LINES], *more])
-    if channel.secure_protocol in _ROBOTS:
-        return _send_to_robot(channel, f"{title}\n{text}", proxy)
-    # Text is escaped for the services that take HTML.
-    return (
-        None if apprise.Apprise(channel).notify(text, title, body_format="text") else "it cannot be reached, or refused"
-    )
+    name = "stock-assets (synthetic data)" if home.is_synthetic else "stock-assets"
+    most_bytes = _ROBOT_BYTES.get(str(channel.secure_protocol))
+    parts = parts_of("\n".join(lines), max(_TITLE_BYTES, (most_bytes or channel.body_maxlen) - _TITLE_BYTES))
+    for number, text in enumerate(parts, 1):
+        title = f"{name} ({number}/{len(parts)})" if len(parts) > 1 else name
+        if number > PARTS_AT_ONCE:
+            time.sleep(PAUSE_SECONDS)
+        if most_bytes:
+            if why := _send_to_robot(channel, f"{title}\n{text}", proxy):
+                return why
+        # Text is escaped for the services that take HTML.
+        elif not apprise.Apprise(channel).notify(text, title, body_format="text"):
+            return "it cannot be reached, or refused"
+    return None
+
+
+def parts_of(text: str, most_bytes: int) -> list[str]:
+    """Cuts text between its lines. Only a line that is too long by itself is cut within."""
+    parts = []
+    while len(text.encode()) > most_bytes:
+        fitting = text.encode()[:most_bytes].decode(errors="ignore")
+        part = fitting.rpartition("\n")[0] or fitting
+        parts.append(part)
+        text = text[len(part) :].removeprefix("\n")
+    return [*parts, text]
 
 
 def _send_to_robot(channel: Any, text: str, proxy: SecretStr | None) -> str | None:
@@ -57,8 +75,7 @@ def _send_to_robot(channel: Any, text: str, proxy: SecretStr | None) -> str | No
     import httpx
 
     logging.getLogger("httpx").setLevel(logging.WARNING)
-    content = text.encode()[:_ROBOT_BYTES].decode(errors="ignore")
-    message: dict[str, Any] = {"msgtype": "text", "text": {"content": content}}
+    message: dict[str, Any] = {"msgtype": "text", "text": {"content": text}}
     if channel.secure_protocol == "wecombot":
         url = httpx.URL(channel.api_url)
     else:
@@ -75,7 +92,7 @@ def _send_to_robot(channel: Any, text: str, proxy: SecretStr | None) -> str | No
 
 
 def deliver(store: Store, alerts: AlertSettings, now: datetime, proxy: SecretStr | None = None) -> None:
-    """Sends each address its unsent alerts in one message. An address that fails is tried again next time."""
+    """Sends each address its unsent alerts together. An address that fails is tried again next time."""
     journal = store.journal
     query = "SELECT key, text FROM alerts WHERE raised_at > ? AND replace(sent_to, ?, '') = sent_to ORDER BY raised_at"
     with FileLock(store.home.path / "alerts.lock"):

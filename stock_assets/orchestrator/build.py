@@ -23,7 +23,7 @@ from stock_assets.orchestrator.schedules import schedules
 from stock_assets.orchestrator.scorecard import scorecard_asset
 from stock_assets.orchestrator.status_sensor import status_sensor
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.research.pages import HOST, page_port
+from stock_assets.research.pages import page_port, workbench_url
 from stock_assets.storage.store import Store
 
 
@@ -71,7 +71,7 @@ def _asset_builder(opened: OpenHome) -> AssetBuilder:
         catalog.datasets(catalog.version()),
         home.is_synthetic,
         opened.sources.with_jobs(),
-        f"http://{HOST}:{page_port(home, settings)}",
+        workbench_url(settings.web, page_port(home, settings)),
     )
 
 

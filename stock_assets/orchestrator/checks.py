@@ -8,11 +8,11 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets.cleaner.gate import lacks_too_many, name_some
+from stock_assets.cleaner.gate import lacks_too_many
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.datasets.outcome import Coverage, DayTally
-from stock_assets.language import counted
+from stock_assets.language import counted, name_some
 from stock_assets.orchestrator.check_details import rule_metadata
 from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.pipeline.configuration import rules_of

@@ -15,7 +15,7 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import kind_of
 from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.research.pages import OVERVIEW, page_of, page_port, page_url, result_page, write_page
+from stock_assets.research.pages import OVERVIEW, page_of, page_url, result_page, write_page
 from stock_assets.storage.ledger import LedgerTable
 from stock_assets.storage.reader import Reader
 from stock_assets.storage.records import Part, Verdict
@@ -113,7 +113,7 @@ class AssetMetadata:
     ) -> dict[str, Any]:
         """The link works while the UI is served. The file needs no server."""
         home = self.reader.store.home
-        links: dict[str, Any] = {"page": dg.MetadataValue.url(page_url(page_port(home, self.settings), subject, day))}
+        links: dict[str, Any] = {"page": dg.MetadataValue.url(page_url(home, self.settings, subject, day))}
         if file:
             links["page_file"] = dg.MetadataValue.path(write_page(home, *file))
         return links

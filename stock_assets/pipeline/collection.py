@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 
-from stock_assets.cleaner.gate import name_some
 from stock_assets.collector.collect import Collection
 from stock_assets.collector.coverage import CoverageTracker
 from stock_assets.collector.source import FetchError, FetchRequest, SourceFeed
@@ -14,6 +13,7 @@ from stock_assets.collector.web.reply_cache import ReplyCache
 from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.datasets.outcome import Coverage, Detail
+from stock_assets.language import name_some
 from stock_assets.market.calendar import ONE_DAY, PROBABLY_A_HOLIDAY
 from stock_assets.pipeline.cross_check import CrossCheck
 from stock_assets.pipeline.expected_stocks import coverage_tracker

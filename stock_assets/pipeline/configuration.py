@@ -9,7 +9,7 @@ from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import active_extensions, broken_extensions, unknown_among
 from stock_assets.pipeline.extensions import put_in_force, with_rules_of
-from stock_assets.storage.engines.json import read_config, write_config
+from stock_assets.storage.engines.json import editing_config, read_config
 from stock_assets.storage.store import Store
 
 YEARS_OF_PARTITIONS = 3
@@ -35,7 +35,8 @@ def load_settings(store: Store, today: date) -> Settings:
         )
     if complete != values and not store.home.is_read_only:
         # It is written once. If it moved with the clock, old partitions would vanish from the UI.
-        write_config(store.home.config, complete)
+        with editing_config(store.home.config) as stored:
+            stored.setdefault("history_start", str(start))
     return settings
 
 

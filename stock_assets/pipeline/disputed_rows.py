@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from stock_assets.cleaner.gate import name_some
 from stock_assets.datasets.common import DISPUTED, KEY_UNIQUE
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.language import name_some
 from stock_assets.storage.reader import Reader
 from stock_assets.storage.sqltext import identifier, of_symbols
 

@@ -44,7 +44,8 @@ def _listings(reader: Reader, feeds: DatasetFeeds) -> dict[str, Listing]:
         for symbol, first, last, is_listed in stocks
         if is_listed or dataset.is_by_day
     }
-    if not listings:
+    # A feed of whole days needs no list.
+    if not listings and not any(source_feed.feed.is_by_day for source_feed in feeds.ranked):
         raise FetchError("no stock list has been collected. Collect stock_list first")
     for symbol in (symbol for source_feed in feeds.ranked for symbol in source_feed.source.symbols(dataset.name)):
         # A file is read whatever the list says of its stock.

@@ -1,30 +1,38 @@
 """Importing: from a user's files to the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stock_assets.collector.coverage import benchmark_days
-from stock_assets.collector.files.format import ImportOptions, Packed, Reading
+from stock_assets.collector.files.format import BAR_DATASETS, ImportOptions, Packed, Reading
 from stock_assets.collector.files.paths import read_paths
 from stock_assets.collector.files.provenance import FileIndex
 from stock_assets.collector.files.row_buffer import RowBuffer
 from stock_assets.collector.sources import file_formats
 from stock_assets.config.home import SCRATCH
 from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets.declaration import Dataset
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import parse_symbol
 from stock_assets.pipeline.cleaning import CleaningStage
+from stock_assets.pipeline.contradictions import contradicting_files
 from stock_assets.pipeline.deliveries import delivered
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.run import Outcome
+from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.records import Verdict
 
 
 def import_options(
-    clock: MarketClock, symbol: str | None = None, day: date | None = None, dataset: str | None = None
+    clock: MarketClock,
+    symbol: str | None = None,
+    day: date | None = None,
+    dataset: str | None = None,
+    is_unadjusted: bool = False,
+    replaces: bool = False,
 ) -> ImportOptions:
     if symbol and not parse_symbol(symbol):
         raise StockAssetsError(f"--symbol, {symbol!r}, is not a symbol. Write it like 600519.SH.")
@@ -34,39 +42,81 @@ def import_options(
     importable = sorted(name for name in in_files if not dataset_named(name).written_with)
     if dataset and dataset not in importable:
         raise StockAssetsError(f"{dataset!r} cannot be imported. These can: {', '.join(importable)}.")
-    return ImportOptions(clock.calendar, clock.today, symbol and parse_symbol(symbol), day, dataset)
+    symbol = symbol and parse_symbol(symbol)
+    return ImportOptions(clock.calendar, clock.today, symbol, day, dataset, None, is_unadjusted, replaces)
 
 
 def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOptions) -> Outcome:
-    home, clock, progress = cleaning.reader.store.home, cleaning.clock, cleaning.progress
-    if home.is_synthetic:
+    if cleaning.reader.store.home.is_synthetic:
         raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
-    progress.working_as("collector")
-    with TemporaryDirectory(prefix=SCRATCH, dir=home.path) as folder:
-        buffer = RowBuffer(Path(folder), cleaning.settings.memory_mb * 10**6)
-        files = FileIndex()
+    cleaning.progress.working_as("collector")
+    outcome, waiting = Outcome(), list(in_layer("clean"))
+    held: dict[Path, str] = {}
+    # The rows of all files are mixed once they are read. So when a file is held, the others are read again without it.
+    while newly_held := _import(cleaning, paths, given, held, waiting, outcome):
+        held |= newly_held
+    report = outcome.file_report
+    assert report
+    refused = (path for path in report.refused if path in paths or path.absolute() in held)
+    outcome.omissions = [f"Refused {path}: {report.refused[path]}." for path in refused]
+    if not report.files_read:
+        outcome.omissions.append("Nothing was imported.")
+    return outcome
+
+
+def _import(
+    cleaning: CleaningStage,
+    paths: Sequence[Path],
+    given: ImportOptions,
+    held: dict[Path, str],
+    waiting: list[Dataset],
+    outcome: Outcome,
+) -> dict[Path, str]:
+    """Stores the waiting datasets, and takes each off the list. It stops at files to hold, and returns those."""
+    with TemporaryDirectory(prefix=SCRATCH, dir=cleaning.reader.store.home.path) as folder:
+        buffer, files = RowBuffer(Path(folder), cleaning.settings.memory_mb * 10**6), FileIndex()
 
         def keep(path: Path, parts: dict[str, Reading | Packed]) -> None:
             files.add(path, parts)
             buffer.add(parts)
 
-        count = progress.counter("Reading files")
-        report = read_paths(paths, file_formats(), given, count, keep, Path(folder))
-        outcome = Outcome(file_report=report)
-        outcome.omissions = [f"Refused {path}: {report.refused[path]}." for path in paths if path in report.refused]
-        if not report.files_read:
-            outcome.omissions.append("Nothing was imported.")
-        for dataset in in_layer("clean"):
-            index_days: set[date] = set()
-            for chunks in buffer.batches(dataset):
-                if dataset.instrument == "index" and dataset.proves_trading:
-                    chunks = list(chunks)
-                    index_days.update(*(benchmark_days(piece.table) for pieces in chunks for piece in pieces))
-                batch = delivered(cleaning, dataset, chunks)
-                batch.verdicts = [_with_files(verdict, files) for verdict in batch.verdicts]
+        count = cleaning.progress.counter("Reading files")
+        outcome.file_report = read_paths(paths, file_formats(), given, count, keep, Path(folder), held)
+        while waiting:
+            dataset, index_days = waiting[0], set[date]()
+            batches: Iterable[Batch] = _cleaned(cleaning, dataset, buffer, files, index_days)
+            if _may_contradict(cleaning, dataset) and not given.replaces:
+                # No year of a file is stored before all of its years have been compared.
+                batches = list(batches)
+                changes = [batch.changes[0] for batch in batches]
+                if contradicting := contradicting_files(cleaning.reader, changes, files):
+                    for batch in batches:
+                        batch.discard()
+                    return contradicting
+            for batch in batches:
                 outcome.add(cleaning.writer.commit(batch))
-            clock.observe(clock.calendar.evidence(index_days))
-    return outcome
+            cleaning.clock.observe(cleaning.clock.calendar.evidence(index_days))
+            waiting.pop(0)
+    return {}
+
+
+def _may_contradict(cleaning: CleaningStage, dataset: Dataset) -> bool:
+    catalog = cleaning.reader.store.catalog
+    is_of_bars = dataset.name in (*BAR_DATASETS.values(), "minute_kline")
+    return is_of_bars and bool(catalog.changed_at(dataset.name, catalog.version()))
+
+
+def _cleaned(
+    cleaning: CleaningStage, dataset: Dataset, buffer: RowBuffer, files: FileIndex, index_days: set[date]
+) -> Iterator[Batch]:
+    """Yields a batch for each span. The days on which the main indices have bars are added to `index_days`."""
+    for chunks in buffer.batches(dataset):
+        if dataset.instrument == "index" and dataset.proves_trading:
+            chunks = list(chunks)
+            index_days.update(*(benchmark_days(piece.table) for pieces in chunks for piece in pieces))
+        batch = delivered(cleaning, dataset, chunks)
+        batch.verdicts = [_with_files(verdict, files) for verdict in batch.verdicts]
+        yield batch
 
 
 def _with_files(verdict: Verdict, files: FileIndex) -> Verdict:

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.bundled import sql_text
-from stock_assets.cleaner.gate import name_some
 from stock_assets.cleaner.values import read_as
 from stock_assets.collector.sources import layout_named
 from stock_assets.datasets import dataset_named
@@ -15,6 +14,7 @@ from stock_assets.datasets.batches.columns import exchanges_of, kinds_of, map_di
 from stock_assets.datasets.common import DISPUTED
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.datasets.finance import FIGURES, IS_LAST_RESTATED, KEEPS_VERSIONS
+from stock_assets.language import name_some
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.disclosure import report_deadline
 from stock_assets.pipeline.market_clock import MarketClock

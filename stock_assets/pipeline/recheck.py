@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.bundled import sql_text
-from stock_assets.cleaner.gate import name_some
 from stock_assets.collector.buffer import PieceBuffer
 from stock_assets.collector.source import Blocked, FetchError, FetchRequest, SourceFeed
 from stock_assets.datasets import primary
 from stock_assets.datasets.batches import LIVE, Piece
 from stock_assets.datasets.batches.columns import on_days
+from stock_assets.language import name_some
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.pipeline.cleaning import CleaningStage, cleaner_for
 from stock_assets.pipeline.deliveries import delivered

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stock_assets.config.settings import Settings
@@ -30,12 +31,21 @@ class Sources:
     def configured(self) -> "list[Source]":
         from stock_assets.collector.sources import configured_sources
 
-        sources = configured_sources(self.settings.sources, self.store.home.path / "hosts")
+        sources = configured_sources(self.settings.sources, self._hosts_folder())
         for source in sources:
             source.proxy = self.settings.proxy
+            source.downloads = self.store.home.path / "downloads"
             if source.name in self.tuning.pace:
                 source.traffic.pace = self.tuning.pace[source.name].value
         return sources
+
+    def _hosts_folder(self) -> Path:
+        """Vendors count by address, so all of a user's homes share their limits. A team's machines share the home's."""
+        import platformdirs
+
+        if self.store.is_shared:
+            return self.store.home.path / "hosts"
+        return platformdirs.user_state_path("stock-assets-hosts", appauthor=False)
 
     @cached_property
     def tuning(self) -> "SourceTuning":

@@ -45,6 +45,15 @@ class Batch:
     # The commit fills this in.
     versions: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def drafts(self) -> list[Draft]:
+        changes = [*self.changes, self.companion[0]] if self.companion else self.changes
+        return [change.draft for change in changes]
+
+    def discard(self) -> None:
+        for draft in self.drafts:
+            draft.discard()
+
 
 @dataclass
 class Writer:
@@ -109,9 +118,8 @@ class Writer:
                 self.store, self.duck, batch.changes, self.by, batch.verdicts, batch.report, batch.companion
             )
         finally:
-            for change in (*batch.changes, *(batch.companion[:1] if batch.companion else ())):
-                change.draft.discard()
-                self.touched[change.draft.dataset.name] = change.draft.dataset
+            batch.discard()
+            self.touched |= {draft.dataset.name: draft.dataset for draft in batch.drafts}
         if batch.not_renewed:
             self._note_not_renewed(batch.not_renewed)
         for verdict in (*batch.verdicts, *(batch.companion[1] if batch.companion else ())):

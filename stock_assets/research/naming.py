@@ -8,7 +8,7 @@ from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Study
 from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.signal_names import require_free
-from stock_assets.storage.engines.json import read_config, write_config
+from stock_assets.storage.engines.json import editing_config
 from stock_assets.storage.store import Store
 
 
@@ -18,15 +18,16 @@ def name_study(store: Store, settings: Settings, study: Study, name: str) -> Non
         raise StockAssetsError(
             "A study's name is an asset's too, so it takes lower-case letters, digits and _, as in my_idea."
         )
-    if name in settings.studies[study.settings_key]:
-        raise StockAssetsError(
-            f"config.json already has {name} under {study.settings_key}. Choose another name, or edit it there."
-        )
-    require_no_formula(name, settings)
-    if study.kind == "train":
-        require_free(name, store, settings)
-    values = read_config(store.home.config)
+    if name not in settings.studies[study.settings_key]:
+        require_no_formula(name, settings)
+        if study.kind == "train":
+            require_free(name, store, settings)
     options = study.model_dump(mode="json", exclude_unset=True, exclude={"date", "end", "signal"})
-    values[study.settings_key] = values.get(study.settings_key, {}) | {name: options}
-    check_formulas(validated(Settings, values))
-    write_config(store.home.config, values)
+    with editing_config(store.home.config) as values:
+        named = values.setdefault(study.settings_key, {})
+        if name in named:
+            raise StockAssetsError(
+                f"config.json already has {name} under {study.settings_key}. Choose another name, or edit it there."
+            )
+        named[name] = options
+        check_formulas(validated(Settings, values))

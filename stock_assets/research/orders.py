@@ -104,7 +104,7 @@ def run_orders(
     return runner.save(study, name, by, version, findings)
 
 
-def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 60) -> str:
+def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500) -> str:
     """Returns a paper account's orders as the text of an alert."""
     day, equity = saved.summary["trade_date"], saved.summary["equity"]
     lines = [f"{saved.name} has {len(orders) or 'no'} orders for {day}, on its paper account of CNY {equity:,.0f}."]

@@ -15,7 +15,7 @@ from stock_assets.analyzer.reports.rendering import as_file
 from stock_assets.analyzer.reports.review import review_page
 from stock_assets.config.home import Home
 from stock_assets.config.language import chosen_language
-from stock_assets.config.settings import Settings
+from stock_assets.config.settings import Settings, WebSettings
 from stock_assets.datasets import dataset_named
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.dates import day_of
@@ -41,8 +41,14 @@ def page_port(home: Home, settings: Settings) -> int:
     return settings.report_port or 20_000 + zlib.crc32(bytes(home.path)) % 10_000
 
 
-def page_url(port: int, subject: str, day: date | None = None) -> str:
-    return f"http://{HOST}:{port}/?" + urlencode({"subject": subject} | ({"date": str(day)} if day else {}))
+def workbench_url(settings: WebSettings, port: int) -> str:
+    host = HOST if settings.host == "0.0.0.0" else settings.host
+    return f"{settings.scheme}://{host}:{port}"
+
+
+def page_url(home: Home, settings: Settings, subject: str, day: date | None = None) -> str:
+    address = workbench_url(settings.web, page_port(home, settings))
+    return f"{address}/?" + urlencode({"subject": subject} | ({"date": str(day)} if day else {}))
 
 
 def subject_of(saved: results.SavedResult) -> str:
@@ -109,6 +115,8 @@ def write_page(home: Home, name: str, page: Page, path: str | os.PathLike[str] |
     folder = home.path / "reports"
     target = Path(path).expanduser().resolve() if path else folder / f"{name}.html"
     target = target / f"{name}.html" if target.is_dir() else target
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise StockAssetsError(f"A page is an HTML file, so {target.name} must end in .html.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as temporary:
         temporary.write_text(as_file(page, chosen_language(home), home.is_synthetic), encoding="utf-8")

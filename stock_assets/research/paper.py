@@ -15,7 +15,8 @@ from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import at
 from stock_assets.research.orders import find_orders, require_ready
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage import result_files, results
+from stock_assets.storage import paper_days, result_files, results
+from stock_assets.storage.paper_days import CLOSED, paper_records
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
@@ -36,6 +37,10 @@ class Record:
     @property
     def day(self) -> date:
         return date.fromisoformat(self.saved.summary["day"])
+
+    @property
+    def strategy(self) -> Orders:
+        return Orders.model_validate(Orders.options_of_result(self.saved.parameters))
 
     def table(self, name: str) -> pa.Table | None:
         """The first day has no trades, refusals or lots."""
@@ -77,6 +82,8 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
     from filelock import FileLock
 
     store, calendar = runner.reader.store, runner.clock.calendar
+    if CLOSED in name:
+        return records_of(store, name)
     if store.home.is_read_only:
         raise StockAssetsError("The home is read-only, so no day can be recorded.")
     study = strategy_of(runner.settings, name, last)
@@ -92,15 +99,39 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
             study, previous = strategy_of(runner.settings, name, day), records[-1] if records else None
             version, findings = find_orders(runner, study, earlier=previous and (previous.day, previous.account))
             findings.summary["follows"] = previous and previous.saved.id
+            if not previous and (closed := closed_accounts(store)):
+                # A result's id follows from its content, and a closed account may have begun with the very same day.
+                findings.summary["closed_before"] = " ".join(closed)
             findings.summary["is_late"] = runner.clock.now() > at(findings.summary["trade_date"], _OPENING_AUCTION)
             records.append(Record(store, runner.save(study, name, by, version, findings, PAPER_DAY)))
     return records
 
 
-def close_account(store: Store, name: str) -> int:
+def close_account(store: Store, name: str) -> str:
+    """Ends the account, so that the strategy can start anew. Returns the name under which its record is kept."""
+    from filelock import FileLock
+
+    if CLOSED in name:
+        raise StockAssetsError(f"The paper account {name} is closed already.")
+    with FileLock(store.home.path / "paper.lock"), store.catalog.writing() as connection:
+        records = [record for record in paper_records(connection).values() if record.name == name]
+        if not records:
+            raise StockAssetsError(f"The paper account {name} has no day yet.")
+        return paper_days.close(connection, records)
+
+
+def closed_accounts(store: Store) -> list[str]:
+    with store.catalog.reading() as connection:
+        return sorted({record.name for record in paper_records(connection).values() if CLOSED in record.name})
+
+
+def delete_closed_account(store: Store, name: str) -> int:
     """Deletes the whole record, and returns how many days it had."""
-    saved = [each.id for each in results.of_kinds(store, PAPER_DAY) if each.name == name]
-    if not saved:
-        raise StockAssetsError(f"The paper account {name} has no day yet.")
-    result_files.delete(store, saved)
-    return len(saved)
+    if name not in (closed := closed_accounts(store)):
+        raise StockAssetsError(
+            f"Only a closed account can be deleted, and {name} is none. The closed ones are: "
+            f"{', '.join(closed) or 'none'}."
+        )
+    days = [saved.id for saved in results.of_kinds(store, PAPER_DAY) if saved.name == name]
+    result_files.delete(store, days)
+    return len(days)

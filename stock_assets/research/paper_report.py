@@ -20,6 +20,7 @@ from stock_assets.datasets import in_layer
 from stock_assets.errors import StockAssetsError
 from stock_assets.research.paper import Record, records_of, strategy_of
 from stock_assets.research.runner import StudyRunner
+from stock_assets.storage.paper_days import CLOSED
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.results import SavedResult
 
@@ -179,7 +180,7 @@ def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
     if not (records := records_of(runner.reader.store, name)):
         raise StockAssetsError(f"The paper account {name} has no day yet.")
     first, days, version = records[0], [record.day for record in records], runner.reader.store.catalog.version()
-    today = strategy_of(runner.settings, name, days[-1])
+    today = records[-1].strategy if CLOSED in name else strategy_of(runner.settings, name, days[-1])
     tracer = Tracer(runner, records, today, version)
     trader, cash = tracer.trader(version), first.saved.summary["cash"]
     span = trader.simulation.context.days(days[0], days[-1])

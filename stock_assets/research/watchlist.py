@@ -22,6 +22,7 @@ def require_known_ending(path: Path) -> None:
 
 def write_watchlist(store: Store, screen: SavedResult, path: Path) -> Path:
     require_known_ending(path)
+    store.home.require_not_own(path)
     if screen.kind != "screen":
         raise StockAssetsError(f"Only a screen has a watchlist, and this is a {screen.kind}.")
     symbols, is_for_tdx = read_table(store, screen, "hits")["symbol"].to_pylist(), path.suffix.lower() != ".txt"

@@ -58,6 +58,8 @@ def as_launch_agent(name: str, command: list[str] | None) -> str:
     if command:
         path.parent.mkdir(parents=True, exist_ok=True)
         agent = {"Label": name, "ProgramArguments": command, "RunAtLoad": True, "KeepAlive": True}
+        # launchd throttles the CPU and the disk for any other type.
+        agent["ProcessType"] = "Interactive"
         path.write_bytes(plistlib.dumps(agent))
     return str(path)
 

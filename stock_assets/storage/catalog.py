@@ -93,10 +93,11 @@ class Catalog:
         """Returns the number of a readable version, given its number or a pin's name. None means the newest."""
         if isinstance(wanted, str):
             text = wanted.strip()
-            wanted = int(text) if text.isdecimal() else self.value("SELECT version FROM pins WHERE name = ?", text)
+            is_number = text.isdecimal() and len(text) < 20
+            wanted = int(text) if is_number else self.value("SELECT version FROM pins WHERE name = ?", text)
             if wanted is None:
                 raise StockAssetsError(
-                    f"There is no version {text!r}. See `stock-assets versions` and `stock-assets pin`."
+                    f"There is no version {text[:60]!r}. See `stock-assets versions` and `stock-assets pin`."
                 )
         newest = self.version()
         if wanted is not None and not (isinstance(wanted, Integral) and 0 <= int(wanted) <= newest):

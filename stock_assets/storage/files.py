@@ -24,7 +24,8 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path, whose content then takes the place of `path` in one step."""
+    """Yields a temporary path, whose content then takes the place of `path` in one step. A link stays a link."""
+    path = path.resolve() if path.is_symlink() else path
     temporary = path.with_name(f".{unique_name()}{path.suffix}")
     try:
         yield temporary

@@ -34,6 +34,13 @@ def segments_in_use(store: Store) -> list[RegisteredSegment]:
         return list(map(RegisteredSegment._make, rows))
 
 
+def require_data_folder(store: Store) -> None:
+    try:
+        store.require_folder()
+    except OSError as error:
+        raise StockAssetsError(f"{error}. If it is gone for good, run `stock-assets verify --lost` first.") from None
+
+
 def suspects(store: Store) -> set[str]:
     """Returns the names of the segments that need checking.
 
@@ -72,7 +79,7 @@ def verify(
         for path in store.sqlite_files if names is None else ():
             sqlite.check(path)
     except sqlite3.DatabaseError as error:
-        raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup to a new home.") from None
+        raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup.") from None
     for segment in segments:
         if segment.engine == "sqlite":
             damage = None if is_whole_in_sqlite(store, segment) else "stock.db lacks some of its rows"

@@ -1,20 +1,24 @@
 """The files of saved results: a folder for each, with its tables and their checksums."""
 
 import json
+import os
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from stock_assets.storage.database import DatabaseError
+from stock_assets.storage.failures import FULL_DISK, explanation
 from stock_assets.storage.files import checksum, flush, replacing
 from stock_assets.storage.integrity import file_damage
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.store import Store
 
 CHECKSUMS = "checksums.json"
-# A result of this kind is one day of a paper account's record. Those go only all together, when it is closed.
+# A result of this kind is one day of a paper account's record. Those are deleted only all together.
 PAPER_DAY = "paper_day"
+RESERVE, _RESERVE_BYTES = ".reserve", 2**18
 
 
 def folder_of(store: Store, identity: str) -> Path:
@@ -62,10 +66,34 @@ def older_than(store: Store, now: datetime, days: int) -> list[str]:
     return [name for name, path in folders.items() if not (path.exists() and path.stat().st_mtime > cut.timestamp())]
 
 
+def keep_reserve(store: Store) -> None:
+    """Sets room aside, because even deleting a result writes to the catalog."""
+    path = store.home.path / RESERVE
+    if not path.exists():
+        with suppress(OSError), replacing(path) as temporary:
+            # A file system that compresses would store zeros in no room.
+            temporary.write_bytes(os.urandom(_RESERVE_BYTES))
+
+
 def delete(store: Store, identities: Collection[str]) -> None:
-    """The rows go first, so that a crash leaves only files, which housekeeping clears."""
+    """The rows go first, so that a crash leaves only files, which housekeeping clears. A full disk turns that round."""
+    try:
+        _delete_rows(store, identities)
+    except DatabaseError as error:
+        if explanation(error) != FULL_DISK:
+            raise
+        (store.home.path / RESERVE).unlink(missing_ok=True)
+        _delete_files(store, identities)
+        _delete_rows(store, identities)
+    _delete_files(store, identities)
+
+
+def _delete_rows(store: Store, identities: Collection[str]) -> None:
     with store.catalog.writing() as connection:
         connection.executemany("DELETE FROM results WHERE id = ?", [[identity] for identity in identities])
+
+
+def _delete_files(store: Store, identities: Collection[str]) -> None:
     for identity in identities:
         shutil.rmtree(folder_of(store, identity), ignore_errors=True)
         (store.home.path / "reports" / f"{identity}.html").unlink(missing_ok=True)

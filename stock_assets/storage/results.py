@@ -88,6 +88,7 @@ def save(store: Store, result: SavedResult, tables: dict[str, pa.Table], by: Pro
         with replacing(table_path(store, identity, name)) as temporary:
             pq.write_table(table, temporary, compression="zstd", use_dictionary=["symbol"], write_statistics=False)
     record_checksums(store, identity, tables)
+    result_files.keep_reserve(store)
     with store.catalog.writing() as connection:
         if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
             insert(connection, "results", row | by.columns | {"id": identity})
@@ -138,8 +139,8 @@ def times_of(store: Store) -> dict[str, str]:
 def delete(store: Store, saved: list[SavedResult]) -> None:
     if record := next((each for each in saved if each.kind == PAPER_DAY), None):
         raise StockAssetsError(
-            f"{record.id} is a day of a paper account, whose record is never changed. `stock-assets paper "
-            f"{record.name} --close` deletes all of it."
+            f"{record.id} is a day of a paper account, whose record is never changed. See `--close` and "
+            "`--delete` in `stock-assets paper --help`."
         )
     result_files.delete(store, [each.id for each in saved])
 
@@ -155,7 +156,7 @@ def read_table(store: Store, result: SavedResult, name: str) -> pa.Table:
     deleting = f"stock-assets results --delete {result.id}"
     advice = f"Run the study again as of version {result.version}, or delete it with `{deleting}`"
     if result.kind == PAPER_DAY:
-        advice = f"Copy its folder from a backup, or start anew with `stock-assets paper {result.name} --close`"
+        advice = f"Restore a backup, or start anew with `stock-assets paper {result.name} --close`"
     raise StockAssetsError(
         f"The table {name} of the result {result.id} is damaged: {damage or 'it cannot be read'}. {advice}."
     )

@@ -10,14 +10,43 @@ from pathlib import Path
 from stock_assets.storage.database import Connection
 
 LOCK_WAIT_SECONDS = 120
+_ABSENT = "file:absent?mode=memory"
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN", "SQLITE_IOERR_WRITE")
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    with closing(
-        sqlite3.connect(_address(path), timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
-    ) as connection:
+    with closing(_connect(_address(path))) as connection:
         yield connection
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """Opens a database that is only read. That works on a full disk too, where nobody can be writing to it."""
+    connection = _connect(_address(path))
+    try:
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        connection.close()
+        if error.sqlite_errorname not in _NO_ROOM:
+            raise
+        connection = _without_shared_memory(path)
+    with closing(connection):
+        yield connection
+
+
+def _without_shared_memory(path: Path) -> sqlite3.Connection:
+    log = path.with_name(f"{path.name}-wal")
+    if not log.exists() or not log.stat().st_size:
+        return _connect(f"{path.as_uri()}?immutable=1" if path.exists() else _ABSENT)
+    # The log of a writer that was killed has commits. Without locks, SQLite indexes it in memory.
+    connection = _connect(f"{path.as_uri()}?mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none")
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection
+
+
+def _connect(address: str | Path) -> sqlite3.Connection:
+    return sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
 
 
 def _address(path: Path) -> str | Path:
@@ -25,7 +54,7 @@ def _address(path: Path) -> str | Path:
     if os.access(path.parent, os.W_OK) or not path.parent.exists():
         return path
     if not path.exists():
-        return "file:absent?mode=memory"
+        return _ABSENT
     # While someone else is writing, that file is there, and holds the newest commits.
     is_in_use = path.with_name(f"{path.name}-wal").exists()
     return path.as_uri() + ("?mode=ro" if is_in_use else "?immutable=1")
@@ -51,14 +80,14 @@ def create(path: Path) -> None:
 
 
 def check(path: Path) -> None:
-    with opened(path) as connection:
+    with reading(path) as connection:
         if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(finding)
 
 
 def copy(source: Path, target: Path) -> None:
     """Makes a consistent copy of a database, even while it is being written to."""
-    with opened(source) as original, opened(target) as duplicate:
+    with reading(source) as original, opened(target) as duplicate:
         original.backup(duplicate)
 
 
@@ -70,7 +99,7 @@ class SqliteFile:
         return str(self.path)
 
     def reading(self) -> AbstractContextManager[Connection]:
-        return opened(self.path)
+        return reading(self.path)
 
     def writing(self) -> AbstractContextManager[Connection]:
         return writing(self.path)

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -12,7 +12,14 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import (
+    FileResponse,
+    HTMLResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+    StreamingResponse,
+)
 from starlette.routing import Route
 
 from stock_assets.analyzer.reports.page import Block, Page
@@ -30,6 +37,7 @@ from stock_assets.web.workbench import Visit, Workbench
 log = logging.getLogger(__name__)
 View = Callable[[Visit], Page | Response]
 MOST_BYTES, LANGUAGE_COOKIE, A_YEAR = 1_000_000, "stock_assets_language", 365 * 86_400
+CELLS_AT_ONCE = 500_000
 _PAGES: dict[str, View] = {
     "/": today.today,
     "/search": security.search,
@@ -78,16 +86,25 @@ def _table(visit: Visit, page: Page, title: str) -> Shown:
 
 def _download(table: pa.Table, name: str) -> Response:
     """Its headers are the columns' own names in any language."""
-    text = io.StringIO()
-    rows = (
-        row
-        for batch in table.to_batches(10_000)
-        for row in zip(*(each.to_pylist() for each in batch.columns), strict=True)
-    )
-    plain = ([" ".join(each["symbol"] for each in v) if isinstance(v, list) else v for v in row] for row in rows)
-    write_csv(text, table.column_names, plain, for_excel=True)
     disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.csv"}
-    return Response(text.getvalue(), headers=disposition, media_type="text/csv")
+    return StreamingResponse(_in_pieces(table), headers=disposition, media_type="text/csv")
+
+
+def _in_pieces(table: pa.Table) -> Iterator[str]:
+    """A correlation matrix has tens of millions of cells, which are never all held as text."""
+    rows_at_once = max(1, CELLS_AT_ONCE // max(1, table.num_columns))
+    for first in range(0, max(1, table.num_rows), rows_at_once):
+        columns = map(_plain_cells, table.slice(first, rows_at_once).columns)
+        text = io.StringIO()
+        write_csv(text, None if first else table.column_names, zip(*columns, strict=True), for_excel=True)
+        yield text.getvalue()
+
+
+def _plain_cells(column: pa.ChunkedArray) -> list[object]:
+    cells = list(column.to_pylist())
+    if not pa.types.is_list(column.type):
+        return cells
+    return [" ".join(stock["symbol"] for stock in cell or ()) for cell in cells]
 
 
 def _html(visit: Visit, page: Page, status: int = 200) -> Response:
@@ -157,10 +174,11 @@ async def _form(request: Request) -> QueryParams | None:
 def application(workbench: Workbench, guard: Guard) -> Starlette:
     def login(visit: Visit) -> Page | Response:
         message = ""
-        if "password" in visit.given and visit.path == "/login":
+        if "password" in visit.given and visit.is_posted and visit.path == "/login":
             try:
                 response = RedirectResponse("/", 303)
-                response.set_cookie(SESSION_COOKIE, guard.session_for(visit.given["password"]), httponly=True)
+                session = guard.session_for(visit.given["password"])
+                response.set_cookie(SESSION_COOKIE, session, httponly=True, secure=guard.scheme == "https")
                 return response
             except StockAssetsError as error:
                 message = str(error)
@@ -180,7 +198,8 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
                 return PlainTextResponse("Too large", 413)
             path = quote("/" + request.url.path.lstrip("/\\"))
             given = QueryParams([(name, value) for name, value in given.multi_items() if name != "language"])
-            visit = Visit(workbench, path, request.path_params, given, _language(request, workbench))
+            language = _language(request, workbench)
+            visit = Visit(workbench, path, request.path_params, given, language, request.method == "POST")
             response = await run_in_threadpool(_respond, view if guard.knows(request) else login, visit)
             if "language" in request.query_params:
                 response.set_cookie(LANGUAGE_COOKIE, visit.language, A_YEAR)

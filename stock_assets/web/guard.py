@@ -1,15 +1,19 @@
 """Who may use the workbench: this machine's browser, or one that knows the password, and never another site's page."""
 
+import hmac
 import secrets
 import time
 from collections import deque
+from contextlib import suppress
 
 from starlette.requests import Request
 
-from stock_assets.config.settings import WebSettings
+from stock_assets.config.home import Home
+from stock_assets.config.sections import validated
+from stock_assets.config.settings import LOOPBACK, WebSettings
 from stock_assets.errors import StockAssetsError
+from stock_assets.storage.engines.json import read_config
 
-LOOPBACK = ("127.0.0.1", "localhost")
 SESSION_COOKIE, ATTEMPTS_A_MINUTE = "stock_assets_session", 5
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -20,9 +24,22 @@ HEADERS = {
 
 
 class Guard:
-    def __init__(self, settings: WebSettings) -> None:
-        self._password, self._session = settings.password, secrets.token_urlsafe(32)
-        self._is_local, self._failures = settings.host in LOOPBACK, deque[float](maxlen=ATTEMPTS_A_MINUTE)
+    def __init__(self, home: Home, settings: WebSettings) -> None:
+        self._home, self._password, self._secret = home, settings.password, secrets.token_bytes(32)
+        self._failures = deque[float](maxlen=ATTEMPTS_A_MINUTE)
+        self._is_local, self.scheme = settings.is_local, settings.scheme
+
+    def _current_password(self) -> bytes | None:
+        """Reads it anew for each request. Other machines are never let in without one, even if it is removed."""
+        with suppress(StockAssetsError, OSError):
+            password = validated(WebSettings, read_config(self._home.config).get("web", {})).password
+            if password or self._is_local:
+                self._password = password
+        return self._password.get_secret_value().encode() if self._password else None
+
+    def _session(self, password: bytes | None) -> str:
+        """A new password ends every session."""
+        return hmac.new(self._secret, password or b"", "sha256").hexdigest()
 
     def allows(self, request: Request) -> bool:
         host, headers = request.headers.get("host", ""), request.headers
@@ -30,19 +47,20 @@ class Guard:
         if self._is_local and host.partition(":")[0] not in LOOPBACK:
             return False
         if request.method == "POST":
-            return headers.get("origin") == f"http://{host}"
+            return headers.get("origin") == f"{self.scheme}://{host}"
         # Another site may link to a page, as Dagster's UI does, but not load one behind the user's back.
         is_own = headers.get("sec-fetch-site", "none") in ("same-origin", "none")
         return is_own or headers.get("sec-fetch-dest") == "document"
 
     def knows(self, request: Request) -> bool:
-        given = request.cookies.get(SESSION_COOKIE, "")
-        return not self._password or secrets.compare_digest(given.encode(), self._session.encode())
+        given, password = request.cookies.get(SESSION_COOKIE, ""), self._current_password()
+        return not password or secrets.compare_digest(given.encode(), self._session(password).encode())
 
-    def session_for(self, password: str) -> str:
+    def session_for(self, given: str) -> str:
         if len(self._failures) == ATTEMPTS_A_MINUTE and time.monotonic() - self._failures[0] < 60:
             raise StockAssetsError("There were too many wrong passwords. Wait a minute.")
-        if self._password and not secrets.compare_digest(password.encode(), self._password.get_secret_value().encode()):
+        password = self._current_password()
+        if password and not secrets.compare_digest(given.encode(), password):
             self._failures.append(time.monotonic())
             raise StockAssetsError("That is not the password. It is `web.password` in config.json.")
-        return self._session
+        return self._session(password)

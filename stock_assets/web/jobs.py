@@ -116,13 +116,15 @@ class Jobs:
 
 def _end(worker: subprocess.Popen[str]) -> None:
     worker.kill()
-    with suppress(OSError):
-        worker.communicate()
+    worker.wait()
+    for pipe in filter(None, (worker.stdin, worker.stdout)):
+        with suppress(OSError):
+            pipe.close()
 
 
 def _carry_out(job: Job, worker: subprocess.Popen[str]) -> dict[str, Any] | None:
     assert worker.stdin and worker.stdout
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         print(json.dumps(job.task), file=worker.stdin, flush=True)
         for line in worker.stdout:
             if "progress" not in (said := json.loads(line)):

@@ -2,37 +2,65 @@
 
 import os
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import uvicorn
 
 from stock_assets.config.home import Home
 from stock_assets.config.settings import WebSettings
 from stock_assets.errors import StockAssetsError
-from stock_assets.research.pages import HOST
+from stock_assets.research.pages import workbench_url
 from stock_assets.web.application import application
-from stock_assets.web.guard import LOOPBACK, Guard
+from stock_assets.web.guard import Guard
 from stock_assets.web.workbench import Workbench
 
 
 @contextmanager
 def _server(
-    home: Home, settings: WebSettings, port: int, ui_port: int | None
+    home: Home, settings: WebSettings, port: int, ui_port: int | None, say: Callable[[str], None]
 ) -> Iterator[tuple[uvicorn.Server, socket.socket]]:
-    if settings.host not in LOOPBACK and not settings.password:
+    if not settings.is_local and not settings.password:
         raise StockAssetsError(f"To listen on {settings.host}, the workbench needs `web.password` in config.json.")
+    certificate, key = (None, None) if settings.is_local else _certificate(home, settings, say)
     with socket.create_server((settings.host, port)) as listener, closing(Workbench(home, ui_port)) as workbench:
-        served = application(workbench, Guard(settings))
         config = uvicorn.Config(
-            served, log_level="error", lifespan="off", ws="none", proxy_headers=False, timeout_graceful_shutdown=1
+            application(workbench, Guard(home, settings)),
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
         )
         yield uvicorn.Server(config), listener
 
 
+def _certificate(home: Home, settings: WebSettings, say: Callable[[str], None]) -> tuple[Path, Path | None]:
+    """Returns the files of the certificate and of its key, if that has one of its own."""
+    from stock_assets.web.certificate import fingerprint, own_certificate
+
+    try:
+        certificate = home.path / settings.certificate if settings.certificate else own_certificate(home, settings.host)
+        key = home.path / settings.key if settings.certificate and settings.key else None
+        # The empty password keeps an enciphered key from asking for one at the terminal.
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except (OSError, ValueError) as error:
+        raise StockAssetsError(
+            f"The workbench's certificate cannot be used: {error}. See `web.certificate` and `web.key`, or delete "
+            "workbench.pem in the home."
+        ) from None
+    if not settings.certificate:
+        say(f"A browser will not know this home's certificate. Accept it if its SHA-256 is {fingerprint(certificate)}.")
+    return certificate, key
+
+
 def _address(settings: WebSettings, port: int) -> str:
-    return f"The workbench is at http://{HOST if settings.host == '0.0.0.0' else settings.host}:{port}."
+    return f"The workbench is at {workbench_url(settings, port)}."
 
 
 def _not_free(settings: WebSettings, port: int, error: OSError) -> str:
@@ -42,7 +70,7 @@ def _not_free(settings: WebSettings, port: int, error: OSError) -> str:
 
 def serve_workbench(home: Home, settings: WebSettings, port: int, say: Callable[[str], None]) -> None:
     try:
-        with _server(home, settings, port, None) as (server, listener):
+        with _server(home, settings, port, None, say) as (server, listener):
             say(f"{_address(settings, port)} Press Ctrl-C to stop.")
             server.run([listener])
     except KeyboardInterrupt:
@@ -58,7 +86,7 @@ def serving_workbench(
     """Serves it in a thread. A port that is taken must not keep the pipeline from running."""
     with ExitStack() as stack:
         try:
-            server, listener = stack.enter_context(_server(home, settings, port, ui_port))
+            server, listener = stack.enter_context(_server(home, settings, port, ui_port, say))
         except OSError as error:
             say(_not_free(settings, port, error))
         else:

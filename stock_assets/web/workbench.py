@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -17,6 +18,8 @@ from stock_assets.open_home import OpenHome
 from stock_assets.web.jobs import Jobs
 
 Value = TypeVar("Value")
+# These never go into an address, which the browser would keep in its history.
+PRIVATE = ("holdings", "password")
 
 
 class Workbench:
@@ -25,6 +28,7 @@ class Workbench:
         self.ui_url = f"http://127.0.0.1:{ui_port}" if ui_port else None
         self._kept: dict[str, tuple[object, Any]] = {}
         self._locks: dict[str, threading.Lock] = {}
+        self._loader = ThreadPoolExecutor(1)
 
     def kept(self, name: str, state: object, work: Callable[[], Value]) -> Value:
         """Returns what the work gave the last time, unless the state that it depends on has changed."""
@@ -34,7 +38,12 @@ class Workbench:
             found: Value = self._kept[name][1]
             return found
 
+    def in_turn(self, work: Callable[[], Value]) -> Value:
+        """Does work that loads the whole market. It all goes through one thread, so its memory does not add up."""
+        return self._loader.submit(work).result()
+
     def close(self) -> None:
+        self._loader.shutdown(wait=False, cancel_futures=True)
         self.jobs.close()
 
 
@@ -46,6 +55,7 @@ class Visit:
     named: Mapping[str, Any]
     given: QueryParams
     language: str
+    is_posted: bool = False
 
     @cached_property
     def opened(self) -> OpenHome:
@@ -73,7 +83,7 @@ class Visit:
 
     def address(self, **changes: object) -> str:
         """Returns this view's address with some options changed. One that is None is left out."""
-        kept = [(name, value) for name, value in self.given.multi_items() if name not in (*changes, "only")]
+        kept = [(name, value) for name, value in self.given.multi_items() if name not in (*changes, "only", *PRIVATE)]
         query = urlencode([*kept, *((name, value) for name, value in changes.items() if value is not None)])
         return f"{self.path}?{query}" if query else self.path
 

@@ -14,6 +14,7 @@ from stock_assets.config.home import Home
 from stock_assets.errors import StockAssetsError
 from stock_assets.jsontext import to_json
 from stock_assets.open_home import OpenHome
+from stock_assets.pipes import private_pipes
 from stock_assets.research.rerun import SavedStudy
 from stock_assets.research.runner import MarketCache
 from stock_assets.storage import results
@@ -77,15 +78,17 @@ def _carry_out(home: Home, loaded: MarketCache, task: dict[str, Any], say: Calla
 
 
 def main() -> None:
-    # Ctrl-C is for the server, which then ends this process. What an extension prints must not be taken for a reply.
+    # Ctrl-C is for the server, which then ends this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    home, replies, sys.stdout = Home(Path(sys.argv[1])), sys.stdout, sys.stderr
+    home = Home(Path(sys.argv[1]))
+    tasks, replies = private_pipes()
     loaded: MarketCache = {}
 
     def reply(**said: Any) -> None:
-        print(json.dumps(json.loads(to_json(said))), file=replies, flush=True)
+        replies.write(json.dumps(json.loads(to_json(said))).encode() + b"\n")
+        replies.flush()
 
-    for line in sys.stdin:
+    for line in tasks:
         try:
             with store_errors():
                 reply(**_carry_out(home, loaded, json.loads(line), lambda text: reply(progress=text)))

@@ -103,3 +103,13 @@ def test_a_chat_remembers_and_outlives_an_error(bench, model):
 def test_without_an_endpoint_it_says_how_to_set_one(bench):
     result = bench.cli("ask", "今天涨停的股票有哪些?")
     assert result.exit_code == 1 and '"base_url"' in result.stderr and not result.stdout
+
+
+def test_further_fields_go_into_each_request_and_qwens_refusal_names_the_setting(bench, model):
+    model(Reply(b"parameter.enable_thinking must be set to false", 400))
+    assert "assistant.extra_body" in bench.cli("ask", "?").stderr
+    server = model(says("Yes."), extra_body={"enable_thinking": False, "model": "another"})
+    bench.cli("ask", "?")
+    request = json.loads(server.requests[0].body)
+    assert request["enable_thinking"] is False
+    assert request["model"] == "m"

@@ -81,7 +81,7 @@ def test_f13_a_block_after_200_stocks_keeps_progress_and_resumes(bench, serve):
     tencent.fault, tencent.requests = None, []
     bench.collect(WEEK[:4])
     assert not tencent.requests and "is not called until" in bench.verdict(WEEK[0]).reason
-    for path in bench.home.path.glob("hosts/*/breaker"):
+    for path in bench.folder.glob("state/**/breaker"):
         path.unlink()
     bench.collect(WEEK[:4])
     assert bench.sql(PRICES) == market.rows(WEEK[:4]) and len(tencent.requests) == 60

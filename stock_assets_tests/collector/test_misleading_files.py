@@ -84,7 +84,7 @@ def test_the_import_names_unread_columns_counts_repeats_and_knows_which_rows_it_
     rows = [f"{csv_bar(symbol)},11,9,1.5,x" for symbol in (A, A, A, "510300.SH", "019547.SH")]
     path = bench.write("daily.csv", "\n".join([f"{HEADER},up_limit,down_limit,pe,note", *rows]))
     said = bench.cli("import", path).stderr
-    assert "these columns go into no table: pe, note." in said and "does not cover are left out: bond 1." in said
+    assert "these columns go into no table: pe, note." in said and "(bond): 019547.SH." in said
     assert "without trades, are left out: kline 2" in said and bench.sql("FROM quarantine") == []
     assert bench.sql("SELECT count(*) FROM fund_kline") == [(1,)]
     assert bench.cli("check", "kline", "not_repeated", "--date", WEEK[-1], "--format", "csv").stdout.count(A) >= 2

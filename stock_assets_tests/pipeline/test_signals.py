@@ -68,7 +68,7 @@ def test_any_finite_number_comes_back_exactly(tmp_path_factory, values):
         (LONG.assign(value=1), "other columns are score, value"),
         (LONG.assign(score=["1", "high", "2"]), "'high' is not a number"),
         (LONG.assign(symbol=[A, "茅台", B]), "'茅台' is not a symbol"),
-        (LONG.assign(trade_date="08/07/2026"), "is not a date"),
+        (LONG.assign(trade_date="08/07/2026"), "year first"),
         (LONG.assign(trade_date="2026-08-17"), "different values for 000001.SZ on 2026-08-17"),
         (LONG.assign(trade_date=["2026-08-17", "2099-01-05", "2026-08-17"]), "2099-01-05"),
         (LONG.drop(columns="trade_date"), "no column of dates"),

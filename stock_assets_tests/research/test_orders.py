@@ -302,12 +302,12 @@ def test_holdings_are_read_in_their_own_market_unit_and_currency(bench):
         "113050,南银转债,10,手,上海A股",
         "1,平安银行,100,股,深圳A股",
     )
-    found = read_holdings(bench.write("持仓.csv", "\n".join(lines)))
+    found = read_holdings(bench.write("持仓.csv", "\n".join(lines)), lambda symbols: {"000001.SZ": ["平安银行"]})
     assert found.table.select(["symbol", "shares"]).to_pydict() == {
         "symbol": ["000001.SZ", "113050.SH"],
         "shares": [100, 100],
     }
-    assert found.cash == 125_000 and "left alone: 00700" in found.cautions[0]
+    assert found.cash == 125_000 and "left alone: 700 腾讯控股" in found.cautions[0]
 
 
 def test_a_funds_correction_is_told_from_the_others_though_no_refresh_follows(bench):

@@ -34,5 +34,6 @@ def test_a_launch_agent_is_written_and_removed():
     path = Path(as_launch_agent("name", ["python", "<我的> &"]))
     agent = plistlib.loads(path.read_bytes())
     assert (agent["ProgramArguments"], agent["RunAtLoad"]) == (["python", "<我的> &"], True)
+    assert agent["ProcessType"] == "Interactive"
     as_launch_agent("name", None)
     assert not path.exists()

@@ -17,7 +17,7 @@ from stock_assets.storage import compaction
 from stock_assets.storage.commit import commit
 from stock_assets.storage.compaction import compact
 from stock_assets.storage.draft import Draft
-from stock_assets.storage.engines.json import write_config
+from stock_assets.storage.engines.json import editing_config
 from stock_assets.storage.merge import Change
 from stock_assets.storage.records import Provenance
 from stock_assets.storage.retention import GRACE, sweep
@@ -33,7 +33,8 @@ pytestmark = pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
 def new_table(tmp_path, engine, new_home_config):
     def make(columns=COLUMNS):
         home = Home(Path(tempfile.mkdtemp(dir=tmp_path)) / "it's [a] 家").create()
-        write_config(home.config, new_home_config())
+        with editing_config(home.config) as values:
+            values |= new_home_config()
         return Table(home, engine, columns)
 
     return make

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from stock_assets.config.home import Home
 from stock_assets.datasets import dataset_named
+from stock_assets.market.clock import exchange_now
 from stock_assets.storage.backup import back_up
 from stock_assets.storage.commit import commit
 from stock_assets.storage.compaction import compact
@@ -72,7 +73,7 @@ def read(home, done, reads, stop):
         assert whole_state(Store(home)) >= least, "A commit was lost."
         reads.value += 1
         if reads.value % 50 == 1:
-            back_up(Store(home), copy := home.path.with_name("backup"), lambda *_: None)
+            back_up(Store(home), copy := home.path.with_name("backup"), exchange_now(), lambda *_: None)
             assert whole_state(Store(Home(copy))) >= least
 
 

@@ -8,7 +8,6 @@ from datetime import date
 
 import pytest
 
-from stock_assets.research.pages import page_url
 from stock_assets.web import jobs
 from stock_assets.web.server import serving_workbench
 from stock_assets_tests.assistant.test_ask import QUERY, says
@@ -41,7 +40,9 @@ def test_an_empty_home_says_how_to_fill_it_and_a_taken_port_stops_nothing(bench)
 def test_old_links_open_and_names_stay_text(week):
     saved = week.connect().screen(f"C > 10.1 {{{MARKUP}}}")
     with served(week) as web:
-        opened = [web.get(page_url(web.base_url.port, each, WEEK[1])) for each in ("overview", "600019.SH", saved.id)]
+        opened = [
+            web.get("/", params={"subject": each, "date": WEEK[1]}) for each in ("overview", "600019.SH", saved.id)
+        ]
         assert [each.url.path for each in opened] == ["/", "/security/600019.SH", f"/results/{saved.id}"]
         assert "A shares on 2026-08-18" in text_of(opened[0]) and opened[1].url.params["date"] == "2026-08-18"
         for page in (*opened, web.get("/results"), web.get("/search", params={"q": MARKUP + "?"})):

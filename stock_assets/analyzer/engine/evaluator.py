@@ -54,8 +54,11 @@ class Evaluator:
         spans = np.stack([start, selection.first, selection.end, selection.places, seen], axis=1)
         threads = min(THREADS, 1 + int((selection.end - start).sum()) // ROWS_PER_THREAD)
         cuts = np.searchsorted(selection.places, np.arange(1, threads) * len(selection) / threads)
+        run = partial(_run, program, columns, results)
+        # Loading the kernel imports modules. In a thread, that would wait for ever on a lock that Ctrl-C left held.
+        run(spans[:0], states[:0])
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(partial(_run, program, columns, results), np.split(spans, cuts), np.split(states, cuts)))
+            list(pool.map(run, np.split(spans, cuts), np.split(states, cuts)))
         if carry:
             carry.states.update(zip(symbols, states, strict=True))
         return results

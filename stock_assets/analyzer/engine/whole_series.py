@@ -38,6 +38,46 @@ def _bars_below(operands: ndarray, options: ndarray, out: ndarray) -> None:
 
 
 @entry
+def _place_from_top(operands: ndarray, options: ndarray, out: ndarray) -> None:
+    """Gives 1 for the highest of a window, and equal values one place. A length of 0 takes every value so far."""
+    values, lengths = operands[0], operands[1]
+    for i in range(len(out)):
+        first = i + 1 - lengths[i] if lengths[i] else 0.0
+        if not 0 <= first <= i:
+            out[i] = nan
+            continue
+        place = 1 + 0 * values[i]
+        for value in values[int(first) : i]:
+            if value != value and lengths[i]:
+                place = nan
+            place += value > values[i] + SAME * abs(values[i])
+        out[i] = place
+
+
+@entry
+def _age_of_nth_highest(operands: ndarray, options: ndarray, out: ndarray) -> None:
+    """Counts the bars since the value that has a given place in the window. Of equal values, the newest is higher."""
+    values, length, place = operands[0], int(options[0]), int(options[1])
+    out[:] = nan
+    for i in range(length - 1, len(out)):
+        newest_first = values[i + 1 - length : i + 1][::-1]
+        if not np.isnan(newest_first).any():
+            out[i] = np.argsort(-newest_first, kind="mergesort")[place - 1]
+
+
+@entry
+def _alternate(operands: ndarray, options: ndarray, out: ndarray) -> None:
+    """Gives 1 for a signal to buy and 2 for one to sell, and drops each that is of the same kind as the last."""
+    buys, sells, last = operands[0], operands[1], 0
+    for i in range(len(out)):
+        out[i] = 0 * (buys[i] + sells[i])
+        if out[i] == 0 and buys[i] and last != 1:
+            out[i] = last = 1
+        elif out[i] == 0 and sells[i] and last != 2:
+            out[i] = last = 2
+
+
+@entry
 def _sar(operands: ndarray, options: ndarray, out: ndarray) -> None:
     """Computes Wilder's stop. It starts below the price, at the lowest low of the first bars."""
     bars, step, fastest = int(options[0]), options[1], options[2]
@@ -93,6 +133,9 @@ _KERNELS = {
     Op.BAR_BY_BAR: bar_by_bar,
     Op.BARS_TO_SUM: _bars_to_sum,
     Op.BARS_BELOW: _bars_below,
+    Op.PLACE_FROM_TOP: _place_from_top,
+    Op.AGE_OF_NTH_HIGHEST: _age_of_nth_highest,
+    Op.ALTERNATE: _alternate,
     Op.SAR: _sar,
     Op.WINNER: _holders_costs,
     Op.COST: _holders_costs,

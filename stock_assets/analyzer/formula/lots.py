@@ -21,6 +21,9 @@ _UNITLESS = (
     Op.BARS_SINCE,
     Op.BARS_TO_SUM,
     Op.BARS_BELOW,
+    Op.PLACE_FROM_TOP,
+    Op.AGE_OF_NTH_HIGHEST,
+    Op.ALTERNATE,
     Op.CS_RANK,
     Op.CS_ZSCORE,
 )

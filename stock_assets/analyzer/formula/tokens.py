@@ -10,8 +10,9 @@ MAX_CHARACTERS = 10_000
 _SHOWN_AROUND = 50
 # Typesetting turns a minus sign into one of these.
 _DASHES = str.maketrans("–—−", "---")
+_LINE_END = re.compile("[\r\n]")
 _TOKEN = re.compile(
-    r"""(?P<blank>[\s\ufeff]+|\{[^}]*\}|(?://|\#[ \t])[^\n]*)
+    r"""(?P<blank>[\s\ufeff]+|\{[^}]*\}|(?://|\#[ \t])[^\r\n]*)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[万亿]?)
     |(?P<name>\$?(?:[^\W\d]|[←-⯿])(?:[\w←-⯿]|(?<=[一-鿿])%)*(?:\.[^\W\d]\w*)?
         |"(?:[^\W\d]\w*\.|\w+\$)\w+(?:"|(?=\#\w+")))
@@ -36,7 +37,7 @@ class FormulaError(StockAssetsError):
         from rich.cells import cell_len
 
         self.problem = message
-        before, after = formula[:start].rsplit("\n", 1)[-1][-_SHOWN_AROUND:], formula[start:].split("\n", 1)[0]
+        before, after = _LINE_END.split(formula[:start])[-1][-_SHOWN_AROUND:], _LINE_END.split(formula[start:])[0]
         line = "".join(letter if letter.isprintable() else " " for letter in before + after[: 2 * _SHOWN_AROUND])
         pointer = " " * cell_len(line[: len(before)]) + "^" * max(1, cell_len(line[len(before) :][: end - start]))
         super().__init__(f"{message}{'' if message.endswith('?') else '.'}\n  {line}\n  {pointer}")

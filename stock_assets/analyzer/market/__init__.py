@@ -40,7 +40,7 @@ _ROWS_READ_AT_ONCE = 2_000_000
 _OF_BARS = ("bars", "returns", "limits")
 _KEPT = (
     *(*_OF_BARS, "steps", "flows", "reports", "shares", "industry", "members", "weights", "column", "listing"),
-    *("choice", "extension", "signal", "names", "longhubang"),
+    *("choice", "extension", "signal", "names", "longhubang", "dividends"),
 )
 _EVERY_DAY = f"SELECT DISTINCT trade_date FROM ({STOCKS.steps})"
 Columns = dict[str, np.ndarray]

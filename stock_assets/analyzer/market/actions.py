@@ -16,6 +16,7 @@ LARGEST_CASH_STEP = 1.08
 _RECENT_DAYS = 400
 # An ex-date leaves a holding's value as it was, to within this. Treasury shares and rounding make small differences.
 _LARGEST_CHANGE = 0.02
+_ROUNDING = 0.011
 _OF_FUNDS = """SELECT symbol, ex_date, coalesce(sum(cash), 0), coalesce(product(split_ratio), 1), false, false
     FROM fund_actions GROUP BY symbol, ex_date"""
 
@@ -57,7 +58,13 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
         declared += np.where(has_nth, shares * actions.values("cash")[place], 0)
         shares *= np.where(has_nth, actions.values("shares")[place], 1)
     is_plain = (end - first == 1) & (actions.values("is_incomplete")[first] == 0)
-    cash = np.where(is_plain, actions.values("cash")[first], np.maximum(0, close * (1 - shares / step)))
+    by_price = np.maximum(0, close * (1 - shares / step))
+    # East Money lacks special dividends. The reference price shows them, beyond the fen to which it is rounded.
+    surplus = by_price - declared
+    has_special_dividend = is_plain & (surplus > _ROUNDING * shares + close / 10_000)
+    has_special_dividend &= surplus < close * _LARGEST_CHANGE
+    declared = np.where(has_special_dividend, by_price, declared)
+    cash = np.where(is_plain, declared, by_price)
     # In a restructuring the new shares can go to creditors. The exchange's reference price shows what holders got.
     is_disputed = np.abs(shares / step + cash / close - 1) > _LARGEST_CHANGE
     is_disputed |= ~is_inferred & (actions.values("is_disputed")[first] == 1)

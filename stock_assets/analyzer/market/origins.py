@@ -16,6 +16,7 @@ from stock_assets.analyzer.market.listing import is_delisting, list_days, starts
 from stock_assets.analyzer.market.next_limits import next_limit_fields
 from stock_assets.bundled import sql_text
 from stock_assets.datasets import dataset_named
+from stock_assets.datasets.valuation import WITHOUT_DIVIDENDS
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import BOARDS
 
@@ -79,7 +80,7 @@ def _shares(market: Market, names: list[str]) -> Columns:
     """Takes each bar's counts from `valuation`, or else from the last quote or report."""
     columns = dict.fromkeys(names, market.nothing)
     if not {"published_valuation", "share_changes"}.isdisjoint(market.stored):
-        columns = _by_day("valuation")(market, names)
+        columns = _by_day(f"({WITHOUT_DIVIDENDS})")(market, names)
     for table, load in (("realtime", _quoted_shares), ("finance", _reports)):
         if table in market.stored and any(np.isnan(column).any() for column in columns.values()):
             other = load(market, names)
@@ -163,6 +164,7 @@ LOADERS: dict[Origin, Callable[[Market, list[str]], Columns]] = {
     "flows": _by_day("zjlrqs", lambda name: name.removeprefix("FLOW_")),
     "reports": _reports,
     "shares": _shares,
+    "dividends": _by_day("valuation"),
     "industry": industries,
     "members": lambda market, names: {name: in_index(market, name) for name in names},
     "weights": lambda market, names: {name: index_weight(market, name) for name in names},

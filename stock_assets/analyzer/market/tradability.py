@@ -5,13 +5,15 @@ import numpy as np
 from stock_assets.analyzer.market import Market
 
 NO_BUYING, NO_SELLING, LIMIT_UNKNOWN = 1, 2, 4
+# Purchases of an ST stock are capped.
+CAPPED_AS_ST = 8
 HALF_A_FEN = 0.005
 NARROWEST_LIMIT = 0.05
-BLOCKING_FIELDS = ("OPEN", "HIGH", "LOW", "CLOSE", "UP_LIMIT", "DOWN_LIMIT", "LIMITS_KNOWN")
+BLOCKING_FIELDS = ("OPEN", "HIGH", "LOW", "CLOSE", "UP_LIMIT", "DOWN_LIMIT", "LIMITS_KNOWN", "IS_ST")
 
 
 def blocked_at_open(market: Market) -> np.ndarray:
-    """Returns flags for each bar that say whether a limit blocked buying or selling at the open.
+    """Returns flags for each bar that say whether a limit blocked buying or selling at the open, and if it is ST.
 
     An unknown limit is taken as reached if the open is the day's high or low, and 5% or more from the reference price.
     """
@@ -25,4 +27,5 @@ def blocked_at_open(market: Market) -> np.ndarray:
     reach = NARROWEST_LIMIT * reference - 1.2 * HALF_A_FEN
     flags[rows[(price == field("HIGH")[rows]) & (price - reference >= reach)]] |= NO_BUYING | LIMIT_UNKNOWN
     flags[rows[(price == field("LOW")[rows]) & (reference - price >= reach)]] |= NO_SELLING | LIMIT_UNKNOWN
+    flags[field("IS_ST") == 1] |= CAPPED_AS_ST
     return np.asarray(flags)

@@ -340,6 +340,7 @@ WORDS = {
     "not_reached": "Price not reached",
     "only_touched": "Price only touched",
     "stopped_out": "Stopped out first",
+    "st_cap": "Over the cap for ST stocks",
     "market": "Market",
     "industries": "Industries",
     "industry": "Industry",

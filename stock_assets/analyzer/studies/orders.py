@@ -25,6 +25,7 @@ from stock_assets.errors import StockAssetsError
 _LEFT_OUT = {
     s.BELOW_LOT: "their share of the money is less than one lot",
     s.NO_CASH: "the cash does not cover all their shares",
+    s.ST_CAP: "the exchange caps a day's purchases of an ST stock",
     s.SUSPENDED: "they have no price",
 }
 

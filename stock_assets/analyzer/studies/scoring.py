@@ -18,6 +18,7 @@ from stock_assets.analyzer.engine.ranking import (
     values_and_gains,
 )
 from stock_assets.analyzer.market import Market
+from stock_assets.analyzer.market.tradability import NO_BUYING, NO_SELLING
 from stock_assets.analyzer.studies.context import StudyContext, table_of
 from stock_assets.analyzer.studies.unknown_inputs import require_known
 
@@ -88,7 +89,7 @@ def _tradable(market: Market, selection: Selection, basis: str) -> dict[str, np.
         return {"can_trade": selection.matrix(is_at_limit[selection.rows]) == 0, "prices": closes}
     opens = selection.matrix((market.field("OPEN") * market.factor)[selection.rows])
     np.copyto(opens, closes, where=np.isnan(opens))
-    is_free = selection.matrix(market.blocked[selection.rows])[1:] == 0
+    is_free = selection.matrix(market.blocked[selection.rows] & (NO_BUYING | NO_SELLING))[1:] == 0
     return {"can_trade": has_bar[:-1] & is_free, "prices": opens[1:]}
 
 

@@ -27,7 +27,7 @@ from stock_assets.collector.files.units import (
     with_units,
 )
 from stock_assets.collector.records import filed
-from stock_assets.datasets.batches.columns import codes_of, day_numbers, encoded, kinds_of, one_array
+from stock_assets.datasets.batches.columns import codes_of, day_numbers, encoded, kinds_of, one_array, where
 
 # For one day of the whole market, a sample of this many rows shows the units as well as all rows would.
 _SAMPLE_ROWS = 400
@@ -46,12 +46,17 @@ def read_bars(found: MatchedSheet) -> list[Reading]:
         table = with_columns(table, moment=_bar_ends(table, moments(found.days, found.times)))
     kinds = kinds_of(table["_symbol"])
     # Vendors have other units for indices than for stocks.
-    present = [kind for kind in kinds.unique().to_pylist() if kind in ("index", "fund", "convertible")]
-    groups = {kind: pc.equal(kinds, kind) for kind in present} | {
-        "stock": pc.invert(pc.is_in(kinds, pa.array(present, pa.string())))
-    }
-    parts = {kind: table.filter(rows) if present else table for kind, rows in groups.items()}
-    return [_settled(found, part, kind) for kind, part in parts.items() if part.num_rows or not present]
+    readings = []
+    for kind in ("index", "fund", "convertible", "stock"):
+        # A row whose code is unreadable goes with the stocks, for the quarantine.
+        rows = where(table, pc.is_in(kinds, pa.array([kind, ""] if kind == "stock" else [kind])))
+        if rows.num_rows or (kind == "stock" and not table.num_rows):
+            readings.append(_settled(found, rows, kind))
+    is_covered = pc.is_in(kinds, pa.array(["", *filter(None, BAR_DATASETS)]))
+    if is_covered.false_count:
+        # No table takes these, so they say nothing about the file. They are only counted.
+        readings.append(found.reading("bars", table.filter(pc.invert(is_covered))))
+    return readings
 
 
 def _bar_ends(table: pa.Table, stamps: pa.Array) -> pa.Array:
@@ -125,6 +130,7 @@ def _settled(found: MatchedSheet, table: pa.Table, kind: str) -> Reading:
         and found.vendor not in ("csmar", "netease", "tushare")
         and "不复权" not in found.title
         and "adjustflag" not in table.column_names
+        and not found.given.is_unadjusted
     )
     if may_be_adjusted and found.is_dated and not series.trades.is_testable.any():
         return found.reading("bars", with_columns(table, doubt="no_amount"), *settled, cautions=(*cautions, NO_AMOUNT))
@@ -151,14 +157,17 @@ def _unadjusted_units(found: MatchedSheet, series: _Series, kind: str) -> Units:
         # A lot is ten bonds. Tushare's amount is then in 10,000 yuan, which nothing in the bars could show.
         usual, lot = (10, 10_000) if found.vendor == "tushare" and not is_plain else None, 10
     units = stock_units(trades, usual, lot)
-    plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, not found.given.dataset)
+    is_vouched_for = found.given.is_unadjusted or bool(found.given.dataset)
+    plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, not is_vouched_for)
     # Block trades in Beijing, and the records of the early years, put real averages out of range.
     in_beijing = np.asarray(pc.ends_with(series.symbols.cast(pa.string()), "BJ").fill_null(True))
     is_orderly = ~in_beijing & (series.days >= np.datetime64("1997-01-01").astype(int))
-    only_stocks = kind == "stock" and set(kinds_of(series.symbols).unique().to_pylist()) <= {"stock", ""}
     plausibility.require_unadjusted(
-        trades, (units[1] or 1) / (units[0] or 1), is_orderly, 2 if only_stocks else 3, bool(series.continues.any())
+        trades, (units[1] or 1) / (units[0] or 1), is_orderly, 2 if kind == "stock" else 3, bool(series.continues.any())
     )
+    if VENDORS[found.vendor].adjusts_volume and kind != "convertible" and not is_vouched_for:
+        names = f"{found.title} {found.path.stem} {found.path.absolute().parent.name}"
+        plausibility.require_sign_of_true_prices(trades, series.days, series.continues & ~in_beijing, names)
     return units
 
 

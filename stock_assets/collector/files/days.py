@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.files.format import ImportOptions, Refused
+from stock_assets.datasets.batches.cells import present
 from stock_assets.datasets.batches.columns import encoded, map_distinct
-from stock_assets.datasets.batches.numbers import present
 from stock_assets.market.clock import TIMEZONE
 from stock_assets.market.dates import day_in_name, parse_day, parse_time
 
@@ -48,7 +48,7 @@ def _plain(text: str) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S}"
 
 
-def _day(text: str) -> date | None:
+def day_in(text: str) -> date | None:
     return parse_day(text) or parse_day(_plain(text))
 
 
@@ -64,7 +64,7 @@ def _time(text: str) -> time | None:
 
 def days_in(column: pa.Array) -> pa.Array:
     column = encoded(present(column))
-    days = map_distinct(column, _day, pa.date32())
+    days = map_distinct(column, day_in, pa.date32())
     if 2 * (days.null_count - column.null_count) <= len(days) - column.null_count:
         return days
     # With the year last, only a number above 12 shows which part is the day.
@@ -82,7 +82,7 @@ def has_days(column: pa.Array | None) -> bool:
     if column is None:
         return False
     some = column.drop_null()[:50].to_pylist()
-    return not some or not all(_time(text) and not _day(text) and not _YEAR_LAST.fullmatch(text) for text in some)
+    return not some or not all(_time(text) and not day_in(text) and not _YEAR_LAST.fullmatch(text) for text in some)
 
 
 def times_in(column: pa.Array | None) -> pa.Array | None:

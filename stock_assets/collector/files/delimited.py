@@ -13,11 +13,12 @@ import pyarrow.csv
 
 from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet
 from stock_assets.collector.files.matching import UNNAMED, column_names, known_headers, require_distinct
+from stock_assets.collector.files.padding import is_padded, unpadded
+from stock_assets.datasets.batches.cells import unwrapped
 
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 SEPARATORS = ",\t;| "
 HEADER_WITHIN_LINES = 20
-_TAB_PADDING = re.compile(r"(?m)^\t+|\t+$|\t+(?=\t)")
 UNKNOWN_COLUMNS = "its columns are not those of a known table"
 
 
@@ -58,8 +59,9 @@ def read_delimited(text: str) -> Sheet:
     best = header_among(candidates)
     (number, separator), names = choices[best], require_distinct(candidates[best])
     body = "".join(top[number + 1 :]) + lines.read()
-    if separator == "\t" and _is_padded(top[number], body):
-        names, body = _names(_TAB_PADDING.sub("", top[number]), separator), _TAB_PADDING.sub("", body)
+    if separator == "\t" and is_padded(top[number], body):
+        header, body = unpadded(top[number], body)
+        names = _names(header, separator)
     # TDX puts tabs in the header, whichever separator the rows have.
     first_row = next((line.strip() for line in top[number + 1 :] if line.strip()), separator)
     if separator not in first_row and first_row[0].isdigit():
@@ -70,21 +72,9 @@ def read_delimited(text: str) -> Sheet:
     title_lines = top[:number]
     if separator not in footer:
         title_lines.append(footer)
-    return Sheet(_read_rows(body, names, separator), " ".join("".join(title_lines).split()))
-
-
-def _is_padded(header: str, body: str) -> bool:
-    """Tells whether runs of tabs only line the columns up for the eye, and so stand for no empty cells.
-
-    Then the lines make no plain table, and yet nearly every row has a value for each name.
-    """
-    if "\t\t" not in header + body[:50_000]:
-        return False
-    names, rows = header.rstrip("\n").split("\t"), [line.split("\t") for line in body[:50_000].split("\n")]
-    rows, named = [row for row in rows if len(row) > 1], sum(map(bool, names))
-    is_ragged = 2 * sum(len(row) != len(names) for row in rows) > len(rows)
-    has_runs = len(re.findall(r"[^\t]\t{2,}[^\t\n]", header)) > 1
-    return (is_ragged or has_runs) and sum(sum(map(bool, row)) == named for row in rows) >= 0.8 * len(rows) > 0
+    table = _read_rows(body, names, separator)
+    above = [_cells_of(line, separator) for line in top[:number]]
+    return Sheet(table, " ".join("".join(title_lines).split()), above)
 
 
 def _names_one(line: str) -> bool:
@@ -92,10 +82,14 @@ def _names_one(line: str) -> bool:
 
 
 def _names(line: str, separator: str) -> list[str]:
+    return column_names(_cells_of(line, separator))
+
+
+def _cells_of(line: str, separator: str) -> list[str]:
     line = line[:100_000].replace("\0", "")
-    return column_names(
-        next(csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True), [])
-    )
+    if separator == " ":
+        line = line.strip()
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
@@ -126,7 +120,14 @@ def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
     if any(len(line) > csv.field_size_limit() for line in ragged):
         raise Refused(f"a damaged line is longer than the limit of {csv.field_size_limit():,} characters")
     table = pa.concat_tables([table, *_mend(ragged, names, separator)], promote_options="default")
+    if '="' in body:
+        table = pa.table([_without_formulas(column) for column in table.columns], table.column_names)
     return without_filler(table)
+
+
+def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells = unwrapped(column)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
 def without_filler(table: pa.Table) -> pa.Table:

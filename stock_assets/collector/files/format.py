@@ -52,14 +52,19 @@ class ImportOptions:
     dataset: str | None = None
     # TDX's bars before this day are left out.
     since: date | None = None
+    # The user says that the prices are as they were traded.
+    is_unadjusted: bool = False
+    # The user says that the files are right where they disagree with stored bars.
+    replaces: bool = False
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet is a table of text. Its title is whatever stood above the header."""
+    """A sheet is a table of text. Its title is whatever stood above the header, and `above` has that as cells."""
 
     table: pa.Table
     title: str = ""
+    above: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)

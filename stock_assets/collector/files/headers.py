@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Kind:
-    """`columns` gives each column's headers, best first. `a*100` scales a header, and `a+b` adds two.
+    """`columns` gives each column's headers, best first. `a*100` scales a header, `a+b` adds two, and `a?b` takes
+    `b` in the rows where `a` is blank.
 
     A table is of the kind if it has every column in `needs`, where `a|b` takes either.
     """
@@ -289,7 +290,7 @@ KINDS = {
     "conversion_prices": Kind(
         "conversion prices",
         "_symbol start_date conversion_price",
-        {"start_date": "change_date", "conversion_price": "convertprice_aft"},
+        {"start_date": "change_date", "conversion_price": "convertprice_aft?convert_price_initial convertprice_aft"},
     ),
     "bond_calls": Kind(
         "calls of bonds",
@@ -338,6 +339,8 @@ UNITS = {
     **dict.fromkeys(("百万", "百万元", "万手"), 1e6),
     **dict.fromkeys(("亿", "亿元", "亿股"), 1e8),
 }
+# These are the powers of ten that the units name. A cell that has a 万 or an 亿 of its own does without them.
+UNIT_POWERS = {"百万": 6, "千": 3, "万": 4, "亿": 8}
 # A column with one of these headers is in lots, though it names no unit in brackets.
 IN_LOTS = ("手数", "成交")
 LIMIT_SIDES = {"u": "up", "d": "down", "z": "broken"}
@@ -372,10 +375,14 @@ class Vendor:
     # Others use these sets of headers too, so they count only with codes that start in one of the vendor's ways.
     shared_signs: tuple[str, ...] = ()
     code_starts: tuple[str, ...] = ()
+    # By default it adjusts both prices and volumes, so the amounts fit the prices though those never traded.
+    adjusts_volume: bool = False
 
 
 VENDORS = {
-    "tushare": Vendor(("ts_code", "交易日期 昨收价 成交额(千元)"), (100, 1000), (100, 1000), True),
+    "tushare": Vendor(
+        ("ts_code", "交易日期 昨收价 成交额(千元)", "trade_date pre_close pct_chg vol"), (100, 1000), (100, 1000), True
+    ),
     "baostock": Vendor(
         ("code adjustflag", "code tradestatus isst", "code pubdate roeavg", "code yoyni", "code code_name"),
         (1, 1),
@@ -390,7 +397,10 @@ VENDORS = {
     ),
     "tonghuashun": Vendor(("现价 涨幅",), (1, 1), None, True),
     "csmar": Vendor(("stkcd",), (1, 1)),
-    "joinquant": Vendor(("np_parent_company_owners", "display_name", "money paused")),
+    "joinquant": Vendor(
+        ("np_parent_company_owners", "display_name", "money paused", "money volume"), adjusts_volume=True
+    ),
+    "ricequant": Vendor(("total_turnover volume",), adjusts_volume=True),
     "sina": Vendor(("报表日期", "reportperiod securityid")),
     "article": Vendor(("cjjg", "zljlr"), (100, 1), None, True),
     "shenwan": Vendor(("计入日期 行业代码", "行业代码 一级行业名称")),
@@ -422,6 +432,7 @@ DECLINED = (
     Declined(
         "cal_date is_open", "it is a trading calendar. One is built in, and `calendar` in config.json overrules it"
     ),
+    Declined("base_point", "it is a list of indices, and only stocks are listed here", ("stock_list", "name_changes")),
     Declined("old_code new_code", "it lists renumbered codes. The exchanges' renumberings are built in"),
     Declined("imp_date name", "it dates announcements, not the first day under each name. Import name changes instead"),
 )

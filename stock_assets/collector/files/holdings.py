@@ -1,7 +1,8 @@
 """Reading a list of holdings, as a broker's program exports it (持仓) or as a user types it."""
 
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,57 +10,69 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from stock_assets.collector.files.format import NotUnderstood, Refused, require_within_limit
+from stock_assets.collector.files.cash import cash_in
+from stock_assets.collector.files.days import day_in
+from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet
 from stock_assets.collector.files.headers import NAME, SYMBOL
-from stock_assets.collector.files.matching import column_names, require_distinct
-from stock_assets.collector.files.sheets import read_sheets
+from stock_assets.collector.files.matching import column_names, header_power, require_distinct
+from stock_assets.collector.files.sheets import only_sheet
 from stock_assets.collector.files.symbols import UNDECIDED, spelt_symbol
-from stock_assets.datasets.batches.numbers import parsed_numbers
+from stock_assets.datasets.batches.cells import present, read_numbers
 from stock_assets.errors import StockAssetsError
-from stock_assets.market.dates import parse_zoned_day
 from stock_assets.market.symbols import kind_of, parse_symbol
 
-MOST_HOLDINGS = 20_000
+MOST_HOLDINGS, MOST_SHARES = 20_000, 10**10
 # The first of each that a table has is used. After the close, 股票余额 can still lack the day's trades.
 _HEADERS = {
-    "symbol": SYMBOL,
+    "code": SYMBOL + " security",
+    "name": f"{NAME} stock_name",
     "shares": "shares 当前持仓 实际数量 当前拥股 证券数量 持仓数量 持股数量 股份数量 当前数量 参考持股 "
-    "股票余额 股份余额 证券余额 持仓 数量 quantity position",
-    "entry_price": "entry_price 买入均价 成本价 参考成本价 参考成本 成本价格 持仓成本价 cost_price avg_price",
+    "股票余额 股份余额 证券余额 持仓 数量 quantity position total_amount volume",
+    "entry_price": "entry_price 买入均价 成本价 参考成本价 参考成本 成本价格 持仓成本价 摊薄成本价 "
+    "cost_price avg_price avg_cost open_price",
     "entry_date": "entry_date 买入日期 建仓日期 建仓时间 开仓日期",
     "high_since_entry": "high_since_entry",
     "leaving": "leaving",
+    "market": "交易市场 市场 市场名称 market",
+    "unit": "单位 数量单位",
 }
-_CASH = re.compile(r"人民币(?:(?!港币|美元).)*?可用(?:资金|金额)?\s*[:：]\s*(-?\d[\d,]*\.?\d*)(万?)")
+_SCHEMA = pa.schema(
+    {
+        "symbol": pa.string(),
+        "shares": pa.float64(),
+        "entry_date": pa.date32(),
+        "entry_price": pa.float64(),
+        "high_since_entry": pa.float64(),
+    }
+)
+_UNIT_IN_HEADER = re.compile(r"_?\((万?[股份张手元]|人民币)\)$")
 _OF_TRADES = {"买卖方向", "买卖标志", "成交日期", "成交数量", "委托数量", "side"}
 # Brokers list repos and the pledges behind them among the holdings.
 _NO_SECURITIES = ("888880", "888886", "131990", "131991", "204", "1318")
+# On an ex-date or under a warning, a name gets a prefix and may lose its end.
+_NAME_PREFIX = re.compile(r"^(XD|XR|DR|S?\*?ST|[NCSG])+")
+# This gives every name that the store knows for each of some stocks.
+NamesOf = Callable[[list[str]], Mapping[str, Collection[str]]]
 
 
 @dataclass(frozen=True)
 class Holdings:
     table: pa.Table
-    # This is the cash that the file's heading gives, if it does.
+    # This is the cash that the file gives, if it does and it was asked for.
     cash: float | None
     cautions: list[str]
 
 
-def read_holdings(given: Any) -> Holdings:
+def read_holdings(given: Any, names_of: NamesOf, needs_cash: bool = True) -> Holdings:
     """Reads a file, a frame, or a mapping from symbols to shares."""
+    is_file = isinstance(given, str | Path)
     try:
-        return _in_file(Path(given)) if isinstance(given, str | Path) else _rows(_as_text(given), "")
+        sheet = only_sheet(Path(given)) if is_file else Sheet(_as_text(given))
+        table, cautions = _holdings(sheet.table, names_of)
+        return Holdings(table, cash_in(sheet) if needs_cash else None, cautions)
     except (NotUnderstood, Refused) as reason:
-        what = given if isinstance(given, str | Path) else "What was given"
+        what = given if is_file else "What was given"
         raise StockAssetsError(f"{what} cannot be read as holdings: {reason}.") from None
-
-
-def _in_file(path: Path) -> Holdings:
-    if not path.is_file():
-        raise Refused("there is no such file")
-    require_within_limit(path.stat().st_size, "it is")
-    if len(sheets := read_sheets(path)) > 1:
-        raise Refused(f"it has {len(sheets)} sheets with a table, and holdings are one")
-    return _rows(sheets[0].table, sheets[0].title)
 
 
 def _as_text(given: Any) -> pa.Table:
@@ -71,102 +84,142 @@ def _as_text(given: Any) -> pa.Table:
     names = require_distinct(column_names(list(map(str, frame.columns))))
     # A float's repr reads back as the same float.
     texts = [[None if pd.isna(value) else str(value) for value in column] for _, column in frame.items()]
-    return pa.table([pa.array(each, pa.string()) for each in texts], names)
+    return pa.table([pa.array(column, pa.string()) for column in texts], names)
 
 
-def _numbers(column: pa.ChunkedArray) -> pd.Series:
-    numbers, given = parsed_numbers(column.combine_chunks())
-    values = numbers.to_pandas()
-    if (is_wrong := values.isna() & given.is_valid().to_pandas()).any():
-        raise Refused(f"{column[int(is_wrong.argmax())].as_py()!r} is not a number")
-    return values
+def _holdings(table: pa.Table, names_of: NamesOf) -> tuple[pa.Table, list[str]]:
+    if "_damaged" in table.column_names:
+        table = _with_spaced_names(table)
+    headers = _headers_of(table)
+    blank = pa.nulls(table.num_rows, pa.string())
+    frame = pd.DataFrame({name: table[header] if header else blank for name, header in headers.items()}, dtype="string")
+    frame["code"] = frame.code.fillna("").str.strip(" =\"'")
+    frame["symbol"] = _symbols(frame)
+    frame["shares"] = _shares(frame, str(headers["shares"]))
+    frame = frame[frame.shares > 0]
+
+    is_other = frame.symbol.isna() | _is_named_otherwise(frame, names_of)
+    others = [f"{row.code} {row.name}".strip() for row in frame[is_other].fillna({"name": ""}).itertuples()]
+    cautions = []
+    if others:
+        cautions.append(f"These are no A shares, funds or bonds, and are left alone: {', '.join(others)}.")
+    frame = frame[~is_other].sort_values("symbol")
+    if (twice := frame.symbol.duplicated()).any():
+        raise Refused(f"it has {frame.symbol[twice].iloc[0]} twice. If that is two accounts, add them up in one row")
+
+    columns = {"symbol": pa.array(frame.symbol, pa.string()), "shares": pa.array(frame.shares, pa.float64())}
+    for name in ("entry_date", "entry_price", "high_since_entry"):
+        cells = present(pa.array(frame[name], pa.string()))
+        columns[name], unreadable = _dates(cells) if name == "entry_date" else _prices(cells)
+        if unreadable:
+            # A strategy that needs such a value stops for want of it.
+            cautions.append(f"Under `{headers[name]}`, {unreadable[0][:40]!r} cannot be read, and counts as blank.")
+    holdings = pa.table(columns, _SCHEMA)
+    if headers["leaving"]:
+        holdings = holdings.append_column("leaving", pa.array(frame.leaving, pa.string()))
+    return holdings, cautions
 
 
-def _days(column: pa.ChunkedArray) -> pa.Array:
-    days = {text: parse_zoned_day(text) for text in column.drop_null().unique().to_pylist()}
-    if wrong := [text for text, day in days.items() if not day]:
-        raise Refused(f"{wrong[0]!r} is not a date like 2026-08-21")
-    return pa.array([days.get(text) for text in column.to_pylist()], pa.date32())
-
-
-def _symbol(text: str | None) -> str | None:
-    code = (text or "").strip(" =\"'")
-    # Five digits that start with 0 are a Hong Kong code. A spreadsheet that drops zeros drops them all.
-    if (code.startswith(_NO_SECURITIES) and len(code) >= 6) or re.fullmatch(r"0\d{4}", code):
-        return None
-    return parse_symbol(spelt_symbol(code).removesuffix(UNDECIDED))
-
-
-def _with_spaced_names(table: pa.Table) -> pa.Table:
-    """In columns that are aligned by spaces, a name such as 五 粮 液 looks like several cells."""
-    lines, table = (
-        table["_damaged"].drop_null().to_pylist(),
-        table.filter(table["_damaged"].is_null()).drop_columns("_damaged"),
-    )
-    place = next((place for place, name in enumerate(table.column_names) if name in NAME.split()), None)
-    rows = []
-    for cells in map(str.split, lines):
-        extra = len(cells) - table.num_columns
-        if (
-            place is None
-            or extra < 1
-            or any(re.fullmatch(r"[-\d.,]+", cell) for cell in cells[place : place + extra + 1])
-        ):
-            raise Refused(f"this line has the wrong number of cells: {' '.join(cells)[:100]!r}")
-        rows.append(dict(zip(table.column_names, [*cells[: place + 1], *cells[place + extra + 1 :]], strict=True)))
-    return pa.concat_tables([table, pa.Table.from_pylist(rows, table.schema)])
-
-
-def _text(table: pa.Table, *headers: str) -> pd.Series:
-    header = next((each for each in headers if each in table.column_names), None)
-    return table[header].to_pandas().fillna("") if header else pd.Series([""] * table.num_rows, dtype="string")
-
-
-def _rows(table: pa.Table, title: str) -> Holdings:
-    table = _with_spaced_names(table) if "_damaged" in table.column_names else table
+def _headers_of(table: pa.Table) -> dict[str, str | None]:
+    """Returns the table's header for each of our columns."""
     if of_trades := _OF_TRADES.intersection(table.column_names):
         raise Refused(f"it has the column {min(of_trades)}, so it is a list of trades or orders")
     if table.num_rows > MOST_HOLDINGS:
         raise Refused(f"it has more than the limit of {MOST_HOLDINGS:,} rows")
-    table = table.rename_columns([re.sub(r"_?\((股|份|张|元|人民币)\)$", "", name) for name in table.column_names])
-    found = {
-        name: next((h for h in headers.split() if h in table.column_names), None) for name, headers in _HEADERS.items()
-    }
-    for name, example in (("symbol", "证券代码"), ("shares", "证券数量 or 股票余额")):
-        if not found[name]:
-            raise Refused(f"it has no column `{name}`, {example}. It has {', '.join(table.column_names[:12])}")
-    nothing = pa.chunked_array([pa.nulls(table.num_rows, pa.string())])
-    columns = {name: table[header] if header else nothing for name, header in found.items()}
-    frame = pd.DataFrame({name: _numbers(columns[name]) for name in ("shares", "entry_price", "high_since_entry")})
-    frame["code"], frame["leaving"] = columns["symbol"].to_pandas(), columns["leaving"].to_pandas()
-    frame["symbol"] = pd.Series(map(_symbol, columns["symbol"].to_pylist()), dtype="string")
-    frame["symbol"] = frame.symbol.mask(
-        is_abroad := _text(table, "交易市场", "市场", "市场名称", "market").str.contains("港|HK")
-    )
-    frame.loc[is_abroad, "code"] = frame.code.str.zfill(5)
-    lot = frame.symbol.map(lambda symbol: 10 if kind_of(symbol) == "convertible" else 100, na_action="ignore")
-    frame["shares"] *= lot.astype(float).where(_text(table, "单位", "数量单位").str.strip() == "手", 1).fillna(1)
-    frame["entry_date"] = _days(columns["entry_date"]).to_pandas(date_as_object=False)
-    if (is_wrong := ~(frame.shares >= 0) | (frame.shares % 1 != 0)).any():
-        raise Refused(f"the shares of {frame.code[is_wrong].iloc[0]} are not a whole number from 0")
-    frame = frame[frame.shares > 0]
-    if (
-        len(others := frame.code[frame.symbol.isna()])
-        and (wrong := others[~others.fillna("").str.contains(r"\d{5}")]).size
-    ):
-        raise Refused(f"{wrong.fillna('').iloc[0]!r} is not a code like 600519")
-    cautions = [f"These are no A shares, funds or bonds, and are left alone: {', '.join(others)}."] * bool(len(others))
-    frame = frame.dropna(subset="symbol").sort_values("symbol")
-    if (twice := frame.symbol.duplicated()).any():
-        raise Refused(f"it has {frame.symbol[twice].iloc[0]} twice. If that is two accounts, add them up in one row")
-    # Brokers take earlier profits off the cost, which can leave it at nothing or less.
-    frame["entry_price"] = frame.entry_price.where(frame.entry_price > 0)
-    types = {"symbol": pa.string(), "shares": pa.float64(), "entry_date": pa.date32()}
-    types |= dict.fromkeys(("entry_price", "high_since_entry"), pa.float64()) | (
-        {"leaving": pa.string()} if found["leaving"] else {}
-    )
-    held = pa.table({name: pa.array(frame[name], from_pandas=True).cast(kind) for name, kind in types.items()})
-    cash = _CASH.search(title)
-    return Holdings(
-        held, max(0, float(cash[1].replace(",", ""))) * (10_000 if cash[2] else 1) if cash else None, cautions
-    )
+    by_bare_name = {_UNIT_IN_HEADER.sub("", header): header for header in table.column_names}
+    if not by_bare_name.keys().isdisjoint(("high", "low", "close")):
+        # These are QMT's names for the holding and its cost. Beside a day's prices they mean something else.
+        by_bare_name.pop("volume", None)
+        by_bare_name.pop("open_price", None)
+    headers = {}
+    for name, aliases in _HEADERS.items():
+        headers[name] = next((by_bare_name[alias] for alias in aliases.split() if alias in by_bare_name), None)
+    for name, header, example in (("code", "symbol", "证券代码"), ("shares", "shares", "证券数量 or 股票余额")):
+        if not headers[name]:
+            raise Refused(f"it has no column `{header}`, {example}. It has {', '.join(table.column_names[:12])}")
+    return headers
+
+
+def _with_spaced_names(table: pa.Table) -> pa.Table:
+    """In columns that are aligned by spaces, a name such as 五 粮 液 looks like several cells."""
+    lines = table["_damaged"].drop_null().to_pylist()
+    table = table.filter(table["_damaged"].is_null()).drop_columns("_damaged")
+    place = next((place for place, name in enumerate(table.column_names) if name in NAME.split()), None)
+    rows = []
+    for cells in map(str.split, lines):
+        extra = len(cells) - table.num_columns
+        name_cells = cells[place : place + extra + 1] if place is not None and extra > 0 else []
+        if place is None or not name_cells or any(re.fullmatch(r"[-\d.,]+", cell) for cell in name_cells):
+            raise Refused(f"this line has the wrong number of cells: {' '.join(cells)[:100]!r}")
+        cells[place : place + extra + 1] = ["".join(name_cells)]
+        rows.append(dict(zip(table.column_names, cells, strict=True)))
+    return pa.concat_tables([table, pa.Table.from_pylist(rows, table.schema)])
+
+
+def _symbols(frame: pd.DataFrame) -> pd.Series:
+    """Returns each row's symbol, or null for a repo or a Hong Kong stock."""
+    symbols = []
+    for code, market in zip(frame.code, frame.market.fillna(""), strict=True):
+        # Five digits that start with 0 are a Hong Kong code. A spreadsheet that drops zeros drops them all.
+        is_abroad = re.search("港|HK", market + code.upper()) or re.fullmatch(r"0\d{4}", code)
+        is_repo = code.startswith(_NO_SECURITIES) and len(code) >= 6
+        symbols.append(None if is_abroad or is_repo else parse_symbol(spelt_symbol(code).removesuffix(UNDECIDED)))
+        if not (symbols[-1] or is_abroad or re.search(r"\d{5}", code)):
+            raise Refused(f"{code[:40]!r} is not a code like 600519")
+    return pd.Series(symbols, frame.index, "string")
+
+
+def _shares(frame: pd.DataFrame, header: str) -> pd.Series:
+    cells, power = frame.shares.fillna("").str.strip(), header_power(header)
+    is_in_lots = cells.str.endswith("手") | (frame.unit.fillna("").str.strip() == "手") | ("手" in header)
+    numbers = read_numbers(pa.array(cells.str.removesuffix("手"), pa.string()), header_power=power).values
+    lots = [10 if kind_of(symbol) == "convertible" else 100 for symbol in frame.symbol.fillna("")]
+    multiples = pd.Series(lots, frame.index, float).where(is_in_lots, 1) * 10**power
+    shares = (multiples * numbers.to_numpy(zero_copy_only=False)).round(4)
+    # Nothing is traded in the other rows, so their shares need not be readable.
+    shares = shares.where(frame.symbol.notna() | (shares == 0), 1)
+    if (is_wrong := ~shares.between(0, MOST_SHARES) | (shares % 1 != 0)).any():
+        raise Refused(
+            f"the shares of {frame.code[is_wrong].iloc[0]}, {cells[is_wrong].iloc[0][:40]!r}, are not a whole number "
+            f"from 0 to {MOST_SHARES:,}"
+        )
+    return shares
+
+
+def _is_named_otherwise(frame: pd.DataFrame, names_of: NamesOf) -> pd.Series:
+    """Marks the rows whose name shows that they are not the stock of their code.
+
+    Once a spreadsheet has dropped the zeros, only the name tells Hong Kong's 00001 from Shenzhen's 000001.
+    """
+    has_lost_zeros = frame.code.str.fullmatch(r"\d{1,5}(\.0+)?")
+    doubtful = frame[has_lost_zeros & frame.symbol.notna() & frame["name"].notna()]
+    known = names_of(doubtful.symbol.tolist()) if len(doubtful) else {}
+    is_other = pd.Series(False, frame.index)
+    for row in doubtful.itertuples():
+        if not known.get(row.symbol):
+            raise Refused(
+                f"{row.code} {row.name} may be {row.symbol} or a Hong Kong stock, and no stored list has the name of "
+                "that code. Write all six digits, or five for Hong Kong"
+            )
+        is_other[row.Index] = not any(_is_same_name(row.name, name) for name in known[row.symbol])
+    return is_other
+
+
+def _is_same_name(first: str, second: str) -> bool:
+    plain = ["".join(unicodedata.normalize("NFKC", name).upper().split()) for name in (first, second)]
+    shorter, longer = sorted((_NAME_PREFIX.sub("", name) for name in plain), key=len)
+    return len(shorter) >= 2 and shorter in longer
+
+
+def _dates(cells: pa.Array) -> tuple[pa.Array, list[str]]:
+    """Returns the dates, and the cells that are none."""
+    days = {text: day_in(text) for text in cells.drop_null().to_pylist()}
+    unreadable = [text for text, day in days.items() if not day]
+    return pa.array([days.get(text) for text in cells.to_pylist()], pa.date32()), unreadable
+
+
+def _prices(cells: pa.Array) -> tuple[pa.Array, list[str]]:
+    """Brokers take earlier profits off the cost, which can leave it at nothing or less. That counts as blank too."""
+    values, is_unreadable = read_numbers(cells)
+    prices = [price if price and 0 < price < float("inf") else None for price in values.to_pylist()]
+    return pa.array(prices, pa.float64()), [] if is_unreadable is None else cells.filter(is_unreadable).to_pylist()

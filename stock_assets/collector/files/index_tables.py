@@ -11,10 +11,11 @@ from stock_assets.collector.files.format import Reading, Refused
 from stock_assets.collector.files.matched_sheet import MatchedSheet, with_columns
 from stock_assets.collector.files.symbols import nicknamed_index, symbol_of_file
 from stock_assets.collector.records import filed
-from stock_assets.datasets.batches.columns import map_distinct
-from stock_assets.datasets.batches.numbers import present
+from stock_assets.datasets.batches.cells import present
+from stock_assets.datasets.batches.columns import map_distinct, one_array
+from stock_assets.language import name_some
 from stock_assets.market.indices import first_day_after_review, index_named
-from stock_assets.market.symbols import kind_of
+from stock_assets.market.symbols import is_of_another_market, kind_of, parse_symbol
 
 
 def _rows(found: MatchedSheet, index: object) -> pa.Table:
@@ -48,20 +49,28 @@ def read_stays(found: MatchedSheet) -> list[Reading]:
     return [found.reading("index_changes", pa.concat_tables(changes))]
 
 
-def _indices(found: MatchedSheet) -> pa.Array:
-    return map_distinct(found.match.text("_index_code"), index_named, pa.string())
+def _members(found: MatchedSheet, kind: str, day_column: str) -> Reading:
+    """Reads the members of any number of indices. Those of an index that the exchanges do not quote are left out."""
+    codes = one_array(found.table[found.match.header("_index_code")])
+    indices = map_distinct(codes, index_named, pa.string())
+    rows = with_columns(_rows(found, indices), **{day_column: found.days})
+    is_code = map_distinct(codes, lambda code: bool(parse_symbol(code)) or is_of_another_market(code), pa.bool_())
+    is_left_out = pc.and_(indices.is_null(), is_code.fill_null(False))
+    if not is_left_out.true_count:
+        return found.reading(kind, rows)
+    named = name_some(sorted(codes.filter(is_left_out).unique().to_pylist()))
+    caution = f"the members of indices that have no code at the exchanges are left out: {named}"
+    return found.reading(kind, rows.filter(pc.invert(is_left_out)), cautions=(caution,))
 
 
 def read_lists(found: MatchedSheet) -> list[Reading]:
-    return [found.reading("index_lists", with_columns(_rows(found, _indices(found)), member_date=found.days))]
+    return [_members(found, "index_lists", "member_date")]
 
 
 def read_weights(found: MatchedSheet) -> list[Reading]:
-    rows = with_columns(_rows(found, _indices(found)), weight_date=found.days)
-    days = pa.table(
-        {"index": rows["_index"], "day": found.days, "weight": np.nan_to_num(found.match.numbers("weight_pct"))}
-    )
+    weights = np.nan_to_num(found.match.numbers("weight_pct"))
+    days = pa.table({"index": found.match.text("_index_code"), "day": found.days, "weight": weights})
     totals = days.group_by(["index", "day"]).aggregate([("weight", "sum")])["weight_sum"].to_numpy()
     if len(totals) and 0.9 < np.median(totals) < 1.1:
         raise Refused("its weights add up to 1, and they must be in percent")
-    return [found.reading("index_weights", rows)]
+    return [_members(found, "index_weights", "weight_date")]

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from stock_assets.collector.files.matching import origins
 from stock_assets.datasets.batches import Field, Layout, Total
-from stock_assets.datasets.batches.numbers import parsed_numbers
+from stock_assets.datasets.batches.cells import read_numbers
 
 # Until this day the northbound columns held the net purchase, and since then the turnover.
 _LAST_NET_FLOW = "2024-08-16"
@@ -59,7 +59,7 @@ def _in_unit(origin: Field | Total, unit: str) -> Field | Total:
         if not raw[unit].null_count:
             return raw[unit]
         # Zero is zero in any unit, and a volume of zero marks a day without trades.
-        is_zero = pc.equal(parsed_numbers(raw[origin.choices[0]])[0], 0)
+        is_zero = pc.equal(read_numbers(raw[origin.choices[0]]).values, 0)
         return pc.if_else(pc.and_(is_zero, unit == "_volume_unit"), 1.0, raw[unit])
 
     return replace(origin, scale=scale, decimals=2 if unit == "_amount_unit" else None)

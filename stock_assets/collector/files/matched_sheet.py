@@ -12,8 +12,8 @@ from stock_assets.collector.files import days
 from stock_assets.collector.files.format import ImportOptions, Reading
 from stock_assets.collector.files.matching import Match, vendor_of
 from stock_assets.collector.files.symbols import decided, symbols_in
+from stock_assets.datasets.batches.cells import present
 from stock_assets.datasets.batches.columns import one_array
-from stock_assets.datasets.batches.numbers import present
 
 
 @dataclass(frozen=True)

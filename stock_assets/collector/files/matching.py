@@ -11,16 +11,16 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.collector.files.format import Refused
-from stock_assets.collector.files.headers import CODES, IN_LOTS, KINDS, PLACES, UNITS, VENDORS
+from stock_assets.collector.files.headers import CODES, IN_LOTS, KINDS, PLACES, UNIT_POWERS, UNITS, VENDORS
 from stock_assets.datasets.batches import Field, Total
+from stock_assets.datasets.batches.cells import Percent, read_numbers
 from stock_assets.datasets.batches.columns import one_array
-from stock_assets.datasets.batches.numbers import parsed_numbers
 
 _ANNOTATED = re.compile(r"(?:[一二三四五六七八]、)?(.*?)_?(?:\(([^()]*)\)|(%))?(?:\[\d{8}\])?")
 _ALL_ALIASES = {
     part.partition("*")[0]
     for aliases in (*PLACES.values(), *(each for kind in KINDS.values() for each in kind.columns.values()))
-    for part in re.split("[ +]", aliases)
+    for part in re.split("[ +?]", aliases)
 }
 # `Pub Date`, `pubDate` and `pub_date` are one header.
 _RUN_TOGETHER = {alias.replace("_", ""): alias for alias in sorted(_ALL_ALIASES)}
@@ -33,7 +33,7 @@ def column_names(cells: Sequence[object]) -> list[str]:
     A header that is empty, or that is repeated and means nothing here, is named by its position.
     """
     names = [
-        "_".join(unicodedata.normalize("NFKC", str(cell or "")).strip("\ufeff \t\"'_#").lower().split())
+        "_".join(unicodedata.normalize("NFKC", str(cell or "")).strip("\ufeff \t=\"'_#").lower().split())
         for cell in cells
     ]
     words = zip(*(name.split("_")[:-1] for name in names if name), strict=False)
@@ -67,6 +67,12 @@ def _bare(name: str) -> tuple[str, float | None]:
     return header, UNITS.get(match[2] or match[3] or ("手" if header in IN_LOTS else ""))
 
 
+def header_power(header: str) -> int:
+    """Returns 4 for a header such as 成交额(万元), and 0 for one that names no multiple."""
+    unit = header.partition("(")[2]
+    return next((power for word, power in UNIT_POWERS.items() if unit.startswith(word)), 0)
+
+
 @lru_cache(maxsize=1024)
 def origins(kind: str, names: tuple[str, ...]) -> dict[str, Field | Total]:
     """Returns where each column of the kind is found among the headers. Columns that are not found are left out."""
@@ -76,13 +82,18 @@ def origins(kind: str, names: tuple[str, ...]) -> dict[str, Field | Total]:
         header, _, scale = alias.partition("*")
         codes = CODES.get(column, {}) | CODES.get(header, {})
         unit = _bare(found[header])[1] or float(scale or 1)
-        return Field(found[header], unit, None if unit == 1 else 6, codes or None)
+        return Field(found[header], unit, None if unit == 1 else 6, codes or None, header_power(found[header]))
 
     chosen: dict[str, Field | Total] = {}
     for column, aliases in (PLACES | KINDS[kind].columns).items():
-        for parts in (alias.split("+") for alias in aliases.split()):
-            if column not in chosen and all(part.partition("*")[0] in found for part in parts):
-                fields = tuple(origin(column, part) for part in parts)
+        for alias in aliases.split():
+            parts = re.split("[+?]", alias)
+            if column in chosen or not all(part.partition("*")[0] in found for part in parts):
+                continue
+            fields = tuple(origin(column, part) for part in parts)
+            if "?" in alias:
+                chosen[column] = Field(tuple(field.choices[0] for field in fields))
+            else:
                 chosen[column] = Total(fields, 4) if len(fields) > 1 else fields[0]
     if kind == "finance" and "operating_cash_flow" in chosen and "revenue" not in chosen:
         # A cash flow statement has a line of this name too, with another meaning.
@@ -108,7 +119,7 @@ class Match:
     @property
     def headers_read(self) -> set[str]:
         parts = (origin.parts if isinstance(origin, Total) else [origin] for origin in self.origins.values())
-        return {part.choices[0] for own in parts for part in own}
+        return {header for own in parts for part in own for header in part.choices}
 
     def header(self, column: str) -> str | None:
         origin = self.origins.get(column)
@@ -122,11 +133,13 @@ class Match:
         return _bare(self.header(column) or "")[1]
 
     def numbers(self, column: str) -> np.ndarray:
-        """Returns a column's numbers as written, with no unit applied. A missing number is NaN."""
+        """Returns a column's numbers in the unit of its header. A missing number is NaN."""
         if (origin := self.origins.get(column)) is None:
             return np.full(self.table.num_rows, np.nan)
         parts = origin.parts if isinstance(origin, Total) else [origin]
-        return np.asarray(sum(np.asarray(parsed_numbers(one_array(self.table[part.choices[0]]))[0]) for part in parts))
+        percent: Percent = "points" if column.endswith("_pct") else "refused"
+        read = (read_numbers(self.table[part.choices[0]], percent, part.header_power) for part in parts)
+        return np.asarray(sum(np.asarray(numbers.values) for numbers in read))
 
 
 def vendor_of(names: Sequence[str], title: str, code: str) -> str:

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -40,6 +40,8 @@ class FileReport:
     cautions: dict[str, list[Path]] = field(default_factory=dict)
     # This counts the rows that no wanted dataset takes, by kind of security.
     not_covered: Counter[str] = field(default_factory=Counter)
+    # This has the codes of those rows.
+    codes_not_covered: dict[str, set[str]] = field(default_factory=dict)
     # This lists, for each set of columns that go into no table, the files that have it.
     unread: dict[tuple[str, ...], list[Path]] = field(default_factory=dict)
 
@@ -65,9 +67,12 @@ class FileReport:
         """A sheet can be read as several kinds of table. Its row is covered if any of them takes it."""
         taken, counts = {kind for reading in readings for kind in self._datasets(reading)}, Counter[str]()
         for reading in readings:
-            found = pc.value_counts(kinds_of(reading.table["_symbol"])).to_pylist()
-            left = (row for row in found if (row["values"] or None) not in taken)
-            counts |= Counter({row["values"] or "other": row["counts"] for row in left})
+            kinds = kinds_of(reading.table["_symbol"])
+            for kind, rows in zip(*(column.to_pylist() for column in pc.value_counts(kinds).flatten()), strict=True):
+                if (kind or None) not in taken:
+                    counts |= Counter({kind or "other": rows})
+                    codes = reading.table["_symbol"].filter(pc.equal(kinds, kind)).unique().drop_null().to_pylist()
+                    self.codes_not_covered.setdefault(kind or "other", set()).update(codes)
         self.not_covered += counts
 
     def _parts(self, reading: Reading | Packed) -> dict[str, Reading | Packed]:
@@ -76,6 +81,7 @@ class FileReport:
             if dataset := datasets.get(kind := kind_of(reading.symbol)):
                 return {dataset: reading}
             self.not_covered[str(kind)] += len(reading.records)
+            self.codes_not_covered.setdefault(str(kind), set()).add(reading.symbol)
             return {}
         kinds, parts = kinds_of(reading.table["_symbol"]), dict[str, Reading | Packed]()
         for dataset in dict.fromkeys(datasets.values()):
@@ -92,11 +98,12 @@ def read_paths(
     progress: Callable[[int, int], None],
     keep: Callable[[Path, dict[str, Reading | Packed]], None],
     scratch: Path | None = None,
+    held: Mapping[Path, str] | None = None,
 ) -> FileReport:
     """Reads every file under the paths, and in the zip files among them, which are unpacked in `scratch`.
 
     A file that is not understood counts as refused if the user named it, and is only listed if it was found in a
-    folder.
+    folder. `held` gives the reason for each file that is to be refused unread.
     """
     named = {path for path in paths if not path.is_dir()}
     files = list(dict.fromkeys(file for path in paths for file in _files_in(path)))
@@ -114,6 +121,8 @@ def read_paths(
 
     def parts_of(file: Path, shown: Path, depth: int) -> list[dict[str, Reading | Packed]]:
         try:
+            if held and shown.absolute() in held:
+                raise Refused(held[shown.absolute()])
             if is_archive(file):
                 read_archive(file, shown, depth + 1)
                 return []

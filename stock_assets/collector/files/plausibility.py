@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from stock_assets.collector.files.format import Refused
 from stock_assets.collector.files.units import Trades
+from stock_assets.datasets.batches.cells import read_numbers
 
 _ADVICE = "Only unadjusted prices are stored, and `kline_qfq` and `kline_hfq` are derived from them. Save it as 不复权"
 _ADJUSTED = re.compile(r"[前后]复权|(?<![a-z])[qh]fq(?![a-z])", re.I)
@@ -30,7 +31,7 @@ def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, trust
     is_short = len(re.findall(r"[^_ -]+", folder)) <= 2
     word = _ADJUSTED.search(f"{path.stem} {folder}" if is_short else path.stem)
     if word and trusts_names and "不复权" not in title:
-        raise Refused(f"its path says {word[0]}, so its prices are taken as adjusted. If not, give --dataset kline")
+        raise Refused(f"its path says {word[0]}, so its prices are taken as adjusted. If not, give --unadjusted")
 
 
 def require_unadjusted(
@@ -76,6 +77,30 @@ def _drifts(trades: Trades, yuan_per_share: float, rows: np.ndarray, sides: np.n
     first = int(np.abs(sides).argmax())
     near = drift[max(0, first - 10) : first + 10] * sides[first]
     return bool(len(near) >= 5 and np.mean(near > 0) >= 0.8 and np.median(near) > 0.003)
+
+
+def require_sign_of_true_prices(trades: Trades, days: np.ndarray, continues: np.ndarray, names: str) -> None:
+    """Refuses bars whose volumes may be adjusted along with their prices, unless something shows that they are not.
+
+    An adjusted series has no ex-dates: its reference price is always the close before, and it never gaps past a limit.
+    """
+    match = trades.match
+    if "不复权" in names:
+        return
+    if "factor" in match.table.column_names and np.all(np.asarray(read_numbers(match.table["factor"]).values) == 1):
+        return
+    previous_close = np.roll(match.numbers("close"), 1)
+    is_next_day = continues & (np.diff(days, prepend=days[:1]) <= 4)
+    # A new listing trades without limits for five days.
+    is_seasoned = np.convolve(continues, np.ones(5))[: len(continues)] == 5
+    is_gap = is_seasoned & (match.numbers("open") < 0.78 * previous_close)
+    # Over a missing day, a reference price would differ too. Then the days are more than one apart.
+    is_ex_date = (np.diff(days, prepend=days[:1]) == 1) & (match.numbers("pre_close") < 0.998 * previous_close - 0.011)
+    if not np.any(is_next_day & (is_gap | is_ex_date)):
+        raise Refused(
+            "it has the columns of JoinQuant or RiceQuant, which adjust prices and volumes by default, and no ex-date "
+            "shows that these are not. If you asked for fq=None or adjust_type='none', give --unadjusted"
+        )
 
 
 def require_daily(trades: Trades, days: np.ndarray, continues: np.ndarray, path: Path, title: str) -> None:

@@ -1,11 +1,13 @@
 """Remembering which file of an import held which securities and days."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stock_assets.collector.files.format import Packed, Reading
 
@@ -16,6 +18,11 @@ class _Contents:
     symbols: pa.Array
     first: np.datetime64
     last: np.datetime64
+
+    def among(self, rows: pa.Table) -> pa.Table:
+        days = rows["trade_date"].to_numpy()
+        rows = rows.filter((self.first <= days) & (days <= self.last))
+        return rows.filter(pc.is_in(rows["symbol"], self.symbols))
 
 
 @dataclass
@@ -46,3 +53,14 @@ class FileIndex:
             each.path for each in files if each.first <= moment <= each.last and each.symbols.index(symbol).as_py() >= 0
         }
         return found.pop() if len(found) == 1 else None
+
+    def rows_by_file(self, dataset: str, rows: pa.Table) -> Iterator[tuple[Path, pa.Table]]:
+        """Yields each file with those of the rows that it may have held. They must be sorted by `symbol`."""
+        by_symbol = pc.value_counts(rows["symbol"])
+        start = 0
+        for symbol, count in zip(*(column.to_pylist() for column in by_symbol.flatten()), strict=True):
+            for contents in self._by_symbol.get((dataset, symbol), ()):
+                yield contents.path, contents.among(rows.slice(start, count))
+            start += count
+        for contents in self._by_dataset.get(dataset, ()):
+            yield contents.path, contents.among(rows)

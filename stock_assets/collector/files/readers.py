@@ -15,6 +15,7 @@ from stock_assets.collector.files.headers import VENDORS
 from stock_assets.collector.files.lists import read_history, read_stock_list
 from stock_assets.collector.files.matched_sheet import MatchedSheet, with_columns
 from stock_assets.collector.files.matching import Match
+from stock_assets.collector.files.quarters import require_year_to_date
 from stock_assets.collector.files.units import Trades, describe, stock_units, unit_cautions, with_units
 from stock_assets.collector.records import clock_times, filed
 from stock_assets.datasets.batches.columns import codes_of, day_numbers
@@ -39,6 +40,7 @@ def _records(found: MatchedSheet, **columns: object) -> list[Reading]:
 def _finance(found: MatchedSheet) -> list[Reading]:
     if unit := re.search(r"单位[:：]? ?(千|万|百万|亿)元?", found.title):
         raise Refused(f"its title gives its unit. Put it in each header that it applies to, like 营业收入({unit[1]}元)")
+    require_year_to_date(found)
     table, cautions = filed(found.table, found.stocks, found.given.today), tuple[str, ...]()
     if "report_type" in table.column_names:
         # Tushare's other types are single quarters, or the parent company alone.

@@ -1,6 +1,7 @@
 """From a file of any tabular format to tables of text."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,12 +21,12 @@ ENDINGS = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".parquet", ".json", ".jsonl
 _TDX_WITHOUT_HEADER = re.compile(r"\s*[\d/-]{8,10}(?:[,\t; ]+[\d.-]+){6}\s*?[\r\n]")
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def read_sheets(path: Path, in_full_precision: bool = False) -> list[Sheet]:
     """Reads a file's tables. Its first bytes decide the format, because trading terminals save text as `.xls`."""
     with path.open("rb") as file:
         start = file.read(4)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        sheets = read_workbook(path)
+        sheets = read_workbook(path, in_full_precision)
     elif start == b"PAR1":
         sheets = [Sheet(_named(_parquet(path)))]
     elif path.suffix.lower().startswith(".json"):
@@ -35,7 +36,18 @@ def read_sheets(path: Path) -> list[Sheet]:
         if path.name[2:3] == "#" and _TDX_WITHOUT_HEADER.match(text):
             text = "通达信\n日期\t开盘\t最高\t最低\t收盘\t成交量\t成交额\n" + text
         sheets = [read_delimited(text)]
-    return [Sheet(_with_index_named(_periods_as_rows(sheet.table)), sheet.title) for sheet in sheets]
+    return [replace(sheet, table=_with_index_named(_periods_as_rows(sheet.table))) for sheet in sheets]
+
+
+def only_sheet(path: Path) -> Sheet:
+    """Reads a file that must hold one table, such as holdings or weights."""
+    if not path.is_file():
+        raise Refused("there is no such file")
+    require_within_limit(path.stat().st_size, "it is")
+    sheets = read_sheets(path, in_full_precision=True)
+    if len(sheets) > 1:
+        raise Refused(f"it has {len(sheets)} sheets with a table, and it must have one")
+    return sheets[0]
 
 
 def _named(table: pa.Table) -> pa.Table:

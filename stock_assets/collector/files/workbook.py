@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,26 +13,51 @@ from stock_assets.collector.files.delimited import HEADER_WITHIN_LINES, header_a
 from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet, require_within_limit
 from stock_assets.collector.files.matching import column_names, require_distinct
 
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
 # A sheet is held as a full grid, however few of its cells are filled.
 _BYTES_PER_CELL = 32
 
 
-def read_workbook(path: Path) -> list[Sheet]:
+def read_workbook(path: Path, in_full_precision: bool = False) -> list[Sheet]:
+    """Numbers keep nine decimals, unless they are read `in_full_precision`, which takes twice as long."""
     import fastexcel
 
     try:
         if zipfile.is_zipfile(path):
             _require_small(path)
         book = fastexcel.read_excel(path.read_bytes())
-        grids = {
-            name: pa.table(book.load_sheet(name, header_row=None, dtypes="string").to_arrow())
-            for name in book.sheet_names
-        }
+        grids = {name: _grid(book, name, in_full_precision) for name in book.sheet_names}
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise Refused(f"it is not a workbook that can be read ({str(error).splitlines()[0][:120]})") from None
     if sheets := [_sheet(name, grid) for name, grid in grids.items() if grid.num_rows and grid.num_columns > 1]:
         return sheets
     raise NotUnderstood("its sheets have no table")
+
+
+def _grid(book: "ExcelReader", name: str, in_full_precision: bool) -> pa.Table:
+    """Returns a sheet's cells as text."""
+    cells, errors = book.load_sheet(name, header_row=None, dtypes="string").to_arrow_with_errors()
+    columns = [column.cast(pa.string()) for column in cells.columns]
+    if in_full_precision:
+        numbers = book.load_sheet(name, header_row=None, dtypes="float").to_arrow()
+        columns = list(map(_with_all_digits, columns, numbers.columns))
+    # The library reads a cell with an error as a blank one.
+    texts: dict[int, dict[int, str]] = {}
+    for error in errors.errors if errors else ():
+        row, place = error.offset_position
+        texts.setdefault(place, {})[row] = "#N/A" if "NA" in error.detail else "#ERROR!"
+    for place, by_row in texts.items():
+        column = [by_row.get(row, cell) for row, cell in enumerate(columns[place].to_pylist())]
+        columns[place] = pa.array(column, pa.string())
+    return pa.table(columns, cells.schema.names)
+
+
+def _with_all_digits(texts: pa.Array, numbers: pa.Array) -> pa.Array:
+    has_fraction = pc.not_equal(numbers, pc.floor(numbers))
+    is_number = pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?$")
+    return pc.if_else(pc.and_(has_fraction, is_number).fill_null(False), numbers.cast(pa.string()), texts)
 
 
 def _require_small(path: Path) -> None:
@@ -58,5 +84,6 @@ def _sheet(name: str, grid: pa.Table) -> Sheet:
     # A row with only one cell is a note, unless that cell starts with a digit.
     filled = sum(column.is_valid().to_numpy().astype(int) for column in table.columns)
     is_note = (filled == 1) & ~pc.match_substring_regex(pc.coalesce(*table.columns), r"^\d").fill_null(False).to_numpy()
-    above = [cell for row in top[:number] for cell in row if cell]
-    return Sheet(without_filler(table.filter(~is_note)), " ".join([*above, name]))
+    above = [[cell or "" for cell in row] for row in top[:number]]
+    title = " ".join([*(cell for row in above for cell in row if cell), name])
+    return Sheet(without_filler(table.filter(~is_note)), title, above)

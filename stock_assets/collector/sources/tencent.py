@@ -72,8 +72,8 @@ class Tencent(WebSource):
     base_urls = {"quotes": "https://qt.gtimg.cn", "history": "https://proxy.finance.qq.com"}
     default_rate = 4
     settings_model = TencentSettings
-    # This is one request for each stock. Its firewall has blocked some users much sooner.
-    budgets = {"history": Budget("Tencent's history service", 6000)}
+    # Users report blocks after 150, 600 and about 5,000 requests.
+    budgets = {"history": Budget("Tencent's history service", 500)}
 
     def _quotes(self, request: FetchRequest) -> pa.Table:
         def parse(body: bytes) -> pa.Table:

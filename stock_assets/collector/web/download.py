@@ -33,7 +33,7 @@ class Download:
 
     @property
     def path(self) -> Path:
-        return self.source.folder.parent / "downloads" / self.remote_path.rpartition("/")[2]
+        return self.source.downloads / self.remote_path.rpartition("/")[2]
 
     def fetch(
         self, fresh_seconds: float = FRESH_SECONDS, progress: Callable[[int, int], None] = lambda done, total: None

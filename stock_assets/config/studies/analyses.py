@@ -10,6 +10,8 @@ from stock_assets.config.studies.declaration import (
     ALLOW_UNKNOWN,
     LISTED,
     MARKET,
+    MOST_DAYS,
+    MOST_SECURITIES,
     WHERE,
     Day,
     Formulas,
@@ -34,7 +36,7 @@ class Screen(Study):
     formula: str = Field(description="The condition to meet.")
     date: Day | None = Field(None, description="The day. By default the newest stored.")
     sort: str | None = Field(None, description="List the hits by this formula, highest first.")
-    limit: int | None = Field(None, ge=1, description="Keep only so many, from the top.")
+    limit: int | None = Field(None, ge=1, le=MOST_SECURITIES, description="Keep only so many, from the top.")
     market: MarketName = MARKET
     allow_unknown: bool = ALLOW_UNKNOWN
 
@@ -129,11 +131,15 @@ class Train(OverDays):
     features: Formulas = Field(description="Formulas, or sets such as alpha158.")
     signal: str | None = Field(None, description="The name for the predictions. By default prediction.")
     model: Literal["ridge", "lightgbm", "own"] = Field("ridge", description="ridge or lightgbm.")
-    params: dict[str, float] = Field({}, description="The model's settings, such as num_leaves=31.")
+    params: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = Field(
+        {}, description="The model's settings, such as num_leaves=31."
+    )
     horizon: Horizon = Field(5, description="It predicts the rank of the return over so many days from the next open.")
-    train: int = Field(480, ge=5, description="Each model learns from so many days...")
-    test: int = Field(120, ge=1, description="...and predicts so many, before the next one is trained.")
-    every: int | None = Field(None, ge=1, description="It learns from one day in so many. By default the horizon.")
+    train: int = Field(480, ge=5, le=MOST_DAYS, description="Each model learns from so many days...")
+    test: int = Field(120, ge=1, le=MOST_DAYS, description="...and predicts so many, before the next one is trained.")
+    every: int | None = Field(
+        None, ge=1, le=MOST_DAYS, description="It learns from one day in so many. By default the horizon."
+    )
     where: str | None = WHERE
     allow_unknown: bool = ALLOW_UNKNOWN
 
@@ -155,9 +161,13 @@ class Correlation(OverDays):
     similar_to: Annotated[str, symbol_of("stock")] | None = Field(
         None, description="List the stocks that move most like this one."
     )
-    top: int = Field(20, ge=1, description="How many of them.")
-    beta: int | None = Field(None, ge=2, description="Give rolling beta to the benchmark, over so many bars.")
-    min_overlap: int = Field(20, ge=2, description="A pair with fewer days, or stocks, in common is null.")
+    top: int = Field(20, ge=1, le=MOST_SECURITIES, description="How many of them.")
+    beta: int | None = Field(
+        None, ge=2, le=MOST_DAYS, description="Give rolling beta to the benchmark, over so many bars."
+    )
+    min_overlap: int = Field(
+        20, ge=2, le=MOST_DAYS, description="A pair with fewer days, or stocks, in common is null."
+    )
 
     @model_validator(mode="after")
     def _is_one_question(self) -> "Correlation":

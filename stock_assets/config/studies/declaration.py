@@ -10,6 +10,8 @@ from stock_assets.config.sections import Section, symbols_of
 from stock_assets.market.dates import day_of
 
 MAX_FORMULAS = 500
+# No count of trading days or of securities comes near these.
+MOST_DAYS, MOST_SECURITIES = 100_000, 100_000
 # These options of the studies take securities' codes.
 SYMBOL_OPTIONS = ("symbols", "similar_to", "benchmark", "enhance", "same_day")
 

@@ -3,13 +3,14 @@
 import datetime
 import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from math import prod
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
-from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, WHERE, Day, OverDays
+from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, MOST_DAYS, WHERE, Day, OverDays
 from stock_assets.market.symbols import kind_of
 
 MAX_VARIANTS = 500
@@ -30,13 +31,17 @@ def market_of(symbols: Iterable[str]) -> str:
     return markets.pop() if len(markets) == 1 else "mixed"
 
 
+def _is_count(value: float | Decimal) -> bool:
+    return value == value and 1 <= value <= MOST_DAYS and value % 1 == 0
+
+
 def _interval(value: Any) -> Any:
     if isinstance(value, str) and not value.strip().isdecimal():
         if (period := value.strip().lower().removesuffix("ly")) not in ("week", "month"):
             raise ValueError("it must be a number of trading days, week or month")
         return period
-    if isinstance(value, str | int | float) and (float(value) < 1 or float(value) % 1):
-        raise ValueError("it must be a whole number from 1")
+    if isinstance(value, str | int | float) and not _is_count(Decimal(value)):
+        raise ValueError(f"it must be a whole number from 1 to {MOST_DAYS:,}")
     return value
 
 
@@ -47,7 +52,7 @@ def _percent(description: str, most: float = 100) -> Any:
 class Merger(Section):
     into: Annotated[str, symbol_of("stock")]
     # One share becomes this many of the acquirer's.
-    ratio: float = Field(gt=0)
+    ratio: float = Field(gt=0, le=1000)
 
 
 class Backtest(OverDays):
@@ -90,13 +95,13 @@ class Backtest(OverDays):
     )
     active_weight_pct: float = Field(1, ge=0, le=100, description="How far a stock's weight may be from the index's.")
     active_industry_pct: float | None = Field(None, ge=0, le=100, description="The same for an industry.")
-    active_size: float | None = Field(None, ge=0, description="The same for size, in standard deviations.")
+    active_size: float | None = Field(None, ge=0, le=100, description="The same for size, in standard deviations.")
     max_turnover_pct: float | None = _percent("The most of the portfolio that a rebalance of `enhance` sells.")
 
     stop_loss_pct: float | None = _percent("Sell as soon as the price is this far below the entry price.", 99)
     take_profit_pct: float | None = _percent("Sell as soon as it is this far above the entry price.", 10_000)
     trailing_stop_pct: float | None = _percent("Sell as soon as it is this far below its high since entry.", 99)
-    hold_days: int | None = Field(None, ge=1, description="Sell this many trading days after buying.")
+    hold_days: int | None = Field(None, ge=1, le=MOST_DAYS, description="Sell this many trading days after buying.")
 
     fill: Literal["open", "close", "vwap"] = Field("open", description="The next day's price at which orders fill.")
     buy_limit: str | None = Field(None, description="Buy only if the next day trades at or below this price.")
@@ -110,9 +115,9 @@ class Backtest(OverDays):
 
     cash: float = Field(1_000_000, gt=0, le=1e12, description="Starting cash, in CNY.")
     commission_pct: float = Field(0.025, ge=0, le=5, description="The broker's, on each side.")
-    min_commission: float = Field(5, ge=0, description="For each order, in CNY.")
+    min_commission: float = Field(5, ge=0, le=1e6, description="For each order, in CNY.")
     slippage_pct: float = Field(0.1, ge=0, le=10, description="How much worse than its price each fill is.")
-    min_trade: float = Field(2000, ge=0, description="A small top-up or trim under this, in CNY, is left out.")
+    min_trade: float = Field(2000, ge=0, le=1e12, description="A small top-up or trim under this, in CNY, is left out.")
     volume_cap_pct: float | None = _percent("The most of a day's volume. By default 1 in an auction, and otherwise 10.")
     dividend_tax_pct: float | None = Field(None, ge=0, le=100, description="Tax dividends at this flat rate.")
     dividend_tax: Literal["flat", "holding"] | None = Field(
@@ -135,8 +140,10 @@ class Backtest(OverDays):
     sweep: dict[str, Annotated[list[float], Field(min_length=1), LISTED]] = Field(
         {}, description="Values to try for options or formulas' names."
     )
-    train: int | None = Field(None, ge=5, description="Walk forward: choose from the sweep on so many days...")
-    test: int | None = Field(None, ge=1, description="...and trade the choice for so many.")
+    train: int | None = Field(
+        None, ge=5, le=MOST_DAYS, description="Walk forward: choose from the sweep on so many days..."
+    )
+    test: int | None = Field(None, ge=1, le=MOST_DAYS, description="...and trade the choice for so many.")
 
     def uses(self, *names: str) -> list[str]:
         """Returns those of the options that are swept, or do not have their default value."""
@@ -175,8 +182,8 @@ class Backtest(OverDays):
         if len(set(map(str.lower, self.sweep))) < len(self.sweep):
             raise ValueError("the sweep has a name twice")
         for name, values in self.sweep.items():
-            if name.lower() in ("top", "every") and any(value < 1 or value % 1 for value in values):
-                raise ValueError(f"{name} must be a whole number from 1")
+            if name.lower() in ("top", "every") and not all(map(_is_count, values)):
+                raise ValueError(f"{name} must be a whole number from 1 to {MOST_DAYS:,}")
         return self
 
     @property

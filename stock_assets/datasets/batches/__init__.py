@@ -20,6 +20,8 @@ class Field:
     decimals: int | None = None
     # This translates the source's codes. A code that is not here becomes null.
     codes: Mapping[str, str] | None = None
+    # This is 4 where the header says 万, which is a part of `scale`. A cell's own 万 or 亿 takes its place.
+    header_power: int = 0
 
     @property
     def choices(self) -> tuple[str, ...]:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.market.dates import parse_day
-from stock_assets.market.symbols import BOARDS, board_of, kind_of, parse_symbol
+from stock_assets.market.symbols import BOARDS, board_of, is_of_another_market, kind_of, parse_symbol
 
+OTHER_MARKET = "other market"
 ARROW_TYPES = {
     "VARCHAR": pa.string(),
     "DATE": pa.date32(),
@@ -101,11 +102,11 @@ def symbols_of(column: Any) -> pa.Array:
     return map_distinct(column, lambda text: parse_symbol(str(text)) or str(text), pa.string())
 
 
-_kinds = CachedMapping(kind_of)
+_kinds = CachedMapping(lambda text: kind_of(text) or (OTHER_MARKET if is_of_another_market(text) else None))
 
 
 def kinds_of(symbols: Any) -> pa.Array:
-    """Returns each symbol's kind of security, or empty text where the value is not a symbol."""
+    """Returns each symbol's kind of security, or `OTHER_MARKET`, or empty text where the value is no code at all."""
     return pc.fill_null(_kinds(symbols).cast(pa.string()), "")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stock_assets.config.home import Home
 from stock_assets.errors import StockAssetsError
-from stock_assets.storage.engines.json import read_config, write_config
+from stock_assets.storage.engines.json import editing_config
 
 TOKEN_VARIABLE = "TUSHARE_TOKEN"
 
@@ -49,4 +49,5 @@ def find_token() -> tuple[str, str] | None:
 def save_token(home: Home, token: str, other_sources: list[str]) -> None:
     """Naming one source turns off those that are not named, so the others are written too."""
     sources = {**{name: dict[str, str]() for name in other_sources}, "tushare": {"token": token}}
-    write_config(home.config, read_config(home.config) | {"sources": sources})
+    with editing_config(home.config) as values:
+        values["sources"] = sources

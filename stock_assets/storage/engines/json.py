@@ -1,6 +1,9 @@
 """Configuration, as one JSON file that people edit."""
 
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +37,30 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def write_config(path: Path, values: dict[str, Any]) -> None:
+@contextmanager
+def editing_config(path: Path) -> Iterator[dict[str, Any]]:
+    """Yields the settings for the caller to change, and writes them back. No other writer comes in between."""
+    from filelock import FileLock
+
+    # Several homes may be linked to one file, so the lock lies beside that.
+    path = path.resolve()
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        values = read_config(path)
+        before = json.dumps(values)
+        yield values
+        if json.dumps(values) != before:
+            _write(path, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+
+
+def _write(path: Path, text: str) -> None:
+    if path.exists() and path.stat().st_nlink > 1:
+        # A new file would take the place of only one of its names.
+        with path.open("r+", encoding="utf-8") as file:
+            file.write(text)
+            file.truncate()
+        return
     with replacing(path) as temporary:
         temporary.touch(mode=0o600)  # The file can hold licence keys.
-        temporary.write_text(json.dumps(values, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8")
+        if path.exists():
+            shutil.copymode(path, temporary)

@@ -46,7 +46,7 @@ class SqliteEngine:
             )
 
     def select(self, duck: DuckDBPyConnection, dataset: Dataset, segments: Sequence[str]) -> str:
-        with sqlite.opened(self.path) as connection:
+        with sqlite.reading(self.path) as connection:
             stored = _columns(connection, dataset.name)
             columns = [column for column in dataset.columns if column.name in stored]
             named = "SELECT rowid FROM _segments WHERE name IN (SELECT value FROM json_each(?))"
@@ -74,13 +74,13 @@ class SqliteEngine:
     def names(self) -> set[str]:
         if not self.path.exists():
             return set()
-        with sqlite.opened(self.path) as connection:
+        with sqlite.reading(self.path) as connection:
             rows = connection.execute("SELECT name FROM _segments") if _columns(connection, "_segments") else ()
             return {name for (name,) in rows}
 
     def size(self, dataset: str, segment: str) -> int:
         number = "(SELECT rowid FROM _segments WHERE name = ?)"
-        with sqlite.opened(self.path) as connection:
+        with sqlite.reading(self.path) as connection:
             query = f"SELECT count(*) FROM {identifier(dataset)} WHERE _segment = {number}"
             return int(connection.execute(query, [segment]).fetchone()[0]) if _columns(connection, dataset) else 0
 

@@ -30,7 +30,7 @@ class StandbyEngine:
     def names(self) -> dict[str, int]:
         if not self.database.exists():
             return {}
-        with sqlite.opened(self.database) as connection:
+        with sqlite.reading(self.database) as connection:
             has_table = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'files'").fetchone()
             return dict(connection.execute("SELECT name, rowid FROM files")) if has_table else {}
 

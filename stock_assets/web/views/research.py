@@ -4,6 +4,7 @@ import time
 from typing import Any
 from urllib.parse import urlencode
 
+from starlette.datastructures import QueryParams
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from stock_assets.analyzer.reports.labels import WORDS
@@ -13,16 +14,18 @@ from stock_assets.config.studies import KINDS
 from stock_assets.errors import StockAssetsError
 from stock_assets.language import translated
 from stock_assets.research.naming import name_study
+from stock_assets.storage import results
 from stock_assets.web.forms import EXAMPLES, MAIN, as_typed, inputs_of, options_of
 from stock_assets.web.views.asking import answer_page
-from stock_assets.web.workbench import Visit
+from stock_assets.web.workbench import PRIVATE, Visit
 
 # A study that ends within this time goes straight to its result. A longer address than this may be refused.
 QUICK_SECONDS, LONGEST_ADDRESS = 1.5, 30_000
 
 
 def form_link(kind: str, options: dict[str, Any]) -> str:
-    link = f"/research/{kind}?{urlencode(as_typed(options))}"
+    public = {name: value for name, value in options.items() if name not in PRIVATE}
+    link = f"/research/{kind}?{urlencode(as_typed(public))}"
     return link if len(link) < LONGEST_ADDRESS else f"/research/{kind}"
 
 
@@ -32,9 +35,25 @@ def _kind(visit: Visit) -> str:
     return str(kind)
 
 
+def _with_account(visit: Visit) -> QueryParams:
+    """Returns the options for a form. A link names the job or the result that has the holdings, and never has them."""
+    given, store = visit.given, visit.opened.store
+    if "job" in given:
+        account = {"holdings": visit.workbench.jobs.get(given["job"]).task.get("options", {}).get("holdings", "")}
+    elif "result" in given:
+        saved = results.load(store, given["result"])
+        held = results.read_table(store, saved, "given_holdings").to_pandas()
+        account = as_typed(
+            {"holdings": held.to_csv(index=False, lineterminator="\n"), "cash": saved.parameters["cash"]}
+        )
+    else:
+        return given
+    return QueryParams([*given.multi_items(), *account.items()])
+
+
 def form(visit: Visit, error: str = "", notice: str = "") -> Page:
     kind, key = _kind(visit), KINDS[_kind(visit)].settings_key
-    inputs, named = inputs_of(kind, visit.given), visit.opened.settings.studies.get(key, {})
+    inputs, named = inputs_of(kind, _with_account(visit)), visit.opened.settings.studies.get(key, {})
     values = {
         "kind": kind,
         "kinds": list(MAIN),
@@ -51,6 +70,8 @@ def form(visit: Visit, error: str = "", notice: str = "") -> Page:
 
 def started(visit: Visit, title: str, task: dict[str, Any], back: str) -> Response:
     job = visit.workbench.jobs.start(title, task, back)
+    if "holdings" in task.get("options", {}):
+        job.back += f"{'&' if '?' in back else '?'}job={job.id}"
     job.ended.wait(QUICK_SECONDS)
     result = (job.outcome or {}).get("result")
     return RedirectResponse(f"/results/{result}" if result else f"/jobs/{job.id}", 303)

@@ -89,8 +89,7 @@ def result(visit: Visit) -> Page:
     options = _given(saved)
     if "given_holdings" in saved.tables:
         # Without them, the form would give the orders of an empty account.
-        held = results.read_table(visit.opened.store, saved, "given_holdings").to_pandas()
-        options |= {"holdings": held.to_csv(index=False, lineterminator="\n"), "cash": saved.parameters["cash"]}
+        options |= {"result": saved.id, "cash": None}
     values = {
         "saved": saved,
         "edit": form_link(saved.kind, options) if saved.kind in MAIN and not has_frame else None,

@@ -1,6 +1,7 @@
 """A security: finding it, its chart, and where a bar came from."""
 
 from datetime import date
+from functools import partial
 
 import pyarrow as pa
 from starlette.responses import JSONResponse, RedirectResponse, Response
@@ -77,7 +78,9 @@ def security(visit: Visit) -> Page:
         results.read_table(store, saved, "trades") if saved and saved.kind != "impact" else None,
     )
     try:
-        page = security_page(visit.opened.studies(), symbol, visit.day, options)
+        draw = partial(security_page, visit.opened.studies(), symbol, visit.day, options)
+        # Only a formula of the user's can compare the security with all the others.
+        page = visit.workbench.in_turn(draw) if options.formula else draw()
     except StockAssetsError as error:
         page = Page("", 0, subject=symbol, above=[Block("failure.html", {"message": str(error)})])
     choices = {"period": PERIODS, "adjust": ADJUSTMENTS, "bars": sorted(LENGTHS)}

@@ -7,7 +7,8 @@ from functools import partial
 
 from stock_assets.analyzer.formula.dialects.declaration import Dialect
 from stock_assets.analyzer.formula.dialects.papers import TRUE_RANGE
-from stock_assets.analyzer.formula.functions.declaration import Function, bars, number
+from stock_assets.analyzer.formula.dialects.tdx_series import series_functions
+from stock_assets.analyzer.formula.functions.declaration import Function, number
 from stock_assets.analyzer.formula.functions.texts import quoted
 from stock_assets.analyzer.formula.terms import Misuse, Term
 from stock_assets.market.indices import index_named
@@ -90,13 +91,6 @@ def _start_of_code(text: Term, first: Term, count: Term) -> Term:
     return replace(count, text=CODE)
 
 
-def _nth(is_highest: bool, x: Term, ago: Term, length: Term, place: Term) -> str:
-    if not bars(place) <= (count := bars(length)):
-        raise Misuse("The place must lie within the number of bars")
-    share = (bars(place) - 1) / max(1, count - 1)
-    return f"REF(QUANTILE(X, M, {1 - share if is_highest else share!r}), N)"
-
-
 def _own_index(field: str) -> str:
     """TDX takes the main index of the stock's own market."""
     indices = {"IS_CHINEXT": "399006.SZ", "IS_STAR": "000688.SH", "IS_BEIJING": "899050.BJ", "IS_SHENZHEN": "399001.SZ"}
@@ -118,8 +112,7 @@ TDX = Dialect(
         "SUBSTR": Function("X, FIRST, COUNT", "", _start_of_code, takes_text=True),
         "REFDATE": Function("X, D", "", f"IF({_DATE} >= D, VALUEWHEN({_DATE} <= D, X), NULL)"),
         "DATETODAY": Function("X", "", _DAYS_SINCE_OPENING),
-        "FINDHIGH": Function("X, N, M, T", "", partial(_nth, True)),
-        "FINDLOW": Function("X, N, M, T", "", partial(_nth, False)),
+        **series_functions(_own_index("INDEX_RETURNS")),
         "TMA": Function("X, A, B", "", "DMA(IF(MISSING(REF(X, 1)), X, X * B / (1 - A)), 1 - A)"),
     },
     names={

@@ -46,10 +46,7 @@ def tape_of(context: StudyContext, study: Backtest) -> tuple[Tape, ExDates]:
     columns = {name.lower(): market.field(name) for name in (*prices, *sizes)}
     if not study.rules:
         columns = {name: each if name == "volume" else each * market.factor for name, each in columns.items()}
-    terms, next_terms = (
-        np.stack([context.rulebook.term(name, np.arange(len(ALL_BOARDS)), each[:, None]) for name in TERMS], axis=2)
-        for each in (days, market.next_days)
-    )
+    terms, next_terms = _terms(context, study, days), _terms(context, study, market.next_days)
     dates = [
         days.astype(np.int64),
         months_later(days, 1),
@@ -93,6 +90,14 @@ def tape_of(context: StudyContext, study: Backtest) -> tuple[Tape, ExDates]:
         ex_rows=ex_dates.rows, ex_shares=ex_dates.shares, ex_cash=ex_dates.cash, ex_dividend=ex_dates.dividend
     )
     return Tape(*map(_of_one_type, tape)), ex_dates
+
+
+def _terms(context: StudyContext, study: Backtest, days: np.ndarray) -> np.ndarray:
+    boards, days = np.arange(len(ALL_BOARDS)), days[:, None]
+    terms = {name: context.rulebook.term(name, boards, days) for name in TERMS}
+    if not study.buy_limit:
+        terms["max_order"] = np.minimum(terms["max_order"], context.rulebook.term("max_market_order", boards, days))
+    return np.stack(list(terms.values()), axis=2)
 
 
 def _of_one_type(array: np.ndarray) -> np.ndarray:

@@ -1,75 +1,11 @@
-"""Turns a user's frame of portfolio weights into a plan."""
-
-from typing import Any
+"""Turns a user's portfolio weights into a plan."""
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from stock_assets.analyzer.studies.backtest.plans import Plan
 from stock_assets.analyzer.studies.context import StudyContext
-from stock_assets.config.studies.strategies import MARKETS
 from stock_assets.errors import StockAssetsError
-from stock_assets.market.dates import parse_zoned_day
-from stock_assets.market.symbols import kind_of, parse_symbol
-
-_COLUMNS = ["trade_date", "symbol", "weight"]
-# Weights that were rounded can add up to a little over 1.
-_MAX_TOTAL_WEIGHT = 1.001
-
-
-def _parsed(column: pd.Series, parse: Any, what: str) -> pd.Series:
-    meanings = {value: parse(str(value)) for value in column.unique()}
-    if wrong := [value for value, meaning in meanings.items() if not meaning]:
-        raise StockAssetsError(f"In the weights, {str(wrong[0])!r} is not {what}.")
-    return column.map(meanings)
-
-
-def _security(text: str) -> str | None:
-    # A column of numbers has lost its leading zeros.
-    symbol = parse_symbol(text.zfill(6) if text.isdigit() else text)
-    return symbol if symbol and kind_of(symbol) in MARKETS else None
-
-
-def weights_table(frame: Any) -> pa.Table:
-    """Checks a frame of weights and returns it as a table.
-
-    The frame has either the columns `trade_date, symbol, weight`, or a row for each day and a column for each stock.
-    """
-    if not isinstance(frame, pd.DataFrame):
-        raise StockAssetsError("The weights must be a pandas DataFrame.")
-    if len(twice := frame.columns[frame.columns.duplicated()]):
-        raise StockAssetsError(f"The weights have the column {twice[0]} twice.")
-    if {"weight", "symbol"} & {*frame.columns, *frame.index.names}:
-        frame = frame.reset_index(drop=set(_COLUMNS) <= set(frame.columns))
-        if lacking := set(_COLUMNS) - set(frame.columns):
-            raise StockAssetsError(f"The weights have no column {min(lacking)}. They take {', '.join(_COLUMNS)}.")
-    else:
-        frame = frame.set_index("trade_date") if "trade_date" in frame.columns else frame
-        cells = frame.index.repeat(frame.shape[1]), np.tile(frame.columns, len(frame)), frame.to_numpy().ravel()
-        frame = pd.DataFrame(dict(zip(_COLUMNS, cells, strict=True)))
-    frame = frame[_COLUMNS].dropna(subset="weight")
-    days = _parsed(frame.trade_date, parse_zoned_day, "a date")
-    frame = frame.assign(
-        trade_date=days,
-        symbol=_parsed(frame.symbol, _security, "the symbol of a stock, a fund or a convertible bond"),
-        weight=pd.to_numeric(frame.weight, errors="coerce").astype(float),
-    )
-    totals = frame.groupby("trade_date").weight.transform("sum")
-    for is_wrong, problem in (
-        (frame.duplicated(_COLUMNS[:2]), "is there twice"),
-        (~(frame.weight >= 0), "has a weight that is negative or no number"),
-        (totals > _MAX_TOTAL_WEIGHT, "and the day's other stocks add up to more than 1"),
-    ):
-        if is_wrong.any():
-            day, symbol, _ = frame[is_wrong].iloc[0]
-            raise StockAssetsError(f"In the weights of {day}, {symbol} {problem}.")
-    if frame.empty:
-        raise StockAssetsError("The weights are empty.")
-    # One zero is enough to show that a day holds nothing.
-    frame = frame[(frame.weight > 0) | ((totals == 0) & ~frame.duplicated("trade_date"))].sort_values(_COLUMNS[:2])
-    schema = pa.schema(zip(_COLUMNS, (pa.date32(), pa.string(), pa.float64()), strict=True))
-    return pa.Table.from_pandas(frame, schema, preserve_index=False).replace_schema_metadata()
 
 
 def _plan(context: StudyContext, weights: pa.Table, day: np.ndarray, is_kept: np.ndarray) -> Plan:

@@ -71,7 +71,7 @@ class BaoStock(RemoteSource):
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         super().__init__(entry, hosts)
-        self._connection = Connection(self.settings.host, self.settings.port, hosts / "baostock.lock")
+        self._connection = Connection(self.settings.host, self.settings.port, self.folder / "baostock.lock")
         self._days: dict[date, pa.Table] = {}
 
     def _ask(self, kind: str, *fields: str, rows_at: int, columns: str = "") -> pa.Table:
@@ -167,7 +167,7 @@ BaoStock.feeds = (
     # `is_st` is no column of the bars, and goes to `stock_history`.
     _by_day("kline", BaoStock._stocks, {**_BAR, "is_st": Field("isST")}, rank=5),
     _by_day("published_valuation", BaoStock._valuation, _VALUATION, rank=3),
-    _by_day("fund_kline", BaoStock._funds, _BAR, rank=2),
+    _by_day("fund_kline", BaoStock._funds, _BAR, since=date(2026, 1, 5), rank=2),
     _by_day(
         "published_factors",
         BaoStock._factors,

@@ -1,18 +1,26 @@
 """Reading a report of East Money's data centre."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.collector.records import field, filed, parse_json, text_table
+from stock_assets.collector.records import field, filed, parse_json, stacked, text_table
 from stock_assets.collector.source import FetchError, FetchRequest
 from stock_assets.collector.web.client import WebSource
 from stock_assets.collector.web.paging import Row, every_row
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.market.calendar import ONE_DAY
 
 NO_ROWS = "9201"
+# It refuses any later page, as if it were busy.
+MOST_PAGES = 100
+
+
+class TooManyPages(FetchError):
+    pass
 
 
 def _page(body: bytes) -> tuple[list[Row], int]:
@@ -38,7 +46,10 @@ def report(
     def page(number: int) -> tuple[list[Row], int]:
         query = {"reportName": name, "filter": condition, "sortColumns": order, "pageNumber": number}
         query |= {"sortTypes": ",".join("1" for _ in order.split(",")), "pageSize": size}
-        return get(query, _page)
+        rows, length = get(query, _page)
+        if number == 1 and length > MOST_PAGES * len(rows) > 0 and not request.is_probe:
+            raise TooManyPages(f"its {name} has more than the {MOST_PAGES} pages that it gives")
+        return rows, length
 
     rows = every_row(request, page)
     if not rows:
@@ -47,6 +58,27 @@ def report(
         get({"reportName": "RPT_MUTUAL_DEAL_HISTORY", "pageSize": 1, "pageNumber": 1}, _some_rows)
         rows = every_row(request, page)
     return text_table(rows)
+
+
+def report_of_days(
+    source: WebSource, request: FetchRequest, name: str, day_field: str, order: str, has_future: bool = False
+) -> pa.Table:
+    """Reads a report from the request's first day to its last, or with `has_future` to the report's own last.
+
+    A span that has too many pages is halved.
+    """
+    condition = f"({day_field}>='{request.first}')"
+    if not has_future:
+        condition += f"({day_field}<='{request.last}')"
+    try:
+        return report(source, request, name, condition, order)
+    except TooManyPages:
+        if request.first >= request.last:
+            raise
+    middle = request.first + (request.last - request.first) // 2
+    earlier = report_of_days(source, replace(request, last=middle), name, day_field, order)
+    later = report_of_days(source, replace(request, first=middle + ONE_DAY), name, day_field, order, has_future)
+    return stacked([earlier, later])
 
 
 def _some_rows(body: bytes) -> tuple[list[Row], int]:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from stock_assets.collector.records import days_in_both_channels, field, filed, labelled, stacked
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest
-from stock_assets.collector.sources.eastmoney.data_centre import of_stocks, report
+from stock_assets.collector.sources.eastmoney.data_centre import of_stocks, report, report_of_days
 from stock_assets.collector.web.client import WebSource
 from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, symbols_of
@@ -126,16 +126,17 @@ def _bonds(source: WebSource, request: FetchRequest) -> pa.Table:
 
 
 def _actions(source: WebSource, request: FetchRequest) -> pa.Table:
-    since, order = f"(EX_DIVIDEND_DATE>='{request.first}')", "EX_DIVIDEND_DATE,SECURITY_CODE"
-    reports = {"dividend": "RPT_SHAREBONUS_DET", "rights": "RPT_IPO_ALLOTMENT"}
-    parts = [labelled(report(source, request, name, since, order), "_kind", kind) for kind, name in reports.items()]
+    parts = []
+    for kind, name in (("dividend", "RPT_SHAREBONUS_DET"), ("rights", "RPT_IPO_ALLOTMENT")):
+        order = "EX_DIVIDEND_DATE,SECURITY_CODE"
+        table = report_of_days(source, request, name, "EX_DIVIDEND_DATE", order, has_future=True)
+        parts.append(labelled(table, "_kind", kind))
     return of_stocks(stacked(parts), request.last)
 
 
 def _dragon_tiger(source: WebSource, request: FetchRequest) -> pa.Table:
-    table = report(
-        source, request, "RPT_DAILYBILLBOARD_DETAILSNEW", _between(request), "TRADE_DATE,SECURITY_CODE,TRADE_ID"
-    )
+    order = "TRADE_DATE,SECURITY_CODE,TRADE_ID"
+    table = report_of_days(source, request, "RPT_DAILYBILLBOARD_DETAILSNEW", "TRADE_DATE", order)
     return of_stocks(table, days_of(field(table, "TRADE_DATE")))
 
 

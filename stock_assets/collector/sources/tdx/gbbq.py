@@ -1,5 +1,6 @@
 """TDX's `gbbq` file: corporate actions, and changes of share counts. Its records are enciphered with Blowfish."""
 
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
@@ -30,7 +31,10 @@ _RECORD = np.dtype(
     + [(name, "<f4") for name in (_CASH, _RIGHTS_PRICE, _BONUS, _RIGHTS)]
 )
 _ENCIPHERED_BYTES = 24
-_EX_RIGHTS, _SPLIT, _SHARE_CHANGES = 1, 11, (2, 3, 5, 7, 8, 9, 10)
+# These are the categories of records. A split may also be a consolidation.
+_EX_RIGHTS, _SPLIT, _SHARE_CHANGES, _WARRANTS = 1, 11, (2, 3, 5, 7, 8, 9, 10), (13, 14)
+# These change neither a price nor a holding: a change of unknown size, a placing, and fewer untraded shares.
+_OF_NO_EFFECT = (4, 6, 12)
 
 
 def _deciphered(blocks: np.ndarray) -> np.ndarray:
@@ -68,7 +72,11 @@ def _records(data: bytes, today: date) -> pa.Table:
 
 def tables_in(data: bytes, today: date) -> dict[str, pa.Table]:
     """Returns the file's raw rows for each dataset."""
-    records, category = _records(data, today), pc.field("category")
+    return _tables(_records(data, today))
+
+
+def _tables(records: pa.Table) -> dict[str, pa.Table]:
+    category = pc.field("category")
     is_fund = pc.equal(kinds_of(records["_symbol"]), "fund")
     funds, others = records.filter(is_fund), records.filter(pc.invert(is_fund))
 
@@ -79,11 +87,10 @@ def tables_in(data: bytes, today: date) -> dict[str, pa.Table]:
         (category == _EX_RIGHTS) & (pc.field(each) > 0) for each in (_CASH, _BONUS, _RIGHTS)
     )
     changes = others.filter(category.isin(_SHARE_CHANGES) & (pc.field(_TOTAL_AFTER) > 0))
+    is_split = (category == _SPLIT) & (pc.field(_SPLIT_RATIO) > 0)
     return {
-        "corporate_actions": by_kind(others, dividend=has_cash | has_bonus, rights=has_rights),
-        "fund_actions": by_kind(
-            funds, dividend=has_cash | has_bonus, split=(category == _SPLIT) & (pc.field(_SPLIT_RATIO) > 0)
-        ),
+        "corporate_actions": by_kind(others, dividend=has_cash | has_bonus, rights=has_rights, split=is_split),
+        "fund_actions": by_kind(funds, dividend=has_cash | has_bonus, split=is_split),
         "share_changes": _last_of_each_day(changes),
     }
 
@@ -97,7 +104,24 @@ def _last_of_each_day(changes: pa.Table) -> pa.Table:
 
 
 def read(path: Path, given: ImportOptions) -> list[Reading]:
-    return [Reading(name, "tdx.gbbq", table) for name, table in tables_in(path.read_bytes(), given.today).items()]
+    records = _records(path.read_bytes(), given.today)
+    cautions = tuple(_left_out(records))
+    return [Reading(name, "tdx.gbbq", table, cautions=cautions) for name, table in _tables(records).items()]
+
+
+def _left_out(records: pa.Table) -> Iterator[str]:
+    """Names the securities of the records that may change a price or a holding, and that no table takes."""
+    category = pc.field("category")
+    records = records.append_column("security", kinds_of(records["_symbol"]))
+    is_fund = pc.field("security") == "fund"
+    is_known = category.isin([_EX_RIGHTS, _SPLIT, *_SHARE_CHANGES, *_WARRANTS, *_OF_NO_EFFECT])
+    for what, rows in (
+        ("grants of warrants, whose prices are not stored,", category.isin(_WARRANTS)),
+        ("rights issues of funds", is_fund & (category == _EX_RIGHTS) & (pc.field(_RIGHTS) > 0)),
+        ("records of an unknown category", ~is_known),
+    ):
+        if symbols := sorted(records.filter(rows)["_symbol"].unique().to_pylist()):
+            yield f"{what} are left out for {', '.join(symbols)}"
 
 
 def _term(name: str, kind: str, scale: float) -> Field:
@@ -107,6 +131,13 @@ def _term(name: str, kind: str, scale: float) -> Field:
 
 def _day(raw: pa.Table) -> pa.Array:
     return raw["datetime"].cast(pa.string())
+
+
+def _bonus_shares(raw: pa.Table) -> pa.Array:
+    """A consolidation of ten shares into one is a bonus of -0.9 a share."""
+    units, kinds = raw[_BONUS].to_numpy(), np.asarray(raw["_kind"])
+    bonus = np.select([kinds == "dividend", kinds == "split"], [units / 10, units - 1], np.nan)
+    return pa.array(np.floor(bonus * 1e6 + 0.5) / 1e6, from_pandas=True)
 
 
 def _split_ratio(raw: pa.Table) -> pa.Array:
@@ -119,7 +150,7 @@ LAYOUTS: dict[str, Layout] = {
         "kind": Field("_kind"),
         "ex_date": _day,
         "cash": _term(_CASH, "dividend", 0.1),
-        "bonus_shares": _term(_BONUS, "dividend", 0.1),
+        "bonus_shares": _bonus_shares,
         "rights_shares": _term(_RIGHTS, "rights", 0.1),
         "rights_price": _term(_RIGHTS_PRICE, "rights", 1.0),
     },

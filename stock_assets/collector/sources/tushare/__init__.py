@@ -97,6 +97,16 @@ def _records(api: str, source: TushareApi, request: FetchRequest, fields: str = 
     return _coded(stacked(tables), request.last)
 
 
+def _stock_list(source: TushareApi, request: FetchRequest) -> pa.Table:
+    """A free token's one trial call gives the listed stocks. The delisted and the paused ones need points."""
+    fields = "ts_code,name,industry,list_date,delist_date,list_status"
+    tables = [source.call("stock_basic", fields, request.is_probe, list_status="L")]
+    with suppress(LacksPoints):
+        for status in () if request.is_probe else ("D", "P"):
+            tables.append(source.call("stock_basic", fields, list_status=status))
+    return _coded(stacked(tables), request.last)
+
+
 def _index_bars(source: TushareApi, request: FetchRequest) -> pa.Table:
     span = {"start_date": f"{request.first:%Y%m%d}", "end_date": f"{request.last:%Y%m%d}"}
     table = source.call("index_daily", ts_code=request.symbol, **span)
@@ -144,21 +154,12 @@ def _whole(dataset: str, api: str, fetch: Callable[..., pa.Table] | None, layout
     )
 
 
-_LIST_FIELDS = "ts_code,name,industry,list_date,delist_date,list_status"
-
-
 class Tushare(TushareApi):
     name = "tushare"
     has_files = True
     # Each feed is named for the API that it needs.
     feeds = (
-        _whole(
-            "stock_list",
-            "stock_basic",
-            partial(_records, "stock_basic", fields=_LIST_FIELDS, list_status=["L", "D", "P"]),
-            _LIST,
-            rank=2,
-        ),
+        _whole("stock_list", "stock_basic", _stock_list, _LIST, rank=2),
         _by_day("kline", "daily", _BAR, 75, rank=4),
         _by_day("published_valuation", "daily_basic", _VALUATION, 150),
         _by_day("published_factors", "adj_factor", _FACTOR, 75),
@@ -186,22 +187,18 @@ class Tushare(TushareApi):
     )
 
     def delivers(self, feed: Feed) -> bool:
-        return self.is_allowed(feed.name) is not False
+        return self.access.allows(feed.name) is not False
 
     def find_out(self, day: date) -> None:
         """Tries each API of which it is not known whether the token's points reach it."""
-        for api in (feed.name for feed in self.feeds if self.is_allowed(feed.name) is None):
-            # A free token may have one call of this an hour, which is not to be spent here.
-            if api != "stock_basic":
-                with suppress(LacksPoints):
-                    self.call(
-                        api,
-                        "",
-                        True,
-                        ts_code="000001.SZ",
-                        trade_date=f"{day:%Y%m%d}",
-                        period=f"{day.year - 1}1231",
-                    )
+        asked = {"ts_code": "000001.SZ", "trade_date": f"{day:%Y%m%d}", "period": f"{day.year - 1}1231"}
+        # A free token may have one call of `stock_basic` an hour, which is not to be spent here.
+        for api in (feed.name for feed in self.feeds if feed.name != "stock_basic"):
+            # Only a second call tells points from a trial.
+            for _ in range(2):
+                if self.access.allows(api) is None:
+                    with suppress(LacksPoints):
+                        self.call(api, "", True, **asked)
 
 
 SOURCE = Tushare

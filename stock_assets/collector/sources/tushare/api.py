@@ -1,9 +1,6 @@
-"""Calling Tushare Pro, and remembering what a token's points allow."""
+"""Calling Tushare Pro."""
 
-import json
 import re
-import time
-from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,6 +11,7 @@ import pydantic
 from stock_assets.collector.records import parse_json, rows_table, stacked
 from stock_assets.collector.remote import Budget
 from stock_assets.collector.source import Blocked, FetchError, NotThere, Unanswered
+from stock_assets.collector.sources.tushare.access import FREE_A_MINUTE, FREE_API, PAID_A_MINUTE, Access, Quota
 from stock_assets.collector.web.client import WebSettings, WebSource
 from stock_assets.config.proxy import is_loopback
 from stock_assets.errors import StockAssetsError
@@ -22,11 +20,7 @@ _BAD_TOKEN, _TOO_MANY_ADDRESSES = "40101", "40204"
 # A lack of points and too many calls have one code. The older message about calls mentions permission too.
 _TOO_FAST, _NO_POINTS = re.compile("最多访问|频率超限"), re.compile("权限")
 _MOST_OFFSET = 100_000
-# An API that was refused is tried again after this long, in case points have been bought.
-_REFUSED_SECONDS = 3 * 86400
-# A token that this API answers has 2,000 points, and with them the higher limits.
-_SHOWS_POINTS = "daily_basic"
-_PAID_RATE, _PAID_REQUESTS = 200 / 60, 100_000
+_PAID_REQUESTS = 100_000
 
 
 class LacksPoints(NotThere):
@@ -41,7 +35,7 @@ class TushareSettings(WebSettings):
 
 class TushareApi(WebSource):
     base_urls = {"api": "https://api.tushare.pro"}
-    default_rate = 50 / 60
+    default_rate = FREE_A_MINUTE / 60
     budgets = {"api": Budget("Tushare", 8000)}
     settings_model = TushareSettings
 
@@ -52,27 +46,22 @@ class TushareApi(WebSource):
                 "config.json: sources.tushare.base_url must be https, or the token is sent in clear."
             )
         self._token: str = self.settings.token.get_secret_value().strip()
-        self._notes = hosts / "tushare" / sha256(self._token.encode()).hexdigest()[:12]
+        self.access = Access(self.folder / "tushare" / sha256(self._token.encode()).hexdigest()[:12])
 
     @classmethod
     def works_without_setup(cls) -> bool:
         return False
 
-    def is_allowed(self, api: str) -> bool | None:
-        """Tells whether the token's points reach an API, or returns None if that is not known."""
-        note = self._note(api)
-        return False if note.get("refused_until", 0) > time.time() else note.get("has_answered")
-
     def rate_of(self, service: str) -> float:
-        return _PAID_RATE if self.is_allowed(_SHOWS_POINTS) and not self.settings.rate else super().rate_of(service)
+        return float(self.settings.rate or (PAID_A_MINUTE if self.access.has_points else FREE_A_MINUTE) / 60)
 
     def daily_requests(self, service: str, can_wait: bool = False) -> float:
-        is_paid = self.is_allowed(_SHOWS_POINTS) and self.settings.daily_requests is None
+        is_paid = self.access.has_points and self.settings.daily_requests is None
         return _PAID_REQUESTS if is_paid else super().daily_requests(service)
 
     def call(self, api: str, fields: str = "", is_probe: bool = False, /, **parameters: object) -> pa.Table:
         """Returns all the rows. A reply over the API's cap is cut, and says only that there is more."""
-        if self._note(api).get("rests_until", 0) > time.time():
+        if self.access.is_resting(api):
             raise Blocked(f"the token has had its calls of {api} for now")
         pages: list[pa.Table] = []
         while True:
@@ -80,7 +69,8 @@ class TushareApi(WebSource):
             # Some APIs obey an offset only if there is a limit too.
             paging = {"offset": offset, "limit": pages[0].num_rows} if pages else {"limit": 50} if is_probe else {}
             content = {"api_name": api, "token": self._token, "params": parameters | paging, "fields": fields}
-            page, has_more = self.post("api", content, lambda body: self._page(api, body))
+            rate = self.access.calls_a_minute(api) / 60
+            page, has_more = self.post("api", content, lambda body: self._page(api, body), rate)
             if (pages and page.equals(pages[-1])) or (has_more and not page.num_rows) or offset > _MOST_OFFSET:
                 raise FetchError(f"its {api} has more rows than can be paged through")
             pages.append(page)
@@ -91,8 +81,7 @@ class TushareApi(WebSource):
         reply = parse_json(body)
         if reply["code"] != "0":
             raise self._error(api, reply["code"], str(reply.get("msg")).replace(self._token, "<token>"))
-        if not self.is_allowed(api):
-            self._write_note(api, {"has_answered": True})
+        self.access.note_answer(api)
         data = reply["data"]
         return rows_table(data["fields"], data["items"]), bool(data.get("has_more"))
 
@@ -101,21 +90,16 @@ class TushareApi(WebSource):
             return Blocked("it does not know the token. Copy it again from your page at tushare.pro")
         if code == _TOO_MANY_ADDRESSES:
             return Unanswered("the token is in use from too many addresses, and is locked for now", retry_after=3600)
-        if _TOO_FAST.search(said):
-            if not (seconds := 86400 if "天" in said else 3600 if "小时" in said else 0):
-                return Unanswered(f"the token has had its calls of {api} for this minute", retry_after=60)
-            self._write_note(api, {"has_answered": True, "rests_until": time.time() + seconds})
-            return Blocked(f"the token has had its calls of {api} for now")
-        if _NO_POINTS.search(said):
-            self._write_note(api, {"refused_until": time.time() + _REFUSED_SECONDS})
+        quota = Quota.in_refusal(said) if _TOO_FAST.search(said) else None
+        if quota and quota.is_trial and api == "stock_basic":
+            # Its one call is enough for a list, so it is asked again the next time.
+            return LacksPoints(f"the token has too few points for {api}")
+        if quota and (api == FREE_API or not quota.is_trial):
+            self.access.note_quota(api, quota)
+            if quota.seconds > 60:
+                return Blocked(f"the token has had its calls of {api} for now")
+            return Unanswered(f"the token has had its calls of {api} for this minute", retry_after=60)
+        if quota or _NO_POINTS.search(said):
+            self.access.note_too_few_points(api)
             return LacksPoints(f"the token has too few points for {api}")
         return FetchError(f"it answered with the code {code:.20}, {said:.80}")
-
-    def _note(self, api: str) -> dict[str, Any]:
-        with suppress(OSError, ValueError):
-            return dict(json.loads((self._notes / api).read_bytes()))
-        return {}
-
-    def _write_note(self, api: str, note: dict[str, Any]) -> None:
-        self._notes.mkdir(parents=True, exist_ok=True)
-        (self._notes / api).write_text(json.dumps(note), encoding="ascii")

@@ -12,6 +12,7 @@ from stock_assets.analyzer.studies.backtest.kernels.settling import (
     fen,
     in_lots,
     is_too_small,
+    most_to_buy,
     on_tick,
 )
 from stock_assets.analyzer.studies.backtest.kernels.state import Book, Broker, Decisions, Tape
@@ -103,6 +104,10 @@ def _buy(
         if book.shares[stock] == 0:
             _place(book, day, stock, (1.0, np.floor(value / quote), kind, price, why, float(s.BELOW_LOT)))
         return cash, False
+    most = most_to_buy(tape, broker, tape.row_at[day, stock], terms)
+    if wanted > most:
+        _place(book, day, stock, (1.0, wanted - most, kind, price, why, float(s.ST_CAP)))
+        wanted = most
     paid = quote if broker.buy_type == s.LIMIT else quote * (1 + broker.slippage)
     shares = affordable(cash, wanted, paid, broker, terms)
     if shares > 0:

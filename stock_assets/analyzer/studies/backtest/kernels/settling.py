@@ -4,6 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from stock_assets.analyzer.engine.jit import entry, leaf
+from stock_assets.analyzer.market.tradability import CAPPED_AS_ST
 from stock_assets.analyzer.studies.backtest.kernels import state as s
 from stock_assets.analyzer.studies.backtest.kernels.state import Book, Broker, Tape
 
@@ -150,6 +151,13 @@ def affordable(cash: float, wanted: float, price: float, broker: Broker, terms: 
 
 
 @leaf
+def most_to_buy(tape: Tape, broker: Broker, row: int, terms: ndarray) -> float:
+    """Returns how many shares the exchange lets one investor buy in a day, by the stock's status on this bar."""
+    is_capped = broker.has_rules and row >= 0 and tape.blocked[row] & CAPPED_AS_ST
+    return terms[s.MAX_ST_PURCHASE] if is_capped else np.inf
+
+
+@leaf
 def trade(
     tape: Tape, broker: Broker, book: Book, day: int, stock: int, wanted: float, price: float, quote: float, cap: float
 ) -> None:
@@ -159,6 +167,10 @@ def trade(
     if broker.has_rules and shares > tape.volume[row] * cap:
         shares = in_lots(tape.volume[row] * cap, terms)
         record(book, day, stock, s.CAPPED, (side, abs(wanted) - shares))
+    most = most_to_buy(tape, broker, row, terms)
+    if side > 0 and shares > most:
+        record(book, day, stock, s.ST_CAP, (side, shares - most))
+        shares = most
     if side > 0 and shares > 0:
         wanted, shares = shares, affordable(book.cash[0], shares, price, broker, terms)
         if shares != wanted:

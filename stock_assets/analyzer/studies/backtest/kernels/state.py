@@ -8,10 +8,10 @@ ACTIONS = ("buy", "sell", "dividend", "bonus", "delisted", "redeemed", "merged")
 BUY, SELL, DIVIDEND, BONUS, DELISTED, REDEEMED, MERGED = range(7)
 REFUSALS = (
     *("suspended", "limit_up", "limit_down", "limit_unknown", "below_lot", "volume_cap", "no_cash"),
-    *("not_reached", "only_touched", "stopped_out"),
+    *("not_reached", "only_touched", "stopped_out", "st_cap"),
 )
 SUSPENDED, AT_UPPER, AT_LOWER, AT_UNKNOWN, BELOW_LOT, CAPPED, NO_CASH, NOT_REACHED, ONLY_TOUCHED = range(7, 16)
-STOPPED_OUT = 16
+STOPPED_OUT, ST_CAP = 16, 17
 REASONS = (
     *("", "rebalance", "entry", "not_chosen", "exit", "hold_days", "called"),
     *("stop_loss", "trailing_stop", "take_profit", "delisting"),
@@ -34,10 +34,10 @@ LOT_SHARES, MONTH_ENDS, YEAR_ENDS, LOT_TAXES, NEXT_LOT = 0, 1, 2, 3, 6
 TERMS = (
     *("min_buy", "buy_step", "max_order", "tick"),
     *("stamp_duty_buy_pct", "stamp_duty_sell_pct", "transfer_fee_pct", "transfer_fee_per_share"),
-    *("withheld_pct", "tax_month_pct", "tax_year_pct", "tax_longer_pct"),
+    *("withheld_pct", "tax_month_pct", "tax_year_pct", "tax_longer_pct", "max_st_purchase"),
 )
 MIN_BUY, BUY_STEP, MAX_ORDER, TICK, BUYERS_DUTY, SELLERS_DUTY, TRANSFER_PCT, TRANSFER_PER_SHARE = range(8)
-WITHHELD, TAX_RATES = 8, 9
+WITHHELD, TAX_RATES, MAX_ST_PURCHASE = 8, 9, 12
 # `Book.counts` has the rows that each table has or would need, the first order that is still to meet the market, and
 # the last day that has been decided.
 LOGGED, ORDERED, LOTS, HELD, PENDING, DECIDED = range(6)
