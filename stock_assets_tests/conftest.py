@@ -17,6 +17,7 @@ from stock_assets_tests.support.vendors import FREE, QUICK
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=10_000)
 settings.load_profile("seeded")
 
 # A shell's background job ignores SIGINT. Dagster copies that to SIGTERM, and the tests' servers would inherit it.

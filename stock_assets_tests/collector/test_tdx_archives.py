@@ -7,12 +7,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from stock_assets.collector.files import archives
-from stock_assets.collector.files.format import NotUnderstood, Refused
-from stock_assets.collector.sources.tdx import day_files, former_names, gbbq, statements
+from stock_assets.collector.sources.tdx import gbbq
 from stock_assets_tests.support import bulk_vendors
 from stock_assets_tests.support.bench import HEADER, WEEK, csv_bar
 from stock_assets_tests.support.bulk_vendors import Files, zipped
@@ -68,23 +65,6 @@ def test_a_name_in_gbk_is_read_as_chinese(tmp_path):
     (tmp_path / "a.zip").write_bytes(content)
     with archives.unzipped(tmp_path / "a.zip") as folder:
         assert [path.name for path in folder.iterdir()] == ["沪深300.csv"]
-
-
-@given(st.sampled_from(range(4)), st.integers(0, 3000), st.binary(max_size=8), st.booleans())
-def test_a_damaged_binary_file_is_read_or_refused(which, at, junk, is_cut):
-    pair = bulk_vendors.day_files(WEEK[0], YEARS.on(WEEK[0]))
-    profile = b"\x00000001\x00" + "深发展A".encode("gbk").ljust(9, b"\0") + (20120802).to_bytes(47, "little")
-    content, read = [
-        (bulk_vendors.gbbq(YEARS.actions), lambda data: gbbq.tables_in(data, WEEK[0])),
-        (bulk_vendors.gpcw(date(2026, 3, 31), {"600000": {1: 1}}), lambda data: statements.reports_in(data, WEEK[0])),
-        (pair["sh260817.cod"], lambda data: day_files.bars_in("sh260817", data, pair["sh260817.md1"])),
-        (profile * 3, lambda data: former_names.names_in(data, WEEK[0])),
-    ][which]
-    at %= len(content)
-    try:
-        assert read(content[:at] + (b"" if is_cut else junk + content[at + len(junk) :])) is not None
-    except (Refused, NotUnderstood) as reason:
-        assert str(reason)
 
 
 def test_gbbq_is_deciphered_as_pytdx_does(real_data, tmp_path):

@@ -41,10 +41,16 @@ def test_a_percent_sign_means_what_the_column_says(number, wrap):
     assert read(cell, percent="refused") is None
 
 
-@given(st.lists(st.text("0123456789.,-+eE%万亿元=\"'() #N/A", max_size=8), min_size=1, max_size=6))
+@given(st.lists(st.text("0123456789.-+eE%万亿元=\"'() #N/A", max_size=8), min_size=1, max_size=6))
 def test_a_cell_reads_the_same_whatever_its_neighbours_are(cells):
     together = read_numbers(pa.array(cells), "fraction").values.to_pylist()
     assert together == [read(cell, percent="fraction") for cell in cells]
+
+
+def test_beside_a_decimal_comma_no_comma_is_taken_to_part_thousands():
+    numbers = read_numbers(pa.array(["1320,55", "11,205", "7"]))
+    assert numbers.values.to_pylist() == [None, None, 7]
+    assert numbers.is_unreadable.to_pylist() == [True, True, False]
 
 
 @given(st.decimals(0, 10**6, places=2))

@@ -1,6 +1,7 @@
 """Reading formulas that a user keeps in a file."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from stock_assets.collector.files.delimited import decoded
@@ -9,6 +10,8 @@ from stock_assets.errors import StockAssetsError
 
 _MOST_BYTES = 2**20
 _FILE = re.compile(r"\s*(@\w+\s+)?([^;<>=\n]+\.(txt|tsv))\s*", re.I)
+_NAME_HEADERS = ("name", "名称", "名字", "因子", "因子名称")
+_FORMULA_HEADERS = ("formula", "expression", "公式", "表达式")
 
 
 def _text(path: Path) -> str:
@@ -36,15 +39,49 @@ def formulas_in(argument: str) -> dict[str, str]:
     """Does the same by name, and also reads a `.tsv` file that has a name, a tab and a formula on each line."""
     if not (match := _FILE.fullmatch(argument)):
         return {argument: argument}
-    path, found = Path(match[2]), dict[str, str]()
+    path = Path(match[2])
     if match[3].lower() == "txt":
         return {path.stem: formula_in(argument)}
-    for number, line in enumerate(_text(path).splitlines(), 1):
-        name, _, formula = (cell.strip().strip('"') for cell in line.strip().partition("\t"))
-        if not line.strip() or formula.lower() in ("formula", "公式"):
-            continue
-        name = f"{path.stem}_{name}" if name.isdecimal() else name
-        if not formula or "\t" in formula or name in found:
+    formulas = {}
+    for number, name, formula in _named_lines(path):
+        if name.isdecimal():
+            name = f"{path.stem}_{name}"
+        if not name or not formula or name in formulas:
             raise StockAssetsError(f"Line {number} of {path} must have a name of its own, a tab and a formula.")
-        found[name] = _marked(match[1], formula)
-    return found
+        formulas[name] = _marked(match[1], formula)
+    if not formulas:
+        raise StockAssetsError(f"{path} holds no formula.")
+    return formulas
+
+
+def _named_lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Yields each line's number, name and formula. Under a header, the two can be any of the columns."""
+    rows = [list(map(_unquoted, line.split("\t"))) for line in _text(path).splitlines()]
+    header_row = next((number for number, row in enumerate(rows) if _place(_FORMULA_HEADERS, row) is not None), None)
+    if header_row is None:
+        for number, row in enumerate(rows, 1):
+            if cells := [cell for cell in row if cell]:
+                yield number, cells[0], cells[1] if len(cells) == 2 else ""
+        return
+
+    header = rows[header_row]
+    formula_at = _place(_FORMULA_HEADERS, header) or 0
+    name_at = _place(_NAME_HEADERS, header)
+    if name_at is None:
+        name_at = 0 if formula_at else 1
+    for number, row in enumerate(rows[header_row + 1 :], header_row + 2):
+        if any(row) and row != header:
+            by_place = dict(enumerate(row))
+            yield number, by_place.get(name_at, ""), by_place.get(formula_at, "")
+
+
+def _place(headers: tuple[str, ...], row: list[str]) -> int | None:
+    return next((place for place, cell in enumerate(row) if cell.lower() in headers), None)
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet puts a cell that has a comma in quotation marks, and doubles those that it has."""
+    cell = cell.strip()
+    if cell.startswith('"') and cell.endswith('"'):
+        return cell[1:-1].replace('""', '"').strip()
+    return cell

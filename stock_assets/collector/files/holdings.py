@@ -11,13 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from stock_assets.collector.files.cash import cash_in
-from stock_assets.collector.files.days import day_in
+from stock_assets.collector.files.days import day_in, days_in
 from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet
 from stock_assets.collector.files.headers import NAME, SYMBOL
 from stock_assets.collector.files.matching import column_names, header_power, require_distinct
 from stock_assets.collector.files.sheets import only_sheet
 from stock_assets.collector.files.symbols import UNDECIDED, spelt_symbol
 from stock_assets.datasets.batches.cells import present, read_numbers
+from stock_assets.datasets.batches.columns import map_distinct
 from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import kind_of, parse_symbol
 
@@ -213,9 +214,11 @@ def _is_same_name(first: str, second: str) -> bool:
 
 def _dates(cells: pa.Array) -> tuple[pa.Array, list[str]]:
     """Returns the dates, and the cells that are none."""
-    days = {text: day_in(text) for text in cells.drop_null().to_pylist()}
-    unreadable = [text for text, day in days.items() if not day]
-    return pa.array([days.get(text) for text in cells.to_pylist()], pa.date32()), unreadable
+    try:
+        days = days_in(cells)
+    except Refused:
+        days = map_distinct(cells, day_in, pa.date32())
+    return days, cells.filter(days.is_null()).drop_null().to_pylist()
 
 
 def _prices(cells: pa.Array) -> tuple[pa.Array, list[str]]:

@@ -1,5 +1,6 @@
 """Reading tables about an index: its changes, its members' periods, its lists and its weights."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,9 @@ from stock_assets.datasets.batches.columns import map_distinct, one_array
 from stock_assets.language import name_some
 from stock_assets.market.indices import first_day_after_review, index_named
 from stock_assets.market.symbols import is_of_another_market, kind_of, parse_symbol
+
+# CSI publishes some indices again in a currency or with dividends, under codes like 000683CNY01.
+_CURRENCY_VERSION = re.compile(r"\d{6}(CNY|USD|HKD)\d*")
 
 
 def _rows(found: MatchedSheet, index: object) -> pa.Table:
@@ -49,12 +53,16 @@ def read_stays(found: MatchedSheet) -> list[Reading]:
     return [found.reading("index_changes", pa.concat_tables(changes))]
 
 
+def _is_code(code: str) -> bool:
+    return bool(parse_symbol(code) or is_of_another_market(code) or _CURRENCY_VERSION.match(code))
+
+
 def _members(found: MatchedSheet, kind: str, day_column: str) -> Reading:
     """Reads the members of any number of indices. Those of an index that the exchanges do not quote are left out."""
     codes = one_array(found.table[found.match.header("_index_code")])
     indices = map_distinct(codes, index_named, pa.string())
     rows = with_columns(_rows(found, indices), **{day_column: found.days})
-    is_code = map_distinct(codes, lambda code: bool(parse_symbol(code)) or is_of_another_market(code), pa.bool_())
+    is_code = map_distinct(codes, _is_code, pa.bool_())
     is_left_out = pc.and_(indices.is_null(), is_code.fill_null(False))
     if not is_left_out.true_count:
         return found.reading(kind, rows)

@@ -25,6 +25,7 @@ from stock_assets.market.symbols import parse_symbol
 SCHEMA = pa.schema({"symbol": pa.string(), "trade_date": pa.date32(), "value": pa.float64()})
 _DAY_HEADERS = tuple(DAY.split())
 _SYMBOL_HEADERS = (*SYMBOL.split(), "asset", "stock", "security")
+_NOTE_HEADERS = ("note", "notes", "comment", "remark", "备注", "说明")
 # pandas gives these headers to an index that has no name.
 _NAMELESS = re.compile(rf"{UNNAMED}\d+|unnamed.*|index|(index_)?level_\d")
 _IN_PERCENT = re.compile(r"_?(\(%\)|%)$|_pct$")
@@ -132,7 +133,7 @@ def value_table(table: pa.Table, value_names: Sequence[str], day: date | None = 
         unnamed = [header for header in rest[-1:] if header.startswith(UNNAMED)]
         headers = [_value_header(named or unnamed, value_names)]
     elif bool(days) != bool(symbols) and any(map(_symbol if days else _day, named)):
-        headers = named
+        headers = [header for header in named if header not in _NOTE_HEADERS]
     else:
         lacking = "dates" if symbols else "symbols" if days else "dates or symbols"
         raise Refused(

@@ -25,6 +25,8 @@ _NUMBER = (
     r"(?:[eE]\+?(?P<exponent>-?\d{1,3}))?\s*"
     rf"(?:(?P<percent>%)|(?P<multiple>{'|'.join(_POWERS_OF_TEN)})?(?P<unit>[元股份张])?)$"
 )
+# The comma in 1320,55 or 0,305 can only be a decimal mark. The one in 11,205 could be either.
+_DECIMAL_COMMA = r"^[+-]?(0,\d+|\d{4,},\d+|[\d.]+,(\d\d?|\d{4,}))%?$"
 
 
 class Numbers(NamedTuple):
@@ -61,6 +63,8 @@ def read_numbers(column: pa.Array, percent: Percent = "refused", header_power: i
     # AKShare writes a blank as False.
     text = pc.if_else(pc.equal(text, "False"), None, text)
     values = _spelt_numbers(text, percent, header_power)
+    if values.null_count > text.null_count and pc.any(pc.match_substring_regex(text, _DECIMAL_COMMA)).as_py():
+        values = pc.if_else(pc.match_substring(text, ","), None, values)
     if values.null_count == text.null_count:
         return Numbers(values, None)
     return Numbers(values, pc.and_(text.is_valid(), values.is_null()))
