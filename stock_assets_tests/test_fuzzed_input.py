@@ -6,7 +6,7 @@ import zlib
 from datetime import date
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stock_assets.collector.files.holdings import read_holdings
@@ -77,6 +77,8 @@ def test_fuzzed_holdings_are_read_or_refused(bench, content):
 
 
 @given(content=damaged(LONG_VALUES.encode()) | damaged(WIDE_VALUES.encode()))
+@example(content=b"\t")
+@example(content="date,symbol,weight\n2026-08-17,600000,30%\n合计,30%\n2026-08-18,000001.SZ,0.4\n".encode())
 def test_fuzzed_weights_and_signals_are_read_or_refused(bench, content):
     path = bench.write("values.csv", content)
     read_or_refused(lambda: read_weights(path))

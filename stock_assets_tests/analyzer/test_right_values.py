@@ -171,9 +171,10 @@ def test_an_order_over_the_exchanges_largest_goes_as_several(bench):
     weights = pd.DataFrame({star: [0.2001, 0]}, DAYS[:2])
     bench.refresh(*FOR_STUDIES)
     trades = bench.connect().backtest(weights=weights, cash=10**7, slippage_pct=0, volume_cap_pct=10)["trades"]
-    # The most is 100,000 shares, and the last order must still have the least, 200.
-    assert trades.shares.tolist() == [100_000, 99_900, 200, -100_000, -99_900, -200]
-    assert trades.commission.tolist()[:3] == [250, 249.75, 5]
+    # An order with no price may have 50,000 shares, and the last one must still have the least, 200.
+    purchases = [50_000, 50_000, 50_000, 49_900, 200]
+    assert trades.shares.tolist() == purchases + [-shares for shares in purchases]
+    assert trades.commission.tolist()[2:5] == [125, 124.75, 5]
 
 
 @pytest.mark.parametrize("is_known", [True, False])
@@ -249,7 +250,7 @@ def test_a_bound_that_looks_like_a_window_and_a_rank_full_of_ties_are_warned_of(
         ("rsi14", "is unknown"),
         ("momentum_20", "is unknown"),
         ("PWINNER(5, C)", "no function PWINNER"),
-        ("TFILTER(C > O, 5)", "no function TFILTER"),
+        ("TTFILTER(C > O, 5)", "no function TTFILTER"),
     ],
 )
 def test_no_name_is_suggested_that_means_something_else(formula, ending):

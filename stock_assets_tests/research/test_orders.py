@@ -174,7 +174,7 @@ def test_a_trailing_stop_finds_the_high_from_the_day_of_purchase_and_tomorrows_e
         ({A: 100}, {"stop_loss_pct": 5}, "stop_loss_pct, and 600000.SH lacks .* 成本价"),
         ({A: 100}, {"hold_days": 5}, "买入日期"),
         ({A: 100.5}, {}, "not a whole number"),
-        ({A: "many"}, {}, "'many' is not a number"),
+        ({A: "many"}, {}, "'many', are not a whole number"),
         ({"茅台": 100}, {}, "'茅台' is not a code"),
         ({A: 100, "sh600000": 100}, {}, "600000.SH twice"),
         (pd.DataFrame({"证券代码": [A], "可用余额": [100]}), {}, "no column `shares`"),
@@ -221,7 +221,7 @@ def test_the_record_stays_and_each_difference_is_traced_to_its_correction_or_set
     assert "buy 9900 at 10.01" in first.paper and "buy 9900 at 10.02" in first.backtest
 
 
-def test_a_record_outlasts_retention_and_goes_only_when_the_account_is_closed(week):
+def test_a_record_outlasts_retention_and_goes_only_when_it_is_closed_and_deleted(week):
     report = week.connect().paper("cheap", DAYS[1])
     assert "never changed" in week.cli("results", report.summary["record"], "--delete").stderr
     week.cli("results", "--older-than", 0, "--delete")
@@ -229,7 +229,10 @@ def test_a_record_outlasts_retention_and_goes_only_when_the_account_is_closed(we
     assert [record.day for record in records_of(week.store, "cheap")] == [DAYS[1]]
     stopped = week.cli("paper", "cheap")
     assert stopped.exit_code == 1 and "stops at 2026-08-11" in stopped.stderr and "kline is stale" in stopped.stderr
-    assert "Days recorded: 1" in week.cli("paper", "cheap", "--close").stderr and not records_of(week.store, "cheap")
+    assert "paper cheap-closed-2026-08-11" in week.cli("paper", "cheap", "--close").stderr
+    assert not records_of(week.store, "cheap")
+    assert [record.day for record in records_of(week.store, "cheap-closed-2026-08-11")] == [DAYS[1]]
+    assert "Days recorded: 1" in week.cli("paper", "cheap-closed-2026-08-11", "--delete").stderr
 
 
 @pytest.mark.slow

@@ -33,7 +33,7 @@ def history(seed=0):
         False
     )
     reports["day"] = (reports.end_date + pd.to_timedelta(random.integers(20, 99, len(reports)), "D")).dt.date
-    return {
+    tables = {
         "daily": bars,
         "index_daily": index.assign(**dict.fromkeys(("open", "high", "low", "close"), level.round(2))),
         "dividend": keys.assign(ex_date=keys.day, cash_div_tax=market.dividend[day, stock], stk_div=0).query(
@@ -46,6 +46,9 @@ def history(seed=0):
             **{name: random.integers(1, 50, len(reports)) for name in _GROWTH},
         ),
     }
+    # A report has the revenue of the year so far.
+    tables["income"]["revenue"] = tables["income"].groupby(["ts_code", reports.end_date.dt.year]).revenue.cumsum()
+    return tables
 
 
 def feed(bench, tables, first=date.min, last=date.max):

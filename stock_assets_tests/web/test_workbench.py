@@ -130,10 +130,13 @@ def test_a_long_job_blocks_no_page_and_can_be_cancelled(week, stand_in, monkeypa
 
 def test_the_ways_back_to_the_form_keep_the_holdings(week):
     def linked_form(page):
-        return web.get(html.unescape(re.search(r'href="(/research/orders\?[^"]+)"', page.text)[1]))
+        return web.get(html.unescape(re.search(r'href="(/research/orders\?[^"]*(job|result)=[^"]+)"', page.text)[1]))
 
     def submitted(form, **changes):
-        return finished(web, web.post("/research/orders", data=dict(form.url.params) | changes))
+        typed = {name: value for name, value in form.url.params.items() if name not in ("job", "result")}
+        typed["holdings"] = html.unescape(re.search(r'(?s)name="holdings".*?>(.*?)</textarea>', form.text)[1])
+        typed["cash"] = re.search(r'name="cash"[^>]* value="([^"]*)"', form.text)[1]
+        return finished(web, web.post("/research/orders", data=typed | changes))
 
     pasted = f"证券代码\t证券数量\t成本价\t买入日期\n{STOCKS[0][:6]}\t300\t9.5\t20260817\n"
     options = {"rank": "C", "top": "2", "cash": "1000000", "holdings": pasted, "date": "2026-08-24"}

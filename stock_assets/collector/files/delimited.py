@@ -122,7 +122,11 @@ def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
     table = pa.concat_tables([table, *_mend(ragged, names, separator)], promote_options="default")
     if '="' in body:
         table = pa.table([_without_formulas(column) for column in table.columns], table.column_names)
-    return without_filler(table)
+    table = without_filler(table)
+    # The only damaged line may have been one of totals.
+    if "_damaged" in table.column_names and table["_damaged"].null_count == table.num_rows:
+        return table.drop_columns("_damaged")
+    return table
 
 
 def _without_formulas(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -138,7 +142,7 @@ def without_filler(table: pa.Table) -> pa.Table:
         table = table[1:]
     if table.num_rows and re.match(r"(?i)\s*(total|sum|[合总小]计)", _cells(table, table.num_rows - 1)):
         table = table[:-1]
-    first = next(name for name in table.column_names if not name.startswith(UNNAMED))
+    first = next((name for name in table.column_names if not name.startswith(UNNAMED)), "")
     # Under a header that is a number, as a bare code is, a value could end like it.
     if not re.search(r"[^\W\d]", first):
         return table
