@@ -129,8 +129,8 @@ def value_table(table: pa.Table, value_names: Sequence[str], day: date | None = 
     rest = [header for header in table.column_names if header not in (days, symbols)]
     named = [header for header in rest if header in value_names or not _is_label(header)]
     if symbols and (days or (day and not any(map(_day, named)))):
-        # pandas saves a series with no header over its values.
-        unnamed = [header for header in rest[-1:] if header.startswith(UNNAMED)]
+        # pandas saves a series with no header over its values. A first column with none has only row numbers.
+        unnamed = [header for header in table.column_names[-1:] if header in rest and header.startswith(UNNAMED)]
         headers = [_value_header(named or unnamed, value_names)]
     elif bool(days) != bool(symbols) and any(map(_symbol if days else _day, named)):
         headers = [header for header in named if header not in _NOTE_HEADERS]
