@@ -31,7 +31,7 @@ dev: .venv/installed
 	"$(BIN)/dagster" dev -w workspace.yaml
 
 docs: .venv/installed-dev
-	"$(BIN)/python" -m stock_assets.dictionary docs/reference/data-dictionary.md
+	"$(BIN)/python" -m stock_assets.reports.dictionary docs/reference/data-dictionary.md
 	"$(BIN)/python" -m stock_assets.cli.reference docs/reference/commands.md
 	"$(BIN)/mkdocs" build
 

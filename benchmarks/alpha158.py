@@ -5,9 +5,9 @@ from arena import adjusted, cold, hand_over, loaded, peer
 from harness import lead, python
 from peers.timing import warm
 
-from stock_assets.analyzer import BLOCK_ROWS
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
 from stock_assets.analyzer.formula.library import Library
+from stock_assets.analyzer.tables.inputs import BLOCK_ROWS
 
 COLD = "import sys; sys.path[0] = sys.argv[1]; import alpha158 as a; a.compute(a.loaded(), int(sys.argv[2]))"
 LONGEST_WINDOW = 60

@@ -6,7 +6,8 @@ from arena import adjusted, cold, hand_over, home, loaded, peer
 from harness import lead, product
 from peers.timing import warm
 
-from stock_assets.analyzer.studies import backtest
+from stock_assets.analyzer.panel.listing import listings
+from stock_assets.analyzer.trading import backtest
 from stock_assets.collector.files.weights import read_weights
 from stock_assets.config.studies import Backtest
 
@@ -15,7 +16,7 @@ context = loaded()
 panel = context.market.panel
 every_bar = panel.select(range(len(panel.days)))
 scores, bars = context.market.evaluate([context.library().node(RANK)], every_bar)[0], adjusted(context)
-scores[context.market.listings.is_unlisted] = np.nan
+scores[listings(context.market).is_unlisted] = np.nan
 hand_over(score=every_bar.matrix(scores), open=every_bar.matrix(bars["open"]), close=every_bar.matrix(bars["close"]))
 theirs, outputs = peer("vectorbt", 2)
 

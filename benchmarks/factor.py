@@ -5,6 +5,7 @@ from arena import adjusted, cold, hand_over, home, loaded, peer
 from harness import lead, product
 from peers.timing import warm
 
+from stock_assets.analyzer.panel.listing import listings
 from stock_assets.analyzer.studies import factor
 from stock_assets.config.studies import Factor
 
@@ -16,7 +17,7 @@ nodes = [context.library().node(text) for text in (FORMULA, "FILL(LIMIT_UP OR LI
 values, is_at_limit = context.market.evaluate(nodes, every_bar)
 hand_over(
     days=panel.days,
-    factor=every_bar.matrix(np.where((is_at_limit == 1) | context.market.listings.is_unlisted, np.nan, values)),
+    factor=every_bar.matrix(np.where((is_at_limit == 1) | listings(context.market).is_unlisted, np.nan, values)),
     close=every_bar.matrix(adjusted(context)["close"]),
 )
 theirs, outputs = peer("alphalens", 1)

@@ -30,7 +30,7 @@ UNTIL_USABLE = """import sys
 from stock_assets.config.home import Home
 from stock_assets.open_home import OpenHome
 from stock_assets.operations.setup.state import state_for
-with OpenHome(Home.locate(sys.argv[1])) as opened, opened.as_run("benchmark", "benchmark"):
+with open_home(Home.locate(sys.argv[1])) as opened, opened.as_run("benchmark", "benchmark"):
     setup = opened.setup(state_for(opened.sources, opened.settings.history_start))
     steps = setup.plan()
     setup.plan = lambda: steps[: [step.name for step in steps].index("analyses") + 1]

@@ -25,9 +25,9 @@ from stock_assets.datasets import collected
 from stock_assets.demo.details import FUND, INDEX, write_details
 from stock_assets.demo.market import synthetic_market
 from stock_assets.demo.tree import write_file, write_tree
-from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator.build import build_definitions
 from stock_assets.orchestrator.instance import open_instance
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.run_history import UNFINISHED
 from stock_assets.pipeline.planning.attempts import WAITS, note_attempts
 from stock_assets.pipeline.planning.gaps import Gaps
@@ -43,20 +43,20 @@ PAGES = {
 
 
 def instance_of(home):
-    opened = OpenHome(home)
+    opened = open_home(home)
     return open_instance(opened.store, opened.settings.workers)
 
 
 def build(home):
     """The tree has every dataset. Bars and the analyses have three years, and the others the demo's last days."""
-    empty, root = OpenHome(home), WORK / "ig50"
+    empty, root = open_home(home), WORK / "ig50"
     clock = empty.clock
     days = clock.calendar.days(empty.settings.history_start, clock.last_finished_day)
     write_tree(market := synthetic_market(days), root)
     write_details(market, root)
     config = {"sources": {"ig50": {"root": str(root), "index_volume_unit": 1}}, "indices": [INDEX], "watchlist": [FUND]}
     write_file(home.config, json.dumps(config))
-    with OpenHome(home) as opened:
+    with open_home(home) as opened:
         opened.run(plan_run(opened.sources, days[0], None, ["kline", "index_kline"]))
         opened.run(plan_run(opened.sources, days[-1] - timedelta(days=3), None))
         opened.writer.tidy()

@@ -6,7 +6,7 @@ from arena import adjusted, hand_over, loaded, peer
 from harness import lead
 from peers.timing import warm
 
-from stock_assets.analyzer.studies import backtest
+from stock_assets.analyzer.trading import backtest
 from stock_assets.config.studies import Backtest
 
 STRATEGY = {"rank": "REF(C, 20) / C", "entry": "REF(C, 20) / C > 1.1", "details": False}

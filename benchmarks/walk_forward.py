@@ -9,6 +9,7 @@ from arena import adjusted, hand_over, home, loaded, peer
 from harness import product, verdict
 
 import stock_assets
+from stock_assets.analyzer.panel.tradability import blocked_at_open
 from stock_assets.analyzer.studies.train.models import LightGBM
 from stock_assets.config.settings import ChoiceSettings
 
@@ -26,7 +27,7 @@ market, panel = context.market, context.market.panel
 hand_over(
     **adjusted(context),
     **{"stock": panel.stock, "day": panel.day, "factor": market.factor, "returns": market.field("RETURNS")},
-    **{"is_blocked": market.blocked.astype(float), "is_eligible": market.field("IS_BEIJING") == 0},
+    **{"is_blocked": blocked_at_open(market).astype(float), "is_eligible": market.field("IS_BEIJING") == 0},
 )
 theirs, outputs = peer("lightgbm", 1, HORIZON, TRAIN, TEST, json.dumps(LightGBM.DEFAULTS))
 print(f"{trained['folds']} folds: IC {trained['ic_mean']:.4f} in {cost.cpu:.0f} CPU s. ", end="")

@@ -2,8 +2,8 @@
 
 from stock_assets.api.connection import Connection, connect
 from stock_assets.api.result import Result
-from stock_assets.errors import StockAssetsError, StockAssetsWarning
 from stock_assets.extensions.declarations import Column, Dataset, Extension, Field, Rule, Source
+from stock_assets.text.errors import StockAssetsError, StockAssetsWarning
 
 __all__ = [
     "Column",

@@ -13,10 +13,11 @@ from stock_assets.collector.files.holdings import read_holdings
 from stock_assets.collector.files.signals import signal_in_file
 from stock_assets.collector.files.weights import read_weights
 from stock_assets.collector.source import FetchError
-from stock_assets.collector.sources.baostock import BaoStock, connection
-from stock_assets.errors import StockAssetsError
+from stock_assets.collector.sources.baostock import connection
+from stock_assets.collector.sources.baostock.source import BaoStock
 from stock_assets.pipeline.import_preview import preview
 from stock_assets.pipeline.imports import import_options
+from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support import bulk_vendors
 from stock_assets_tests.support.bench import HEADER, WEEK, csv_bar
 from stock_assets_tests.support.formulas import evaluate

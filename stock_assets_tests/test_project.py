@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from stock_assets.cli.reference import reference
-from stock_assets.dictionary import dictionary
+from stock_assets.reports.dictionary import dictionary
 
 REPOSITORY = Path(__file__).parents[1]
 

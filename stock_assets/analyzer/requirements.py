@@ -3,29 +3,29 @@
 from datetime import date
 
 from stock_assets.analyzer.engine.program import bars_needed
+from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
-from stock_assets.analyzer.formula.fields import FIELDS, OF_OWN_BARS, field_named
+from stock_assets.analyzer.formula.fields import FIELDS, field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.lots import mixes_lots
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
 from stock_assets.analyzer.formula.sets import expanded
-from stock_assets.analyzer.market.instruments import INSTRUMENTS, STOCKS
-from stock_assets.caution import VOIDS, Caution
+from stock_assets.analyzer.formula.terms import STARTS_LATE
+from stock_assets.analyzer.panel.instruments import INSTRUMENTS, STOCKS
 from stock_assets.config.settings import Settings
-from stock_assets.config.studies import Backtest, FactorSet, Screen, Study, by_name
+from stock_assets.config.studies import FactorSet, Strategy, Study, by_name
 from stock_assets.datasets.factors import DATASET as FACTORS
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import Calendar
-
-_FROM_LISTS = ("LIST_DAYS", "IS_DELISTING", "STARTS_LATE")
+from stock_assets.text.caution import VOIDS, Caution
+from stock_assets.text.errors import StockAssetsError
 
 
 def _library(study: Study, settings: Settings) -> Library:
     """Returns the library for a study's formulas, in which each swept name has its first value."""
-    swept = study.sweep if isinstance(study, Backtest) else {}
-    options = study.swept_options if isinstance(study, Backtest) else {}
+    swept = study.sweep if isinstance(study, Strategy) else {}
+    options = study.swept_options if isinstance(study, Strategy) else {}
     constants = {name: values[0] for name, values in swept.items() if name not in options}
     return Library({**settings.factors, **constants})
 
@@ -45,9 +45,10 @@ def _is_readable(library: Library, text: str) -> bool:
 
 
 def _parse_conditions(study: Study, library: Library) -> None:
-    conditions = ("formula",) if isinstance(study, Screen) else ("entry", "exit", "where")
-    for text in filter(None, (getattr(study, name, None) for name in conditions)):
-        library.condition(text)
+    for name, traits in study.options().items():
+        text = getattr(study, name)
+        if text and traits.shape == "condition":
+            library.condition(text)
 
 
 def cautions_of(study: Study, settings: Settings) -> list[str]:
@@ -72,13 +73,13 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
     nodes = list(map(library.node, _formulas(study, settings, library)))
     instrument = INSTRUMENTS[study.market_name]
     for name in fields_of(nodes):
-        if (kind := field_named(name).only_of) and kind not in [part.plural for part in instrument.parts]:
+        if (kind := field_named(name).origin.only_of) and kind not in [part.plural for part in instrument.parts]:
             raise StockAssetsError(
                 f"The formula needs {name}, which is known for {kind} and not for {instrument.plural}."
             )
-    roles = study.roles if isinstance(study, Backtest) else {}
+    roles = study.roles if isinstance(study, Strategy) else {}
     others = nodes if "exit" not in roles else [library.node(roles[role]) for role in roles if role != "exit"]
-    for name in (name for name in fields_of(others) if field_named(name).origin == "position"):
+    for name in (name for name in fields_of(others) if field_named(name).origin is origins.POSITION):
         raise StockAssetsError(f"{name} is about a holding, so only a strategy's `exit` can use it.")
     return nodes
 
@@ -87,13 +88,13 @@ def tables_of(study: Study, settings: Settings) -> list[str]:
     parts, fields = INSTRUMENTS[study.market_name].parts, map(field_named, fields_of(nodes_of(study, settings)))
     tables = {table for part in parts for table in (part.bars, *part.adjusted_by)}
     tables |= {"stock_list"} if STOCKS in parts else set()
-    tables |= {table for field in fields if field.origin not in OF_OWN_BARS for table in field.tables}
-    if isinstance(study, Backtest):
+    tables |= {table for field in fields if not field.origin.is_of_own_bars for table in field.tables}
+    if isinstance(study, Strategy):
         tables |= {"index_kline", *(table for part in parts for table in part.traded_by if study.rules)}
         tables |= set(field_named("INDUSTRY").tables if study.reads_industries else ())
         if study.rules and study.trades_within_days:
             tables |= {"minute_kline", "limit_details"}
-    return sorted(tables | ({"price_limits"} if study.kind in ("factor", "factor_set", "train") else set()))
+    return sorted(tables | ({"price_limits"} if study.reads_limits else set()))
 
 
 def known_tables_of(study: Study, settings: Settings) -> list[str]:
@@ -122,7 +123,7 @@ def require_no_formula(name: str, settings: Settings) -> None:
 def check_formulas(settings: Settings) -> None:
     where = "factors"
     try:
-        if taken := set(settings.factors) & set(FACTORS.names):
+        if taken := set(map(str.lower, settings.factors)) & set(map(str.lower, FACTORS.names)):
             raise StockAssetsError(f"The table `factors` already has a column {min(taken)}. Choose another name.")
         read = fields_of(map(Library(settings.factors).node, settings.factors))
         if added := [name for name in read if field_named(name).is_for_studies]:
@@ -138,7 +139,7 @@ def check_formulas(settings: Settings) -> None:
         for key, studies in settings.studies.items():
             for name, study in studies.items():
                 where = f"{key}.{name}"
-                if not nodes_of(study, settings) or (isinstance(study, Backtest) and not (study.rank or study.entry)):
+                if not nodes_of(study, settings) or (isinstance(study, Strategy) and not (study.rank or study.entry)):
                     raise StockAssetsError("It needs `rank`, or `entry` and `exit`.")
     except StockAssetsError as error:
         raise StockAssetsError(f"config.json, {where}: {error}") from None
@@ -147,10 +148,8 @@ def check_formulas(settings: Settings) -> None:
 def needs_every_stock(settings: Settings) -> bool:
     """Tells whether one of the user's factors can change for a stock whose own bars and reports have not."""
     nodes = ancestry(map(Library(settings.factors).node, settings.factors))
-    # One stock's row can move an index's last day, another industry's number, or the last day of known dividends.
-    shared_origins = ("members", "weights", "industry", "dividends")
-    is_shared = any(field_named(name).origin in shared_origins for name in fields_of(nodes))
-    return is_shared or any(node.op >= FIRST_CROSS_SECTIONAL or node.name in _FROM_LISTS for node in nodes)
+    is_shared = any(field_named(name).origin.is_shared for name in fields_of(nodes))
+    return is_shared or any(node.op >= FIRST_CROSS_SECTIONAL or node.name == STARTS_LATE for node in nodes)
 
 
 def days_of(study: Study, settings: Settings, calendar: Calendar) -> tuple[date, date] | None:

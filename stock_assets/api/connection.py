@@ -7,12 +7,12 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.api.research import Research
-from stock_assets.bundled import sql_text
 from stock_assets.config.home import Home
 from stock_assets.datasets.bars import FACTORS_OF, adjusted_query
 from stock_assets.datasets.reference_prices import UNADJUSTED_BASES
-from stock_assets.errors import StockAssetsError, warn
 from stock_assets.market.dates import day_of
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,14 +37,14 @@ class Connection(Research):
 
     def sql(self, query: str, params: Sequence[Any] | Mapping[str, Any] | None = None) -> "pd.DataFrame":
         """Runs one read-only DuckDB statement over every table. `params` fills `?` or `$name`."""
-        from stock_assets.storage.cautions import cautions
+        from stock_assets.storage.reading.cautions import cautions
 
         frame = self._read(query, params, self._as_of)
         warn(cautions(self._store.catalog, frame.attrs["version"], query))
         return frame
 
     def _read(self, query: str, params: Any, version: int | str | None) -> "pd.DataFrame":
-        from stock_assets.storage.snapshot import Snapshot, user_errors
+        from stock_assets.storage.reading.snapshot import Snapshot, user_errors
 
         with self._store.connect() as duck, user_errors(self._store):
             snapshot = Snapshot(self._store, duck, version)
@@ -57,8 +57,8 @@ class Connection(Research):
 
         Without `dataset`, it compares the cleaned tables.
         """
-        from stock_assets.storage.differences import differences_between
-        from stock_assets.storage.snapshot import user_errors
+        from stock_assets.storage.reading.differences import differences_between
+        from stock_assets.storage.reading.snapshot import user_errors
 
         with self._store.connect() as duck, user_errors(self._store):
             frame = duck.sql(differences_between(self._store, duck, before, after, [dataset] if dataset else [])).df()
@@ -78,7 +78,7 @@ class Connection(Research):
         `adjust="hfq"` gives prices at the level of each stock's first bar, and `"qfq"` at that of the day `anchor`.
         The anchor is by default the newest stored bar, whatever `end` is.
         """
-        from stock_assets.storage.cautions import stale_factors, unseen_ex_dates, unsure_fund_factors
+        from stock_assets.storage.reading.cautions import stale_factors, unseen_ex_dates, unsure_fund_factors
 
         if adjust not in (None, "", "qfq", "hfq") or (anchor is not None and adjust != "qfq"):
             raise StockAssetsError('`adjust` is None, "qfq" or "hfq", and only "qfq" takes an `anchor`.')

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.api.result import Result, as_frame
-from stock_assets.caution import first_few
-from stock_assets.errors import StockAssetsError, warn
 from stock_assets.market.dates import day_of
 from stock_assets.storage.failures import store_errors
+from stock_assets.text.caution import first_few
+from stock_assets.text.errors import StockAssetsError, warn
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from stock_assets.open_home import OpenHome
+    from stock_assets.operations.open_home import OpenHome
     from stock_assets.research.runner import MarketCache
     from stock_assets.storage.store import Store
 
@@ -33,11 +33,14 @@ class Research:
 
     def _open(self) -> "OpenHome":
         """Opens the home and leaves it open, because a cached market reads further fields through its connection."""
-        from stock_assets.open_home import OpenHome
+        from stock_assets.orchestrator.opening import open_home
 
-        return OpenHome(self._store.home)
+        return open_home(self._store.home)
 
     def _study(self, kind: str, options: dict[str, Any], **extras: Any) -> Result:
+        from stock_assets.research.requests import request_for
+        from stock_assets.research.studies import run
+
         opened, cautions = self._open(), list[str]()
         for option in ("formula", "rank"):
             if not isinstance(options.get(option), str | None):
@@ -48,12 +51,14 @@ class Research:
                 options[option] = GIVEN
         runner = opened.studies(self._as_of, self._loaded)
         with store_errors():
-            if kind in ("backtest", "orders"):
-                saved = opened.run_strategy(runner, kind, options, **extras)
-            else:
-                saved = opened.run_study(runner, *opened.settings.study(kind, options), **extras)
+            request = request_for(runner, kind, options, **extras)
+            saved = run(runner, opened.writer, request)
         result = Result(self._store, saved)
-        shown = result.cautions if kind == "orders" else first_few(result.cautions, "the result's `cautions`")
+        shown = (
+            result.cautions
+            if request.study.is_for_an_account
+            else first_few(result.cautions, "the result's `cautions`")
+        )
         warn(cautions + shown, 4)
         return result
 
@@ -174,7 +179,7 @@ class Research:
 
     def result(self, id: str) -> Result:
         """Loads a result that was saved earlier."""
-        from stock_assets.storage.results import load
+        from stock_assets.storage.results.results import load
 
         return Result(self._store, load(self._store, id))
 
@@ -182,7 +187,7 @@ class Research:
         self, subject: str = "overview", date: str | date | None = None, path: str | os.PathLike[str] | None = None
     ) -> Path:
         """Writes the HTML page of a day's market, a stock or a result, by default into the home. Returns its path."""
-        from stock_assets.research.pages import page_of, write_page
+        from stock_assets.reports.pages import page_of, write_page
 
         opened = self._open()
         name, page = page_of(opened.reader, opened.settings, opened.clock, str(subject), day_of(date), self._as_of)

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stock_assets.errors import warn
+from stock_assets.text.errors import warn
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from stock_assets.storage.results import SavedResult
+    from stock_assets.storage.results.results import SavedResult
     from stock_assets.storage.store import Store
 
 
@@ -27,7 +27,7 @@ class Result:
         self.tables: list[str] = saved.tables
 
     def __getitem__(self, table: str) -> "pd.DataFrame":
-        from stock_assets.storage.results import read_table
+        from stock_assets.storage.results.results import read_table
 
         frame = as_frame(read_table(self._store, self._saved, table))
         frame.attrs.update(version=self.version, synthetic=self._store.home.is_synthetic)
@@ -35,7 +35,7 @@ class Result:
 
     def report(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Writes the result's HTML page, by default into the home, and returns its path."""
-        from stock_assets.research.pages import result_page, write_page
+        from stock_assets.reports.pages import result_page, write_page
 
         return write_page(self._store.home, self.id, result_page(self._store, self._saved), path)
 
@@ -63,7 +63,7 @@ class Result:
 
     def delete(self) -> None:
         """Deletes the saved result and its files."""
-        from stock_assets.storage.results import delete
+        from stock_assets.storage.results.results import delete
 
         delete(self._store, [self._saved])
 

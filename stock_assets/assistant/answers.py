@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from stock_assets.datasets import all_datasets
-from stock_assets.jsontext import to_json
+from stock_assets.text.json import to_json
 
 MAX_CHARACTERS = 100_000
 _MONEY = ("price", "value", "cash", "equity", "fees", "final_equity")

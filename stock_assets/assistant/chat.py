@@ -11,10 +11,10 @@ from stock_assets.assistant.tool_process import call
 from stock_assets.assistant.tools import GUIDE, described
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import primary
-from stock_assets.errors import StockAssetsError
-from stock_assets.jsontext import to_json
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.json import to_json
 
 TURNS_KEPT, MAX_QUESTION = 5, 10_000
 _STYLE = "Answer briefly, in the user's language. The user sees each tool's rows, so write no table yourself."

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from stock_assets.config.proxy import transport_for
 from stock_assets.config.settings import AssistantSettings
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 KEY_VARIABLE = "STOCK_ASSETS_API_KEY"
 MAX_REPLY_MB = 4

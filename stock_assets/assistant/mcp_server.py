@@ -13,7 +13,7 @@ from stock_assets.assistant.tool_process import call
 from stock_assets.assistant.tools import GUIDE, described
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
-from stock_assets.jsontext import to_json
+from stock_assets.text.json import to_json
 
 CALLS_AT_ONCE = 2
 

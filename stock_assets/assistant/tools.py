@@ -6,7 +6,7 @@ from pydantic import Field
 
 from stock_assets.config.sections import Section
 from stock_assets.config.settings import Settings
-from stock_assets.config.studies import KINDS, Day
+from stock_assets.config.studies import KINDS, Day, Study
 
 GUIDE = """These tools read a local store of China A-share data. Symbols look like 600519.SH. Volume is in shares,
 money in CNY, and a column ending in _pct in percent. Call describe_tables before you write SQL on a table that
@@ -116,7 +116,7 @@ def _parameters(model: type[Section]) -> dict[str, Any]:
         return kept
 
     schema = {k: v for k, v in model.model_json_schema().items() if k not in ("title", "description")}
-    told = {
-        name: field for name, field in schema["properties"].items() if name not in getattr(model, "not_in_tool", ())
-    }
+    told = schema["properties"]
+    if issubclass(model, Study):
+        told = {name: told[name] for name, traits in model.options().items() if traits.is_in_tool}
     return {k: v for k, v in schema.items() if k != "$defs"} | {"properties": {n: short(f) for n, f in told.items()}}

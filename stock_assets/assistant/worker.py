@@ -1,11 +1,8 @@
 """Carrying out one call, in a process of its own. It reads the call from standard input, and prints the answer."""
 
-import json
 import re
-import sys
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -13,20 +10,20 @@ import duckdb
 from stock_assets.api.connection import connect
 from stock_assets.assistant import tools
 from stock_assets.assistant.answers import Rows
-from stock_assets.bundled import sql_text
 from stock_assets.config.home import Home
 from stock_assets.config.sections import validated
 from stock_assets.datasets import factors
-from stock_assets.errors import StockAssetsError, StockAssetsWarning
-from stock_assets.jsontext import to_json
 from stock_assets.market.symbols import kind_of, parse_symbol
-from stock_assets.open_home import OpenHome
-from stock_assets.pipes import private_pipes
-from stock_assets.storage.cautions import cautions
-from stock_assets.storage.ledger import LEDGER_TABLES
-from stock_assets.storage.results import plain
-from stock_assets.storage.sandbox import confined
-from stock_assets.storage.snapshot import Snapshot, user_errors
+from stock_assets.operations.open_home import OpenHome
+from stock_assets.operations.worker_process import serve
+from stock_assets.orchestrator.opening import open_home
+from stock_assets.storage.catalog.ledger import LEDGER_TABLES
+from stock_assets.storage.reading.cautions import cautions
+from stock_assets.storage.reading.sandbox import confined
+from stock_assets.storage.reading.snapshot import Snapshot, user_errors
+from stock_assets.storage.results.results import plain
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError, StockAssetsWarning
 
 
 def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
@@ -129,7 +126,7 @@ _WORKERS: dict[str, Callable[[OpenHome, Any], Rows]] = {
 
 def answer(home: Home, name: str, arguments: Any) -> dict[str, Any]:
     try:
-        with OpenHome(home) as opened, user_errors(opened.store):
+        with open_home(home) as opened, user_errors(opened.store):
             if name not in (offered := tools.offered(opened.settings)):
                 raise StockAssetsError(f"There is no tool {name!r}. The tools are: {', '.join(offered)}.")
             rows = _WORKERS[name](opened, validated(offered[name], arguments, what=f"The call of {name}"))
@@ -139,6 +136,4 @@ def answer(home: Home, name: str, arguments: Any) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    request, reply = private_pipes()
-    with reply:
-        reply.write(to_json(answer(Home(Path(sys.argv[1])), *json.load(request))).encode())
+    serve(lambda home, task, progress: answer(home, **task))

@@ -17,9 +17,9 @@ from stock_assets.cleaner.keys import key_numbers
 from stock_assets.cleaner.mapping import map_piece
 from stock_assets.cleaner.quarantine import quarantined
 from stock_assets.cleaner.reference_price import has_reference_price, on_ticks, with_pre_close
-from stock_assets.datasets.batches import Layout, LayoutFor, Piece
 from stock_assets.datasets.batches.columns import count_days, day_numbers, where
 from stock_assets.datasets.batches.experience import Experience
+from stock_assets.datasets.batches.layouts import Layout, LayoutFor, Piece
 from stock_assets.datasets.common import KEY_UNIQUE, NOT_REPEATED
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.datasets.outcome import DayTally, Tallies

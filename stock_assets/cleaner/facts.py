@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.bundled import sql_text
 from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.keys import shared_keys, told_again
 from stock_assets.cleaner.limits import beyond_limits
@@ -21,6 +20,7 @@ from stock_assets.market.clock import CLOSING_BELL
 from stock_assets.market.disclosure import report_deadline
 from stock_assets.market.sessions import can_end_bar
 from stock_assets.market.symbols import board_of, kind_of
+from stock_assets.text.bundled import sql_text
 
 # These are the columns that each derived fact is worked out from.
 COLUMNS_BEHIND = {

@@ -5,7 +5,7 @@ from typing import Literal
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.declaration import Rule
 from stock_assets.datasets.outcome import FEW_STOCKS, Coverage, DayTally
-from stock_assets.language import counted, name_some
+from stock_assets.text.language import counted, name_some
 
 
 def judge(

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.cleaner.values import read_as, rounded
-from stock_assets.datasets.batches import Field, Layout, LayoutFor, Piece, Total
 from stock_assets.datasets.batches.cells import Percent
 from stock_assets.datasets.batches.columns import ARROW_TYPES, constant_text, map_distinct, one_array, symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout, LayoutFor, Piece, Total
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import board_of
 

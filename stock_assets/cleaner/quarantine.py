@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.bundled import sql_text
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.text.bundled import sql_text
 
 # Patching an empty object drops null fields, which depend on the other files of the batch.
 _AS_JSON = "json_merge_patch('{}', to_json(fields))::VARCHAR"

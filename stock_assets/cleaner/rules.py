@@ -11,9 +11,9 @@ from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.facts import Facts
 from stock_assets.cleaner.mapping import map_piece
 from stock_assets.config.settings import RuleSettings
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset, Rule
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 DEFAULT_PRIORITY = 10
 # The store's keys and days rest on the first four, and the rest are the names of checks that are not rules.

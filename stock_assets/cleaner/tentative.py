@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.bundled import sql_text
 from stock_assets.cleaner.context import Context
+from stock_assets.text.bundled import sql_text
 
 
 def superseded(name: str, bars: pa.Table, keys: np.ndarray, context: Context) -> np.ndarray:

@@ -8,8 +8,8 @@ import click
 from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, print_summary, printable, say
 from stock_assets.cli.runs import open_labelled
-from stock_assets.errors import StockAssetsError
-from stock_assets.jsontext import to_json
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.json import to_json
 
 if TYPE_CHECKING:
     from stock_assets.assistant.chat import Chat, Step

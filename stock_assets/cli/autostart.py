@@ -13,7 +13,7 @@ from stock_assets.cli.runs import open_checked
 @remember_home
 def autostart(remove: bool, port: int) -> None:
     """Make `up` start for this home whenever you log in."""
-    from stock_assets.research.pages import page_port, workbench_url
+    from stock_assets.reports.pages import page_port, workbench_url
     from stock_assets.server.autostart import start_at_login, stop_starting_at_login
 
     if remove:

@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from stock_assets.cli.options import as_of_option, output_format, remember_home, table_option
-from stock_assets.cli.study_options import StudyCommand, run_study, weights_option
+from stock_assets.cli.output import print_rows, print_summary
+from stock_assets.cli.studies import print_table, run_study, say_cautions, say_where_saved
+from stock_assets.cli.study_options import StudyCommand, weights_option
 
 
 @click.command(cls=StudyCommand)
@@ -15,10 +17,18 @@ from stock_assets.cli.study_options import StudyCommand, run_study, weights_opti
 @as_of_option
 @output_format
 @remember_home
-def backtest(**options: Any) -> None:
+def backtest(table: str | None, style: str, **options: Any) -> None:
     """Trade a strategy through the stored days, under the A-share rules.
 
     It holds the stocks for which the formula RANK is highest, or follows --entry and --exit, or --weights. RANK can
     also be the name of a strategy in config.json.
     """
-    run_study("backtest", **options)
+    store, saved = run_study("backtest", **options)
+    if table:
+        print_table(store, saved, table, style)
+    elif style == "table":
+        print_summary(saved.summary)
+    else:
+        print_rows(["id", "version", *saved.summary], [[saved.id, saved.version, *saved.summary.values()]], style)
+    say_cautions(store, saved)
+    say_where_saved(store, saved, writes_page=True)

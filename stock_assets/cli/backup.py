@@ -9,10 +9,10 @@ from stock_assets.cli.options import chosen_home, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import open_labelled
 from stock_assets.cli.verify import FOLDER
-from stock_assets.language import name_some
+from stock_assets.text.language import name_some
 
 if TYPE_CHECKING:
-    from stock_assets.storage.user_files import ReplacedFiles
+    from stock_assets.storage.maintenance.user_files import ReplacedFiles
 
 
 @click.command("backup")
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @remember_home
 def backup_(folder: Path) -> None:
     """Copy the store and all that you have saved to FOLDER, which is empty or an earlier backup."""
-    from stock_assets.storage.backup import back_up
+    from stock_assets.storage.maintenance.backup import back_up
 
     opened = open_labelled()
     report = back_up(opened.store, folder, opened.clock.now(), opened.progress.counter("Copying files"))
@@ -39,10 +39,10 @@ def restore(folder: Path) -> None:
     """Bring back all that the backup in FOLDER has. The tables as they were stay readable with --as-of."""
     from stock_assets.market.clock import exchange_now
     from stock_assets.pipeline.progress import Progress
-    from stock_assets.storage import restore as restoring
-    from stock_assets.storage.records import Provenance
+    from stock_assets.storage.catalog.records import Provenance
+    from stock_assets.storage.maintenance import restore as restoring
+    from stock_assets.storage.reading.views import publish_views
     from stock_assets.storage.store import Store
-    from stock_assets.storage.views import publish_views
 
     # The home is not opened as other commands open it, because its settings or its catalog may be what is damaged.
     home, progress = chosen_home(), Progress()

@@ -7,7 +7,7 @@ import click
 from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import print_arrow, say
 from stock_assets.cli.runs import open_labelled
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 
 @click.command()

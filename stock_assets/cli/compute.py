@@ -23,7 +23,7 @@ def compute(columns: tuple[str, ...], as_of: str | None, style: str, **options: 
     from stock_assets.config.studies import study_of
 
     opened = open_labelled()
-    study = study_of("values", parsed_options(options) | {"columns": named_formulas(columns)})
+    study = study_of("values", parsed_options("values", options) | {"columns": named_formulas(columns)})
     findings = opened.studies(as_of).find(study)[1]
     print_arrow(findings.tables["values"], style)
     for caution in findings.cautions:

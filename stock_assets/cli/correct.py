@@ -13,7 +13,7 @@ from stock_assets.cli.runs import open_labelled, point_to_impact
 
 if TYPE_CHECKING:
     from stock_assets.pipeline.cleaning import CleaningStage
-    from stock_assets.storage.reader import Reader
+    from stock_assets.storage.reading.reader import Reader
 
 
 _REASON = "Why. It is kept in the table `corrections`."
@@ -107,7 +107,7 @@ def publish(dataset: str, day: date, reason: str) -> None:
 @remember_home
 def rollback(version: str) -> None:
     """Make the cleaned tables what they were at a version or pin. That is a new version, so nothing is lost."""
-    from stock_assets.storage.rollback import roll_back
+    from stock_assets.storage.maintenance.rollback import roll_back
 
     with _mending() as cleaning:
         writer = cleaning.writer

@@ -12,7 +12,7 @@ from stock_assets.cli.up import serve_home
 
 if TYPE_CHECKING:
     from stock_assets.demo.vendor import Vendor
-    from stock_assets.open_home import OpenHome
+    from stock_assets.operations.open_home import OpenHome
     from stock_assets.pipeline.run import Outcome, Plan
 
 
@@ -52,9 +52,9 @@ def demo(no_ui: bool, port: int) -> None:
 def _opened_at_the_close(vendor: "Vendor", day: date) -> "OpenHome":
     """The clock is stopped, so that the vendor's snapshots are the latest whenever this is run."""
     from stock_assets.market.clock import DAY_FINISHED, at
-    from stock_assets.open_home import OpenHome
+    from stock_assets.orchestrator.opening import open_home
 
-    opened = OpenHome(vendor.home, lambda: at(day, DAY_FINISHED))
+    opened = open_home(vendor.home, lambda: at(day, DAY_FINISHED))
     opened.check_config()
     return opened
 
@@ -88,8 +88,8 @@ def _collect_later_days(opened: "OpenHome", vendor: "Vendor") -> None:
 
 
 def _run(opened: "OpenHome", vendor: "Vendor", plan: "Plan") -> "Outcome":
-    from stock_assets.errors import StockAssetsError
     from stock_assets.operations.demo import store_tables_without_files
+    from stock_assets.text.errors import StockAssetsError
 
     def fill() -> "Outcome":
         store_tables_without_files(opened.cleaning, vendor)

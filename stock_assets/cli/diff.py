@@ -17,8 +17,8 @@ from stock_assets.cli.runs import open_labelled
 @remember_home
 def diff(before: str, after: str, names: tuple[str, ...], style: str) -> None:
     """List the rows added and removed, and the cells changed, between two versions or pins."""
-    from stock_assets.storage.differences import differences_between
-    from stock_assets.storage.snapshot import user_errors
+    from stock_assets.storage.reading.differences import differences_between
+    from stock_assets.storage.reading.snapshot import user_errors
 
     opened = open_labelled()
     with user_errors(opened.store):

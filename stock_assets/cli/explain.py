@@ -23,7 +23,7 @@ def explain(
     """Say where a row came from: formulas, input versions, source, raw row, rules and earlier values."""
     from stock_assets.corrections.explain import Explanation, Line
     from stock_assets.market.symbols import required_symbol
-    from stock_assets.storage.snapshot import user_errors
+    from stock_assets.storage.reading.snapshot import user_errors
 
     if len(symbol) > 1:
         raise click.UsageError("Give one symbol.")

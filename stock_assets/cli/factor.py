@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from stock_assets.cli.options import as_of_option, output_format, remember_home, table_option
-from stock_assets.cli.study_options import StudyCommand, named_formulas, run_study
+from stock_assets.cli.studies import show_study
+from stock_assets.cli.study_options import StudyCommand, named_formulas
 
 
 @click.command(cls=StudyCommand)
@@ -16,7 +17,7 @@ from stock_assets.cli.study_options import StudyCommand, named_formulas, run_stu
 @remember_home
 def factor(**options: Any) -> None:
     """Say how well a factor foretold returns: rank IC, decay, quantile returns and turnover."""
-    run_study("factor", **options)
+    show_study("factor", **options)
 
 
 @click.command("factor-set", cls=StudyCommand)
@@ -30,4 +31,4 @@ def factor_set(factors: tuple[str, ...], **options: Any) -> None:
 
     FACTORS are formulas, sets such as alpha158, or files such as "@alpha101 alphas.tsv".
     """
-    run_study("factor_set", factors=named_formulas(factors), **options)
+    show_study("factor_set", factors=named_formulas(factors), **options)

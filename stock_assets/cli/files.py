@@ -7,9 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stock_assets.csvtext import write_csv
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.files import replacing
+from stock_assets.text.csv import write_csv
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -7,10 +7,10 @@ import click
 from stock_assets.cli.options import output_format, remember_home, table_option
 from stock_assets.cli.output import in_users_language, print_arrow, say, tell
 from stock_assets.cli.runs import open_labelled
-from stock_assets.jsontext import to_json
+from stock_assets.text.json import to_json
 
 if TYPE_CHECKING:
-    from stock_assets.storage.results import SavedResult
+    from stock_assets.storage.results.results import SavedResult
     from stock_assets.storage.store import Store
 
 
@@ -18,8 +18,8 @@ ROWS_SHOWN = 10
 
 
 def print_impact(store: "Store", saved: "SavedResult", names: tuple[str, ...]) -> None:
-    from stock_assets.analyzer.reports.impact import IMPACT_TITLES
-    from stock_assets.storage.results import impact_headline, read_table
+    from stock_assets.reports.impact import IMPACT_TITLES
+    from stock_assets.storage.results.results import impact_headline, read_table
 
     tell(impact_headline(saved.version, saved.summary))
     for name in names:
@@ -42,8 +42,8 @@ def print_impact(store: "Store", saved: "SavedResult", names: tuple[str, ...]) -
 def impact(version: str, tolerance: float | None, table: str | None, style: str) -> None:
     """Say what a version changed downstream: indicators and factors, screens, and backtests."""
     from stock_assets.corrections import impact as step
-    from stock_assets.research.pages import result_page, write_page
-    from stock_assets.storage.results import read_table
+    from stock_assets.reports.pages import result_page, write_page
+    from stock_assets.storage.results.results import read_table
 
     opened = open_labelled()
     store = opened.store

@@ -11,10 +11,10 @@ import click
 from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.runs import as_one_run, open_checked, point_to_impact
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
-    from stock_assets.open_home import OpenHome
+    from stock_assets.operations.open_home import OpenHome
 
 
 def _expanded(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[Path, ...]:

@@ -6,8 +6,8 @@ import click
 
 from stock_assets.cli.options import remember_home
 from stock_assets.cli.runs import open_home
-from stock_assets.errors import StockAssetsError
-from stock_assets.pipes import private_pipes
+from stock_assets.operations.pipes import private_pipes
+from stock_assets.text.errors import StockAssetsError
 
 
 @click.command()

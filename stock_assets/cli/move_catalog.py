@@ -11,9 +11,9 @@ from stock_assets.cli.up import only_server
 @remember_home
 def move_catalog() -> None:
     """Move the catalog, with all its versions, to the PostgreSQL database that config.json names."""
-    from stock_assets.storage import moving
+    from stock_assets.storage.maintenance import moving
+    from stock_assets.storage.reading.views import publish_views
     from stock_assets.storage.store import Store
-    from stock_assets.storage.views import publish_views
 
     home = chosen_home().create()
     with only_server(home):

@@ -10,7 +10,7 @@ import click
 from stock_assets.cli.files import SUFFIXES
 from stock_assets.cli.output import in_users_language
 from stock_assets.config.home import HOME_VARIABLE, Home
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -1,5 +1,7 @@
 """The commands `orders` and `paper`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,8 @@ from stock_assets.cli.options import as_of_option, output_format, remember_home,
 from stock_assets.cli.output import print_arrow, print_rows, print_summary, say
 from stock_assets.cli.overwriting import require_separate_files
 from stock_assets.cli.runs import open_labelled
-from stock_assets.cli.study_options import StudyCommand, run_study, weights_option
+from stock_assets.cli.studies import print_table, run_study, say_where_saved, warn_of
+from stock_assets.cli.study_options import StudyCommand, weights_option
 from stock_assets.market.dates import day_of
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -25,25 +28,39 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @as_of_option
 @output_format
 @remember_home
-def orders(**options: Any) -> None:
+def orders(basket: Path | None, basket_layout: str, table: str | None, style: str, **options: Any) -> None:
     """Say what a strategy trades on the next day. Nothing is sent to a broker.
 
     STRATEGY is a name in config.json, or a rank formula with the options of `backtest`. It refuses if the data is stale
     or held.
     """
+    from stock_assets.research.basket import write_basket
+
+    with _setting_aside_on_failure(basket) if basket else nullcontext():
+        store, saved = run_study("orders", **options)
+        print_table(store, saved, table, style)
+        warn_of(saved.cautions)
+        trade_date, day, equity = (saved.summary[name] for name in ("trade_date", "day", "equity"))
+        say(f"These orders are for {trade_date}. At the close of {day}, the equity was CNY {equity:,.2f}.")
+        if basket:
+            warn_of(write_basket(store, saved, basket, basket_layout))
+            say(f"The basket is in {basket}.")
+    say_where_saved(store, saved)
+
+
+@contextmanager
+def _setting_aside_on_failure(basket: Path) -> Iterator[None]:
     from stock_assets.research.basket import require_place_for_basket, set_aside
 
-    if not (basket := options["basket"]):
-        run_study("orders", **options)
-        return
     require_separate_files()
     require_place_for_basket(basket)
     earlier = basket.stat() if basket.exists() else None
     try:
-        run_study("orders", **options)
+        yield
     except BaseException:
         is_unchanged = earlier and basket.exists() and basket.stat().st_mtime_ns == earlier.st_mtime_ns
-        if is_unchanged and (stale := set_aside(basket)):
+        stale = set_aside(basket) if is_unchanged else None
+        if stale:
             say(f"The earlier basket is now {stale}, so that it is not sent by mistake.")
         raise
 
@@ -61,9 +78,9 @@ def paper(name: str, day: str | None, close: bool, delete: bool, table: str | No
 
     Exits with 1 if a day could not be recorded.
     """
-    from stock_assets.research.pages import result_page, write_page
+    from stock_assets.reports.pages import result_page, write_page
     from stock_assets.research.paper import close_account, delete_closed_account
-    from stock_assets.storage.results import read_table
+    from stock_assets.storage.results.results import read_table
 
     opened = open_labelled()
     if close:

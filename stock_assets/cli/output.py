@@ -13,9 +13,9 @@ import click
 from stock_assets.cli.files import distinct, write_parquet, write_rows
 from stock_assets.config.home import Home
 from stock_assets.config.language import chosen_language
-from stock_assets.csvtext import write_csv
-from stock_assets.jsontext import to_json
-from stock_assets.language import ENGLISH, translated
+from stock_assets.text.csv import write_csv
+from stock_assets.text.json import to_json
+from stock_assets.text.language import ENGLISH, translated
 
 if TYPE_CHECKING:
     import pyarrow as pa

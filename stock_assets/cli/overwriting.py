@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from stock_assets.cli.options import chosen_home
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _WRITTEN = ("basket", "watchlist", "output")
 

@@ -15,7 +15,7 @@ from stock_assets.cli.runs import open_labelled
 @remember_home
 def pin(name: str | None, version: str | None, remove: bool, style: str) -> None:
     """Name a version, by default the newest, and keep it from pruning. With no name, list the pins."""
-    from stock_assets.storage import pins
+    from stock_assets.storage.catalog import pins
 
     if remove and (version or not name):
         raise click.UsageError("--remove takes the name alone.")

@@ -12,7 +12,7 @@ from stock_assets.cli.runs import as_one_run, open_checked
 @remember_home
 def refresh(style: str) -> None:
     """Recompute the analyses that are missing or stale."""
-    from stock_assets.storage.views import publish_views
+    from stock_assets.storage.reading.views import publish_views
 
     opened = open_checked()
     days = as_one_run(opened, "refresh", opened.refresh)

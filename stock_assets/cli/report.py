@@ -18,7 +18,7 @@ from stock_assets.cli.runs import open_labelled
 @remember_home
 def report(subject: str, day: date | None, output: str | None, as_of: str | None) -> None:
     """Write an HTML page, and print its path. SUBJECT is `overview`, a stock's symbol or a result's id."""
-    from stock_assets.research.pages import page_of, write_page
+    from stock_assets.reports.pages import page_of, write_page
 
     opened = open_labelled()
     name, page = page_of(opened.reader, opened.settings, opened.clock, subject, day, as_of)

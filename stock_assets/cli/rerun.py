@@ -5,7 +5,7 @@ import click
 from stock_assets.cli.options import remember_home
 from stock_assets.cli.output import print_summary, say
 from stock_assets.cli.runs import open_labelled
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 
 @click.command()

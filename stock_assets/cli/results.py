@@ -20,9 +20,9 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
 
     With IDS, it also gives all the cautions of those results.
     """
-    from stock_assets.storage import result_files
-    from stock_assets.storage.results import all_results, load
-    from stock_assets.storage.results import delete as delete_results
+    from stock_assets.storage.results import result_files
+    from stock_assets.storage.results.results import all_results, load
+    from stock_assets.storage.results.results import delete as delete_results
 
     if delete and not ids and days is None:
         raise click.UsageError("--delete needs the results' ids, or --older-than. With 0 days, that is all of them.")

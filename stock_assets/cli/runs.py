@@ -9,25 +9,25 @@ from stock_assets.cli.options import chosen_home
 from stock_assets.cli.output import say
 from stock_assets.cli.overwriting import require_separate_files
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import broken_extensions
 from stock_assets.storage.failures import READ_ONLY
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
-    from stock_assets.open_home import OpenHome
+    from stock_assets.operations.open_home import OpenHome
     from stock_assets.pipeline.run import Outcome, Plan
     from stock_assets.pipeline.sources import Sources
-    from stock_assets.storage.reader import Reader
+    from stock_assets.storage.reading.reader import Reader
 
 Result = TypeVar("Result")
 
 
 def open_home(home: Home | None = None) -> "OpenHome":
     """Opens the home, by default the one that the command line names. It is closed when the command ends."""
-    from stock_assets.open_home import OpenHome
+    from stock_assets.orchestrator.opening import open_home
 
     require_separate_files()
-    opened = click.get_current_context().with_resource(OpenHome(home or chosen_home()))
+    opened = click.get_current_context().with_resource(open_home(home or chosen_home()))
     for extension in broken_extensions():
         say(f"Warning: {extension.notice}")
     return opened

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from stock_assets.cli.options import as_of_option, output_format, remember_home
-from stock_assets.cli.study_options import StudyCommand, run_study
+from stock_assets.cli.output import print_arrow, say
+from stock_assets.cli.studies import run_study, say_cautions, say_where_saved
+from stock_assets.cli.study_options import StudyCommand
 
 
 @click.command(cls=StudyCommand)
@@ -19,14 +21,26 @@ from stock_assets.cli.study_options import StudyCommand, run_study
 @as_of_option
 @output_format
 @remember_home
-def screen(**options: Any) -> None:
+def screen(watchlist: Path | None, style: str, **options: Any) -> None:
     """List the stocks that meet a condition, with the values that decided it.
 
     FORMULA is one such as "CROSS(MA(C,5), MA(C,20))", a file such as "@tdx mine.txt", or the name of a screen in
     config.json.
     """
-    if options["watchlist"]:
-        from stock_assets.research.watchlist import require_known_ending
+    from stock_assets.research.watchlist import require_known_ending, write_watchlist
+    from stock_assets.storage.results.results import read_table
 
-        require_known_ending(options["watchlist"])
-    run_study("screen", **options)
+    if watchlist:
+        require_known_ending(watchlist)
+    store, saved = run_study("screen", **options)
+    hits = read_table(store, saved, "hits")
+    if style == "table":
+        # Every screen shows `amount`, so a formula's own AMOUNT would only repeat it.
+        hits = hits.drop_columns([name for name in hits.column_names if name != "amount" and name.lower() == "amount"])
+    print_arrow(hits, style)
+    say_cautions(store, saved)
+    if saved.summary["hits"] > hits.num_rows:
+        say(f"These are {hits.num_rows:,} of {saved.summary['hits']:,} hits.")
+    if watchlist:
+        say(f"The watchlist is in {write_watchlist(store, saved, watchlist)}.")
+    say_where_saved(store, saved)

@@ -9,10 +9,10 @@ import click
 from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import in_users_language, print_rows, say
 from stock_assets.cli.runs import as_one_run, open_checked
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
-    from stock_assets.open_home import OpenHome
+    from stock_assets.operations.open_home import OpenHome
     from stock_assets.operations.setup.state import SetupState
     from stock_assets.operations.setup.steps import Step
 

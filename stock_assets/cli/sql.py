@@ -8,8 +8,8 @@ from stock_assets.cli.overwriting import require_separate_files
 
 
 def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: str | None = None) -> None:
-    from stock_assets.storage.cautions import cautions
-    from stock_assets.storage.snapshot import Snapshot, user_errors
+    from stock_assets.storage.reading.cautions import cautions
+    from stock_assets.storage.reading.snapshot import Snapshot, user_errors
     from stock_assets.storage.store import Store
 
     store = Store(chosen_home())
@@ -60,7 +60,7 @@ def versions(dataset: str | None, style: str) -> None:
 @remember_home
 def quarantine(dataset: str | None, day: object, style: str) -> None:
     """List the rows that rules rejected, with their reasons and as the source sent them."""
-    from stock_assets.bundled import sql_text
+    from stock_assets.text.bundled import sql_text
 
     rows = sql_text("cleaning/quarantine_ids")
     query = f"""SELECT dataset, trade_date, symbol, reasons, source, original, id FROM ({rows})

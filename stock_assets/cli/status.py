@@ -8,10 +8,10 @@ import click
 from stock_assets.cli.options import given_home, output_format, remember_home
 from stock_assets.cli.output import print_rows, printable, tell
 from stock_assets.cli.runs import open_home
-from stock_assets.jsontext import to_json
+from stock_assets.text.json import to_json
 
 if TYPE_CHECKING:
-    from stock_assets.open_home import OpenHome
+    from stock_assets.operations.open_home import OpenHome
     from stock_assets.operations.status import Status
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from stock_assets.cli.output import print_rows, say
 from stock_assets.datasets.common import NOT_REPEATED
-from stock_assets.language import counted, name_some
 from stock_assets.pipeline.coverage_notes import describe_unpublished, remarks
-from stock_assets.storage.results import impact_headline
+from stock_assets.storage.results.results import impact_headline
+from stock_assets.text.language import counted, name_some
 
 if TYPE_CHECKING:
     from stock_assets.collector.files.paths import FileReport

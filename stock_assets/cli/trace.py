@@ -15,9 +15,9 @@ def trace(identity: str | None, style: str) -> None:
 
     ID is a correlation id or a run's id, or the first six or more of its characters, or a version's number.
     """
-    from stock_assets.bundled import sql_text
-    from stock_assets.errors import StockAssetsError
     from stock_assets.storage.store import Store
+    from stock_assets.text.bundled import sql_text
+    from stock_assets.text.errors import StockAssetsError
 
     with Store(chosen_home()).catalog.reading() as connection:
         found = connection.execute(

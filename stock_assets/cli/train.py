@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from stock_assets.cli.options import as_of_option, output_format, remember_home, table_option
-from stock_assets.cli.study_options import StudyCommand, named_formulas, run_study
+from stock_assets.cli.output import say
+from stock_assets.cli.studies import print_table, run_study, say_cautions, say_where_saved
+from stock_assets.cli.study_options import StudyCommand, named_formulas
 
 
 @click.command(cls=StudyCommand)
@@ -14,9 +16,13 @@ from stock_assets.cli.study_options import StudyCommand, named_formulas, run_stu
 @as_of_option
 @output_format
 @remember_home
-def train(features: tuple[str, ...], **options: Any) -> None:
+def train(features: tuple[str, ...], table: str | None, style: str, **options: Any) -> None:
     """Walk a model forward, and store what it predicts out of sample as a signal.
 
     FEATURES are formulas, sets such as alpha158, or files of formulas. Or give the name of a model in config.json.
     """
-    run_study("train", features=named_formulas(features), **options)
+    store, saved = run_study("train", features=named_formulas(features), **options)
+    print_table(store, saved, table, style)
+    say_cautions(store, saved)
+    say(f"Its predictions from {saved.summary['first_day']} on are now the field {saved.summary['signal']}.")
+    say_where_saved(store, saved, writes_page=True)

@@ -10,7 +10,7 @@ from stock_assets.cli.options import chosen_home, port_option, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import open_checked
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 
 def only_server(home: Home) -> AbstractContextManager[object]:
@@ -29,7 +29,7 @@ def serve_home(home: Home, port: int) -> None:
     sys.stderr = sys.stderr or io.TextIOWrapper(open_log(home.create()), "utf-8", line_buffering=True)
     opened = open_checked(home)
     with only_server(home):
-        from stock_assets.research.pages import page_port
+        from stock_assets.reports.pages import page_port
         from stock_assets.server.supervisor import serve
         from stock_assets.web.server import serving_workbench
 

@@ -8,7 +8,7 @@ import click
 from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.runs import as_one_run, open_labelled
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
     from stock_assets.storage.store import Store
@@ -18,8 +18,8 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def _damaged_results(store: "Store") -> list[str]:
-    from stock_assets.storage.result_files import damage_of
-    from stock_assets.storage.results import all_results
+    from stock_assets.storage.results.result_files import damage_of
+    from stock_assets.storage.results.results import all_results
 
     return [each.id for each in all_results(store) if any(damage_of(store, each.id, table) for table in each.tables)]
 
@@ -34,7 +34,7 @@ def _damaged_results(store: "Store") -> list[str]:
 def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: str) -> None:
     """Check every stored file against its checksum. Exits with 1 if damage remains."""
     from stock_assets.market.calendar import describe_days
-    from stock_assets.storage import integrity, restore
+    from stock_assets.storage.maintenance import integrity, restore
 
     if (folder or forget) and not repair:
         raise click.UsageError("--from and --forget go with --repair.")

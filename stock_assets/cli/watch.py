@@ -9,7 +9,7 @@ import click
 from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, printable, say
 from stock_assets.cli.runs import open_checked
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -25,7 +25,7 @@ _NAMES = ["symbol", "name", "price", "change_pct", "high", "low", "volume", "amo
 def watch(symbols: tuple[str, ...], once: bool, style: str) -> None:
     """Show live quotes of these stocks or funds, or else of the watchlist."""
     from stock_assets.pipeline.live_quotes import Poller, is_quoting, stock_names
-    from stock_assets.storage.live import current_quotes, quotes_of
+    from stock_assets.storage.reading.live import current_quotes, quotes_of
 
     opened = open_checked()
     watched = list(dict.fromkeys(map(_symbol, symbols))) or opened.settings.watchlist

@@ -15,7 +15,7 @@ from stock_assets.cli.runs import open_checked
 @remember_home
 def web(port: int | None, host: str | None) -> None:
     """Serve the workbench alone: the day's review, charts, research and results. It collects nothing."""
-    from stock_assets.research.pages import page_port
+    from stock_assets.reports.pages import page_port
     from stock_assets.web.server import serve_workbench
 
     opened = open_checked()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 
 MAX_BYTES = 128 * 2**20
 

@@ -24,8 +24,8 @@ from stock_assets.collector.source import (
     SourceFeed,
 )
 from stock_assets.collector.web.reply_cache import ReplyCache
-from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import exchanges_of, where
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import Calendar
 

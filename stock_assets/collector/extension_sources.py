@@ -11,13 +11,13 @@ import pyarrow as pa
 from stock_assets.collector.records import filed
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchError, FetchRequest, Source
 from stock_assets.datasets import built_in_datasets, dataset_named
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, symbols_of, with_index_as_columns
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions import declarations
 from stock_assets.extensions.registry import Extensions
 from stock_assets.extensions.user_code import running
+from stock_assets.text.errors import StockAssetsError
 
 # Unless `source_order` says otherwise, the built-in sources are asked first.
 RANK = 100

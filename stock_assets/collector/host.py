@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from filelock import FileLock, Timeout
 
 from stock_assets.collector.source import Blocked
-from stock_assets.machine import machine_number
+from stock_assets.config.machine import machine_number
 from stock_assets.market.clock import TIMEZONE
 
 # Requests reach the host a little unevenly, and must not bunch above the rate there.

@@ -13,8 +13,8 @@ from pydantic import SecretStr
 
 from stock_assets.collector.traffic import Traffic
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import LIVE, Layout
 from stock_assets.datasets.batches.columns import map_distinct, where
+from stock_assets.datasets.batches.layouts import LIVE, Layout
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.symbols import kind_of
 

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 HOME_VARIABLE = "STOCK_ASSETS_HOME"
 # A file of this name marks a home, or a vendor tree, whose data is made up.

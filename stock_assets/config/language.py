@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 
 from stock_assets.config.home import Home
-from stock_assets.language import CHINESE, ENGLISH, language_of
+from stock_assets.text.language import CHINESE, ENGLISH, language_of
 
 
 def chosen_language(home: Home) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
     import ssl

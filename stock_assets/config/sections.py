@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.text.errors import StockAssetsError
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -8,19 +8,19 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.bundled import sql_text
 from stock_assets.cleaner.engine import EXAMPLES, rows_warned
 from stock_assets.cleaner.facts import COLUMNS_BEHIND
 from stock_assets.datasets.common import NOT_REPEATED
 from stock_assets.datasets.declaration import Dataset, Rule
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import every_day
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.raw import raw_pieces
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.raw import raw_pieces
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import identifier, of_symbols
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
 
 # A rule may compare a row with its stock's previous one, so these earlier trading days are cleaned with it.
 EARLIER_DAYS = 20

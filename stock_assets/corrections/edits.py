@@ -8,24 +8,24 @@ from typing import Any
 
 import pyarrow as pa
 
-from stock_assets.bundled import sql_text
 from stock_assets.cleaner.engine import Cleaner
 from stock_assets.cleaner.quarantine import originals
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Field, Piece
 from stock_assets.datasets.batches.columns import on_days
+from stock_assets.datasets.batches.layouts import Field, Piece
 from stock_assets.datasets.common import BY_USER, READABLE
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import required_symbol
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.deliveries import raw_rows
 from stock_assets.pipeline.overrides import identity_of, typed
 from stock_assets.pipeline.writer import Batch, Writer
-from stock_assets.storage.merge import Change
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import identifier
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
 
 Row = dict[str, Any]
 CORRECTIONS, QUARANTINE = dataset_named("corrections"), dataset_named("quarantine")

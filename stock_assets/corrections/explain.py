@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from stock_assets.cleaner.quarantine import originals
 from stock_assets.datasets import dataset_named, primary, stored_behind
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Column, Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.deliveries import raw_rows
 from stock_assets.storage.sqltext import identifier
+from stock_assets.text.errors import StockAssetsError
 
 Row = dict[str, Any]
 MOST_VERSIONS, MOST_ROWS = 50, 20

@@ -12,22 +12,22 @@ import pyarrow as pa
 
 from stock_assets.analyzer.studies.comparison import ResultComparison
 from stock_assets.analyzer.studies.context import Findings
-from stock_assets.bundled import sql_text
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.pipeline.progress import Progress
 from stock_assets.pipeline.writer import Writer
 from stock_assets.research.rerun import SavedStudy
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage import results
-from stock_assets.storage.differences import NO_DIFFERENCES, differences
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.rollback import roll_back
+from stock_assets.storage.maintenance.rollback import roll_back
+from stock_assets.storage.reading.differences import NO_DIFFERENCES, differences
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.results import results
 from stock_assets.storage.store import Store
 from stock_assets.storage.trial import trial_of
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
 
 # The stored indicators have six decimals.
 TOLERANCE = 1e-6
@@ -114,7 +114,7 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
     found: dict[str, SavedStudy] = {}
 
     def add(saved_study: SavedStudy) -> None:
-        study, ending = saved_study.study, "date" if saved_study.study.kind == "screen" else "end"
+        study, ending = saved_study.study, saved_study.study.last_day_option
         last = study.last_day or newest
         if first <= last and (last <= newest or ending == "end"):
             plain = {"details": False} if study.kind == "backtest" else {}

@@ -9,7 +9,6 @@ import pyarrow as pa
 from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.datasets.common import TRADING_DAY
 from stock_assets.datasets.declaration import UNDATED, Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import moment_of
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.mended_rows import staged_rows
@@ -17,11 +16,12 @@ from stock_assets.pipeline.overrides import Overrides
 from stock_assets.pipeline.run import Outcome
 from stock_assets.pipeline.writer import Batch
 from stock_assets.storage import sqltext
-from stock_assets.storage.blending import is_same_row
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.raw import raw_pieces
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.raw import raw_pieces
+from stock_assets.storage.writing.blending import is_same_row
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.text.errors import StockAssetsError
 
 
 def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, last: date | None) -> Outcome:

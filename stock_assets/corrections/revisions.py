@@ -4,9 +4,9 @@ from datetime import date
 
 from stock_assets.datasets import in_layer, stored_behind
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.storage.catalog import NEWEST
-from stock_assets.storage.comparison import sides
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.catalog.catalog import NEWEST
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.writing.comparison import sides
 
 
 def revisions_after(reader: Reader, version: int, last: int = NEWEST) -> list[int]:

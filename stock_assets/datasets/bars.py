@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import SINGLE_PRECISION, Column, ColumnType, Dataset, Rule
+from stock_assets.text.bundled import sql_text
 
 
 def _rounded(name: str) -> str:

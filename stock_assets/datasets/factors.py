@@ -1,7 +1,7 @@
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset
 from stock_assets.datasets.valuation import DIVIDENDS_KNOWN
+from stock_assets.text.bundled import sql_text
 
 _PROFIT = "FILL(NET_PROFIT_TTM, TOTAL_NET_PROFIT_TTM)"
 # A first day's return is from the issue price, and would swamp the others.

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.datasets.finance import (
@@ -16,6 +15,7 @@ from stock_assets.datasets.finance import (
     REPORT_DATE,
     VISIBLE_DATE,
 )
+from stock_assets.text.bundled import sql_text
 
 _QUARTER = "round({since_quarter_before}, 2) AS {name}_q"
 _YEAR = "round(own.{name} + if(month(report_date) = 12, 0, {rest_of_last_year}), 2) AS {name}_ttm"

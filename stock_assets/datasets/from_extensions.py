@@ -8,9 +8,9 @@ from typing import Any, cast
 
 from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE, VALID_SYMBOL
 from stock_assets.datasets.declaration import Column, Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions import declarations
 from stock_assets.extensions.registry import Extensions, LoadedExtension
+from stock_assets.text.errors import StockAssetsError
 
 Tables = Mapping[str, Dataset]
 

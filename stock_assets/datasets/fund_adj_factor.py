@@ -1,6 +1,6 @@
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="fund_adj_factor",

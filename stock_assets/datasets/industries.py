@@ -1,8 +1,8 @@
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.datasets.industry_changes import CODE, LEVELS
 from stock_assets.market.industries import LEVEL_1
+from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="industries",

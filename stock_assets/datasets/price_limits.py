@@ -1,6 +1,6 @@
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Rule
+from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="price_limits",

@@ -1,7 +1,7 @@
-from stock_assets.bundled import sql_text
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.datasets.published_valuation import RATIOS, SHARES, VALUES
+from stock_assets.text.bundled import sql_text
 
 DIVIDENDS_KNOWN = sql_text("analysis/dividends_known").format(covered=sql_text("analysis/actions_covered"))
 TRAILING_DIVIDENDS = sql_text("analysis/trailing_dividends").format(

@@ -9,7 +9,7 @@ from stock_assets.demo.details import FUND, INDEX, RECENT_DAYS
 from stock_assets.demo.market import synthetic_market
 from stock_assets.demo.tree import write_file
 from stock_assets.demo.vendor import Vendor
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 NOTICE = "Everything in this folder is synthetic: made up by `stock-assets demo`. None of it is real.\n"
 _FROM_IG50 = (

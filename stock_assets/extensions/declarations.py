@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
     import pandas as pd

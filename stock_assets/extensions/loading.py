@@ -11,10 +11,10 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.declarations import Extension
 from stock_assets.extensions.registry import Extensions, LoadedExtension, broken
 from stock_assets.extensions.user_code import running
+from stock_assets.text.errors import StockAssetsError
 
 ENTRY_POINT_GROUP = "stock_assets.extensions"
 

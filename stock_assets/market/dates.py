@@ -6,8 +6,8 @@ from datetime import date, datetime, time
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import TIMEZONE
+from stock_assets.text.errors import StockAssetsError
 
 # A user may name any day of these years. The calendar cannot count from one that is far outside them.
 FIRST_YEAR, LAST_YEAR = 1900, 2100

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.renumbering import CURRENT_SYMBOL
+from stock_assets.text.errors import StockAssetsError
 
 _SPELLING = re.compile(r"(?:(SH|SZ|BJ)[.#]?)?([0-9]{6})(?:\.?(SH|SZ|BJ|SS|XSHG|XSHE|BJSE))?")
 _WITH_SUFFIX = re.compile(r"[0-9A-Z][0-9A-Z!_-]{0,19}\.([A-Z]{1,4})")

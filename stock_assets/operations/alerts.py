@@ -17,9 +17,9 @@ from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.workers.heartbeat import beats
 from stock_assets.pipeline.workers.processes import is_alive
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.records import Provenance
-from stock_assets.storage.results import impact_headline
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.results.results import impact_headline
 from stock_assets.storage.store import Store
 
 _NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.failovers'),

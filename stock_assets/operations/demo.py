@@ -8,7 +8,7 @@ from stock_assets.demo.vendor import Vendor
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.run import Plan
 from stock_assets.pipeline.synthetic_tables import store_synthetic
-from stock_assets.storage.catalog import Catalog
+from stock_assets.storage.catalog.catalog import Catalog
 
 # This table has rows on each day, so it shows how far the tables without files have come.
 _ON_EACH_DAY = "published_valuation"

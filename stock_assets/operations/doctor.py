@@ -21,11 +21,9 @@ from stock_assets.config.home import Home
 from stock_assets.config.proxy import proxy_for, without_password
 from stock_assets.config.settings import Settings, WorkerSettings
 from stock_assets.datasets import collected
-from stock_assets.datasets.batches import Field, Piece
+from stock_assets.datasets.batches.layouts import Field, Piece
 from stock_assets.datasets.common import FINISHED
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import broken_extensions
-from stock_assets.language import counted
 from stock_assets.operations.notifications import channels, send
 from stock_assets.pipeline.cleaning import cleaner_for
 from stock_assets.pipeline.live_quotes import stock_names
@@ -33,11 +31,13 @@ from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.workers.broker import waiting_runs
 from stock_assets.pipeline.workers.heartbeat import NO_WORKER, live_workers
-from stock_assets.storage import sqlite
-from stock_assets.storage.database import DatabaseError
-from stock_assets.storage.integrity import segments_in_use
-from stock_assets.storage.live import quotes_of
+from stock_assets.storage.catalog import sqlite
+from stock_assets.storage.catalog.database import DatabaseError
+from stock_assets.storage.maintenance.integrity import segments_in_use
+from stock_assets.storage.reading.live import quotes_of
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.language import counted
 
 DEADLINE_SECONDS = 50
 # These are old and large, so every source has them. A STAR stock is among them because its units differ.

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 from stock_assets.config.settings import WorkerSettings
 from stock_assets.datasets import collected, in_layer, primary
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY, Calendar
 from stock_assets.market.clock import DAY_FINISHED, TIMEZONE, at
 from stock_assets.pipeline.planning.due import next_attempt
@@ -16,8 +15,9 @@ from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.workers.broker import waiting_runs
 from stock_assets.pipeline.workers.heartbeat import NO_WORKER, Beat, beats, live_workers
 from stock_assets.pipeline.workers.processes import is_alive, is_elsewhere
-from stock_assets.storage.integrity import in_standby
+from stock_assets.storage.maintenance.integrity import in_standby
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 # A day is late if it has still not arrived this long after its publication time.
 LATE_AFTER = timedelta(hours=3)

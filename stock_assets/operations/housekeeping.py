@@ -1,17 +1,17 @@
 """Keeping the store sound and small."""
 
 from stock_assets.datasets import security_list
-from stock_assets.errors import StockAssetsError
-from stock_assets.language import counted
 from stock_assets.operations.repair import repair
 from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.point_in_time import is_history_reachable
-from stock_assets.storage import result_files
-from stock_assets.storage.compaction import compact
-from stock_assets.storage.integrity import move_back, suspects, verify
-from stock_assets.storage.retention import clear_orphans, prune, sweep
-from stock_assets.storage.views import publish_views
+from stock_assets.storage.maintenance.compaction import compact
+from stock_assets.storage.maintenance.integrity import move_back, suspects, verify
+from stock_assets.storage.maintenance.retention import clear_orphans, prune, sweep
+from stock_assets.storage.reading.views import publish_views
+from stock_assets.storage.results import result_files
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.language import counted
 
 _UNNOTED_LISTS = """SELECT day FROM verdicts
     WHERE dataset = 'stock_list' AND state = 'published' AND detail LIKE '%"coverage"%' AND day > $today::DATE - 30

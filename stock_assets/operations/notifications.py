@@ -13,8 +13,8 @@ from pydantic import SecretStr
 from stock_assets.config.home import Home
 from stock_assets.config.proxy import transport_for
 from stock_assets.config.settings import AlertSettings
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 log = logging.getLogger(__name__)
 # Events and alerts that are older than this are not sent.

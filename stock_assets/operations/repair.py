@@ -6,15 +6,15 @@ from datetime import date
 
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.ingest import stretches
 from stock_assets.pipeline.writer import Batch, Writer
-from stock_assets.storage.integrity import segments_in_use
-from stock_assets.storage.merge import Change
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.maintenance.integrity import segments_in_use
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.errors import StockAssetsError
 
 
 def damaged_days(store: Store) -> dict[str, list[date]]:

@@ -8,7 +8,6 @@ from stock_assets.config.settings import GateSettings
 from stock_assets.datasets import collected, dataset_named, in_layer, primary
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.extensions.registry import broken_extensions
-from stock_assets.language import counted
 from stock_assets.market.calendar import PROBABLY_A_HOLIDAY, Calendar, describe_days
 from stock_assets.operations.health import Agent, agents, freshness, next_run
 from stock_assets.pipeline.coverage_notes import broken_rules, remarks_with_commands, thin_days
@@ -20,11 +19,12 @@ from stock_assets.pipeline.planning.stored_days import stored_among, verdicts_on
 from stock_assets.pipeline.planning.timetable import turned_off
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.vendor_doubts import factor_differences
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import USABLE
-from stock_assets.storage.result_files import results_size
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import USABLE
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.results.result_files import results_size
 from stock_assets.storage.store import Store
+from stock_assets.text.language import counted
 
 CALENDAR_WARNING_DAYS = 30
 LARGE_RESULTS_BYTES = 500_000_000

@@ -25,8 +25,8 @@ from stock_assets.pipeline.data_requests import request_lacking_bars
 from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.writer import Batch
-from stock_assets.research.pages import OVERVIEW
-from stock_assets.storage.table_reader import TableReader
+from stock_assets.reports.pages import OVERVIEW
+from stock_assets.storage.reading.table_reader import TableReader
 
 # A run reads each stock's file once, so longer is cheaper. But Dagster plans every day before a run may start.
 DAYS_PER_RUN = 60

@@ -8,13 +8,14 @@ from dagster_duckdb import DuckDBResource
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
 from stock_assets.extensions.registry import active_extensions, broken_extensions
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import jobs, sensors
 from stock_assets.orchestrator.assets import AssetBuilder
 from stock_assets.orchestrator.extension_assets import extension_assets
 from stock_assets.orchestrator.impact import impact_asset, trace_impact
 from stock_assets.orchestrator.io_managers import io_managers
 from stock_assets.orchestrator.lineage import asset_datasets
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.orders import strategy_orders
 from stock_assets.orchestrator.partitions import end_in_a_holiday, trading_days
 from stock_assets.orchestrator.research import launched_studies, named_studies
@@ -23,7 +24,7 @@ from stock_assets.orchestrator.schedules import schedules
 from stock_assets.orchestrator.scorecard import scorecard_asset
 from stock_assets.orchestrator.status_sensor import status_sensor
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.research.pages import page_port, workbench_url
+from stock_assets.reports.pages import page_port, workbench_url
 from stock_assets.storage.store import Store
 
 
@@ -45,7 +46,7 @@ def partitions_of(settings: Settings, clock: MarketClock) -> dg.TimeWindowPartit
 
 
 def build_definitions(home: Home) -> dg.Definitions:
-    opened = OpenHome(home)
+    opened = open_home(home)
     opened.check_config()
     builder = _asset_builder(opened)
     own = _own_definitions(opened, builder)

@@ -7,8 +7,7 @@ from typing import TypeVar
 import dagster as dg
 import duckdb
 
-from stock_assets.errors import StockAssetsError
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.tags import CORRELATION_TAG, PROCESS_TAG, UNPUBLISHED_TAG, correlation_id
@@ -17,6 +16,7 @@ from stock_assets.pipeline.workers.processes import process_mark
 from stock_assets.pipeline.writer import Writer
 from stock_assets.storage.failures import explanation
 from stock_assets.storage.files import unique_name
+from stock_assets.text.errors import StockAssetsError
 
 Result = TypeVar("Result")
 # A failed check reads a sample of its rows, and the user is waiting.

@@ -6,12 +6,12 @@ from typing import Any
 import dagster as dg
 import pyarrow as pa
 
-from stock_assets import markdown
 from stock_assets.corrections.broken_rules import columns_read, files_behind, sample_breaking
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.text import markdown
 
 WIDEST_CELL = 40
 

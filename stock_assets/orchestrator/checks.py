@@ -12,13 +12,13 @@ from stock_assets.cleaner.gate import lacks_too_many
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.datasets.outcome import Coverage, DayTally
-from stock_assets.language import counted, name_some
 from stock_assets.orchestrator.check_details import rule_metadata
 from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.pipeline.configuration import rules_of
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.text.language import counted, name_some
 
 GATE, COVERAGE, FAILOVER, AGREEMENT = "day_published", "all_stocks_present", "first_source_served", "sources_agree"
 FRESH = "up_to_date"

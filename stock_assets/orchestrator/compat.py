@@ -370,3 +370,16 @@ def run_daemon(reload_seconds: int) -> None:
 
     controller.RELOAD_WORKSPACE_INTERVAL = reload_seconds
     cli.main()
+
+
+def stored_values(instance: dg.DagsterInstance, keys: set[str]) -> Mapping[str, str]:
+    return instance.daemon_cursor_storage.get_cursor_values(keys)
+
+
+def store_values(instance: dg.DagsterInstance, values: Mapping[str, str]) -> None:
+    instance.daemon_cursor_storage.set_cursor_values(values)
+
+
+def open_storages(instance: dg.DagsterInstance) -> None:
+    """Dagster makes each storage's tables when it is first used."""
+    _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage

@@ -1,24 +1,18 @@
-"""The assets that extensions define: checking them, adding them to the lineage, and calling them in a refresh."""
+"""The assets that extensions define: checking them, and adding them to the lineage."""
 
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
 import dagster as dg
 
-from stock_assets import markdown
-from stock_assets.datasets import dataset_named
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import LoadedExtension, active_extensions
 from stock_assets.extensions.user_code import running
-from stock_assets.market.calendar import Calendar
 from stock_assets.orchestrator import compat
+from stock_assets.orchestrator.asset_calls import asset_for, assets_of, computed_by
 from stock_assets.orchestrator.assets import DAYS_PER_RUN, AssetBuilder
-from stock_assets.orchestrator.io_managers import input_value
-from stock_assets.orchestrator.lineage import asset_key
-from stock_assets.orchestrator.partitions import trading_days
-from stock_assets.storage.store import Store
+from stock_assets.text import markdown
+from stock_assets.text.errors import StockAssetsError
 
 BROKEN_GROUP = "broken_extensions"
 
@@ -46,7 +40,7 @@ def extension_assets(builder: AssetBuilder, others: dg.Definitions) -> Extension
             found.assets += own
         except StockAssetsError as error:
             fault = str(error)
-            found.assets += [dg.AssetSpec(**builder.described(dataset)) for dataset in _computed_by(extension)]
+            found.assets += [dg.AssetSpec(**builder.described(dataset)) for dataset in computed_by(extension)]
         if fault:
             found.faults.append(fault)
             key = ["extensions", extension.name.replace(".", "_")]
@@ -56,80 +50,11 @@ def extension_assets(builder: AssetBuilder, others: dg.Definitions) -> Extension
 
 def _checked_assets(extension: LoadedExtension, builder: AssetBuilder) -> list[Any]:
     """An asset that stores no declared table, such as one that sends a message, is passed on as it is."""
-    assets = _assets_of(extension, builder.partitions)
-    for dataset in _computed_by(extension):
-        asset = _asset_for(dataset, extension, assets, builder.partitions)
+    assets = assets_of(extension, builder.partitions)
+    for dataset in computed_by(extension):
+        asset = asset_for(dataset, extension, assets, builder.partitions)
         assets[assets.index(asset)] = _described(asset, dataset, builder)
     return assets
-
-
-def call_asset(store: Store, calendar: Calendar, dataset: Dataset, days: list[date], version: int) -> object:
-    """Returns what the table's asset returns for the days, when it is handed what its I/O managers would load."""
-    extension = next(each for each in active_extensions() if dataset in _computed_by(each))
-    # The days may be older than the home's partitions.
-    partitions = trading_days(days[0], calendar)
-    asset = _asset_for(dataset, extension, _assets_of(extension, partitions), partitions)
-    span, upstream = calendar.days(days[0], days[-1]), _upstream(dataset)
-    inputs = {
-        name: input_value(store, calendar, upstream[key], span, version, options)
-        for name, (key, options) in compat.loaded_inputs(asset).items()
-    }
-    with running(f"The asset analysis/{dataset.name}"):
-        return compat.call_asset(asset, dg.PartitionKeyRange(str(days[0]), str(days[-1])), inputs)
-
-
-def _computed_by(extension: LoadedExtension) -> list[Dataset]:
-    return [dataset_named(table.name) for table in extension.declared.datasets if table.inputs]
-
-
-def _upstream(dataset: Dataset) -> dict[dg.AssetKey, Dataset]:
-    return {asset_key(each): each for each in map(dataset_named, dataset.upstream)}
-
-
-def _assets_of(extension: LoadedExtension, partitions: dg.PartitionsDefinition) -> list[Any]:
-    if extension.declared.assets is None:
-        return []
-    with running(f"The extension {extension.name}"):
-        assets = extension.declared.assets(partitions)
-        if assets is None or isinstance(assets, dg.AssetsDefinition):
-            raise StockAssetsError("`assets` must return a list of assets.")
-        assets = list(assets)
-        if others := [each for each in assets if not isinstance(each, dg.AssetsDefinition | dg.AssetSpec)]:
-            raise StockAssetsError(f"`assets` returned {others[0]!r}, which is not an asset. Use `@dg.asset`.")
-    return assets
-
-
-def _asset_for(
-    dataset: Dataset, extension: LoadedExtension, assets: list[Any], partitions: dg.PartitionsDefinition
-) -> dg.AssetsDefinition:
-    key = asset_key(dataset)
-    asset = next((each for each in assets if isinstance(each, dg.AssetsDefinition) and each.keys == {key}), None)
-    if asset is None:
-        raise StockAssetsError(
-            f"The extension {extension.name} declares {dataset.name} with inputs, and has no asset for it. "
-            f'Give one the key ["analysis", "{dataset.name}"].'
-        )
-    if fault := _fault_of(asset, dataset, partitions):
-        raise StockAssetsError(f"In the extension {extension.name}, the asset analysis/{dataset.name} {fault}")
-    return asset
-
-
-def _fault_of(asset: dg.AssetsDefinition, dataset: Dataset, partitions: dg.PartitionsDefinition) -> str | None:
-    """What the asset reads must be declared. Otherwise a correction would leave old values that look fresh."""
-    if asset.partitions_def != partitions:
-        return "needs `partitions_def=trading_days`, with the partitions that `assets` is called with."
-    for dependency in asset.get_asset_spec(asset.key).deps:
-        name = dependency.asset_key.to_user_string()
-        if dependency.asset_key not in _upstream(dataset):
-            known = ", ".join(key.to_user_string() for key in _upstream(dataset))
-            return f"reads {name}, which is not among the inputs that its table declares: {known}."
-        if dependency.partition_mapping:
-            return f'maps the partitions of {name}. For earlier days, use `metadata={{"lookback": DAYS}}` instead.'
-    for key, options in compat.loaded_inputs(asset).values():
-        lookback = options.get("lookback", 0)
-        if isinstance(lookback, int) and lookback > dataset.lookback:
-            return f"reads {lookback} earlier days of {key.to_user_string()}. Give its table `lookback={lookback}`."
-    return None
 
 
 def _described(asset: dg.AssetsDefinition, dataset: Dataset, builder: AssetBuilder) -> dg.AssetsDefinition:

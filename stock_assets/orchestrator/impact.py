@@ -6,7 +6,6 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets import markdown
 from stock_assets.corrections.revisions import revisions_after
 from stock_assets.datasets import dataset_named
 from stock_assets.orchestrator.lineage import asset_key
@@ -14,9 +13,10 @@ from stock_assets.orchestrator.metadata import AssetMetadata
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.tags import IN_BACKGROUND
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.results import impact_headline, of_kinds, read_table
-from stock_assets.storage.retention import version_at
+from stock_assets.storage.maintenance.retention import version_at
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.results.results import impact_headline, of_kinds, read_table
+from stock_assets.text import markdown
 
 MOST_IMPACTS, ROWS_SHOWN = 5, 20
 

@@ -6,6 +6,7 @@ import dagster as dg
 from filelock import FileLock
 
 from stock_assets.config.settings import WorkerSettings
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.instance_settings import upgrade_settings
 from stock_assets.storage.store import Store
 
@@ -25,5 +26,5 @@ def open_instance(store: Store, workers: WorkerSettings) -> dg.DagsterInstance:
 
             configure(home, workers, folder)
         instance = dg.DagsterInstance.from_config(str(folder))
-        _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
+        compat.open_storages(instance)
     return instance

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from stock_assets.bundled import ROOT
-from stock_assets.errors import StockAssetsError
 from stock_assets.orchestrator.compat import NO_STREAM_CAPTURE
 from stock_assets.storage.files import replacing
+from stock_assets.text.bundled import ROOT
+from stock_assets.text.errors import StockAssetsError
 
 _ABSENT = object()
 

@@ -1,6 +1,6 @@
 """The I/O managers, which are the storage agent. A dataset's declaration says which of them it has."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, ClassVar, cast
@@ -10,47 +10,23 @@ import pandas as pd
 import pyarrow as pa
 
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
-from stock_assets.market.calendar import Calendar
 from stock_assets.orchestrator import compat
+from stock_assets.orchestrator.asset_inputs import input_value
 from stock_assets.orchestrator.lineage import dataset_at
 from stock_assets.orchestrator.partitions import days_of
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.resources import HomeResource, as_failure
 from stock_assets.orchestrator.tags import UNPUBLISHED_TAG
 from stock_assets.pipeline.coverage_notes import describe_unpublished
-from stock_assets.pipeline.user_tables import batch_of_frame
 from stock_assets.pipeline.writer import Batch
-from stock_assets.research.pages import OVERVIEW
-from stock_assets.storage.live import current_quotes, quotes_of
-from stock_assets.storage.records import Verdict
-from stock_assets.storage.store import Store
-from stock_assets.storage.table_reader import TableReader
+from stock_assets.reports.pages import OVERVIEW
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.live import current_quotes, quotes_of
+from stock_assets.storage.reading.table_reader import TableReader
 
 
 def manager_key(dataset: Dataset) -> str:
     return f"{dataset.engine}_store"
-
-
-def input_value(
-    store: Store, calendar: Calendar, dataset: Dataset, days: list[date], version: int, options: Mapping[str, Any]
-) -> pd.DataFrame | TableReader:
-    """Loads the days, or the whole table if there are none. The options are an input's metadata."""
-    reader = TableReader(store, dataset, version)
-    if days and dataset.is_by_day:
-        lookback = options.get("lookback", 0)
-        if not isinstance(lookback, int) or lookback < 0:
-            raise StockAssetsError(f"The lookback of {dataset.name} is {lookback!r}. Give a number of trading days.")
-        reader = TableReader(
-            store, dataset, version, calendar.shift(days[0], -lookback) if lookback else days[0], days[-1]
-        )
-    if options.get("lazy"):
-        return reader
-    frame = reader.frame(options.get("columns"))
-    if days and dataset.is_by_day:
-        # A day that the store lacks has no rows, and a window must still count it.
-        frame.attrs["trading_days"] = tuple(map(str, calendar.days(reader.first, reader.last)))
-    return frame
 
 
 @dataclass
@@ -84,7 +60,7 @@ class VersionedIOManager(dg.IOManager):
         with self.home.step(context.log) as opened:
             if dataset.is_users_asset:
                 days = days_of(keys, opened.clock.calendar)
-                obj = [batch_of_frame(opened.analysis, dataset, days, self.home.version, obj)]
+                obj = [opened.analysis.batch_of_frame(dataset, days, self.home.version, obj)]
             verdicts: list[Verdict] = []
             for batch in cast(Iterable[Batch], obj):
                 opened.progress.working_as("storage")

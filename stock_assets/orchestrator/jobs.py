@@ -7,8 +7,6 @@ import dagster as dg
 
 from stock_assets.datasets import dataset_named, in_layer, primary, security_list
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
-from stock_assets.language import counted
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.operations.housekeeping import keep_house
 from stock_assets.operations.setup.discovery import find_tdx
@@ -27,6 +25,8 @@ from stock_assets.pipeline.planning.attempts import note_sole_attempt
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.planning.timetable import job_name
 from stock_assets.pipeline.recheck import recheck
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.language import counted
 
 # A sensor puts this on a run to say what the run is an attempt at. The attempt counts once the run has started.
 ATTEMPT_TAG = "stock_assets/attempt"

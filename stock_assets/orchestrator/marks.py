@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import dagster as dg
 
+from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.statuses import Partition
 
 # SQLite limits the number of values in one statement.
@@ -23,7 +24,7 @@ class Marks:
         keys = list(by_key)
         found: dict[str, str] = {}
         for start in range(0, len(keys), KEYS_AT_ONCE):
-            found |= self.instance.daemon_cursor_storage.get_cursor_values(set(keys[start : start + KEYS_AT_ONCE]))
+            found |= compat.stored_values(self.instance, set(keys[start : start + KEYS_AT_ONCE]))
         return {by_key[key]: mark for key, mark in found.items()}
 
     def write(self, marks: Mapping[Partition, str]) -> None:
@@ -34,7 +35,7 @@ class Marks:
         for partitions in (changed, new):
             for start in range(0, len(partitions), KEYS_AT_ONCE):
                 values = {self._key(each): marks[each] for each in partitions[start : start + KEYS_AT_ONCE]}
-                self.instance.daemon_cursor_storage.set_cursor_values(values)
+                compat.store_values(self.instance, values)
 
     def _key(self, partition: Partition) -> str:
         return f"stock_assets/{self.subject}/{partition or ''}"

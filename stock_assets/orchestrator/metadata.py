@@ -7,20 +7,20 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets import markdown
-from stock_assets.analyzer.reports.overview import ALSO_SHOWN, market_overview
-from stock_assets.analyzer.reports.page import Page
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import kind_of
 from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.research.pages import OVERVIEW, page_of, page_url, result_page, write_page
-from stock_assets.storage.ledger import LedgerTable
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Part, Verdict
-from stock_assets.storage.results import SavedResult
+from stock_assets.reports.overview import ALSO_SHOWN, market_overview
+from stock_assets.reports.page import Page
+from stock_assets.reports.pages import OVERVIEW, page_of, page_url, result_page, write_page
+from stock_assets.storage.catalog.ledger import LedgerTable
+from stock_assets.storage.catalog.records import Part, Verdict
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.results.results import SavedResult
 from stock_assets.storage.sqltext import identifier
+from stock_assets.text import markdown
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 16
 # In the demo's home, each asset's description starts with this.

@@ -7,11 +7,11 @@ import dagster as dg
 from stock_assets.analyzer.requirements import known_tables_of
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
-from stock_assets.errors import StockAssetsError
-from stock_assets.open_home import OpenHome
 from stock_assets.operations.alerts import announce
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.lineage import model_key
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.outcomes import cancel
 from stock_assets.orchestrator.partitions import days_of
 from stock_assets.orchestrator.research import described_as, result_metadata
@@ -20,7 +20,8 @@ from stock_assets.orchestrator.sensors import is_writing, sensor_options
 from stock_assets.orchestrator.shown_days import Runs, ShownDay, shown_days
 from stock_assets.research.orders import as_message, obstacles
 from stock_assets.research.paper import record_through, records_of, strategy_of
-from stock_assets.storage.results import read_table
+from stock_assets.storage.results.results import read_table
+from stock_assets.text.errors import StockAssetsError
 
 JOB = "orders_and_paper_accounts"
 
@@ -103,7 +104,7 @@ def _sensor(home: Home, job: Any, names: list[str]) -> dg.SensorDefinition:
     def orders_when_ready(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         if is_writing(context.instance):
             return dg.SkipReason("Other runs are still going.")
-        with OpenHome(home) as opened:
+        with open_home(home) as opened:
             day, requests, reasons = opened.clock.last_finished_day, [], []
             for name in names:
                 _show_recorded_days(context.instance, opened, name)

@@ -10,7 +10,7 @@ import dagster as dg
 from stock_assets.datasets import in_layer, stored_behind
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import describe_days
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.checks import DayChecks, results_over
 from stock_assets.orchestrator.lineage import ancestors_of, asset_datasets, asset_key, cleaned_as, parents_of, step_name
@@ -21,8 +21,8 @@ from stock_assets.pipeline.coverage_notes import describe_unpublished
 from stock_assets.pipeline.planning.stored_days import verdicts_on
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import Verdict
 
 
 def cancel(context: dg.AssetExecutionContext, reason: str) -> NoReturn:

@@ -16,8 +16,7 @@ import duckdb
 
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.checks import DayChecks
 from stock_assets.orchestrator.lineage import asset_datasets, asset_key, cleaned_as
@@ -30,10 +29,11 @@ from stock_assets.pipeline.collection import refusal
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.pipeline.sources import Sources
-from stock_assets.research.pages import OVERVIEW
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.reports.pages import OVERVIEW
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.text.errors import StockAssetsError
 
 # So many of an asset's newest days get a preview of their rows, and all their checks.
 RECENT_DAYS = 10

@@ -5,24 +5,27 @@ from urllib.parse import urlencode
 
 import dagster as dg
 
-from stock_assets import markdown
 from stock_assets.analyzer.requirements import days_of, known_tables_of
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
-from stock_assets.config.studies import KINDS, SYMBOL_OPTIONS, Study, study_of
+from stock_assets.config.studies import KINDS, Study, study_of
 from stock_assets.datasets import dataset_named, in_layer
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.lineage import asset_key, model_key
 from stock_assets.orchestrator.metadata import PREVIEW_COLUMNS, SYNTHETIC, AssetMetadata
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.outcomes import cancel
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.orchestrator.sensors import is_writing, sensor_options
 from stock_assets.orchestrator.tags import CORRELATION_TAG, PRIORITY_TAG, RERUN_TAG, correlation_id, priority_of
 from stock_assets.pipeline.data_requests import request_bars
-from stock_assets.storage.results import SavedResult, read_table
+from stock_assets.research import studies
+from stock_assets.research.requests import request_for
+from stock_assets.storage.results.results import SavedResult, read_table
+from stock_assets.text import markdown
+from stock_assets.text.errors import StockAssetsError
 
 GROUP, NAMED_JOB, PREVIEW_ROWS = "research", "screens_and_strategies", 20
 _TYPES: dict[str, Any] = {
@@ -47,10 +50,10 @@ def _config(model: type[Study]) -> dict[str, dg.Field]:
     return fields
 
 
-def _require_quoted_codes(options: dict[str, Any]) -> None:
+def _require_quoted_codes(kind: str, options: dict[str, Any]) -> None:
     """YAML reads 000651 as the octal number 425, which would be taken for another stock."""
-    for name in SYMBOL_OPTIONS:
-        given = options.get(name)
+    for name, traits in KINDS[kind].options().items():
+        given = options.get(name) if traits.takes_symbols else None
         for code in given if isinstance(given, list) else [given]:
             if isinstance(code, int) and code < 100_000:
                 raise StockAssetsError(
@@ -76,15 +79,15 @@ def result_metadata(
 
 def _run(context: dg.AssetExecutionContext, home: HomeResource, kind: str, options: dict[str, Any]) -> dict[str, Any]:
     with home.step(context.log) as opened:
-        study, name = opened.settings.study(kind, options)
-        saved = opened.run_study(opened.studies(), study, name)
-    return result_metadata(context, opened, saved, study.preview_table)
+        runner = opened.studies()
+        saved = studies.run(runner, opened.writer, request_for(runner, kind, options))
+    return result_metadata(context, opened, saved, KINDS[kind].preview_table)
 
 
 def _wait_for_bars(context: dg.AssetExecutionContext, home: HomeResource, kind: str, options: dict[str, Any]) -> None:
     """Ends the run if the study lacks days that can be collected. `keep_up` collects them, and runs it again."""
     with home.step(context.log) as opened:
-        _require_quoted_codes(options)
+        _require_quoted_codes(kind, options)
         span = days_of(opened.settings.study(kind, options)[0], opened.settings, opened.clock.calendar)
         if span is None or RERUN_TAG in context.run.tags:
             return
@@ -152,7 +155,7 @@ def _rerun_sensor(home: Home, job: Any) -> dg.SensorDefinition:
         **sensor_options(),
     )
     def rerun_when_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        staleness = OpenHome(home).staleness()
+        staleness = open_home(home).staleness()
         settings, catalog = staleness.settings, staleness.store.catalog
         studies = [study for named in settings.studies.values() for study in named.values()]
         tables = {table for study in studies for table in known_tables_of(study, settings)}

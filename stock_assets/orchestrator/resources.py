@@ -10,11 +10,12 @@ from dagster_duckdb import DuckDBResource
 from pydantic import PrivateAttr
 
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.tags import correlation_id
+from stock_assets.text.errors import StockAssetsError
 
 
 class HomeResource(dg.ConfigurableResource):
@@ -30,7 +31,7 @@ class HomeResource(dg.ConfigurableResource):
         with ExitStack() as stack:
             home = Home(Path(self.path))
             with as_failure(home):
-                self._opened = opened = OpenHome(home)
+                self._opened = opened = open_home(home)
             duck = opened.use_connection(stack.enter_context(self.duckdb.get_connection()))
             # By default DuckDB spills under the current folder, which every process there would share.
             duck.execute("SET temp_directory = ?", [opened.store.duckdb_config()["temp_directory"]])

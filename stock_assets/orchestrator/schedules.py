@@ -9,8 +9,8 @@ import dagster as dg
 from stock_assets.config.home import Home
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.clock import TIMEZONE, at
-from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator.jobs import housekeeping
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.run_history import running_jobs
 from stock_assets.orchestrator.tags import PRIORITY_TAG
 from stock_assets.pipeline.planning.due import Due, what_is_due
@@ -58,7 +58,7 @@ def _collection_schedule(
 
     @dg.schedule(_cron(moment, weekdays), job=job, name=schedule_name(dataset), description=description, **_ON)
     def collect(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        day, opened = context.scheduled_execution_time.date() - timedelta(days_later), OpenHome(home)
+        day, opened = context.scheduled_execution_time.date() - timedelta(days_later), open_home(home)
         if not runs_on_closed_days(dataset) and not opened.clock.calendar.is_open(day):
             return dg.SkipReason(f"The market is closed on {day}.")
         if job.name in running_jobs(context.instance):

@@ -4,17 +4,17 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets import markdown
 from stock_assets.datasets import primary
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.orchestrator.marks import show_if_changed
 from stock_assets.orchestrator.metadata import column_docs
 from stock_assets.orchestrator.resources import HomeResource
 from stock_assets.pipeline.experience import explanations
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.ledger import LEDGER_TABLES
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.catalog.ledger import LEDGER_TABLES
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.text import markdown
 
 KEY = dg.AssetKey(["analysis", "source_scorecard"])
 

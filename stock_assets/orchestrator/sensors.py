@@ -12,10 +12,10 @@ import dagster as dg
 from stock_assets.config import intervals
 from stock_assets.config.home import Home
 from stock_assets.datasets import collected, in_layer, primary
-from stock_assets.open_home import OpenHome
 from stock_assets.operations.setup.state import awaits_first_fill, saved_state
 from stock_assets.orchestrator import compat, jobs
 from stock_assets.orchestrator.impact import impact_requests, trace_impact
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.run_history import FINISHED, running_jobs, unfinished_runs
 from stock_assets.orchestrator.schedules import NOT_A_PARTITION_YET, collection_request, is_partition
 from stock_assets.orchestrator.tags import CORRELATION_TAG, PRIORITY_TAG, REQUEST_TAG, RERUN_TAG, UNPUBLISHED_TAG
@@ -28,8 +28,8 @@ from stock_assets.pipeline.planning.timetable import DAILY_JOB, RETRY_SENSOR, jo
 from stock_assets.pipeline.recheck import history_feed
 from stock_assets.pipeline.run import collection_order
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.integrity import in_standby
-from stock_assets.storage.journal import Journal
+from stock_assets.storage.catalog.journal import Journal
+from stock_assets.storage.maintenance.integrity import in_standby
 from stock_assets.storage.store import Store
 
 # A refresh waits for other runs, but not for one that has gone on this long.
@@ -63,7 +63,7 @@ def retry_sensor(home: Home, daily_jobs: Mapping[str, Any], partitions: dg.Parti
         **sensor_options(),
     )
     def retry(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        sources = OpenHome(home).sources
+        sources = open_home(home).sources
         found = {each.name: (each, what_is_due(sources.feeds(each))) for each in collected() if each.name in daily_jobs}
         waiting = [f"{name}: {why}." for name, (_, why) in found.items() if not isinstance(why, Due)]
         due = {name: (dataset, attempt) for name, (dataset, attempt) in found.items() if isinstance(attempt, Due)}
@@ -98,7 +98,7 @@ def refresh_sensor(home: Home) -> dg.SensorDefinition:
         **sensor_options(),
     )
     def refresh_when_stale(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        with OpenHome(home) as opened:
+        with open_home(home) as opened:
             staleness, clock = opened.staleness(), opened.clock
             revisions = sum(dataset.revision for dataset in in_layer("analysis"))
             calendar = clock.calendar.digest_through(date.max)
@@ -129,7 +129,7 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         **sensor_options(),
     )
     def keep_up(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        instance, opened = context.instance, OpenHome(home)
+        instance, opened = context.instance, open_home(home)
         store, clock, running = opened.store, opened.clock, running_jobs(instance)
         requests = list(_for_requests(instance, store.journal))
         if jobs.housekeeping.name not in running and _needs_housekeeping(instance, store, clock):

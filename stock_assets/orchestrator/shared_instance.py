@@ -7,8 +7,8 @@ import yaml
 
 from stock_assets.config.home import Home
 from stock_assets.config.settings import WorkerSettings
+from stock_assets.storage.catalog.location import postgres_of
 from stock_assets.storage.files import replacing
-from stock_assets.storage.location import postgres_of
 
 # The UI shows Dagster's settings, so the password reaches it through the environment.
 URL_VARIABLE = "STOCK_ASSETS_DAGSTER_POSTGRES"

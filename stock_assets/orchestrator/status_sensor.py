@@ -7,9 +7,10 @@ import dagster as dg
 from stock_assets.config import intervals
 from stock_assets.config.home import Home
 from stock_assets.datasets import in_layer
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat, jobs
 from stock_assets.orchestrator.lineage import asset_datasets, asset_key
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.orchestrator.run_history import unfinished_runs
 from stock_assets.orchestrator.scorecard import report_scorecard
@@ -25,7 +26,7 @@ def status_sensor(home: Home) -> dg.SensorDefinition:
         **sensor_options(intervals.SENSOR_SECONDS // 2),
     )
     def partition_status(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        with OpenHome(home) as opened:
+        with open_home(home) as opened:
             report_scorecard(context.instance, opened)
             digests = _digests(context.instance, opened)
             # The cursor has the digests at which the assets were last seen to be right.

@@ -22,7 +22,7 @@ from stock_assets.pipeline.collection import refusal, why_too_early
 from stock_assets.pipeline.planning.stored_days import stored_among, verdicts_on
 from stock_assets.pipeline.shortfalls import collection_shortfalls, shortfalls
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
 
 # This is a trading day as text, or None for an asset that has no partitions.
 Partition = str | None

@@ -4,34 +4,37 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import duckdb
 import pyarrow as pa
 
-from stock_assets.analyzer import Inputs, compute
+from stock_assets.analyzer.tables.compute import compute
+from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.cleaner.engine import count_warnings
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import in_layer, primary
+from stock_assets.datasets.batches.columns import on_days
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import FIRST_TRADING_DAY, Calendar
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.planning.affected_stocks import narrowed
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.pipeline.progress import Progress
+from stock_assets.pipeline.user_tables import first_difference, rows_of_frame
 from stock_assets.pipeline.writer import Batch, Writer
-from stock_assets.storage.cached_reader import CachedReader
-from stock_assets.storage.merge import Change
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.cached_reader import CachedReader
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
-    from stock_assets.analyzer.market import Market
-    from stock_assets.analyzer.market.tail import Tail
+    from stock_assets.analyzer.panel.market import Market
+    from stock_assets.analyzer.panel.tail import Tail
 
 # `factors` holds this much for each bar when the whole history is loaded.
 BYTES_FOR_A_BAR = 400
@@ -46,14 +49,23 @@ def market_at(
     symbols: Sequence[str] | None = None,
     tail: "Tail | None" = None,
     kind: str = "stock",
-    kept: CachedReader | None = None,
+    cache: CachedReader | None = None,
 ) -> "Market":
-    from stock_assets.analyzer.market import Market
-    from stock_assets.analyzer.market.instruments import INSTRUMENTS
+    from stock_assets.analyzer.panel.instruments import INSTRUMENTS
+    from stock_assets.analyzer.panel.loaders import LOADERS
+    from stock_assets.analyzer.panel.market import Market
 
     stored = reader.store.catalog.datasets(version)
     return Market(
-        reader.over(last=last, version=version), stored, benchmark, calendar, symbols, tail, INSTRUMENTS[kind], kept
+        LOADERS,
+        reader.over(last=last, version=version),
+        stored,
+        benchmark,
+        calendar,
+        symbols,
+        tail,
+        INSTRUMENTS[kind],
+        cache,
     )
 
 
@@ -129,6 +141,13 @@ class AnalysisStage:
             changes.append(Change(self.writer.draft(dataset), baseless, "replace", read_version=version))
         return Batch(dataset, changes, verdicts)
 
+    def batch_of_frame(self, dataset: Dataset, days: Sequence[date], version: int, frame: object) -> Batch:
+        """Makes the batch for what a user's asset returned. `version` is the one at which its inputs were read."""
+        if not days:
+            return Batch(dataset, [], [])
+        rows = rows_of_frame(dataset, frame, days)
+        return self.batch_of(dataset, days, self.staleness(version), lambda span: [on_days(rows, "trade_date", span)])
+
     def lacking_inputs(self, dataset: Dataset, days: Sequence[date]) -> dict[date, str]:
         """Returns the days that are holidays, or on which an input is missing or held, each with the reason."""
         catalog, first, last = self.reader.store.catalog, days[0], days[-1]
@@ -168,7 +187,7 @@ class AnalysisStage:
         days = staleness.days(dataset) - staleness.waiting(dataset)
         for own, stocks in narrowed(self.reader, staleness, dataset, days):
             spans, symbols = dataset.by_span(own), None if stocks is None else sorted(stocks)
-            whole = cache(partial(self._market, staleness.version, max(own, default=date.min), symbols))
+            whole = lru_cache(partial(self._market, staleness.version, max(own, default=date.min), symbols))
             is_read_once = symbols is not None or (len(spans) > 2 and self._fits_in_memory(spans[-1][-1]))
             scope = Scope(symbols, whole) if dataset.formulas and is_read_once else EVERY_STOCK
             for span in spans:
@@ -218,7 +237,6 @@ class AnalysisStage:
 
     def _from_asset(self, dataset: Dataset, days: list[date], version: int) -> pa.Table:
         """A day's rows must not depend on which other days are computed with it, so one day is also computed alone."""
-        from stock_assets.pipeline.user_tables import first_difference, rows_of_frame
 
         def rows_for(wanted: list[date]) -> pa.Table:
             frame = self.call_asset(self.reader.store, self.clock.calendar, dataset, wanted, version)

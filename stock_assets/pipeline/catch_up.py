@@ -9,7 +9,7 @@ from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.planning.attempts import forget_attempts, note_attempts
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.planning.gaps import Gaps
-from stock_assets.storage.catalog import Catalog
+from stock_assets.storage.catalog.catalog import Catalog
 
 # A feed of one day at a time is asked for this many days together. One of a stock at a time has this many on a page.
 DAYS_BY_DAY, DAYS_BY_STOCK = 60, 620

@@ -14,10 +14,10 @@ from stock_assets.cleaner.context import Context
 from stock_assets.cleaner.engine import Cleaner
 from stock_assets.cleaner.gate import judge
 from stock_assets.cleaner.rules import FIXED_NAMES
-from stock_assets.collector.sources import layout_named
+from stock_assets.collector.registry import layout_named
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import UNDATED, Dataset, Rule
 from stock_assets.datasets.outcome import Coverage, DayTally, Detail, Tallies
 from stock_assets.market.calendar import every_day
@@ -39,12 +39,12 @@ from stock_assets.pipeline.point_in_time import (
 from stock_assets.pipeline.progress import Progress
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.writer import Batch, Writer
-from stock_assets.storage.merge import Change
-from stock_assets.storage.raw import raw_pieces
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.raw import raw_pieces
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.merge import Change
 
 
 def cleaner_for(

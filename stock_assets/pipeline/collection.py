@@ -10,10 +10,9 @@ from stock_assets.collector.collect import Collection
 from stock_assets.collector.coverage import CoverageTracker
 from stock_assets.collector.source import FetchError, FetchRequest, SourceFeed
 from stock_assets.collector.web.reply_cache import ReplyCache
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.datasets.outcome import Coverage, Detail
-from stock_assets.language import name_some
 from stock_assets.market.calendar import ONE_DAY, PROBABLY_A_HOLIDAY
 from stock_assets.pipeline.cross_check import CrossCheck
 from stock_assets.pipeline.expected_stocks import coverage_tracker
@@ -24,13 +23,14 @@ from stock_assets.pipeline.progress import Progress
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.workers.task_folder import shared
 from stock_assets.pipeline.writer import Batch, Writer
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.draft import Draft
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import USABLE, Verdict
 from stock_assets.storage.files import unique_name
-from stock_assets.storage.merge import Change
-from stock_assets.storage.raw import raw_pieces
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import USABLE, Verdict
+from stock_assets.storage.reading.raw import raw_pieces
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.language import name_some
 
 # Records are asked for from this long before their last collection, since vendors add some late.
 OVERLAP = timedelta(days=30)

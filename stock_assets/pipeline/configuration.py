@@ -6,11 +6,11 @@ from stock_assets.config.sections import validated
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset, Rule
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import active_extensions, broken_extensions, unknown_among
 from stock_assets.pipeline.extensions import put_in_force, with_rules_of
 from stock_assets.storage.engines.json import editing_config, read_config
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 YEARS_OF_PARTITIONS = 3
 _KEYS_THAT_NAME_DATASETS = ("rules", "source_order", "whole_market", "skip_datasets", "ready_minutes_after_close")

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from stock_assets.bundled import sql_text
 from stock_assets.collector.files.provenance import FileIndex
-from stock_assets.language import counted
-from stock_assets.storage.merge import Change
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.sqltext import parquet_rows
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.language import counted
 
 MANY_BARS = 10
 # Vendors give an index to two, three or four decimals.

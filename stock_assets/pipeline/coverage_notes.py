@@ -5,9 +5,9 @@ from datetime import date
 from statistics import median
 
 from stock_assets.datasets.declaration import Rule
-from stock_assets.language import counted
 from stock_assets.market.calendar import describe_days
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.text.language import counted
 
 NAMED, MOST_LINES = 5, 20
 NEIGHBOURS = 10

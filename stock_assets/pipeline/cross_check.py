@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from stock_assets.bundled import sql_text
 from stock_assets.collector.collect import Collection
 from stock_assets.collector.source import SourceFeed
-from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import where
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.outcome import Coverage
 from stock_assets.pipeline.cleaning import cleaner_for
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
+from stock_assets.text.bundled import sql_text
 
 
 class CrossCheck:

@@ -7,7 +7,6 @@ from datetime import date
 from typing import Any
 
 from stock_assets.datasets import primary, security_list
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.clock import moment_of
 from stock_assets.pipeline.catch_up import fill
@@ -16,9 +15,10 @@ from stock_assets.pipeline.planning.due import SHORTEST_WAIT
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.writer import Writer
+from stock_assets.storage.catalog.journal import Journal
+from stock_assets.storage.catalog.messages import Message
 from stock_assets.storage.files import unique_name
-from stock_assets.storage.journal import Journal
-from stock_assets.storage.messages import Message
+from stock_assets.text.errors import StockAssetsError
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import filed_days
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.datasets.outcome import Detail
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.merge import Change
-from stock_assets.storage.raw import raw_pieces
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.raw import raw_pieces
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
 
 # Records are delivered again and again, and a row's own delivery is among the last before it.
 MOST_DELIVERIES = 50

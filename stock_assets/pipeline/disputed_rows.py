@@ -4,9 +4,9 @@ from datetime import date
 
 from stock_assets.datasets.common import DISPUTED, KEY_UNIQUE
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.language import name_some
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import identifier, of_symbols
+from stock_assets.text.language import name_some
 
 _QUARANTINED = "quarantine WHERE dataset = $name AND list_contains(string_split(reasons, ','), $mark)"
 _HAS_HAD_ANY = "SELECT 1 FROM cleaning_reports WHERE dataset = ? AND reasons LIKE ? LIMIT 1"

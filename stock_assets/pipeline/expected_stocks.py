@@ -2,14 +2,14 @@
 
 from datetime import date
 
-from stock_assets.bundled import sql_text
 from stock_assets.collector.coverage import CoverageTracker, Listing
 from stock_assets.collector.source import FetchError
 from stock_assets.datasets import primary, security_list
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.point_in_time import is_history_reachable
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.text.bundled import sql_text
 
 _UNLISTED = Listing(is_listed=False)
 

@@ -7,16 +7,16 @@ from datetime import date, timedelta
 from stock_assets.collector.collect import Collection
 from stock_assets.collector.traffic import Traffic
 from stock_assets.datasets import collected
-from stock_assets.datasets.batches import vendor_of
 from stock_assets.datasets.batches.experience import Experience
+from stock_assets.datasets.batches.layouts import vendor_of
 from stock_assets.datasets.outcome import Coverage
 from stock_assets.market.clock import CLOSING_BELL, at
 from stock_assets.pipeline.cleaning import cleaner_for
 from stock_assets.pipeline.planning.feeds import LONGEST_DELAY, DatasetFeeds
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.experience import recall
-from stock_assets.storage.records import Provenance
+from stock_assets.storage.catalog.experience import recall
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.writing.draft import Draft
 
 PROBED_STOCKS = 10
 

@@ -6,10 +6,10 @@ from stock_assets.config.settings import RuleSettings, Settings
 from stock_assets.datasets import built_in_datasets
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.datasets.from_extensions import datasets_of
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.loading import load_extensions
 from stock_assets.extensions.registry import Extensions, LoadedExtension, activate, broken, of_signals
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 
 def put_in_force(store: Store, settings: Settings, *new_signals: str) -> None:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from stock_assets.collector.files.format import ImportOptions, Packed, Reading
 from stock_assets.collector.files.paths import FileReport, read_paths
-from stock_assets.collector.sources import file_formats
+from stock_assets.collector.registry import file_formats
 from stock_assets.datasets import dataset_named
 
 COLUMNS = ("file", "dataset", "source", "rows", "symbols", "first_day", "last_day", "settled")

@@ -11,11 +11,10 @@ from stock_assets.collector.files.format import BAR_DATASETS, ImportOptions, Pac
 from stock_assets.collector.files.paths import read_paths
 from stock_assets.collector.files.provenance import FileIndex
 from stock_assets.collector.files.row_buffer import RowBuffer
-from stock_assets.collector.sources import file_formats
+from stock_assets.collector.registry import file_formats
 from stock_assets.config.home import SCRATCH
 from stock_assets.datasets import dataset_named, in_layer
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import parse_symbol
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.contradictions import contradicting_files
@@ -23,7 +22,8 @@ from stock_assets.pipeline.deliveries import delivered
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.run import Outcome
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.text.errors import StockAssetsError
 
 
 def import_options(

@@ -9,13 +9,13 @@ from datetime import date
 from itertools import groupby
 
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import Calendar, describe_days
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.collection import CollectionStage, refusal
 from stock_assets.pipeline.shortfalls import collection_shortfalls
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.text.errors import StockAssetsError
 
 
 class CollectionFailed(StockAssetsError):

@@ -12,8 +12,7 @@ from stock_assets.collector.source import FetchError, FetchRequest, SourceFeed
 from stock_assets.config import intervals
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
-from stock_assets.errors import StockAssetsError
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.market.clock import QUOTING_HOURS
 from stock_assets.pipeline.cleaning import cleaner_for
 from stock_assets.pipeline.market_clock import MarketClock
@@ -21,9 +20,10 @@ from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.workers.heartbeat import beat
 from stock_assets.pipeline.workers.processes import process_mark
 from stock_assets.storage.engines.redis import Quote
-from stock_assets.storage.live import quotes_of
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.reading.live import quotes_of
+from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 # The market is covered a slice at a time, so that the watchlist never waits long for its turn.
 SLICE_STOCKS, SLICE_REQUESTS = 800, 10

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from stock_assets.storage import sqltext
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.merge import Change
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
 
 
 def staged_rows(draft: Draft) -> str:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from stock_assets.datasets.batches.columns import ARROW_TYPES
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import literal, matching
 
 

@@ -5,24 +5,24 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.bundled import sql_text
 from stock_assets.cleaner.values import read_as
-from stock_assets.collector.sources import layout_named
+from stock_assets.collector.registry import layout_named
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Field, Piece
 from stock_assets.datasets.batches.columns import exchanges_of, kinds_of, map_distinct
+from stock_assets.datasets.batches.layouts import Field, Piece
 from stock_assets.datasets.common import DISPUTED
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.datasets.finance import FIGURES, IS_LAST_RESTATED, KEEPS_VERSIONS
-from stock_assets.language import name_some
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.disclosure import report_deadline
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.merge import Change
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.language import name_some
 
 # A source that was collected this recently would have shown a report earlier if it had had it.
 WATCHING = timedelta(days=10)

@@ -7,13 +7,11 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.bundled import sql_text
 from stock_assets.collector.buffer import PieceBuffer
 from stock_assets.collector.source import Blocked, FetchError, FetchRequest, SourceFeed
 from stock_assets.datasets import primary
-from stock_assets.datasets.batches import LIVE, Piece
 from stock_assets.datasets.batches.columns import on_days
-from stock_assets.language import name_some
+from stock_assets.datasets.batches.layouts import LIVE, Piece
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.pipeline.cleaning import CleaningStage, cleaner_for
 from stock_assets.pipeline.deliveries import delivered
@@ -22,8 +20,10 @@ from stock_assets.pipeline.planning.attempts import attempts_at, note_attempts
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.progress import Progress
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.blending import is_same_row
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.writing.blending import is_same_row
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.language import name_some
 
 BARS = primary()
 # More of one stock's closes than this differ when a source has begun to send adjusted prices.

@@ -15,7 +15,7 @@ from stock_assets.market.calendar import ONE_DAY
 from stock_assets.pipeline.planning.affected_stocks import touched_stocks
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.storage.files import replacing
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from datetime import date
 from stock_assets.collector.files.paths import FileReport
 from stock_assets.datasets import collected, dataset_named, primary
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.market_clock import MarketClock
@@ -15,8 +14,9 @@ from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.recheck import recheck
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.records import Verdict
-from stock_assets.storage.results import SavedResult
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.results.results import SavedResult
+from stock_assets.text.errors import StockAssetsError
 
 
 @dataclass

@@ -7,7 +7,7 @@ from datetime import date
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.pipeline.collection import refusal
 from stock_assets.pipeline.sources import Sources
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
 
 NOT_COLLECTED = "it has not been collected"
 

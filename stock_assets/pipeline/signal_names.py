@@ -7,9 +7,9 @@ import duckdb
 from stock_assets.analyzer.formula.library import BUILT_IN_NAMES
 from stock_assets.analyzer.formula.sets import SET_NAMES
 from stock_assets.config.settings import Settings
-from stock_assets.errors import StockAssetsError
-from stock_assets.storage.snapshot import table_names
+from stock_assets.storage.reading.snapshot import table_names
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 _RESERVED = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
 # Windows allows no folder of these names.

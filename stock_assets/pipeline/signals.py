@@ -13,17 +13,17 @@ from stock_assets.collector.files.signals import signal_in_file, signal_in_frame
 from stock_assets.config.settings import Settings
 from stock_assets.datasets.batches.columns import count_by_day, map_distinct
 from stock_assets.datasets.from_extensions import signal_dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import FIRST_TRADING_DAY, describe_days
 from stock_assets.market.dates import day_in_name
 from stock_assets.pipeline.extensions import put_in_force
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.signal_names import require_free
 from stock_assets.pipeline.writer import Batch, Writer
+from stock_assets.storage.catalog.records import Verdict
 from stock_assets.storage.failures import READ_ONLY
-from stock_assets.storage.merge import Change
-from stock_assets.storage.records import Verdict
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.errors import StockAssetsError
 
 Maker = Literal["import", "train"]
 _KEY = ["symbol", "trade_date"]

@@ -29,7 +29,7 @@ class Sources:
 
     @cached_property
     def configured(self) -> "list[Source]":
-        from stock_assets.collector.sources import configured_sources
+        from stock_assets.collector.registry import configured_sources
 
         sources = configured_sources(self.settings.sources, self._hosts_folder())
         for source in sources:
@@ -50,7 +50,7 @@ class Sources:
     @cached_property
     def tuning(self) -> "SourceTuning":
         from stock_assets.collector.tuning import learn
-        from stock_assets.storage.experience import recall
+        from stock_assets.storage.catalog.experience import recall
 
         experience = recall(self.store.catalog, self.clock.now()) if self.settings.learning else ()
         return learn(experience, self.settings.gate)
@@ -75,7 +75,7 @@ class Sources:
             self._only = None
 
     def note_experience(self, entries: "list[Experience]") -> None:
-        from stock_assets.storage.experience import note
+        from stock_assets.storage.catalog.experience import note
 
         if entries:
             note(self.store.catalog, self.clock.now(), entries)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from stock_assets.collector.records import filed
-from stock_assets.collector.sources import SYNTHETIC_LAYOUT
+from stock_assets.collector.registry import SYNTHETIC_LAYOUT
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.deliveries import delivered
 

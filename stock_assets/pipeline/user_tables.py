@@ -1,33 +1,22 @@
-"""Turning the frame that a user's asset returns into a batch for the store."""
+"""Turning the frame that a user's asset returns into rows of its table."""
 
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.datasets.batches.columns import ARROW_TYPES, kinds_of, on_days, symbols_of, with_index_as_columns
 from stock_assets.datasets.declaration import Column, Dataset
-from stock_assets.errors import StockAssetsError
-from stock_assets.pipeline.analysis import AnalysisStage
-from stock_assets.pipeline.writer import Batch
-
-
-def batch_of_frame(analysis: AnalysisStage, dataset: Dataset, days: Sequence[date], version: int, frame: Any) -> Batch:
-    """`version` is the one at which the asset's inputs were read."""
-    if not days:
-        return Batch(dataset, [], [])
-    rows = rows_of_frame(dataset, frame, days)
-    return analysis.batch_of(
-        dataset, days, analysis.staleness(version), lambda span: [on_days(rows, "trade_date", span)]
-    )
+from stock_assets.text.errors import StockAssetsError
 
 
 def rows_of_frame(dataset: Dataset, frame: Any, days: Sequence[date]) -> pa.Table:
     """Returns the declared columns in the order of the key. Rows of other days, such as a lookback's, are left out."""
+    import pandas as pd
+
     where = f"The asset analysis/{dataset.name}"
     if not isinstance(frame, pd.DataFrame):
         raise StockAssetsError(f"{where} returned {type(frame).__name__}. It must return a pandas DataFrame.")
@@ -73,8 +62,10 @@ def _symbols(where: str, values: pa.ChunkedArray) -> pa.Array:
     return symbols
 
 
-def _typed(where: str, column: Column, values: pd.Series) -> pa.Array:
+def _typed(where: str, column: Column, values: Any) -> pa.Array:
     """NaN and infinity become null, as they do in formulas."""
+    import pandas as pd
+
     try:
         array = pa.array(values, from_pandas=True)
         if column.type == "VARCHAR" and pd.api.types.is_numeric_dtype(values) and values.notna().any():

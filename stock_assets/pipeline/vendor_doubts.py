@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
 
 _NAMED = 3

@@ -10,21 +10,21 @@ from typing import Any
 import duckdb
 
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.workers.heartbeat import RunHeartbeat
-from stock_assets.storage.commit import commit
-from stock_assets.storage.compaction import compact
-from stock_assets.storage.database import DatabaseError
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.integrity import in_standby, move_back
-from stock_assets.storage.merge import Change
-from stock_assets.storage.messages import Message, send
-from stock_assets.storage.records import Provenance, Verdict
-from stock_assets.storage.retention import sweep
+from stock_assets.storage.catalog.database import DatabaseError
+from stock_assets.storage.catalog.messages import Message, send
+from stock_assets.storage.catalog.records import Provenance, Verdict
+from stock_assets.storage.maintenance.compaction import compact
+from stock_assets.storage.maintenance.integrity import in_standby, move_back
+from stock_assets.storage.maintenance.retention import sweep
+from stock_assets.storage.reading.views import publish_views
 from stock_assets.storage.store import Store
-from stock_assets.storage.views import publish_views
+from stock_assets.storage.writing.commit import commit
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
+from stock_assets.text.errors import StockAssetsError
 
 log = logging.getLogger(__name__)
 

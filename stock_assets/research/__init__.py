@@ -1,1 +1,1 @@
-"""These modules run studies, save and rerun them, and write their pages."""
+"""Running studies, and saving and rerunning them."""

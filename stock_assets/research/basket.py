@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from stock_assets.config.renaming import rename
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.files import replacing
-from stock_assets.storage.results import SavedResult, read_table
+from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 Order = dict[str, Any]
 MOST_LINES = 100_000

@@ -7,7 +7,6 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.caution import Caution
 from stock_assets.datasets import dataset_named, stored_behind
 from stock_assets.datasets.batches.columns import count_by_day
 from stock_assets.datasets.declaration import Dataset, Rule
@@ -15,9 +14,10 @@ from stock_assets.market.calendar import Calendar, describe_days
 from stock_assets.pipeline.coverage_notes import broken_rules, remarks, thin_days
 from stock_assets.pipeline.disputed_rows import dispute_notes
 from stock_assets.pipeline.vendor_doubts import factor_differences, restated_reports
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
+from stock_assets.text.caution import Caution
 
 # A study says more about this from its own bars.
 _TOLD_BY_STUDIES = "has_adjustment_data"

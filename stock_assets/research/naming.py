@@ -6,10 +6,10 @@ from stock_assets.analyzer.requirements import check_formulas, require_no_formul
 from stock_assets.config.sections import validated
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Study
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.signal_names import require_free
 from stock_assets.storage.engines.json import editing_config
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 
 def name_study(store: Store, settings: Settings, study: Study, name: str) -> None:

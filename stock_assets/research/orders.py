@@ -5,20 +5,21 @@ from datetime import date
 from typing import Any
 
 from stock_assets.analyzer.engine.program import bars_needed
+from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import fields_of
-from stock_assets.analyzer.market.instruments import INSTRUMENTS
+from stock_assets.analyzer.panel.instruments import INSTRUMENTS
 from stock_assets.analyzer.requirements import nodes_of, tables_of
 from stock_assets.analyzer.studies.context import Findings
-from stock_assets.bundled import sql_text
 from stock_assets.config.studies import Orders
 from stock_assets.datasets import dataset_named
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage.records import Provenance
-from stock_assets.storage.results import SavedResult
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.results.results import SavedResult
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
 
 _EX_DATES = """SELECT DISTINCT symbol FROM (
     SELECT symbol, ex_date FROM corporate_actions UNION ALL SELECT symbol, ex_date FROM fund_actions
@@ -48,7 +49,12 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
     nodes, before = nodes_of(study, settings), clock.calendar.shift(day, -1)
     bars = [part.bars for part in INSTRUMENTS[study.market_name].parts]
     bars = [name for name in bars if catalog.changed_at(name, version)] or bars[:1]
-    read = {table for field in map(field_named, fields_of(nodes)) if field.origin != "bars" for table in field.tables}
+    read = {
+        table
+        for field in map(field_named, fields_of(nodes))
+        if field.origin is not origins.BARS
+        for table in field.tables
+    }
     read &= set(tables_of(study, settings))
     first = clock.calendar.shift(since or day, -max(map(bars_needed, nodes), default=1))
     for dataset in map(dataset_named, [*bars, *sorted(read - set(bars))]):

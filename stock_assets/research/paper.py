@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from stock_assets.analyzer.market.instruments import INSTRUMENTS
+from stock_assets.analyzer.panel.instruments import INSTRUMENTS
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Orders, study_of
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import at
 from stock_assets.research.orders import find_orders, require_ready
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage import paper_days, result_files, results
-from stock_assets.storage.paper_days import CLOSED, paper_records
-from stock_assets.storage.records import Provenance
-from stock_assets.storage.result_files import PAPER_DAY
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.results import paper_days, result_files, results
+from stock_assets.storage.results.paper_days import CLOSED, paper_records
+from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
-    from stock_assets.analyzer.studies.backtest.account import Account
+    from stock_assets.analyzer.trading.account import Account
 
 _OPENING_AUCTION = time(9, 15)
 
@@ -40,7 +40,7 @@ class Record:
 
     @property
     def strategy(self) -> Orders:
-        return Orders.model_validate(Orders.options_of_result(self.saved.parameters))
+        return Orders.model_validate(self.saved.parameters)
 
     def table(self, name: str) -> pa.Table | None:
         """The first day has no trades, refusals or lots."""
@@ -48,7 +48,7 @@ class Record:
 
     @property
     def account(self) -> "Account":
-        from stock_assets.analyzer.studies.backtest.account import Account
+        from stock_assets.analyzer.trading.account import Account
 
         return Account(self.saved.summary["cash"], *map(self.table, ("holdings", "lots", "orders")))
 

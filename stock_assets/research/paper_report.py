@@ -11,18 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.analyzer.requirements import tables_of
-from stock_assets.analyzer.studies.backtest.account import Account
-from stock_assets.analyzer.studies.backtest.simulation import Run
-from stock_assets.analyzer.studies.backtest.trader import Trader
 from stock_assets.analyzer.studies.context import Findings, table_of
+from stock_assets.analyzer.trading.account import Account
+from stock_assets.analyzer.trading.simulation import Run
+from stock_assets.analyzer.trading.trader import Trader
 from stock_assets.config.studies import Orders, study_of
 from stock_assets.datasets import in_layer
-from stock_assets.errors import StockAssetsError
 from stock_assets.research.paper import Record, records_of, strategy_of
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage.paper_days import CLOSED
-from stock_assets.storage.records import Provenance
-from stock_assets.storage.results import SavedResult
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.results.paper_days import CLOSED
+from stock_assets.storage.results.results import SavedResult
+from stock_assets.text.errors import StockAssetsError
 
 # This is what happened on a day, in words, under what it was and its symbol.
 Events = dict[tuple[str, str], str]
@@ -74,7 +74,7 @@ class Tracer:
         """Returns the strategy on the data of a version, with a record's settings or else with today's."""
         study, runner = self._today, replace(self._runner, as_of=version)
         if record:
-            options = Orders.options_of_result(record.saved.parameters)
+            options = record.saved.parameters
             study = study_of("orders", options | {"date": self._today.date})  # type: ignore[assignment]
             runner = replace(runner, settings=runner.settings.overlaid(record.saved.settings))
         key = version, study, runner.settings.of_studies
@@ -101,7 +101,7 @@ class Tracer:
             | self._runner.settings.of_studies
             | {"benchmark": self._today.benchmark}
         )
-        options = Orders.options_of_result(record.saved.parameters) | {"sizing": self._today.sizing}
+        options = record.saved.parameters | {"sizing": self._today.sizing}
         then = options | record.saved.settings | {"benchmark": options["benchmark"]}
         now["the setting benchmark"], then["the setting benchmark"] = (
             self._runner.settings.benchmark,

@@ -1,17 +1,47 @@
-"""From what a user hands a strategy, such as files and frames, to its options and tables."""
+"""From what a user asks for, with its files and frames, to a request that can be run."""
 
 import os
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from stock_assets.bundled import sql_text
+from stock_assets.analyzer.requirements import require_no_formula
+from stock_assets.config.studies import Strategy, Study
 from stock_assets.config.studies.strategies import market_of
-from stock_assets.storage.reader import Reader
+from stock_assets.research.runner import StudyRunner
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.text.bundled import sql_text
 
 
-def weights_from(given: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any]]:
+@dataclass(frozen=True)
+class Request:
+    study: Study
+    # This is its name in config.json, if it has one.
+    name: str | None = None
+    # The study is handed these besides its options, as a backtest is its weights.
+    inputs: dict[str, Any] = field(default_factory=dict)
+    # These came from reading the inputs.
+    cautions: list[str] = field(default_factory=list)
+
+
+def request_for(
+    runner: StudyRunner, kind: str, options: dict[str, Any], weights: Any = None, holdings: Any = None, **inputs: Any
+) -> Request:
+    """The weights and the holdings are files or frames, as a user gives them."""
+    cautions: list[str] = []
+    if weights is not None:
+        inputs["weights"], options = _with_weights(weights, options)
+    if holdings is not None:
+        inputs["given_holdings"], options, cautions = _with_holdings(runner.reader, holdings, options)
+    study, name = runner.settings.study(kind, options)
+    if name and isinstance(study, Strategy):
+        require_no_formula(name, runner.settings)
+    return Request(study, name, inputs, cautions)
+
+
+def _with_weights(given: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any]]:
     """Reads a frame or a file of weights. Returns them with the options, in which the market follows from them."""
     from stock_assets.collector.files.weights import read_weights
 
@@ -25,7 +55,7 @@ def _names_of(reader: Reader, symbols: list[str]) -> dict[str, list[str]]:
     return dict(zip(rows["symbol"].to_pylist(), rows["names"].to_pylist(), strict=True))
 
 
-def holdings_from(reader: Reader, given: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any], list[str]]:
+def _with_holdings(reader: Reader, given: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any], list[str]]:
     """Reads holdings. Returns them with the options, which then have the account's cash, and with cautions."""
     from stock_assets.collector.files.holdings import read_holdings
 

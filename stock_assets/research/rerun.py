@@ -5,10 +5,10 @@ from typing import Any
 
 from stock_assets.analyzer.studies.context import Findings
 from stock_assets.config.studies import KINDS, Study, study_of
-from stock_assets.errors import StockAssetsError
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage import results
+from stock_assets.storage.results import results
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 # A study that was handed a frame keeps it as one of these tables.
 _GIVEN = ("weights", "signal", "given_holdings")
@@ -28,7 +28,7 @@ class SavedStudy:
     @classmethod
     def of(cls, store: Store, saved: results.SavedResult, **changes: Any) -> "SavedStudy":
         extras = {name: results.read_table(store, saved, name) for name in saved.tables if name in _GIVEN}
-        study = study_of(saved.kind, KINDS[saved.kind].options_of_result(saved.parameters) | changes)
+        study = study_of(saved.kind, saved.parameters | changes)
         return cls(study, saved.settings, extras, saved.name or next(iter(study.formulas), "weights"), saved.id)
 
     def find(self, runner: StudyRunner) -> Findings:

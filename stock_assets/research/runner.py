@@ -11,21 +11,20 @@ from typing import Any
 
 import pyarrow as pa
 
+from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.fields import field_named, text_of
 from stock_assets.analyzer.formula.graph import ancestry, fields_of
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL
-from stock_assets.analyzer.market import Market
-from stock_assets.analyzer.market.instruments import INSTRUMENTS, STOCKS
-from stock_assets.analyzer.market.tail import tail_of_screen
+from stock_assets.analyzer.panel.instruments import INSTRUMENTS, STOCKS
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.analyzer.panel.tail import tail_of_screen
 from stock_assets.analyzer.requirements import cautions_of, nodes_of, tables_of
 from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.analyzer.studies.screen import evaluated_nodes
-from stock_assets.caution import VOIDS, Caution, worst_first
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Correlation, Screen, Study, Values
 from stock_assets.datasets import dataset_named
-from stock_assets.errors import StockAssetsError
 from stock_assets.extensions.registry import active_extensions
 from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.analysis import market_at
@@ -33,11 +32,13 @@ from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.pipeline.workers.task_folder import shared
 from stock_assets.research.doubts import known_doubts
-from stock_assets.storage import results
-from stock_assets.storage.cached_reader import CachedReader
-from stock_assets.storage.reader import Reader
-from stock_assets.storage.records import Provenance
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.reading.cached_reader import CachedReader
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.results import results
 from stock_assets.storage.store import Store
+from stock_assets.text.caution import VOIDS, Caution, worst_first
+from stock_assets.text.errors import StockAssetsError
 
 # A helper must load the bars first, which a few variants do not repay.
 MANY_VARIANTS = 16
@@ -95,17 +96,17 @@ class StudyRunner:
             key = (*whole, *few)
         else:
             few = None
-        kept, tail = CachedReader(self.reader, version, last), None
+        cache, tail = CachedReader(self.reader, version, last), None
         if isinstance(study, Screen) and study.market_name == "stock" and whole not in self.loaded:
             days = sorted(self.reader.store.catalog.rows_by_day("reference_prices", last=last, version=version))
-            if tail := tail_of_screen(kept.query, days, evaluated_nodes(Library(settings.factors), study)):
+            if tail := tail_of_screen(cache.query, days, evaluated_nodes(Library(settings.factors), study)):
                 key = (*whole, tail.since)
         if key not in self.loaded:
             self.loaded.clear()
             staleness = Staleness(self.reader.store, settings, self.clock, version)
             cautions = _freshness(staleness, study, self._is_newest(version))
             market = market_at(
-                self.reader, settings.benchmark, calendar, version, last, few, tail, study.market_name, kept
+                self.reader, settings.benchmark, calendar, version, last, few, tail, study.market_name, cache
             )
             self.loaded[key], market.rulebook = (market, cautions), rulebook
         market, cautions = self.loaded[key]
@@ -117,7 +118,7 @@ class StudyRunner:
         if self._is_newest(version):
             indices = [settings.benchmark, *filter(None, [getattr(study, "index", None)])]
             indices += filter(None, (text_of(name)[1] for name in fields_of(nodes) if name.startswith("INDEX_")))
-            reads_reports = any(field_named(name).origin == "reports" for name in fields_of(nodes))
+            reads_reports = any(field_named(name).origin is origins.REPORTS for name in fields_of(nodes))
             doubts = partial(known_doubts, self.reader, calendar, tables_of(study, settings), indices, reads_reports)
             context = replace(context, doubts=doubts)
         return context, cautions
@@ -131,7 +132,7 @@ class StudyRunner:
         nodes = nodes_of(study, settings)
         with _with_help(store, settings, study, version, extras, signal is not None) as extras:
             context, cautions = self.context(study, version, signal)
-            module = importlib.import_module(f"stock_assets.analyzer.studies.{study.kind}")
+            module = importlib.import_module(f"stock_assets.analyzer.{study.module}")
             findings: Findings = module.run(context, study, **extras)
         findings.tables |= {} if signal is None else {"signal": signal}
         findings.cautions += cautions + cautions_of(study, settings)
@@ -168,12 +169,11 @@ class StudyRunner:
 def _stale_fields(staleness: Staleness, names: Iterable[str], last: date) -> Iterator[str]:
     """The adjustment factors and the limits have a caution of their own."""
     for name in names:
-        field = field_named(name)
-        if field.origin not in ("choice", "extension"):
-            continue
-        dataset = dataset_named(field.tables[0])
-        if dataset.layer == "analysis" and (stale := [day for day in staleness.days(dataset) if day <= last]):
-            yield Caution(f"{name} is stale on {len(stale):,} days. Run `stock-assets refresh`.", VOIDS)
+        for dataset in map(dataset_named, field_named(name).tables):
+            if dataset.layer != "analysis" or dataset.name in ("reference_prices", "price_limits"):
+                continue
+            if stale := [day for day in staleness.days(dataset) if day <= last]:
+                yield Caution(f"{name} is stale on {len(stale):,} days. Run `stock-assets refresh`.", VOIDS)
 
 
 def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.studies.backtest.statistics import DAYS_A_YEAR
+from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR
 from stock_assets.config.studies import KINDS
-from stock_assets.errors import StockAssetsError
-from stock_assets.storage.results import SavedResult, read_table
+from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 _SCHEMA = pa.schema(dict.fromkeys(("part", "name", "first", "second"), pa.string()) | {"difference": pa.float64()})
 
@@ -27,12 +27,11 @@ def _row(part: str, name: str, first: Any, second: Any) -> dict[str, Any]:
 
 
 def inputs_of(saved: SavedResult) -> dict[str, Any]:
-    """A result of an earlier release lacks the later options."""
-    options = KINDS[saved.kind].options_of_result(saved.parameters) if saved.kind in KINDS else saved.parameters
+    """An option that a result does not name had its default."""
     fields = KINDS[saved.kind].model_fields if saved.kind in KINDS else {}
     defaults = {name: field.default for name, field in fields.items() if not field.is_required()}
     settings = {f"config.{key}": value for key, value in saved.settings.items()}
-    return {"version": saved.version} | defaults | options | settings
+    return {"version": saved.version} | defaults | saved.parameters | settings
 
 
 def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Table:

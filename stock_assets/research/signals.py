@@ -5,17 +5,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.analyzer.market.tail import Tail
+from stock_assets.analyzer.panel.tail import Tail
 from stock_assets.analyzer.studies.leakage import leakage_cautions
 from stock_assets.config.studies import Train
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.analysis import market_at
 from stock_assets.pipeline.signals import require_writable, store_signal
 from stock_assets.pipeline.writer import Writer
 from stock_assets.research.runner import StudyRunner
-from stock_assets.storage.model_files import ModelFiles
-from stock_assets.storage.results import SavedResult, of_kinds
+from stock_assets.storage.results.model_files import ModelFiles
+from stock_assets.storage.results.results import SavedResult, of_kinds
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 DEFAULT_SIGNAL = "prediction"
 

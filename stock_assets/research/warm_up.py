@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.research.runner import StudyRunner
+from stock_assets.text.errors import StockAssetsError
 
 _DAYS = 30
 

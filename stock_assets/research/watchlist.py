@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.files import replacing
-from stock_assets.storage.results import SavedResult, read_table
+from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 _TDX_EXCHANGES = {"SZ": "0", "SH": "1", "BJ": "2"}
 _TDX_CODES = {"000001.SH": "999999"}

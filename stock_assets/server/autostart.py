@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _RUN_KEY, _LONGEST_RUN_COMMAND = r"Software\Microsoft\Windows\CurrentVersion\Run", 260
 _UNIT = """[Unit]

@@ -6,14 +6,14 @@ The home's own location loads without that extension.
 import dagster as dg
 
 from stock_assets.config.home import Home
-from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.build import extension_faults
+from stock_assets.orchestrator.opening import open_home
 
 
 @dg.definitions
 def definitions() -> dg.Definitions:
-    with OpenHome(Home.locate()) as opened:
+    with open_home(Home.locate()) as opened:
         if faults := extension_faults(opened):
             raise compat.PlainFailure("\n".join(faults))
     return dg.Definitions()

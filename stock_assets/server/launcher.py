@@ -12,8 +12,8 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from stock_assets.config.home import Home
-from stock_assets.open_home import OpenHome
 from stock_assets.orchestrator.compat import CodeUnreachableError
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.pipeline.workers.broker import RUNS, celery_options
 
 
@@ -25,7 +25,7 @@ class WorkerLauncher(CeleryRunLauncher):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Mapping[str, Any]) -> Self:
         home = Home(Path(config_value["home"]))
-        return cls(RUNS, inst_data=inst_data, **celery_options(home, OpenHome(home).settings.workers))
+        return cls(RUNS, inst_data=inst_data, **celery_options(home, open_home(home).settings.workers))
 
     def launch_run(self, context: Any) -> None:
         try:

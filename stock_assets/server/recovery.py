@@ -10,7 +10,6 @@ import psutil
 
 from stock_assets.config import intervals
 from stock_assets.config.settings import Settings, WorkerSettings
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import exchange_now
 from stock_assets.orchestrator.tags import (
     PROCESS_TAG,
@@ -22,9 +21,10 @@ from stock_assets.orchestrator.tags import (
 from stock_assets.pipeline.workers.broker import waiting_runs
 from stock_assets.pipeline.workers.heartbeat import beats
 from stock_assets.pipeline.workers.processes import is_alive, is_elsewhere, pid_of, runs_here
-from stock_assets.storage.messages import Message, send
-from stock_assets.storage.records import Provenance
+from stock_assets.storage.catalog.messages import Message, send
+from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 
 # A run whose launch was cut short never starts, and would keep its job's later runs waiting.
 _RUNNING = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]

@@ -14,9 +14,9 @@ from typing import Any, BinaryIO
 import psutil
 
 from stock_assets.config.home import HOME_VARIABLE, Home
-from stock_assets.errors import StockAssetsError
-from stock_assets.research.pages import HOST
+from stock_assets.reports.pages import HOST
 from stock_assets.storage.files import replacing
+from stock_assets.text.errors import StockAssetsError
 
 LOCATION = "stock_assets.definitions"
 # The UI has a workspace of its own, with one more location while an extension is broken.

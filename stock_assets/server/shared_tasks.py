@@ -15,12 +15,12 @@ from stock_assets.config.home import Home
 from stock_assets.config.studies import study_of
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.experience import Experience
-from stock_assets.errors import StockAssetsError
-from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.workers.broker import waiting_runs
 from stock_assets.pipeline.workers.processes import is_alive
 from stock_assets.pipeline.workers.task_folder import TaskFolder
+from stock_assets.text.errors import StockAssetsError
 
 if TYPE_CHECKING:
     from stock_assets.research.runner import StudyRunner
@@ -39,7 +39,7 @@ def help_with(home: Home, name: str) -> None:
     # Another release might compute another value.
     if about["release"] != version("stock-assets"):
         raise StockAssetsError(f"This worker does not have release {about['release']}, so it does not help.")
-    opened, task = OpenHome(home), about["task"]
+    opened, task = open_home(home), about["task"]
 
     def require_need() -> None:
         is_wanted = task_folder.get("task") and is_alive(opened.store, about["owner"])
@@ -88,7 +88,7 @@ def _collect(sources: Sources, task_folder: TaskFolder, require_need: Callable[[
 def _sweep(
     runner: "StudyRunner", task_folder: TaskFolder, require_need: Callable[[], None], task: dict[str, Any]
 ) -> None:
-    from stock_assets.analyzer.studies.backtest.sweep import LAST_STAGE
+    from stock_assets.analyzer.trading.sweep import LAST_STAGE
 
     def spread(stage: str, pieces: Sequence[Any], compute: Callable[[Any], Any]) -> list[Any]:
         def if_needed(piece: Any) -> Any:

@@ -15,14 +15,15 @@ import httpx
 
 from stock_assets.config import intervals
 from stock_assets.extensions.registry import active_extensions
-from stock_assets.open_home import OpenHome
 from stock_assets.operations.alerts import announce
 from stock_assets.operations.notifications import channels, send
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.build import definitions_state, extension_faults
 from stock_assets.orchestrator.instance import instance_folder, open_instance
 from stock_assets.orchestrator.lineage import asset_datasets
 from stock_assets.orchestrator.live_quotes import report_live_quotes
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.reporting import Reporter
 from stock_assets.pipeline.live_quotes import PollerThread
 from stock_assets.pipeline.planning.timetable import note_turned_off
@@ -38,7 +39,7 @@ from stock_assets.server.services import (
     services_of,
     write_workspace,
 )
-from stock_assets.storage.views import publish_views
+from stock_assets.storage.reading.views import publish_views
 
 # A service that runs and shows no sign of life for so long is started again.
 SILENT_SECONDS = 180
@@ -128,7 +129,7 @@ class Supervisor:
             self.opened.writer.tidy()
 
     def _read_config(self) -> None:
-        self.opened = OpenHome(self.opened.home)
+        self.opened = open_home(self.opened.home)
 
     def _reload_definitions(self) -> None:
         """The UI then shows a new screen, extension or imported table, and the schedules keep any new times."""

@@ -19,9 +19,9 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from stock_assets.bundled import ROOT
 from stock_assets.config.renaming import rename
 from stock_assets.storage.files import replacing, unique_name
+from stock_assets.text.bundled import ROOT
 
 if TYPE_CHECKING:
     import numpy as np

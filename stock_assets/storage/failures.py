@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 FULL_DISK = "The disk is full. What was stored before is safe. Make room, and run it again."
 READ_ONLY = "The home is read-only. It can be queried, but not changed."

@@ -12,19 +12,19 @@ from duckdb import DuckDBPyConnection
 from stock_assets.config.home import Home
 from stock_assets.datasets import dataset_among
 from stock_assets.datasets.declaration import UNDATED, Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage import sqltext
 from stock_assets.storage.cache import Cache
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.engines import Engine
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.extension_tables import record_tables, stored_tables
+from stock_assets.storage.catalog.journal import Journal
+from stock_assets.storage.catalog.location import checked_catalog, is_shared
+from stock_assets.storage.catalog.records import Part
+from stock_assets.storage.catalog.sqlite import SqliteFile
 from stock_assets.storage.engines.duckdb import ParquetEngine
+from stock_assets.storage.engines.engine import Engine
 from stock_assets.storage.engines.sqlite import SqliteEngine
 from stock_assets.storage.engines.standby import STANDBY, StandbyEngine
-from stock_assets.storage.extension_tables import record_tables, stored_tables
-from stock_assets.storage.journal import Journal
-from stock_assets.storage.location import checked_catalog, is_shared
-from stock_assets.storage.records import Part
-from stock_assets.storage.sqlite import SqliteFile
+from stock_assets.text.errors import StockAssetsError
 
 _NEW_FOLDER = ".replaces-a-lost-folder"
 

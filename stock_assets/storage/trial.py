@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stock_assets.storage.integrity import segments_in_use
+from stock_assets.storage.maintenance.integrity import segments_in_use
 from stock_assets.storage.store import Store
 
 

@@ -22,14 +22,14 @@ from starlette.responses import (
 )
 from starlette.routing import Route
 
-from stock_assets.analyzer.reports.page import Block, Page
-from stock_assets.analyzer.reports.rendering import render, static_file
-from stock_assets.analyzer.reports.tables import ROWS_A_PAGE, Shown, key_of, shown
-from stock_assets.csvtext import write_csv
-from stock_assets.errors import StockAssetsError
-from stock_assets.language import CHINESE, ENGLISH, language_of
+from stock_assets.reports.page import Block, Page
+from stock_assets.reports.rendering import render, static_file
+from stock_assets.reports.tables import ROWS_A_PAGE, Shown, key_of, shown
 from stock_assets.storage.engines.json import read_config
 from stock_assets.storage.failures import store_errors
+from stock_assets.text.csv import write_csv
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.language import CHINESE, ENGLISH, language_of
 from stock_assets.web.guard import HEADERS, SESSION_COOKIE, Guard
 from stock_assets.web.views import asking, data, formulas, research, results, security, today
 from stock_assets.web.workbench import Visit, Workbench

@@ -7,7 +7,7 @@ from functools import cache
 
 from stock_assets.market.indices import INDEX_NICKNAMES
 from stock_assets.market.symbols import parse_symbol
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
 
 TABLES = ("stock_list", "name_changes", "bond_terms", "kline", "fund_kline", "bond_kline", "index_kline")
 _NAMES = """SELECT symbol, name, 0 AS age FROM stock_list UNION ALL SELECT symbol, name, 0 FROM bond_terms

@@ -8,34 +8,10 @@ from typing import Any
 from starlette.datastructures import QueryParams
 
 from stock_assets.config.studies import KINDS
-from stock_assets.config.studies.typed import typed_options
+from stock_assets.config.studies.options import Traits
+from stock_assets.config.studies.typed import as_typed, typed_options
 
-# Each form shows these first, and folds the other options away.
-MAIN = {
-    "screen": ("formula", "date", "market", "sort", "limit"),
-    "factor": ("formula", "where", "start", "end", "horizons", "quantiles"),
-    "factor_set": ("factors", "where", "start", "end", "horizon"),
-    "backtest": ("rank", "where", "start", "end", "top", "every", "cash", "stop_loss_pct"),
-    "train": ("features", "signal", "model", "start", "horizon", "train", "test"),
-    "correlation": ("symbols", "similar_to", "factors", "start", "end"),
-    "orders": ("rank", "holdings", "cash", "date", "top", "rebalance"),
-}
-_FORMULAS = (
-    "formula",
-    "rank",
-    "where",
-    "entry",
-    "exit",
-    "sort",
-    "invested",
-    "buy_limit",
-    "buy_trigger",
-    "factors",
-    "features",
-)
-# These take one item on each line.
-_LINES = ("factors", "features", "sweep", "params", "mergers")
-_NOT_FOR_ORDERS = ("end", "sweep", "train", "test", "rules", "details", "sizing", "total_return")
+FORMS = ("screen", "factor", "factor_set", "backtest", "train", "correlation", "orders")
 _STRATEGIES = json.loads(files("stock_assets.examples").joinpath("strategies.json").read_bytes())["strategies"]
 _TRADABLE = "LIST_DAYS > 90 AND NOT IS_DELISTING"
 EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
@@ -66,6 +42,7 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
 @dataclass(frozen=True)
 class Input:
     name: str
+    label: str
     # This is formula, lines, choice, date or text.
     kind: str
     description: str
@@ -74,57 +51,45 @@ class Input:
     choices: tuple[str, ...] = ()
 
 
-def as_typed(options: dict[str, Any]) -> dict[str, str]:
-    """Returns the options as they would be typed into the form."""
-
-    def text(name: str, value: Any) -> str:
-        if name == "mergers":
-            return "\n".join(f"{old}={each['into']}:{each['ratio']}" for old, each in value.items())
-        if isinstance(value, dict):
-            return "\n".join(v if isinstance(v, str) else f"{key}={text('', v)}" for key, v in value.items())
-        if isinstance(value, list):
-            return ("\n" if name in _LINES else ",").join(text("", each) for each in value)
-        return (
-            f"{value:.15g}"
-            if isinstance(value, float)
-            else str(value).lower()
-            if isinstance(value, bool)
-            else str(value)
-        )
-
-    return {name: text(name, value) for name, value in options.items() if value not in (None, {})}
-
-
 def inputs_of(kind: str, given: QueryParams) -> list[Input]:
-    found = {}
-    for name, schema in KINDS[kind].model_json_schema()["properties"].items():
-        own = schema.get("anyOf", [schema])[0]
-        choices = (
-            ("true", "false") if own.get("type") == "boolean" else tuple(c for c in own.get("enum", ()) if c != "own")
-        )
-        shape = (
-            "formula"
-            if name in _FORMULAS
-            else "lines"
-            if name in _LINES
-            else "choice"
-            if choices
-            else "date"
-            if own.get("format")
-            else "text"
-        )
-        default = as_typed({name: schema.get("default")}).get(name, "")
-        found[name] = Input(name, shape, schema["description"], given.get(name, ""), default, choices)
-    if kind == "orders":
-        found = {name: each for name, each in found.items() if name not in _NOT_FOR_ORDERS}
+    model = KINDS[kind]
+    schemas = model.model_json_schema()["properties"]
+    inputs = {}
+    for name, traits in model.options().items():
+        choices = _choices(schemas[name])
+        default = as_typed(model, {name: schemas[name].get("default")}).get(name, "")
+        description = str(model.model_fields[name].description)
+        value = given.get(name, "")
+        inputs[name] = Input(name, traits.label, _widget(traits, choices), description, value, default, choices)
+    if model.is_for_an_account:
         advice = "Paste the table that your broker's program exports, with its header."
-        found["holdings"] = Input("holdings", "lines", advice, given.get("holdings", ""))
-    return [found[name] for name in dict.fromkeys([*MAIN[kind], *found])]
+        inputs["holdings"] = Input("holdings", "Holdings", "lines", advice, given.get("holdings", ""))
+    return [inputs[name] for name in dict.fromkeys([*model.main_options, *inputs])]
 
 
-def options_of(inputs: list[Input]) -> dict[str, Any]:
-    filled = {each.name: each.value for each in inputs if each.value.strip()}
-    lines = {
-        name: [line.strip() for line in filled[name].splitlines() if line.strip()] for name in filled.keys() & _LINES
-    }
-    return typed_options(filled | lines) | ({"holdings": filled["holdings"]} if "holdings" in filled else {})
+def _choices(schema: dict[str, Any]) -> tuple[str, ...]:
+    first = schema.get("anyOf", [schema])[0]
+    if first.get("type") == "boolean":
+        return "true", "false"
+    # A model of the user's own class can be given only from Python.
+    return tuple(choice for choice in first.get("enum", ()) if choice != "own")
+
+
+def _widget(traits: Traits, choices: tuple[str, ...]) -> str:
+    if traits.is_one_formula or traits.shape == "formulas":
+        return "formula"
+    if traits.is_repeated:
+        return "lines"
+    if choices:
+        return "choice"
+    return "date" if traits.shape == "day" else "text"
+
+
+def options_of(kind: str, inputs: list[Input]) -> dict[str, Any]:
+    """Returns the options that a form has been given. Pasted holdings stay as they are."""
+    filled: dict[str, Any] = {field.name: field.value for field in inputs if field.value.strip()}
+    pasted = {"holdings": filled.pop("holdings")} if "holdings" in filled else {}
+    for name, traits in KINDS[kind].options().items():
+        if name in filled and traits.is_repeated:
+            filled[name] = [line.strip() for line in filled[name].splitlines() if line.strip()]
+    return typed_options(KINDS[kind], filled) | pasted

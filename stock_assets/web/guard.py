@@ -11,8 +11,8 @@ from starlette.requests import Request
 from stock_assets.config.home import Home
 from stock_assets.config.sections import validated
 from stock_assets.config.settings import LOOPBACK, WebSettings
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.engines.json import read_config
+from stock_assets.text.errors import StockAssetsError
 
 SESSION_COOKIE, ATTEMPTS_A_MINUTE = "stock_assets_session", 5
 HEADERS = {

@@ -1,17 +1,14 @@
 """Long work, in other processes: it then blocks no page, and a kill is sure to cancel it."""
 
-import json
 import secrets
-import subprocess
-import sys
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
+from stock_assets.operations.worker_process import WorkerProcess
+from stock_assets.text.errors import StockAssetsError
 
 # Each worker may hold the whole market, so there are few, and one that is not used gives its memory back.
 WORKERS, IDLE_SECONDS = 2, 900
@@ -30,13 +27,16 @@ class Job:
     # It has `result`, `answer` or `error` when the job has ended.
     outcome: dict[str, Any] | None = None
     ended: threading.Event = field(default_factory=threading.Event)
-    worker: subprocess.Popen[str] | None = None
+    worker: WorkerProcess | None = None
+
+    def note_progress(self, text: str) -> None:
+        self.progress = text
 
 
 class Jobs:
     def __init__(self, home: Home) -> None:
         self._home, self._jobs, self._lock = home, dict[str, Job](), threading.Lock()
-        self._places, self._idle = threading.Semaphore(WORKERS), dict[subprocess.Popen[str], threading.Timer]()
+        self._places, self._idle = threading.Semaphore(WORKERS), dict[WorkerProcess, threading.Timer]()
 
     def unfinished(self) -> list[Job]:
         return [job for job in list(self._jobs.values()) if job.outcome is None]
@@ -69,21 +69,20 @@ class Jobs:
                     job.worker.kill()
         job.ended.set()
 
-    def _take_worker(self) -> subprocess.Popen[str]:
+    def _take_worker(self) -> WorkerProcess:
         """The worker that was used last is the most likely to have the market loaded."""
         while self._idle:
             worker, timer = self._idle.popitem()
             timer.cancel()
-            if worker.poll() is None:
+            if worker.is_alive:
                 return worker
-        command = [sys.executable, "-P", "-m", "stock_assets.web.worker", str(self._home.path)]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        return WorkerProcess("stock_assets.web.worker", self._home)
 
-    def _retire(self, worker: subprocess.Popen[str]) -> None:
+    def _retire(self, worker: WorkerProcess) -> None:
         with self._lock:
             if timer := self._idle.pop(worker, None):
                 timer.cancel()
-                _end(worker)
+                worker.close()
 
     def _run(self, job: Job) -> None:
         with self._places:
@@ -92,14 +91,14 @@ class Jobs:
                     return
                 worker = job.worker = self._take_worker()
                 job.progress = "Starting"
-            outcome = _carry_out(job, worker)
+            outcome = worker.carry_out(job.task, job.note_progress)
             with self._lock:
                 if outcome and not job.outcome:
                     self._idle[worker] = timer = threading.Timer(IDLE_SECONDS, self._retire, [worker])
                     timer.daemon = True
                     timer.start()
                 else:
-                    _end(worker)
+                    worker.close()
                 job.outcome = (
                     job.outcome
                     or outcome
@@ -112,22 +111,3 @@ class Jobs:
             self.cancel(job)
         for worker in list(self._idle):
             self._retire(worker)
-
-
-def _end(worker: subprocess.Popen[str]) -> None:
-    worker.kill()
-    worker.wait()
-    for pipe in filter(None, (worker.stdin, worker.stdout)):
-        with suppress(OSError):
-            pipe.close()
-
-
-def _carry_out(job: Job, worker: subprocess.Popen[str]) -> dict[str, Any] | None:
-    assert worker.stdin and worker.stdout
-    with suppress(OSError, ValueError):
-        print(json.dumps(job.task), file=worker.stdin, flush=True)
-        for line in worker.stdout:
-            if "progress" not in (said := json.loads(line)):
-                return dict(said)
-            job.progress = said["progress"]
-    return None

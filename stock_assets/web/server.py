@@ -12,8 +12,8 @@ import uvicorn
 
 from stock_assets.config.home import Home
 from stock_assets.config.settings import WebSettings
-from stock_assets.errors import StockAssetsError
-from stock_assets.research.pages import workbench_url
+from stock_assets.reports.pages import workbench_url
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.application import application
 from stock_assets.web.guard import Guard
 from stock_assets.web.workbench import Workbench

@@ -12,9 +12,10 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.dates import day_of
-from stock_assets.open_home import OpenHome
+from stock_assets.operations.open_home import OpenHome
+from stock_assets.orchestrator.opening import open_home
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.jobs import Jobs
 
 Value = TypeVar("Value")
@@ -59,7 +60,7 @@ class Visit:
 
     @cached_property
     def opened(self) -> OpenHome:
-        return OpenHome(self.workbench.home)
+        return open_home(self.workbench.home)
 
     @cached_property
     def version(self) -> int:

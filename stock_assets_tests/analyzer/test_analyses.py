@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from stock_assets.analyzer.reports.overview import market_overview
+from stock_assets.reports.overview import market_overview
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar
 
 STATS = "SELECT return_pct, volume_change_pct, amplitude_pct, return_basis FROM basic_stats"

@@ -8,6 +8,7 @@ import pytest
 
 from stock_assets.config.studies import Backtest, study_of
 from stock_assets.market.calendar import Calendar, published_holidays
+from stock_assets.storage.results.upgrading import upgraded_options
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, csv_bar
 from stock_assets_tests.support.bulk_vendors import gbbq
 from stock_assets_tests.support.trading import DAYS, FREE, backtest, bars, listed, rows
@@ -226,7 +227,7 @@ def test_no_industry_is_shown_where_none_is_known(year):
 def test_a_result_of_the_last_release_is_repeated_with_the_defaults_of_its_time(saved, sizing):
     then = {"rank": "C", "sizing": None, "volume_cap_pct": 10, "recovery_pct": 100}
     then |= {"dividend_tax": "flat", "dividend_tax_pct": 10}
-    study = study_of("backtest", Backtest.options_of_result(then | saved))
+    study = study_of("backtest", upgraded_options("backtest", then | saved))
     assert (study.sizing, study.flat_tax_pct, study.fill_cap_pct) == (sizing, 10, 10)
     assert (study.total_return, study.risk_free_pct, study.min_trade) == (False, 0, 0)
     assert study.trade_delisting == study.rules
@@ -235,4 +236,4 @@ def test_a_result_of_the_last_release_is_repeated_with_the_defaults_of_its_time(
 
 def test_a_result_of_the_defaults_is_repeated_as_it_is():
     saved = Backtest(rank="C").model_dump(mode="json")
-    assert Backtest.options_of_result(saved) == saved
+    assert upgraded_options("backtest", saved) == saved

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from stock_assets import StockAssetsError
-from stock_assets.analyzer.formula.dialects import DIALECTS, tdx
+from stock_assets.analyzer.formula.dialects import tdx
+from stock_assets.analyzer.formula.dialects.markers import DIALECTS
 from stock_assets.analyzer.formula.dialects.tdx_indicators import INDICATORS
 from stock_assets.analyzer.formula.graph import fields_of
 from stock_assets.analyzer.formula.library import Library

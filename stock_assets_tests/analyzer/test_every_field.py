@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stock_assets import StockAssetsError
-from stock_assets.analyzer.formula.dialects import DIALECTS
+from stock_assets.analyzer.formula.dialects.markers import DIALECTS
 from stock_assets.analyzer.formula.fields import FIELDS, SHORTHANDS
 from stock_assets.analyzer.requirements import cautions_of, nodes_of
 from stock_assets.config.studies import Backtest, Values

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.market.rulebook import SAME_DAY_FUND_CODES, WIDE_FUND_CODES
 from stock_assets.market.symbols import kind_of
 from stock_assets.pipeline.deliveries import delivered

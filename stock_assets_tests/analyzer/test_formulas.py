@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from stock_assets import StockAssetsError
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
-from stock_assets.analyzer.formula.dialects import DIALECTS
-from stock_assets.analyzer.formula.functions import FUNCTIONS
+from stock_assets.analyzer.formula.dialects.markers import DIALECTS
+from stock_assets.analyzer.formula.functions.names import FUNCTIONS
 from stock_assets.analyzer.formula.graph import ancestry
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.lots import mixes_lots

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stock_assets.analyzer.formula.functions import FUNCTIONS
+from stock_assets.analyzer.formula.functions.names import FUNCTIONS
 from stock_assets_tests.support.formulas import evaluate
 
 NAN = math.nan

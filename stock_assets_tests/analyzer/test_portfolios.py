@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from stock_assets import StockAssetsError
-from stock_assets.analyzer.studies.backtest.enhancement import enhanced
-from stock_assets.analyzer.studies.backtest.portfolio import Candidates, capped
 from stock_assets.analyzer.studies.significance import deflated_sharpe
+from stock_assets.analyzer.trading.enhancement import enhanced
+from stock_assets.analyzer.trading.portfolio import Candidates, capped
 from stock_assets.config.studies import Backtest
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS
 from stock_assets_tests.support.history import DAYS as YEAR

@@ -8,7 +8,7 @@ from stock_assets.analyzer.formula.fields import FIELDS
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.corrections.impact import find_impact
 from stock_assets.datasets.finance import FURTHER
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, WEEK, Bench, flat_bar
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")

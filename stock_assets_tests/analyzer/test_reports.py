@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from stock_assets import StockAssetsError
-from stock_assets.analyzer.reports.figures import DOWN, UP
 from stock_assets.config.home import SYNTHETIC_MARKER
-from stock_assets.research import pages
+from stock_assets.reports import pages
+from stock_assets.reports.figures import DOWN, UP
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")

@@ -6,8 +6,8 @@ import pytest
 
 from stock_assets import StockAssetsError
 from stock_assets.datasets import dataset_named, factors, in_layer
-from stock_assets.storage import merge
-from stock_assets.storage.draft import Draft
+from stock_assets.storage.writing import merge
+from stock_assets.storage.writing.draft import Draft
 from stock_assets_tests.support.bench import STOCKS, WEEK, flat_bar
 from stock_assets_tests.support.history import DAYS, feed, history
 

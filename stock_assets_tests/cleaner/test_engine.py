@@ -10,7 +10,7 @@ from stock_assets.cleaner.engine import Cleaner
 from stock_assets.cleaner.rules import rules_for
 from stock_assets.cleaner.values import read_as
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Field, Piece
+from stock_assets.datasets.batches.layouts import Field, Piece
 from stock_assets_tests.support.bench import STOCKS, WEEK
 
 NAMES = ("open", "high", "low", "close", "volume")

@@ -3,8 +3,8 @@ from datetime import time
 
 import pytest
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import at
+from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar
 
 REJECTED = [

@@ -18,8 +18,8 @@ from stock_assets.market.clock import exchange_now
 from stock_assets.operations import status
 from stock_assets.operations.housekeeping import keep_house
 from stock_assets.pipeline.analysis import AnalysisStage
-from stock_assets.storage.draft import Draft
 from stock_assets.storage.failures import FULL_DISK
+from stock_assets.storage.writing.draft import Draft
 from stock_assets_tests.support.bench import FOR_STUDIES, HEADER, STOCKS, WEEK, csv_bar, in_sqlite
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")

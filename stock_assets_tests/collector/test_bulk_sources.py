@@ -16,9 +16,9 @@ from stock_assets.collector.sources import baostock
 from stock_assets.collector.sources.baostock.connection import fields_of, message
 from stock_assets.collector.sources.tdx.site import Tdx
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
-from stock_assets.errors import StockAssetsError
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.market.clock import at
+from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.bulk_vendors import BaoStock, Files, FreeSources, Tushare
 from stock_assets_tests.support.standin import Reply

@@ -5,11 +5,11 @@ from datetime import time, timedelta
 
 import pytest
 
+from stock_assets.collector.registry import source_classes
 from stock_assets.collector.snapshots import without_stamps
 from stock_assets.collector.source import FetchError, FetchRequest, SourceFeed
-from stock_assets.collector.sources import source_classes
 from stock_assets.datasets import collected, dataset_named
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.demo.details import write_details
 from stock_assets.demo.market import synthetic_market as demo_market
 from stock_assets.demo.tree import write_tree

@@ -10,12 +10,12 @@ from stock_assets.collector.tuning import learn
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.experience import Experience
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.clock import at
 from stock_assets.operations.status import status_of
 from stock_assets.pipeline.catch_up import fill
 from stock_assets.pipeline.planning.due import Due, what_is_due
+from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.standin import Reply, StandIn

@@ -8,7 +8,7 @@ import pytest
 from stock_assets.collector.snapshots import without_stamps
 from stock_assets.collector.source import FetchError, FetchRequest, NotThere
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.market.clock import at
 from stock_assets_tests.support.vendors import QUICK
 

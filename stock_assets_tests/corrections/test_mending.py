@@ -7,7 +7,7 @@ import pytest
 
 import stock_assets
 from stock_assets.corrections.replay import replay
-from stock_assets.storage.retention import prune, sweep
+from stock_assets.storage.maintenance.retention import prune, sweep
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, ig50_bar
 
 A, B = STOCKS[:2]
@@ -163,7 +163,7 @@ def test_pinned_versions_and_those_of_results_survive_pruning(bench):
     assert "pruned" in bench.cli("sql", "FROM kline", "--as-of", versions[2]).stderr
     assert len(result["trades"]) and "identical" in ok(bench, "rerun", result.id).stderr
 
-    with patch("stock_assets.storage.results.is_same", lambda saved, found: "cash" not in saved.column_names):
+    with patch("stock_assets.storage.results.results.is_same", lambda saved, found: "cash" not in saved.column_names):
         assert "differently: equity" in bench.cli("rerun", result.id).stderr
     result["equity"].assign(cash=0.0).to_parquet(bench.home.path / f"results/{result.id}/equity.parquet")
     assert "checksum differs" in bench.cli("rerun", result.id).stderr

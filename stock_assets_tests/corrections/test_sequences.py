@@ -8,10 +8,11 @@ import pytest
 
 from stock_assets.corrections import edits
 from stock_assets.datasets import dataset_named, in_layer
-from stock_assets.storage import patching, pins
-from stock_assets.storage.compaction import compact
-from stock_assets.storage.retention import prune, sweep
-from stock_assets.storage.rollback import roll_back
+from stock_assets.storage.catalog import pins
+from stock_assets.storage.maintenance.compaction import compact
+from stock_assets.storage.maintenance.retention import prune, sweep
+from stock_assets.storage.maintenance.rollback import roll_back
+from stock_assets.storage.writing import patching
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.history import DAYS, feed, history
 

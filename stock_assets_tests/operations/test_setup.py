@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 import time_machine
 
-from stock_assets.collector.sources.baostock import BaoStock
+from stock_assets.collector.sources.baostock.source import BaoStock
 from stock_assets.datasets import collected
 from stock_assets.market.clock import at
 from stock_assets.operations.setup.state import saved_state

@@ -18,7 +18,7 @@ from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from stock_assets.config.home import SYNTHETIC_MARKER
 from stock_assets.datasets import collected
-from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator.opening import open_home
 from stock_assets_tests.support.bench import WEEK, ig50_bar
 from stock_assets_tests.support.services import free_port
 from stock_assets_tests.support.ui import UI
@@ -140,7 +140,7 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
         launch_study(page, "screen", "{formula: C > 0, date: 20260819}")
         shows(page, "Success", timeout=BUSY)
         page.goto("/assets/analysis/screen")
-        link = page.get_by_role("link", name=re.compile("subject=")).first.get_attribute("href")
+        link = page.get_by_role("link", name=re.compile(r"http://127.0.0.1:\d+/")).first.get_attribute("href")
         keep(page, "result")
         page.goto(link)
         expect(page.get_by_role("heading", name="Screen C > 0")).to_be_visible()
@@ -162,7 +162,7 @@ def test_the_ui_tells_the_truth_about_stored_held_and_missing_days(bench, chromi
         page.goto("/assets/clean/kline?view=partitions")
         shows(page, "Materialized (2)", timeout=30_000)
         page.get_by_role("button", name="Latest").click()
-        newest = OpenHome(bench.home).clock.last_finished_day
+        newest = open_home(bench.home).clock.last_finished_day
         expect(page.get_by_role("textbox").first).to_have_value(str(newest))
         page.goto("/assets/clean/stock_history")
         shows(page, "Row count")

@@ -11,7 +11,7 @@ from stock_assets.datasets.outcome import Coverage, Detail
 from stock_assets.market.clock import at
 from stock_assets.market.stock_connect import is_northbound_closed
 from stock_assets.pipeline.writer import Batch
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
 from stock_assets_tests.support.bench import WEEK, csv_bar, ig50_bar
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.vendors import with_reports

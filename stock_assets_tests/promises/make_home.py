@@ -20,9 +20,9 @@ from stock_assets.demo.tables import BOND, daily_tables, reference_tables
 from stock_assets.market.clock import at
 from stock_assets.pipeline.run import Plan
 from stock_assets.pipeline.synthetic_tables import store_synthetic
-from stock_assets.storage import patching
-from stock_assets.storage.catalog import FORMAT_VERSION
-from stock_assets.storage.ledger import LEDGER_TABLES
+from stock_assets.storage.catalog.catalog import FORMAT_VERSION
+from stock_assets.storage.catalog.ledger import LEDGER_TABLES
+from stock_assets.storage.writing import patching
 from stock_assets_tests.support.bench import Bench
 
 HOMES, LAST, PIN = Path(__file__).with_name("homes"), date(2026, 8, 21), "before"

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 import stock_assets
 from stock_assets.assistant.tools import described
 from stock_assets.cli import commands
-from stock_assets.collector.sources import source_classes
+from stock_assets.collector.registry import source_classes
 from stock_assets.config.home import Home
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import KINDS
 from stock_assets.datasets import all_datasets
 from stock_assets.orchestrator.build import build_definitions
-from stock_assets.storage.ledger import LEDGER_TABLES
-from stock_assets.storage.results import SavedResult
+from stock_assets.storage.catalog.ledger import LEDGER_TABLES
+from stock_assets.storage.results.results import SavedResult
 
 LIST = Path(__file__).with_name("public-names.txt")
 

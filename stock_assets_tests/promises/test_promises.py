@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from stock_assets.storage.catalog import FORMAT_VERSION
+from stock_assets.storage.catalog.catalog import FORMAT_VERSION
 from stock_assets_tests.promises.make_home import HOMES, PIN, digest
 from stock_assets_tests.promises.names import promised, public_names
 from stock_assets_tests.support.bench import Bench

@@ -13,7 +13,7 @@ from stock_assets import StockAssetsError
 from stock_assets.collector.files.holdings import read_holdings
 from stock_assets.market.clock import at
 from stock_assets.research.paper import records_of
-from stock_assets.storage import result_files
+from stock_assets.storage.results import result_files
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, Bench, csv_bar, ig50_bar
 from stock_assets_tests.support.history import DAYS as YEAR
 from stock_assets_tests.support.orchestration import failure

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stock_assets.analyzer import market
+from stock_assets.analyzer.panel import market
 from stock_assets.research import runner
 from stock_assets.storage import cache
 from stock_assets.storage.cache import Cache

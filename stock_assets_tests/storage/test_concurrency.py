@@ -69,7 +69,11 @@ Bench(Path(sys.argv[1])).import_bars(*(csv_bar(symbol, close=11) for symbol in S
 
 @pytest.mark.parametrize(
     ("module", "function", "close"),
-    [("commit", "put_segment", 10), ("commit", "save_verdicts", 10), ("views", "_write_views", 11)],
+    [
+        ("writing.commit", "put_segment", 10),
+        ("writing.commit", "save_verdicts", 10),
+        ("reading.views", "_write_views", 11),
+    ],
 )
 def test_a_writer_killed_at_each_stage_of_a_commit(bench, module, function, close):
     bench.import_bars(*map(csv_bar, STOCKS))

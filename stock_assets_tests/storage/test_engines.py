@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from stock_assets.config.home import Home
 from stock_assets.datasets.batches.columns import ARROW_TYPES
 from stock_assets.datasets.declaration import Column, Dataset
-from stock_assets.storage import compaction
-from stock_assets.storage.commit import commit
-from stock_assets.storage.compaction import compact
-from stock_assets.storage.draft import Draft
+from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.engines.json import editing_config
-from stock_assets.storage.merge import Change
-from stock_assets.storage.records import Provenance
-from stock_assets.storage.retention import GRACE, sweep
+from stock_assets.storage.maintenance import compaction
+from stock_assets.storage.maintenance.compaction import compact
+from stock_assets.storage.maintenance.retention import GRACE, sweep
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.commit import commit
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
 
 NOW = datetime(2026, 8, 21)
 DAYS = [date(2025, 12, 31), date(2026, 1, 5), date(2026, 1, 6)]

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from stock_assets.storage import sqlite
-from stock_assets.storage.result_files import RESERVE
-from stock_assets.storage.results import all_results
+from stock_assets.storage.catalog import sqlite
+from stock_assets.storage.results.result_files import RESERVE
+from stock_assets.storage.results.results import all_results
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, csv_bar, in_sqlite, python
 
 pytestmark = [in_sqlite, pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")]

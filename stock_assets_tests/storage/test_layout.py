@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stock_assets.datasets import dataset_named
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.merge import stage_query
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import stage_query
 
 
 def test_a_month_of_minute_bars_lies_in_two_halves_whether_it_is_new_or_rewritten(tmp_path):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from stock_assets.datasets.technical import DATASET
 from stock_assets.storage import sqltext
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.merge import stage_query
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import stage_query
 
 MILLIONTHS = st.integers(-9 * 10**15 + 10**6, 9 * 10**15 - 10**6).map(lambda number: number / 1e6)
 PRICES = st.integers(-(10**10), 10**10).map(lambda number: number / 1e6)

@@ -5,7 +5,7 @@ import pytest
 
 import stock_assets
 from stock_assets import StockAssetsError
-from stock_assets.storage.snapshot import table_names
+from stock_assets.storage.reading.snapshot import table_names
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar
 
 

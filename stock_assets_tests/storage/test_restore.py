@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import stock_assets
 from stock_assets.config.home import Home
 from stock_assets.market.clock import exchange_now
-from stock_assets.storage import results
 from stock_assets.storage.engines.json import editing_config
-from stock_assets.storage.result_files import PAPER_DAY
-from stock_assets.storage.retention import GRACE, prune, sweep
+from stock_assets.storage.maintenance.retention import GRACE, prune, sweep
+from stock_assets.storage.results import results
+from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, Bench, csv_bar
 from stock_assets_tests.support.history import DAYS as YEAR

@@ -13,9 +13,9 @@ import stock_assets
 from stock_assets import StockAssetsError
 from stock_assets.datasets import in_layer
 from stock_assets.operations.housekeeping import keep_house
-from stock_assets.storage import commit as committing
-from stock_assets.storage.integrity import in_standby
-from stock_assets.storage.retention import clear_orphans
+from stock_assets.storage.maintenance.integrity import in_standby
+from stock_assets.storage.maintenance.retention import clear_orphans
+from stock_assets.storage.writing import commit as committing
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar, ig50_bar, in_sqlite
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")

@@ -14,10 +14,10 @@ from stock_assets.cli import commands
 from stock_assets.config.home import Home
 from stock_assets.datasets import dataset_named
 from stock_assets.market.clock import at
-from stock_assets.open_home import OpenHome
+from stock_assets.orchestrator.opening import open_home
 from stock_assets.pipeline import imports, run
 from stock_assets.storage.files import unique_name
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
 
 # For what only a home in SQLite has.
@@ -65,7 +65,7 @@ class Bench:
     @property
     def opened(self):
         """The home as it is now, with its config read afresh."""
-        return OpenHome(self.home, lambda: self.now)
+        return open_home(self.home, lambda: self.now)
 
     @property
     def store(self):

@@ -13,7 +13,7 @@ from stock_assets.market.clock import at
 from stock_assets.pipeline.workers.heartbeat import beats
 from stock_assets.pipeline.workers.processes import is_alive, pid_of
 from stock_assets.server.services import processes_of
-from stock_assets.storage.integrity import in_standby
+from stock_assets.storage.maintenance.integrity import in_standby
 from stock_assets.storage.store import Store
 from stock_assets_tests.support.rig import EVENING
 from stock_assets_tests.support.standin import Reply

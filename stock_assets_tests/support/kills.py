@@ -16,15 +16,15 @@ import pyarrow as pa
 from stock_assets.config.home import Home
 from stock_assets.datasets import dataset_named
 from stock_assets.market.clock import exchange_now
-from stock_assets.storage.backup import back_up
-from stock_assets.storage.commit import commit
-from stock_assets.storage.compaction import compact
-from stock_assets.storage.draft import Draft
-from stock_assets.storage.integrity import verify
-from stock_assets.storage.merge import Change
-from stock_assets.storage.records import Provenance
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.maintenance.backup import back_up
+from stock_assets.storage.maintenance.compaction import compact
+from stock_assets.storage.maintenance.integrity import verify
+from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
+from stock_assets.storage.writing.commit import commit
+from stock_assets.storage.writing.draft import Draft
+from stock_assets.storage.writing.merge import Change
 
 KLINE, STOCKS, DAYS = dataset_named("kline"), 200, 12
 LAST = date(2026, 1, 5)

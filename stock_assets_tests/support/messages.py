@@ -9,9 +9,9 @@ from pathlib import Path
 
 import stock_assets
 from stock_assets.analyzer.formula.fields import all_fields
-from stock_assets.analyzer.reports.labels import LABELS, WORDS
 from stock_assets.datasets import built_in_datasets
-from stock_assets.language import CHINESE, catalogue, sentences, translated
+from stock_assets.reports.labels import LABELS, WORDS
+from stock_assets.text.language import CHINESE, catalogue, sentences, translated
 
 SOURCE = Path(stock_assets.__file__).parent
 # Dagster's UI, the data dictionary and what a language model is told are in English only.

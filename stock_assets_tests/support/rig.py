@@ -13,11 +13,11 @@ import dagster as dg
 import duckdb
 
 from stock_assets.datasets import collected, in_layer
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import at, exchange_now
 from stock_assets.orchestrator.run_history import UNFINISHED
 from stock_assets.server.services import end_processes
 from stock_assets.storage.files import replacing
+from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.services import RedisServer, Webhook, free_port

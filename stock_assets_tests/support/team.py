@@ -9,8 +9,8 @@ from dagster._core.definitions.run_request import InstigatorType
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus, SensorInstigatorData
 
+from stock_assets.config.machine import machine_number
 from stock_assets.datasets import in_layer
-from stock_assets.machine import machine_number
 from stock_assets.market.clock import at, exchange_now
 from stock_assets.orchestrator.run_history import UNFINISHED
 from stock_assets.pipeline.workers.heartbeat import beats, live_workers

@@ -5,8 +5,8 @@ import pytest
 
 import stock_assets
 from stock_assets import StockAssetsError
-from stock_assets.storage import moving
-from stock_assets.storage.snapshot import table_names
+from stock_assets.storage.maintenance import moving
+from stock_assets.storage.reading.snapshot import table_names
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")]

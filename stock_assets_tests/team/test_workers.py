@@ -7,7 +7,7 @@ from datetime import date
 import dagster as dg
 import pytest
 
-from stock_assets.machine import machine_number
+from stock_assets.config.machine import machine_number
 from stock_assets.pipeline.workers import task_folder
 from stock_assets.pipeline.workers.broker import RUNS
 from stock_assets.pipeline.workers.heartbeat import beat

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stock_assets.language import catalogue, language_of, translated
+from stock_assets.text.language import catalogue, language_of, translated
 from stock_assets_tests.support.bench import csv_bar
 from stock_assets_tests.support.messages import lacking
 
 
 def test_every_message_has_its_chinese():
-    assert lacking() == {}, "Add these to stock_assets/language/zh.json"
+    assert lacking() == {}, "Add these to stock_assets/text/zh.json"
 
 
 def test_a_translation_keeps_every_value_and_every_command():

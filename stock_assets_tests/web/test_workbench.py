@@ -6,8 +6,10 @@ import re
 import time
 from datetime import date
 
+import httpx
 import pytest
 
+from stock_assets.reports.pages import page_url
 from stock_assets.web import jobs
 from stock_assets.web.server import serving_workbench
 from stock_assets_tests.assistant.test_ask import QUERY, says
@@ -37,12 +39,12 @@ def test_an_empty_home_says_how_to_fill_it_and_a_taken_port_stops_nothing(bench)
             assert "Set `report_port`" in said[0]
 
 
-def test_old_links_open_and_names_stay_text(week):
+def test_the_links_in_dagster_open_and_names_stay_text(week):
     saved = week.connect().screen(f"C > 10.1 {{{MARKUP}}}")
     with served(week) as web:
-        opened = [
-            web.get("/", params={"subject": each, "date": WEEK[1]}) for each in ("overview", "600019.SH", saved.id)
-        ]
+        overview, result = (page_url(week.home, week.opened.settings, each, WEEK[1]) for each in ("overview", saved.id))
+        paths = [httpx.URL(overview).raw_path.decode(), f"/security/600019.SH?date={WEEK[1]}", httpx.URL(result).path]
+        opened = list(map(web.get, paths))
         assert [each.url.path for each in opened] == ["/", "/security/600019.SH", f"/results/{saved.id}"]
         assert "A shares on 2026-08-18" in text_of(opened[0]) and opened[1].url.params["date"] == "2026-08-18"
         for page in (*opened, web.get("/results"), web.get("/search", params={"q": MARKUP + "?"})):

@@ -1,15 +1,14 @@
-"""How kernels are compiled."""
+"""How kernels are compiled. All that we use of numba's private interface is here, to check when its pin is raised."""
 
 import os
-import zlib
 from collections.abc import Callable
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+from stock_assets.analyzer.engine.checksum import checksum_of
 
 THREADS = min(8, os.cpu_count() or 1)
 # This decorates functions that only other kernels call, which spares compiling the wrappers.
@@ -22,6 +21,10 @@ leaf: Callable[[Any], Any] = njit(
 
 
 class _QuickCache(FunctionCache):
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        """numba's own key misses a change to a kernel or a constant in another file."""
+        return *super()._index_key(sig, codegen), checksum_of(self._py_func)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """numba's own first imports all of its compiler, which takes half a second. Compiled code needs none of it."""
         rtsys.initialize(target_context)
@@ -30,11 +33,7 @@ class _QuickCache(FunctionCache):
 
 
 def entry(function: Any) -> Any:
-    """Decorates a function that Python calls. numba drops its cache only when the function's own file changes."""
+    """Decorates a function that Python calls."""
     dispatcher: Any = njit(nogil=True, error_model="numpy")(function)
     dispatcher._cache = _QuickCache(function)
     return dispatcher
-
-
-def checksum_of(*modules: ModuleType) -> int:
-    return zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in modules))

@@ -6,9 +6,8 @@ from numba import carray, types
 from numba.extending import intrinsic
 from numpy import ndarray
 
-from stock_assets.analyzer.engine import jit, pointwise, recursions, windows
-from stock_assets.analyzer.engine.jit import checksum_of, entry, kernel
-from stock_assets.analyzer.formula import operations
+from stock_assets.analyzer.engine import pointwise, recursions, windows
+from stock_assets.analyzer.engine.jit import entry, kernel
 from stock_assets.analyzer.formula.operations import FIRST_RECURSIVE, FIRST_WINDOWED, Op
 
 
@@ -27,49 +26,41 @@ def _slot(slots: ndarray, number: int, start: int, rows: int) -> ndarray:
     return carray(_pointer(slots[number, 0] + slots[number, 1] * start), rows)
 
 
-def _machine(sources: int) -> Any:
-    def run(
-        code: ndarray,
-        options: ndarray,
-        slots: ndarray,
-        spans: ndarray,
-        states: ndarray,
-        spare: ndarray,
-        results: ndarray,
-    ) -> int:
-        """Runs the program on each span.
+@entry
+def run(
+    code: ndarray,
+    options: ndarray,
+    slots: ndarray,
+    spans: ndarray,
+    states: ndarray,
+    spare: ndarray,
+    results: ndarray,
+) -> None:
+    """Runs the program on each span.
 
-        A span holds a series' first row to read, its first row to keep, its end, its place in the results, and the
-        number of rows that its states have already seen.
-        """
-        work = carray(_pointer(spare.ctypes.data), spare.shape)
-        for span in range(len(spans)):
-            start, kept, end, place = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
-            n, seen = end - start, spans[span, 4]
-            for step in range(len(code)):
-                op, target, w = code[step, 0], code[step, 1], code[step, 5]
-                a, b = _slot(slots, code[step, 2], start, n), _slot(slots, code[step, 3], start, n)
-                if op == Op.STORE:
-                    pointwise.pointwise(op, a[kept - start :], a, a, results[target][place : place + end - kept])
-                    continue
-                out = _slot(slots, target, start, n)
-                if op < FIRST_WINDOWED.value:
-                    pointwise.pointwise(op, a, b, _slot(slots, code[step, 4], start, n), out)
-                elif op < FIRST_RECURSIVE.value:
-                    windows.over_window(op, a, b, w, options[step, 0], out, work)
-                elif op == Op.VARYING:
-                    recursions.varying(int(options[step, 0]), a, b, out)
+    A span holds a series' first row to read, its first row to keep, its end, its place in the results, and the
+    number of rows that its states have already seen.
+    """
+    work = carray(_pointer(spare.ctypes.data), spare.shape)
+    for span in range(len(spans)):
+        start, kept, end, place = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
+        n, seen = end - start, spans[span, 4]
+        for step in range(len(code)):
+            op, target, w = code[step, 0], code[step, 1], code[step, 5]
+            a, b = _slot(slots, code[step, 2], start, n), _slot(slots, code[step, 3], start, n)
+            if op == Op.STORE:
+                pointwise.pointwise(op, a[kept - start :], a, a, results[target][place : place + end - kept])
+                continue
+            out = _slot(slots, target, start, n)
+            if op < FIRST_WINDOWED.value:
+                pointwise.pointwise(op, a, b, _slot(slots, code[step, 4], start, n), out)
+            elif op < FIRST_RECURSIVE.value:
+                windows.over_window(op, a, b, w, options[step, 0], out, work)
+            elif op == Op.VARYING:
+                recursions.varying(int(options[step, 0]), a, b, out)
+            else:
+                state = carray(_pointer(states[span, w].ctypes.data), recursions.STATE)
+                if op == Op.SMOOTH:
+                    recursions.smooth(a[seen:], options[step, 0], options[step, 1], state, out[seen:], work)
                 else:
-                    state = carray(_pointer(states[span, w].ctypes.data), recursions.STATE)
-                    if op == Op.SMOOTH:
-                        recursions.smooth(a[seen:], options[step, 0], options[step, 1], state, out[seen:], work)
-                    else:
-                        recursions.accumulate(op, a[seen:], b[seen:], options[step, 0], state, out[seen:])
-        # numba's cache key covers this closure, so a change to a kernel in another file compiles it again.
-        return sources
-
-    return entry(run)
-
-
-KERNELS = checksum_of(jit, operations, pointwise, recursions, windows)
-run = _machine(KERNELS)
+                    recursions.accumulate(op, a[seen:], b[seen:], options[step, 0], state, out[seen:])

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from stock_assets.analyzer.formula.cursor import Cursor
-from stock_assets.analyzer.formula.dialects import Dialect, qlib, tdx
+from stock_assets.analyzer.formula.dialects import qlib, tdx
+from stock_assets.analyzer.formula.dialects.markers import Dialect
 from stock_assets.analyzer.formula.dialects.tdx_indicators import INDICATORS
 from stock_assets.analyzer.formula.fields import INDUSTRIES, field_term, with_text
-from stock_assets.analyzer.formula.functions import FUNCTIONS
 from stock_assets.analyzer.formula.functions.arithmetic import choose, floor
 from stock_assets.analyzer.formula.functions.declaration import Function
+from stock_assets.analyzer.formula.functions.names import FUNCTIONS
 from stock_assets.analyzer.formula.graph import Graph, are_market_wide
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.suggestions import suggestion

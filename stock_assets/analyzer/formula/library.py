@@ -12,7 +12,7 @@ from stock_assets.analyzer.formula.graph import Graph, Node
 from stock_assets.analyzer.formula.parser import Parser
 from stock_assets.analyzer.formula.terms import Misuse, Term, constant, null
 from stock_assets.datasets import factors, technical
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _DECLARED = technical.DATASET.formulas | factors.DATASET.formulas
 _BUILT_IN = {
@@ -24,30 +24,31 @@ BUILT_IN_NAMES = (*FIELDS, *_BUILT_IN)
 
 
 class Library:
-    """Parses formulas so that they share their subexpressions. `own` maps the user's names to formulas or numbers."""
+    """Parses formulas so that they share their subexpressions. `own` maps the user's names to formulas or numbers.
+
+    A name of the user's hides a built-in one, so that no new field can break a formula.
+    """
 
     def __init__(self, own: Mapping[str, str | float] | None = None) -> None:
         self.graph, self._fields = Graph(), all_fields()
         self._own = {name.upper(): meaning for name, meaning in (own or {}).items()}
         for name in own or {}:
-            if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT"):
+            if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT", "NULL"):
                 raise StockAssetsError(f"{name!r} cannot be a name in a formula. Use letters, digits and _.")
-            if (name.upper() in self._fields and not self._fields[name.upper()].gives_way) or name.upper() in _BUILT_IN:
-                raise StockAssetsError(f"{name} already has a meaning in formulas. Choose another name.")
         self._terms: dict[str, Term | None] = {}
         # These are about formulas that are valid, but may not say what their writer meant.
         self.cautions: list[str] = []
-        # Our own formulas are read without the user's names, which could hide a later field of ours.
-        self._plain = self
+        # Our own formulas are read without the user's names, which could hide ours.
+        self.built_in = self
         if self._own:
-            self._plain = Library()
-            self._plain.graph, self._plain.cautions = self.graph, self.cautions
+            self.built_in = Library()
+            self.built_in.graph, self.built_in.cautions = self.graph, self.cautions
 
     def parse(self, text: str) -> Formula:
         return Parser(text, self).formula()
 
     def expand(self, text: str, variables: Mapping[str, Term], depth: int) -> Formula:
-        return Parser(text, self._plain, depth, variables).formula()
+        return Parser(text, self.built_in, depth, variables).formula()
 
     def node(self, text: str) -> Node:
         """Returns the node that gives the formula's value at each day's own price level."""
@@ -69,13 +70,15 @@ class Library:
         return [*self._fields, *self._own, *_BUILT_IN]
 
     def term(self, name: str, depth: int) -> Term | None:
-        if name not in self._own and self._plain is not self:
-            return self._plain.term(name, depth)
+        if name not in self._own and self.built_in is not self:
+            return self.built_in.term(name, depth)
         if name not in self._own and (name in self._fields or name == "NULL"):
             return null(self.graph) if name == "NULL" else field_term(self.graph, name)
         if (meaning := self._own.get(name, _BUILT_IN.get(name))) is None:
             return None
         if name not in self._terms:
+            if not isinstance(meaning, str) and (name in self._fields or name in _BUILT_IN):
+                self.cautions.append(f"{name} is a number of your sweep here, and not the built-in {name}.")
             self._terms[name] = None
             try:
                 self._terms[name] = (

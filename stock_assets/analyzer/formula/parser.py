@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from stock_assets.analyzer.formula.cursor import Cursor
-from stock_assets.analyzer.formula.dialects import DIALECTS, PLAIN, Dialect, qlib, tdx
+from stock_assets.analyzer.formula.dialects import qlib, tdx
+from stock_assets.analyzer.formula.dialects.markers import DIALECTS, PLAIN, Dialect
 from stock_assets.analyzer.formula.expressions import Expressions, Formula, Names
 from stock_assets.analyzer.formula.terms import Term
 from stock_assets.analyzer.formula.tokens import FormulaError, ReadsTheFuture

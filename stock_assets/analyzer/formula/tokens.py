@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 MAX_CHARACTERS = 10_000
 _SHOWN_AROUND = 50

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from stock_assets.analyzer.formula.dialects import DIALECTS, Dialect
+from stock_assets.analyzer.formula.dialects.markers import DIALECTS, Dialect
 from stock_assets.analyzer.formula.dialects.qlib import OPERATOR_NAMES
 from stock_assets.analyzer.formula.dialects.tdx import DRAWING
-from stock_assets.analyzer.formula.functions import FUNCTIONS, OTHER_NAMES
 from stock_assets.analyzer.formula.functions.declaration import Function
+from stock_assets.analyzer.formula.functions.names import FUNCTIONS, OTHER_NAMES
 from stock_assets.analyzer.formula.suggestions import suggestion
 from stock_assets.analyzer.formula.terms import Misuse
 

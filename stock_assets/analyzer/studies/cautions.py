@@ -11,16 +11,17 @@ from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.operations import FIRST_WINDOWED, Op
 from stock_assets.analyzer.formula.terms import STARTS_LATE
-from stock_assets.analyzer.market import Market
-from stock_assets.analyzer.market.instruments import FUNDS, INSTRUMENTS, STOCKS
+from stock_assets.analyzer.panel.instruments import FUNDS, INSTRUMENTS, STOCKS
+from stock_assets.analyzer.panel.listing import beyond_limit, listings
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.analyzer.studies.leakage import leakage_cautions
-from stock_assets.caution import VOIDS, Caution
 from stock_assets.config.studies import OverDays
 from stock_assets.datasets.factors import LATER_RETURNS
 from stock_assets.datasets.technical import SETTLING_BARS
 from stock_assets.market.calendar import ONE_DAY, describe_days
 from stock_assets.market.rulebook import pays_income_daily
+from stock_assets.text.caution import VOIDS, Caution
 
 # In any period of this many trading days, some stocks are delisted.
 _SURVIVAL_DAYS = 480
@@ -90,14 +91,14 @@ def data_cautions(
     found += _of_few_periods(nodes, days)
     found += _of_first_days(context.market, nodes, reached, stocks)
     for name in fields_of(nodes):
-        if field_named(name).origin in ("signal", "given") and context.market.instrument is STOCKS:
+        if field_named(name).origin.may_leak and context.market.instrument is STOCKS:
             found += leakage_cautions(context.market, name, days)
     symbols = None if stocks is None else np.take(panel.symbols, stocks).tolist()
     return found + context.doubts(stored[0], stored[-1], symbols, is_from_market)
 
 
 def timing_cautions(nodes: Sequence[Node], prices: str) -> list[str]:
-    late = [name for name in fields_of(nodes) if field_named(name).origin == "longhubang" and prices == "close"]
+    late = [name for name in fields_of(nodes) if field_named(name).origin.is_published_late and prices == "close"]
     return [
         Caution(f"{name} comes out after the close, so returns from that close could not have been earned.", VOIDS)
         for name in late
@@ -111,7 +112,7 @@ def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray)
         is_unadjusted &= ~np.array(list(map(pays_income_daily, panel.symbols)))[panel.stock]
     if not is_unadjusted.any():
         return
-    beyond = market.beyond_limit[selection.is_selected[market.beyond_limit]]
+    beyond = beyond_limit(market)[selection.is_selected[beyond_limit(market)]]
     if len(beyond):
         yield Caution(
             f"{len(beyond):,} bars closed beyond their limit, so an ex-date there is probably unseen or has wrong "
@@ -174,7 +175,7 @@ def universe_cautions(
         return [
             "No list here says which funds have closed. If the store lacks them, that flatters the result."
         ] * is_long
-    undated, found = context.market.listings.undated, []
+    undated, found = listings(context.market).undated, []
     if count := len(undated if stocks is None else np.intersect1d(undated, stocks)):
         found.append(
             f"{count:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though "

@@ -15,15 +15,15 @@ from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.terms import STARTS_LATE
-from stock_assets.analyzer.market import Market
-from stock_assets.analyzer.market.instruments import STOCKS
-from stock_assets.bundled import sql_text
+from stock_assets.analyzer.panel.instruments import STOCKS
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.config.studies import OverDays
 from stock_assets.datasets.batches.columns import nullable
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.indices import INDEX_NICKNAMES
 from stock_assets.market.rulebook import Rulebook
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
 
 # It returns what the store knows against the days from a first to a last, for some stocks or for all.
 # Its last argument says whether those were chosen from the whole market.

@@ -12,7 +12,7 @@ from stock_assets.analyzer.studies.cautions import data_cautions, span_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
 from stock_assets.config.studies import Correlation
 from stock_assets.datasets.batches.columns import nullable
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _BLOCK = 512
 _FACTOR_CELLS = 20_000_000

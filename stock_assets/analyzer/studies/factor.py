@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.engine.panel import Selection
-from stock_assets.analyzer.market import Market
-from stock_assets.analyzer.market.listing import delisting_rows
-from stock_assets.analyzer.studies.backtest.statistics import DAYS_A_YEAR, LEAST_DAYS_TO_ANNUALISE
+from stock_assets.analyzer.panel.listing import delisting_rows
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.cautions import data_cautions, span_cautions, timing_cautions, universe_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
 from stock_assets.analyzer.studies.factor_details import details
 from stock_assets.analyzer.studies.scoring import Scorer, Scores, decay
 from stock_assets.analyzer.studies.unknown_inputs import require_known
-from stock_assets.caution import Caution
+from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR, LEAST_DAYS_TO_ANNUALISE
 from stock_assets.config.studies import Factor
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.caution import Caution
+from stock_assets.text.errors import StockAssetsError
 
 
 def run(context: StudyContext, study: Factor) -> Findings:

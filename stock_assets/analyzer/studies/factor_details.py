@@ -12,8 +12,8 @@ from stock_assets.analyzer.engine.jit import entry
 from stock_assets.analyzer.engine.ranking import rank_correlation
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.operations import Op
-from stock_assets.analyzer.market import Market, floats
-from stock_assets.analyzer.market.groups import industry_names
+from stock_assets.analyzer.panel.groups import industry_names
+from stock_assets.analyzer.panel.market import Market, floats
 from stock_assets.analyzer.studies.context import table_of
 from stock_assets.analyzer.studies.scoring import Scorer
 

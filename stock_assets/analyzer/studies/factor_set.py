@@ -12,7 +12,7 @@ from stock_assets.analyzer.studies.context import Findings, StudyContext, table_
 from stock_assets.analyzer.studies.scoring import Scorer, decay
 from stock_assets.analyzer.studies.significance import p_value, q_values
 from stock_assets.config.studies import FactorSet, by_name
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _FIGURES = ("ic_mean", "icir", "t_stat", "spread_pct", "turnover_pct")
 

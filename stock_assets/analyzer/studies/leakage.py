@@ -4,8 +4,8 @@ import numpy as np
 
 from stock_assets.analyzer.engine.ranking import rank_correlation
 from stock_assets.analyzer.formula.fields import GIVEN
-from stock_assets.analyzer.market import Market
-from stock_assets.caution import VOIDS, Caution
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.text.caution import VOIDS, Caution
 
 # The best published models reach a rank IC of about 0.1 to 0.15 with a later day's return.
 PLAUSIBLE_IC, PLAUSIBLE_SAME_DAY = 0.15, 0.5

@@ -17,8 +17,9 @@ from stock_assets.analyzer.engine.ranking import (
     unit_ranks,
     values_and_gains,
 )
-from stock_assets.analyzer.market import Market
-from stock_assets.analyzer.market.tradability import NO_BUYING, NO_SELLING
+from stock_assets.analyzer.panel.listing import listings
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.analyzer.panel.tradability import NO_BUYING, NO_SELLING, blocked_at_open
 from stock_assets.analyzer.studies.context import StudyContext, table_of
 from stock_assets.analyzer.studies.unknown_inputs import require_known
 
@@ -72,7 +73,7 @@ def tradable(market: Market, selection: Selection, basis: str) -> tuple[np.ndarr
 
     A stock with no bar keeps its last close.
     """
-    kept = market.keep(
+    kept = market.cached(
         f"tradable {basis} {selection.days}", partial(_tradable, market, selection, basis), market.bar_tables
     )
     return kept["can_trade"], kept["prices"]
@@ -89,7 +90,7 @@ def _tradable(market: Market, selection: Selection, basis: str) -> dict[str, np.
         return {"can_trade": selection.matrix(is_at_limit[selection.rows]) == 0, "prices": closes}
     opens = selection.matrix((market.field("OPEN") * market.factor)[selection.rows])
     np.copyto(opens, closes, where=np.isnan(opens))
-    is_free = selection.matrix(market.blocked[selection.rows] & (NO_BUYING | NO_SELLING))[1:] == 0
+    is_free = selection.matrix(blocked_at_open(market)[selection.rows] & (NO_BUYING | NO_SELLING))[1:] == 0
     return {"can_trade": has_bar[:-1] & is_free, "prices": opens[1:]}
 
 
@@ -101,7 +102,7 @@ class Scorer:
         self.selection = selection = market.panel.select(days)
         self.dates, self.is_eligible = (
             market.panel.days[days.start : days.stop],
-            ~market.listings.is_unlisted[selection.rows],
+            ~listings(market).is_unlisted[selection.rows],
         )
         self.nodes = [context.library().condition(where).result.node] if where else []
         self.cautions: list[str] = []

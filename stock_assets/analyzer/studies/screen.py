@@ -7,16 +7,16 @@ from stock_assets.analyzer.engine.panel import Selection
 from stock_assets.analyzer.formula.expressions import Formula
 from stock_assets.analyzer.formula.graph import Node
 from stock_assets.analyzer.formula.library import Library
-from stock_assets.analyzer.market import Market
-from stock_assets.analyzer.market.groups import industry_names
-from stock_assets.analyzer.market.instruments import STOCKS
-from stock_assets.analyzer.market.listing import is_delisting
+from stock_assets.analyzer.panel.groups import industry_names
+from stock_assets.analyzer.panel.instruments import STOCKS
+from stock_assets.analyzer.panel.listing import is_delisting, listings
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.cautions import data_cautions, universe_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.analyzer.studies.unknown_inputs import require_known
-from stock_assets.caution import Caution
 from stock_assets.config.studies import Screen
 from stock_assets.datasets.batches.columns import nullable
+from stock_assets.text.caution import Caution
 
 
 def run(context: StudyContext, study: Screen) -> Findings:
@@ -24,7 +24,7 @@ def run(context: StudyContext, study: Screen) -> Findings:
     formula, selection = library.condition(study.formula), market.panel.select(days)
     shown, nodes = _shown(library, formula), [formula.result.node, *([library.node(study.sort)] if study.sort else [])]
     evaluated = market.evaluate([*nodes, *shown], selection)
-    verdicts, is_listed, plural = evaluated[0], ~market.listings.is_unlisted[selection.rows], market.instrument.plural
+    verdicts, is_listed, plural = evaluated[0], ~listings(market).is_unlisted[selection.rows], market.instrument.plural
     verdicts[~is_listed] = 0
     undecided, cautions = int(np.isnan(verdicts).sum()), data_cautions(context, days, nodes)
     if undecided == (stocks := int(is_listed.sum())) > 0:
@@ -60,11 +60,15 @@ def run(context: StudyContext, study: Screen) -> Findings:
 def evaluated_nodes(library: Library, study: Screen) -> list[Node]:
     """Returns all that a screen evaluates, with the outputs that it only shows."""
     formula = library.condition(study.formula)
-    return [formula.result.node, library.node(study.sort or "CLOSE"), *_shown(library, formula)]
+    return [
+        formula.result.node,
+        library.node(study.sort) if study.sort else library.built_in.node("CLOSE"),
+        *_shown(library, formula),
+    ]
 
 
 def _shown(library: Library, formula: Formula) -> dict[Node, str]:
-    shown = {library.node("CLOSE"): "close"}
+    shown = {library.built_in.node("CLOSE"): "close"}
     for text, term in (*formula.outputs.items(), *formula.result.evidence):
         if term.constant is None and term.node is not formula.result.node:
             taken = ("symbol", "trade_date", "name", *map(str.lower, shown.values()))

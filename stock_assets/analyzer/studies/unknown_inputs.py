@@ -6,8 +6,8 @@ from stock_assets.analyzer.engine.panel import Selection
 from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.analyzer.studies.context import StudyContext
-from stock_assets.caution import Caution
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.caution import Caution
+from stock_assets.text.errors import StockAssetsError
 
 _MOST_UNKNOWN = 0.5
 # A smaller share of bars without data is not worth a caution. Some stocks always lack some figure.

@@ -7,7 +7,7 @@ from stock_assets.analyzer.studies.cautions import data_cautions, span_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.config.studies import Values, by_name
 from stock_assets.datasets.batches.columns import nullable
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 
 def run(context: StudyContext, study: Values) -> Findings:

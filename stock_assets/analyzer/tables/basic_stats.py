@@ -2,9 +2,9 @@
 
 import pyarrow as pa
 
-from stock_assets.analyzer import Inputs
-from stock_assets.bundled import sql_text
+from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.basic_stats import DATASET
+from stock_assets.text.bundled import sql_text
 
 
 def compute(inputs: Inputs) -> pa.Table:

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer import Inputs
 from stock_assets.analyzer.engine.ranking import rank_correlation
-from stock_assets.analyzer.market.origins import signed_column
-from stock_assets.analyzer.market.tail import Tail
+from stock_assets.analyzer.panel.loaders import signed_column
+from stock_assets.analyzer.panel.tail import Tail
 from stock_assets.analyzer.studies.scoring import tradable
+from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.factor_scores import HORIZON
 
 LEAST_STOCKS = 10

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.analyzer import Inputs
 from stock_assets.analyzer.engine.program import bars_needed
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
 from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.analyzer.formula.library import Library
+from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.datasets.factors import DATASET
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stock_assets.analyzer import Inputs
-from stock_assets.analyzer.studies.backtest.statistics import DAYS_A_YEAR
-from stock_assets.bundled import sql_text
+from stock_assets.analyzer.tables.inputs import Inputs
+from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.datasets.market_regime import TREND_DAYS, USUAL_DAYS, VOLATILITY_DAYS
+from stock_assets.text.bundled import sql_text
 
 # A window may lack a tenth of its days. The usual volatility needs at least `_LEAST_USUAL_DAYS` days.
 _KNOWN_SHARE, _LEAST_USUAL_DAYS = 0.9, 40

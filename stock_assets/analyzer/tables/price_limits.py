@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer import Inputs
-from stock_assets.bundled import sql_text
+from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.batches.columns import board_numbers
 from stock_assets.market.rulebook import NO_LIMIT, Rulebook, limit_prices
+from stock_assets.text.bundled import sql_text
 
 HALF_A_FEN = 0.005
 Columns = dict[str, np.ndarray]

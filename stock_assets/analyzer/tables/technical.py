@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer import Inputs
 from stock_assets.analyzer.formula.library import Library
+from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.batches.columns import ARROW_TYPES, nullable
 from stock_assets.datasets.technical import DATASET
 

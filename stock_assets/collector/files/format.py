@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.datasets.batches import Layout, LayoutFor
+from stock_assets.datasets.batches.layouts import Layout, LayoutFor
 from stock_assets.market.calendar import Calendar
 
 # This limits the size of a file, and of what a workbook or a Parquet file unpacks to.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stock_assets.collector.files.delimited import decoded
 from stock_assets.collector.files.format import NotUnderstood
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _MOST_BYTES = 2**20
 _FILE = re.compile(r"\s*(@\w+\s+)?([^;<>=\n]+\.(txt|tsv))\s*", re.I)

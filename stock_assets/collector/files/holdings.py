@@ -19,8 +19,8 @@ from stock_assets.collector.files.sheets import only_sheet
 from stock_assets.collector.files.symbols import UNDECIDED, spelt_symbol
 from stock_assets.datasets.batches.cells import present, read_numbers
 from stock_assets.datasets.batches.columns import map_distinct
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.text.errors import StockAssetsError
 
 MOST_HOLDINGS, MOST_SHARES = 20_000, 10**10
 # The first of each that a table has is used. After the close, 股票余额 can still lack the day's trades.

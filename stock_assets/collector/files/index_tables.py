@@ -14,9 +14,9 @@ from stock_assets.collector.files.symbols import nicknamed_index, symbol_of_file
 from stock_assets.collector.records import filed
 from stock_assets.datasets.batches.cells import present
 from stock_assets.datasets.batches.columns import map_distinct, one_array
-from stock_assets.language import name_some
 from stock_assets.market.indices import first_day_after_review, index_named
 from stock_assets.market.symbols import is_of_another_market, kind_of, parse_symbol
+from stock_assets.text.language import name_some
 
 # CSI publishes some indices again in a currency or with dividends, under codes like 000683CNY01.
 _CURRENCY_VERSION = re.compile(r"\d{6}(CNY|USD|HKD)\d*")

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.collector.files.matching import origins
-from stock_assets.datasets.batches import Field, Layout, Total
 from stock_assets.datasets.batches.cells import read_numbers
+from stock_assets.datasets.batches.layouts import Field, Layout, Total
 
 # Until this day the northbound columns held the net purchase, and since then the turnover.
 _LAST_NET_FLOW = "2024-08-16"

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from stock_assets.collector.files.format import Refused
 from stock_assets.collector.files.headers import CODES, IN_LOTS, KINDS, PLACES, UNIT_POWERS, UNITS, VENDORS
-from stock_assets.datasets.batches import Field, Total
 from stock_assets.datasets.batches.cells import Percent, read_numbers
 from stock_assets.datasets.batches.columns import one_array
+from stock_assets.datasets.batches.layouts import Field, Total
 
 _ANNOTATED = re.compile(r"(?:[一二三四五六七八]、)?(.*?)_?(?:\(([^()]*)\)|(%))?(?:\[\d{8}\])?")
 _ALL_ALIASES = {

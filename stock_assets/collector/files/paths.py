@@ -24,8 +24,8 @@ from stock_assets.collector.files.format import (
 from stock_assets.config.home import SYNTHETIC_MARKER
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.columns import kinds_of, where
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import kind_of
+from stock_assets.text.errors import StockAssetsError
 
 
 @dataclass

@@ -12,8 +12,8 @@ from stock_assets.collector.buffer import joined
 from stock_assets.collector.files.format import Packed, Reading
 from stock_assets.collector.files.packed import unpacked
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Piece
 from stock_assets.datasets.batches.columns import split_by_span
+from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset
 
 # These are shares of the memory allowed. Cleaning makes about ten times a chunk's size in copies.

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from stock_assets.collector.files.format import NotUnderstood, Refused
 from stock_assets.collector.files.value_tables import table_in_file, table_in_frame, value_table
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _VALUE_HEADERS = [
     "value",

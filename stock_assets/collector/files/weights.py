@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from stock_assets.collector.files.format import NotUnderstood, Refused
 from stock_assets.collector.files.value_tables import ValueTable, table_in_file, table_in_frame, value_table
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.symbols import TRADABLE_KINDS, kind_of
+from stock_assets.text.errors import StockAssetsError
 
 _SCHEMA = pa.schema({"trade_date": pa.date32(), "symbol": pa.string(), "weight": pa.float64()})
 _HEADERS = ("weight", "权重", "目标权重", "仓位", "目标仓位", "比例", "value")

@@ -6,8 +6,8 @@ from stock_assets.collector.records import field, filed, labelled, stacked
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest
 from stock_assets.collector.web.client import WebSource
 from stock_assets.collector.web.download import Download
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.indices import INDEX_SIZES
 
 _FOLDER = "/static/html/csindex/public/uploads/file/autofile/closeweight"

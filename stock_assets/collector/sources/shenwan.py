@@ -8,8 +8,8 @@ from stock_assets.collector.records import field, filed
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest
 from stock_assets.collector.web.client import WebSource
 from stock_assets.collector.web.download import Download
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 
 _FOLDER = "/swindex/pdf/SwClass2021"
 _CHANGES: Layout = {"start_date": Field("计入日期"), "industry_code": Field("行业代码")}

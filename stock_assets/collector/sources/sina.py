@@ -12,8 +12,8 @@ from stock_assets.collector.snapshots import is_nothing, stamped
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchError, FetchRequest, NotThere
 from stock_assets.collector.web.client import WebSettings, WebSource
 from stock_assets.collector.web.paging import MAX_PAGES, Row, every_row
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, map_distinct, symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import kind_of, prefixed
 
 QUOTES_AT_ONCE, LIST_PAGE, FLOW_PAGE = 800, 100, 100

@@ -13,8 +13,8 @@ from stock_assets.collector.remote import Budget
 from stock_assets.collector.snapshots import is_nothing, stamped
 from stock_assets.collector.source import Feed, FetchError, FetchRequest, NotThere, NotYetListed
 from stock_assets.collector.web.client import WebSettings, WebSource
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, map_distinct, symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import board_of, prefixed
 
 QUOTES_AT_ONCE = 80

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, HttpUrl
 from stock_assets.collector.remote import Parsed, RemoteSettings, RemoteSource
 from stock_assets.collector.source import FetchError, NotThere, Unanswered
 from stock_assets.config.proxy import transport_for
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 USER_AGENT = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Safari/537.36"

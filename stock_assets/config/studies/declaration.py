@@ -2,18 +2,17 @@
 
 import datetime
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from stock_assets.config.sections import Section, symbols_of
+from stock_assets.config.studies.options import Traits, option, traits_of
 from stock_assets.market.dates import day_of
 
 MAX_FORMULAS = 500
 # No count of trading days or of securities comes near these.
 MOST_DAYS, MOST_SECURITIES = 100_000, 100_000
-# These options of the studies take securities' codes.
-SYMBOL_OPTIONS = ("symbols", "similar_to", "benchmark", "enhance", "same_day")
 
 
 def _listed(value: Any) -> Any:
@@ -33,7 +32,7 @@ Formulas = Annotated[
     Field(min_length=1, max_length=MAX_FORMULAS),
 ]
 MarketName = Literal["stock", "fund", "bond", "index"]
-MARKET: Any = Field("stock", description="What to run over: stock, fund, bond or index.")
+MARKET: Any = option("stock", "Market", "What to run over: stock, fund, bond or index.", metavar="MARKET")
 
 
 def by_name(formulas: list[str] | dict[str, str]) -> dict[str, str]:
@@ -41,9 +40,11 @@ def by_name(formulas: list[str] | dict[str, str]) -> dict[str, str]:
 
 
 class Study(Section):
-    """A kind of study is declared only here. Its modules in `analyzer/studies` and `analyzer/reports` bear its name."""
+    """A kind of study is declared only here. Its page is made by the module in `reports` that bears its name."""
 
     kind: ClassVar[str]
+    # This module of the analyzer has its function `run`.
+    module: ClassVar[str]
     # A kind that has a summary is saved as a result, and has an asset and a job.
     summary: ClassVar[str] = ""
     # The job runs this when it is launched with none of the options that say what to study.
@@ -55,13 +56,22 @@ class Study(Section):
     preview_table: ClassVar[str] = ""
     # Language models can call the study under this name.
     tool: ClassVar[str] = ""
-    # They are not told of these options, because a local model's context is small.
-    not_in_tool: ClassVar[tuple[str, ...]] = ()
+    # Its form shows these first, and folds the other options away. A kind with none has no form.
+    main_options: ClassVar[tuple[str, ...]] = ()
+    # This option gives the last day that it reads.
+    last_day_option: ClassVar[str] = "date"
+    # It leaves out the stocks that could not be bought at a limit.
+    reads_limits: ClassVar[bool] = False
+    # It is about an account as it stood, so it is neither named nor run again, and each caution asks for an action.
+    is_for_an_account: ClassVar[bool] = False
 
     @classmethod
-    def options_of_result(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        """Returns the options that repeat a saved result. One that it lacks gets the value that then applied."""
-        return {"allow_unknown": True} | saved if "allow_unknown" in cls.model_fields else saved
+    def options(cls) -> dict[str, Traits]:
+        """Returns the traits of each option that a user is offered."""
+        traits = {name: traits_of(field) for name, field in cls.model_fields.items()}
+        if cls.is_for_an_account:
+            return {name: own for name, own in traits.items() if not own.is_for_backtests}
+        return traits
 
     @property
     def market_name(self) -> str:
@@ -69,7 +79,7 @@ class Study(Section):
 
     @property
     def last_day(self) -> datetime.date | None:
-        raise NotImplementedError
+        return cast(datetime.date | None, getattr(self, self.last_day_option))
 
     @property
     def formulas(self) -> list[str]:
@@ -77,8 +87,14 @@ class Study(Section):
 
 
 class OverDays(Study):
-    start: Day | None = Field(None, description="The first day. By default the first stored.")
-    end: Day | None = Field(None, description="The last day. Nothing later is read.")
+    last_day_option = "end"
+
+    start: Day | None = option(
+        None, "From", "The first day. By default the first stored.", "day", flag="from", is_in_tool=True
+    )
+    end: Day | None = option(
+        None, "To", "The last day. Nothing later is read.", "day", flag="to", is_in_tool=True, is_for_backtests=True
+    )
 
     @model_validator(mode="after")
     def _in_order(self) -> "OverDays":
@@ -86,10 +102,8 @@ class OverDays(Study):
             raise ValueError(f"its first day, {self.start}, is after its last, {self.end}")
         return self
 
-    @property
-    def last_day(self) -> datetime.date | None:
-        return self.end
 
-
-WHERE = Field(None, description="Only stocks that meet this on the day.")
-ALLOW_UNKNOWN = Field(False, description="Go on even if a formula lacks its data for most of the stocks.")
+WHERE = option(None, "Only where", "Only stocks that meet this on the day.", "condition", is_in_tool=True)
+ALLOW_UNKNOWN = option(
+    False, "Go on if data is lacking", "Go on even if a formula lacks its data for most of the stocks."
+)

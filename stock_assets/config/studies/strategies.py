@@ -1,6 +1,5 @@
 """The parameters of a strategy, for a backtest and for a day's orders."""
 
-import datetime
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -11,16 +10,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
 from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, MOST_DAYS, WHERE, Day, OverDays
+from stock_assets.config.studies.options import option
 from stock_assets.market.symbols import kind_of
 
 MAX_VARIANTS = 500
 MARKETS = {"stock": "stock", "fund": "fund", "convertible": "bond"}
 STOPS = ("stop_loss_pct", "take_profit_pct", "trailing_stop_pct")
 _WEIGHTINGS = {"equal": None, "value": "MARKET_VALUE", "inverse_volatility": "1 / volatility_20"}
-_SHAPING = ("buffer", "weighting", "max_weight_pct", "max_industry_pct", "enhance")
-_BOUNDS = ("active_weight_pct", "active_industry_pct", "active_size", "max_turnover_pct")
-_SWEPT_UNLESS_NAMED = (*STOPS, "hold_days", "buffer", "max_weight_pct", "max_industry_pct", *_BOUNDS)
-_NEED_RULES = ("same_day", "dividend_tax", "recovery_pct", "mergers", "trade_delisting")
 # An order takes at most this share of the day's volume. One at the open or the close meets only an auction.
 _DAY_CAP_PCT, _AUCTION_CAP_PCT = 10, 1
 _FLAT_DIVIDEND_TAX_PCT = 10
@@ -45,123 +41,270 @@ def _interval(value: Any) -> Any:
     return value
 
 
-def _percent(description: str, most: float = 100) -> Any:
-    return Field(None, gt=0, le=most, description=description)
-
-
 class Merger(Section):
     into: Annotated[str, symbol_of("stock")]
     # One share becomes this many of the acquirer's.
     ratio: float = Field(gt=0, le=1000)
 
 
-class Backtest(OverDays):
-    kind = "backtest"
-    summary = "Trade a strategy under the A-share rules. It gives statistics and the last holdings."
-    example = {"rank": "reversal_5"}
+class Strategy(OverDays):
+    """What is traded and how. A backtest follows it over many days, and a day's orders take one step of it."""
+
     subjects = ("rank", "entry")
     settings_key = "strategies"
-    preview_table = "holdings"
-    tool = "backtest"
-    not_in_tool = (
-        *(*STOPS, *_SHAPING, *_BOUNDS, *_NEED_RULES),
-        *("market", "symbols", "invested", "hold_days", "fill", "sizing", "buy_limit", "buy_trigger", "details"),
-        *("min_trade", "risk_free_pct", "total_return", "allow_unknown"),
-    )
 
-    rank: str | None = Field(None, description="Hold the stocks for which this is highest.")
-    top: int = Field(50, ge=1, le=10_000, description="How many to hold.")
-    every: Annotated[int | Literal["week", "month"], BeforeValidator(_interval)] = Field(
-        5, description="Trading days between rebalances, or week or month."
+    rank: str | None = option(None, "Rank", "Hold the stocks for which this is highest.", "formula", is_in_tool=True)
+    top: int = option(50, "How many", "How many to hold.", ge=1, le=10_000, is_in_tool=True)
+    every: Annotated[int | Literal["week", "month"], BeforeValidator(_interval)] = option(
+        5,
+        "Every",
+        "Trading days between rebalances, or week or month.",
+        metavar="N|week|month",
+        is_in_tool=True,
+        needs="rank",
     )
-    entry: str | None = Field(None, description="Buy when this holds, in order of rank or else of amount.")
-    exit: str | None = Field(None, description="Sell when this holds.")
+    entry: str | None = option(
+        None, "Entry", "Buy when this holds, in order of rank or else of amount.", "condition", is_in_tool=True
+    )
+    exit: str | None = option(None, "Exit", "Sell when this holds.", "condition", is_in_tool=True)
     where: str | None = WHERE
     allow_unknown: bool = ALLOW_UNKNOWN
-    market: Literal["stock", "fund", "bond", "mixed"] | None = Field(
-        None, description="What to trade: stock, fund, bond or mixed. By default stocks, or what the symbols are."
+    market: Literal["stock", "fund", "bond", "mixed"] | None = option(
+        None,
+        "Market",
+        "What to trade: stock, fund, bond or mixed. By default stocks, or what the symbols are.",
+        metavar="MARKET",
     )
-    symbols: Annotated[list[str], symbols_of(*MARKETS), LISTED] | None = Field(
-        None, min_length=1, description="Choose only among these."
-    )
-
-    buffer: int = Field(0, ge=0, le=10_000, description="Keep a holding until it ranks this many places below the top.")
-    weighting: str = Field("equal", description="equal, score, value, inverse_volatility, or a formula.")
-    max_weight_pct: float | None = _percent("The most for one stock, at a rebalance.")
-    max_industry_pct: float | None = _percent("The most for one industry, at a rebalance.")
-    invested: str | None = Field(None, description="A formula of the market for the share to invest, from 0 to 1.")
-    enhance: Annotated[str, symbol_of("index")] | None = Field(
-        None, description="Hold this index's members, at the weights with the best rank that the bounds allow."
-    )
-    active_weight_pct: float = Field(1, ge=0, le=100, description="How far a stock's weight may be from the index's.")
-    active_industry_pct: float | None = Field(None, ge=0, le=100, description="The same for an industry.")
-    active_size: float | None = Field(None, ge=0, le=100, description="The same for size, in standard deviations.")
-    max_turnover_pct: float | None = _percent("The most of the portfolio that a rebalance of `enhance` sells.")
-
-    stop_loss_pct: float | None = _percent("Sell as soon as the price is this far below the entry price.", 99)
-    take_profit_pct: float | None = _percent("Sell as soon as it is this far above the entry price.", 10_000)
-    trailing_stop_pct: float | None = _percent("Sell as soon as it is this far below its high since entry.", 99)
-    hold_days: int | None = Field(None, ge=1, le=MOST_DAYS, description="Sell this many trading days after buying.")
-
-    fill: Literal["open", "close", "vwap"] = Field("open", description="The next day's price at which orders fill.")
-    buy_limit: str | None = Field(None, description="Buy only if the next day trades at or below this price.")
-    buy_trigger: str | None = Field(None, description="Buy only if the next day rises to this price.")
-    sizing: Literal["open", "close"] = Field(
-        "close", description="Count shares at the close, as `orders` must, or at the next open."
-    )
-    same_day: Annotated[list[str], symbols_of("fund"), LISTED] | None = Field(
-        None, description="Further funds that can be sold on the day they are bought (T+0)."
+    symbols: Annotated[list[str], symbols_of(*MARKETS), LISTED] | None = option(
+        None, "Securities", "Choose only among these.", "symbols", min_length=1
     )
 
-    cash: float = Field(1_000_000, gt=0, le=1e12, description="Starting cash, in CNY.")
-    commission_pct: float = Field(0.025, ge=0, le=5, description="The broker's, on each side.")
-    min_commission: float = Field(5, ge=0, le=1e6, description="For each order, in CNY.")
-    slippage_pct: float = Field(0.1, ge=0, le=10, description="How much worse than its price each fill is.")
-    min_trade: float = Field(2000, ge=0, le=1e12, description="A small top-up or trim under this, in CNY, is left out.")
-    volume_cap_pct: float | None = _percent("The most of a day's volume. By default 1 in an auction, and otherwise 10.")
-    dividend_tax_pct: float | None = Field(None, ge=0, le=100, description="Tax dividends at this flat rate.")
-    dividend_tax: Literal["flat", "holding"] | None = Field(
-        None, description="By default holding: the tax depends on how long the shares were held, and is paid on sale."
+    buffer: int = option(
+        0,
+        "Buffer",
+        "Keep a holding until it ranks this many places below the top.",
+        ge=0,
+        le=10_000,
+        needs="rank",
+        can_be_swept=True,
     )
-    recovery_pct: float = Field(
-        20, ge=0, le=100, description="The share of its last close that a stock pays if it is forced off the exchange."
+    weighting: str = option(
+        "equal", "Weighting", "equal, score, value, inverse_volatility, or a formula.", metavar="WAY", needs="rank"
     )
-    mergers: dict[Annotated[str, symbol_of("stock")], Merger] = Field(
-        {}, description="Delisted stocks that became shares of another."
+    max_weight_pct: float | None = option(
+        None,
+        "Cap for a stock, %",
+        "The most for one stock, at a rebalance.",
+        gt=0,
+        le=100,
+        needs="rank",
+        can_be_swept=True,
     )
-    trade_delisting: bool = Field(False, description="Also buy and keep stocks in their delisting period.")
-    rules: bool = Field(True, description="Without them, it trades fractions at adjusted prices.")
-    benchmark: Annotated[str, symbol_of("index")] | None = Field(None, description="By default the setting's index.")
-    total_return: bool = Field(True, description="Without it, the benchmark lacks the dividends that the account gets.")
-    risk_free_pct: float | None = Field(
-        None, ge=0, le=20, description="For the Sharpe ratio and money funds' income. By default each year's own."
+    max_industry_pct: float | None = option(
+        None,
+        "Cap for an industry, %",
+        "The most for one industry, at a rebalance.",
+        gt=0,
+        le=100,
+        needs="rank",
+        can_be_swept=True,
     )
-    details: bool = Field(True, description="Also give attribution, and the returns for other rebalance days.")
-    sweep: dict[str, Annotated[list[float], Field(min_length=1), LISTED]] = Field(
-        {}, description="Values to try for options or formulas' names."
+    invested: str | None = option(
+        None, "Share invested", "A formula of the market for the share to invest, from 0 to 1.", "formula"
     )
-    train: int | None = Field(
-        None, ge=5, le=MOST_DAYS, description="Walk forward: choose from the sweep on so many days..."
+    enhance: Annotated[str, symbol_of("index")] | None = option(
+        None,
+        "Index to enhance",
+        "Hold this index's members, at the weights with the best rank that the bounds allow.",
+        "symbol",
+        needs="rank",
     )
-    test: int | None = Field(None, ge=1, le=MOST_DAYS, description="...and trade the choice for so many.")
+    active_weight_pct: float = option(
+        1,
+        "Active weight, %",
+        "How far a stock's weight may be from the index's.",
+        ge=0,
+        le=100,
+        needs="enhance",
+        can_be_swept=True,
+    )
+    active_industry_pct: float | None = option(
+        None, "Active industry, %", "The same for an industry.", ge=0, le=100, needs="enhance", can_be_swept=True
+    )
+    active_size: float | None = option(
+        None,
+        "Active size",
+        "The same for size, in standard deviations.",
+        ge=0,
+        le=100,
+        needs="enhance",
+        can_be_swept=True,
+    )
+    max_turnover_pct: float | None = option(
+        None,
+        "Most turnover, %",
+        "The most of the portfolio that a rebalance of `enhance` sells.",
+        gt=0,
+        le=100,
+        needs="enhance",
+        can_be_swept=True,
+    )
+
+    stop_loss_pct: float | None = option(
+        None,
+        "Stop loss, %",
+        "Sell as soon as the price is this far below the entry price.",
+        gt=0,
+        le=99,
+        can_be_swept=True,
+    )
+    take_profit_pct: float | None = option(
+        None,
+        "Take profit, %",
+        "Sell as soon as it is this far above the entry price.",
+        gt=0,
+        le=10_000,
+        can_be_swept=True,
+    )
+    trailing_stop_pct: float | None = option(
+        None,
+        "Trailing stop, %",
+        "Sell as soon as it is this far below its high since entry.",
+        gt=0,
+        le=99,
+        can_be_swept=True,
+    )
+    hold_days: int | None = option(
+        None, "Holding period", "Sell this many trading days after buying.", ge=1, le=MOST_DAYS, can_be_swept=True
+    )
+
+    fill: Literal["open", "close", "vwap"] = option(
+        "open", "Fill", "The next day's price at which orders fill.", metavar="open|close|vwap"
+    )
+    buy_limit: str | None = option(
+        None, "Limit price", "Buy only if the next day trades at or below this price.", "formula"
+    )
+    buy_trigger: str | None = option(None, "Trigger price", "Buy only if the next day rises to this price.", "formula")
+    sizing: Literal["open", "close"] = option(
+        "close",
+        "Sizing",
+        "Count shares at the close, as `orders` must, or at the next open.",
+        metavar="open|close",
+        is_for_backtests=True,
+    )
+    same_day: Annotated[list[str], symbols_of("fund"), LISTED] | None = option(
+        None, "T+0 funds", "Further funds that can be sold on the day they are bought (T+0).", "symbols", needs="rules"
+    )
+
+    cash: float = option(1_000_000, "Cash", "Starting cash, in CNY.", gt=0, le=1e12, is_in_tool=True)
+    commission_pct: float = option(0.025, "Commission, %", "The broker's, on each side.", ge=0, le=5, is_in_tool=True)
+    min_commission: float = option(5, "Least commission", "For each order, in CNY.", ge=0, le=1e6, is_in_tool=True)
+    slippage_pct: float = option(
+        0.1, "Slippage, %", "How much worse than its price each fill is.", ge=0, le=10, is_in_tool=True
+    )
+    min_trade: float = option(
+        2000, "Least top-up or trim, CNY", "A small top-up or trim under this, in CNY, is left out.", ge=0, le=1e12
+    )
+    volume_cap_pct: float | None = option(
+        None,
+        "Volume cap, %",
+        "The most of a day's volume. By default 1 in an auction, and otherwise 10.",
+        gt=0,
+        le=100,
+        is_in_tool=True,
+    )
+    dividend_tax_pct: float | None = option(
+        None, "Dividend tax, %", "Tax dividends at this flat rate.", ge=0, le=100, is_in_tool=True
+    )
+    dividend_tax: Literal["flat", "holding"] | None = option(
+        None,
+        "How dividends are taxed",
+        "By default holding: the tax depends on how long the shares were held, and is paid on sale.",
+        metavar="flat|holding",
+        needs="rules",
+    )
+    recovery_pct: float = option(
+        20,
+        "Recovery, %",
+        "The share of its last close that a stock pays if it is forced off the exchange.",
+        ge=0,
+        le=100,
+        needs="rules",
+    )
+    mergers: dict[Annotated[str, symbol_of("stock")], Merger] = option(
+        {}, "Mergers", "Delisted stocks that became shares of another.", "mergers", flag="merger", needs="rules"
+    )
+    trade_delisting: bool = option(
+        False, "Trade in delisting periods", "Also buy and keep stocks in their delisting period.", needs="rules"
+    )
+    rules: bool = option(
+        True,
+        "Exchange rules",
+        "Without them, it trades fractions at adjusted prices.",
+        is_in_tool=True,
+        is_for_backtests=True,
+    )
+    benchmark: Annotated[str, symbol_of("index")] | None = option(
+        None, "Benchmark", "By default the setting's index.", "symbol", is_in_tool=True
+    )
+    total_return: bool = option(
+        True,
+        "Benchmark with dividends",
+        "Without it, the benchmark lacks the dividends that the account gets.",
+        is_for_backtests=True,
+    )
+    risk_free_pct: float | None = option(
+        None,
+        "Risk-free rate, %",
+        "For the Sharpe ratio and money funds' income. By default each year's own.",
+        ge=0,
+        le=20,
+    )
+    details: bool = option(
+        True, "Details", "Also give attribution, and the returns for other rebalance days.", is_for_backtests=True
+    )
+    sweep: dict[str, Annotated[list[float], Field(min_length=1), LISTED]] = option(
+        {}, "Sweep", "Values to try for options or formulas' names.", "sweep", is_in_tool=True, is_for_backtests=True
+    )
+    train: int | None = option(
+        None,
+        "Training days",
+        "Walk forward: choose from the sweep on so many days...",
+        ge=5,
+        le=MOST_DAYS,
+        is_in_tool=True,
+        is_for_backtests=True,
+    )
+    test: int | None = option(
+        None,
+        "Test days",
+        "...and trade the choice for so many.",
+        ge=1,
+        le=MOST_DAYS,
+        is_in_tool=True,
+        is_for_backtests=True,
+    )
 
     def uses(self, *names: str) -> list[str]:
         """Returns those of the options that are swept, or do not have their default value."""
         fields, swept = type(self).model_fields, self.swept_options.values()
         return [name for name in names if getattr(self, name) != fields[name].default or name in swept]
 
+    def _uses_what_needs(self, need: str) -> list[str]:
+        return self.uses(*(name for name, traits in self.options().items() if traits.needs == need))
+
     @model_validator(mode="after")
-    def _is_complete(self) -> "Backtest":
+    def _is_complete(self) -> "Strategy":
         has_way_out = self.uses("exit", "hold_days", *STOPS)
         if (self.entry is not None and not has_way_out) or (self.exit is not None and not (self.entry or self.rank)):
             raise ValueError("entry and exit go together, though a stop or hold_days can take the place of exit")
-        if self.entry is not None and (found := self.uses("every", *_SHAPING)):
+        if self.entry is not None and (found := self._uses_what_needs("rank")):
             raise ValueError(f"entry and exit are judged daily, so `{found[0]}` does not apply")
         if self.enhance and (found := self.uses("top", "buffer", "weighting", "max_industry_pct", "symbols")):
             raise ValueError(f"`enhance` chooses the weights itself, so `{found[0]}` does not apply")
-        if not self.enhance and (found := self.uses(*_BOUNDS)):
+        if not self.enhance and (found := self._uses_what_needs("enhance")):
             raise ValueError(f"`{found[0]}` is a bound for `enhance`, which names the index")
-        if not self.rules and (found := self.uses(*_NEED_RULES)):
+        if not self.rules and (found := self._uses_what_needs("rules")):
             raise ValueError(f"`{found[0]}` needs the rules")
         if self.buy_limit and self.buy_trigger:
             raise ValueError("give buy_limit or buy_trigger, and not both")
@@ -174,7 +317,7 @@ class Backtest(OverDays):
         return self
 
     @model_validator(mode="after")
-    def _can_be_swept(self) -> "Backtest":
+    def _can_be_swept(self) -> "Strategy":
         if (self.train is None) != (self.test is None) or (self.train and not self.sweep):
             raise ValueError("walking forward takes train, test and a sweep")
         if prod(map(len, self.sweep.values())) > MAX_VARIANTS:
@@ -189,16 +332,19 @@ class Backtest(OverDays):
     @property
     def swept_options(self) -> dict[str, str]:
         """Returns the option that each name of the sweep stands for. The other names are constants in formulas."""
-        words = set(re.findall(r"\w+", " ".join(self.formulas).lower())) if self.sweep else set()
-        options = {"top", "every", *set(_SWEPT_UNLESS_NAMED) - words}
+        if not self.sweep:
+            return {}
+        words = set(re.findall(r"\w+", " ".join(self.formulas).lower()))
+        can_be_swept = {name for name, traits in self.options().items() if traits.can_be_swept}
+        options = {"top", "every", *(can_be_swept - words)}
         return {name: name.lower() for name in self.sweep if name.lower() in options}
 
-    def variant(self, values: Mapping[str, float]) -> "Backtest":
+    def variant(self, values: Mapping[str, float]) -> "Strategy":
         """Returns the strategy with these values for the options that are swept."""
         changes = {option: values[option] for option in self.swept_options.values()}
         sizes: dict[str, int] = {name: int(changes.pop(name)) for name in ("top", "every") if name in changes}
         own = self.model_dump(exclude={"sweep", "train", "test"}) | changes
-        return (validated(Backtest, own, what="The sweep") if changes else self).model_copy(update=sizes)
+        return (validated(type(self), own, what="The sweep") if changes else self).model_copy(update=sizes)
 
     @property
     def market_name(self) -> str:
@@ -232,18 +378,6 @@ class Backtest(OverDays):
             return _FLAT_DIVIDEND_TAX_PCT
         return self.dividend_tax_pct
 
-    @classmethod
-    def options_of_result(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        if "total_return" in saved:
-            return saved
-        options = super().options_of_result(saved) | {"total_return": False, "risk_free_pct": 0, "min_trade": 0}
-        if not saved.get("sizing"):
-            waits = saved.get("buy_limit") or saved.get("buy_trigger")
-            options["sizing"] = "open" if saved.get("fill", "open") == "open" and not waits else "close"
-        if saved.get("rules", True):
-            return {"recovery_pct": 100, "trade_delisting": True} | options
-        return {name: value for name, value in options.items() if name not in _NEED_RULES}
-
     @property
     def roles(self) -> dict[str, str]:
         """Returns the strategy's formulas, under the part that each plays."""
@@ -266,13 +400,26 @@ class Backtest(OverDays):
         return bool(self.uses("max_industry_pct", "active_industry_pct"))
 
 
-class Orders(Backtest):
-    kind = "orders"
-    summary = tool = preview_table = ""
+class Backtest(Strategy):
+    kind = "backtest"
+    module = "trading.backtest"
+    summary = "Trade a strategy under the A-share rules. It gives statistics and the last holdings."
+    example = {"rank": "reversal_5"}
+    preview_table = "holdings"
+    tool = "backtest"
+    main_options = ("rank", "where", "start", "end", "top", "every", "cash", "stop_loss_pct")
 
-    cash: float = Field(1_000_000, ge=0, le=1e12, description="The cash in the account, in CNY.")
-    date: Day | None = Field(None, description="Decide at this day's close. By default the last finished day.")
-    rebalance: bool = Field(False, description="Rebalance now, even if the strategy would wait.")
+
+class Orders(Strategy):
+    kind = "orders"
+    module = "trading.orders"
+    main_options = ("rank", "holdings", "cash", "date", "top", "rebalance")
+    last_day_option = "date"
+    is_for_an_account = True
+
+    cash: float = option(1_000_000, "Cash", "The cash in the account, in CNY.", ge=0, le=1e12)
+    date: Day | None = option(None, "Day", "Decide at this day's close. By default the last finished day.", "day")
+    rebalance: bool = option(False, "Rebalance now", "Rebalance now, even if the strategy would wait.")
 
     @model_validator(mode="after")
     def _is_one_strategy(self) -> "Orders":
@@ -281,7 +428,3 @@ class Orders(Backtest):
         if not self.rules:
             raise ValueError("orders are always under the rules")
         return self
-
-    @property
-    def last_day(self) -> datetime.date | None:
-        return self.date

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.engines.json import editing_config
+from stock_assets.text.errors import StockAssetsError
 
 TOKEN_VARIABLE = "TUSHARE_TOKEN"
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from stock_assets.datasets.reference_prices import UNADJUSTED_BASES
 from stock_assets.market.calendar import Calendar
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
 
 # Below this share, a part is only partly there.
 _NEARLY_ALL = 0.97

@@ -13,7 +13,6 @@ from stock_assets.collector.remote import RemoteSource
 from stock_assets.collector.source import FetchError, SourceFeed
 from stock_assets.collector.sources.tdx.site import Tdx
 from stock_assets.datasets import dataset_named, primary, security_list
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.calendar import describe_days
 from stock_assets.market.disclosure import periods_reported
 from stock_assets.operations.setup.discovery import tdx_files
@@ -26,6 +25,7 @@ from stock_assets.pipeline.ingest import Ingest
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.run import Outcome
 from stock_assets.pipeline.sources import Sources
+from stock_assets.text.errors import StockAssetsError
 
 RECENT_DAYS = 5
 # The plan's times assume these: a download's speed, and the seconds that a source takes over a day of the market.

@@ -8,10 +8,10 @@ import duckdb
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import stored_behind
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.planning.staleness import Staleness, is_stamped
-from stock_assets.storage.comparison import touched_symbols
-from stock_assets.storage.reader import Reader
+from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.writing.comparison import touched_symbols
+from stock_assets.text.errors import StockAssetsError
 
 # Beyond these, finding and loading the stocks one by one saves nothing.
 MOST_STOCKS, MOST_VERSIONS = 500, 4

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from stock_assets.storage.journal import Journal
+from stock_assets.storage.catalog.journal import Journal
 
 WAITS = tuple(timedelta(minutes=minutes) for minutes in (2, 10, 60, 360, 1440))
 # After a long outage, the same work has so many more chances, each once other work is seen to succeed.

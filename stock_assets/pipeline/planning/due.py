@@ -8,7 +8,7 @@ from stock_assets.datasets import security_list
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import at, moment_of
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.reading.snapshot import Snapshot
 
 # After this, a dataset is collected once even though its source is seen not to be ready, so that it gets a verdict.
 PATIENCE_ENDS = time(22, 0)

@@ -8,7 +8,7 @@ from stock_assets.collector.source import FetchError
 from stock_assets.market.clock import moment_of
 from stock_assets.pipeline.planning.attempts import Attempts, attempts_at
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.records import Verdict
 
 
 @dataclass(frozen=True)

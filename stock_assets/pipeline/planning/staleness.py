@@ -11,15 +11,15 @@ from itertools import accumulate, takewhile
 
 from duckdb import DuckDBPyConnection
 
-from stock_assets.bundled import sql_text
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import all_datasets, dataset_named, in_layer, stored_behind
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.datasets.outcome import Detail
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.storage.records import Verdict
-from stock_assets.storage.snapshot import Snapshot
+from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
+from stock_assets.text.bundled import sql_text
 
 
 def is_stamped(detail: Detail, stamp: Detail) -> bool:

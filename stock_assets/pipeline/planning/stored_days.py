@@ -5,8 +5,8 @@ from datetime import date
 
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.storage.catalog import Catalog
-from stock_assets.storage.records import Verdict
+from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.storage.catalog.records import Verdict
 
 
 def verdicts_on(catalog: Catalog, dataset: Dataset, days: Sequence[date]) -> list[Verdict]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from stock_assets.config.home import Home
 from stock_assets.config.settings import WorkerSettings
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 # The first is Dagster's own name for it.
 RUNS, HELP = "dagster", "help"

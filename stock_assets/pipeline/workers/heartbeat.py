@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stock_assets.pipeline.workers.processes import is_alive, process_mark
-from stock_assets.storage.database import DatabaseError
-from stock_assets.storage.journal import Journal
+from stock_assets.storage.catalog.database import DatabaseError
+from stock_assets.storage.catalog.journal import Journal
 from stock_assets.storage.store import Store
 
 BEAT_SECONDS = 10

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from stock_assets.machine import machine_number
-from stock_assets.storage.location import postgres_of
+from stock_assets.config.machine import machine_number
+from stock_assets.storage.catalog.location import postgres_of
 from stock_assets.storage.store import Store
 
 

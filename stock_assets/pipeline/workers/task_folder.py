@@ -15,10 +15,10 @@ from typing import Any
 
 from stock_assets.config.home import Home
 from stock_assets.config.settings import WorkerSettings
-from stock_assets.errors import StockAssetsError
 from stock_assets.pipeline.workers.broker import ask_for_help
 from stock_assets.pipeline.workers.processes import process_mark
 from stock_assets.storage.files import replacing, unique_name
+from stock_assets.text.errors import StockAssetsError
 
 log = logging.getLogger(__name__)
 

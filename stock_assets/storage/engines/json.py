@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from stock_assets.errors import StockAssetsError
 from stock_assets.storage.files import replacing
+from stock_assets.text.errors import StockAssetsError
 
 MAX_BYTES = 1_000_000
 

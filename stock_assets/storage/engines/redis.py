@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.clock import exchange_now
-from stock_assets.storage.journal import Journal
+from stock_assets.storage.catalog.journal import Journal
+from stock_assets.text.errors import StockAssetsError
 
 Quote = dict[str, Any]
 TIMEOUT_SECONDS = 3

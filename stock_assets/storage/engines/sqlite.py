@@ -9,11 +9,11 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Column, Dataset
-from stock_assets.errors import StockAssetsError
-from stock_assets.storage import sqlite
 from stock_assets.storage.cache import Cache
+from stock_assets.storage.catalog import sqlite
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.sqltext import identifier, literal, parquet_rows
+from stock_assets.text.errors import StockAssetsError
 
 # From so many rows on, a copy in Parquet is quicker to load.
 MANY_ROWS = 2000

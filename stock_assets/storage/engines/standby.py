@@ -7,7 +7,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.storage import sqlite
+from stock_assets.storage.catalog import sqlite
 from stock_assets.storage.engines.duckdb import ParquetEngine
 from stock_assets.storage.files import replacing
 from stock_assets.storage.sqltext import parquet_rows

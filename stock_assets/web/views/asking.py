@@ -6,11 +6,11 @@ from typing import Any
 import pyarrow as pa
 from starlette.responses import RedirectResponse, Response
 
-from stock_assets.analyzer.reports.page import Block, Page
 from stock_assets.config.home import Home
-from stock_assets.errors import StockAssetsError
-from stock_assets.jsontext import to_json
+from stock_assets.reports.page import Block, Page
 from stock_assets.storage.engines.json import read_config
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.json import to_json
 from stock_assets.web.workbench import Visit
 
 

@@ -6,15 +6,15 @@ from datetime import date
 import pyarrow as pa
 from starlette.responses import Response
 
-from stock_assets.analyzer.reports.page import Block, Page
 from stock_assets.corrections.revisions import revisions_after
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.errors import StockAssetsError
 from stock_assets.operations.status import DatasetStatus
 from stock_assets.pipeline.configuration import rules_of
-from stock_assets.storage import results
-from stock_assets.storage.differences import differences
+from stock_assets.reports.page import Block, Page
+from stock_assets.storage.reading.differences import differences
+from stock_assets.storage.results import results
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.views.research import started
 from stock_assets.web.views.today import status, usability
 from stock_assets.web.workbench import Visit

@@ -2,17 +2,17 @@
 
 from starlette.responses import JSONResponse, Response
 
-from stock_assets.analyzer.formula.dialects import DIALECTS
+from stock_assets.analyzer.formula.dialects.markers import DIALECTS
 from stock_assets.analyzer.formula.fields import SHORTHANDS, all_fields
-from stock_assets.analyzer.formula.functions import FUNCTIONS
+from stock_assets.analyzer.formula.functions.names import FUNCTIONS
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.sets import expanded
+from stock_assets.config.studies import KINDS
+from stock_assets.config.studies.options import Shape
 from stock_assets.datasets import factors, technical
-from stock_assets.errors import StockAssetsError
-from stock_assets.language import translated
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.language import translated
 from stock_assets.web.workbench import Visit
-
-CONDITIONS = ("where", "entry", "exit", "screen.formula")
 
 
 def words(visit: Visit) -> Response:
@@ -35,17 +35,24 @@ def words(visit: Visit) -> Response:
     )
 
 
+def _shape(role: str) -> Shape:
+    """A role names a kind of study and one of its options, as in `screen.formula`."""
+    kind, _, name = role.partition(".")
+    traits = KINDS[kind].options().get(name) if kind in KINDS else None
+    return traits.shape if traits else "formula"
+
+
 def check(visit: Visit) -> Response:
     text, role, own = visit.given.get("text", ""), visit.given.get("role", ""), visit.opened.settings.factors
     swept = [line.partition("=")[0].strip() for line in visit.given.get("sweep", "").splitlines() if "=" in line]
     try:
         library = Library({**own, **dict.fromkeys(swept, 5)})
-        if role.endswith(("features", "factors")):
+        if _shape(role) == "formulas":
             lines = [line.strip() for line in text.splitlines() if line.strip()]
             for formula in expanded(dict(zip(lines, lines, strict=True)), own).values():
                 library.parse(formula)
         elif text.strip() not in {name for named in visit.opened.settings.studies.values() for name in named}:
-            (library.condition if role.endswith(CONDITIONS) else library.parse)(text)
+            (library.condition if _shape(role) == "condition" else library.parse)(text)
     except StockAssetsError as error:
         return JSONResponse({"error": translated(str(error), visit.language), "cautions": []})
     return JSONResponse(

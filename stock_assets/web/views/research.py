@@ -7,15 +7,16 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from stock_assets.analyzer.reports.labels import WORDS
-from stock_assets.analyzer.reports.page import Block, Page
 from stock_assets.analyzer.requirements import nodes_of
 from stock_assets.config.studies import KINDS
-from stock_assets.errors import StockAssetsError
-from stock_assets.language import translated
+from stock_assets.config.studies.typed import as_typed
+from stock_assets.reports.labels import WORDS
+from stock_assets.reports.page import Block, Page
 from stock_assets.research.naming import name_study
-from stock_assets.storage import results
-from stock_assets.web.forms import EXAMPLES, MAIN, as_typed, inputs_of, options_of
+from stock_assets.storage.results import results
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.language import translated
+from stock_assets.web.forms import EXAMPLES, FORMS, inputs_of, options_of
 from stock_assets.web.views.asking import answer_page
 from stock_assets.web.workbench import PRIVATE, Visit
 
@@ -25,13 +26,13 @@ QUICK_SECONDS, LONGEST_ADDRESS = 1.5, 30_000
 
 def form_link(kind: str, options: dict[str, Any]) -> str:
     public = {name: value for name, value in options.items() if name not in PRIVATE}
-    link = f"/research/{kind}?{urlencode(as_typed(public))}"
+    link = f"/research/{kind}?{urlencode(as_typed(KINDS[kind], public))}"
     return link if len(link) < LONGEST_ADDRESS else f"/research/{kind}"
 
 
 def _kind(visit: Visit) -> str:
-    if (kind := visit.named.get("kind", "screen")) not in MAIN:
-        raise StockAssetsError(f"`kind` must be one of {', '.join(MAIN)}.")
+    if (kind := visit.named.get("kind", "screen")) not in FORMS:
+        raise StockAssetsError(f"`kind` must be one of {', '.join(FORMS)}.")
     return str(kind)
 
 
@@ -44,7 +45,8 @@ def _with_account(visit: Visit) -> QueryParams:
         saved = results.load(store, given["result"])
         held = results.read_table(store, saved, "given_holdings").to_pandas()
         account = as_typed(
-            {"holdings": held.to_csv(index=False, lineterminator="\n"), "cash": saved.parameters["cash"]}
+            KINDS[saved.kind],
+            {"holdings": held.to_csv(index=False, lineterminator="\n"), "cash": saved.parameters["cash"]},
         )
     else:
         return given
@@ -56,12 +58,12 @@ def form(visit: Visit, error: str = "", notice: str = "") -> Page:
     inputs, named = inputs_of(kind, _with_account(visit)), visit.opened.settings.studies.get(key, {})
     values = {
         "kind": kind,
-        "kinds": list(MAIN),
-        "main": inputs[: len(MAIN[kind])],
-        "more": inputs[len(MAIN[kind]) :],
+        "kinds": list(FORMS),
+        "main": inputs[: len(KINDS[kind].main_options)],
+        "more": inputs[len(KINDS[kind].main_options) :],
         "examples": {title: form_link(kind, options) for title, options in EXAMPLES[kind].items()},
         "named": {name: form_link(kind, {KINDS[kind].subjects[0]: name}) for name in named},
-        "can_be_named": bool(key) and kind != "orders",
+        "can_be_named": bool(key) and not KINDS[kind].is_for_an_account,
         "error": error,
         "notice": notice,
     }
@@ -82,10 +84,10 @@ def submit(visit: Visit) -> Page | Response:
     kind, opened = _kind(visit), visit.opened
     inputs = inputs_of(kind, visit.given)
     try:
-        options = options_of(inputs)
+        options = options_of(kind, inputs)
         study = opened.settings.study(kind, {name: value for name, value in options.items() if name != "holdings"})[0]
         nodes_of(study, opened.settings)
-        if "save" in visit.given and study.settings_key and kind != "orders":
+        if "save" in visit.given and study.settings_key and not study.is_for_an_account:
             name_study(opened.store, opened.settings, study, name := visit.given.get("name", "").strip())
             return form(
                 visit,

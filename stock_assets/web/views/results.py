@@ -4,19 +4,20 @@ import numpy as np
 import pyarrow as pa
 from starlette.responses import RedirectResponse, Response
 
-from stock_assets.analyzer.reports.figures import figure, line
-from stock_assets.analyzer.reports.labels import WORDS
-from stock_assets.analyzer.reports.numbers import formatter
-from stock_assets.analyzer.reports.page import Block, Page
-from stock_assets.analyzer.reports.tables import label_of
-from stock_assets.config.studies import KINDS
-from stock_assets.errors import StockAssetsError
-from stock_assets.research.pages import result_page, subject_of
+from stock_assets.config.studies import KINDS, Study
+from stock_assets.config.studies.typed import as_typed
+from stock_assets.reports.figures import figure, line
+from stock_assets.reports.labels import WORDS
+from stock_assets.reports.numbers import formatter
+from stock_assets.reports.page import Block, Page
+from stock_assets.reports.pages import result_page, subject_of
+from stock_assets.reports.tables import label_of
 from stock_assets.research.side_by_side import inputs_of
-from stock_assets.storage import results
-from stock_assets.storage.result_files import PAPER_DAY
-from stock_assets.storage.results import SavedResult
-from stock_assets.web.forms import MAIN, as_typed
+from stock_assets.storage.results import results
+from stock_assets.storage.results.result_files import PAPER_DAY
+from stock_assets.storage.results.results import SavedResult
+from stock_assets.text.errors import StockAssetsError
+from stock_assets.web.forms import FORMS
 from stock_assets.web.views.research import form_link, started
 from stock_assets.web.workbench import Visit
 
@@ -41,8 +42,16 @@ def _given(saved: SavedResult) -> dict[str, object]:
     """Returns the options that do not have their default value."""
     if saved.kind not in KINDS:
         return {}
-    fields, options = KINDS[saved.kind].model_fields, KINDS[saved.kind].options_of_result(saved.parameters)
+    fields = KINDS[saved.kind].model_fields
+    options = saved.parameters
     return {name: value for name, value in options.items() if name in fields and value != fields[name].default}
+
+
+def _can_rerun(saved: SavedResult) -> bool:
+    """A model of the user's own class is not saved."""
+    if saved.kind not in FORMS or KINDS[saved.kind].is_for_an_account:
+        return False
+    return bool(saved.parameters.get("model") != "own")
 
 
 def _written(name: str, value: object, language: str) -> str | None:
@@ -54,7 +63,7 @@ def listing(visit: Visit) -> Page:
     times, kind = results.times_of(store), visit.given.get("kind", "")
     found = [each for each in results.all_results(store) if each.kind != PAPER_DAY]
     for saved in (each for each in found if kind in ("", each.kind)):
-        about, options = subject_of(saved), as_typed(_given(saved))
+        about, options = subject_of(saved), as_typed(KINDS[saved.kind], _given(saved)) if saved.kind in KINDS else {}
         options_text = ", ".join(f"{name}={value}" for name, value in options.items() if value != about)
         if text.lower() in f"{saved.id} {about} {options_text}".lower():
             named = [name for name in _KEY_FIGURES if saved.summary.get(name) is not None][:3]
@@ -92,8 +101,8 @@ def result(visit: Visit) -> Page:
         options |= {"result": saved.id, "cash": None}
     values = {
         "saved": saved,
-        "edit": form_link(saved.kind, options) if saved.kind in MAIN and not has_frame else None,
-        "can_rerun": saved.kind in MAIN and saved.kind != "orders" and saved.parameters.get("model") != "own",
+        "edit": form_link(saved.kind, options) if saved.kind in FORMS and not has_frame else None,
+        "can_rerun": _can_rerun(saved),
         "is_record": saved.kind.startswith("paper"),
     }
     page.above.append(Block("result_actions.html", values))
@@ -108,7 +117,7 @@ def rename(visit: Visit) -> Response:
 
 def rerun(visit: Visit) -> Response:
     saved = results.load(visit.opened.store, visit.named["id"])
-    if saved.kind not in MAIN or saved.kind == "orders":
+    if not _can_rerun(saved):
         raise StockAssetsError(f"{saved.id} is no study.")
     return started(visit, WORDS[saved.kind], {"rerun": saved.id}, f"/results/{saved.id}")
 
@@ -127,7 +136,7 @@ def comparison(visit: Visit) -> Page:
     if not 2 <= len(chosen) <= MOST_COMPARED or len({each.kind for each in chosen}) > 1:
         raise StockAssetsError(f"Tick from 2 to {MOST_COMPARED} results of one kind to compare them.")
     names = [f"{chr(ord('A') + place)} {subject_of(each)[:24]}" for place, each in enumerate(chosen)]
-    page, inputs = Page("Comparison", 0), [as_typed(inputs_of(each)) for each in chosen]
+    page, inputs = Page("Comparison", 0), [as_typed(KINDS.get(each.kind, Study), inputs_of(each)) for each in chosen]
 
     def side_by_side(keys: list[str], cells: list[list[str | None]]) -> pa.Table:
         return pa.table({"item": [label_of(key, language)[0] for key in keys], **dict(zip(names, cells, strict=True))})

@@ -6,17 +6,17 @@ from functools import partial
 import pyarrow as pa
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from stock_assets.analyzer.market.instruments import INSTRUMENTS
-from stock_assets.analyzer.reports.chart import INDICATORS
-from stock_assets.analyzer.reports.page import Block, Page
-from stock_assets.analyzer.reports.tables import security_link
+from stock_assets.analyzer.panel.instruments import INSTRUMENTS
 from stock_assets.corrections.explain import Explanation, Line
-from stock_assets.errors import StockAssetsError
 from stock_assets.market.dates import day_of
 from stock_assets.market.symbols import kind_of, parse_symbol
-from stock_assets.research.pages import RESULT_ID
-from stock_assets.research.security_page import MARKETS, ChartOptions, security_page
-from stock_assets.storage import results
+from stock_assets.reports.chart import INDICATORS
+from stock_assets.reports.page import Block, Page
+from stock_assets.reports.pages import RESULT_ID
+from stock_assets.reports.security_page import MARKETS, ChartOptions, security_page
+from stock_assets.reports.tables import security_link
+from stock_assets.storage.results import results
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.directory import TABLES, Directory
 from stock_assets.web.workbench import Visit
 

@@ -1,21 +1,18 @@
 """Today: whether the data is usable, and the evening review."""
 
 from datetime import date
-from urllib.parse import urlencode
 
 import pyarrow as pa
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
-from stock_assets.analyzer.reports.page import Block, Page
-from stock_assets.analyzer.reports.tables import security_link
-from stock_assets.errors import StockAssetsError
-from stock_assets.market.symbols import parse_symbol
 from stock_assets.operations.status import Status, status_of
 from stock_assets.operations.tasks import tasks_of
-from stock_assets.research.pages import OVERVIEW, RESULT_ID, STALE_DAY, review_of
-from stock_assets.storage import results
-from stock_assets.storage.live import current_quotes, quotes_of
-from stock_assets.storage.result_files import PAPER_DAY
+from stock_assets.reports.page import Block, Page
+from stock_assets.reports.pages import STALE_DAY, review_of
+from stock_assets.storage.reading.live import current_quotes, quotes_of
+from stock_assets.storage.results import results
+from stock_assets.storage.results.result_files import PAPER_DAY
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.views.security import directory
 from stock_assets.web.workbench import Visit
 
@@ -42,18 +39,7 @@ def usability(visit: Visit, most_tasks: int | None = None) -> Block:
     return Block("usable.html", {"status": status(visit), "tasks": tasks[:most_tasks]})
 
 
-def _old_link(visit: Visit, subject: str) -> Response:
-    """The runs of earlier releases link to `/?subject=...`."""
-    if RESULT_ID.fullmatch(subject):
-        return RedirectResponse(f"/results/{subject}")
-    if symbol := parse_symbol(subject):
-        return RedirectResponse(security_link(symbol, visit.day))
-    return RedirectResponse("/search?" + urlencode({"q": subject}))
-
-
 def today(visit: Visit) -> Page | Response:
-    if (subject := visit.given.get("subject", OVERVIEW).strip()).lower() != OVERVIEW:
-        return _old_link(visit, subject)
     opened, found = visit.opened, status(visit)
     days = sorted(opened.store.catalog.rows_by_day("daily_summary", version=visit.version))
     if not days:

@@ -1,7 +1,7 @@
 import pytest
 
 from stock_assets.collector.files.formulas import formulas_in
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 FORMULAS = {"up": "C > MA(C, 5)", "cross": '"MACD.DIF" > 0'}
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stock_assets.analyzer.engine.day_ranks import rank_by_day
 from stock_assets.analyzer.formula.graph import Node
-from stock_assets.analyzer.market import Market
+from stock_assets.analyzer.panel.market import Market
 
 DAYS_AT_ONCE, _BARS_AT_ONCE = 120, 30_000
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 # Rows are handed over in pieces of this many, so that no copy of all of them is made.
 _PIECE = 50_000

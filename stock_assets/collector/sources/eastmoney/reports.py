@@ -10,8 +10,8 @@ from stock_assets.collector.records import days_in_both_channels, field, filed, 
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest
 from stock_assets.collector.sources.eastmoney.data_centre import of_stocks, report, report_of_days
 from stock_assets.collector.web.client import WebSource
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of, symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.disclosure import periods_reported
 
 # These reports have a statement's lines as last restated, and date them by their latest reprint. So only the lines are

@@ -12,8 +12,8 @@ from stock_assets.collector.snapshots import stamped
 from stock_assets.collector.source import Feed, FetchError, FetchRequest, NotThere
 from stock_assets.collector.sources.eastmoney.wire import call, secid, unix_moment
 from stock_assets.collector.web.client import WebSource
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import days_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.datasets.minute_kline import LEVELS
 
 # Bars before the first day wanted show that a gap at the start is not a new listing, and which days were closed.

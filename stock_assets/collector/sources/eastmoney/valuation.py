@@ -9,7 +9,7 @@ from stock_assets.collector.records import with_both_exchanges
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest
 from stock_assets.collector.sources.eastmoney.data_centre import of_stocks, report
 from stock_assets.collector.web.client import WebSource
-from stock_assets.datasets.batches import Field, Layout
+from stock_assets.datasets.batches.layouts import Field, Layout
 
 # If the server caps a page lower, there are only more pages.
 _PAGE_ROWS = 5000

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,33 +23,12 @@ from stock_assets.collector.records import (
 from stock_assets.collector.snapshots import idle_rows_are_believable, is_nothing, sort_out, stamped
 from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchRequest, NotThere
 from stock_assets.collector.sources.ig50 import layouts
-from stock_assets.datasets.batches import Field
+from stock_assets.collector.sources.ig50.client import Ig50Client
+from stock_assets.collector.sources.ig50.tree import HISTORY
 from stock_assets.datasets.batches.columns import days_of, symbols_of
+from stock_assets.datasets.batches.layouts import Field
 from stock_assets.datasets.minute_kline import LEVELS
 from stock_assets.market.symbols import kind_of
-
-if TYPE_CHECKING:
-    from stock_assets.collector.sources.ig50 import Ig50
-
-HISTORY = "time/history/trade"
-# The source delivers a dataset if the tree has anything that matches one of its patterns.
-FOLDERS = {
-    "stock_list": ["base"],
-    "kline": [HISTORY],
-    "index_kline": [f"{HISTORY}/s[hz]*/Day"],
-    "fund_kline": [f"{HISTORY}/[15]*/Day"],
-    "minute_kline": [f"{HISTORY}/*/{LEVELS[0]}"],
-    "realtime": ["time/real/[0-9]*"],
-    "suspensions": ["time/real/[0-9]*"],
-    "finance": ["time/f10/fi"],
-    "corporate_actions": ["time/f10/share"],
-    "l2_sign": ["time/real/trace/l2sign"],
-    "onebyone": ["time/real/trace/onebyone"],
-    "zlzjzs": ["time/zijin/zlzjzs"],
-    "zjlrqs": ["time/zijin/zjlrqs"],
-    "longhubang": ["all/ld"],
-    "bshgt": ["all/nxbx"],
-}
 
 
 def _types(text: str, numbers: str) -> dict[str, pa.DataType]:
@@ -81,7 +59,7 @@ def _record(body: bytes) -> pa.Table:
     return text_table([parse_json(body)])
 
 
-def _with_unit(source: "Ig50", request: FetchRequest, table: pa.Table) -> pa.Table:
+def _with_unit(source: Ig50Client, request: FetchRequest, table: pa.Table) -> pa.Table:
     unit = source.settings.index_volume_unit if kind_of(request.symbol) == "index" else source.settings.volume_unit
     return (
         table
@@ -90,59 +68,59 @@ def _with_unit(source: "Ig50", request: FetchRequest, table: pa.Table) -> pa.Tab
     )
 
 
-def _stock_list(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _stock_list(source: Ig50Client, request: FetchRequest) -> pa.Table:
     table = source.read("base/gplist", _records)
     return filed(table, symbols_of(field(table, "dm")), request.last)
 
 
-def _bars(source: "Ig50", request: FetchRequest, level: object = "Day") -> pa.Table:
+def _bars(source: Ig50Client, request: FetchRequest, level: object = "Day") -> pa.Table:
     table = _with_unit(source, request, source.read(f"{HISTORY}/{{}}/{level}", _bar_records, request.symbol))
     return filed(table, request.symbol, days_of(field(table, "d")))
 
 
-def _minute_bars(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _minute_bars(source: Ig50Client, request: FetchRequest) -> pa.Table:
     return days_at_every_level([labelled(_bars(source, request, level), "_level", str(level)) for level in LEVELS])
 
 
-def _quote(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _quote(source: Ig50Client, request: FetchRequest) -> pa.Table:
     table = _with_unit(source, request, source.read("time/real/{}", _record, request.symbol))
     return stamped(table, request.symbol, moments_of(field(table, "t")), is_nothing(table["v"]), request.calendar)
 
 
-def _l2_sign(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _l2_sign(source: Ig50Client, request: FetchRequest) -> pa.Table:
     table = source.read("time/real/trace/l2sign/{}", _record, request.symbol)
     return stamped(table, request.symbol, moments_of(field(table, "t")), False, request.calendar)
 
 
-def _ticks(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _ticks(source: Ig50Client, request: FetchRequest) -> pa.Table:
     """Reads a stock's ticks. Their `d` is when the file was written, which can be on the Saturday after."""
     table = _with_unit(source, request, source.read("time/real/trace/onebyone/{}", _tick_records, request.symbol))
     written = pc.max(moments_of(field(table, "d"))).as_py()
     return stamped(numbered(table), request.symbol, written, False, request.calendar)
 
 
-def _minute_flow(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _minute_flow(source: Ig50Client, request: FetchRequest) -> pa.Table:
     table = source.read("time/zijin/zlzjzs/{}", _minute_flow_records, request.symbol)
     return filed(table, request.symbol, days_of(field(table, "t")))
 
 
-def _daily_flow(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _daily_flow(source: Ig50Client, request: FetchRequest) -> pa.Table:
     table = source.read("time/zijin/zjlrqs/{}", _daily_flow_records, request.symbol)
     return filed(table, request.symbol, days_of(field(table, "t")))
 
 
-def _finance(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _finance(source: Ig50Client, request: FetchRequest) -> pa.Table:
     return filed(source.read("time/f10/fi/{}", _records, request.symbol), request.symbol, request.last)
 
 
-def _actions(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _actions(source: Ig50Client, request: FetchRequest) -> pa.Table:
     parts = [labelled(source.read("time/f10/share/{}", _records, request.symbol), "_kind", "dividend")]
     with suppress(NotThere):  # Most companies have never made a rights issue.
         parts.append(labelled(source.read("time/f10/pgmx/{}", _records, request.symbol), "_kind", "rights"))
     return filed(stacked(parts), request.symbol, request.last)
 
 
-def _dragon_tiger(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _dragon_tiger(source: Ig50Client, request: FetchRequest) -> pa.Table:
     """Reads the dragon-tiger list. The vendor documents an array but shows one object, so both are accepted."""
     reply = source.read("all/ld", parse_json)
     days = {day["t"]: day for day in (reply if isinstance(reply, list) else [reply])}
@@ -157,7 +135,7 @@ def _dragon_tiger(source: "Ig50", request: FetchRequest) -> pa.Table:
     return filed(table, symbols_of(field(table, "dm")), days_of(field(table, "t")))
 
 
-def _northbound(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _northbound(source: Ig50Client, request: FetchRequest) -> pa.Table:
     files = {"shanghai": "hgtlssj", "shenzhen": "sgtlssj"}
     parts = [
         labelled(source.read(f"all/nxbx/{name}", _records), "_channel", channel) for channel, name in files.items()
@@ -165,7 +143,7 @@ def _northbound(source: "Ig50", request: FetchRequest) -> pa.Table:
     return days_in_both_channels([filed(rows, "", days_of(field(rows, "t"))) for rows in parts])
 
 
-def _suspended(source: "Ig50", request: FetchRequest) -> pa.Table:
+def _suspended(source: Ig50Client, request: FetchRequest) -> pa.Table:
     """Returns the stocks whose closing quote has no volume, because no file lists suspensions."""
     quotes = []
     for symbol in request.symbols:
@@ -199,3 +177,10 @@ FEEDS = (
     Feed("zlzjzs", _minute_flow, layouts.MINUTE_FLOW, depth=2, ready_after=795),
     Feed("zjlrqs", _daily_flow, layouts.DAILY_FLOW, ready_after=795),
 )
+
+
+class Ig50(Ig50Client):
+    feeds = FEEDS
+
+
+SOURCE = Ig50

@@ -3,8 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.datasets.batches import Field, Layout, Total
 from stock_assets.datasets.batches.columns import map_distinct
+from stock_assets.datasets.batches.layouts import Field, Layout, Total
 
 REASONS = {
     "zpl7": "日涨幅偏离值达7%",

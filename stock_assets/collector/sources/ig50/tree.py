@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from stock_assets.collector.source import FetchError, NotThere
+from stock_assets.datasets.minute_kline import LEVELS
 from stock_assets.market.symbols import kind_of, parse_symbol
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -59,3 +60,24 @@ def _newest_bar(path: Path) -> tuple[str, bool]:
         return day, not str(record.get("ud") or "9") < f"{day} 15:00"
     except (OSError, ValueError, KeyError):
         return "", False
+
+
+HISTORY = "time/history/trade"
+# The source delivers a dataset if the tree has anything that matches one of its patterns.
+FOLDERS = {
+    "stock_list": ["base"],
+    "kline": [HISTORY],
+    "index_kline": [f"{HISTORY}/s[hz]*/Day"],
+    "fund_kline": [f"{HISTORY}/[15]*/Day"],
+    "minute_kline": [f"{HISTORY}/*/{LEVELS[0]}"],
+    "realtime": ["time/real/[0-9]*"],
+    "suspensions": ["time/real/[0-9]*"],
+    "finance": ["time/f10/fi"],
+    "corporate_actions": ["time/f10/share"],
+    "l2_sign": ["time/real/trace/l2sign"],
+    "onebyone": ["time/real/trace/onebyone"],
+    "zlzjzs": ["time/zijin/zlzjzs"],
+    "zjlrqs": ["time/zijin/zjlrqs"],
+    "longhubang": ["all/ld"],
+    "bshgt": ["all/nxbx"],
+}

@@ -9,7 +9,7 @@ import pyarrow as pa
 from stock_assets.collector.files.format import FileFormat, ImportOptions, Packed, Refused
 from stock_assets.collector.files.symbols import UNDECIDED, symbol_of_file
 from stock_assets.datasets import dataset_named
-from stock_assets.datasets.batches import Field, Layout
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import kind_of, parse_symbol
 
 _RECORD = np.dtype(

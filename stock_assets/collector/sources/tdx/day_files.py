@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from stock_assets.collector.files.format import FileFormat, ImportOptions, NotUnderstood, Reading, Refused
 from stock_assets.collector.records import filed
 from stock_assets.collector.sources.tdx.bars import bonds_traded
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import kinds_of, symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 
 _NAME = re.compile(r"(sh|sz|bj)(\d{6})", re.I)
 _PRICES = ("open", "high", "low", "close")

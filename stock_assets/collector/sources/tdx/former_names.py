@@ -8,8 +8,8 @@ import pyarrow as pa
 from stock_assets.collector.files.format import Refused
 from stock_assets.collector.records import filed
 from stock_assets.collector.sources.tdx.bars import days_of_numbers
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 
 _RECORD = np.dtype(

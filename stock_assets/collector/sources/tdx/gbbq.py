@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from stock_assets.collector.files.format import FileFormat, ImportOptions, Reading, Refused
 from stock_assets.collector.records import filed, labelled
 from stock_assets.collector.sources.tdx.bars import days_of_numbers
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import kinds_of, map_distinct, symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 
 # This is TDX's key schedule, as the pytdx project recorded it: 18 round keys, and then four tables of 256 words.
 _KEY = Path(__file__).with_name("gbbq_key.txt")

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from stock_assets.collector.files.format import Refused
 from stock_assets.collector.records import filed, labelled
 from stock_assets.collector.sources.tdx.bars import days_of_numbers
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 
 _HEADER = struct.Struct("<hIHIII")
 _ENTRY = np.dtype([("code", "S6"), ("spare", "u1"), ("offset", "<u4")])

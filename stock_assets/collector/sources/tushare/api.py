@@ -14,7 +14,7 @@ from stock_assets.collector.source import Blocked, FetchError, NotThere, Unanswe
 from stock_assets.collector.sources.tushare.access import FREE_A_MINUTE, FREE_API, PAID_A_MINUTE, Access, Quota
 from stock_assets.collector.web.client import WebSettings, WebSource
 from stock_assets.config.proxy import is_loopback
-from stock_assets.errors import StockAssetsError
+from stock_assets.text.errors import StockAssetsError
 
 _BAD_TOKEN, _TOO_MANY_ADDRESSES = "40101", "40204"
 # A lack of points and too many calls have one code. The older message about calls mentions permission too.

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from stock_assets.collector.records import field, filed, stacked
 from stock_assets.collector.source import FetchRequest
 from stock_assets.collector.sources.tushare.api import TushareApi
-from stock_assets.datasets.batches import Field, Layout
 from stock_assets.datasets.batches.columns import symbols_of
+from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.disclosure import periods_reported
 
 if TYPE_CHECKING:

@@ -1,0 +1,83 @@
+"""Where the fields of formulas come from. What an origin reads is declared only here.
+
+Lineage, staleness, cautions and the cache all follow from these declarations. `panel/loaders.py` has a loader for each.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    # A field that is one column of a table names that table itself.
+    tables: tuple[str, ...] = ()
+    # With None, every kind of security has its fields.
+    only_of: Literal["stocks", "bonds"] | None = "stocks"
+    # It reads the bars of whichever kind of security a study runs over, and `tables` are those of stocks.
+    is_of_own_bars: bool = False
+    # Its fields are slow to load, so they are cached until the bars change, or until any table does.
+    cached_until: Literal["bars change", "store changes"] | None = "store changes"
+    # Its fields have the same values on recent bars, whatever earlier ones are loaded.
+    is_same_on_recent_bars: bool = True
+    # It reads this many more bars than a formula's windows do.
+    earlier_bars: int = 0
+    # One stock's row can change the other stocks' values, as by moving the last day on which an index is known.
+    is_shared: bool = False
+    # The user has computed its values, so they may have seen the future.
+    may_leak: bool = False
+    # It comes out after the close, too late for a trade at that close.
+    is_published_late: bool = False
+
+
+def _of_bars(name: str, *tables: str) -> Origin:
+    return Origin(name, tables, only_of=None, is_of_own_bars=True, cached_until="bars change")
+
+
+def _computed(name: str) -> Origin:
+    """Declares an origin that reads no table."""
+    return Origin(name, only_of=None, cached_until=None)
+
+
+def _of_bonds(name: str, *tables: str) -> Origin:
+    return Origin(name, tables, only_of="bonds", cached_until=None, is_same_on_recent_bars=False)
+
+
+# A report's share counts are adjusted for the ex-dates since its period.
+_BARS_SINCE_A_REPORT = 360
+
+BARS = _of_bars("bars", "kline")
+RETURNS = _of_bars("returns", "kline", "reference_prices")
+STEPS = Origin("steps", ("reference_prices",), only_of=None, is_of_own_bars=True, is_same_on_recent_bars=False)
+LIMITS = Origin("limits", ("price_limits",), cached_until="bars change")
+NEXT_LIMITS = Origin("next limits", ("price_limits",), cached_until=None, is_same_on_recent_bars=False)
+LISTING = Origin("listing", ("stock_list", "name_changes"), is_shared=True)
+NAMES = Origin("names", ("name_changes", "stock_history", "st_list"))
+FLOWS = Origin("flows", ("zjlrqs",))
+LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True)
+REPORTS = Origin("reports", ("finance",), earlier_bars=_BARS_SINCE_A_REPORT)
+SHARES = Origin(
+    "shares", ("published_valuation", "share_changes", "finance", "realtime"), earlier_bars=_BARS_SINCE_A_REPORT
+)
+DIVIDENDS = Origin(
+    "dividends",
+    ("published_valuation", "corporate_actions", "stock_list"),
+    is_same_on_recent_bars=False,
+    is_shared=True,
+)
+INDUSTRY = Origin("industry", ("industry_changes", "industry_names", "stock_history"), is_shared=True)
+MEMBERS = Origin("members", ("index_changes", "index_lists", "index_weights"), is_shared=True)
+WEIGHTS = Origin("weights", ("index_weights",), is_shared=True)
+INDEX = Origin("index", ("index_kline",), only_of=None, cached_until=None, is_same_on_recent_bars=False)
+CHOICE = Origin("choice", ("model_choice",), is_same_on_recent_bars=False)
+COLUMN = Origin("column")
+EXTENSION = Origin("extension", only_of=None, is_same_on_recent_bars=False)
+SIGNAL = Origin("signal", only_of=None, is_same_on_recent_bars=False, may_leak=True)
+FRAME = Origin("frame", only_of=None, cached_until=None, is_same_on_recent_bars=False, may_leak=True)
+POSITION = Origin("position", only_of=None, cached_until=None, is_same_on_recent_bars=False)
+BOARD = _computed("board")
+DATES = _computed("dates")
+CODES = _computed("codes")
+CONVERSION = _of_bonds("conversion", "conversion_prices", "bond_terms", "kline")
+CALLS = _of_bonds("calls", "bond_calls")
+BOND_TERMS = _of_bonds("bond terms", "bond_terms", "kline")

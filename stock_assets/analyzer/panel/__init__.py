@@ -1,0 +1,1 @@
+"""The market's columns in memory, with one value for each bar."""

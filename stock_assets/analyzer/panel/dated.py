@@ -1,0 +1,57 @@
+"""Rows that hold from a date on, such as reports, and finding the one in force."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.datasets.batches.columns import day_numbers
+
+_DATE_BITS = 20
+
+
+def keys_of(stock: np.ndarray, dates: np.ndarray) -> np.ndarray:
+    return (stock.astype(np.int64) << _DATE_BITS) + dates.astype(np.int64)
+
+
+def stock_of(keys: np.ndarray) -> np.ndarray:
+    return keys >> _DATE_BITS
+
+
+def bar_keys(market: Market, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    panel = market.panel
+    return keys_of(panel.stock[rows], panel.days[panel.day[rows]])
+
+
+def in_force(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Returns, for each wanted key, the position of the same stock's last key up to it, or -1 if there is none."""
+    places = np.searchsorted(keys, wanted, "right") - 1
+    return np.where(np.append(stock_of(keys), -1)[places] == stock_of(wanted), places, -1)
+
+
+@dataclass(frozen=True)
+class Dated:
+    """Holds rows that apply from the date in their column `since`, sorted by stock and by that date."""
+
+    table: pa.Table
+    keys: np.ndarray
+
+    @classmethod
+    def read(cls, market: Market, query: str) -> "Dated":
+        return cls.of(market, market.rows_of(query))
+
+    @classmethod
+    def of(cls, market: Market, table: pa.Table) -> "Dated":
+        stock = market.stocks_of(table["symbol"])
+        keys = keys_of(stock, day_numbers(table["since"]))
+        order = np.argsort(keys, kind="stable")[np.count_nonzero(stock < 0) :]
+        return cls(table.take(order), keys[order])
+
+    def values(self, name: str) -> np.ndarray:
+        """Returns a column as floats, with a NaN appended so that the position -1 reads as unknown."""
+        return np.append(floats(self.table[name]), np.nan)
+
+    def keys_by(self, date_column: str) -> np.ndarray:
+        """Returns the rows' keys by another date column, with a spare key appended for the position -1."""
+        return np.append(keys_of(stock_of(self.keys), day_numbers(self.table[date_column])), 0)

@@ -1,0 +1,78 @@
+"""The recent bars that are enough to compute some days exactly, however long the history is."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.analyzer.engine.program import field_lookbacks
+from stock_assets.analyzer.formula.fields import field_named
+from stock_assets.analyzer.formula.graph import Node, ancestry
+from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, FIRST_RECURSIVE
+from stock_assets.analyzer.formula.terms import FACTOR
+from stock_assets.text.bundled import sql_text
+
+Query = Callable[[str, dict[str, Any]], pa.Table]
+AMONG_SYMBOLS = "symbol IN (SELECT unnest($symbols::VARCHAR[]))"
+# The days read are this many times the bars needed, to allow for suspensions.
+_SLACK = 1.15
+# A screen loads one of these numbers of bars, so that most screens share them.
+_SCREENED_BARS = (32, 64, 128, 256, 512)
+_FEW_BARS = """SELECT symbol FROM reference_prices WHERE trade_date >= $since GROUP BY symbol HAVING count(*) < $bars
+    ORDER BY symbol"""
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Selects every stock's bars from `since` on, and all the bars of the stocks in `whole`."""
+
+    since: date
+    whole: list[str]
+
+    def rows(self, query: Query, table: str) -> pa.Table:
+        recent = f"FROM ({table}) WHERE trade_date >= $since"
+        if not self.whole:
+            return query(recent, {"since": self.since})
+        earlier = f"FROM ({table}) WHERE trade_date < $since AND {AMONG_SYMBOLS}"
+        return query(f"{recent} UNION ALL {earlier}", {"since": self.since, "symbols": self.whole})
+
+    def earlier_steps(self, query: Query) -> pa.Table:
+        steps = (
+            f"SELECT symbol, step FROM reference_prices WHERE step != 1 AND trade_date < $since AND NOT {AMONG_SYMBOLS}"
+        )
+        return query(f"{steps} ORDER BY trade_date", {"since": self.since, "symbols": self.whole})
+
+
+def _bars_read(field: str, lookback: int) -> int:
+    return lookback + field_named(field).origin.earlier_bars
+
+
+def tail_for(
+    query: Query, calendar: Sequence[date], first: date, lookbacks: Mapping[str, int], carried: Collection[str] | None
+) -> Tail:
+    """Returns the tail for the days from `first`. `carried` has the stocks whose recursions have a known state."""
+    bars = 1 + max((_bars_read(name, lookback) for name, lookback in lookbacks.items()), default=0)
+    since = calendar[max(0, calendar.index(first) - int(_SLACK * bars))]
+    counts = query(sql_text("analysis/bars_before"), {"since": since, "first": first}).to_pydict().values()
+    is_enough = {s: count >= bars and (carried is None or s in carried) for s, count in zip(*counts, strict=True)}
+    return Tail(since, [symbol for symbol in is_enough if not is_enough[symbol]])
+
+
+def tail_of_screen(query: Query, days: Sequence[date], nodes: Sequence[Node]) -> Tail | None:
+    """Returns the tail for a screen on the last of the stored days, or None if it needs about all of them."""
+    lookbacks = field_lookbacks(nodes)
+    if lookbacks is None or any(FIRST_RECURSIVE <= node.op < FIRST_CROSS_SECTIONAL for node in ancestry(nodes)):
+        return None
+    if any(name != FACTOR and not field_named(name).origin.is_same_on_recent_bars for name in lookbacks):
+        return None
+    needed = 2 + max((_bars_read(name, lookback) for name, lookback in lookbacks.items()), default=0)
+    bars = next((each for each in _SCREENED_BARS if each >= needed), needed)
+    if 2 * (count := int(_SLACK * bars)) > len(days):
+        return None
+    spans, since = query(sql_text("analysis/spans_of_bars"), {}), days[-count]
+    has_earlier = set(spans.filter(pc.field("first_day") < since)["symbol"].to_pylist())
+    few = query(_FEW_BARS, {"since": since, "bars": bars})["symbol"].to_pylist()
+    return Tail(since, [symbol for symbol in few if symbol in has_earlier])

@@ -1,0 +1,36 @@
+"""Which bars opened at a price limit."""
+
+from functools import partial
+
+import numpy as np
+
+from stock_assets.analyzer.panel.market import Market, once_for_a_market
+
+NO_BUYING, NO_SELLING, LIMIT_UNKNOWN = 1, 2, 4
+# Purchases of an ST stock are capped.
+CAPPED_AS_ST = 8
+HALF_A_FEN = 0.005
+NARROWEST_LIMIT = 0.05
+BLOCKING_FIELDS = ("OPEN", "HIGH", "LOW", "CLOSE", "UP_LIMIT", "DOWN_LIMIT", "LIMITS_KNOWN", "IS_ST")
+
+
+@once_for_a_market
+def blocked_at_open(market: Market) -> np.ndarray:
+    """Returns flags for each bar that say whether a limit blocked buying or selling at the open, and if it is ST."""
+    return market.cached_array("blocked", partial(_flags, market), market.bar_tables)
+
+
+def _flags(market: Market) -> np.ndarray:
+    # An unknown limit is taken as reached if the open is the day's high or low, and 5% or more from the reference.
+    market.load(BLOCKING_FIELDS)
+    field, opens = market.field, market.field("OPEN")
+    flags = (opens > field("UP_LIMIT") - HALF_A_FEN) * np.int8(NO_BUYING)
+    flags |= (opens < field("DOWN_LIMIT") + HALF_A_FEN) * np.int8(NO_SELLING)
+    rows = np.flatnonzero((field("LIMITS_KNOWN") != 1) & ((opens == field("HIGH")) | (opens == field("LOW"))))
+    rows = rows[(rows > 0) & (market.panel.stock[rows] == market.panel.stock[rows - 1])]
+    reference, price = field("CLOSE")[rows - 1] / market.step[rows], opens[rows]
+    reach = NARROWEST_LIMIT * reference - 1.2 * HALF_A_FEN
+    flags[rows[(price == field("HIGH")[rows]) & (price - reference >= reach)]] |= NO_BUYING | LIMIT_UNKNOWN
+    flags[rows[(price == field("LOW")[rows]) & (reference - price >= reach)]] |= NO_SELLING | LIMIT_UNKNOWN
+    flags[field("IS_ST") == 1] |= CAPPED_AS_ST
+    return np.asarray(flags)

@@ -1,1 +1,0 @@
-"""Pictures, as HTML pages that need no network."""

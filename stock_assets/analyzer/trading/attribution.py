@@ -1,0 +1,152 @@
+"""Where a backtest's return came from: its profit by industry, and its return over the benchmark by style."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer.panel.groups import industry_names
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.analyzer.studies.context import table_of
+from stock_assets.analyzer.trading.benchmark import Comparison
+from stock_assets.analyzer.trading.kernels.state import SUSPENDED, Tape
+from stock_assets.analyzer.trading.simulation import Run
+from stock_assets.analyzer.trading.statistics import costs_of
+from stock_assets.analyzer.trading.style_model import SCORE_UNIT, STYLES, StyleModel, style_model
+
+
+@dataclass(frozen=True)
+class Positions:
+    """There is one for each holding at each close but the last. Days count from the run's first."""
+
+    day: np.ndarray
+    stock: np.ndarray
+    # This is its share of the equity.
+    weight: np.ndarray
+
+
+def attribution(market: Market, tape: Tape, run: Run, benchmark: str, comparison: Comparison) -> dict[str, pa.Table]:
+    stocks, values, profits = _values(run, tape)
+    if not len(stocks):
+        return {}
+    model = style_model(market, run.days[:-1], benchmark)
+    day, place = np.nonzero(values[:-1])
+    positions = Positions(day, stocks[place], values[day, place] / run.equity[day])
+    tables = {
+        "by_style": _by_style(market, run, model, positions, comparison),
+        "exposures": _exposures(market, run, model, positions),
+    }
+    if model.industries.any():
+        return {"by_industry": _by_industry(market, run, model, positions, stocks, profits), **tables}
+    return tables
+
+
+def _values(run: Run, tape: Tape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Returns the stocks that were ever held and, by day and stock, their closing value and the day's profit."""
+    lines = {name: values[run.log["event"] < SUSPENDED] for name, values in run.log.items()}
+    stocks, places = np.unique(lines["stock"], return_inverse=True)
+    shape, cells = (len(run.days), len(stocks)), (lines["day"] - run.days.start) * len(stocks) + places
+    # These matrices are large, so the work is done in place. They start as the shares and the cash that were traded.
+    size = shape[0] * shape[1]
+    values, profits = (
+        np.bincount(cells, lines[name], size).astype(float, copy=False).reshape(shape) for name in ("shares", "cash")
+    )
+    # A halted stock keeps its last bar, and a stock's later bars have higher rows.
+    shares, rows, before = np.zeros(len(stocks)), np.full(len(stocks), -1), np.zeros(len(stocks))
+    for day, value, profit in zip(run.days, values, profits, strict=True):
+        shares += value
+        np.maximum(rows, tape.row_at[day, stocks], out=rows)
+        np.multiply(shares.round(6), tape.close[rows], out=value)
+        profit += value - before
+        before = value
+    return stocks, values, profits
+
+
+def _by_industry(
+    market: Market, run: Run, model: StyleModel, positions: Positions, stocks: np.ndarray, profits: np.ndarray
+) -> pa.Table:
+    """The contributions add up to the total return."""
+    days, groups = model.industry_returns.shape
+    weight = np.bincount(model.industries[positions.day, positions.stock], positions.weight, groups) / days
+    day, place = np.nonzero(profits[1:])
+    profit = np.bincount(model.industries[day, stocks[place]], profits[1:][day, place], groups)
+    is_held = (weight != 0) | (profit != 0)
+    return table_of(
+        industry=industry_names(market).take(np.flatnonzero(is_held)),
+        mean_weight_pct=100 * weight[is_held],
+        profit=profit[is_held].round(2),
+        contribution_pct=100 * profit[is_held] / run.equity[0],
+    ).sort_by([("profit", "descending")])
+
+
+def _daily_exposures(model: StyleModel, positions: Positions) -> np.ndarray:
+    """Returns, by day, the share invested and the exposure to each style."""
+    scores = model.scores[positions.day, positions.stock].T * SCORE_UNIT
+    columns = [positions.weight, *(positions.weight * scores)]
+    return np.stack([np.bincount(positions.day, column, len(model.is_known)) for column in columns], axis=1)
+
+
+def _exposures(market: Market, run: Run, model: StyleModel, positions: Positions) -> pa.Table:
+    months = market.panel.days[run.days.start + 1 : run.days.stop].astype("M8[M]")
+    starts = np.flatnonzero(np.append(True, months[1:] != months[:-1]))
+    counted = np.column_stack([np.ones(len(months)), model.is_known])
+    with np.errstate(invalid="ignore"):
+        means = np.add.reduceat(_daily_exposures(model, positions), starts) / np.add.reduceat(counted, starts)
+    means[:, 0] *= 100
+    columns = dict(zip(["invested_pct", *STYLES], means.T.round(9), strict=True))
+    return table_of(period=months[starts].astype(str), **columns)
+
+
+def _by_style(market: Market, run: Run, model: StyleModel, positions: Positions, comparison: Comparison) -> pa.Table:
+    """The contributions add up to the excess return, or to the total return if there is no benchmark."""
+    equity, days = run.equity, len(run.days) - 1
+    # A halted holding earns nothing from the market, its industry or its styles.
+    close = run.days.start + positions.day
+    is_traded = (market.row_at[close, positions.stock] >= 0) & (market.row_at[close + 1, positions.stock] >= 0)
+    is_traded &= model.is_fitted[positions.day]
+    traded = Positions(positions.day[is_traded], positions.stock[is_traded], positions.weight[is_traded])
+    exposures = _daily_exposures(model, traded)
+    active_weight = exposures[:, 0] - model.benchmark_weight
+    active_exposures = exposures[:, 1:] - model.benchmark_exposures
+
+    # Dividends that are left out of the comparison count as the benchmark's too.
+    levels = _without_gaps(comparison.benchmark) * equity / comparison.equity
+    # The benchmark can differ from the stocks that stand for it, and cash misses the market's move.
+    mismatch = (model.benchmark_return - (levels[1:] / levels[:-1] - 1)) * model.is_fitted
+    own_industries = model.industry_returns[traded.day, model.industries[traded.day, traded.stock]]
+    own_size_groups = model.size_group_returns[traded.day, model.size_groups[traded.day, traded.stock]]
+    by_style = active_exposures * model.style_returns
+    by_style[:, 0] += np.bincount(traded.day, traded.weight * own_size_groups, days) - model.benchmark_size_group_return
+    daily = np.column_stack(
+        [
+            active_weight * model.market_return + mismatch,
+            np.bincount(traded.day, traded.weight * own_industries, days) - model.benchmark_industry_return,
+            by_style,
+            -np.bincount(run.log["day"] - run.days.start - 1, costs_of(run), days) / equity[:-1],
+        ]
+    )
+    # What a day gains over the benchmark grows with the benchmark from then on. That makes the days add up.
+    worth = equity[:-1] * levels[-1] / levels[1:]
+    parts = (worth[:, None] * daily).sum(axis=0)
+    excess = equity[-1] - equity[0] * levels[-1] / levels[0]
+    parts = np.append(parts, excess - parts.sum()) * comparison.equity[-1] / equity[-1]
+
+    is_known = model.is_known & model.is_fitted[:, None]
+    is_shown = np.array([True, model.industries.any(), *is_known.any(axis=0), True, True])
+    with np.errstate(invalid="ignore"):
+        mean_weight = active_weight.sum() / model.is_fitted.sum()
+        mean_exposures = active_exposures.sum(axis=0) / is_known.sum(axis=0)
+    return table_of(
+        source=["market", "industries", *STYLES, "costs", "selection"],
+        mean_exposure=np.array([mean_weight, np.nan, *mean_exposures, np.nan, np.nan]).round(9),
+        contribution_pct=np.where(is_shown, 100 * parts / equity[0], np.nan).round(9),
+    )
+
+
+def _without_gaps(levels: np.ndarray) -> np.ndarray:
+    """A day without a bar keeps the level before it, and the days before the first bar have that bar's."""
+    known = np.flatnonzero(~np.isnan(levels))
+    if not len(known):
+        return np.ones(len(levels))
+    latest = np.searchsorted(known, np.arange(len(levels)), "right") - 1
+    return np.asarray(levels[known[latest.clip(0)]])

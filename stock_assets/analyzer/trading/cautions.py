@@ -1,0 +1,241 @@
+"""Cautions about what a backtest traded and held."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stock_assets.analyzer.panel.dated import keys_of
+from stock_assets.analyzer.panel.listing import beyond_limit, is_delisting, listings
+from stock_assets.analyzer.studies.cautions import describe_bars
+from stock_assets.analyzer.trading.account import lots_of
+from stock_assets.analyzer.trading.benchmark import Comparison
+from stock_assets.analyzer.trading.kernels.state import BELOW_LOT, BUY, CAPPED, DELISTED, DIVIDEND, SELL, SUSPENDED
+from stock_assets.analyzer.trading.plans import Plan
+from stock_assets.analyzer.trading.simulation import Run, Simulation
+from stock_assets.market.calendar import describe_days
+from stock_assets.text.caution import VOIDS, Caution
+
+_LONG_SUSPENSION = 20
+# An inferred ex-date keeps the holding's value, so only its tax is in doubt.
+_DOUBTFUL_PART = 0.2
+# At `capacity`, this share of the orders reaches the volume cap.
+_FEW_ORDERS = 0.05
+
+
+def trading_cautions(simulation: Simulation, plan: Plan, outcome: Run, comparison: Comparison) -> list[str]:
+    return [
+        *_of_delistings(simulation, outcome),
+        *_of_payouts(simulation, outcome),
+        *_of_holdings(simulation, outcome),
+        *_of_benchmark(simulation, comparison.benchmark),
+        *_of_orders(simulation, plan, outcome),
+        *_of_assumptions(simulation, outcome),
+        *_of_bonds(simulation, outcome),
+        *_of_money_funds(simulation, outcome),
+        *_of_tax(simulation, outcome),
+        *of_choices(simulation, outcome),
+    ]
+
+
+def _share_of_equity(outcome: Run, amounts: np.ndarray, days: np.ndarray) -> float:
+    """Adds up amounts, each as a share of the equity at the close before its day."""
+    return float((np.abs(amounts) / outcome.equity[days - 1 - outcome.days.start]).sum())
+
+
+def _of_delistings(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    market, log, cash = simulation.context.market, outcome.log, simulation.study.cash
+    bought = np.flatnonzero(log["event"] == BUY)
+    status = is_delisting(market, market.row_at[log["day"][bought], log["stock"][bought]])
+    is_in_list = np.isin(log["stock"][bought], market.stocks_of(market.stock_list["symbol"]))
+    is_in_list &= market.is_of_kind("stocks")[log["stock"][bought]]
+    for late, when in ((bought[status == 1], "were"), (bought[np.isnan(status) & is_in_list], "may have been")):
+        if len(late):
+            stocks = np.unique(log["stock"][late])
+            profit = log["cash"][np.isin(log["stock"], stocks)].sum()
+            profit += outcome.values[stocks].sum()
+            yield Caution(
+                f"{len(late):,} purchases {when} of {len(stocks):,} stocks in their delisting period, and took "
+                f"{log['cash'][late].sum() / log['cash'][bought].sum():.1%} of all that was spent. Those stocks made "
+                f"{profit / cash:+.1%} of the starting cash. NOT IS_DELISTING leaves such purchases out.",
+                profit / cash,
+            )
+    for symbol in sorted(simulation.study.mergers.keys() - set(market.panel.symbols)):
+        yield f"The store has no bars of {symbol}, so its merger changes nothing."
+
+
+def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    market, log, study = simulation.context.market, outcome.log, simulation.study
+    is_delisted = (log["event"] == DELISTED) & market.is_of_kind("stocks")[log["stock"]]
+    is_forced = simulation.tape.is_forced_off[log["stock"]]
+    forced, taken_over = is_delisted & is_forced, is_delisted & ~is_forced
+    for lines, text in (
+        (
+            forced,
+            f"{forced.sum():,} holdings were forced off the exchange, at {study.recovery_pct:g}% of their last close.",
+        ),
+        (taken_over, f"{taken_over.sum():,} delisted holdings look taken over, and were paid out at their last close."),
+    ):
+        if not lines.any():
+            continue
+        days, stocks = log["day"][lines], log["stock"][lines]
+        last_rows = [market.row_at[:day, stock].max() for day, stock in zip(days, stocks, strict=True)]
+        worth = -log["shares"][lines] * simulation.tape.close[last_rows]
+        yield Caution(
+            f"{text} At that close they were worth CNY {worth.sum():,.0f}, or "
+            f"{worth.sum() / study.cash:.1%} of the starting cash.",
+            _share_of_equity(outcome, worth, days),
+        )
+
+
+def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    market, ex_dates = simulation.context.market, simulation.ex_dates
+    inferred, effect = _held_through(simulation, outcome, ex_dates.rows[ex_dates.is_inferred], simulation.tape.step)
+    if len(inferred):
+        yield Caution(
+            f"{len(inferred):,} ex-dates of holdings have no corporate action stored, so their cash or shares are "
+            "inferred from the price.",
+            effect * _DOUBTFUL_PART,
+        )
+    disputed, effect = _held_through(simulation, outcome, ex_dates.rows[ex_dates.is_disputed], simulation.tape.step)
+    if len(disputed):
+        yield Caution(
+            f"On {len(disputed):,} ex-dates of holdings, the corporate action is disputed or disagrees with the "
+            f"exchange's reference price, so the price was followed: {describe_bars(market, disputed)}.",
+            effect,
+        )
+    beyond, effect = _held_through(simulation, outcome, beyond_limit(market))
+    if len(beyond):
+        yield Caution(
+            f"It held {len(beyond):,} stocks when they closed beyond their limit, and took the whole move as a loss "
+            f"or a gain: {describe_bars(market, beyond)}.",
+            effect,
+        )
+    recent = market.row_at[max(0, outcome.days.stop - _LONG_SUSPENSION) : outcome.days.stop]
+    if (is_halted := (recent < 0).all(axis=0) & (outcome.values > 0)).any():
+        share = outcome.values[is_halted].sum() / outcome.equity[-1]
+        yield Caution(
+            f"{is_halted.sum():,} holdings have not traded in the last {_LONG_SUSPENSION} days, and are valued at "
+            f"their last close. They are {share:.1%} of the final equity.",
+            share,
+        )
+
+
+def _held_through(
+    simulation: Simulation, outcome: Run, rows: np.ndarray, steps: np.ndarray | None = None
+) -> tuple[np.ndarray, float]:
+    """Returns those of the bars whose stock was held at the close before, and what that moved, as a share of equity.
+
+    The move is the ex-date's if `steps` are given, and otherwise the price's.
+    """
+    panel, close = simulation.context.market.panel, simulation.tape.close
+    shares = outcome.held_before(panel.stock[rows], panel.day[rows])
+    rows, shares = rows[shares > 0], shares[shares > 0]
+    after = close[rows] if steps is None else close[rows - 1] / steps[rows]
+    return rows, _share_of_equity(outcome, shares * (after - close[rows - 1]), panel.day[rows])
+
+
+def _of_benchmark(simulation: Simulation, index: np.ndarray) -> Iterator[str]:
+    benchmark, lacking = simulation.study.index or simulation.context.market.benchmark, np.isnan(index).sum()
+    if lacking == len(index):
+        yield f"The store has no bar of the benchmark, {benchmark}, on these days. Import or collect its bars."
+    elif lacking:
+        yield (
+            f"{lacking:,} days have no bar of the benchmark, {benchmark}. Beta and the information ratio leave them "
+            "out."
+        )
+
+
+def _share_of_orders(outcome: Run, lines: np.ndarray) -> float:
+    """Returns the share of the orders that these lines of the log are about."""
+    log = outcome.log
+    orders = keys_of(log["stock"], log["day"])
+    is_order = (log["event"] <= SELL) | (log["event"] >= SUSPENDED)
+    return len(np.unique(orders[lines])) / len(np.unique(orders[is_order]))
+
+
+def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str]:
+    context, log = simulation.context, outcome.log
+    if (is_small := log["event"] == BELOW_LOT).any():
+        text = f"{is_small.sum():,} orders were too small for one lot. Raise `cash`, or hold fewer stocks."
+        yield Caution(text, _share_of_orders(outcome, is_small))
+    if (is_capped := log["event"] == CAPPED).any() and (share := _share_of_orders(outcome, is_capped)) > _FEW_ORDERS:
+        text = f"{share:.0%} of the orders were cut to the volume cap. Lower `cash`, or trade with `--fill vwap`."
+        yield Caution(text, share)
+    if not (log["event"] < SUSPENDED).any():
+        why = "every order was refused" if len(log["event"]) else "no stock was chosen"
+        yield Caution(f"Nothing was bought: {why}.", VOIDS)
+    is_unlisted = listings(context.market).is_unlisted[context.market.row_at[log["day"], log["stock"]]]
+    if (is_unlisted := is_unlisted & (log["event"] == BUY)).any():
+        yield Caution(
+            f"{is_unlisted.sum():,} purchases were at over-the-counter quotes, before the stock was listed in Beijing.",
+            _share_of_orders(outcome, is_unlisted),
+        )
+    rebalances = len(plan.rebalances)
+    if len(plan.skipped):
+        yield Caution(
+            f"Nothing could be ranked on {describe_days(map(context.date_of, plan.skipped), 3)}: holdings were kept.",
+            len(plan.skipped) / (len(plan.skipped) + rebalances),
+        )
+    if len(plan.tied):
+        yield Caution(
+            f"On {len(plan.tied):,} of {rebalances:,} rebalances, at least half of the stocks chosen tied "
+            "with others, and were picked by their symbols. The rank hardly tells the stocks apart.",
+            len(plan.tied) / rebalances,
+        )
+
+
+def _of_assumptions(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    is_assumed, is_fill = outcome.log["is_assumed"] == 1, outcome.log["event"] < SUSPENDED
+    if is_assumed.any() and (simulation.study.trades_within_days or simulation.study.fill != "open"):
+        yield Caution(
+            f"For {(is_assumed & is_fill).sum():,} fills and {(is_assumed & ~is_fill).sum():,} refusals, the bars "
+            "cannot tell what came first, or whether a queue was reached. The worse case was taken, and they are "
+            "marked `is_assumed`.",
+            _share_of_orders(outcome, is_assumed),
+        )
+
+
+def _of_bonds(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    market, log = simulation.context.market, outcome.log
+    is_bond = market.is_of_kind("bonds")[log["stock"]]
+    if not simulation.study.rules or not is_bond.any():
+        return
+    if "bond_calls" not in market.stored:
+        yield "No calls are stored, so it may have bought or kept bonds whose redemption had been announced."
+    if gone := np.count_nonzero(is_bond & (log["event"] == DELISTED)):
+        yield f"{gone:,} bonds were held when they stopped trading, and are taken as sold at their last close."
+    has_coupons = (is_bond & (log["event"] == DIVIDEND)).any()
+    if "bond_terms" not in market.stored and not has_coupons and len(outcome.days) > _LONG_SUSPENSION:
+        yield "No coupon was counted, so each is a small loss. Import the bonds' terms."
+
+
+def _of_money_funds(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    log, study = outcome.log, simulation.study
+    if income := log["cash"][(log["event"] == DIVIDEND) & simulation.tape.pays_daily[log["stock"]]].sum():
+        yield Caution(
+            f"Money funds' income of CNY {income:,.0f} is worked out at the risk-free rate, because no table has "
+            "their yields.",
+            income / study.cash,
+        )
+
+
+def _of_tax(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    lots, today = lots_of(simulation.context.market, outcome.book), simulation.tape.dates[outcome.days[-1], 0]
+    spans = [today <= lots["month_ends"].to_numpy(), today <= lots["year_ends"].to_numpy()]
+    if due := np.select(spans, [lots["tax_month"], lots["tax_year"]], lots["tax_longer"]).sum():
+        yield Caution(
+            f"Selling the last holdings would cost CNY {due:,.2f} in dividend tax, which the equity does not count.",
+            due / outcome.equity[-1],
+        )
+
+
+def of_choices(simulation: Simulation, outcome: Run) -> Iterator[str]:
+    """Gives each kind of note once, with the figure of its last day."""
+    kinds: dict[str, dict[int, str]] = {}
+    for day, notes in outcome.notes.items():
+        for note in notes.split(". "):
+            kinds.setdefault(note[:20], {})[day] = note
+    for notes_by_day in kinds.values():
+        last, others = max(notes_by_day), len(notes_by_day) - 1
+        also = f" The like held at {others:,} earlier rebalances." if others else ""
+        yield f"{notes_by_day[last]}, on {simulation.context.date_of(last)}.{also}"

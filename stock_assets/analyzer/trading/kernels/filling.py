@@ -1,0 +1,287 @@
+"""Filling the orders of the evening before at a day's prices."""
+
+import numpy as np
+from numpy import nan, ndarray
+
+from stock_assets.analyzer.engine.jit import kernel, leaf
+from stock_assets.analyzer.panel.tradability import LIMIT_UNKNOWN, NARROWEST_LIMIT, NO_BUYING, NO_SELLING
+from stock_assets.analyzer.trading.kernels import intraday
+from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels.deciding import ascending, is_barred, stops
+from stock_assets.analyzer.trading.kernels.holding import ex_place, mark
+from stock_assets.analyzer.trading.kernels.intraday import CLOSE, FILLED, HIGH, LOW, OPEN
+from stock_assets.analyzer.trading.kernels.settling import (
+    annotate,
+    enlist,
+    fen,
+    in_lots,
+    is_too_small,
+    on_tick,
+    record,
+    trade,
+)
+from stock_assets.analyzer.trading.kernels.state import SAME, Book, Broker, Decisions, Minutes, Tape
+
+# A purchase at the close or at the mean price has no place among the minute bars.
+_LATE = 1_000_000
+
+
+@leaf
+def _limit(tape: Tape, broker: Broker, row: int, side: float) -> float:
+    """Returns the upper limit for a purchase and the lower for a sale. An unknown one is taken at its narrowest."""
+    if not broker.has_rules:
+        return nan
+    if tape.limits_known[row] == 1:
+        return tape.up_limit[row] if side > 0 else tape.down_limit[row]
+    narrowest = fen(tape.close[row - 1] / tape.step[row] * (1 + side * NARROWEST_LIMIT))
+    return max(narrowest, tape.high[row]) if side > 0 else min(narrowest, tape.low[row])
+
+
+@leaf
+def _slipped(tape: Tape, broker: Broker, row: int, side: float, quote: float) -> float:
+    price, limit = quote * (1 + side * broker.slippage), _limit(tape, broker, row, side)
+    return limit if side * (price - limit) > 0 else price
+
+
+@leaf
+def _at_limit(tape: Tape, row: int, side: float) -> int:
+    return s.AT_UNKNOWN if tape.limits_known[row] != 1 else s.AT_UPPER if side > 0 else s.AT_LOWER
+
+
+@leaf
+def _market_order(
+    tape: Tape, broker: Broker, book: Book, day: int, stock: int, side: float, shares: float, reason: float
+) -> None:
+    row, first, refusal, quote, is_assumed = tape.row_at[day, stock], book.counts[s.LOGGED], 0, nan, False
+    if row < 0:
+        refusal = s.SUSPENDED
+    elif broker.fill == s.AT_OPEN:
+        quote = tape.open[row]
+        if broker.has_rules and tape.blocked[row] & (NO_BUYING if side > 0 else NO_SELLING):
+            refusal = s.AT_UNKNOWN if tape.blocked[row] & LIMIT_UNKNOWN else s.AT_UPPER if side > 0 else s.AT_LOWER
+    else:
+        quote = tape.close[row] if broker.fill == s.AT_CLOSE else tape.amount[row] / tape.volume[row]
+        if side * (_limit(tape, broker, row, side) - tape.close[row]) <= SAME:
+            refusal = _at_limit(tape, row, side)
+        elif broker.fill == s.AT_VWAP:
+            # Rounding can put a mean a little outside its bar. One that is far outside, or absent, says nothing.
+            is_assumed = not tape.low[row] * 0.995 <= quote <= tape.high[row] * 1.005
+            worst = tape.high[row] if side > 0 else tape.low[row]
+            quote = worst if is_assumed else min(max(quote, tape.low[row]), tape.high[row])
+    if refusal:
+        record(book, day, stock, refusal, (side, shares))
+    else:
+        if side > 0 and broker.fill != s.AT_OPEN and book.shares[stock] == 0:
+            book.bought_in[stock] = _LATE
+        price = _slipped(tape, broker, row, side, quote)
+        trade(tape, broker, book, day, stock, side * shares, price, quote, broker.fill_cap)
+    annotate(book, first, reason, is_assumed or refusal > s.SUSPENDED)
+
+
+@leaf
+def _order_of_value(tape: Tape, broker: Broker, book: Book, day: int, stock: int, value: float, reason: int) -> None:
+    terms, side, sells_all = tape.terms[day, tape.boards[stock]], 1.0 if value > 0 else -1.0, reason > s.ENTRY
+    wanted = book.shares[stock] if sells_all else abs(value) / book.price[stock]
+    if broker.has_rules and not sells_all and wanted == wanted:
+        if in_lots(wanted, terms) == 0 and book.shares[stock] == 0:
+            record(book, day, stock, s.BELOW_LOT, (side, np.floor(wanted)))
+        wanted = in_lots(wanted, terms)
+    if not wanted <= 1e-9 * book.shares[stock] and not is_too_small(broker, book, stock, wanted):
+        _market_order(tape, broker, book, day, stock, side, wanted, float(reason))
+
+
+@kernel
+def _size_at_open(tape: Tape, broker: Broker, decisions: Decisions, book: Book, day: int, equity: float) -> None:
+    """Trades the evening's decisions, with the shares counted anew from the prices at the open."""
+    lines, held = range(decisions.offsets[day - 1], decisions.offsets[day]), book.held[: book.counts[s.HELD]]
+    is_rebalance, count = decisions.rebalances[day - 1], 0
+    traded, values = np.empty(len(lines) + len(held), np.int64), np.empty(len(lines) + len(held))
+    for line in lines if is_rebalance else range(0):
+        stock = decisions.stocks[line]
+        if not is_barred(tape, book, day - 1, stock):
+            values[count] = decisions.weights[line] * equity - mark(tape, book, day, stock, tape.open)
+            traded[count], count = stock, count + 1
+    for stock in held:
+        if book.leaving[stock] and book.shares[stock]:
+            traded[count], values[count], count = stock, -book.shares[stock] * book.price[stock], count + 1
+    # Sales come first, and then the smallest purchases.
+    for place in ascending(values[:count]):
+        reason = book.leaving[traded[place]] or s.REBALANCE
+        _order_of_value(tape, broker, book, day, traded[place], values[place], np.int64(reason))
+    for stock in traded[:count]:
+        enlist(book, stock)
+    taken = 0
+    for stock in held:
+        taken += book.shares[stock] != 0
+    for line in range(0) if is_rebalance else lines:
+        if (taken + 0.5) * decisions.weights[line] > decisions.invested[line]:
+            break
+        stock = decisions.stocks[line]
+        if not book.is_listed[stock] and not is_barred(tape, book, day - 1, stock):
+            mark(tape, book, day, stock, tape.open)
+            value, least = decisions.weights[line] * equity, tape.terms[day, tape.boards[stock], s.MIN_BUY]
+            _order_of_value(tape, broker, book, day, stock, value, np.int64(s.ENTRY))
+            enlist(book, stock)
+            # Other refusals are not known until the open, too late to order another stock.
+            taken += not (broker.has_rules and value / book.price[stock] + 1e-7 < least)
+
+
+@leaf
+def _adjusted(tape: Tape, broker: Broker, day: int, order: ndarray) -> tuple[float, float]:
+    """Returns an order's shares and price, adjusted if the day is an ex-date."""
+    stock, shares, price = int(order[s.STOCK]), order[s.SHARES], order[s.PRICE]
+    row = tape.row_at[day, stock]
+    if not broker.has_rules or row < 0 or tape.step[row] == 1:
+        return shares, price
+    terms, limit = tape.terms[day, tape.boards[stock]], _limit(tape, broker, row, order[s.SIDE])
+    price = on_tick(price / tape.step[row], 0.0, broker, terms)
+    # Rounding twice must not move an order off the limit at which it was placed.
+    price = limit if abs(price - limit) < terms[s.TICK] + SAME else price
+    return in_lots(shares * tape.ex_shares[ex_place(tape, row)], terms), price
+
+
+@kernel
+def _path(tape: Tape, minutes: Minutes, row: int, stock: int, spare: ndarray) -> ndarray:
+    if len(minutes.offsets) and minutes.offsets[stock] < minutes.offsets[stock + 1]:
+        return minutes.bars[minutes.offsets[stock] : minutes.offsets[stock + 1]]
+    spare[0, OPEN], spare[0, HIGH] = tape.open[row], tape.high[row]
+    spare[0, LOW], spare[0, CLOSE] = tape.low[row], tape.close[row]
+    return spare
+
+
+@kernel
+def _buy_within_day(
+    tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, order: ndarray, spare: ndarray
+) -> None:
+    stock, first = int(order[s.STOCK]), book.counts[s.LOGGED]
+    row, (shares, price) = tape.row_at[day, stock], _adjusted(tape, broker, day, order)
+    outcome, is_assumed = s.SUSPENDED, False
+    if row >= 0:
+        path, up = _path(tape, minutes, row, stock, spare), _limit(tape, broker, row, 1.0)
+        reopened = len(tape.reopened_up) > 0 and tape.reopened_up[row]
+        if order[s.TYPE] == s.LIMIT:
+            down = _limit(tape, broker, row, -1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
+            outcome, quote, place, is_assumed = intraday.limit_order(path, 1.0, price, up, down, reopened)
+            paid = min(price, _slipped(tape, broker, row, 1.0, quote))
+        else:
+            outcome, quote, place, is_assumed = intraday.trigger_order(path, 1.0, price, up, reopened)
+            paid = _slipped(tape, broker, row, 1.0, quote)
+        if outcome == FILLED:
+            if book.shares[stock] == 0 and (place > 0 or quote != path[0, OPEN]):
+                book.bought_in[stock] = place
+            trade(tape, broker, book, day, stock, shares, paid, quote, broker.day_cap)
+    if outcome != FILLED:
+        record(book, day, stock, _at_limit(tape, row, 1.0) if outcome == s.AT_UPPER else outcome, (1.0, shares))
+    annotate(book, first, order[s.REASON], is_assumed)
+
+
+@leaf
+def _sell_within_day(
+    tape: Tape,
+    broker: Broker,
+    book: Book,
+    day: int,
+    stock: int,
+    path: ndarray,
+    prices: tuple[float, int, float],
+    is_doubtful: bool,
+) -> None:
+    """Sells a holding if its stop or its target is met. What cannot be sold today is ordered again tomorrow."""
+    row, (stop, reason, target), first = tape.row_at[day, stock], prices, book.counts[s.LOGGED]
+    up = _limit(tape, broker, row, 1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
+    reopened = len(tape.reopened_down) > 0 and tape.reopened_down[row]
+    meeting, is_stop = intraday.stop_or_target(path, stop, target, _limit(tape, broker, row, -1.0), up, reopened)
+    outcome, quote, place, is_assumed = meeting
+    if outcome == s.NOT_REACHED:
+        return
+    shares = book.shares[stock] - (0.0 if tape.is_same_day[stock] else book.bought_today[stock])
+    reason = reason if is_stop else s.TAKE_PROFIT
+    if outcome != s.ONLY_TOUCHED:
+        book.leaving[stock] = reason
+    if outcome == FILLED:
+        price = _slipped(tape, broker, row, -1.0, quote)
+        trade(tape, broker, book, day, stock, -shares, price if is_stop else max(price, target), quote, broker.day_cap)
+    else:
+        record(book, day, stock, _at_limit(tape, row, -1.0) if outcome == s.AT_LOWER else outcome, (-1.0, shares))
+    annotate(book, first, float(reason), is_assumed or (is_doubtful and is_stop and place == 0))
+
+
+@kernel
+def _stops_on_day_of_purchase(
+    tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, stock: int, spare: ndarray
+) -> None:
+    path, place = _path(tape, minutes, tape.row_at[day, stock], stock, spare), book.bought_in[stock]
+    prices, is_doubtful = stops(broker, book, stock, tape.terms[day, tape.boards[stock]]), False
+    if place >= 0:
+        # Of the bar of the purchase, the low is taken to have come afterwards, and the high before.
+        path, paid = path[place:].copy(), book.entry_price[stock]
+        path[0, OPEN], path[0, HIGH] = paid, max(paid, path[0, CLOSE])
+        is_doubtful = broker.buy_type == s.TRIGGER and path[0, CLOSE] > prices[0] + SAME
+    _sell_within_day(tape, broker, book, day, stock, path, prices, is_doubtful)
+
+
+@leaf
+def _market_orders(tape: Tape, broker: Broker, book: Book, day: int, pending: ndarray) -> None:
+    for order in pending:
+        stock, side, reason = int(order[s.STOCK]), order[s.SIDE], order[s.REASON]
+        if order[s.REFUSAL]:
+            record(book, day, stock, int(order[s.REFUSAL]), (side, order[s.SHARES]))
+            annotate(book, book.counts[s.LOGGED] - 1, reason, np.bool_(False))
+        elif order[s.TYPE] < s.LIMIT and side > 0 and book.leaving[stock]:
+            record(book, day, stock, s.STOPPED_OUT, (side, order[s.SHARES]))
+        elif order[s.TYPE] < s.LIMIT:
+            shares = book.shares[stock] if reason > s.ENTRY else _adjusted(tape, broker, day, order)[0]
+            shares = shares if side > 0 else min(shares, book.shares[stock])
+            if shares > 0:
+                enlist(book, stock)
+                _market_order(tape, broker, book, day, stock, side, shares, reason)
+
+
+@kernel
+def _stop_orders(
+    tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, pending: ndarray, spare: ndarray
+) -> None:
+    """A holding's stop comes just before its target in the list, and the first to be met cancels the other."""
+    stop, reason = nan, s.STOP_LOSS
+    for line in range(len(pending)):
+        order, stock, target = pending[line], int(pending[line, s.STOCK]), nan
+        if order[s.SIDE] > 0 or order[s.TYPE] < s.LIMIT:
+            continue
+        if order[s.TYPE] == s.LIMIT:
+            target = _adjusted(tape, broker, day, order)[1]
+        else:
+            stop, reason = _adjusted(tape, broker, day, order)[1], int(order[s.REASON])
+            if line + 1 < len(pending) and pending[line + 1, s.STOCK] == stock:
+                continue
+        row = tape.row_at[day, stock]
+        if row >= 0 and book.shares[stock] and (tape.low[row] <= stop + SAME or tape.high[row] >= target - SAME):
+            path = _path(tape, minutes, row, stock, spare)
+            _sell_within_day(tape, broker, book, day, stock, path, (stop, reason, target), np.bool_(False))
+        stop = nan
+
+
+@kernel
+def fill(
+    tape: Tape, broker: Broker, decisions: Decisions, minutes: Minutes, book: Book, day: int, equity: float
+) -> None:
+    """Goes through the day in order. What a stop brings in is too uncertain to pay for a purchase within the day."""
+    pending, spare = book.orders[book.counts[s.PENDING] : book.counts[s.ORDERED]], np.empty((1, 4))
+    if broker.sizes_at_open:
+        _size_at_open(tape, broker, decisions, book, day, equity)
+    elif broker.fill == s.AT_OPEN:
+        _market_orders(tape, broker, book, day, pending)
+    for order in pending if broker.buy_type >= s.LIMIT else pending[:0]:
+        if order[s.SIDE] > 0 and not order[s.REFUSAL]:
+            enlist(book, int(order[s.STOCK]))
+            _buy_within_day(tape, broker, minutes, book, day, order, spare)
+    # An order at the mean price has been running since the open, so no stop can call it back.
+    if broker.fill == s.AT_VWAP:
+        _market_orders(tape, broker, book, day, pending)
+    if broker.stop_loss or broker.trailing_stop or broker.take_profit:
+        _stop_orders(tape, broker, minutes, book, day, pending, spare)
+        for stock in book.held[: book.counts[s.HELD]]:
+            is_new = book.shares[stock] > 0 and book.entered[stock] == tape.dates[day, 3]
+            if is_new and tape.is_same_day[stock] and book.bought_in[stock] != _LATE:
+                _stops_on_day_of_purchase(tape, broker, minutes, book, day, stock, spare)
+    if broker.fill == s.AT_CLOSE:
+        _market_orders(tape, broker, book, day, pending)

@@ -1,0 +1,185 @@
+"""What a strategy trades on the day after a close, for an account as it then stands."""
+
+from collections import Counter
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer.panel.market import floats
+from stock_assets.analyzer.panel.next_limits import next_limits
+from stock_assets.analyzer.studies.cautions import data_cautions
+from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
+from stock_assets.analyzer.trading.account import Account, lots_of, orders_of
+from stock_assets.analyzer.trading.backtest import require_one_strategy
+from stock_assets.analyzer.trading.cautions import of_choices
+from stock_assets.analyzer.trading.given_holdings import completed
+from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels.settling import expected_fees
+from stock_assets.analyzer.trading.simulation import Run, Simulation, broker_of
+from stock_assets.analyzer.trading.trader import Trader
+from stock_assets.config.studies import Orders
+from stock_assets.datasets.batches.columns import decoded
+from stock_assets.text.errors import StockAssetsError
+
+_LEFT_OUT = {
+    s.BELOW_LOT: "their share of the money is less than one lot",
+    s.NO_CASH: "the cash does not cover all their shares",
+    s.ST_CAP: "the exchange caps a day's purchases of an ST stock",
+    s.SUSPENDED: "they have no price",
+}
+
+
+def run(
+    context: StudyContext,
+    study: Orders,
+    given_holdings: pa.Table | None = None,
+    weights: pa.Table | None = None,
+    earlier: tuple[date, Account] | None = None,
+) -> Findings:
+    """With `earlier`, it takes up that account and fills its orders first. With no holdings at all, it rebalances."""
+    require_one_strategy(study, weights)
+    day, cautions = context.days(study.date, study.date)[0], list[str]()
+    trader = Trader(context, study) if weights is None else None
+    account, days = Account(study.cash), range(day, day + 1)
+    if earlier:
+        account, days = earlier[1], range(context.days(None, earlier[0])[-1], day + 1)
+    elif given_holdings is not None:
+        holdings, cautions = completed(context.market, study, trader, given_holdings)
+        account = Account(study.cash, holdings)
+    rebalances = study.rebalance or account.holdings is None
+    if trader is None:
+        simulation, outcome = _follow(context, study, weights, account, day, rebalances)
+        cautions += data_cautions(context, days)
+    else:
+        if not trader.can_value(account):
+            raise StockAssetsError(
+                f"The account has securities that are not among the stored {context.market.instrument.plural}."
+            )
+        cautions += _of_signals(context, trader, day, rebalances, earlier is None)
+        simulation, outcome = trader.simulation, trader.run(account, days, rebalances)
+    orders, tables = _detailed(simulation, outcome), simulation.tables(outcome)
+    sides = Counter(orders["side"].to_pylist())
+    summary = {
+        "day": context.date_of(day),
+        "trade_date": context.calendar.shift(context.date_of(day), 1),
+        "cash": outcome.daily[-1, 0],
+        "equity": round(outcome.equity[-1], 2),
+        "sales": sides["sell"],
+        "purchases": sides["buy"],
+    }
+    kept = {"orders": orders, "holdings": tables["holdings"]}
+    if earlier:
+        kept |= {
+            "trades": tables["trades"],
+            "refused": tables["refused"],
+            "lots": lots_of(context.market, outcome.book),
+        }
+    kept |= {
+        name: table for name, table in (("given_holdings", given_holdings), ("weights", weights)) if table is not None
+    }
+    return Findings(
+        summary,
+        kept,
+        [
+            *cautions,
+            *_of_orders(simulation, outcome, orders),
+            *_of_left_out(context, outcome),
+            *of_choices(simulation, outcome),
+        ],
+    )
+
+
+def _follow(
+    context: StudyContext, study: Orders, weights: pa.Table, account: Account, day: int, rebalances: bool
+) -> tuple[Simulation, Run]:
+    from stock_assets.analyzer.trading.weights import plan_of_day
+
+    simulation = Simulation(context, study)
+    return simulation, simulation.run(plan_of_day(context, weights, day, rebalances), range(day, day + 1), account)
+
+
+def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: bool, must_decide: bool) -> list[str]:
+    """A paper account goes on through a day with no values, as a backtest does. A user is told to mend it."""
+    study, found = trader.study, []
+    is_due = rebalances or day in trader.rebalances or study.entry is not None
+    daily = [text for text in trader.signals.unknown_on(day) if is_due or text in (study.exit, study.invested)]
+    if daily:
+        found.append(f"{daily[0]!r} has no value on {context.date_of(day)}, so the strategy cannot decide.")
+        if must_decide:
+            raise StockAssetsError(f"{found[0]} See `stock-assets status`.")
+    if is_due and must_decide:
+        found += trader.signals.require_known(range(day, day + 1))
+    if not is_due and must_decide:
+        last = context.date_of(trader.rebalances[trader.rebalances < day][-1])
+        every = f"{study.every} trading days" if isinstance(study.every, int) else study.every
+        found.append(f"It rebalances every {every}, and last did so after {last}. `--rebalance` does it now.")
+    return (
+        found
+        + trader.signals.cautions
+        + data_cautions(context, range(day, day + 1), list(trader.signals.nodes.values()))
+    )
+
+
+def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[str]:
+    market, study, day = simulation.context.market, simulation.study, outcome.days[-1]
+    watched = np.union1d(np.flatnonzero(outcome.values), market.stocks_of(pa.array(study.symbols or [], pa.string())))
+    watched = watched[(watched >= 0) & (market.row_at[day, watched] < 0)].astype(int)
+    shares, price, close, down, up = (
+        floats(orders[name]) for name in ("shares", "price", "close", "down_limit", "up_limit")
+    )
+    rows, is_sale = market.row_at[day, market.stocks_of(orders["symbol"])], np.asarray(orders["side"]) == "sell"
+    is_trigger, is_large = np.asarray(orders["type"]) == "trigger", shares > floats(orders["max_order"])
+    caps = np.where(np.isnan(price), study.fill_cap_pct, study.day_cap_pct)
+    is_heavy = (rows >= 0) & (shares > market.field("VOLUME")[rows] * caps / 100)
+    found = {
+        "These have no bar on the day, so they are taken as halted and cannot be chosen": np.take(
+            market.panel.symbols, watched
+        ).tolist(),
+        **{
+            text: list(dict.fromkeys(orders["symbol"].filter(is_so).to_pylist()))
+            for text, is_so in {
+                "These stops are above the last close, and will sell at once unless the entry price is wrong": is_sale
+                & is_trigger
+                & (price > close),
+                "These orders are larger than the exchange takes, so send them in parts of `max_order`": is_large,
+                "These orders take more than `volume_cap_pct` of the last day's volume": is_heavy,
+                "These limit prices are outside the next day's limits": ~is_sale
+                & ~is_trigger
+                & ((price > up) | (price < down)),
+            }.items()
+        },
+    }
+    return [f"{text}: {', '.join(symbols[:20])}." for text, symbols in found.items() if symbols]
+
+
+def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
+    lines, symbols = outcome.last_orders, np.array(context.market.panel.symbols)
+    found = {why: symbols[lines[lines[:, s.REFUSAL] == code, s.STOCK].astype(int)] for code, why in _LEFT_OUT.items()}
+    return [
+        f"{len(names):,} purchases are cut or left out, because {why}: {', '.join(names[:10])}."
+        for why, names in found.items()
+        if len(names)
+    ]
+
+
+def _detailed(simulation: Simulation, outcome: Run) -> pa.Table:
+    """An order with no price of its own is valued at the last close."""
+    context, market, day = simulation.context, simulation.context.market, outcome.days[-1]
+    lines = outcome.last_orders[outcome.last_orders[:, s.REFUSAL] == 0]
+    orders, stocks = decoded(orders_of(market, lines)), lines[:, s.STOCK].astype(np.int64)
+    rows = market.row_at[: day + 1, stocks].max(axis=0)
+    close, (up, down) = market.field("CLOSE")[rows], next_limits(market, rows)
+    quotes = np.where(np.isnan(lines[:, s.PRICE]), close, lines[:, s.PRICE])
+    terms = simulation.tape.next_terms[day, market.boards[stocks]]
+    return table_of(
+        symbol=orders["symbol"],
+        name=context.names(orders["symbol"], day),
+        **{name: orders[name] for name in ("side", "shares", "type", "price", "reason")},
+        close=close,
+        down_limit=down,
+        up_limit=up,
+        amount=(lines[:, s.SHARES] * quotes).round(2),
+        cost=expected_fees(lines[:, s.SIDE] * lines[:, s.SHARES], quotes, broker_of(simulation.study), terms),
+        max_order=terms[:, s.MAX_ORDER],
+    )

@@ -1,0 +1,77 @@
+"""Choosing a day's portfolio by rank, and weighting it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stock_assets.analyzer.trading.plans import Chosen
+from stock_assets.config.studies import Strategy
+from stock_assets.text.errors import StockAssetsError
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Holds some of the stocks that have a bar on a day, with the values of the strategy's formulas."""
+
+    stocks: np.ndarray
+    values: dict[str, np.ndarray]
+    is_eligible: np.ndarray
+    invested: float
+
+    def take(self, places: np.ndarray) -> "Candidates":
+        values = {role: found[places] for role, found in self.values.items()}
+        return Candidates(self.stocks[places], values, self.is_eligible[places], self.invested)
+
+    @property
+    def prices(self) -> np.ndarray:
+        return self.values["price"] if "price" in self.values else np.full(len(self.stocks), np.nan)
+
+    @property
+    def industries(self) -> np.ndarray:
+        """Numbers the industries from 0. The stocks whose industry is unknown count as one more."""
+        return np.asarray(np.unique(np.nan_to_num(self.values["industry"], nan=-1), return_inverse=True)[1])
+
+
+def by_rank(best: Candidates, study: Strategy, held: np.ndarray | None) -> Chosen:
+    """Holdings that are still among the best keep their places, and the highest of the others fill the rest."""
+    if held is not None:
+        best = best.take(np.sort(np.argsort(held[best.stocks] == 0, kind="stable")[: study.top]))
+    weights = np.full(len(best.stocks), 1 / study.top)
+    if "weight" in best.values and len(weights):
+        if (sizes := best.values["weight"]).min() <= 0:
+            raise StockAssetsError(
+                f"A chosen stock's weight would follow from {sizes.min():g}, and it must be positive. To weight by "
+                "a score that can be negative, rank by RANK(...) of it."
+            )
+        weights = sizes / sizes.sum() * weights.sum()
+    weights = weights * best.invested
+    if len(weights) and (study.max_weight_pct or study.max_industry_pct):
+        industries = best.industries if study.max_industry_pct else np.zeros(len(weights), np.int64)
+        weights = capped(
+            weights, (study.max_weight_pct or 100) / 100, industries, (study.max_industry_pct or 100) / 100
+        )
+    return Chosen(best.stocks, weights, best.prices)
+
+
+def _within_cap(sizes: np.ndarray, total: float, cap: float) -> np.ndarray:
+    """Shares out the total in proportion to the sizes, with none above the cap."""
+    is_full = np.zeros(len(sizes), bool)
+    while not is_full.all():
+        weights = np.where(is_full, cap, sizes * (total - cap * is_full.sum()) / sizes[~is_full].sum())
+        if not (is_over := weights > cap + 1e-12).any():
+            return np.asarray(weights)
+        is_full |= is_over
+    return np.full(len(sizes), cap)
+
+
+def capped(sizes: np.ndarray, cap: float, industries: np.ndarray, industry_cap: float) -> np.ndarray:
+    """What a stock or an industry may not have goes to the others in proportion. If none can take it, it stays cash."""
+    weights, is_free, left = sizes.copy(), np.ones(len(sizes), bool), sizes.sum()
+    while is_free.any():
+        weights[is_free] = _within_cap(sizes[is_free], left, cap)
+        if not len(over := np.flatnonzero(np.bincount(industries, weights * is_free) > industry_cap + 1e-12)):
+            break
+        for industry in over:
+            own = industries == industry
+            weights[own], is_free[own], left = _within_cap(sizes[own], industry_cap, cap), False, left - industry_cap
+    return weights

@@ -1,0 +1,224 @@
+"""Evaluating a strategy's formulas, and planning from their values."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from stock_assets.analyzer.formula.library import Library
+from stock_assets.analyzer.panel.listing import listings
+from stock_assets.analyzer.studies.context import StudyContext
+from stock_assets.analyzer.studies.unknown_inputs import require_known
+from stock_assets.analyzer.trading.exits import PositionExit, reads_position
+from stock_assets.analyzer.trading.plans import Chosen, ExitRule, Plan, no_days
+from stock_assets.analyzer.trading.portfolio import Candidates, by_rank
+from stock_assets.analyzer.trading.selection import Filters, best_rows, eligible, have_values
+from stock_assets.analyzer.trading.tape import must_leave
+from stock_assets.config.studies import Strategy
+from stock_assets.text.errors import StockAssetsError
+
+_SPARE_ENTRIES = 100
+_CONDITIONS = ("where", "entry", "exit")
+
+
+class Signals:
+    """Evaluates a strategy's formulas on every bar of the days."""
+
+    def __init__(self, context: StudyContext, study: Strategy, library: Library, days: range) -> None:
+        self._context, self._market, market = context, context.market, context.market
+        texts, selection = {"rank": "AMOUNT"} | study.roles, market.panel.select(days)
+        self.nodes = {
+            role: library.condition(text).result.node if role in _CONDITIONS else library.node(text)
+            for role, text in texts.items()
+        }
+        if study.reads_industries:
+            texts["industry"], self.nodes["industry"] = "INDUSTRY", library.graph.field("INDUSTRY")
+        evaluated = dict(zip(self.nodes, market.evaluate(list(self.nodes.values()), selection), strict=True))
+        # An exit that asks about a holding is unknown for most bars until there is one.
+        has_position = "exit" in self.nodes and reads_position(self.nodes["exit"])
+        self._exit_rule = PositionExit(market, self.nodes["exit"], selection) if has_position else None
+        self._texts = texts
+        self._required = [role for role in evaluated if not (role == "exit" and has_position)]
+        self.cautions: list[str] = []
+        for role in self._required:
+            if np.isnan(evaluated[role]).all():
+                raise context.no_value(texts[role], [self.nodes[role]], selection)
+        self._columns = {role: selection.column(values) for role, values in evaluated.items()}
+        del evaluated
+        self._pool = np.arange(len(market.panel.symbols))
+        if study.symbols:
+            found = market.stocks_of(pa.array(study.symbols))
+            if absent := [symbol for symbol, stock in zip(study.symbols, found, strict=True) if stock < 0]:
+                self.cautions.append(
+                    f"The store has no bars of {', '.join(absent[:10])}, so it chose among the others."
+                )
+            self._pool = np.sort(found[found >= 0])
+        if "invested" in self._columns:
+            self._columns["invested"] = self._same_for_all(self._columns["invested"], days)
+        is_barred = listings(market).is_unlisted
+        if study.rules:
+            is_barred = is_barred | (must_leave(market, study) != 0)
+        if "price" in self._columns and not study.rules:
+            self._columns["price"] = self._columns["price"] * market.factor
+        gates = {role: self._columns.get(role, np.zeros(0)) for role in Filters._fields}
+        self._filters = Filters(**gates | {"is_barred": is_barred})
+        first_days = {texts[role]: self._first_day(role, days) for role in self._required}
+        # This is the formula whose values start last.
+        self.slowest = max(first_days, key=first_days.__getitem__)
+        self.first_day = first_days[self.slowest]
+
+    def require_known(self, days: range) -> list[str]:
+        """Raises if a formula lacks its data on these days, and returns any cautions. `where` narrows the others."""
+        is_whole = len(self._pool) == len(self._market.panel.symbols)
+        pool, cautions = self._market.panel.select(days, None if is_whole else self._pool), []
+        is_wanted = self._columns["where"][pool.rows] == 1 if "where" in self._columns else None
+        for role in sorted(self._required, key=lambda role: role != "where"):
+            values, wanted = self._columns[role][pool.rows], None if role == "where" else is_wanted
+            cautions += require_known(self._context, self._texts[role], self.nodes[role], values, pool, wanted)
+        return cautions
+
+    def _same_for_all(self, column: np.ndarray, days: range) -> np.ndarray:
+        """Gives each bar its day's value, though the formula may have one only for some of the stocks."""
+        panel = self._market.panel
+        rows = np.flatnonzero(~np.isnan(column) & (days.start <= panel.day) & (panel.day < days.stop))
+        by_day = np.full(len(panel.days), np.nan)
+        by_day[panel.day[rows]] = column[rows]
+        if (np.abs(by_day[panel.day[rows]] - column[rows]) > 1e-9).any():
+            raise StockAssetsError(
+                "`invested` must be the same for all stocks on a day, as in IF(INDEXC > MA(INDEXC, 20), 1, 0.5)."
+            )
+        return np.asarray(by_day[panel.day])
+
+    def wants_nothing(self, day: int) -> bool:
+        return bool(self._invested(range(day, day + 1))[0] == 0)
+
+    def _have_values(self, role: str, days: np.ndarray) -> np.ndarray:
+        return np.asarray(have_values(self._columns[role], self._market.row_at, self._pool, days))
+
+    def _first_day(self, role: str, days: range) -> int:
+        if not (found := self._have_values(role, np.arange(days.start, days.stop))).any():
+            raise StockAssetsError(f"{self._texts[role]!r} has no value for any of the symbols on these days.")
+        return days[found.argmax()]
+
+    def unknown_on(self, day: int) -> list[str]:
+        """Returns the formulas that have no value for any stock on a day."""
+        return [self._texts[role] for role in self._required if not self._have_values(role, np.array([day]))[0]]
+
+    def has_exited(self, stocks: np.ndarray, since: np.ndarray, day: int) -> np.ndarray:
+        """Tells for each stock whether its exit signal came on a day from its own `since` up to this one."""
+        if "exit" not in self._columns:
+            return np.zeros(len(stocks), bool)
+        rows, days = self._market.row_at[: day + 1, stocks], np.arange(day + 1)[:, None]
+        return np.asarray(((self._columns["exit"][rows] == 1) & (rows >= 0) & (days >= since)).any(axis=0))
+
+    def _invested(self, days: range) -> np.ndarray:
+        """Returns the share to invest on each of the days."""
+        if "invested" not in self._columns:
+            return np.ones(len(days))
+        shares = self._columns["invested"][self._market.row_at[days.start : days.stop].max(axis=1)]
+        if len(wrong := np.flatnonzero((shares < 0) | (shares > 1 + 1e-9))):
+            day = self._context.date_of(days[wrong[0]])
+            raise StockAssetsError(f"`invested` is {shares[wrong[0]]:g} on {day}. It must be a share from 0 to 1.")
+        return np.asarray(shares.round(9))
+
+    def rebalance_days(self, days: range, study: Strategy, delay: int = 0) -> np.ndarray:
+        """Returns the first day, the days that `every` names, and those on which the share to invest changes."""
+        if isinstance(study.every, int):
+            is_due = np.arange(len(days)) % study.every == 0
+        else:
+            # The trades are on the first day of each period. Day 0 was a Thursday.
+            after = self._market.next_days[days.start : days.stop]
+            periods = after.astype("M8[M]").astype(int) if study.every == "month" else (after.astype(int) + 3) // 7
+            is_due = np.diff(periods, prepend=-1) != 0
+        if delay:
+            is_due = np.isin(np.arange(len(days)), [0, *(np.flatnonzero(is_due) + delay)])
+        invested = self._invested(days)
+        known = np.flatnonzero(~np.isnan(invested))
+        is_due[known[1:]] |= np.diff(invested[known]) != 0
+        return days.start + np.flatnonzero(is_due)
+
+    def _candidates(self, rows: np.ndarray, invested: float) -> Candidates:
+        values = {role: column.take(rows) for role, column in self._columns.items()}
+        is_eligible = eligible(self._columns["rank"], self._filters, rows)
+        return Candidates(self._market.panel.stock.take(rows).astype(np.int64), values, is_eligible, invested)
+
+    def _best(self, days: np.ndarray, count: int) -> np.ndarray:
+        return best_rows(self._market.panel, self._columns["rank"], self._filters, self._pool, days, count)
+
+    def kept_on(self, days: np.ndarray, study: Strategy) -> np.ndarray:
+        """Returns, for each day, the stocks that a rebalance would keep, padded with -1."""
+        rows = self._best(days, study.top + study.buffer)
+        return np.where(rows >= 0, self._market.panel.stock[rows], -1)
+
+    def _lines(self, days: np.ndarray, rows: np.ndarray, weights: np.ndarray, invested: np.ndarray) -> Plan:
+        """Returns a plan that has each day's padded rows, with that day's weight and share invested."""
+        counts, rows = np.count_nonzero(rows >= 0, axis=1), rows[rows >= 0]
+        prices = self._columns["price"].take(rows) if "price" in self._columns else np.full(len(rows), np.nan)
+        stocks = self._market.panel.stock.take(rows)
+        return Plan(days.repeat(counts), stocks, weights.repeat(counts), prices, invested.repeat(counts))
+
+    def plan(self, days: range, study: Strategy, due: np.ndarray | None = None) -> Plan:
+        """Plans the days. `due` takes the place of the strategy's own rebalance days."""
+        if "entry" in self.nodes:
+            plan = self._by_entry(days, study.top)
+        else:
+            due = self.rebalance_days(days, study) if due is None else due
+            is_known = np.all([self._have_values(role, due) for role in self._required], axis=0)
+            invested = self._invested(days)[due[is_known] - days.start]
+            plan = replace(
+                self._by_rank(due[is_known], invested, study), rebalances=due[is_known], skipped=due[~is_known]
+            )
+        exit_rules: dict[int, ExitRule] = dict.fromkeys(days, self._exit_rule) if self._exit_rule else {}
+        return replace(plan, exit_rows=self._exit_rows(days), exit_rules=exit_rules, variants={days.start: study})
+
+    def _by_entry(self, days: range, top: int) -> Plan:
+        every_day, invested = np.arange(days.start, days.stop), self._invested(days)
+        buying = every_day[invested > 0]
+        # Entries pass over the stocks already held, of which there are at most `top`, and those that cost too much.
+        plan = self._lines(
+            buying, self._best(buying, 2 * top + _SPARE_ENTRIES), np.full(len(buying), 1 / top), invested[invested > 0]
+        )
+        # Where nothing is to be invested, all is sold, as at a rebalance that chooses nothing.
+        return replace(plan, rebalances=every_day[invested == 0])
+
+    def _by_rank(self, days: np.ndarray, invested: np.ndarray, study: Strategy) -> Plan:
+        nothing, top = self._lines(no_days(), np.zeros((0, 0), np.int32), np.zeros(0), np.zeros(0)), study.top
+        if study.enhance:
+            return replace(
+                nothing,
+                choosers={
+                    day: partial(self._enhanced, study, day, share)
+                    for day, share in zip(days.tolist(), invested, strict=True)
+                },
+            )
+        rows, tied = self._best(days, top + study.buffer + 1), no_days()
+        if rows.shape[1] > top:
+            scores = self._columns["rank"][rows[:, [top // 2, top]]]
+            tied = days[(rows[:, top] >= 0) & (scores[:, 0] == scores[:, 1])]
+        rows = np.where(invested[:, None] > 0, rows[:, : top + study.buffer], np.int32(-1))
+        if not study.uses("buffer", "weighting", "max_weight_pct", "max_industry_pct"):
+            return replace(self._lines(days, rows, 1 / top * invested, invested), tied=tied)
+        best = {
+            day: self._candidates(own[own >= 0], share)
+            for day, own, share in zip(days.tolist(), rows, invested, strict=True)
+        }
+        if study.buffer:
+            return replace(
+                nothing, choosers={day: partial(by_rank, each, study) for day, each in best.items()}, tied=tied
+            )
+        weights = np.concatenate([[], *(by_rank(each, study, None).weights for each in best.values())])
+        return replace(self._lines(days, rows, invested, invested), weight=weights, tied=tied)
+
+    def _enhanced(self, study: Strategy, day: int, invested: float, held: np.ndarray) -> Chosen:
+        from stock_assets.analyzer.trading.enhancement import enhanced
+
+        rows = self._market.row_at[day]
+        return enhanced(self._candidates(rows[rows >= 0], invested), study, self._context.date_of(day), held)
+
+    def _exit_rows(self, days: range) -> np.ndarray:
+        if "exit" not in self._columns:
+            return no_days()
+        rows = np.flatnonzero(self._columns["exit"] == 1)
+        day = self._market.panel.day[rows]
+        return np.asarray(rows[(days.start <= day) & (day < days.stop)])

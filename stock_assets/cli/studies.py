@@ -1,0 +1,62 @@
+"""Running a study for a command, and saying what became of it."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from stock_assets.cli.output import print_arrow, say
+from stock_assets.cli.runs import open_labelled
+from stock_assets.cli.study_options import parsed_options
+from stock_assets.text.caution import first_few
+
+if TYPE_CHECKING:
+    from stock_assets.storage.results.results import SavedResult
+    from stock_assets.storage.store import Store
+
+
+def run_study(kind: str, as_of: str | None, **typed: Any) -> "tuple[Store, SavedResult]":
+    from stock_assets.research.requests import request_for
+    from stock_assets.research.studies import run
+
+    opened = open_labelled()
+    files = {name: typed.pop(name) for name in ("weights", "holdings") if name in typed}
+    runner = opened.studies(as_of)
+    saved = run(runner, opened.writer, request_for(runner, kind, parsed_options(kind, typed), **files))
+    if saved.name:
+        say(f"Running {saved.name}, from config.json.")
+    return opened.store, saved
+
+
+def show_study(kind: str, style: str, table: str | None = None, **typed: Any) -> None:
+    """Runs a study, prints one of its tables, and writes its page."""
+    store, saved = run_study(kind, **typed)
+    print_table(store, saved, table, style)
+    say_cautions(store, saved)
+    say_where_saved(store, saved, writes_page=True)
+
+
+def print_table(store: "Store", saved: "SavedResult", table: str | None, style: str) -> None:
+    from stock_assets.storage.results.results import read_table
+
+    print_arrow(read_table(store, saved, table or saved.tables[0]), style)
+
+
+def say_cautions(store: "Store", saved: "SavedResult") -> None:
+    """A result that is not saved has only this list, so then it is given whole."""
+    listing = store.home.named_in(f"`stock-assets results {saved.id}`")
+    warn_of(saved.cautions if store.home.is_read_only else first_few(saved.cautions, listing))
+
+
+def warn_of(cautions: Iterable[str]) -> None:
+    for caution in cautions:
+        say(f"Warning: {caution}")
+
+
+def say_where_saved(store: "Store", saved: "SavedResult", writes_page: bool = False) -> None:
+    if store.home.is_read_only:
+        say(f"The home is read-only, so the result is not saved. Its tables: {', '.join(saved.tables)}.")
+        return
+    say(f"Saved as {saved.id}, from version {saved.version}. Its tables: {', '.join(saved.tables)}.")
+    if writes_page:
+        from stock_assets.reports.pages import result_page, write_page
+
+        say(f"Its page: {write_page(store.home, saved.id, result_page(store, saved))}")

@@ -1,0 +1,18 @@
+"""The page of a ranked set of factors."""
+
+import pyarrow as pa
+
+from stock_assets.reports.figures import NEUTRAL, bars, figure, label, listed, tones
+from stock_assets.reports.page import Page
+
+_SHOWN_FACTORS = 40
+
+
+def fill(page: Page, tables: dict[str, pa.Table]) -> None:
+    leading = tables["ranking"].slice(0, _SHOWN_FACTORS)
+    means, found = listed(leading["ic_mean"]), listed(leading["is_discovery"])
+    colours = [tone if is_found else NEUTRAL for tone, is_found in zip(tones(means), found, strict=True)]
+    trace = bars("IC", list(map(label, listed(leading["factor"]))), means, colours)
+    title = "Mean rank IC of the leading factors. A grey one may be luck"
+    page.figures = [figure(title, trace, is_wide=True, xaxis={"type": "category", "automargin": True})]
+    page.tables = {"Ranking": tables["ranking"]} | ({"Left out": tables["left_out"]} if tables["left_out"] else {})

@@ -1,0 +1,85 @@
+"""One day's summary, written out for people."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from stock_assets.text import markdown
+from stock_assets.text.bundled import sql_text
+
+Query = Callable[[str, dict[str, Any]], pa.Table]
+# The overview of a day shows that day's rows of these analyses too, besides its summary.
+ALSO_SHOWN = ("model_choice",)
+_LISTS = {"top_gainers": "Top gainers", "top_losers": "Top losers", "most_traded": "Most traded"}
+_CAUTIONS = {
+    "no_reference": "{} stocks have no reference price, and so no return.",
+    "limit_unknown": "{} stocks may be at a limit that is unknown: see `price_limits`.",
+    "unadjusted": "{} returns rest on the previous close, so a dividend or split shows as a loss.",
+}
+
+
+@dataclass(frozen=True)
+class MarketDay:
+    summary: dict[str, Any]
+    movers: dict[str, list[dict[str, Any]]]
+    cautions: list[str]
+    # This is the day's row of `model_choice`. It is empty if there is none.
+    choice: dict[str, Any]
+
+
+def cautions_of(summary: dict[str, Any]) -> list[str]:
+    return [text.format(f"{summary[column]:,}") for column, text in _CAUTIONS.items() if summary[column]]
+
+
+def market_day(query: Query, day: date) -> MarketDay | None:
+    found = query("SELECT * FROM daily_summary WHERE trade_date = $day", {"day": day}).to_pylist()
+    if not found:
+        return None
+    summary = found[0]
+    lists = {title: (summary[column] or "").split() for column, title in _LISTS.items()}
+    named = {"day": day, "symbols": [symbol for symbols in lists.values() for symbol in symbols]}
+    rows = {row["symbol"]: row for row in query(sql_text("analysis/movers"), named).to_pylist()}
+    movers = {title: [rows[symbol] for symbol in symbols if symbol in rows] for title, symbols in lists.items()}
+    chosen = query("SELECT regime, factor, reason FROM model_choice WHERE trade_date = $day", {"day": day}).to_pylist()
+    return MarketDay(
+        summary, {title: each for title, each in movers.items() if each}, cautions_of(summary), next(iter(chosen), {})
+    )
+
+
+def market_overview(query: Query, day: date) -> str | None:
+    """Returns the day's overview as Markdown, or None if the day has no summary."""
+    if not (found := market_day(query, day)):
+        return None
+    summary = found.summary
+    counted = ("stocks", "advancers", "decliners", "unchanged", "limit_up", "limit_down", "longest_up_streak")
+    counts = ["unknown" if summary[name] is None else f"{summary[name]:,}" for name in counted]
+    sections = [
+        f"### A shares on {day}",
+        markdown.table(
+            ["Traded", "Up", "Down", "Flat", "Limit up", "Limit down", "Longest streak", "Median return", "Turnover"],
+            [[*counts, _percent(summary["median_return_pct"]), _money(summary["amount"])]],
+        ),
+        *found.cautions,
+    ]
+    if found.choice:
+        sections.append(markdown.table(["Regime", "Chosen factor", "Why"], [list(found.choice.values())]))
+    for title, movers in found.movers.items():
+        rows = [
+            [row["symbol"], row["name"], f"{row['close']:.2f}", _percent(row["return_pct"]), _money(row["amount"])]
+            for row in movers
+        ]
+        sections += [f"#### {title}", markdown.table(["Symbol", "Name", "Close", "Return", "Amount"], rows)]
+    return "\n\n".join(sections)
+
+
+def _percent(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:+.2f}%"
+
+
+def _money(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"CNY {value / 1e9:,.2f} bn" if value >= 1e9 else f"CNY {value / 1e6:,.1f} m"

@@ -1,0 +1,263 @@
+"""The catalog: which segments make up each dataset at each version, and each day's verdict."""
+
+import json
+from collections.abc import Collection, Iterable
+from datetime import date
+from hashlib import sha256
+from numbers import Integral
+from typing import Any
+
+from stock_assets.datasets.outcome import Detail
+from stock_assets.storage.catalog.database import Connection, Database, DatabaseError
+from stock_assets.storage.catalog.records import Part, Provenance, Verdict
+from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
+
+# This number covers the whole home: the catalog, the segments and their columns. `sql/catalog/NNN.sql` migrates a
+# catalog to format NNN.
+FORMAT_VERSION = 2
+HISTORY_TABLES = (
+    *("versions", "parts", "verdicts", "cleaning_reports", "results", "messages", "pins", "prunings", "experience"),
+)
+TABLES = (*HISTORY_TABLES, "segments", "observed_days")
+NEWEST = 2**62
+# This query lists the versions that pruning leaves readable, however old they are.
+KEPT = "SELECT version FROM pins UNION SELECT version FROM results"
+_encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+
+_SAVE_VERDICT = """
+INSERT INTO verdicts AS old VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?)
+ON CONFLICT (dataset, day) DO UPDATE SET
+    sequence = CASE WHEN ? OR (old.state, old.reason, old.detail) != (excluded.state, excluded.reason, excluded.detail)
+        THEN excluded.sequence ELSE old.sequence END,
+    state = excluded.state, reason = excluded.reason, detail = excluded.detail,
+    read_version = excluded.read_version, correlation_id = excluded.correlation_id, decided_at = excluded.decided_at
+"""
+
+
+class Catalog:
+    def __init__(self, database: Database, is_read_only: bool = False) -> None:
+        self.database, self._is_read_only = database, is_read_only
+        self.reading, self.writing = database.reading, database.writing
+        try:
+            self._migrate()
+        except DatabaseError as error:
+            raise StockAssetsError(f"Cannot open the catalog {database}: {error}.") from error
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            # No migration so far changes what is stored, so a home that cannot be written is read as it is.
+            if (found := self._format(connection)) == FORMAT_VERSION or (found and self._is_read_only):
+                return
+        self.database.create()
+        with self.writing() as connection:
+            for number in range(self._format(connection) + 1, FORMAT_VERSION + 1):
+                self.database.define(connection, sql_text(f"catalog/{number:03}"))
+                self.database.set_format(connection, number)
+
+    def _format(self, connection: Connection) -> int:
+        if (found := self.database.format(connection)) > FORMAT_VERSION:
+            raise StockAssetsError(
+                f"The catalog {self.database} has format version {found}, which is newer than this release "
+                f"reads ({FORMAT_VERSION}). Upgrade stock-assets. Nothing was changed."
+            )
+        return found
+
+    def value(self, query: str, *parameters: object) -> Any:
+        with self.reading() as connection:
+            row = connection.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def version(self) -> int:
+        with self.reading() as connection:
+            return int(connection.execute("SELECT coalesce(max(version), 0) FROM versions").fetchone()[0])
+
+    def fingerprint(self, version: int) -> str | None:
+        """Returns text that tells this version apart from another store's version of the same number."""
+        return self.value("SELECT created_at || dataset || rows FROM versions WHERE version = ?", version)
+
+    def identities(self, version: int) -> dict[str, tuple[object, ...]]:
+        """Returns, for each dataset, values that stand for its content at this version, in this store and no other."""
+        newest = "SELECT max(version) FROM versions WHERE version <= ? GROUP BY dataset"
+        query = f"SELECT dataset, version, created_at, correlation_id, rows FROM versions WHERE version IN ({newest})"
+        with self.reading() as connection:
+            return {row[0]: tuple(row[1:]) for row in connection.execute(query, [version])}
+
+    def extends(self, other: "Catalog") -> bool:
+        return self.fingerprint(version := other.version()) == other.fingerprint(version)
+
+    def oldest_version(self) -> int:
+        return self.value("SELECT max(version) FROM prunings") or 0
+
+    def checked_version(self, wanted: int | str | None) -> int:
+        """Returns the number of a readable version, given its number or a pin's name. None means the newest."""
+        if isinstance(wanted, str):
+            text = wanted.strip()
+            is_number = text.isdecimal() and len(text) < 20
+            wanted = int(text) if is_number else self.value("SELECT version FROM pins WHERE name = ?", text)
+            if wanted is None:
+                raise StockAssetsError(
+                    f"There is no version {text[:60]!r}. See `stock-assets versions` and `stock-assets pin`."
+                )
+        newest = self.version()
+        if wanted is not None and not (isinstance(wanted, Integral) and 0 <= int(wanted) <= newest):
+            raise StockAssetsError(
+                f"There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`."
+            )
+        if (
+            wanted
+            and wanted < (oldest := self.oldest_version())
+            and not self.value(f"SELECT ? IN ({KEPT})", int(wanted))
+        ):
+            raise StockAssetsError(
+                f"Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json."
+            )
+        return newest if wanted is None else int(wanted)
+
+    def datasets(self, version: int) -> set[str]:
+        """Returns the names of the datasets that had been written to by this version."""
+        with self.reading() as connection:
+            rows = connection.execute("SELECT DISTINCT dataset FROM versions WHERE version <= ?", [version])
+            return {name for (name,) in rows}
+
+    def parts(self, dataset: str, first: date = date.min, last: date = date.max, version: int = NEWEST) -> list[Part]:
+        with self.reading() as connection:
+            return live_parts(connection, dataset, first, last, version)
+
+    def damaged_days(self, dataset: str) -> set[date]:
+        has_any = self.value("SELECT 1 FROM segments WHERE damage IS NOT NULL AND dataset = ? LIMIT 1", dataset)
+        return {part.day for part in self.parts(dataset) if part.damage} if has_any else set()
+
+    def changed_at(self, dataset: str, version: int) -> int:
+        """Returns the newest version, up to `version`, that changed the dataset, or 0 if none did."""
+        return self.value("SELECT max(version) FROM versions WHERE dataset = ? AND version <= ?", dataset, version) or 0
+
+    def versions_of(self, dataset: str, first: date, last: date, version: int) -> list[int]:
+        """Returns the versions, up to `version`, that changed any of these days and have not been pruned."""
+        query = (
+            "SELECT DISTINCT version FROM parts WHERE dataset = ? AND day BETWEEN ? AND ? AND version <= ? ORDER BY 1"
+        )
+        with self.reading() as connection:
+            return [number for (number,) in connection.execute(query, [dataset, str(first), str(last), version])]
+
+    def days_changed_at(self, datasets: list[str], version: int) -> dict[date, int]:
+        """Returns for each day the newest version, up to `version`, that changed it in any of the datasets."""
+        among = ", ".join("?" * len(datasets)) or "NULL"
+        query = f"SELECT day, max(version) FROM parts WHERE dataset IN ({among}) AND version <= ? GROUP BY day"
+        with self.reading() as connection:
+            return {date.fromisoformat(day): newest for day, newest in connection.execute(query, [*datasets, version])}
+
+    def rows_by_day(
+        self, dataset: str, first: date = date.min, last: date = date.max, version: int = NEWEST
+    ) -> dict[date, int]:
+        values = {"dataset": dataset, "first": str(first), "last": str(last), "version": version}
+        with self.reading() as connection:
+            rows = connection.execute(sql_text("views/rows_by_day"), values)
+            return {date.fromisoformat(day): int(count) for day, count in rows}
+
+    def verdicts(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, Verdict]:
+        found = self._verdicts("dataset = ? AND day BETWEEN ? AND ? ORDER BY day", dataset, str(first), str(last))
+        return {verdict.day: verdict for verdict in found}
+
+    def doubtful_verdicts(self, dataset: str, first: date, last: date) -> list[Verdict]:
+        """Returns those that may say something against their day. Most of a long history's say nothing."""
+        marks = ('%"coverage"%', '%"waived"%', '%"warnings": {"%')
+        doubtful = "(state = 'held' OR detail LIKE ? OR detail LIKE ? OR detail LIKE ?)"
+        condition = f"dataset = ? AND day BETWEEN ? AND ? AND {doubtful} ORDER BY day"
+        return self._verdicts(condition, dataset, str(first), str(last), *marks)
+
+    def verdicts_digest(self, dataset: str) -> str:
+        """Returns text that changes whenever one of the dataset's verdicts does."""
+        query = "SELECT sequence, read_version, decided_at FROM verdicts WHERE dataset = ? ORDER BY day"
+        with self.reading() as connection:
+            return sha256(repr(connection.execute(query, [dataset]).fetchall()).encode()).hexdigest()
+
+    def states(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, str]:
+        """Returns the verdicts' states, which is much quicker than reading their details."""
+        query = "SELECT day, state FROM verdicts WHERE dataset = ? AND day BETWEEN ? AND ? ORDER BY day"
+        with self.reading() as connection:
+            rows = connection.execute(query, [dataset, str(first), str(last)])
+            return {date.fromisoformat(day): state for day, state in rows}
+
+    def newest_verdict(self, dataset: str, state: str | None = None) -> Verdict | None:
+        found = self._verdicts("dataset = ? AND state = coalesce(?, state) ORDER BY day DESC LIMIT 1", dataset, state)
+        return found[0] if found else None
+
+    def verdict_counts(self) -> dict[str, tuple[int, ...]]:
+        """Returns, for each dataset, numbers that change whenever one of its verdicts does."""
+        query = "SELECT dataset, count(*), max(sequence), coalesce(sum(read_version), 0) FROM verdicts GROUP BY dataset"
+        with self.reading() as connection:
+            return {name: tuple(map(int, numbers)) for name, *numbers in connection.execute(query)}
+
+    def datasets_decided_by(self, correlation_ids: Collection[str]) -> set[str]:
+        among = ", ".join("?" * len(correlation_ids)) or "NULL"
+        query = f"SELECT DISTINCT dataset FROM verdicts WHERE correlation_id IN ({among})"
+        with self.reading() as connection:
+            return {name for (name,) in connection.execute(query, list(correlation_ids))}
+
+    def verdict_sequence(self) -> int:
+        with self.reading() as connection:
+            return int(connection.execute("SELECT coalesce(max(sequence), 0) FROM verdicts").fetchone()[0])
+
+    def _verdicts(self, condition: str, *parameters: object) -> list[Verdict]:
+        columns = "dataset, day, state, reason, detail, read_version, sequence, correlation_id, decided_at"
+        with self.reading() as connection:
+            rows = connection.execute(f"SELECT {columns} FROM verdicts WHERE {condition}", parameters).fetchall()
+        return [
+            Verdict(r[0], date.fromisoformat(r[1]), r[2], r[3], Detail.from_json(json.loads(r[4])), *r[5:])
+            for r in rows
+        ]
+
+    def confirm(self, verdicts: Iterable[Verdict], version: int) -> None:
+        """Notes that computing these days at this version would give what is stored."""
+        query = "UPDATE verdicts SET read_version = ? WHERE (dataset, day, sequence, read_version) = (?, ?, ?, ?)"
+        with self.writing() as connection:
+            connection.executemany(
+                query, [(version, v.dataset, str(v.day), v.sequence, v.read_version) for v in verdicts]
+            )
+
+    def note_not_renewed(self, attempts: Iterable[Verdict]) -> None:
+        """Notes why days that stay stored could not be collected again. The rest of their verdicts stands."""
+        with self.writing() as connection:
+            for attempt in attempts:
+                values = [attempt.reason, attempt.dataset, str(attempt.day)]
+                connection.execute("UPDATE verdicts SET reason = ? WHERE dataset = ? AND day = ?", values)
+
+    def forget_verdicts(self, verdicts: Iterable[Verdict]) -> None:
+        with self.writing() as connection:
+            keys = [(verdict.dataset, str(verdict.day)) for verdict in verdicts]
+            connection.executemany("DELETE FROM verdicts WHERE dataset = ? AND day = ?", keys)
+
+    def observed_days(self) -> dict[date, bool]:
+        with self.reading() as connection:
+            rows = connection.execute("SELECT day, is_open FROM observed_days").fetchall()
+        return {date.fromisoformat(day): bool(is_open) for day, is_open in rows}
+
+    def observe_days(self, days: dict[date, bool]) -> None:
+        """Records whether the market was open on each day. A day that was once seen open stays open."""
+        with self.writing() as connection:
+            connection.executemany(
+                "INSERT INTO observed_days AS old VALUES (?, ?) "
+                "ON CONFLICT (day) DO UPDATE SET is_open = old.is_open | excluded.is_open",
+                [(str(day), int(is_open)) for day, is_open in days.items()],
+            )
+
+
+def live_parts(connection: Connection, dataset: str, first: date, last: date, version: int = NEWEST) -> list[Part]:
+    values = {"dataset": dataset, "first": str(first), "last": str(last), "version": version}
+    rows = connection.execute(sql_text("views/live_parts"), values)
+    return [Part(date.fromisoformat(row[0]), *row[1:]) for row in rows]
+
+
+def save_verdicts(
+    connection: Connection, verdicts: Iterable[Verdict], changed: set[tuple[str, date]], by: Provenance
+) -> None:
+    rows = [
+        (
+            *(verdict.dataset, str(verdict.day), verdict.state, verdict.reason),
+            _encode(verdict.detail.to_json()),
+            *(verdict.read_version, by.correlation_id, by.timestamp, (verdict.dataset, verdict.day) in changed),
+        )
+        for verdict in verdicts
+    ]
+    connection.executemany(_SAVE_VERDICT, rows)

@@ -1,0 +1,51 @@
+"""The messages between agents, which `trace` follows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from stock_assets.datasets.declaration import Dataset
+from stock_assets.market.calendar import describe_days
+from stock_assets.storage.catalog.database import Connection, append
+from stock_assets.storage.catalog.records import Provenance, Verdict
+from stock_assets.text.language import counted
+
+AGENT_OF_LAYER = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
+
+
+@dataclass(frozen=True)
+class Message:
+    type: Literal["DATA_READY", "DATA_REQUEST", "TASK_COMPLETE", "ERROR"]
+    sender: str
+    receiver: str
+    text: str
+    dataset: str | None = None
+    version: int | None = None
+
+
+def send(connection: Connection, message: Message, by: Provenance) -> None:
+    append(connection, "messages", "number", asdict(message) | by.columns)
+
+
+def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[str, int]) -> Iterator[Message]:
+    own, name = [verdict for verdict in verdicts if verdict.dataset == dataset.name], dataset.name
+    if not own or dataset.layer not in AGENT_OF_LAYER:
+        return
+    agent, version = AGENT_OF_LAYER[dataset.layer], versions.get(name)
+    for state in sorted({verdict.state for verdict in own if not verdict.is_usable}):
+        failing = [verdict for verdict in own if verdict.state == state]
+        text = f"{state} on {describe_days([each.day for each in failing], 2)}: {failing[-1].reason}"
+        yield Message("ERROR", agent, "orchestrator", text, name)
+    if usable := [verdict for verdict in own if verdict.is_usable]:
+        days = describe_days([verdict.day for verdict in usable], 2)
+        stored = f"{days}, {'stored' if version else 'unchanged'}"
+        if dataset.layer == "clean":
+            tallies = [verdict.detail.tally for verdict in usable if verdict.detail.tally]
+            kept, rejected = sum(tally.kept for tally in tallies), sum(tally.rejected for tally in tallies)
+            counts = f"{days}: {counted(kept, 'row')} kept, {rejected:,} rejected"
+            yield Message("DATA_READY", agent, "storage", counts, name)
+            yield Message("DATA_READY", "storage", "analyzer", stored, name, version)
+        elif dataset.layer == "raw":
+            yield Message("DATA_READY", agent, "cleaner", stored, name, version)
+        else:
+            yield Message("TASK_COMPLETE", agent, "orchestrator", stored, name, version)

@@ -1,0 +1,1 @@
+"""Keeping a store sound: backups, compaction, retention, checks and rollbacks."""

@@ -1,0 +1,182 @@
+"""Saved results. Their files are made durable first, and a row in the catalog then publishes them."""
+
+import json
+import math
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import date
+from hashlib import sha256
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stock_assets.datasets.batches.columns import decoded
+from stock_assets.storage.catalog.database import insert
+from stock_assets.storage.catalog.messages import Message, send
+from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.files import replacing
+from stock_assets.storage.results import result_files
+from stock_assets.storage.results.result_files import (
+    CHECKSUMS,
+    PAPER_DAY,
+    damage_of,
+    folder_of,
+    record_checksums,
+    table_path,
+)
+from stock_assets.storage.results.upgrading import upgraded_options
+from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
+
+LONGEST_NAME = 100
+_JSON = ("parameters", "settings", "summary", "cautions", "tables")
+
+
+@dataclass(frozen=True)
+class SavedResult:
+    id: str
+    kind: str
+    name: str | None
+    version: int
+    parameters: dict[str, Any]
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    cautions: list[str]
+    tables: list[str]
+
+
+@dataclass(frozen=True)
+class UnsavedResult(SavedResult):
+    """A read-only home cannot keep a result, so this holds its tables."""
+
+    held: dict[str, pa.Table]
+
+
+def impact_headline(version: int, summary: dict[str, Any]) -> str:
+    def some(kind: str) -> str:
+        return f"{summary[f'{kind}s_changed']} of {summary[f'{kind}s_checked']} {kind}s"
+
+    noun = "change" if summary["changes"] == 1 else "changes"
+    changes = f"{summary['changes']:,} {noun} to {summary['dataset']}"
+    moved = f"{summary['values_moved']:,} values moved, and {some('screen')} and {some('backtest')} changed"
+    return f"Version {version} made {changes}. {moved}."
+
+
+def plain(value: Any) -> Any:
+    """Returns the value in a form that JSON can hold."""
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, date) else value
+
+
+def save(store: Store, result: SavedResult, tables: dict[str, pa.Table], by: Provenance) -> SavedResult:
+    """Saves a result, and returns it with its id.
+
+    The id depends on the summary too, so that a corrected result never replaces an earlier one.
+    """
+    row = {name: json.dumps(v, ensure_ascii=False) if name in _JSON else v for name, v in asdict(result).items()}
+    digest = sha256(json.dumps(row).encode())
+    # These tables can differ between results whose rows are the same, so they count towards the id too.
+    for name in ("weights", "given_holdings", "screens", "backtests"):
+        if name in tables:
+            digest.update(tables[name].to_pandas().to_csv().encode())
+    if "signal" in tables:
+        from pandas.util import hash_pandas_object
+
+        digest.update(hash_pandas_object(tables["signal"].to_pandas(date_as_object=False)).to_numpy().tobytes())
+    identity = digest.hexdigest()[:10]
+    if store.home.is_read_only:
+        return UnsavedResult(**vars(replace(result, id=identity)), held=tables)
+    folder_of(store, identity).mkdir(parents=True, exist_ok=True)
+    # The files of a result that is saved again may differ in their bytes.
+    (folder_of(store, identity) / CHECKSUMS).unlink(missing_ok=True)
+    for name, table in tables.items():
+        with replacing(table_path(store, identity, name)) as temporary:
+            pq.write_table(table, temporary, compression="zstd", use_dictionary=["symbol"], write_statistics=False)
+    record_checksums(store, identity, tables)
+    result_files.keep_reserve(store)
+    with store.catalog.writing() as connection:
+        if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
+            insert(connection, "results", row | by.columns | {"id": identity})
+        text = f"The {result.kind} is saved as {identity}."
+        send(connection, Message("TASK_COMPLETE", "analyzer", "orchestrator", text, version=result.version), by)
+    return load(store, identity)
+
+
+def _loaded(store: Store, condition: str, *parameters: object) -> list[SavedResult]:
+    names = [field.name for field in fields(SavedResult)]
+    with store.catalog.reading() as connection:
+        query = f"SELECT {', '.join(names)} FROM results WHERE {condition} ORDER BY created_at DESC, version DESC, id"
+        rows = connection.execute(query, parameters).fetchall()
+    return [_of_row(dict(zip(names, row, strict=True))) for row in rows]
+
+
+def _of_row(row: dict[str, Any]) -> SavedResult:
+    row |= {name: json.loads(row[name]) for name in _JSON}
+    row["parameters"] = upgraded_options(row["kind"], row["parameters"])
+    return SavedResult(**row)
+
+
+def load(store: Store, identity: str) -> SavedResult:
+    if not (found := _loaded(store, "id = ?", identity)):
+        raise StockAssetsError(f"There is no result {identity!r}. `stock-assets results` lists them.")
+    return found[0]
+
+
+def all_results(store: Store) -> list[SavedResult]:
+    """Returns every saved result, newest first."""
+    return _loaded(store, "1 = 1")
+
+
+def of_kinds(store: Store, *kinds: str) -> list[SavedResult]:
+    """Returns the saved results of these kinds, newest first."""
+    return _loaded(store, f"kind IN ({', '.join('?' * len(kinds))})", *kinds)
+
+
+def rename(store: Store, saved: SavedResult, name: str) -> None:
+    if saved.kind.startswith("paper"):
+        raise StockAssetsError("A paper account has the name of its strategy.")
+    if len(name := name.strip()) > LONGEST_NAME:
+        raise StockAssetsError(f"The name is longer than the limit of {LONGEST_NAME} characters.")
+    with store.catalog.writing() as connection:
+        connection.execute("UPDATE results SET name = ? WHERE id = ?", [name or None, saved.id])
+
+
+def times_of(store: Store) -> dict[str, str]:
+    """Returns when each result was first saved."""
+    with store.catalog.reading() as connection:
+        return dict(connection.execute("SELECT id, created_at FROM results"))
+
+
+def delete(store: Store, saved: list[SavedResult]) -> None:
+    if record := next((each for each in saved if each.kind == PAPER_DAY), None):
+        raise StockAssetsError(
+            f"{record.id} is a day of a paper account, whose record is never changed. See `--close` and "
+            "`--delete` in `stock-assets paper --help`."
+        )
+    result_files.delete(store, [each.id for each in saved])
+
+
+def read_table(store: Store, result: SavedResult, name: str) -> pa.Table:
+    if name not in result.tables:
+        raise StockAssetsError(f"This result has no table {name!r}. It has: {', '.join(result.tables)}.")
+    if isinstance(result, UnsavedResult):
+        return decoded(result.held[name])
+    if not (damage := damage_of(store, result.id, name)):
+        with suppress(pa.ArrowInvalid), pq.ParquetFile(table_path(store, result.id, name)) as file:
+            return decoded(file.read())
+    deleting = f"stock-assets results --delete {result.id}"
+    advice = f"Run the study again as of version {result.version}, or delete it with `{deleting}`"
+    if result.kind == PAPER_DAY:
+        advice = f"Restore a backup, or start anew with `stock-assets paper {result.name} --close`"
+    raise StockAssetsError(
+        f"The table {name} of the result {result.id} is damaged: {damage or 'it cannot be read'}. {advice}."
+    )
+
+
+def is_same(stored: pa.Table, made: pa.Table) -> bool:
+    """Tells whether `made` has the stored columns, with the same values. Parquet has fewer types than Arrow."""
+    names = stored.column_names
+    return bool(names == made.column_names[: len(names)] and stored.equals(made.select(names).cast(stored.schema)))

@@ -1,0 +1,1 @@
+"""From a draft of rows to a commit."""

@@ -1,0 +1,1 @@
+"""Messages and their translation, and the writing of CSV, JSON and Markdown."""
