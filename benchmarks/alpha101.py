@@ -15,7 +15,10 @@ from stock_assets.collector.files.formulas import formulas_in
 PRINTED = {
     int(name[9:]): text for name, text in formulas_in(f"@alpha101 {real_data()}/printed_formulas/alpha101.tsv").items()
 }
-DAYS, STOCKS, WARM_UP, LANES = 500, 1000, 300, 4
+DAYS = 500
+STOCKS = 1000
+WARM_UP = 300
+LANES = 4
 
 # KunQuant's own text of these departs from the paper. Each pattern is replaced in ours, to compare like with like.
 DEPARTURES = {
@@ -53,13 +56,13 @@ def agreement(context):
     dense = Panel(
         list(whole), panel.days[-DAYS:], *np.indices((STOCKS, DAYS)).reshape(2, -1), np.arange(STOCKS + 1) * DAYS
     )
-    evaluate, found = Evaluator(dense, lambda name: fields[name].ravel()), {}
+    evaluate = Evaluator(dense, lambda name: fields[name].ravel())
+    found = {}
     for name, expected in theirs.items():
-        node = Library().node(as_kunquant_reads(number := int(name[5:])))
-        ours, expected = (
-            evaluate([node], dense.select(range(DAYS))).reshape(STOCKS, DAYS).T[WARM_UP:],
-            expected[WARM_UP:],
-        )
+        number = int(name[5:])
+        node = Library().node(as_kunquant_reads(number))
+        ours = evaluate([node], dense.select(range(DAYS))).reshape(STOCKS, DAYS).T[WARM_UP:]
+        expected = expected[WARM_UP:]
         both = np.isfinite(ours + expected)
         # A hundredth of the spread allows for the ties that ranks of ranks still have.
         found[number] = np.isclose(ours, expected, rtol=1e-6, atol=0.01 * ours[both].std())[both].mean()
@@ -68,7 +71,8 @@ def agreement(context):
 
 def compute(context, numbers):
     """Parsing is included."""
-    library, panel = Library(), context.market.panel
+    library = Library()
+    panel = context.market.panel
     nodes = [library.node(PRINTED[number]) for number in numbers]
     for _ in context.market.evaluate_each(nodes, panel.select(range(len(panel.days)))):
         pass

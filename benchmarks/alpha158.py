@@ -29,7 +29,8 @@ def agreement(context, step, outputs):
     """The share of each feature's values that agree. A peer gives those of every tenth stock that it had."""
     selection = selected(context, step)
     rows = np.arange(len(context.market.panel))[selection.rows]
-    is_full, shares = context.market.field("BARS")[rows] > LONGEST_WINDOW + 1, {}
+    is_full = context.market.field("BARS")[rows] > LONGEST_WINDOW + 1
+    shares = {}
     for name, ours in zip(
         ALPHA158, context.market.evaluate(list(map(Library().node, ALPHA158)), selection), strict=True
     ):

@@ -93,5 +93,6 @@ def peer(name: str, repeats: int, *arguments: str) -> tuple[float, dict[str, np.
 def cold(run_ours: Callable[[], Cost], name: str, *arguments: str) -> None:
     """Whole processes. Ours reads the store and its cache, and the peer reads arrays that are ready for it."""
     run_ours()
-    ours, theirs = run_ours(), _peer(name, 0, *arguments)
+    ours = run_ours()
+    theirs = _peer(name, 0, *arguments)
     print(f"  cold: {ours.cpu:.1f} against {theirs.cpu:.1f} CPU s, {theirs.cpu / ours.cpu:.1f}x")

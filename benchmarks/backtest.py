@@ -11,11 +11,13 @@ from stock_assets.analyzer.trading import backtest
 from stock_assets.collector.files.weights import read_weights
 from stock_assets.config.studies import Backtest
 
-RANK, PLAIN = "REF(C, 20) / C", {"rules": False, "commission_pct": 0.1, "slippage_pct": 0, "sizing": "open"}
+RANK = "REF(C, 20) / C"
+PLAIN = {"rules": False, "commission_pct": 0.1, "slippage_pct": 0, "sizing": "open"}
 context = loaded()
 panel = context.market.panel
 every_bar = panel.select(range(len(panel.days)))
-scores, bars = context.market.evaluate([context.library().node(RANK)], every_bar)[0], adjusted(context)
+scores = context.market.evaluate([context.library().node(RANK)], every_bar)[0]
+bars = adjusted(context)
 scores[listings(context.market).is_unlisted] = np.nan
 hand_over(score=every_bar.matrix(scores), open=every_bar.matrix(bars["open"]), close=every_bar.matrix(bars["close"]))
 theirs, outputs = peer("vectorbt", 2)

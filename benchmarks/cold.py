@@ -22,7 +22,8 @@ COMMANDS = {
     "status": (("status",), 1.5, None),
 }
 # These are the floors that the first release took, of which the aims are shares.
-RELEASED_REFRESH, RELEASED_NEW_DAY = 168, 14.8
+RELEASED_REFRESH = 168
+RELEASED_NEW_DAY = 14.8
 
 
 def megabytes(folder):
@@ -30,7 +31,8 @@ def megabytes(folder):
 
 
 def show(name: str, cost: Cost, aim: float, aim_mb: float | None = None, first: Cost | None = None) -> None:
-    floors, note = cost.cpu / FLOOR, f"first {first.cpu / FLOOR:5.1f} floors {first.peak_mb:5.0f} MB" if first else ""
+    floors = cost.cpu / FLOOR
+    note = f"first {first.cpu / FLOOR:5.1f} floors {first.peak_mb:5.0f} MB" if first else ""
     verdicts = f"aim {aim:g}: {'met' if floors <= aim else 'MISSED'}"
     verdicts += f", {aim_mb} MB: {'met' if cost.peak_mb <= aim_mb else 'MISSED'}" if aim_mb else ""
     print(f"{name:<24} {floors:6.1f} floors {cost.peak_mb:5.0f} MB   {note:<30} {verdicts}", flush=True)
@@ -40,11 +42,13 @@ def median_of(*arguments: object) -> Cost:
     return sorted((product(home, *arguments) for _ in range(5)), key=lambda cost: cost.cpu)[2]
 
 
-FLOOR, home = floor(), FOLDER / "home"
+FLOOR = floor()
+home = FOLDER / "home"
 print(f"A floor is {FLOOR:.2f} CPU s")
 show("full refresh", build_home(), RELEASED_REFRESH / 3)
 print(f"the home takes {megabytes(home):,.0f} MB, aim 900")
-shutil.copytree(home / "cache", after_refresh := FOLDER / "cache-after-refresh", dirs_exist_ok=True)
+after_refresh = FOLDER / "cache-after-refresh"
+shutil.copytree(home / "cache", after_refresh, dirs_exist_ok=True)
 for name, (arguments, *aims) in COMMANDS.items():
     # The first run compiles the kernels. `first` then has only the cache that a refresh leaves, as after a new day.
     product(home, *arguments)
@@ -52,11 +56,13 @@ for name, (arguments, *aims) in COMMANDS.items():
     shutil.copytree(after_refresh, home / "cache")
     first = product(home, *arguments)
     show(name, median_of(*arguments), *aims, first)
-    if (size := megabytes(home / "cache")) > 100:
+    size = megabytes(home / "cache")
+    if size > 100:
         print(f"  its cache takes {size:,.0f} MB")
 shutil.rmtree(after_refresh)
 
-shutil.rmtree(copy := FOLDER / "corrected", ignore_errors=True)
+copy = FOLDER / "corrected"
+shutil.rmtree(copy, ignore_errors=True)
 shutil.copytree(home, copy)
 bar = stock_assets.connect(copy).bars("600519").iloc[-15]
 product(copy, "correct", "kline", bar.symbol, f"{bar.trade_date:%Y-%m-%d}", f"close={bar.low}", "--reason", "benchmark")

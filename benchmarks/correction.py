@@ -12,7 +12,8 @@ def size(home):
     return sum(path.stat().st_size for path in (*home.glob("data/**/*.parquet"), *home.glob("*.db")))
 
 
-full, home = build_home(), FOLDER / "corrected"
+full = build_home()
+home = FOLDER / "corrected"
 shutil.rmtree(home, ignore_errors=True)
 shutil.copytree(FOLDER / "home", home)
 before = size(home)

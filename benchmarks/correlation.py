@@ -10,7 +10,8 @@ from stock_assets.config.studies import Correlation
 
 context = loaded()
 panel = context.market.panel
-closes, symbols = panel.select(range(len(panel.days))).matrix(adjusted(context)["close"])[:, ::2], panel.symbols[::2]
+closes = panel.select(range(len(panel.days))).matrix(adjusted(context)["close"])[:, ::2]
+symbols = panel.symbols[::2]
 hand_over(returns=closes[1:] / closes[:-1] - 1)
 theirs, outputs = peer("pandas", 1)
 found, ours = warm(lambda: correlation.run(context, Correlation(symbols=symbols)), 3)

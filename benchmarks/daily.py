@@ -29,14 +29,16 @@ print(time.process_time() - before)"""
 def bars(market, days):
     """Each stock repeats one of the demo's main-board stocks."""
     day, stock = np.nonzero(market.traded[days][:, np.arange(len(SYMBOLS)) % 170])
-    day, model = day + days.start, stock % 170
+    day = day + days.start
+    model = stock % 170
     names = ("open", "high", "low", "close", "pre_close", "volume", "amount")
     keys = {"ts_code": SYMBOLS[stock], "trade_date": np.array(DAYS, str)[day]}
     return pd.DataFrame(keys | {name: getattr(market, name)[day, model] for name in names})
 
 
 def build():
-    market, last = synthetic_market(DAYS), len(DAYS) - 1
+    market = synthetic_market(DAYS)
+    last = len(DAYS) - 1
     listed = [{"dm": symbol[:6], "mc": "模拟", "jys": symbol[7:].lower()} for symbol in SYMBOLS]
     write_file(WORK / "ig50/base/gplist", json.dumps(listed))
     for symbol, own in bars(market, slice(last - 1, None)).groupby("ts_code"):
@@ -54,7 +56,8 @@ def build():
 
 
 def day_on(years):
-    shutil.rmtree(copy := WORK / "copy", ignore_errors=True)
+    copy = WORK / "copy"
+    shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(WORK / str(years), copy)
     return product(copy, "run", "--to", DAYS[-1], "--dataset", "kline")
 

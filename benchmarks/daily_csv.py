@@ -7,7 +7,8 @@ from pathlib import Path
 from harness import compare, product, python, real_data, verdict
 
 with tempfile.TemporaryDirectory() as scratch:
-    files, home = sorted(real_data().glob("tushare_by_day_2026/*/daily.csv")), Path(scratch, "home")
+    files = sorted(real_data().glob("tushare_by_day_2026/*/daily.csv"))
+    home = Path(scratch, "home")
 
     def imported(is_new):
         shutil.rmtree(home, ignore_errors=True)

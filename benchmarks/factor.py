@@ -9,7 +9,8 @@ from stock_assets.analyzer.panel.listing import listings
 from stock_assets.analyzer.studies import factor
 from stock_assets.config.studies import Factor
 
-FORMULA, HORIZONS = "MA(AMOUNT, 5) / MA(AMOUNT, 20)", [1, 5, 10]
+FORMULA = "MA(AMOUNT, 5) / MA(AMOUNT, 20)"
+HORIZONS = [1, 5, 10]
 context = loaded()
 panel = context.market.panel
 every_bar = panel.select(range(len(panel.days)))

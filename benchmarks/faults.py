@@ -17,14 +17,17 @@ with ExitStack() as stack:
     folder = Path(tempfile.mkdtemp())
     print(f"The homes are in {folder}, and stay there if a fault is not survived.", flush=True)
     if disk_full in chosen:
-        (disk := folder / "disturbed").mkdir()
+        disk = folder / "disturbed"
+        disk.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk], check=True)
         stack.callback(subprocess.run, ["umount", "--lazy", disk])
     rig = Rig(folder, int(sys.argv[1]) if sys.argv[1:] else 1)
     stack.callback(rig.close)
     rig.start()
     for fault in chosen:
-        started, runs, alerts = time.monotonic(), len(rig.runs()), len(rig.webhook.lines)
+        started = time.monotonic()
+        runs = len(rig.runs())
+        alerts = len(rig.webhook.lines)
         fault(rig)
         rig.settle()
         made = rig.runs()[: len(rig.runs()) - runs]

@@ -48,7 +48,8 @@ def report(what, free, cpu, minutes):
     verdict("minutes", (cpu + waiting) / 60, minutes)
 
 
-calendar, home = Calendar(*published_holidays()), FOLDER / "synthetic-first-fill"
+calendar = Calendar(*published_holidays())
+home = FOLDER / "synthetic-first-fill"
 last = calendar.last_finished(exchange_now())
 days = calendar.days(last - timedelta(days=int(365.25 * float(next(iter(sys.argv[1:]), 10)))), last)
 shutil.rmtree(home, ignore_errors=True)

@@ -20,7 +20,8 @@ def compute(context):
 
 if __name__ == "__main__":
     context = loaded()
-    market, units = context.market, {column.name: column.unit for column in DATASET.columns}
+    market = context.market
+    units = {column.name: column.unit for column in DATASET.columns}
     hand_over(edges=market.panel.edges, **adjusted(context) | {"volume": market.field("VOLUME")})
     theirs, outputs = peer("talib", 5)
     values, ours = warm(lambda: compute(context), 5)
@@ -28,7 +29,8 @@ if __name__ == "__main__":
     for name, own in zip(DATASET.formulas, values, strict=True):
         other = outputs[name] / market.factor if units[name] == "CNY" else outputs[name]
         if name == "obv":
-            own, other = np.diff(own, prepend=0), np.diff(other, prepend=0)
+            own = np.diff(own, prepend=0)
+            other = np.diff(other, prepend=0)
         # Where a window is flat, TA-Lib gives 0 and we give null.
         is_compared = (market.field("BARS") > SETTLED) & ~np.isnan(own)
         shares[name] = np.isclose(own, other, rtol=1e-6, atol=1e-4)[is_compared].mean()

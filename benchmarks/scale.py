@@ -16,7 +16,9 @@ from harness import FOLDER, Cost, compare, product, summarize, verdict
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.symbols import kind_of
 
-STOCKS, USUAL_ROWS, BARS_IN_A_DAY = 5500, 17_000_000, 48
+STOCKS = 5500
+USUAL_ROWS = 17_000_000
+BARS_IN_A_DAY = 48
 WORK = FOLDER / "synthetic-scale"
 DAYS = Calendar(*published_holidays()).days(date(2012, 1, 1), date(2026, 8, 21))
 _CODES = (f"{first + n:06}.{exchange}" for n in count() for first, exchange in ((600000, "SH"), (1, "SZ")))
@@ -27,15 +29,19 @@ _ENDS = 575 + 5 * np.arange(BARS_IN_A_DAY) + 90 * (np.arange(BARS_IN_A_DAY) >= 2
 
 def records(stock, days, is_daily):
     """TDX's, of 32 bytes each."""
-    random, (years, month_days) = np.random.default_rng(stock), _NUMBERS[-days:].T
-    size, price = days * (1 if is_daily else BARS_IN_A_DAY), "<u4" if is_daily else "<f4"
+    random = np.random.default_rng(stock)
+    years, month_days = _NUMBERS[-days:].T
+    size = days * (1 if is_daily else BARS_IN_A_DAY)
+    price = "<u4" if is_daily else "<f4"
     close = np.round(2000 * np.exp(random.normal(0, 0.01 if is_daily else 0.002, size).cumsum()))
-    opening, volume = np.append(close[0], close[:-1]), 100 * random.integers(100, 9000, size)
+    opening = np.append(close[0], close[:-1])
+    volume = 100 * random.integers(100, 9000, size)
     prices = {"open": opening, "high": np.maximum(opening, close) + 1, "low": np.minimum(opening, close) - 1}
     rows = np.zeros(size, [("when", "<u4"), *((n, price) for n in (*prices, "close")), ("amount", "<f4"), ("v", "<u8")])
     for name, values in (prices | {"close": close}).items():
         rows[name] = values if is_daily else values / 100
-    rows["amount"], rows["v"] = close * volume / 100, volume
+    rows["amount"] = close * volume / 100
+    rows["v"] = volume
     if is_daily:
         rows["when"] = 10_000 * years + month_days
     else:
@@ -45,14 +51,16 @@ def records(stock, days, is_daily):
 
 def write_files(days, is_daily):
     for stock, symbol in enumerate(SYMBOLS):
-        rows, name = records(stock, days + 1, is_daily), f"{symbol[7:].lower()}{symbol[:6]}"
+        rows = records(stock, days + 1, is_daily)
+        name = f"{symbol[7:].lower()}{symbol[:6]}"
         for folder, part in zip(("history", "last"), np.split(rows, [len(rows) // (days + 1) * days]), strict=True):
             (WORK / folder).mkdir(parents=True, exist_ok=True)
             part.tofile(WORK / folder / f"{name}.{'day' if is_daily else 'lc5'}")
 
 
 def measure(table, rows):
-    is_daily, home = table == "kline", WORK / "home"
+    is_daily = table == "kline"
+    home = WORK / "home"
     days = rows // STOCKS // (1 if is_daily else BARS_IN_A_DAY)
     shutil.rmtree(WORK, ignore_errors=True)
     write_files(days, is_daily)

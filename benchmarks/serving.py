@@ -34,7 +34,8 @@ from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.run import plan_run
 from stock_assets.server.services import require_free
 
-WORK, IDLE_SECONDS = FOLDER / "synthetic-serving", 120
+WORK = FOLDER / "synthetic-serving"
+IDLE_SECONDS = 120
 # Each page, and what it shows once it is drawn.
 PAGES = {
     "lineage": ("/asset-groups", r"text=/^\d+ assets|fetching statuses/"),
@@ -49,10 +50,12 @@ def instance_of(home):
 
 def build(home):
     """The tree has every dataset. Bars and the analyses have three years, and the others the demo's last days."""
-    empty, root = open_home(home), WORK / "ig50"
+    empty = open_home(home)
+    root = WORK / "ig50"
     clock = empty.clock
     days = clock.calendar.days(empty.settings.history_start, clock.last_finished_day)
-    write_tree(market := synthetic_market(days), root)
+    market = synthetic_market(days)
+    write_tree(market, root)
     write_details(market, root)
     config = {"sources": {"ig50": {"root": str(root), "index_volume_unit": 1}}, "indices": [INDEX], "watchlist": [FUND]}
     write_file(home.config, json.dumps(config))
@@ -72,7 +75,9 @@ def build(home):
 
 @contextmanager
 def served(*command, **options):
-    url, quiet = f"http://127.0.0.1:{(port := require_free(0))}", subprocess.DEVNULL
+    port = require_free(0)
+    url = f"http://127.0.0.1:{port}"
+    quiet = subprocess.DEVNULL
     with psutil.Popen(
         [sys.executable, "-m", *command, "--port", str(port)], stdout=quiet, stderr=quiet, **options
     ) as top:
@@ -99,7 +104,8 @@ def idle_share(top):
 def page_seconds(url, label):
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
-        browser, found = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags), {}
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        found = {}
         for name, (path, shown) in [*PAGES.items()] * 3:
             page = browser.new_page(viewport={"width": 1800, "height": 1100})
             page.route(lambda address: not address.startswith(url), lambda route: route.abort())
@@ -110,14 +116,16 @@ def page_seconds(url, label):
                 expect(page.get_by_text("fetching statuses")).to_have_count(0, timeout=180_000)
                 found.setdefault(name, []).append(time.monotonic() - started)
             finally:
-                if folder := os.environ.get("STOCK_ASSETS_SCREENSHOTS"):
+                folder = os.environ.get("STOCK_ASSETS_SCREENSHOTS")
+                if folder:
                     page.screenshot(path=f"{folder}/{name}-{label}.png")
             page.close()
     return {name: median(seconds) for name, seconds in found.items()}
 
 
 if __name__ == "__main__":
-    full, empty = Home(WORK / "full"), Home(WORK / "empty")
+    full = Home(WORK / "full")
+    empty = Home(WORK / "empty")
     if not (WORK / "ready").exists():
         shutil.rmtree(WORK, ignore_errors=True)
         build(full)

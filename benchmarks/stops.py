@@ -19,9 +19,12 @@ every_bar = panel.select(range(len(panel.days)))
 trades = backtest.run(context, Backtest(**STRATEGY, **PLAIN)).tables["trades"].to_pandas()
 trades["idx"] = np.searchsorted(panel.days, trades.trade_date.to_numpy("datetime64[D]"))
 trades["col"] = np.searchsorted(panel.symbols, trades.symbol)
-shares, exits = np.zeros((len(panel.days), len(panel.symbols))), np.zeros((len(panel.days), len(panel.symbols)), bool)
-bought, timed_out = trades[trades.action == "buy"], trades[trades.reason == "hold_days"]
-shares[bought.idx, bought.col], exits[timed_out.idx, timed_out.col] = bought.shares, True
+shares = np.zeros((len(panel.days), len(panel.symbols)))
+exits = np.zeros((len(panel.days), len(panel.symbols)), bool)
+bought = trades[trades.action == "buy"]
+timed_out = trades[trades.reason == "hold_days"]
+shares[bought.idx, bought.col] = bought.shares
+exits[timed_out.idx, timed_out.col] = True
 prices = {name: every_bar.matrix(adjusted(context)[name]) for name in ("open", "high", "low", "close")}
 hand_over(**prices, shares=shares, exits=exits, stop_loss=0.08, take_profit=0.2)
 theirs, outputs = peer("vectorbt_stops", 2)

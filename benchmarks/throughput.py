@@ -20,7 +20,8 @@ SECONDS = 15
 
 def measure(rate: int, concurrency: int, runs: int) -> None:
     market = synthetic_market(rate * SECONDS // runs)
-    lists, history = StandIn(Sina(market)), StandIn(Tencent(market), latency=0.05)
+    lists = StandIn(Sina(market))
+    history = StandIn(Tencent(market), latency=0.05)
     sources = {
         "sina": {"base_url": lists.url, "rate": 100},
         "tencent": {"base_url": history.url, "rate": rate, "concurrency": concurrency},

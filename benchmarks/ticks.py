@@ -11,7 +11,9 @@ from harness import compare, python, verdict
 
 from stock_assets.market.symbols import kind_of
 
-STOCKS, TICKS, DAY = 5500, 4000, "2026-08-21"
+STOCKS = 5500
+TICKS = 4000
+DAY = "2026-08-21"
 # Ticks are collected only while they are the latest, so the clock is set to that evening.
 RUN = f"""import sys, time_machine, stock_assets.cli as cli
 time_machine.travel("{DAY}T18:00+08:00").start()
@@ -21,7 +23,8 @@ print(duckdb.execute(f"COPY (FROM read_json('{sys.argv[1]}/*', filename = true))
 
 
 def write_tree(root: Path) -> Path:
-    random, folder = np.random.default_rng(1), root / "time/real/trace/onebyone"
+    random = np.random.default_rng(1)
+    folder = root / "time/real/trace/onebyone"
     starts = ((600000, "SH"), (603000, "SH"), (688000, "SH"), (2000, "SZ"), (300200, "SZ"), (920000, "BJ"))
     codes = (f"{first + n:06}.{exchange}" for n in count() for first, exchange in starts)
     symbols = list(islice((code for code in codes if kind_of(code) == "stock"), STOCKS))
@@ -29,7 +32,8 @@ def write_tree(root: Path) -> Path:
     folder.mkdir(parents=True)
     for symbol in symbols:
         prices = (20 + random.normal(0, 0.01, TICKS).cumsum()).tolist()
-        lots, sides = random.integers(1, 900, TICKS).tolist(), random.integers(0, 3, TICKS).tolist()
+        lots = random.integers(1, 900, TICKS).tolist()
+        sides = random.integers(0, 3, TICKS).tolist()
         rows = (
             f'{{"d":"{DAY} 15:30:10","t":"{minute}","v":{v}00,"p":{p:.2f},"ts":{side},"n":{v // 9 + 1}}}'
             for minute, p, v, side in zip(minutes, prices, lots, sides, strict=True)
@@ -41,7 +45,8 @@ def write_tree(root: Path) -> Path:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    files, home = write_tree(Path(scratch, "ig50")), Path(scratch, "home")
+    files = write_tree(Path(scratch, "ig50"))
+    home = Path(scratch, "home")
     home.mkdir()
     config = {"history_start": "2026-08-03", "sources": {"ig50": {"root": str(Path(scratch, "ig50"))}}}
     (home / "config.json").write_text(json.dumps(config))

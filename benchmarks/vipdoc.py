@@ -13,7 +13,9 @@ COPY = """import duckdb, sys
 duckdb.connect(sys.argv[1], True).sql("FROM kline ORDER BY 1, 2").to_parquet(sys.argv[2], compression="zstd")"""
 
 with tempfile.TemporaryDirectory() as scratch:
-    vipdoc, home, one_file = real_data() / "tdx_vipdoc_2023", Path(scratch, "home"), Path(scratch, "bars.parquet")
+    vipdoc = real_data() / "tdx_vipdoc_2023"
+    home = Path(scratch, "home")
+    one_file = Path(scratch, "bars.parquet")
 
     def fresh_import():
         shutil.rmtree(home, ignore_errors=True)

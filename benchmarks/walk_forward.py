@@ -14,7 +14,10 @@ from stock_assets.analyzer.studies.train.models import LightGBM
 from stock_assets.config.settings import ChoiceSettings
 
 warnings.simplefilter("ignore", stock_assets.StockAssetsWarning)
-HORIZON, TRAIN, TEST, SIGNAL = 5, 480, 120, "my_lightgbm"
+HORIZON = 5
+TRAIN = 480
+TEST = 120
+SIGNAL = "my_lightgbm"
 
 shutil.rmtree(home() / "models", ignore_errors=True)
 options = ("--horizon", HORIZON, "--train", TRAIN, "--test", TEST, "--where", "NOT IS_BEIJING")
@@ -23,7 +26,8 @@ store = stock_assets.connect(home())
 trained = store.result(store.sql("SELECT id FROM results WHERE kind = 'train' ORDER BY created_at DESC").id[0]).summary
 
 context = loaded()
-market, panel = context.market, context.market.panel
+market = context.market
+panel = context.market.panel
 hand_over(
     **adjusted(context),
     **{"stock": panel.stock, "day": panel.day, "factor": market.factor, "returns": market.field("RETURNS")},

@@ -29,7 +29,8 @@ def used(server):
 
 
 def seconds(web, server, case, number):
-    before, page = used(server), case(web, number)
+    before = used(server)
+    page = case(web, number)
     while page.url.path.startswith("/jobs/"):
         web.get(page.url.path, params={"poll": 1})
         page = web.get(page.url.path)
@@ -38,7 +39,8 @@ def seconds(web, server, case, number):
     return used(server) - before
 
 
-FLOOR, command = floor(), [sys.executable, "-m", "stock_assets", "--home", home(), "web", "--port", str(PORT)]
+FLOOR = floor()
+command = [sys.executable, "-m", "stock_assets", "--home", home(), "web", "--port", str(PORT)]
 with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
     try:
         process.stderr.readline()

@@ -37,11 +37,13 @@ PAGES = {
     for path in (*sorted(REPOSITORY.glob("README*.md")), *sorted(REPOSITORY.glob("docs/**/*.md")))
 }
 # test_project.py installs the package and runs the demo, `make test` is this, and `extensions/` tests that page.
-ELSEWHERE, OF_EXTENSIONS = ("make demo", "make test", "pip install ."), "docs/reference/extensions.md"
+ELSEWHERE = ("make demo", "make test", "pip install .")
+OF_EXTENSIONS = "docs/reference/extensions.md"
 READY = {"up": ("The UI is at", "界面地址"), "worker": ("at once",), "web": ("The workbench is at", "工作台地址")}
 EVENING = at(WEEK[-1], time(23))
 BLOCK = re.compile(r'^```(?P<kind>\w*)(?: title="(?P<title>[^"]*)")?\n(?P<code>.*?)^```', re.S | re.M)
-OUTPUT, OUTPUT_LINES = ("Output", "输出"), 12
+OUTPUT = ("Output", "输出")
+OUTPUT_LINES = 12
 
 
 def blocks(page, *languages):
@@ -51,7 +53,8 @@ def blocks(page, *languages):
 @pytest.fixture(scope="module")
 def user(tmp_path_factory, real_data):
     """A folder with `my-files`, a home made from them, and the market for the vendors."""
-    bench, folder = Bench(tmp_path_factory.mktemp("user")), real_data / "tushare_by_day_2026"
+    bench = Bench(tmp_path_factory.mktemp("user"))
+    folder = real_data / "tushare_by_day_2026"
     days = sorted(datetime.strptime(path.parent.name, "%Y%m%d").date() for path in folder.glob("*/daily.csv"))
     market = real_market(real_data, WEEK)
     market.listed = dict(sorted({*list(market.listed.items())[::100], ("600519.SH", market.listed["600519.SH"])}))
@@ -74,7 +77,8 @@ def scripted_model(request):
 
 
 def serves(bench, name, *arguments):
-    (clock := bench.folder / "clock").write_text(str((EVENING - exchange_now()).total_seconds()))
+    clock = bench.folder / "clock"
+    clock.write_text(str((EVENING - exchange_now()).total_seconds()))
     port = ("--port", free_port()) if name in ("up", "web") else ()
     with hurried(bench.home, clock, name, *arguments, *port, stderr=subprocess.PIPE) as process:
         try:
@@ -115,7 +119,9 @@ def run_python(bench, code):
 
 def follow(bench, block, is_guide):
     """Does what a reader would do with a block, and returns what its last step printed."""
-    kind, title, code = block["kind"], block["title"], block["code"]
+    kind = block["kind"]
+    title = block["title"]
+    code = block["code"]
     if title == "Formulas":
         for formula in code.splitlines():
             Library().node(formula)
@@ -133,7 +139,7 @@ def follow(bench, block, is_guide):
 
 def shortened(printed):
     lines = printed.rstrip().splitlines()
-    return "\n".join(lines[:OUTPUT_LINES] + ["..."] * (len(lines) > OUTPUT_LINES)) + "\n"
+    return "\n".join(lines[:OUTPUT_LINES] + (["..."] if len(lines) > OUTPUT_LINES else [])) + "\n"
 
 
 def shape_of(output):
@@ -143,7 +149,8 @@ def shape_of(output):
 
 @pytest.fixture
 def reader(user, tmp_path, stand_in, monkeypatch):
-    (made, market), bench = user, Bench(tmp_path)
+    made, market = user
+    bench = Bench(tmp_path)
     shutil.copytree(made.folder, tmp_path, dirs_exist_ok=True)
     sources = {name: {"base_url": stand_in(vendor(market)).url, **QUICK} for name, vendor in FREE.items()}
     model = {"base_url": stand_in(scripted_model).url, "model": "scripted"}
@@ -162,9 +169,11 @@ def test_the_examples_of_a_page_run_and_print_what_it_shows(page, reader, monkey
     if "zh" in page:
         monkeypatch.setenv("LC_MESSAGES", "zh_CN.UTF-8")
     if page.endswith("team.md"):
-        database, broker = request.getfixturevalue("postgres_server"), request.getfixturevalue("redis_server")
+        database = request.getfixturevalue("postgres_server")
+        broker = request.getfixturevalue("redis_server")
         reader.configure(postgres={"url": database.new_database()}, workers={"broker_url": broker.url})
-    printed, outputs = None, []
+    printed = None
+    outputs = []
     for block in blocks(page, "sh", "python", "json", "text"):
         if block["title"] in OUTPUT:
             outputs.append((block, shortened(printed)))
@@ -200,7 +209,8 @@ def test_each_guide_is_in_both_languages():
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "json")])
 def test_the_settings_of_a_page_are_valid(page, tmp_path):
     for number, block in enumerate(blocks(page, "json")):
-        if "mcpServers" in (keys := json.loads(block["code"])):
+        keys = json.loads(block["code"])
+        if "mcpServers" in keys:
             assert keys["mcpServers"]["stock-assets"]["args"][0] in commands.commands
         elif "postgres" in keys or keys.get("extensions") == ["mine"] or "my_vendor" in keys.get("sources", ()):
             validated(Settings, keys | {"history_start": "2026-01-05"})
@@ -219,7 +229,8 @@ def test_the_links_and_the_commands_named_in_a_page_exist(page):
         headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor else [""]
         assert anchor in (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings), (target, anchor)
     for name, rest in re.findall(r"`(?:stock-assets )?([a-z-]+)( [^`]*--[^`]*)`", text):
-        if command := commands.commands.get(name):
+        command = commands.commands.get(name)
+        if command:
             flags = {
                 flag
                 for each in command.get_params(click.Context(command, **commands.context_settings))

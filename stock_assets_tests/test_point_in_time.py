@@ -143,7 +143,8 @@ def test_collected_lists_build_a_history_with_a_row_for_each_change(bench, serve
     market = synthetic_market(5)
     serve(market, "sina")
     for day in WEEK:
-        market.listed["600000.SH"], bench.now = "ST甲" if day > WEEK[2] else "甲", at(day, time(16))
+        market.listed["600000.SH"] = "ST甲" if day > WEEK[2] else "甲"
+        bench.now = at(day, time(16))
         bench.collect([day], ["stock_list"])
     assert bench.sql("SELECT count(*) FROM stock_history") == [(6,)]
     assert bench.sql("SELECT first_day, last_day, is_st FROM st_periods WHERE symbol = '600000.SH' ORDER BY 1") == [

@@ -40,11 +40,13 @@ def test_the_wheel_installs_in_a_clean_environment_and_runs_the_demo_and_the_exa
     (tmp_path / "empty").mkdir()
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=REPOSITORY)
     run(sys.executable, "-m", "venv", tmp_path / "clean")
-    programs, wheel = tmp_path / "clean" / Path(sys.executable).parent.name, next(tmp_path.glob("*.whl"))
+    programs = tmp_path / "clean" / Path(sys.executable).parent.name
+    wheel = next(tmp_path.glob("*.whl"))
     run(programs / "python", "-m", "pip", "install", "--no-compile", "-c", REPOSITORY / "constraints.txt", wheel)
     assert "version" in run("bash", "-c", 'source "$0/activate" && stock-assets --version', programs)
     assert "golden_cross" in run(programs / "stock-assets", "demo", "--no-ui")
-    home, query = tmp_path / "default-home-demo", "SELECT count(DISTINCT symbol) AS stocks FROM technical"
+    home = tmp_path / "default-home-demo"
+    query = "SELECT count(DISTINCT symbol) AS stocks FROM technical"
     assert run(programs / "stock-assets", "--home", home, "sql", query, "--format", "csv").split() == ["stocks", "300"]
     assert (home / "dagster/dagster.yaml").read_bytes() == (REPOSITORY / "dagster_home/dagster.yaml").read_bytes()
     config = json.loads((home / "config.json").read_bytes()) | {"extensions": ["stock_assets.examples.amount_surge"]}

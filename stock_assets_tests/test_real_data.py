@@ -44,19 +44,23 @@ def test_tushare_by_day_2026(bench, real_data):
         pd.concat(map(pd.read_csv, withheld)), left_on=["symbol", "day"], right_on=["ts_code", "trade_date"]
     )
     is_equal = (both.up_limit_x == both.up_limit_y) & (both.down_limit_x == both.down_limit_y)
-    assert len(both) == 325_798 and (is_equal | ((both.status == "no_limit") & (both.up_limit_y > 99_999))).all()
+    assert len(both) == 325_798
+    assert (is_equal | ((both.status == "no_limit") & (both.up_limit_y > 99_999))).all()
 
     version = bench.version
-    assert bench.cli("import", *given).exit_code == 0 and bench.version == version
+    assert bench.cli("import", *given).exit_code == 0
+    assert bench.version == version
 
 
 def test_tdx_vipdoc_2023(bench, real_data):
     folder = real_data / "tdx_vipdoc_2023"
     result = bench.cli("import", folder, "--format", "json")
     counts = {row["dataset"]: row for row in json.loads(result.stdout)}
-    assert result.exit_code == 0 and bench.sql("SELECT count(*) FROM kline") == [(6_559_609,)]
+    assert result.exit_code == 0
+    assert bench.sql("SELECT count(*) FROM kline") == [(6_559_609,)]
     assert bench.sql("SELECT reasons, count(*) FROM quarantine WHERE dataset = 'kline' GROUP BY 1") == [("traded", 7)]
-    assert "left out: B share 3,556." in result.stderr and counts["bond_kline"]["kept"] == 401
+    assert "left out: B share 3,556." in result.stderr
+    assert counts["bond_kline"]["kept"] == 401
     records = sum(path.stat().st_size for path in folder.rglob("*.day")) // 32
     assert sum(row["kept"] + row["rejected"] for row in counts.values()) + 3_556 == records
     assert bench.sql("SELECT trade_date FROM kline WHERE symbol = '600519.SH' AND close = 2601") == [
@@ -107,22 +111,28 @@ def test_tdx_bars_with_gbbq_give_baostocks_reference_prices(csi300):
         FROM reference_prices SEMI JOIN (SELECT symbol, ex_date AS trade_date FROM corporate_actions)
         USING (symbol, trade_date)"""
     shared = events.merge(bench.connect().sql(query))
-    assert len(shared) == 540 and ((shared.reference - shared.preclose).abs() < 0.0101).sum() >= 531
+    assert len(shared) == 540
+    assert ((shared.reference - shared.preclose).abs() < 0.0101).sum() >= 531
 
 
 @pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 def test_a_backtests_cash_and_holdings_reconcile_daily(csi300):
     connection = csi300[1].connect()
     result = connection.backtest("reversal_20", top=20, start="2016-01-01", end="2021-06-30")
-    trades, equity = result["trades"], result["equity"].set_index("trade_date")
+    trades = result["trades"]
+    equity = result["equity"].set_index("trade_date")
     bars = connection.bars().set_index(["trade_date", "symbol"])
     shares = trades.pivot_table("shares", "trade_date", "symbol", "sum").reindex(equity.index).fillna(0).cumsum()
     cash = 1e6 + trades.groupby("trade_date").cash.sum().reindex(equity.index).fillna(0).cumsum()
     held = (shares * bars.close.unstack().ffill().reindex_like(shares)).sum(axis=1)
-    assert (cash + held - equity.equity).abs().max() < 0.005 and (cash - equity.cash).abs().max() < 0.005
-    assert equity.cash.min() >= 0 and shares.min().min() == 0 and {"bonus", "dividend"} < set(trades.action)
+    assert (cash + held - equity.equity).abs().max() < 0.005
+    assert (cash - equity.cash).abs().max() < 0.005
+    assert equity.cash.min() >= 0
+    assert shares.min().min() == 0
+    assert {"bonus", "dividend"} < set(trades.action)
 
     orders = trades.query("action in ('buy', 'sell')").join(bars, ["trade_date", "symbol"])
-    assert len(orders) > 3000 and not orders.duplicated(["trade_date", "symbol"]).any()
+    assert len(orders) > 3000
+    assert not orders.duplicated(["trade_date", "symbol"]).any()
     assert np.allclose(orders.price, orders.open * (1 + np.sign(orders.shares) / 1000))
     assert (orders.shares.abs() <= orders.volume / 10).all()

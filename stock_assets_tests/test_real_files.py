@@ -79,7 +79,8 @@ def test_user_files(bench, real_data):
     ]
     for path in (root / "netease/original").iterdir():
         frame = pd.read_csv(path, encoding="gbk")
-        if len(traded := bars(frame, "日期 开盘价 最高价 最低价 收盘价 成交量 成交金额")):
+        traded = bars(frame, "日期 开盘价 最高价 最低价 收盘价 成交量 成交金额")
+        if len(traded):
             check(symbol_of(path.stem.replace("601313", "601360")), traded.assign(pre_close=frame["前收盘"]))
     for path in (root / "tdx_text/raw_2023").iterdir():
         frame = pd.read_csv(path, encoding="gbk", sep="\t", skiprows=2, names=BAR)
@@ -323,7 +324,8 @@ def test_reference(bench, real_data):
 
 
 def test_akshares_unfinished_last_bars_yield_to_tushares(tmp_path, real_data):
-    bench, final = Bench(tmp_path), real_data / "tushare_by_day_2026/20260618/daily.csv"
+    bench = Bench(tmp_path)
+    final = real_data / "tushare_by_day_2026/20260618/daily.csv"
     bench.import_(final)
     bench.import_(real_data / "user_files/akshare_hist/000962.csv")
     assert bench.sql("SELECT close FROM kline WHERE symbol = '000962.SZ' AND trade_date = '2026-06-18'") == [(63.01,)]

@@ -24,7 +24,8 @@ def home(real_data, tmp_path_factory):
     for place, path in enumerate(sorted(real_data.glob("tdx_vipdoc_2023/*/s[hz]/lday/*"))):
         if f"{path.stem[2:]}.{path.stem[:2].upper()}" in members or place % 4 == 0:
             bars = np.frombuffer(path.read_bytes(), RECORD, path.stat().st_size // RECORD.itemsize)
-            if len(bars := bars[(bars["day"] >= 20160101) & (bars["day"] <= 20211029)]):
+            bars = bars[(bars["day"] >= 20160101) & (bars["day"] <= 20211029)]
+            if len(bars):
                 bench.write(f"vipdoc/{path.stem[:2]}/lday/{path.name}", bars.tobytes())
     others = ("tdx_gbbq/2021/gbbq", "shenwan", "index_members/index_weight.csv", "reference/index/000300.SH.csv")
     lists = ("reference/baostock_2023", "reference/tdx/profile.dat")
@@ -94,7 +95,8 @@ def test_the_figures_of_a_factor_test_equal_pandas(home, formula):
         return left.corr(day.gain.rank())
 
     varied = rows.groupby("trade_date").filter(lambda day: day.x.nunique() > 1).groupby("trade_date")
-    ic, neutral = varied.apply(plain_ic), varied.apply(neutral_ic)
+    ic = varied.apply(plain_ic)
+    neutral = varied.apply(neutral_ic)
     expected = {
         "days": len(ic),
         "ic_mean": ic.mean(),
@@ -110,9 +112,12 @@ def test_the_figures_of_a_factor_test_equal_pandas(home, formula):
 
 def test_the_figures_of_a_backtest_equal_pandas(home):
     result = home.backtest("reversal_20", top=20, risk_free_pct=2, details=False, **SPAN)
-    daily, trades = result["equity"].set_index("trade_date"), result["trades"]
-    ours, theirs = daily.equity.pct_change().dropna(), daily.benchmark.pct_change().dropna()
-    years, relative = len(ours) / 242, daily.equity / daily.benchmark
+    daily = result["equity"].set_index("trade_date")
+    trades = result["trades"]
+    ours = daily.equity.pct_change().dropna()
+    theirs = daily.benchmark.pct_change().dropna()
+    years = len(ours) / 242
+    relative = daily.equity / daily.benchmark
     annual = (1 + ours).prod() ** (1 / years) - 1
     drawdown = (1 - daily.equity / daily.equity.cummax()).max()
     dealt = trades[trades.action.isin(["buy", "sell"])]

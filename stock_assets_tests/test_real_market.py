@@ -16,12 +16,13 @@ STORED = "SELECT symbol, trade_date, open, high, low, close, pre_close, volume, 
 
 def assert_originals(bench, market, days, source):
     stored = bench.sql(STORED)
-    assert [row[:6] for row in stored] == market.rows(days) and {row[-1] for row in stored} == {source}
+    assert [row[:6] for row in stored] == market.rows(days)
+    assert {row[-1] for row in stored} == {source}
     for symbol, day, *_, pre_close, volume, amount, _ in stored:
         bar = market.bars[symbol][day]
-        assert (
-            pre_close in (bar.pre_close, None) and abs(volume - bar.volume) <= 50 and abs(amount - bar.amount) <= 50.01
-        )
+        assert pre_close in (bar.pre_close, None)
+        assert abs(volume - bar.volume) <= 50
+        assert abs(amount - bar.amount) <= 50.01
 
 
 @pytest.mark.parametrize("order", [[], ["tencent", "sina"], ["eastmoney"]], ids=str)
@@ -36,7 +37,8 @@ def test_a_whole_market_day_takes_at_most_150_requests(bench, serve, real_data, 
     assert_originals(bench, market, WEEK[4:], (order or ["sina"])[0])
     assert bench.sql("SELECT stocks, advancers, decliners FROM daily_summary") == [(5543, 2505, 2862)]
     coverage = bench.verdict(WEEK[4]).detail.coverage
-    assert coverage.compared and not (coverage.disagreements or coverage.failures)
+    assert coverage.compared
+    assert not (coverage.disagreements or coverage.failures)
 
 
 @pytest.mark.parametrize("source", ["tencent", "eastmoney"])

@@ -19,10 +19,8 @@ SPAN = {"start": "2020-07-01", "end": "2021-09-30"}
 
 @pytest.fixture(scope="module")
 def home(real_data, tmp_path_factory):
-    bench, weights = (
-        Bench(tmp_path_factory.mktemp("strategies")),
-        pd.read_csv(real_data / "index_members/index_weight.csv"),
-    )
+    bench = Bench(tmp_path_factory.mktemp("strategies"))
+    weights = pd.read_csv(real_data / "index_members/index_weight.csv")
     bonds = pd.read_csv(real_data / "funds_bonds/tushare_cb/cb_basic_info.csv")
     wanted = {
         *weights[weights.datetime.astype(str).between("2020", "2022")].con_code,
@@ -67,14 +65,17 @@ def run(home, name, table="kline", **options):
 def test_small_cap_rotation(home):
     result = run(home, "small_cap")
     values = home.compute("MARKET_VALUE", start=SPAN["end"], end=SPAN["end"]).set_index("symbol").MARKET_VALUE
-    assert values[result["holdings"].symbol].max() < values.quantile(0.15) and result["trades"].tax.sum() > 0
+    assert values[result["holdings"].symbol].max() < values.quantile(0.15)
+    assert result["trades"].tax.sum() > 0
     invested = result["equity"].holdings / result["equity"].equity
-    assert invested.max() > 0.95 and 0.4 < invested.iloc[-1] < 0.6
+    assert invested.max() > 0.95
+    assert 0.4 < invested.iloc[-1] < 0.6
 
 
 def test_csi_300_enhancement(home):
     result = run(home, "csi300_plus")
-    assert result.summary["tracking_error_pct"] < 7 and result.summary["beta"] == pytest.approx(1, abs=0.1)
+    assert result.summary["tracking_error_pct"] < 7
+    assert result.summary["beta"] == pytest.approx(1, abs=0.1)
     banks = result["by_industry"].set_index("industry").mean_weight_pct["银行"]
     weights = home.compute({"weight": "INDEX_WEIGHT('000300.SH')", "bank": "INDUSTRY = '银行'"}, **SPAN)
     assert banks == pytest.approx(100 * (weights.weight * weights.bank).sum() / weights.weight.sum(), abs=1.5)
@@ -82,10 +83,8 @@ def test_csi_300_enhancement(home):
 
 def test_etf_momentum_rotation(home):
     result = run(home, "etf_momentum", "fund_kline", end="2022-12-30")
-    assert (
-        not result["trades"][["stamp_duty", "transfer_fee"]].any().any()
-        and result["equity"].equity.pct_change().min() > -0.1
-    )
+    assert not result["trades"][["stamp_duty", "transfer_fee"]].any().any()
+    assert result["equity"].equity.pct_change().min() > -0.1
     # One unit of the Nasdaq fund became five, and its bars do not say so.
     split = home.backtest(weights=pd.DataFrame({"513100": [0.5]}, ["2022-01-10"]), end="2022-01-20")["trades"]
     assert split.position.iloc[-1] == 5 * split.position.iloc[0]
@@ -96,8 +95,10 @@ def test_double_low_convertibles(home):
         home.backtest("double_low", **SPAN)
     result = run(home, "double_low_stand_in", "bond_kline")
     bought = result["trades"].query("action == 'buy'")
-    assert not (bought.shares % 10).any() and bought.price.median() < 125
-    assert "No calls are stored" in " ".join(result.cautions) and "favours survivors" in " ".join(result.cautions)
+    assert not (bought.shares % 10).any()
+    assert bought.price.median() < 125
+    assert "No calls are stored" in " ".join(result.cautions)
+    assert "favours survivors" in " ".join(result.cautions)
 
 
 def test_buying_at_the_limit_with_a_stop(home):
@@ -108,6 +109,8 @@ def test_buying_at_the_limit_with_a_stop(home):
         .merge(home.sql("FROM price_limits JOIN kline USING (symbol, trade_date)"), on=["symbol", "trade_date"])
     )
     known = bought.dropna(subset="up_limit")
-    assert np.allclose(known.price, known.up_limit) and len(known) > 0.8 * len(bought)
+    assert np.allclose(known.price, known.up_limit)
+    assert len(known) > 0.8 * len(bought)
     assert ((known.close < known.up_limit) | (known.open == known.up_limit)).all()
-    assert {"stop_loss", "hold_days"} <= set(result["trades"].reason) and result.summary["assumed"] > 20
+    assert {"stop_loss", "hold_days"} <= set(result["trades"].reason)
+    assert result.summary["assumed"] > 20

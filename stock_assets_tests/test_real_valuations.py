@@ -27,7 +27,8 @@ def test_share_counts_from_gbbq_agree_with_baostocks_turnover(bench, real_data):
     query = """SELECT avg((abs(100 * volume / float_shares / turnover_pct - 1) < 0.01)::INT), max(trade_date)
         FROM valuation JOIN kline USING (symbol, trade_date) WHERE shares_basis = 'share_changes'"""
     ((share, last),) = bench.sql(query)
-    assert share > 0.96 and str(last) < "2021-11-20"
+    assert share > 0.96
+    assert str(last) < "2021-11-20"
 
 
 def test_the_csi_300_from_its_changes_equals_the_published_weights_members_from_2020(bench, real_data):

@@ -12,7 +12,8 @@ def _cpu():
 
 def warm(work, repeats):
     """The result of a first run, and the least CPU time of the later ones, threads and ended workers included."""
-    result, costs = work(), []
+    result = work()
+    costs = []
     for _ in range(repeats):
         before = _cpu()
         work()

@@ -7,7 +7,8 @@ from timing import folder, timed
 
 inputs = np.load(folder() / "inputs.npz")
 days = pd.DatetimeIndex(inputs["days"].astype("datetime64[ns]"))
-prices, factor = pd.DataFrame(inputs["close"], days).ffill(), pd.DataFrame(inputs["factor"], days).stack().dropna()
+prices = pd.DataFrame(inputs["close"], days).ffill()
+factor = pd.DataFrame(inputs["factor"], days).stack().dropna()
 
 
 def run():

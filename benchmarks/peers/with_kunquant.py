@@ -11,7 +11,8 @@ from KunQuant.runner import KunRunner
 from KunQuant.Stage import Function
 from timing import folder, timed
 
-FIELDS, BLOCK = ("open", "close", "high", "low", "volume", "amount"), 128
+FIELDS = ("open", "close", "high", "low", "volume", "amount")
+BLOCK = 128
 dtype, lanes = (np.float32, 8) if sys.argv[3] == "float" else (np.float64, 4)
 builder = Builder()
 with builder:
@@ -22,11 +23,14 @@ with builder:
         Output(feature, label)
 config = KunCompilerConfig(dtype=sys.argv[3], blocking_len=lanes, partition_factor=4)
 library = cfake.compileit([("alpha158", Function(builder.ops), config)], "alpha158", cfake.CppCompilerConfig())
-module, executor = library.getModule("alpha158"), KunRunner.createSingleThreadExecutor()
+module = library.getModule("alpha158")
+executor = KunRunner.createSingleThreadExecutor()
 
 inputs = dict(np.load(folder() / "inputs.npz"))
-starts, lengths = inputs["edges"][:-1], np.diff(inputs["edges"])
-order, blocks = np.argsort(-lengths), []
+starts = inputs["edges"][:-1]
+lengths = np.diff(inputs["edges"])
+order = np.argsort(-lengths)
+blocks = []
 for first in range(0, len(order), BLOCK):
     stocks = order[first : first + BLOCK]
     padded = np.resize(stocks, -(-len(stocks) // lanes) * lanes).reshape(-1, 1, lanes)

@@ -14,7 +14,8 @@ from KunQuant.runner import KunRunner
 from KunQuant.Stage import Function
 from timing import folder, timed
 
-FIELDS, LANES = ("open", "close", "high", "low", "volume", "amount"), 4
+FIELDS = ("open", "close", "high", "low", "volume", "amount")
+LANES = 4
 is_compared = sys.argv[3] == "values"
 if is_compared:
     # Its ts_rank runs from 1 to the window's length. The paper compares that with ranks up to 1, as in alpha 68.
@@ -30,7 +31,8 @@ with builder:
 options = {"no_fast_stat": True} if is_compared else {}
 config = KunCompilerConfig(dtype="double", blocking_len=LANES, options=options)
 library = cfake.compileit([("alpha101", Function(builder.ops), config)], "alpha101", cfake.CppCompilerConfig())
-module, executor = library.getModule("alpha101"), KunRunner.createSingleThreadExecutor()
+module = library.getModule("alpha101")
+executor = KunRunner.createSingleThreadExecutor()
 
 with np.load(folder() / "inputs.npz") as given:
     days, stocks = given["close"].shape

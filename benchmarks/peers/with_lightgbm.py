@@ -21,20 +21,24 @@ def age_of(x, n, find):
 
 def alpha158(bars):
     o, h, low, c, v = (bars[name] for name in ("open", "high", "low", "close", "volume"))
-    top, bottom, time = np.maximum(o, c), np.minimum(o, c), pd.Series(np.arange(len(c), dtype=float), c.index)
+    top = np.maximum(o, c)
+    bottom = np.minimum(o, c)
+    time = pd.Series(np.arange(len(c), dtype=float), c.index)
     shapes = [c - o, h - top, bottom - low, 2 * c - h - low]
     found = [(h - low) / o, *(each / o for each in shapes), *(each / (h - low + 1e-12) for each in shapes)]
     found += [each / c for each in (o, h, low, bars.amount / v)]
-    move, log_volume = bars.returns.abs() * v, np.log(v * bars.factor + 1) - np.log(bars.factor)
+    move = bars.returns.abs() * v
+    log_volume = np.log(v * bars.factor + 1) - np.log(bars.factor)
     is_up, is_down = ((sign * c.diff() > 1e-9).where(c.diff().notna()).astype(float) for sign in (1, -1))
     for n in (5, 10, 20, 30, 60):
-        closes, highest, lowest = c.rolling(n), h.rolling(n).max(), low.rolling(n).min()
-        slope, first, last = (
-            closes.cov(time) / time.rolling(n).var(),
-            age_of(h, n, np.argmax),
-            age_of(low, n, np.argmin),
-        )
-        ups, downs = is_up.rolling(n).mean(), is_down.rolling(n).mean()
+        closes = c.rolling(n)
+        highest = h.rolling(n).max()
+        lowest = low.rolling(n).min()
+        slope = closes.cov(time) / time.rolling(n).var()
+        first = age_of(h, n, np.argmax)
+        last = age_of(low, n, np.argmin)
+        ups = is_up.rolling(n).mean()
+        downs = is_down.rolling(n).mean()
         found += [c.shift(n) / c, closes.mean() / c, closes.std() / c, slope / c, closes.corr(time) ** 2]
         found += [(c - closes.mean() - slope * (n - 1) / 2) / c, highest / c, lowest / c]
         found += [closes.quantile(0.8) / c, closes.quantile(0.2) / c, closes.rank(pct=True)]

@@ -9,10 +9,13 @@ from qlib.data import D
 from qlib.data.cache import H
 from timing import folder, timed
 
-inputs, store = dict(np.load(folder() / "inputs.npz")), folder() / "qlib"
-edges, is_shown = inputs.pop("edges"), inputs.pop("is_shown")
+inputs = dict(np.load(folder() / "inputs.npz"))
+store = folder() / "qlib"
+edges = inputs.pop("edges")
+is_shown = inputs.pop("is_shown")
 inputs["vwap"] = inputs.pop("amount") / inputs["volume"]
-days, names = np.datetime64("2000-01-01") + np.arange(np.diff(edges).max()), [f"S{n:05}" for n in range(len(is_shown))]
+days = np.datetime64("2000-01-01") + np.arange(np.diff(edges).max())
+names = [f"S{n:05}" for n in range(len(is_shown))]
 if not store.exists():
     for name, (start, end) in zip(names, pairwise(edges), strict=True):
         (store / "features" / name.lower()).mkdir(parents=True)

@@ -6,10 +6,13 @@ import vectorbt
 from timing import folder, timed
 from vectorbt.portfolio.enums import SizeType
 
-TOP, EVERY = 50, 5
+TOP = 50
+EVERY = 5
 inputs = dict(np.load(folder() / "inputs.npz"))
-score, opens = inputs["score"], inputs["open"]
-closes, sizes = pd.DataFrame(inputs["close"]).ffill().to_numpy(), np.full(score.shape, np.nan)
+score = inputs["score"]
+opens = inputs["open"]
+closes = pd.DataFrame(inputs["close"]).ffill().to_numpy()
+sizes = np.full(score.shape, np.nan)
 days = np.arange(np.isfinite(score).any(axis=1).argmax(), len(score) - 1, EVERY)
 picks = np.argsort(-score[days], axis=1, kind="stable")[:, :TOP]
 sizes[days + 1] = 0
@@ -19,7 +22,8 @@ resumes = np.isfinite(opens) & np.isnan(np.roll(opens, 1, axis=0))
 sizes[resumes & (pd.DataFrame(sizes).ffill().to_numpy() == 0)] = 0
 # Its sorting of a day's orders takes quadratic time on NaN, so an idle cell orders 0 shares at some value.
 values = np.nan_to_num(np.where(np.isnan(opens), closes, opens), nan=1)
-kinds, sizes = np.where(np.isnan(sizes), SizeType.Amount, SizeType.TargetPercent), np.nan_to_num(sizes)
+kinds = np.where(np.isnan(sizes), SizeType.Amount, SizeType.TargetPercent)
+sizes = np.nan_to_num(sizes)
 
 
 def run():

@@ -6,10 +6,13 @@ import vectorbt
 from timing import folder, timed
 
 inputs = dict(np.load(folder() / "inputs.npz"))
-closes, opens, exits = pd.DataFrame(inputs["close"]).ffill().to_numpy(), inputs["open"], inputs["exits"]
+closes = pd.DataFrame(inputs["close"]).ffill().to_numpy()
+opens = inputs["open"]
+exits = inputs["exits"]
 # A sale at the open comes before any stop of that day. On a day with no bar, no stop can be met.
 highs, lows = (np.where(exits, opens, inputs[name]) for name in ("high", "low"))
-entries, sizes = inputs["shares"] > 0, inputs["shares"]
+entries = inputs["shares"] > 0
+sizes = inputs["shares"]
 
 
 def run():

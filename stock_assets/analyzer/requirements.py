@@ -52,7 +52,8 @@ def _parse_conditions(study: Study, library: Library) -> None:
 
 
 def cautions_of(study: Study, settings: Settings) -> list[str]:
-    library, texts = _library(study, settings), set(study.formulas)
+    library = _library(study, settings)
+    texts = set(study.formulas)
     _parse_conditions(study, library)
     in_lots = [
         Caution(
@@ -73,7 +74,8 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
     nodes = list(map(library.node, _formulas(study, settings, library)))
     instrument = INSTRUMENTS[study.market_name]
     for name in fields_of(nodes):
-        if (kind := field_named(name).origin.only_of) and kind not in [part.plural for part in instrument.parts]:
+        kind = field_named(name).origin.only_of
+        if kind and kind not in [part.plural for part in instrument.parts]:
             raise StockAssetsError(
                 f"The formula needs {name}, which is known for {kind} and not for {instrument.plural}."
             )
@@ -85,7 +87,8 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
 
 
 def tables_of(study: Study, settings: Settings) -> list[str]:
-    parts, fields = INSTRUMENTS[study.market_name].parts, map(field_named, fields_of(nodes_of(study, settings)))
+    parts = INSTRUMENTS[study.market_name].parts
+    fields = map(field_named, fields_of(nodes_of(study, settings)))
     tables = {table for part in parts for table in (part.bars, *part.adjusted_by)}
     tables |= {"stock_list"} if STOCKS in parts else set()
     tables |= {table for field in fields if not field.origin.is_of_own_bars for table in field.tables}
@@ -123,15 +126,19 @@ def require_no_formula(name: str, settings: Settings) -> None:
 def check_formulas(settings: Settings) -> None:
     where = "factors"
     try:
-        if taken := set(map(str.lower, settings.factors)) & set(map(str.lower, FACTORS.names)):
+        taken = set(map(str.lower, settings.factors)) & set(map(str.lower, FACTORS.names))
+        if taken:
             raise StockAssetsError(f"The table `factors` already has a column {min(taken)}. Choose another name.")
         read = fields_of(map(Library(settings.factors).node, settings.factors))
-        if added := [name for name in read if field_named(name).is_for_studies]:
+        added = [name for name in read if field_named(name).is_for_studies]
+        if added:
             raise StockAssetsError(f"A stored factor cannot read {added[0]}. A study can.")
         if "MODEL_CHOICE" in read:
             raise StockAssetsError("A stored factor cannot read MODEL_CHOICE, which is chosen from the stored factors.")
-        where, stored = "model_choice", {*FACTORS.formulas, *settings.factors, *(ALPHA158 if settings.alpha158 else ())}
-        if unknown := {name.removeprefix("-") for name in settings.model_choice.factors} - stored:
+        where = "model_choice"
+        stored = {*FACTORS.formulas, *settings.factors, *(ALPHA158 if settings.alpha158 else ())}
+        unknown = {name.removeprefix("-") for name in settings.model_choice.factors} - stored
+        if unknown:
             raise StockAssetsError(f"The table `factors` has no column {min(unknown)}. Add it under `factors`.")
         if broken_extensions():
             # A study may read one of its fields, and says so when it runs.

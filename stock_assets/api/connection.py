@@ -27,7 +27,8 @@ class Connection(Research):
     def __init__(self, home: str | os.PathLike[str] | None = None, as_of: int | str | None = None) -> None:
         from stock_assets.storage.store import Store
 
-        self._store, self._as_of = Store(Home.locate(home)), as_of
+        self._store = Store(Home.locate(home))
+        self._as_of = as_of
         self._store.catalog.checked_version(as_of)
 
     @property
@@ -87,11 +88,13 @@ class Connection(Research):
         values |= {"start": day_of(start) or date.min, "end": day_of(end) or date.max}
         if values["start"] > values["end"]:
             raise StockAssetsError(f"`start`, {values['start']}, is after `end`, {values['end']}.")
-        version, rows = self.version, {table: table for table in sorted(tables)}
+        version = self.version
+        rows = {table: table for table in sorted(tables)}
         is_adjusted = bool(adjust) and "kline" in tables
-        for table in FACTORS_OF.keys() & tables if adjust else ():
-            values["anchor"] = date.min if adjust == "hfq" else day_of(anchor) or date.max
-            rows[table] = f"({adjusted_query(table, '$anchor')})"
+        if adjust:
+            for table in FACTORS_OF.keys() & tables:
+                values["anchor"] = date.min if adjust == "hfq" else day_of(anchor) or date.max
+                rows[table] = f"({adjusted_query(table, '$anchor')})"
         query = " UNION ALL ".join(f"SELECT * FROM {each} WHERE {condition}" for each in rows.values())
         frame = self._read(f"{query} ORDER BY symbol, trade_date", values, version)
         if adjust and "fund_kline" in tables:
@@ -130,7 +133,8 @@ class Connection(Research):
         first, last = span.iloc[0]
         if not first <= str(values["day"]) <= last:
             raise StockAssetsError(f"The members of {symbol} are known only from {first} to {last}.")
-        if (members := self._read(sql_text("views/index_universe"), values | {"index": symbol}, self._as_of)).empty:
+        members = self._read(sql_text("views/index_universe"), values | {"index": symbol}, self._as_of)
+        if members.empty:
             raise StockAssetsError(
                 f"The members of {symbol} on {values['day']} are not known: no list is near that day."
             )

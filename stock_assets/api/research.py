@@ -41,7 +41,8 @@ class Research:
         from stock_assets.research.requests import request_for
         from stock_assets.research.studies import run
 
-        opened, cautions = self._open(), list[str]()
+        opened = self._open()
+        cautions: list[str] = []
         for option in ("formula", "rank"):
             if not isinstance(options.get(option), str | None):
                 from stock_assets.analyzer.formula.fields import GIVEN

@@ -17,7 +17,8 @@ class Result:
     """Holds a saved result. `result["trades"]` reads one of its `tables` as a frame."""
 
     def __init__(self, store: "Store", saved: "SavedResult") -> None:
-        self._store, self._saved = store, saved
+        self._store = store
+        self._saved = saved
         self.id: str = saved.id
         self.kind: str = saved.kind
         self.version: int = saved.version

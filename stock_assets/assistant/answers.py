@@ -42,7 +42,9 @@ class Rows:
         return units | {"*": "Money is in CNY, and volume in shares."}
 
     def answer(self, max_rows: int, is_synthetic: bool) -> dict[str, Any]:
-        rows, size, cut = list[Sequence[Any]](), 0, None
+        rows: list[Sequence[Any]] = []
+        size = 0
+        cut = None
         for row in islice(self.rows, max_rows + 1):
             if len(rows) == max_rows or (size := size + len(to_json(row))) > MAX_CHARACTERS:
                 limit = f"{max_rows:,} rows" if len(rows) == max_rows else f"{MAX_CHARACTERS:,} characters"

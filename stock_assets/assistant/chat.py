@@ -16,7 +16,8 @@ from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.json import to_json
 
-TURNS_KEPT, MAX_QUESTION = 5, 10_000
+TURNS_KEPT = 5
+MAX_QUESTION = 10_000
 _STYLE = "Answer briefly, in the user's language. The user sees each tool's rows, so write no table yourself."
 _TABLE = re.compile(r"(?:^.*\|.*\n)?^[ \t|:]*-[-: \t]*\|[-|: \t]*$(?:\n.*\|.*)*", re.M)
 _THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.S)
@@ -31,8 +32,12 @@ class Step:
 
 class Chat:
     def __init__(self, store: Store, settings: Settings, clock: MarketClock) -> None:
-        self._store, self._settings, self._clock, self._limits = store, settings, clock, settings.assistant
-        self._endpoint, self._turns = Endpoint(self._limits, settings.proxy), list[list[dict[str, Any]]]()
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._limits = settings.assistant
+        self._endpoint = Endpoint(self._limits, settings.proxy)
+        self._turns: list[list[dict[str, Any]]] = []
 
     def _system(self) -> dict[str, str]:
         newest = max(self._store.catalog.rows_by_day(primary().name), default="none")
@@ -47,17 +52,21 @@ class Chat:
         turn: list[dict[str, Any]] = [{"role": "user", "content": question}]
         for number in range(self._limits.max_steps):
             choice = self._endpoint.reply(earlier + turn, described(self._settings))
-            said, calls = choice.message, choice.message.tool_calls or []
-            turn.append(message := {**(said.model_extra or {}), "role": "assistant", "content": said.content or ""})
+            said = choice.message
+            calls = choice.message.tool_calls or []
+            message = {**(said.model_extra or {}), "role": "assistant", "content": said.content or ""}
+            turn.append(message)
             if not calls:
-                if not (words := _THOUGHT.sub("", said.content or "").strip()):
+                words = _THOUGHT.sub("", said.content or "").strip()
+                if not words:
                     raise StockAssetsError("The model's reply is empty.")
                 self._turns.append(turn)
                 cut = " [The model was cut off here.]" if choice.finish_reason == "length" else ""
                 return _TABLE.sub("[A table in the model's own words is left out.]", words) + cut
             message["tool_calls"] = []
             for place, each in enumerate(calls):
-                show(step := self._carry_out(each))
+                step = self._carry_out(each)
+                show(step)
                 identity = each.id or f"call_{len(self._turns)}_{number}_{place}"
                 # Some endpoints refuse to be sent their own malformed arguments.
                 arguments = to_json(step.arguments if isinstance(step.arguments, dict) else {})
@@ -71,7 +80,8 @@ class Chat:
         )
 
     def _carry_out(self, asked: ToolCall) -> Step:
-        name, arguments = asked.function.name, asked.function.arguments or {}
+        name = asked.function.name
+        arguments = asked.function.arguments or {}
         try:
             arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
         except (ValueError, RecursionError):

@@ -54,7 +54,8 @@ class Endpoint:
     def __init__(self, settings: AssistantSettings, proxy: SecretStr | None = None) -> None:
         if not (settings.base_url and settings.model):
             raise StockAssetsError(_HOW)
-        self._settings, self._proxy = settings, proxy
+        self._settings = settings
+        self._proxy = proxy
         self._url = str(settings.base_url).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._key = (
             settings.api_key.get_secret_value() if settings.api_key else os.environ.get(KEY_VARIABLE, "")
@@ -81,7 +82,8 @@ class Endpoint:
             raise StockAssetsError(f"The endpoint's reply is no chat completion ({where}: {problem['msg']}).") from None
 
     def _post(self, request: dict[str, Any]) -> tuple[int, bytes]:
-        seconds, body = self._settings.timeout_seconds, bytearray()
+        seconds = self._settings.timeout_seconds
+        body = bytearray()
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
         deadline = time.monotonic() + seconds
         try:

@@ -27,7 +27,8 @@ from stock_assets.text.errors import StockAssetsError, StockAssetsWarning
 
 
 def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
-    catalog, tables = opened.store.catalog, dict[str, Any](**opened.store.tables, **LEDGER_TABLES)
+    catalog = opened.store.catalog
+    tables = dict[str, Any](**opened.store.tables, **LEDGER_TABLES)
     version = catalog.version()
     if not call.table:
         stored = catalog.datasets(version)
@@ -40,7 +41,8 @@ def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
             for name, each in tables.items()
         ]
         return Rows(version, ["table", "description", "has_rows"], rows)
-    if not (table := tables.get(call.table.strip().lower())):
+    table = tables.get(call.table.strip().lower())
+    if not table:
         raise StockAssetsError(f"There is no table {call.table!r}. The tables are: {', '.join(tables)}.")
     own = opened.settings.factors.items() if table is factors.DATASET else ()
     columns = [(c.name, c.type, c.unit, c.description) for c in table.columns] + [(n, "DOUBLE", "", f) for n, f in own]
@@ -49,19 +51,19 @@ def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
 
 
 def _find_stock(opened: OpenHome, call: tools.FindStock) -> Rows:
-    version, values = (
-        opened.store.catalog.version(),
-        {"text": call.text.strip(), "symbol": parse_symbol(call.text)},
-    )
+    version = opened.store.catalog.version()
+    values = {"text": call.text.strip(), "symbol": parse_symbol(call.text)}
     return Rows.of(version, opened.reader.over(version=version)(sql_text("views/find_stock"), values))
 
 
 def _sql(opened: OpenHome, call: tools.Sql) -> Rows:
-    store, limits = opened.store, opened.settings.assistant
+    store = opened.store
+    limits = opened.settings.assistant
     snapshot = Snapshot(store, opened.reader.duck, call.as_of)
     try:
         cursor = confined(snapshot, call.query, limits.sql_memory_mb)
-        names, rows = [column[0] for column in cursor.description], cursor.fetchmany(limits.max_rows + 1)
+        names = [column[0] for column in cursor.description]
+        rows = cursor.fetchmany(limits.max_rows + 1)
     except duckdb.OutOfMemoryException:
         raise StockAssetsError(f"It was stopped at the limit of {limits.sql_memory_mb:,} MB of memory.") from None
     return Rows(
@@ -127,7 +129,8 @@ _WORKERS: dict[str, Callable[[OpenHome, Any], Rows]] = {
 def answer(home: Home, name: str, arguments: Any) -> dict[str, Any]:
     try:
         with open_home(home) as opened, user_errors(opened.store):
-            if name not in (offered := tools.offered(opened.settings)):
+            offered = tools.offered(opened.settings)
+            if name not in offered:
                 raise StockAssetsError(f"There is no tool {name!r}. The tools are: {', '.join(offered)}.")
             rows = _WORKERS[name](opened, validated(offered[name], arguments, what=f"The call of {name}"))
             return rows.answer(opened.settings.assistant.max_rows, home.is_synthetic)

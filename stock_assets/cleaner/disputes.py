@@ -17,16 +17,20 @@ from stock_assets.datasets.declaration import Column
 
 def with_agreed_rows(facts: Facts, rejected: np.ndarray, reasons: Mapping[str, np.ndarray]) -> pa.Table:
     """Returns the kept rows in key order, with one more for each key whose rows are sound but disagree."""
-    dataset, table, keys = facts.dataset, facts.table, facts.keys
+    dataset = facts.dataset
+    table = facts.table
+    keys = facts.keys
     unsound = [keys[rows] for name, rows in reasons.items() if name != KEY_UNIQUE.name]
     is_disputed = reasons[KEY_UNIQUE.name] & ~np.isin(keys, np.concatenate([keys[:0], *unsound]))
-    kept, rows = table.select(dataset.names).filter(~rejected), table.select(dataset.names).filter(is_disputed)
+    kept = table.select(dataset.names).filter(~rejected)
+    rows = table.select(dataset.names).filter(is_disputed)
     if not rows.num_rows:
         return kept
     disputed = keys[is_disputed]
     columns = [_agreed(column, rows[column.name], disputed) for column in dataset.columns]
     agreed = pa.table([values for values, _ in columns], dataset.names)
-    if stored := _stored_rows(facts, agreed):
+    stored = _stored_rows(facts, agreed)
+    if stored:
         # The store will take the row as it is, so it gets here what only the stored row has.
         filled = (
             pc.if_else(is_said, own, stored[name]) for name, (own, is_said) in zip(dataset.names, columns, strict=True)
@@ -46,7 +50,8 @@ def _agreed(column: Column, values: pa.ChunkedArray, keys: np.ndarray) -> tuple[
     rows = rows.sort_by([("key", "ascending"), ("value", "ascending")])
     found = rows.group_by("key", use_threads=False).aggregate([("value", each) for each in ("min", "max", "distinct")])
     found = found.sort_by("key")
-    low, high = found["value_min"], found["value_max"]
+    low = found["value_min"]
+    high = found["value_max"]
     if column.provenance:
         agreed = pa.repeat(DISPUTED, len(found))
     elif column.keeps_alternatives:
@@ -60,7 +65,8 @@ def _agreed(column: Column, values: pa.ChunkedArray, keys: np.ndarray) -> tuple[
 
 def _stored_rows(facts: Facts, rows: pa.Table) -> pa.Table | None:
     """Returns the stored row of each row's key, in their order, or nulls where there is none."""
-    dataset, query = facts.dataset, facts.context.query
+    dataset = facts.dataset
+    query = facts.context.query
     if not query or dataset.replace_by:
         return None
     same_key = " AND ".join(f'old."{name}" IS NOT DISTINCT FROM new."{name}"' for name in dataset.key)

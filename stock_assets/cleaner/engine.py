@@ -53,20 +53,24 @@ class Cleaner:
             for piece, source in zip(pieces, sources, strict=True)
         ]
         table = pa.concat_tables(mapped).combine_chunks()
-        keys, origins = key_numbers(table, self.dataset.key), np.arange(table.num_rows)
+        keys = key_numbers(table, self.dataset.key)
+        origins = np.arange(table.num_rows)
         if np.any(keys[1:] <= keys[:-1]):
             origins = _order(self.dataset, table, keys)
-            table, keys = table.take(origins), keys[origins]
+            table = table.take(origins)
+            keys = keys[origins]
         if has_reference_price(self.dataset):
             table = on_ticks(self.dataset, table)
             table = with_pre_close(self.dataset, table, keys)
         table = self._completed(table, keys)
 
         facts = self._facts(table, keys)
-        rejected, faulty = np.zeros(len(keys), bool), np.zeros(len(keys), bool)
+        rejected = np.zeros(len(keys), bool)
+        faulty = np.zeros(len(keys), bool)
         fired: dict[str, np.ndarray] = {}
         for rule in self.rules:
-            if (rows := rows_where(rule.when, facts) & ~facts.set_aside).any():
+            rows = rows_where(rule.when, facts) & ~facts.set_aside
+            if rows.any():
                 fired[rule.name] = rows
                 if rule.action == "reject":
                     (faulty if rule.counts_against_day else facts.set_aside)[rows & ~rejected] = True
@@ -118,7 +122,8 @@ class Cleaner:
 
     def _tally(self, table: pa.Table, rejected: np.ndarray, faulty: np.ndarray, fired: dict[str, np.ndarray]) -> None:
         days = day_numbers(table["_day"])
-        rejections, faults = count_days(days[rejected]), count_days(days[faulty])
+        rejections = count_days(days[rejected])
+        faults = count_days(days[faulty])
         for day, rows in count_days(days).items():
             tally = self.tallies.setdefault(day, DayTally())
             tally.rows += rows
@@ -135,7 +140,8 @@ class Cleaner:
         by_day = rows.group_by("_day", use_threads=False).aggregate([("symbol", "distinct")])
         firsts = pc.list_slice(by_day["symbol_distinct"], 0, EXAMPLES)
         for day, symbols in zip(by_day["_day"].to_pylist(), firsts.to_pylist(), strict=True):
-            if tally := self.tallies.get(day):
+            tally = self.tallies.get(day)
+            if tally:
                 tally.examples[rule] = sorted({*tally.examples.get(rule, ()), *symbols})[:EXAMPLES]
 
 

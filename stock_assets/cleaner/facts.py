@@ -43,7 +43,10 @@ class Facts:
     """This gives the value of each name that a condition can use, over mapped rows that are sorted by key."""
 
     def __init__(self, dataset: Dataset, table: pa.Table, keys: np.ndarray, context: Context) -> None:
-        self.dataset, self.table, self.keys, self.context = dataset, table, keys, context
+        self.dataset = dataset
+        self.table = table
+        self.keys = keys
+        self.context = context
         # This marks the rows found to be no data at all. Such a placeholder does not put the real bar of its day in
         # doubt.
         self.set_aside = np.zeros(table.num_rows, bool)
@@ -53,7 +56,8 @@ class Facts:
     def _derived(self) -> dict[str, Callable[[], pa.Array]]:
         # This is not kept on the object. That would make a reference cycle, which would hold each chunk's rows until
         # the garbage collector runs.
-        dataset, table = self.dataset, self.table
+        dataset = self.dataset
+        table = self.table
         derived: dict[str, Callable[[], pa.Array]] = {
             "unreadable": lambda: table["_unreadable"],
             "conflicting": lambda: pa.array(self._shared_keys[0]),
@@ -109,7 +113,8 @@ class Facts:
         return pc.fill_null(map_distinct(self.table["trade_date"], self.context.is_trading_day, pa.bool_()), False)
 
     def _off_session(self) -> pa.Array:
-        ends, levels = self.table["bar_time"].to_numpy(), np.asarray(self["level"])
+        ends = self.table["bar_time"].to_numpy()
+        levels = np.asarray(self["level"])
         minutes = (ends - ends.astype("datetime64[D]")) / np.timedelta64(1, "m")
         return pa.array(~can_end_bar(minutes, levels) & ~np.isnan(minutes))
 

@@ -29,7 +29,8 @@ def shared_keys(
 
     The rows must be sorted by key.
     """
-    conflicting, repeated = np.zeros(len(numbers), bool), np.zeros(len(numbers), bool)
+    conflicting = np.zeros(len(numbers), bool)
+    repeated = np.zeros(len(numbers), bool)
     if not np.any(numbers[1:] == numbers[:-1]):
         return conflicting, repeated
     rows = np.flatnonzero(among)
@@ -74,10 +75,12 @@ def disagree(dataset: Dataset, left: pa.Table, right: pa.Table) -> np.ndarray:
     def differs(column: Column) -> np.ndarray:
         a, b = (one_array(side[column.name]) for side in (left, right))
         if column.type == "VARCHAR":
-            a, b = a.cast(pa.string()), b.cast(pa.string())
+            a = a.cast(pa.string())
+            b = b.cast(pa.string())
         different = pc.not_equal(a, b)
         if column.tolerance or column.noise:
-            a, b = a.cast(pa.float64(), safe=False), b.cast(pa.float64(), safe=False)
+            a = a.cast(pa.float64(), safe=False)
+            b = b.cast(pa.float64(), safe=False)
             share = pc.if_else(across_sources, max(column.tolerance, column.noise), column.noise)
             different = pc.greater(pc.abs(pc.subtract(a, b)), pc.multiply(pc.abs(a), share))
         return np.asarray(pc.fill_null(different, False))

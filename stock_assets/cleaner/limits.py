@@ -17,17 +17,17 @@ def beyond_limits(bars: pa.Table, keys: np.ndarray, context: Context) -> np.ndar
 
     Without `pre_close`, a fall may be due to an ex-date, so only a rise counts. New listings are exempt.
     """
-    book, stated = context.rulebook, one_array(bars["pre_close"])
+    book = context.rulebook
+    stated = one_array(bars["pre_close"])
     reference = pc.coalesce(stated, previous_close(bars, keys)) if stated.null_count else stated
     # Limits are worked out only for the few bars that come near one.
     near = book.narrowest_limit_pct() / 100 * 0.9
-    rose, fell = (
-        pc.greater(bars["high"], pc.multiply(reference, 1 + near)),
-        pc.less(bars["low"], pc.multiply(stated, 1 - near)),
-    )
+    rose = pc.greater(bars["high"], pc.multiply(reference, 1 + near))
+    fell = pc.less(bars["low"], pc.multiply(stated, 1 - near))
     rows = np.asarray(pc.indices_nonzero(pc.or_kleene(rose, fell)) if len(keys) else [], np.int64)
     some = bars.select(["symbol", "trade_date", "high", "low", "pre_close"]).take(rows)
-    boards, days = board_numbers(some["symbol"]), some["trade_date"].to_numpy()
+    boards = board_numbers(some["symbol"])
+    days = some["trade_date"].to_numpy()
     rate = book.term("limit_pct", boards, days)
     up, down = limit_prices(reference.take(rows).to_numpy(zero_copy_only=False), rate, rate, boards)
     is_beyond = (some["high"].to_numpy() > up + 0.005) | (

@@ -29,7 +29,8 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout | LayoutFor, source
 
     A column that the layout lacks is null.
     """
-    raw, rows = piece.table, piece.table.num_rows
+    raw = piece.table
+    rows = piece.table.num_rows
     layout = layout(raw.column_names) if callable(layout) else layout
     symbols = symbols_of(raw["_symbol"])
     implied = {
@@ -50,7 +51,8 @@ def map_piece(dataset: Dataset, piece: Piece, layout: Layout | LayoutFor, source
         elif origin:
             values, lost = read_as(origin(raw), type_name, percent=_percent_in(units.get(name)))
         else:
-            values, lost = implied[name]() if name in implied else _nulls(rows, type_name), None
+            values = implied[name]() if name in implied else _nulls(rows, type_name)
+            lost = None
         columns[name] = values
         if lost is not None and name not in HINTS:
             unreadable = pc.or_(unreadable, lost)
@@ -73,7 +75,8 @@ def _read_field(
     names = [name for name in field.choices if name in raw.column_names]
     if not names:
         return _nulls(raw.num_rows, type_name), None
-    if codes := field.codes:
+    codes = field.codes
+    if codes:
         return map_distinct(
             raw[names[0]], lambda code: codes.get(str(code).strip().lower().removesuffix(".0")), pa.string()
         ), None

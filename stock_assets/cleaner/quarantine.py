@@ -44,7 +44,8 @@ def quarantined(
     """
     names = [pc.if_else(pa.array(rows), name, None) for name, rows in reasons.items()]
     joined = pc.binary_join_element_wise(*names, ",", null_handling="skip")
-    tables, start = [], 0
+    tables = []
+    start = 0
     with _database().cursor() as duck:
         for piece, source in zip(pieces, sources, strict=True):
             own = (positions >= start) & (positions < start + piece.table.num_rows)

@@ -39,7 +39,8 @@ def on_ticks(dataset: Dataset, bars: pa.Table) -> pa.Table:
     for name in ("open", "high", "low", "close", "pre_close"):
         if name not in dataset.names or dataset.instrument == "index" or not pa.types.is_floating(bars[name].type):
             continue
-        prices, nearest = bars[name], rounded(bars[name], _PRICE_DECIMALS[dataset.instrument])
+        prices = bars[name]
+        nearest = rounded(bars[name], _PRICE_DECIMALS[dataset.instrument])
         if pc.any(pc.not_equal(prices, nearest)).as_py():
             is_noise = pc.less_equal(pc.abs(pc.subtract(prices, nearest)), pc.multiply(nearest, SINGLE_PRECISION))
             bars = bars.set_column(bars.column_names.index(name), name, pc.if_else(is_noise, nearest, prices))
@@ -48,11 +49,9 @@ def on_ticks(dataset: Dataset, bars: pa.Table) -> pa.Table:
 
 def with_pre_close(dataset: Dataset, bars: pa.Table, keys: np.ndarray) -> pa.Table:
     decimals = _PRICE_DECIMALS[dataset.instrument]
-    close, change, percent = (
-        bars["close" if "close" in dataset.names else "price"],
-        bars["_change"],
-        bars["_change_pct"],
-    )
+    close = bars["close" if "close" in dataset.names else "price"]
+    change = bars["_change"]
+    percent = bars["_change_pct"]
     if all(column.null_count == len(column) for column in (bars["pre_close"], change, percent)):
         return bars
     # Vendors write 0 for a reference price that they lack.

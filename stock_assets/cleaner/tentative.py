@@ -10,13 +10,15 @@ from stock_assets.text.bundled import sql_text
 
 def superseded(name: str, bars: pa.Table, keys: np.ndarray, context: Context) -> np.ndarray:
     """Marks the doubtful bars that yield to a better one, which is either stored or in the same batch."""
-    result, is_tentative = np.zeros(len(keys), bool), bars["_doubt"].is_valid()
+    result = np.zeros(len(keys), bool)
+    is_tentative = bars["_doubt"].is_valid()
     if bars["_doubt"].null_count == len(keys) or not context.query:
         return result
     rows = np.flatnonzero(np.isin(keys, keys[is_tentative.to_numpy()]))
     columns = ["symbol", "trade_date", "open", "high", "low", "close", "volume", "amount", "source", "_doubt"]
     some = bars.select(columns).take(rows).append_column("row", pa.array(rows))
-    if (span := pc.min_max(some["trade_date"]).as_py())["min"]:
+    span = pc.min_max(some["trade_date"]).as_py()
+    if span["min"]:
         found = context.query(
             sql_text("cleaning/superseded").format(table=name), span["min"], span["max"], {"arriving": some}
         )

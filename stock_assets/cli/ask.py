@@ -20,7 +20,8 @@ def _echo(text: str) -> None:
 
 
 def _show(step: "Step") -> None:
-    answer, is_sql = step.answer, step.tool == "sql" and isinstance(step.arguments, dict) and len(step.arguments) == 1
+    answer = step.answer
+    is_sql = step.tool == "sql" and isinstance(step.arguments, dict) and len(step.arguments) == 1
     _echo(f"> {step.tool} {step.arguments.get('query') if is_sql else to_json(step.arguments)}")
     if "error" in answer:
         _echo(f"Refused: {answer['error']}")
@@ -76,12 +77,14 @@ def ask(words: tuple[str, ...], style: str) -> None:
 
     opened = open_labelled()
     chat = Chat(opened.store, opened.settings, opened.clock)
-    if question := " ".join(words).strip():
+    question = " ".join(words).strip()
+    if question:
         return _answer(chat, question, style)
     say("Ask a question. `exit` or Ctrl-D ends the chat.")
     while True:
         try:
-            if (question := click.prompt("", prompt_suffix="? ", err=True).strip()).lower() in ("exit", "quit"):
+            question = click.prompt("", prompt_suffix="? ", err=True).strip()
+            if question.lower() in ("exit", "quit"):
                 return None
             _answer(chat, question, style)
         except click.Abort:

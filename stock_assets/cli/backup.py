@@ -45,7 +45,8 @@ def restore(folder: Path) -> None:
     from stock_assets.storage.store import Store
 
     # The home is not opened as other commands open it, because its settings or its catalog may be what is damaged.
-    home, progress = chosen_home(), Progress()
+    home = chosen_home()
+    progress = Progress()
     progress.say = say
     backup = restoring.opened_backup(folder, home)
     report = restoring.restore(home, backup, Provenance(exchange_now()), progress.counter("Copying files"))

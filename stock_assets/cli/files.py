@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SUFFIXES = (".csv", ".xlsx", ".parquet")
-SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+CELL_CHARACTERS = 32_767
 _FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
 Rows = Iterable[Sequence[Any]]
 
@@ -68,10 +70,8 @@ def _write_workbook(path: Path, names: Sequence[str], rows: Rows) -> None:
         "Write a .csv or a .parquet file instead."
     )
     with xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
-        sheet, formats = (
-            book.add_worksheet(),
-            {kind: book.add_format({"num_format": f}) for kind, f in _FORMATS.items()},
-        )
+        sheet = book.add_worksheet()
+        formats = {kind: book.add_format({"num_format": f}) for kind, f in _FORMATS.items()}
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(names) - 1, 13)
         for place, name in enumerate(names):

@@ -23,7 +23,8 @@ def print_impact(store: "Store", saved: "SavedResult", names: tuple[str, ...]) -
 
     tell(impact_headline(saved.version, saved.summary))
     for name in names:
-        if (table := read_table(store, saved, name)).num_rows:
+        table = read_table(store, saved, name)
+        if table.num_rows:
             shown = table.num_rows if name == "values" else ROWS_SHOWN
             more = f", {shown} of {table.num_rows:,} (--table {name})" if table.num_rows > shown else ""
             click.echo(f"\n{in_users_language(IMPACT_TITLES[name])}{more}:")

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 def _expanded(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[Path, ...]:
     """Windows' shells leave `~` and `*` to the program. A path that exists is taken as it is."""
-    paths, existing = list[Path](), click.Path(exists=True, path_type=Path)
+    paths: list[Path] = []
+    existing = click.Path(exists=True, path_type=Path)
     for text in map(os.path.expanduser, given):
         matches = [] if Path(text).exists() else sorted(glob.glob(text, recursive=True))  # noqa: PTH207
         paths += [Path(existing(each, parameter, context)) for each in matches or [text]]
@@ -93,7 +94,8 @@ def _import_signal(
 
     require_writable(opened.store, opened.settings, name, "import")
     rows, cautions = rows_of_files(paths, name, day, opened.clock)
-    before, version = opened.store.catalog.version(), None
+    before = opened.store.catalog.version()
+    version = None
     if not dry_run:
         version, more = as_one_run(
             opened, "import_files", lambda: add_signal(opened.studies(), opened.writer, name, rows, replace)

@@ -35,7 +35,8 @@ def _remember_output(context: click.Context, parameter: click.Parameter, path: P
         return
     if path.suffix.lower() not in SUFFIXES:
         raise click.BadParameter(in_users_language(f"The file's name must end in one of {', '.join(SUFFIXES)}."))
-    if not (path := path.expanduser().absolute()).parent.is_dir():
+    path = path.expanduser().absolute()
+    if not path.parent.is_dir():
         raise click.BadParameter(in_users_language(f"There is no folder {path.parent}."))
     context.meta["output"] = path
 

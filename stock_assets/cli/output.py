@@ -20,14 +20,17 @@ from stock_assets.text.language import ENGLISH, translated
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FETCH_ROWS, WIDEST_TABLE = 10_000, 40
+FETCH_ROWS = 10_000
+WIDEST_TABLE = 40
 # A table is laid out in memory, so it shows no more than this. The other formats print each row as it comes.
-LONGEST_TABLE, MOST_CELLS = 10_000, 200_000
+LONGEST_TABLE = 10_000
+MOST_CELLS = 200_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def in_users_language(message: str) -> str:
-    if (context := click.get_current_context(silent=True)) is not None:
+    context = click.get_current_context(silent=True)
+    if context is not None:
         _Spoken.language = chosen_language(Home.locate(context.meta.get("home")))
     return translated(message, _Spoken.language)
 
@@ -53,7 +56,8 @@ def printable(text: str) -> str:
 
 
 def print_rows(names: Sequence[str], rows: Iterable[Sequence[object]], style: str) -> None:
-    if path := _output(style):
+    path = _output(style)
+    if path:
         write_rows(path, names, rows)
         say(f"The rows are in {path}.")
     else:
@@ -68,7 +72,8 @@ def _output(style: str) -> Path | None:
 
 def _wrote_parquet(style: str, batches: "Callable[[], pa.RecordBatchReader]") -> bool:
     """Parquet takes columns as they are, with their types."""
-    if (path := _output(style)) and path.suffix.lower() == ".parquet":
+    path = _output(style)
+    if path and path.suffix.lower() == ".parquet":
         write_parquet(path, batches())
         say(f"The rows are in {path}.")
         return True
@@ -83,7 +88,9 @@ def print_cursor(cursor: Any, style: str) -> None:
 
 
 def _brief(value: Any) -> Any:
-    return (round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")) if isinstance(value, float) else value
+    if not isinstance(value, float):
+        return value
+    return round(value, 4) if abs(value) >= 0.1 else float(f"{value:.4g}")
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -108,7 +115,8 @@ def _print_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _print_json(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    keys, opening = distinct(names), "["
+    keys = distinct(names)
+    opening = "["
     for row in rows:
         sys.stdout.write(f"{opening}\n{to_json(dict(zip(keys, row, strict=True)))}")
         opening = ","
@@ -116,7 +124,8 @@ def _print_json(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    most, columns = min(LONGEST_TABLE, max(1, MOST_CELLS // len(names))), []
+    most = min(LONGEST_TABLE, max(1, MOST_CELLS // len(names)))
+    columns = []
     shown = list(islice(rows, most + 1))
     for name, values in zip(names, list(zip(*shown[:most], strict=True)) or [()] * len(names), strict=True):
         # Fifteen digits are all that a double holds. The rest is the noise of adding them up.
@@ -124,7 +133,8 @@ def _print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         if not "".join(cells).isprintable():
             cells = list(map(printable, cells))
         lengths = _widths(cells)
-        width, is_number = max(lengths), isinstance(next((v for v in values if v is not None), None), Number)
+        width = max(lengths)
+        is_number = isinstance(next((v for v in values if v is not None), None), Number)
         gaps = (" " * (width - length) for length in lengths)
         padded = [gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
         columns.append([padded[0], "-" * width, *padded[1:]])

@@ -64,7 +64,8 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             raise click.ClickException(in_users_language(INTERRUPTED)) from None
         except Exception as error:
-            if not (line := _in_one_line(error)):
+            line = _in_one_line(error)
+            if not line:
                 raise
             raise click.ClickException(in_users_language(line)) from None
 

@@ -42,6 +42,7 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
             [each.id, each.kind, each.name, each.version, size] for each, size in zip(found, megabytes, strict=True)
         )
         print_rows(["id", "kind", "name", "version", "megabytes"], rows, style)
-        for result in found if ids else ():
-            for caution in result.cautions:
-                say(f"Warning: {caution}")
+        if ids:
+            for result in found:
+                for caution in result.cautions:
+                    say(f"Warning: {caution}")

@@ -44,9 +44,11 @@ def setup(
     if start and start > opened.clock.last_finished_day:
         raise StockAssetsError(f"--from, {start}, is after the last finished trading day.")
     if tdx:
-        discovery.tdx_files(tdx := tdx.resolve())
+        tdx = tdx.resolve()
+        discovery.tdx_files(tdx)
     elif not no_search:
-        say(f"Found TDX in {tdx}." if (tdx := discovery.find_tdx()) else "Found no TDX. If you have it, give --tdx.")
+        tdx = discovery.find_tdx()
+        say(f"Found TDX in {tdx}." if tdx else "Found no TDX. If you have it, give --tdx.")
     if not no_search and _took_a_token(opened, dry_run, is_unattended):
         opened = open_checked()
     if not opened.sources.configured and not tdx:
@@ -70,7 +72,8 @@ def _took_a_token(opened: "OpenHome", dry_run: bool, is_unattended: bool) -> boo
 
     if "tushare" in (opened.settings.sources or {}):
         return False
-    if not (found := find_token()):
+    found = find_token()
+    if not found:
         say(f"Found no Tushare token, and none is needed. If you have one, put it in the variable {TOKEN_VARIABLE}.")
         return False
     say(f"Found a Tushare token in {found[1]}.")

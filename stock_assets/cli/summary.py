@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from stock_assets.pipeline.writer import Batch
 
 _TOTALS = ("rows_in", "kept", "rejected", "withheld", "held_days")
-_NO_DATA, _MOST_LINES = (NOT_REPEATED.name, "traded"), 3
+_NO_DATA = (NOT_REPEATED.name, "traded")
+_MOST_LINES = 3
 
 
 def print_outcome(outcome: "Outcome", style: str) -> None:
@@ -58,11 +59,14 @@ def _counts(batches: "list[Batch]", key: str) -> Counter[str]:
 
 def _broken_rules(by_name: "dict[str, list[Batch]]") -> list[str]:
     """A row can break several rules, so each table tells of its commonest."""
-    rejected, warned, spare = [], [], []
+    rejected = []
+    warned = []
+    spare = []
     for name, batches in by_name.items():
         meanings = {rule.name: f" The rule is: {rule.description}." for rule in batches[0].dataset.rules}
         reasons = _counts(batches, "reasons")
-        if rows := sum(reasons.pop(rule, 0) for rule in _NO_DATA):
+        rows = sum(reasons.pop(rule, 0) for rule in _NO_DATA)
+        if rows:
             spare.append(f"{name} {rows:,}")
         for rule, rows in reasons.most_common(1):
             rejected.append(

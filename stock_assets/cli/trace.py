@@ -23,7 +23,8 @@ def trace(identity: str | None, style: str) -> None:
         found = connection.execute(
             sql_text("views/trace" if identity else "views/journeys"), {"id": (identity or "").strip()}
         )
-        names, rows = [column[0] for column in found.description], found.fetchall()
+        names = [column[0] for column in found.description]
+        rows = found.fetchall()
     if identity and not rows:
         raise StockAssetsError(f"No message has the id {identity!r}. `stock-assets trace` lists the newest.")
     print_rows(names, rows, style)

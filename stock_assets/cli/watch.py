@@ -31,14 +31,17 @@ def watch(symbols: tuple[str, ...], once: bool, style: str) -> None:
     watched = list(dict.fromkeys(map(_symbol, symbols))) or opened.settings.watchlist
     if not watched:
         raise StockAssetsError("Name some symbols, or put a `watchlist` in config.json.")
-    poller, store, names = Poller(opened.sources), quotes_of(opened.home), stock_names(opened.store)
+    poller = Poller(opened.sources)
+    store = quotes_of(opened.home)
+    names = stock_names(opened.store)
     if not poller.feeds.ranked:
         raise StockAssetsError("No source in config.json delivers quotes.")
     if opened.home.is_synthetic:
         say("This home holds synthetic data.")
 
     def refreshed(should_poll: bool) -> tuple[list[list[object]], str]:
-        trouble, quotes = "", {}
+        trouble = ""
+        quotes = {}
         try:
             try:
                 if should_poll:

@@ -84,12 +84,14 @@ class Collection:
         self, source_feeds: Sequence[SourceFeed], keep: Callable[[Piece], None], held: Iterable[Piece] = ()
     ) -> None:
         """Asks each feed in turn for what is missing. `held` is what an interrupted collection already fetched."""
-        tracker, buffer = self.tracker, PieceBuffer(keep)
+        tracker = self.tracker
+        buffer = PieceBuffer(keep)
         tracker.expected &= np.any([self.scope(source_feed) for source_feed in source_feeds], axis=0)
         for piece in held:
             buffer.add(piece.layout, tracker.admit(piece.table, np.ones(len(tracker.days), bool), None))
         for source_feed in source_feeds:
-            if (wanted := tracker.wanted & self.scope(source_feed)).any():
+            wanted = tracker.wanted & self.scope(source_feed)
+            if wanted.any():
                 request = self._from_market if source_feed.feed.batch == WHOLE_MARKET else self._from_securities
                 request = self._from_days if source_feed.feed.is_by_day else request
                 for table in request(source_feed, wanted):
@@ -116,7 +118,8 @@ class Collection:
         )
 
     def _from_market(self, source_feed: SourceFeed, wanted: np.ndarray) -> Iterator[pa.Table]:
-        tracker, days = self.tracker, np.asarray(wanted.any(axis=0))
+        tracker = self.tracker
+        days = np.asarray(wanted.any(axis=0))
         exchanges = tuple(each for each in source_feed.feed.exchanges if each not in self._served)
         request = replace(
             self._request(tracker.symbols[tracker.is_listed], wanted),
@@ -135,7 +138,9 @@ class Collection:
             # The next feed may name stocks of the other exchanges that no list has yet.
             self._served.update(exchanges)
             tracker.note_complete(tracker.symbols[tracker.of_exchanges(exchanges)][:-1].tolist(), days)
-            tracker.came[-1], tracker.wanted[-1], tracker.answered[-1] = False, True, True
+            tracker.came[-1] = False
+            tracker.wanted[-1] = True
+            tracker.answered[-1] = True
             return
         tracker.note_complete(None, days & self._answered_days(source_feed, answer))
 
@@ -158,8 +163,10 @@ class Collection:
         return source_feed.feed.is_exhaustive and self.dataset.empty_when == "reported"
 
     def _from_days(self, source_feed: SourceFeed, wanted: np.ndarray) -> Iterator[pa.Table]:
-        tracker, source = self.tracker, source_feed.source
-        rows, columns = tracker.of_exchanges(source_feed.feed.exchanges), np.flatnonzero(wanted.any(axis=0))[::-1]
+        tracker = self.tracker
+        source = source_feed.source
+        rows = tracker.of_exchanges(source_feed.feed.exchanges)
+        columns = np.flatnonzero(wanted.any(axis=0))[::-1]
         requests = [
             FetchRequest((), tracker.days[at], tracker.days[at], self.calendar, latest=self.latest) for at in columns
         ]
@@ -172,13 +179,17 @@ class Collection:
                 yield tracker.admit(answer, day, source.name)
                 present = tracker.of_exchanges(exchanges_of(answer["_symbol"]).unique().to_pylist())
                 tracker.note_market_day(rows & present, day, self.dataset.is_dense)
-                if lacking := tracker.symbols[rows & ~present & tracker.expected[:, column]].tolist():
+                lacking = tracker.symbols[rows & ~present & tracker.expected[:, column]].tolist()
+                if lacking:
                     tracker.note_failure(lacking, day, source, FetchError("its reply lacks a whole exchange"))
             else:
                 tracker.causes.setdefault(source.name, f"{source.name} has no rows for {request.last}")
 
     def _from_securities(self, source_feed: SourceFeed, wanted: np.ndarray) -> Iterator[pa.Table]:
-        tracker, source, days, size = self.tracker, source_feed.source, self.reach(source_feed), source_feed.feed.batch
+        tracker = self.tracker
+        source = source_feed.source
+        days = self.reach(source_feed)
+        size = source_feed.feed.batch
         rows = np.flatnonzero(wanted.any(axis=1))
         requests = [
             self._request(tracker.symbols[some], wanted[some]) for some in np.split(rows, range(size, len(rows), size))
@@ -188,7 +199,9 @@ class Collection:
                 source.name, f"{source.name} is not asked, as it would block so many requests too"
             )
             return
-        idle, closing, stale = list[pa.Table](), 0, 0
+        idle: list[pa.Table] = []
+        closing = 0
+        stale = 0
         for request, answer in self._answers(source_feed, requests):
             if isinstance(answer, FetchError):
                 self._was_blocked |= isinstance(answer, Blocked)
@@ -207,9 +220,11 @@ class Collection:
                 }
                 if found.idle.num_rows:
                     idle.append(found.idle)
-                closing, stale = closing + len(_symbols(found.closing)), stale + len(found.stale)
+                closing = closing + len(_symbols(found.closing))
+                stale = stale + len(found.stale)
             else:
-                if frozen := self._unfinished.get((source.name, request.symbol)):
+                frozen = self._unfinished.get((source.name, request.symbol))
+                if frozen:
                     answer = answer.filter(pc.not_equal(answer["_day"], frozen))
                 yield tracker.admit(answer, days, source.name)
                 self._note_history(source_feed, request, answer, days)

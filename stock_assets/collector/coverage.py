@@ -16,7 +16,8 @@ from stock_assets.datasets.outcome import FEW_STOCKS, Coverage
 
 # If more securities than this have their first bar on one day, the source's history starts there. They are not all new
 # listings.
-MOST_LISTINGS_A_DAY, MOST_LISTINGS_SHARE = 3, 0.02
+MOST_LISTINGS_A_DAY = 3
+MOST_LISTINGS_SHARE = 0.02
 # Until the exchanges tightened their rules, up to this share of the market was suspended between these days.
 _LONG_SUSPENSIONS = ((date(2015, 7, 1), date(2015, 12, 31), 0.55), (date(1990, 1, 1), date(2018, 12, 28), 0.2))
 BENCHMARK_INDICES = ("000001.SH", "000300.SH", "399001.SZ")
@@ -43,12 +44,15 @@ class CoverageTracker:
     """Each matrix has a column for each day, a row for each security, and a last row for all that no list names."""
 
     def __init__(self, days: Sequence[date], listings: Mapping[str, Listing], limits: GateSettings) -> None:
-        self.days, self.limits = list(days), limits
+        self.days = list(days)
+        self.limits = limits
         self.symbols = np.array([*sorted(listings), ""], object)
         self.row_of = {symbol: row for row, symbol in enumerate(self.symbols[:-1])}
-        self._days, self._exchanges = _numbers(days), np.array([symbol[7:] for symbol in self.symbols])
+        self._days = _numbers(days)
+        self._exchanges = np.array([symbol[7:] for symbol in self.symbols])
         ordered = [*(listings[symbol] for symbol in self.row_of), Listing(is_listed=False)]
-        starts, ends = _numbers([e.first or date.min for e in ordered]), _numbers([e.last or date.max for e in ordered])
+        starts = _numbers([e.first or date.min for e in ordered])
+        ends = _numbers([e.last or date.max for e in ordered])
         self.is_listed = np.array([each.is_listed for each in ordered])
         self._start_is_known = np.array([each.first is not None for each in ordered])
         self.wanted = (starts[:, None] <= self._days) & (self._days <= ends[:, None])
@@ -69,7 +73,8 @@ class CoverageTracker:
 
         Rows that are on no trading day are returned too, so that they are quarantined.
         """
-        symbols, numbers = encoded(table["_symbol"]), day_numbers(table["_day"])
+        symbols = encoded(table["_symbol"])
+        numbers = day_numbers(table["_day"])
         others = len(self.row_of)
         known = np.array([*(self.row_of.get(symbol, others) for symbol in symbols.dictionary.to_pylist()), others])
         rows = known[np.asarray(symbols.indices.fill_null(-1))]
@@ -82,10 +87,13 @@ class CoverageTracker:
             stray &= ~self.answered[rows[stray.argmax()]].any()
         new = np.unique(rows[fresh] * len(self._days) + columns[fresh])
         cells = np.divmod(new, len(self._days))
-        if source and (late := self._passed_over[cells]).any():
-            self._failovers.setdefault(source, np.zeros(len(self._days), int))
-            self._failovers[source] += np.bincount(cells[1][late], minlength=len(self._days))
-        self.came[cells], self.wanted[cells] = True, False
+        if source:
+            late = self._passed_over[cells]
+            if late.any():
+                self._failovers.setdefault(source, np.zeros(len(self._days), int))
+                self._failovers[source] += np.bincount(cells[1][late], minlength=len(self._days))
+        self.came[cells] = True
+        self.wanted[cells] = False
         return where(table, fresh | stray)
 
     def note_history(self, symbol: str, table: pa.Table, days: np.ndarray, source: Source, latest: date) -> None:
@@ -93,7 +101,8 @@ class CoverageTracker:
 
         A gap before its newest row is a suspension. After that row, the source may only be behind.
         """
-        row, extent = self.row_of[symbol], pc.min_max(table["_day"]).as_py()
+        row = self.row_of[symbol]
+        extent = pc.min_max(table["_day"]).as_py()
         self.answered[row] |= days
         newest = _numbers([extent["max"] or date.min])[0]
         if extent["min"]:
@@ -144,7 +153,8 @@ class CoverageTracker:
             if symbols is None
             else np.array([self.row_of.get(s, -1) for s in symbols], int)
         )
-        cells, reason = self.wanted[rows] & days, f"{source.name}: {error}"
+        cells = self.wanted[rows] & days
+        reason = f"{source.name}: {error}"
         if isinstance(error, NotYetListed) and not self._start_is_known[rows].any():
             self.expected[rows] &= ~days
             self.note_complete(symbols, days)
@@ -178,7 +188,8 @@ class CoverageTracker:
 
     def coverage(self, is_dense: bool) -> dict[date, Coverage]:
         absent = self.expected & ~self.came
-        silent, doubtful = absent & self._failed & ~self.answered, absent & self._doubtful
+        silent = absent & self._failed & ~self.answered
+        doubtful = absent & self._doubtful
         if is_dense:
             unanswered = silent | (doubtful & self._exceeds(doubtful, self.limits.max_unexplained_pct))
         else:
@@ -220,6 +231,7 @@ class CoverageTracker:
         """Expects on these days only the stocks that have a daily bar, since the others were suspended."""
         rows = pc.index_in(traded["symbol"], pa.array(self.symbols))
         columns = pc.index_in(traded["trade_date"], pa.array(self.days))
-        both, has_bar = pc.and_(rows.is_valid(), columns.is_valid()), np.zeros_like(self.expected)
+        both = pc.and_(rows.is_valid(), columns.is_valid())
+        has_bar = np.zeros_like(self.expected)
         has_bar[np.asarray(rows.filter(both)), np.asarray(columns.filter(both))] = True
         self.expected &= has_bar | ~np.isin(self._days, _numbers(days))

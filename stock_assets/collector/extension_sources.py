@@ -28,7 +28,8 @@ class ExtensionSource(Source):
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         super().__init__(entry, hosts)
-        if absent := [key for key in self.declared.settings if key not in entry]:
+        absent = [key for key in self.declared.settings if key not in entry]
+        if absent:
             raise StockAssetsError(f"config.json: sources.{self.name} needs the key `{absent[0]}`.")
         self.entry = entry
 
@@ -89,7 +90,8 @@ def _fetch(dataset: Dataset, function: Callable[..., Any], source: ExtensionSour
     frame = with_index_as_columns(dataset, frame)
     # A built-in table has columns that few sources fill, and its rules ask for those that it needs.
     needed = dataset.key if dataset.name in built_in_datasets() else [column.name for column in dataset.compared]
-    if absent := [name for name in needed if name not in frame.columns]:
+    absent = [name for name in needed if name not in frame.columns]
+    if absent:
         raise FetchError(f"it returned no column `{absent[0]}`")
     # A column of mixed types is passed on as text, so that the cleaner judges each value.
     mixed = {name: "string" for name in frame.columns if frame[name].dtype == object}

@@ -26,7 +26,9 @@ LONGEST_WAIT_SECONDS = 60
 LONGEST_BLOCK_SECONDS = 24 * 3600
 # This is one more than a single request makes with its retries.
 FAILURES_TO_BAN = 5
-_TURN, _BREAKER, _SPENT = Struct("<dq"), Struct("<qdd"), Struct("<dq")
+_TURN = Struct("<dq")
+_BREAKER = Struct("<qdd")
+_SPENT = Struct("<dq")
 
 
 def next_midnight() -> float:
@@ -41,11 +43,14 @@ def shanghai_time(unix_time: float) -> str:
 
 class Host:
     def __init__(self, name: str, folder: Path, concurrency: int, failures_to_block: int, cooldown: float) -> None:
-        self.name, self._concurrency = name, concurrency
-        self._failures_to_block, self._cooldown = failures_to_block, cooldown
+        self.name = name
+        self._concurrency = concurrency
+        self._failures_to_block = failures_to_block
+        self._cooldown = cooldown
         self._folder = folder / re.sub(r"[^\w.-]", "_", name)
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._queue, self._machine = threading.Lock(), machine_number()
+        self._queue = threading.Lock()
+        self._machine = machine_number()
 
     @contextmanager
     def turn(self, rate: float, budget: float = math.inf) -> Iterator[None]:
@@ -103,13 +108,15 @@ class Host:
         return None
 
     def _require_open(self, budget: float) -> None:
-        if error := self.why_closed(budget):
+        error = self.why_closed(budget)
+        if error:
             raise error
 
     def _wait_out_pause(self) -> None:
         with self._locked("breaker"):
             _, paused_until, blocked_until = self._read("breaker", _BREAKER)
-        if (pause := paused_until - time.time()) > 0 and blocked_until <= time.time():
+        pause = paused_until - time.time()
+        if pause > 0 and blocked_until <= time.time():
             time.sleep(min(pause, LONGEST_WAIT_SECONDS))
 
     @contextmanager

@@ -144,6 +144,7 @@ def filed(table: pa.Table, symbols: str | pa.Array, days: date | pa.Array) -> pa
 def with_both_exchanges(table: pa.Table, is_sample: bool = False) -> pa.Table:
     """Returns a day's rows, unless only one of Shanghai and Shenzhen has published them so far."""
     exchanges = set(exchanges_of(table["_symbol"]).unique().to_pylist())
-    if len(lacking := {"SH", "SZ"} - exchanges) == 1 and not is_sample:
+    lacking = {"SH", "SZ"} - exchanges
+    if len(lacking) == 1 and not is_sample:
         raise FetchError(f"it has no rows of the exchange {lacking.pop()} yet")
     return table

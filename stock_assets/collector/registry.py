@@ -39,7 +39,8 @@ def configured_sources(entries: dict[str, dict[str, Any]] | None, hosts: Path) -
     classes = source_classes()
     if entries is None:
         return [source({}, hosts) for source in classes.values() if source.works_without_setup()]
-    if unknown := unknown_among(entries, classes):
+    unknown = unknown_among(entries, classes)
+    if unknown:
         raise StockAssetsError(f"config.json names the source {min(unknown)!r}. The sources are: {', '.join(classes)}.")
     return [classes[name](entry, hosts) for name, entry in entries.items() if name in classes]
 

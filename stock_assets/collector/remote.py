@@ -57,7 +57,8 @@ class RemoteSource(Source):
         super().__init__(entry, hosts)
         self.settings: Any = validated(self.settings_model, entry, "sources", self.name)
         self.concurrency = self.settings.concurrency
-        self.folder, self._hosts = _folder_for(entry, hosts), dict[str, Host]()
+        self.folder = _folder_for(entry, hosts)
+        self._hosts: dict[str, Host] = {}
         self._starting = threading.Lock()
 
     def address(self, service: str) -> str:
@@ -87,8 +88,10 @@ class RemoteSource(Source):
         return self.host(service).why_closed(self.daily_requests(service, feed.batch <= 1))
 
     def host(self, service: str) -> Host:
-        settings, budget = self.settings, self.budgets.get(service)
-        name, failures = budget.name if budget else self.address(service), settings.failures_to_block
+        settings = self.settings
+        budget = self.budgets.get(service)
+        name = budget.name if budget else self.address(service)
+        failures = settings.failures_to_block
         with self._starting:
             if name not in self._hosts:
                 self._hosts[name] = Host(name, self.folder, settings.concurrency, failures, settings.cooldown_seconds)
@@ -106,7 +109,8 @@ class RemoteSource(Source):
 
         A reply that `parse` cannot read is retried like a dropped connection, since throttling can look like either.
         """
-        settings, host = self.settings, self.host(service)
+        settings = self.settings
+        host = self.host(service)
 
         def attempt() -> Parsed:
             if self.allowance <= 0:
@@ -144,7 +148,8 @@ class RemoteSource(Source):
         self.traffic.count(True, is_refusal)
         is_ban = is_refusal and service in self.budgets and self.budgets[service].bans
         is_set = bool({"cooldown_seconds", "failures_to_block"} & self.settings.model_fields_set)
-        if (retry_after := getattr(error, "retry_after", 0)) or not self.is_probed:
+        retry_after = getattr(error, "retry_after", 0)
+        if retry_after or not self.is_probed:
             self.host(service).failed(retry_after, is_ban and not is_set)
 
 

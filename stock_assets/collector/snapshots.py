@@ -71,7 +71,8 @@ class SortedQuotes:
 
 def sort_out(table: pa.Table, days: Sequence[date]) -> SortedQuotes:
     own_days = np.asarray(table["_day"])
-    wanted, idle = np.isin(own_days, np.array(days, "datetime64[D]")), np.asarray(table["_idle"])
+    wanted = np.isin(own_days, np.array(days, "datetime64[D]"))
+    idle = np.asarray(table["_idle"])
     closing = wanted & _after_close(table) & ~idle
     idle = idle & ~(own_days > np.datetime64(days[-1]))
     rows = without_stamps(table)

@@ -43,7 +43,8 @@ class Unanswered(FetchError):
 
     def __init__(self, message: str, may_be_throttling: bool = True, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.may_be_throttling, self.retry_after = may_be_throttling, retry_after
+        self.may_be_throttling = may_be_throttling
+        self.retry_after = retry_after
 
 
 @dataclass(frozen=True)
@@ -189,10 +190,12 @@ class SourceFeed:
             table = self.feed.fetch(self.source, request)
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, pa.ArrowException) as error:
             raise changed_shape(error) from None
-        if self.feed.batch == WHOLE_MARKET and (instrument := dataset_named(self.feed.dataset).instrument):
-            # B shares and most bonds are not covered. Text that is not a symbol is kept, so that it is quarantined.
-            is_ours = map_distinct(table["_symbol"], lambda text: kind_of(text) in (instrument, None), pa.bool_())
-            return where(table, is_ours.fill_null(True))
+        if self.feed.batch == WHOLE_MARKET:
+            instrument = dataset_named(self.feed.dataset).instrument
+            if instrument:
+                # B shares and most bonds are not covered. Text that is not a symbol is kept, so that it is quarantined.
+                is_ours = map_distinct(table["_symbol"], lambda text: kind_of(text) in (instrument, None), pa.bool_())
+                return where(table, is_ours.fill_null(True))
         return table
 
 

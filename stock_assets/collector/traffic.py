@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 SLOWEST = 1 / 16
 # The pace is halved when `BLOCKS` of the last `AMONG` requests were blocked.
-BLOCKS, AMONG = 3, 20
+BLOCKS = 3
+AMONG = 20
 
 
 @dataclass

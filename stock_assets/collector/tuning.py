@@ -9,7 +9,10 @@ from typing import NamedTuple
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.batches.experience import Experience
 
-FAILING_DAYS, SOUND_DAYS, LATE_DAYS, QUIET_DAYS = 2, 2, 3, 5
+FAILING_DAYS = 2
+SOUND_DAYS = 2
+LATE_DAYS = 3
+QUIET_DAYS = 5
 LATER_BY_MINUTES = 20
 
 
@@ -34,7 +37,8 @@ class SourceTuning:
 
 def learn(experience: Iterable[Experience], limits: GateSettings) -> SourceTuning:
     """Works out the tuning from the records of experience, which must be given oldest first."""
-    of_feed, of_source = defaultdict(list), defaultdict(list)
+    of_feed = defaultdict(list)
+    of_source = defaultdict(list)
     for entry in experience:
         of_feed[entry.source, entry.dataset].append(entry)
         of_source[entry.source].append(entry)
@@ -46,9 +50,12 @@ def learn(experience: Iterable[Experience], limits: GateSettings) -> SourceTunin
 
 
 def _standing(entries: list[Experience], limits: GateSettings) -> TunedValue | None:
-    tuned, sound, failing = None, set[str](), set[str]()
+    tuned = None
+    sound: set[str] = set()
+    failing: set[str] = set()
     for entry in entries:
-        is_demoted, fault = bool(tuned and tuned.value), ""
+        is_demoted = bool(tuned and tuned.value)
+        fault = ""
         if 100 * entry.rejected > limits.max_rejected_pct * entry.rows:
             sound.clear()
             if entry.rejected >= min(limits.min_rejected_rows, entry.rows):
@@ -74,11 +81,15 @@ def _pace(entries: list[Experience]) -> TunedValue | None:
     After some days without a block the pace rises by a quarter, but it stays under the pace at which the source
     blocked.
     """
-    tuned, ceiling, quiet, cause = None, 1.0, set[str](), ""
+    tuned = None
+    ceiling = 1.0
+    quiet: set[str] = set()
+    cause = ""
     for entry in entries:
         if entry.slowed_to:
             cause = f"it blocked {entry.blocks:,} of {entry.requests:,} requests on {entry.day}"
-            tuned, ceiling = TunedValue(entry.slowed_to, cause), min(1, 1.6 * entry.slowed_to)
+            tuned = TunedValue(entry.slowed_to, cause)
+            ceiling = min(1, 1.6 * entry.slowed_to)
             quiet.clear()
         elif tuned and entry.requests and not entry.blocks:
             quiet.add(entry.day)

@@ -12,7 +12,8 @@ from stock_assets.text.language import CHINESE, ENGLISH, language_of
 def chosen_language(home: Home) -> str:
     """Follows `language` in config.json, or else the locale. A message about a broken config.json needs it too."""
     with suppress(OSError, ValueError, AttributeError, RecursionError):
-        if (chosen := json.loads(home.config.read_bytes()).get("language")) in (CHINESE, ENGLISH):
+        chosen = json.loads(home.config.read_bytes()).get("language")
+        if chosen in (CHINESE, ENGLISH):
             return str(chosen)
     named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), None)
     return language_of(named or locale.setlocale(locale.LC_CTYPE))

@@ -16,7 +16,8 @@ class Section(BaseModel):
 
 
 def checked_symbol(text: object, kinds: tuple[str, ...]) -> str:
-    if kind_of(symbol := parse_symbol(str(text)) or "") not in kinds:
+    symbol = parse_symbol(str(text)) or ""
+    if kind_of(symbol) not in kinds:
         may_mean_index = "index" in kinds and symbol.startswith("000")
         hint = f". The index is {symbol[:6]}.SH" if may_mean_index else ""
         raise ValueError(f"{text!r} is not the symbol of any {' or '.join(kinds)}{hint}")

@@ -16,7 +16,8 @@ from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.rulebook import Amendment, Rulebook
 from stock_assets.market.symbols import BOARDS
 
-A_DAY_IN_SECONDS, MOST_MEMORY_MB = 86_400, 10_000_000
+A_DAY_IN_SECONDS = 86_400
+MOST_MEMORY_MB = 10_000_000
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 
 
@@ -26,9 +27,11 @@ class CalendarSettings(Section):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "CalendarSettings":
-        if both := set(self.closed) & set(self.open):
+        both = set(self.closed) & set(self.open)
+        if both:
             raise ValueError(f"{min(both)} is both open and closed")
-        if weekend := [day for day in self.open if day.weekday() > 4]:
+        weekend = [day for day in self.open if day.weekday() > 4]
+        if weekend:
             raise ValueError(f"{weekend[0]} is a weekend, and the exchanges never open on one")
         return self
 
@@ -283,9 +286,11 @@ class Settings(Section):
         If the formula is the name of a screen, a strategy or a model, that study is used, and the other options
         override its own.
         """
-        if not (key := KINDS[kind].settings_key):
+        key = KINDS[kind].settings_key
+        if not key:
             return study_of(kind, options), None
-        name = options.get(main := KINDS[kind].subjects[0])
+        main = KINDS[kind].subjects[0]
+        name = options.get(main)
         name = name[0] if isinstance(name, list) and len(name) == 1 else name
         if not isinstance(name, str) or name not in self.studies[key]:
             return study_of(kind, options), None

@@ -50,7 +50,8 @@ def rows_breaking(cleaning: CleaningStage, dataset: Dataset, rule: Rule, day: da
         return _quarantined(reader, dataset, rule, day)
     has_neighbours = dataset.is_by_day and dataset.span == "year"
     days = every_day(cleaning.clock.calendar.shift(day, -EARLIER_DAYS) if has_neighbours else day, day)
-    catalog, cleaner = reader.store.catalog, cleaning.cleaner(dataset)
+    catalog = reader.store.catalog
+    cleaner = cleaning.cleaner(dataset)
     if not catalog.rows_by_day(dataset.raw.name, day, day):
         raise StockAssetsError(f"No raw rows of {dataset.name} are stored for {day}, so the rule cannot be run again.")
     # Made to reject, the rule brings its rows out as their source sent them.
@@ -85,7 +86,9 @@ def files_behind(sources: Sources, dataset: Dataset, rule: Rule, verdict: Verdic
     """Returns the imported files or the vendor's files that held the first rows, or else our copy of the delivery."""
     if dataset.layer == "analysis":
         return []
-    symbols, imported, store = _examples(rule, verdict), verdict.detail.files or {}, sources.store
+    symbols = _examples(rule, verdict)
+    imported = verdict.detail.files or {}
+    store = sources.store
     parts = [part for part in store.catalog.parts(dataset.raw.name, verdict.day, verdict.day) if part.segment]
     files = [imported[symbol] for symbol in symbols if symbol in imported]
     senders = {str(part.layout).partition(".")[0] for part in parts}

@@ -28,7 +28,8 @@ from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 
 Row = dict[str, Any]
-CORRECTIONS, QUARANTINE = dataset_named("corrections"), dataset_named("quarantine")
+CORRECTIONS = dataset_named("corrections")
+QUARANTINE = dataset_named("quarantine")
 
 
 @dataclass(frozen=True)
@@ -76,15 +77,18 @@ def stored_row(reader: Reader, name: str, symbol: str, day: date, values: Mappin
 def quarantined_row(cleaning: CleaningStage, identity: str) -> Target:
     """Finds a rejected row, and maps it to its dataset's columns."""
     query = f"SELECT * EXCLUDE (id) FROM ({sql_text('cleaning/quarantine_ids')}) WHERE id = $id"
-    if not (found := cleaning.reader.query(query, {"id": identity.strip().lower()}).to_pylist()):
+    found = cleaning.reader.query(query, {"id": identity.strip().lower()}).to_pylist()
+    if not found:
         raise StockAssetsError(f"No quarantined row has the id {identity!r}. `stock-assets quarantine` lists them.")
-    rejected, dataset = found[0], _mendable(found[0]["dataset"])
+    rejected = found[0]
+    dataset = _mendable(found[0]["dataset"])
     if {"valid_symbol", "trading_day"} & set(rejected["reasons"].split(",")) or not rejected["trade_date"]:
         raise StockAssetsError(f"The row {identity} has no valid symbol or day. Import a mended file.")
     cleaner = replace(cleaning.cleaner(dataset), rules=[])
     store = cleaning.reader.store
     for _, piece in raw_rows(store, dataset, rejected["symbol"], rejected["trade_date"], store.catalog.version()):
-        if rejected["original"] in (texts := originals(piece.table)):
+        texts = originals(piece.table)
+        if rejected["original"] in texts:
             rows, _ = cleaner.clean([Piece(piece.layout, piece.table.slice(texts.index(rejected["original"]), 1))])
             return Target(dataset, rows.to_pylist()[0], rejected)
     raise StockAssetsError(f"The raw row behind {identity} is no longer kept. Import a mended file.")
@@ -93,7 +97,8 @@ def quarantined_row(cleaning: CleaningStage, identity: str) -> Target:
 def _checked(cleaner: Cleaner, target: Target, values: Mapping[str, str]) -> pa.Table:
     dataset = target.dataset
     settable = [column.name for column in dataset.compared if not column.derive]
-    if unknown := [name for name in values if name not in settable]:
+    unknown = [name for name in values if name not in settable]
+    if unknown:
         raise StockAssetsError(f"{dataset.name} has no column {unknown[0]!r} to set. It has: {', '.join(settable)}.")
     cells = {name: None if target.row[name] is None else str(target.row[name]) for name in settable} | dict(values)
     raw = {"_symbol": [target.row["symbol"]], "_day": [target.day]}
@@ -103,7 +108,8 @@ def _checked(cleaner: Cleaner, target: Target, values: Mapping[str, str]) -> pa.
     if rejected is not None:
         broken = [rule for rule in cleaner.rules if rule.name in rejected["reasons"][0].as_py().split(",")]
         raise StockAssetsError("The row would break " + "; ".join(f"{r.name} ({r.description})" for r in broken) + ".")
-    if moved := [name for name in dataset.key if rows[name][0].as_py() != target.row[name]]:
+    moved = [name for name in dataset.key if rows[name][0].as_py() != target.row[name]]
+    if moved:
         raise StockAssetsError(f"{moved[0]} is a part of the key. Remove the row, and import the right one.")
     return rows
 
@@ -127,7 +133,9 @@ def _noted(reader: Reader, writer: Writer, dataset: Dataset, day: date, reason: 
 
 def decide(cleaning: CleaningStage, target: Target, action: str, reason: str, values: Mapping[str, str]) -> Batch:
     """`correct` must satisfy the rules, `release` overrules them, and `remove` leaves no row."""
-    dataset, day, rejected = target.dataset, target.day, target.rejected
+    dataset = target.dataset
+    day = target.day
+    rejected = target.rejected
     cleaning.progress.working_as("cleaner")
     verdict = cleaning.reader.store.catalog.verdicts(dataset.name, day, day).get(day) if dataset.is_by_day else None
     if verdict and verdict.state == "held":
@@ -161,7 +169,12 @@ def decide(cleaning: CleaningStage, target: Target, action: str, reason: str, va
         settled = pa.Table.from_pylist([rejected]).select(["dataset", "trade_date", "symbol", "original"])
         changes.append(_change(cleaning.writer, QUARANTINE, rejected["trade_date"], None, settled))
     is_first = dataset.is_by_day and rows is not None and not (verdict and verdict.state == "published")
-    verdicts = [Verdict(dataset.name, day, "published")] if is_first else [verdict] if verdict else []
+    if is_first:
+        verdicts = [Verdict(dataset.name, day, "published")]
+    elif verdict:
+        verdicts = [verdict]
+    else:
+        verdicts = []
     return cleaning.writer.commit(Batch(dataset, changes, verdicts))
 
 
@@ -173,12 +186,12 @@ def _corrections_of(reader: Reader, dataset: Dataset, symbol: str, day: date) ->
 def undo(cleaning: CleaningStage, name: str, symbol: str, day: date) -> Batch:
     """Takes back the user's corrections of a day, so that the source's newest rows take their place again."""
     dataset = _mendable(name)
-    if not (made := _corrections_of(cleaning.reader, dataset, symbol := required_symbol(symbol), day)).num_rows:
+    symbol = required_symbol(symbol)
+    made = _corrections_of(cleaning.reader, dataset, symbol, day)
+    if not made.num_rows:
         raise StockAssetsError(f"You have not corrected {name} for {symbol} on {day}. See the table `corrections`.")
-    version, keys = (
-        cleaning.reader.store.catalog.version(),
-        typed(cleaning.reader, dataset, identity_of(dataset), made["row_key"].to_pylist()),
-    )
+    version = cleaning.reader.store.catalog.version()
+    keys = typed(cleaning.reader, dataset, identity_of(dataset), made["row_key"].to_pylist())
     _, piece = next(raw_rows(cleaning.reader.store, dataset, symbol, day, version), (0, None))
     if piece is None:
         raise StockAssetsError(
@@ -195,7 +208,8 @@ def undo(cleaning: CleaningStage, name: str, symbol: str, day: date) -> Batch:
 
 def publish(cleaning: CleaningStage, name: str, day: date, reason: str) -> Batch:
     """Publishes a held day. Its rejected rows stay in quarantine."""
-    dataset, catalog = dataset_named(name), cleaning.reader.store.catalog
+    dataset = dataset_named(name)
+    catalog = cleaning.reader.store.catalog
     verdict = catalog.verdicts(name, day, day).get(day)
     if dataset.layer != "clean" or not verdict or verdict.state != "held":
         raise StockAssetsError(f"{name} is not held on {day}. `stock-assets status` lists the held days.")

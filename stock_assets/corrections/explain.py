@@ -15,7 +15,8 @@ from stock_assets.storage.sqltext import identifier
 from stock_assets.text.errors import StockAssetsError
 
 Row = dict[str, Any]
-MOST_VERSIONS, MOST_ROWS = 50, 20
+MOST_VERSIONS = 50
+MOST_ROWS = 20
 _MADE = "SELECT created_at || coalesce(', batch ' || correlation_id, '') FROM versions WHERE version = ?"
 
 
@@ -30,8 +31,13 @@ class Line(NamedTuple):
 
 class Explanation:
     def __init__(self, cleaning: CleaningStage, symbol: str | None, day: date, columns: tuple[str, ...] = ()) -> None:
-        self.cleaning, self.symbol, self.day, self.columns = cleaning, symbol, day, columns
-        self.reader, self.store, self.catalog = cleaning.reader, cleaning.reader.store, cleaning.reader.store.catalog
+        self.cleaning = cleaning
+        self.symbol = symbol
+        self.day = day
+        self.columns = columns
+        self.reader = cleaning.reader
+        self.store = cleaning.reader.store
+        self.catalog = cleaning.reader.store.catalog
 
     def lines(self, name: str, version: int) -> list[Line]:
         dataset = dataset_named(name)
@@ -39,7 +45,8 @@ class Explanation:
             raise StockAssetsError(f"{name} has {'no symbols' if self.symbol else 'a row for each symbol'}.")
         if not dataset.day_column or dataset.day_column not in dataset.names or dataset.layer == "ledger":
             raise StockAssetsError(f"{name} is not filed by day. See `stock-assets diff --dataset {name}`.")
-        if not (lines := list(self._of(dataset, version))):
+        lines = list(self._of(dataset, version))
+        if not lines:
             rejected = "".join(f" It was rejected: {why}." for why in self._rejections(dataset, version))
             whose = f" of {self.symbol}" if self.symbol else ""
             raise StockAssetsError(f"{name} has no row{whose} on {self.day}.{rejected}")
@@ -64,7 +71,8 @@ class Explanation:
         """Returns each state of the rows, newest first, with the version that brought it."""
         states: list[tuple[int, list[Row]]] = []
         for each in self.catalog.versions_of(dataset.name, self.day, self.day, version)[-MOST_VERSIONS:]:
-            if (rows := self._rows(dataset, each)) != (states[-1][1] if states else []):
+            rows = self._rows(dataset, each)
+            if rows != (states[-1][1] if states else []):
                 states.append((each, rows))
         return states[::-1]
 
@@ -72,9 +80,12 @@ class Explanation:
         states = [(version, self._rows(dataset, version))] if dataset.query else self._history(dataset, version)
         if not states or not states[0][1]:
             return
-        (made, rows), name = states[0], dataset.name
-        if is_asked and (unknown := [column for column in self.columns if column not in rows[0]]):
-            raise StockAssetsError(f"{name} has no column {unknown[0]!r}. It has: {', '.join(rows[0])}.")
+        made, rows = states[0]
+        name = dataset.name
+        if is_asked:
+            unknown = [column for column in self.columns if column not in rows[0]]
+            if unknown:
+                raise StockAssetsError(f"{name} has no column {unknown[0]!r}. It has: {', '.join(rows[0])}.")
         shown = (is_asked and self.columns) or [c for c in rows[0] if c not in ("symbol", dataset.day_column, "source")]
         for row in rows:
             yield from (Line(name, "value", c, row[c], made, self._meaning(dataset, c)) for c in shown)
@@ -89,7 +100,8 @@ class Explanation:
         read = version if dataset.query else read
         yield Line(name, "method", name, None, made, dataset.description)
         for each in stored_behind(dataset.upstream):
-            if changed := self.catalog.changed_at(each.name, read):
+            changed = self.catalog.changed_at(each.name, read)
+            if changed:
                 yield Line(name, "input", each.name, None, changed, self.catalog.value(_MADE, changed))
         if self.symbol and primary() in stored_behind(dataset.inputs):
             yield from self._of(primary(), read, is_asked=False)

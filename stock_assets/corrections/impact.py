@@ -31,7 +31,9 @@ from stock_assets.text.errors import StockAssetsError
 
 # The stored indicators have six decimals.
 TOLERANCE = 1e-6
-MOST_CHANGES, MOST_CELLS, MOST_STUDIES = 100_000, 1_000_000, 30
+MOST_CHANGES = 100_000
+MOST_CELLS = 1_000_000
+MOST_STUDIES = 30
 _IN_ORDER = 'ORDER BY dataset, symbol, day, key, "column"'
 
 
@@ -46,7 +48,8 @@ def impact(analysis: AnalysisStage, wanted: int | str, tolerance: float = TOLERA
 def find_impact(
     analysis: AnalysisStage, wanted: int | str, tolerance: float = TOLERANCE
 ) -> tuple[results.SavedResult, dict[str, pa.Table]]:
-    store, duck = analysis.reader.store, analysis.reader.duck
+    store = analysis.reader.store
+    duck = analysis.reader.duck
     analysis.progress.working_as("analyzer")
     if not 0 <= tolerance < 1:
         raise StockAssetsError("The tolerance is a fraction, from 0 to below 1.")
@@ -81,7 +84,8 @@ def find_impact(
         checked = sum(saved_study.study.kind == kind for saved_study in saved_studies)
         summary |= {f"{kind}s_checked": checked, f"{kind}s_changed": comparison.changed[kind]}
     tables = {"changes": changes, "values": values, "cells": cells, **comparison.tables}
-    parameters, settings = {"version": version, "tolerance": tolerance}, analysis.settings.of_studies
+    parameters = {"version": version, "tolerance": tolerance}
+    settings = analysis.settings.of_studies
     saved = results.SavedResult(
         "", "impact", f"version {version}", version, parameters, settings, summary, cautions, list(tables)
     )
@@ -114,7 +118,8 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
     found: dict[str, SavedStudy] = {}
 
     def add(saved_study: SavedStudy) -> None:
-        study, ending = saved_study.study, saved_study.study.last_day_option
+        study = saved_study.study
+        ending = saved_study.study.last_day_option
         last = study.last_day or newest
         if first <= last and (last <= newest or ending == "end"):
             plain = {"details": False} if study.kind == "backtest" else {}
@@ -135,7 +140,8 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
             mode="json"
         ):
             add(SavedStudy.of(store, saved, end=saved.summary["last_day"]))
-    saved_studies, left = list(found.values())[: named + MOST_STUDIES], len(found) - named - MOST_STUDIES
+    saved_studies = list(found.values())[: named + MOST_STUDIES]
+    left = len(found) - named - MOST_STUDIES
     cautions = [f"Only the newest {MOST_STUDIES} saved studies are compared, and {left:,} are not."] if left > 0 else []
     return sorted(saved_studies, key=lambda saved_study: saved_study.study.last_day or newest), cautions
 
@@ -143,7 +149,8 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
 def _in_trial(analysis: AnalysisStage, trial: Reader) -> AnalysisStage:
     """Returns a stage that works in the trial store, and says nothing."""
     trial.duck.execute(f"SET memory_limit = '{analysis.settings.duckdb_memory}'")
-    heartbeat, by = analysis.progress.heartbeat, analysis.writer.by
+    heartbeat = analysis.progress.heartbeat
+    by = analysis.writer.by
     writer = Writer(trial.store, trial.duck, analysis.clock, heartbeat, by.run_id, by.correlation_id)
     progress = Progress(lambda _: None, heartbeat)
     return AnalysisStage(trial, writer, analysis.settings, analysis.clock, progress, analysis.call_asset)
@@ -152,7 +159,8 @@ def _in_trial(analysis: AnalysisStage, trial: Reader) -> AnalysisStage:
 def _tried(trial: AnalysisStage, version: int, saved_studies: list[SavedStudy]) -> tuple[int, list[Findings | str]]:
     roll_back(trial.reader.store, version, trial.writer.by)
     trial.refresh()
-    runner, found = StudyRunner(trial.reader, trial.settings, trial.clock), list[Findings | str]()
+    runner = StudyRunner(trial.reader, trial.settings, trial.clock)
+    found: list[Findings | str] = []
     for saved_study in saved_studies:
         try:
             found.append(saved_study.find(runner))
@@ -162,7 +170,8 @@ def _tried(trial: AnalysisStage, version: int, saved_studies: list[SavedStudy]) 
 
 
 def _moved(trial: Reader, before: int, after: int, tolerance: float) -> tuple[pa.Table, pa.Table]:
-    store, duck = trial.store, trial.duck
+    store = trial.store
+    duck = trial.duck
     duck.execute(f"CREATE TABLE moved AS {NO_DIFFERENCES}")
     for dataset in in_layer("analysis"):
         duck.execute(f"INSERT INTO moved {differences(store, duck, dataset, before, after, tolerance)}")

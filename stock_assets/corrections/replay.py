@@ -26,9 +26,11 @@ from stock_assets.text.errors import StockAssetsError
 
 def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, last: date | None) -> Outcome:
     replayable = [dataset.name for dataset in in_layer("clean") if dataset.is_by_day]
-    if others := [name for name in names if name not in replayable]:
+    others = [name for name in names if name not in replayable]
+    if others:
         raise StockAssetsError(f"{others[0]!r} cannot be replayed. These can: {', '.join(replayable)}.")
-    outcome, catalog = Outcome(), cleaning.reader.store.catalog
+    outcome = Outcome()
+    catalog = cleaning.reader.store.catalog
     for dataset in map(dataset_named, names or replayable):
         days = catalog.rows_by_day(dataset.raw.name, first or date.min, last or date.max).keys() - {UNDATED}
         for span in dataset.by_span(days):
@@ -39,12 +41,14 @@ def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, la
 
 def follow_calendar(cleaning: CleaningStage) -> None:
     """Cleans the days again that have been closed or opened since their rows came."""
-    catalog, calendar = cleaning.reader.store.catalog, cleaning.clock.calendar
+    catalog = cleaning.reader.store.catalog
+    calendar = cleaning.clock.calendar
     quarantined = catalog.rows_by_day("quarantine").keys() - {UNDATED}
     for dataset in (each for each in in_layer("clean") if each.is_by_day):
         stored = catalog.rows_by_day(dataset.name).keys() - {UNDATED}
         days = {day for day in stored if not calendar.may_trade(day)}
-        if lacking := [day for day in quarantined - stored if calendar.may_trade(day)]:
+        lacking = [day for day in quarantined - stored if calendar.may_trade(day)]
+        if lacking:
             days |= _rejected_as_closed(cleaning, dataset, lacking)
         for day in sorted(days):
             replay(cleaning, [dataset.name], day, day)
@@ -89,7 +93,8 @@ def _replayed(cleaning: CleaningStage, dataset: Dataset, days: list[date], versi
     closed = [day for day in doubtful if not cleaning.clock.calendar.may_trade(day)]
     keys = f"SELECT {', '.join(map(sqltext.identifier, dataset.key))} FROM {dataset.name}"
     doomed = [cleaning.reader.over(day, day, version)(keys, {}) for day in closed]
-    if doomed := [*doomed, *_now_rejected(cleaning, dataset, doubtful, version, kept.draft)]:
+    doomed = [*doomed, *_now_rejected(cleaning, dataset, doubtful, version, kept.draft)]
+    if doomed:
         kept = replace(kept, days={*kept.days, *doubtful}, without=pa.concat_tables(doomed))
     batch.changes = [kept, rejected]
     return batch
@@ -99,11 +104,13 @@ def _now_rejected(
     cleaning: CleaningStage, dataset: Dataset, days: list[date], version: int, kept: Draft
 ) -> Iterator[pa.Table]:
     """Yields the keys of stored rows that are rejected raw rows. A sound row from an earlier delivery is not one."""
-    cleaner, overrides = cleaning.lenient_cleaner(dataset), Overrides(cleaning.reader, dataset)
+    cleaner = cleaning.lenient_cleaner(dataset)
+    overrides = Overrides(cleaning.reader, dataset)
     same_key = sqltext.matching(dataset.key)
     query = f"""SELECT {", ".join(map(sqltext.identifier, dataset.key))} FROM {dataset.name} AS old
         SEMI JOIN (FROM delivered AS old ANTI JOIN ({staged_rows(kept)}) AS new ON {same_key}) AS new
             ON {same_key} AND {is_same_row(dataset)}"""
-    for piece in raw_pieces(cleaning.reader.store, dataset, days, version) if days else ():
-        rows = overrides.unaffected(cleaner.clean([piece])[0])
-        yield cleaning.reader.over(days[0], days[-1], version, delivered=rows)(query, {})
+    if days:
+        for piece in raw_pieces(cleaning.reader.store, dataset, days, version):
+            rows = overrides.unaffected(cleaner.clean([piece])[0])
+            yield cleaning.reader.over(days[0], days[-1], version, delivered=rows)(query, {})

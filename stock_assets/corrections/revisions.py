@@ -22,7 +22,8 @@ def revisions_after(reader: Reader, version: int, last: int = NEWEST) -> list[in
 
 
 def _rewrites(reader: Reader, dataset: Dataset, version: int) -> bool:
-    store, before = reader.store, version - 1
+    store = reader.store
+    before = version - 1
     is_in_use = dataset.is_signal or store.catalog.changed_at("technical", before)
     if not store.catalog.changed_at(dataset.name, before) or not is_in_use:
         return False

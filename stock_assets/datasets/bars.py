@@ -13,7 +13,8 @@ def _rounded(name: str) -> str:
     Any source may round to a lot, to 100 yuan or to single precision. A different source may also round to a
     spreadsheet's 2.33E+11.
     """
-    was, now = f"old.{name}", f"new.{name}"
+    was = f"old.{name}"
+    now = f"new.{name}"
     steps = " OR ".join(f"({now} % 1e{power} = 0 AND abs({now} - {was}) < 1e{power})" for power in range(3, 11))
     return (
         f"(({now} % 100 = 0 AND abs({now} - {was}) < 100) OR ({now} != {was} AND abs({now} - {was}::FLOAT) < 0.01)"

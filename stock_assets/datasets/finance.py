@@ -67,7 +67,8 @@ FURTHER = (
     Column("long_term_loans", "DOUBLE", "Long-term borrowings", "CNY"),
     Column("total_equity", "DOUBLE", "Equity with that of minorities", "CNY"),
 )
-FLOWS, FIGURES = (*HEADLINE_FLOWS, *FURTHER_FLOWS), (*HEADLINES, *FURTHER)
+FLOWS = (*HEADLINE_FLOWS, *FURTHER_FLOWS)
+FIGURES = (*HEADLINES, *FURTHER)
 NEVER_FALLING = ("revenue", "operating_cost", "capital_expenditure")
 
 DATASET = Dataset(

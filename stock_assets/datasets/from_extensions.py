@@ -77,7 +77,8 @@ def _with_inputs(dataset: Dataset, known: Tables) -> Dataset:
     A table that is not filed by day affects every day, so any change to it makes them all stale.
     """
     read = [_stored(name, known, f"The table {dataset.name} reads") for name in dataset.inputs]
-    by_day, whole = [each.name for each in read if each.is_by_day], [each.name for each in read if not each.is_by_day]
+    by_day = [each.name for each in read if each.is_by_day]
+    whole = [each.name for each in read if not each.is_by_day]
     if whole and not by_day:
         raise StockAssetsError(f"The table {dataset.name} needs an input with rows for each day, such as kline.")
     facts = " UNION ALL ".join(

@@ -1,7 +1,9 @@
 from stock_assets.datasets.common import TRADE_DATE
 from stock_assets.datasets.declaration import Column, Dataset
 
-TREND_DAYS, VOLATILITY_DAYS, USUAL_DAYS = 60, 20, 240
+TREND_DAYS = 60
+VOLATILITY_DAYS = 20
+USUAL_DAYS = 240
 
 DATASET = Dataset(
     name="market_regime",

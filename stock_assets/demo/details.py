@@ -12,7 +12,8 @@ from stock_assets.demo.market import SEED, Market
 from stock_assets.demo.tree import write_file
 from stock_assets.market.stock_connect import is_northbound_closed
 
-INDEX, FUND = "000001.SH", "510300.SH"
+INDEX = "000001.SH"
+FUND = "510300.SH"
 RECENT_DAYS = 20
 _ONLY_THE_LATEST = ("time/real/", "time/zijin/zlzjzs/", "all/ld")
 # There is one tick at the end of each five minutes.
@@ -57,7 +58,8 @@ def _records(**columns: Any) -> list[dict[str, Any]]:
 
 
 def _last_day(market: Market, stock: int, random: np.random.Generator) -> dict[str, Any]:
-    day, code = market.days[-1], market.symbols[stock][:6]
+    day = market.days[-1]
+    code = market.symbols[stock][:6]
     opening, high, low, close, before, volume, amount = (
         getattr(market, name)[-1, stock].item()
         for name in ("open", "high", "low", "close", "pre_close", "volume", "amount")
@@ -70,9 +72,12 @@ def _last_day(market: Market, stock: int, random: np.random.Generator) -> dict[s
     turns = [opening, *((low, high) if close >= opening else (high, low)), close]
     prices = np.interp(np.arange(len(_TIMES)), [0, 12, 33, len(_TIMES) - 1], turns).round(2)
     volumes = 100 * random.multinomial(volume // 100, np.full(len(_TIMES), 1 / len(_TIMES)))
-    sides, values = random.integers(1, 3, len(_TIMES)), prices * volumes
-    inflow, outflow = np.cumsum(values * (sides == 1)), np.cumsum(values * (sides == 2))
-    net, moments = inflow - outflow, np.char.add(f"{day} ", _TIMES)
+    sides = random.integers(1, 3, len(_TIMES))
+    values = prices * volumes
+    inflow = np.cumsum(values * (sides == 1))
+    outflow = np.cumsum(values * (sides == 2))
+    net = inflow - outflow
+    moments = np.char.add(f"{day} ", _TIMES)
     share = 100 * net / (inflow + outflow)
     signs = _records(
         mna=net[-1:] * 0.6, mnr=share[-1] * 0.6, rna=share[-1] * 0.4, m5ma=(net[-1] - net[-2]) * 0.6, mbna=net[-1]
@@ -100,7 +105,8 @@ def _last_day(market: Market, stock: int, random: np.random.Generator) -> dict[s
 
 def _statements(market: Market, stock: int, random: np.random.Generator) -> dict[str, Any]:
     periods = pd.date_range(end=pd.Timestamp(market.days[-1]) - pd.Timedelta(days=120), periods=4, freq="QE")[::-1]
-    book, roe = market.close[-1, stock] / 2, random.normal(8, 4) * np.asarray(periods.quarter) / 4
+    book = market.close[-1, stock] / 2
+    roe = random.normal(8, 4) * np.asarray(periods.quarter) / 4
     return {
         "time/f10/fi/{}": _records(
             date=np.array(periods.date, dtype=str),
@@ -131,13 +137,15 @@ def _flows_and_dividends(market: Market, stock: int, random: np.random.Generator
 
 
 def _whole_market(market: Market, random: np.random.Generator) -> dict[str, Any]:
-    days, last = np.array(market.days, dtype=str), market.days[-1]
+    days = np.array(market.days, dtype=str)
+    last = market.days[-1]
     change = np.where(market.traded, market.close / market.pre_close - 1, 0)
 
     def bars(start: float, decimals: int) -> list[dict[str, Any]]:
         close = (start * np.cumprod(1 + change.mean(axis=1))).round(decimals)
         before = np.concatenate([[start], close[:-1]])
-        high, low = np.maximum(before, close), np.minimum(before, close)
+        high = np.maximum(before, close)
+        low = np.minimum(before, close)
         return _records(d=days, o=before, h=high, l=low, c=close, zs=before, v=10**8, e=(high + low) / 2 * 10**8)
 
     def listed(stocks: np.ndarray) -> list[dict[str, Any]]:

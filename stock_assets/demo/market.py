@@ -13,7 +13,8 @@ SEED = 20
 # Each pair gives a board's first code and its number of stocks.
 _BOARDS = (("600000.SH", 90), ("000001.SZ", 80), ("300001.SZ", 70), ("688001.SH", 40), ("920001.BJ", 20))
 # This stock is suspended for some days, among them the last of the first year.
-_SUSPENDED, _SUSPENSION_DAYS = 7, 5
+_SUSPENDED = 7
+_SUSPENSION_DAYS = 5
 _DAYS_BETWEEN_DIVIDENDS = 360
 
 
@@ -81,7 +82,9 @@ def _traded(
         up, down = limit_prices(reference, percent, percent, boards)
         return np.clip(np.round(prices, 2), down, up)
 
-    close, pre_close, dividend = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    close = np.zeros(shape)
+    pre_close = np.zeros(shape)
+    dividend = np.zeros(shape)
     last = before.close[-1] if before else np.round(np.exp(random.normal(3, 0.6, len(symbols))), 2)
     for day in range(len(days)):
         dividend[day] = np.round(last * 0.02, 2) * pays[day]

@@ -6,7 +6,8 @@ import pandas as pd
 from stock_assets.demo.details import FUND, RECENT_DAYS
 from stock_assets.demo.market import SEED, Market
 
-INDEX_WITH_MEMBERS, BOND = "000016.SH", "113001.SH"
+INDEX_WITH_MEMBERS = "000016.SH"
+BOND = "113001.SH"
 # As in the closing quotes, each stock has this many shares.
 _SHARES = 1e9
 _INDUSTRIES = {
@@ -51,7 +52,8 @@ def _of_stocks(market: Market, start: int) -> dict[str, pd.DataFrame]:
 
 
 def _of_groups(market: Market) -> dict[str, pd.DataFrame]:
-    days, members = market.days[::20], []
+    days = market.days[::20]
+    members = []
     for place, day in enumerate(days):
         largest = np.argsort(-market.close[20 * place] * market.traded[20 * place])[:50]
         weights = market.close[20 * place, largest]
@@ -68,7 +70,8 @@ def _of_groups(market: Market) -> dict[str, pd.DataFrame]:
 
 
 def _of_other_securities(market: Market, start: int) -> dict[str, pd.DataFrame]:
-    days, stock_closes = market.days[start:], market.close[start:, 0]
+    days = market.days[start:]
+    stock_closes = market.close[start:, 0]
     closes = np.maximum(105, 110 * stock_closes / stock_closes[0]).round(3)
     bars = dict.fromkeys(("open", "high", "low", "close"), closes) | {"volume": 10_000, "amount": closes * 10_000}
     return {
@@ -78,7 +81,8 @@ def _of_other_securities(market: Market, start: int) -> dict[str, pd.DataFrame]:
 
 
 def _terms_and_actions(market: Market) -> dict[str, pd.DataFrame]:
-    days, price = market.days[-RECENT_DAYS:], float(market.close[-RECENT_DAYS, 0])
+    days = market.days[-RECENT_DAYS:]
+    price = float(market.close[-RECENT_DAYS, 0])
     terms = {
         "name": "模拟转债",
         "stock_symbol": market.symbols[0],

@@ -102,8 +102,10 @@ def _records_in(path: Path) -> list[Any] | None:
 
 
 def _append(path: Path, new: list[Any]) -> None:
-    if new and (records := _records_in(path)) is not None:
-        write_file(path, json.dumps([*records, *new], ensure_ascii=False))
+    if new:
+        records = _records_in(path)
+        if records is not None:
+            write_file(path, json.dumps([*records, *new], ensure_ascii=False))
 
 
 def _replace(path: Path, old: dict[str, Any], new: dict[str, Any]) -> bool:

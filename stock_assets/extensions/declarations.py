@@ -59,7 +59,8 @@ class Dataset:
         for option, kind in (("columns", Column), ("key", str), ("inputs", str)):
             _require_list(f"{where}: `{option}`", getattr(self, option), kind)
         names = [column.name for column in self.columns]
-        if implied := set(names) & set(IMPLIED_COLUMNS):
+        implied = set(names) & set(IMPLIED_COLUMNS)
+        if implied:
             raise StockAssetsError(
                 f"{where} lists the column `{min(implied)}`, which is added by itself. Leave it out."
             )
@@ -67,7 +68,8 @@ class Dataset:
         require_distinct(f"{where} has in its key", self.key)
         if "trade_date" not in self.key:
             raise StockAssetsError(f"{where} needs `trade_date` in its key, because tables are stored by trading day.")
-        if unknown := set(self.key) - {"symbol", "trade_date", *names}:
+        unknown = set(self.key) - {"symbol", "trade_date", *names}
+        if unknown:
             raise StockAssetsError(f"{where} has `{min(unknown)}` in its key, and no such column.")
         if not isinstance(self.lookback, int) or not 0 <= self.lookback <= 10_000:
             raise StockAssetsError(f"{where} has the lookback {self.lookback!r}. Give 0 to 10,000 trading days.")
@@ -150,7 +152,8 @@ class Extension:
 
 
 def require_distinct(what: str, names: Iterable[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
         raise StockAssetsError(f"{what} `{repeated[0]}` twice.")
 
 

@@ -10,7 +10,8 @@ from stock_assets.market.clock import TIMEZONE
 from stock_assets.text.errors import StockAssetsError
 
 # A user may name any day of these years. The calendar cannot count from one that is far outside them.
-FIRST_YEAR, LAST_YEAR = 1900, 2100
+FIRST_YEAR = 1900
+LAST_YEAR = 2100
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:(\d\d)(\d\d)(?:\.0+)?|[-/.年](\d\d?)[-/.月](\d\d?)日?)(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?"
 )
@@ -58,7 +59,8 @@ def parse_time(text: str) -> time | None:
 
 
 def parse_moment(text: str) -> datetime | None:
-    day, moment = parse_day(text), parse_time(text)
+    day = parse_day(text)
+    moment = parse_time(text)
     return datetime.combine(day, moment) if day and moment else None
 
 

@@ -11,7 +11,8 @@ _DEADLINES = {(3, 31): (0, 4, 30), (6, 30): (0, 8, 31), (9, 30): (0, 10, 31), (1
 
 def report_deadline(period: date) -> date | None:
     """Returns the day by which the period's report is due, or None if no quarter ends on `period`."""
-    if (due := _DEADLINES.get((period.month, period.day))) is None:
+    due = _DEADLINES.get((period.month, period.day))
+    if due is None:
         return None
     return date(period.year + due[0], *due[1:])
 

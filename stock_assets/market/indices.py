@@ -26,7 +26,8 @@ _SECOND_CODES = {"399300.SZ": "000300.SH", "399905.SZ": "000905.SH", "399852.SZ"
 def index_named(text: str) -> str | None:
     """Returns the symbol under which an index's members are stored, given a code or a nickname."""
     text = text.strip().lower()
-    if nicknamed := next((symbol for symbol, names in INDEX_NICKNAMES.items() if text in names.split()), None):
+    nicknamed = next((symbol for symbol, names in INDEX_NICKNAMES.items() if text in names.split()), None)
+    if nicknamed:
         return nicknamed
     code = text.zfill(6) if text.isdecimal() else text
     symbol = parse_symbol(f"{code}.SH" if code.isdecimal() and code.startswith("000") else code) or ""

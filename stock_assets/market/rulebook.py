@@ -11,12 +11,14 @@ import numpy as np
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.symbols import BOARDS, board_of, kind_of
 
-NO_LIMIT, UNKNOWN = float("inf"), float("nan")
+NO_LIMIT = float("inf")
+UNKNOWN = float("nan")
 _BONDS = ("sh_convertible", "sz_convertible", "exchangeable")
 # Funds and bonds have rules of their own, so each kind counts as a board here.
 ALL_BOARDS = (*BOARDS, "fund", *_BONDS)
 # Funds of STAR or ChiNext stocks have this limit. Only Shanghai's can be told by their codes.
-WIDE_FUND_LIMIT_PCT, WIDE_FUND_CODES = 20, ("506", "588", "589")
+WIDE_FUND_LIMIT_PCT = 20
+WIDE_FUND_CODES = ("506", "588", "589")
 # Shanghai numbers its bond, money, cross-border and gold funds apart. Shenzhen does not.
 SAME_DAY_FUND_CODES = ("510900", "511", "513", "518", "5205", "5206", "5207", "5208", "5209", "551")
 COUPON_TAX_PCT = 20
@@ -24,7 +26,8 @@ COUPON_TAX_PCT = 20
 _MONEY_FUND_CODES = ("5116", "5117", "5118", "5119", "159001", "159003", "159005")
 _ACCUMULATING_MONEY_FUNDS = ("511880.SH",)
 _MAIN = ("sh_main", "sz_main")
-_SHANGHAI, _SHENZHEN = ("sh_main", "star"), ("sz_main", "chinext")
+_SHANGHAI = ("sh_main", "star")
+_SHENZHEN = ("sz_main", "chinext")
 
 
 @dataclass(frozen=True)
@@ -157,7 +160,8 @@ def limit_prices(reference: Any, up_pct: Any, down_pct: Any, boards: Any) -> tup
     The arithmetic is in whole numbers, because 8.45 * 1.1 in floats rounds down. Shanghai and Shenzhen round half up,
     and Beijing rounds towards the reference. A limit is at least a fen from the reference.
     """
-    fen, is_inward = np.rint(np.multiply(reference, 100)), np.equal(boards, BOARDS.index("beijing"))
+    fen = np.rint(np.multiply(reference, 100))
+    is_inward = np.equal(boards, BOARDS.index("beijing"))
     up = np.floor((fen * np.rint(10_000 + np.multiply(up_pct, 100)) + np.where(is_inward, 0, 5000)) / 10_000)
     down = np.floor((fen * np.rint(10_000 - np.multiply(down_pct, 100)) + np.where(is_inward, 9999, 5000)) / 10_000)
     return np.maximum(up, fen + 1) / 100, np.where(np.isinf(down), down, np.clip(down, 1, np.maximum(fen - 1, 1)) / 100)

@@ -3,7 +3,11 @@
 import numpy as np
 
 # These are in minutes after midnight. Trading at the closing price goes on until 15:30 on some boards.
-_AUCTION, _MORNING, _LUNCH, _AFTERNOON, _END = 9 * 60 + 25, 9 * 60 + 30, 11 * 60 + 30, 13 * 60, 15 * 60 + 30
+_AUCTION = 9 * 60 + 25
+_MORNING = 9 * 60 + 30
+_LUNCH = 11 * 60 + 30
+_AFTERNOON = 13 * 60
+_END = 15 * 60 + 30
 
 
 def can_end_bar(minutes: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -88,6 +88,7 @@ def prefixed(symbol: str) -> str:
 
 
 def required_symbol(text: str) -> str:
-    if not (symbol := parse_symbol(text)):
+    symbol = parse_symbol(text)
+    if not symbol:
         raise StockAssetsError(f"{text!r} is not a symbol. Write it like 600519.SH.")
     return symbol

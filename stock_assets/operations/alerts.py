@@ -33,20 +33,26 @@ _DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
 
 
 def _from_the_store(store: Store, now: datetime) -> dict[str, str]:
-    found, since = {}, Provenance(now - RECENT).timestamp
+    found = {}
+    since = Provenance(now - RECENT).timestamp
     cleaned = {dataset.name for dataset in in_layer("clean")}
     with store.catalog.reading() as connection:
         for name, day, state, reason, failovers, cause in connection.execute(_NEWS, [since]):
             if name in cleaned and state in ("held", "lost"):
                 found[f"{state}:{name}:{day}"] = f"{name} is {state} on {day}: {reason}."
-            if name in cleaned and (backups := json.loads(failovers or "{}")):
-                found[f"failover:{name}:{day}"] = f"{name} failed over to {' and '.join(backups)} on {day}: {cause}."
+            if name in cleaned:
+                backups = json.loads(failovers or "{}")
+                if backups:
+                    found[f"failover:{name}:{day}"] = (
+                        f"{name} failed over to {' and '.join(backups)} on {day}: {cause}."
+                    )
         for outage, day in connection.execute(_STANDBY, [since]):
             found[f"standby:{outage}"] = f"Storage failed over to SQLite on {day}: the data folder was unavailable."
         for name, damage in connection.execute(_DAMAGE):
             found[f"damage:{name}"] = f"The segment {name} was found damaged: {damage}. See `stock-assets status`."
         for version, summary in connection.execute(_IMPACTS, [since]):
-            if (figures := json.loads(summary))["screens_changed"] or figures["backtests_changed"]:
+            figures = json.loads(summary)
+            if figures["screens_changed"] or figures["backtests_changed"]:
                 found[f"impact:{version}"] = f"{impact_headline(version, figures)} See `stock-assets impact {version}`."
     redis = beats(store.journal).get(QUOTE_STORE)
     if redis and redis.trouble and is_alive(store, redis.process):
@@ -86,10 +92,12 @@ def _never_collected(catalog: Catalog) -> dict[str, str]:
 
 
 def _digest(sources: Sources) -> dict[str, str]:
-    now, hour = sources.clock.now(), sources.settings.alerts.digest_at
+    now = sources.clock.now()
+    hour = sources.settings.alerts.digest_at
     if not hour or not sources.clock.calendar.is_open(now.date()) or now < at(now.date(), time.fromisoformat(hour)):
         return {}
-    if sources.store.journal.rows("SELECT 1 FROM alerts WHERE key = ?", key := f"digest:{now.date()}"):
+    key = f"digest:{now.date()}"
+    if sources.store.journal.rows("SELECT 1 FROM alerts WHERE key = ?", key):
         return {}
     status = status_of(sources)
     lines = [f"Daily digest. {status.headline}"]

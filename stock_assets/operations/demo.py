@@ -19,14 +19,16 @@ def never_tried(catalog: Catalog, days: dict[str, list[date]]) -> Plan:
     plan = Plan()
     for name, wanted in days.items():
         tried = catalog.states(name)
-        if own := [day for day in wanted if day not in tried]:
+        own = [day for day in wanted if day not in tried]
+        if own:
             plan.days[name] = own
     return plan
 
 
 def store_tables_without_files(cleaning: CleaningStage, vendor: Vendor) -> None:
     """Stores the tables that ig50 has no files for, up to the last finished day."""
-    catalog, last = cleaning.reader.store.catalog, cleaning.clock.last_finished_day
+    catalog = cleaning.reader.store.catalog
+    last = cleaning.clock.last_finished_day
     newest = catalog.newest_verdict(_ON_EACH_DAY)
     if newest and newest.day >= last:
         return

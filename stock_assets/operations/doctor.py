@@ -59,7 +59,8 @@ class Diagnosis:
 
 def diagnose(sources: Sources) -> list[Diagnosis]:
     """Runs all the probes side by side, under the usual rate limits."""
-    store, settings = sources.store, sources.settings
+    store = sources.store
+    settings = sources.settings
     probes: dict[str, Callable[[], tuple[State, str, str]]] = {
         "postgres" if store.is_shared else "sqlite": partial(_catalog, store),
         "duckdb": partial(_duckdb, store),
@@ -67,12 +68,14 @@ def diagnose(sources: Sources) -> list[Diagnosis]:
     }
     if settings.workers.broker_url:
         probes["workers"] = partial(_workers, store, settings.workers)
-    own, unused = list(probes), []
+    own = list(probes)
+    unused = []
     for source in sources.configured:
         source.be_brief()
         source.is_probed = True
     for feeds in (sources.feeds(dataset) for dataset in collected()):
-        if why := feeds.why_not:
+        why = feeds.why_not
+        if why:
             unused.append(Diagnosis(feeds.dataset.name, "unused", why))
         if feeds.dataset.name not in settings.skip_datasets:
             probes |= {
@@ -125,7 +128,8 @@ def _catalog(store: Store) -> tuple[State, str, str]:
 
 def _duckdb(store: Store) -> tuple[State, str, str]:
     names = [segment.name for segment in segments_in_use(store) if segment.engine == "duckdb"]
-    if lost := [name for name in names if not store.parquet.path(name).exists()]:
+    lost = [name for name in names if not store.parquet.path(name).exists()]
+    if lost:
         return (
             "failed",
             f"{len(lost):,} files are gone, such as {store.parquet.path(lost[0])}",
@@ -144,14 +148,16 @@ def _workers(store: Store, settings: WorkerSettings) -> tuple[State, str, str]:
         waiting = waiting_runs(store.home, settings)
     except StockAssetsError as error:
         return "failed", str(error), "Start Redis, or check the address and the password"
-    if not (workers := live_workers(store)):
+    workers = live_workers(store)
+    if not workers:
         return "failed", f"{waiting:,} runs wait", NO_WORKER
     return "ok", f"{len(workers):,} running, and {waiting:,} runs wait", ""
 
 
 def _live_store(store: Store, settings: Settings) -> tuple[State, str, str]:
     try:
-        quotes = (live := quotes_of(store.home)).all()
+        live = quotes_of(store.home)
+        quotes = live.all()
     except StockAssetsError as error:
         return "failed", str(error), ""
     if live.trouble:
@@ -161,7 +167,8 @@ def _live_store(store: Store, settings: Settings) -> tuple[State, str, str]:
 
 
 def _feed(feeds: DatasetFeeds, source_feed: SourceFeed) -> tuple[State, str, str]:
-    dataset, calendar = feeds.dataset, feeds.clock.calendar
+    dataset = feeds.dataset
+    calendar = feeds.clock.calendar
     day = feeds.newest_ready_day(source_feed) if dataset.is_by_day else feeds.clock.today
     symbols = _SAMPLES.get(dataset.instrument, ())
     if not source_feed.source.is_remote:
@@ -197,7 +204,8 @@ def _feed(feeds: DatasetFeeds, source_feed: SourceFeed) -> tuple[State, str, str
 
 def _reading(feeds: DatasetFeeds, source_feed: SourceFeed, table: pa.Table) -> tuple[State, str, str]:
     fields = [origin for origin in source_feed.feed.layout.values() if isinstance(origin, Field)]
-    if absent := {f.choices[0] for f in fields if not set(f.choices) & {*table.column_names, *_OPTIONAL}}:
+    absent = {f.choices[0] for f in fields if not set(f.choices) & {*table.column_names, *_OPTIONAL}}
+    if absent:
         return "changed", f"its rows no longer have {', '.join(sorted(absent))}", _REPORT
     cleaner = cleaner_for(feeds.dataset, feeds.store, feeds.settings, feeds.clock)
     # During trading hours the latest rows are unfinished, and that is no fault of the source.
@@ -210,7 +218,8 @@ def _reading(feeds: DatasetFeeds, source_feed: SourceFeed, table: pa.Table) -> t
     if 2 * sum(tally.faulty for tally in tallies) >= max(1, sum(tally.kept for tally in tallies)):
         broken = dict.fromkeys(name for tally in tallies for name in tally.fired)
         return "changed", f"its rows break the rules {', '.join(broken)}", _REPORT
-    newest, due = max(cleaner.tallies), feeds.newest_ready_day(source_feed)
+    newest = max(cleaner.tallies)
+    due = feeds.newest_ready_day(source_feed)
     if feeds.dataset.is_dense and feeds.dataset.is_by_day and newest < due and not feeds.store.home.is_synthetic:
         return "failed", f"its newest row is of {newest}, not {due}", "Check that the source is still being updated"
     return "ok", counted(table.num_rows, "row") + (f", the newest of {newest}" if feeds.dataset.is_by_day else ""), ""

@@ -50,9 +50,11 @@ def _storage_trouble(store: Store) -> str:
         store.require_folder()
     except OSError as error:
         return f"{error}. New commits {'fail' if store.is_shared else 'go to SQLite'}"
-    if damaged := store.catalog.value(_DAMAGED):
+    damaged = store.catalog.value(_DAMAGED)
+    if damaged:
         return f"{damaged:,} files are damaged. Run `stock-assets verify --repair`"
-    return f"{waiting:,} files wait in SQLite for the data folder" if (waiting := in_standby(store)) else ""
+    waiting = in_standby(store)
+    return f"{waiting:,} files wait in SQLite for the data folder" if waiting else ""
 
 
 def _workers(store: Store, workers: WorkerSettings) -> list[Agent]:
@@ -76,10 +78,12 @@ def _last_error(store: Store, agent: str, calendar: Calendar) -> str | None:
 
 
 def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Agent]:
-    heard, found = beats(store.journal), []
+    heard = beats(store.journal)
+    found = []
 
     def is_beating(name: str) -> bool:
-        if not (moment := _moment(heard.get(name))) or datetime.now(moment.tzinfo) - moment >= SILENT_AFTER:
+        moment = _moment(heard.get(name))
+        if not moment or datetime.now(moment.tzinfo) - moment >= SILENT_AFTER:
             return False
         # Dagster's services keep no connection to the catalog, so another machine sees only their heartbeat.
         mark = heard[name].process
@@ -92,8 +96,11 @@ def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Ag
             agent.health = "working"
         elif error:
             agent.health = "failing"
-        if name == "storage" and (trouble := _storage_trouble(store)):
-            agent.health, agent.detail = "degraded", trouble
+        if name == "storage":
+            trouble = _storage_trouble(store)
+            if trouble:
+                agent.health = "degraded"
+                agent.detail = trouble
         found.append(agent)
     if workers.broker_url:
         found += _workers(store, workers)
@@ -103,7 +110,8 @@ def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Ag
         return [*found, Agent("orchestrator", "down" if was_killed else "stopped", _moment(own), "`up` is not running")]
     found.append(Agent("orchestrator", "ok", _moment(own)))
     for name in _SERVICES:
-        if beat := heard.get(name):
+        beat = heard.get(name)
+        if beat:
             service = Agent(name, "ok", _moment(beat), beat.trouble or "")
             if not is_beating(name):
                 service.health = "down"
@@ -123,7 +131,10 @@ class Freshness:
 
 def freshness(sources: Sources) -> dict[str, Freshness]:
     """Returns the freshness of the bars, the analyses, and any other dataset that has been collected in this home."""
-    catalog, calendar, now, found = sources.store.catalog, sources.clock.calendar, sources.clock.now(), {}
+    catalog = sources.store.catalog
+    calendar = sources.clock.calendar
+    now = sources.clock.now()
+    found = {}
     bars = sources.feeds(primary())
     for dataset in (*collected(), *in_layer("analysis")):
         feeds = bars if dataset.layer == "analysis" else sources.feeds(dataset)
@@ -147,7 +158,8 @@ def next_run(sources: Sources) -> str | None:
 
     A dataset whose schedule is off is not collected. While the retry sensor is off, nothing is tried between ticks.
     """
-    off, upcoming = turned_off(sources.store.home), []
+    off = turned_off(sources.store.home)
+    upcoming = []
     for dataset in collected():
         feeds = sources.feeds(dataset)
         if not feeds.why_not and schedule_name(dataset) not in off:

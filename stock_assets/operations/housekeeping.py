@@ -27,7 +27,9 @@ def _note_lists(cleaning: CleaningStage) -> None:
 
 
 def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
-    store, kept, now = cleaning.reader.store, cleaning.settings.retention, cleaning.clock.now()
+    store = cleaning.reader.store
+    kept = cleaning.settings.retention
+    now = cleaning.clock.now()
     progress = cleaning.progress
     progress.working_as("storage")
     try:
@@ -39,12 +41,14 @@ def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
     sweep(store, now)
     progress.say(f"Removed {counted(clear_orphans(store), 'file')} that stopped writers had left")
     move_back(store)
-    if damaged := verify(store, suspects(store), progress.counter("Checking files")):
+    damaged = verify(store, suspects(store), progress.counter("Checking files"))
+    if damaged:
         progress.say(f"Damaged: {', '.join(segment.name for segment in damaged)}")
         repair(cleaning, analysis)
     _note_lists(cleaning)
     if kept.result_days:
-        result_files.delete(store, old := result_files.older_than(store, now, kept.result_days))
+        old = result_files.older_than(store, now, kept.result_days)
+        result_files.delete(store, old)
         progress.say(f"Deleted {counted(len(old), 'old result')}")
     prune(store, now, kept.version_days, kept.raw_days)
     for name in store.catalog.datasets(store.catalog.version()):

@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 RECENT = timedelta(days=3)
 # A message of a robot can have this many bytes, and a robot takes 20 messages a minute.
 _ROBOT_BYTES = {"dingtalk": 19_000, "wecombot": 2048}
-PARTS_AT_ONCE, PAUSE_SECONDS = 15, 4
+PARTS_AT_ONCE = 15
+PAUSE_SECONDS = 4
 # This leaves room for the title and a part's number.
 _TITLE_BYTES = 60
 
@@ -33,7 +34,9 @@ def channels(alerts: AlertSettings) -> dict[str, Any]:
     logging.getLogger("apprise").disabled = True
     found = {}
     for place, secret in enumerate(alerts.urls, 1):
-        if not (channel := apprise.Apprise.instantiate(url := secret.get_secret_value())):
+        url = secret.get_secret_value()
+        channel = apprise.Apprise.instantiate(url)
+        if not channel:
             raise StockAssetsError(f"config.json: address {place} in alerts.urls is not one that Apprise can send to.")
         found[sha256(url.encode()).hexdigest()[:12]] = channel
     return found
@@ -51,7 +54,8 @@ def send(home: Home, channel: Any, lines: list[str], proxy: SecretStr | None = N
         if number > PARTS_AT_ONCE:
             time.sleep(PAUSE_SECONDS)
         if most_bytes:
-            if why := _send_to_robot(channel, f"{title}\n{text}", proxy):
+            why = _send_to_robot(channel, f"{title}\n{text}", proxy)
+            if why:
                 return why
         # Text is escaped for the services that take HTML.
         elif not apprise.Apprise(channel).notify(text, title, body_format="text"):
@@ -79,7 +83,8 @@ def _send_to_robot(channel: Any, text: str, proxy: SecretStr | None) -> str | No
     if channel.secure_protocol == "wecombot":
         url = httpx.URL(channel.api_url)
     else:
-        url, message["at"] = httpx.URL(channel.notify_url.format(token=channel.token)), {"atMobiles": channel.targets}
+        url = httpx.URL(channel.notify_url.format(token=channel.token))
+        message["at"] = {"atMobiles": channel.targets}
         if channel.secret:
             timestamp, signature = channel.get_signature()
             url = url.copy_merge_params({"timestamp": timestamp, "sign": unquote(signature)})
@@ -97,9 +102,11 @@ def deliver(store: Store, alerts: AlertSettings, now: datetime, proxy: SecretStr
     query = "SELECT key, text FROM alerts WHERE raised_at > ? AND replace(sent_to, ?, '') = sent_to ORDER BY raised_at"
     with FileLock(store.home.path / "alerts.lock"):
         for place, (digest, channel) in enumerate(channels(alerts).items(), 1):
-            if not (unsent := dict(journal.rows(query, (now - RECENT).isoformat(), digest))):
+            unsent = dict(journal.rows(query, (now - RECENT).isoformat(), digest))
+            if not unsent:
                 continue
-            if not (why := send(store.home, channel, list(unsent.values()), proxy)):
+            why = send(store.home, channel, list(unsent.values()), proxy)
+            if not why:
                 journal.write(
                     "UPDATE alerts SET sent_to = sent_to || ' ' || ? WHERE key = ?", [(digest, key) for key in unsent]
                 )

@@ -42,7 +42,8 @@ class OpenHome:
 
     def __init__(self, home: Home, now: Callable[[], datetime], call_asset: "AssetCall") -> None:
         self._call_asset = call_asset
-        self.home, self.store = home, Store(home)
+        self.home = home
+        self.store = Store(home)
         self.settings = load_settings(self.store, now().date())
         self.clock = MarketClock(now, self.store, self.settings.calendar)
         self.sources = Sources(self.store, self.settings, self.clock)
@@ -110,11 +111,13 @@ class OpenHome:
         from stock_assets.research.paper import record_through, records_of
         from stock_assets.research.paper_report import paper_report
 
-        runner, obstacles = self.studies(), []
+        runner = self.studies()
+        obstacles = []
         try:
             record_through(runner, name, day or self.clock.last_finished_day, self.writer.by)
         except StockAssetsError as error:
-            if not (records := records_of(self.store, name)):
+            records = records_of(self.store, name)
+            if not records:
                 raise
             obstacles.append(f"The account stops at {records[-1].day}. {error}")
         return paper_report(runner, name, self.writer.by), obstacles
@@ -163,9 +166,11 @@ class OpenHome:
 
     def check_config(self) -> None:
         """Raises now what a bad source, rule or formula would otherwise raise halfway through a run."""
-        settings, configured = self.settings, {source.name for source in self.sources.configured}
+        settings = self.settings
+        configured = {source.name for source in self.sources.configured}
         ordered = [name for order in settings.source_order.values() for name in order]
-        if unknown := unknown_among(ordered, configured):
+        unknown = unknown_among(ordered, configured)
+        if unknown:
             raise StockAssetsError(f"config.json: source_order names {min(unknown)!r}, which is not among its sources.")
         for dataset in in_layer("clean"):
             rules_of(dataset, settings)

@@ -10,7 +10,8 @@ def private_pipes() -> tuple[BinaryIO, BinaryIO]:
 
     An extension, a library or a program that they start then reads nothing, and prints to standard error.
     """
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     # Started without a console, as at login on Windows, a process has no standard error.

@@ -75,8 +75,10 @@ class Status:
 
 
 def status_of(sources: Sources) -> Status:
-    store, clock = sources.store, sources.clock
-    catalog, day = store.catalog, clock.last_finished_day
+    store = sources.store
+    clock = sources.clock
+    catalog = store.catalog
+    day = clock.last_finished_day
     staleness = Staleness(store, sources.settings, clock, catalog.version())
     found = {d.name: _dataset_status(d, staleness) for d in (*in_layer("clean"), *in_layer("analysis"))}
     shown = [status for status in found.values() if status.rows or status.held or status.stale]
@@ -90,7 +92,8 @@ def status_of(sources: Sources) -> Status:
     doubts = [(text, "") for text in disputes]
     for name in found:
         doubts += [(text, command) for text, command in _judged(store, dataset_named(name))["remarks"] if command]
-    if (size := results_size(store)) > LARGE_RESULTS_BYTES:
+    size = results_size(store)
+    if size > LARGE_RESULTS_BYTES:
         notes.append(
             f"Saved results take {size / 1e6:,.0f} MB. `stock-assets results` lists and deletes them, and "
             "`retention.result_days` in config.json deletes the old ones each night."
@@ -99,15 +102,14 @@ def status_of(sources: Sources) -> Status:
     fresh = freshness(sources)
     for name, each in fresh.items():
         found[name].behind = len(each.lacking)
-    late, obstacles = (
-        [name for name, each in fresh.items() if each.is_late],
-        _obstacles(store, sources.settings.gate, day, found),
-    )
+    late = [name for name, each in fresh.items() if each.is_late]
+    obstacles = _obstacles(store, sources.settings.gate, day, found)
     blocks = list(filter(None, (Gaps(sources.feeds(each)).describe_block() for each in collected())))
     of_calendar = _calendar_notes(clock.calendar, clock.today)
     notes += [*blocks, *explanations(sources), *of_calendar]
     doubts += [(text, "") for text in blocks] + [(text, "pip install --upgrade holidays") for text in of_calendar[:1]]
-    if off := turned_off(store.home):
+    off = turned_off(store.home)
+    if off:
         notes.append(f"These are turned off under Automation in the UI, and start no runs: {', '.join(sorted(off))}.")
         doubts.append((notes[-1], ""))
     health = agents(store, sources.settings.workers, clock.calendar)
@@ -117,7 +119,8 @@ def status_of(sources: Sources) -> Status:
 
 def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
     catalog = staleness.store.catalog
-    rows, states = catalog.rows_by_day(dataset.name), catalog.states(dataset.name)
+    rows = catalog.rows_by_day(dataset.name)
+    states = catalog.states(dataset.name)
     calendar = staleness.clock.calendar
     if dataset.is_by_day:
         states = {day: state for day, state in states.items() if calendar.is_open(day)}
@@ -144,16 +147,19 @@ def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
         status.missing = earlier + [day for day in calendar.days(days[0], days[-1]) if day not in accounted]
         if dataset.history == "snapshot":
             lost = [day for day, state in states.items() if state == "lost" and day > days[0]]
-            status.missing, status.lost = [day for day in status.missing if day not in lost], lost
+            status.missing = [day for day in status.missing if day not in lost]
+            status.lost = lost
         if dataset.whole_market:
             status.thin = thin_days(rows)
     return status
 
 
 def _obstacles(store: Store, gate: GateSettings, day: date, found: dict[str, DatasetStatus]) -> list[str]:
-    catalog, bars = store.catalog, primary()
+    catalog = store.catalog
+    bars = primary()
     for name in (bars.name, *(dataset.name for dataset in in_layer("analysis"))):
-        if reason := store.unreachable_days(catalog.parts(name, day, day)).get(day):
+        reason = store.unreachable_days(catalog.parts(name, day, day)).get(day)
+        if reason:
             return [reason.removesuffix(".")]
     if day in found[bars.name].held and not stored_among(catalog, bars, verdicts_on(catalog, bars, [day]), gate):
         return [f"{bars.name} is held: {catalog.verdicts(bars.name, day, day)[day].reason}"]
@@ -175,7 +181,8 @@ def _closed_with_rows(catalog: Catalog, calendar: Calendar, name: str) -> list[d
 
 def _judged(store: Store, dataset: Dataset) -> dict[str, Any]:
     """Returns what a dataset's verdicts say in their details, which take long to read for a long history."""
-    catalog, name = store.catalog, dataset.name
+    catalog = store.catalog
+    name = dataset.name
 
     def judged() -> dict[str, Any]:
         usable = [verdict for verdict in catalog.verdicts(name).values() if verdict.is_usable]
@@ -197,19 +204,25 @@ def warnings_of(store: Store, analysis: Dataset) -> dict[date, dict[str, int]]:
 
 
 def _notes(store: Store, calendar: Calendar, status: DatasetStatus) -> list[str]:
-    catalog, name, notes = store.catalog, status.dataset, []
+    catalog = store.catalog
+    name = status.dataset
+    notes = []
     if status.missing:
         notes.append(f"{name} is missing {describe_days(status.missing, 10)}.")
-    if name == primary().name and (unknown := list(filter(calendar.is_provisional, status.missing))):
-        notes.append(f"Nothing came on {describe_days(unknown)}: {PROBABLY_A_HOLIDAY}.")
+    if name == primary().name:
+        unknown = list(filter(calendar.is_provisional, status.missing))
+        if unknown:
+            notes.append(f"Nothing came on {describe_days(unknown)}: {PROBABLY_A_HOLIDAY}.")
     for day in status.held[-10:]:
         served = " Its earlier rows are still served." if catalog.rows_by_day(name, day, day) else ""
         notes.append(f"{name} is held on {day}: {catalog.verdicts(name, day, day)[day].reason}.{served}")
-    if dataset_named(name).layer == "clean" and (closed := _closed_with_rows(catalog, calendar, name)):
-        notes.append(
-            f"{name} has rows on {describe_days(closed)}, when the market was closed. The analyses leave them out, "
-            "and `stock-assets refresh` moves them to the quarantine if their raw rows are still kept."
-        )
+    if dataset_named(name).layer == "clean":
+        closed = _closed_with_rows(catalog, calendar, name)
+        if closed:
+            notes.append(
+                f"{name} has rows on {describe_days(closed)}, when the market was closed. The analyses leave them out, "
+                "and `stock-assets refresh` moves them to the quarantine if their raw rows are still kept."
+            )
     if status.thin:
         notes.append(f"{name} has less than half its usual stocks on {describe_days(status.thin)}.")
     if status.lost:
@@ -235,8 +248,10 @@ def _calendar_notes(calendar: Calendar, today: date) -> list[str]:
         "bars confirm them or index bars or `calendar.closed` in config.json close them."
     ]
     past = calendar.days(calendar.known_through, today)
-    if provisional := [day for day in past if calendar.is_provisional(day)]:
+    provisional = [day for day in past if calendar.is_provisional(day)]
+    if provisional:
         notes.append(f"Still provisional: {describe_days(provisional)}.")
-    if inferred := [day for day in calendar.observed if not calendar.is_open(day) and day not in calendar.configured]:
+    inferred = [day for day in calendar.observed if not calendar.is_open(day) and day not in calendar.configured]
+    if inferred:
         notes.append(f"Closed, going by index bars: {describe_days(inferred)}.")
     return notes

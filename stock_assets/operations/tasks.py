@@ -9,7 +9,8 @@ from stock_assets.market.calendar import PROBABLY_A_HOLIDAY, describe_days
 from stock_assets.operations.status import DatasetStatus, Status, warnings_of
 from stock_assets.pipeline.sources import Sources
 
-IMPORT, REFRESH = "stock-assets import FOLDER", "stock-assets refresh"
+IMPORT = "stock-assets import FOLDER"
+REFRESH = "stock-assets refresh"
 _FOR_AGENTS = {"storage": "verify --repair", "worker": "worker", "broker": "doctor"}
 # Older warnings seldom have a cure, and a study of those days tells of them.
 _RECENT_DAYS = 365
@@ -40,7 +41,7 @@ def _refetch(sources: Sources, name: str, days: Iterable[date]) -> str:
         return IMPORT
     days = sorted(days)
     span = f" --from {days[0]} --to {days[-1]}" if days else ""
-    return f"stock-assets run{span}" + f" --dataset {name}" * (name != primary().name)
+    return f"stock-assets run{span}" + (f" --dataset {name}" if name != primary().name else "")
 
 
 def _why_lacking(sources: Sources, name: str, day: date) -> str:
@@ -49,16 +50,18 @@ def _why_lacking(sources: Sources, name: str, day: date) -> str:
     if attempt and attempt.reason:
         return f" The last attempt failed: {attempt.reason}."
     is_provisional = name == primary().name and sources.clock.calendar.is_provisional(day)
-    return f" Nothing came on {day}: {PROBABLY_A_HOLIDAY}." * is_provisional
+    return f" Nothing came on {day}: {PROBABLY_A_HOLIDAY}." if is_provisional else ""
 
 
 def _of_bars(status: Status, sources: Sources, bars: DatasetStatus | None) -> Iterator[Task]:
-    name, calendar = primary().name, sources.clock.calendar
+    name = primary().name
+    calendar = sources.clock.calendar
     if not bars or not (bars.last_day or bars.held):
         yield Task(f"The home has no daily bars yet.{_why_lacking(sources, name, status.day)}", "stock-assets setup")
         return
     later = calendar.days(calendar.shift(bars.last_day, 1), status.day) if bars.last_day else []
-    if later := [day for day in later if day not in bars.held]:
+    later = [day for day in later if day not in bars.held]
+    if later:
         problem = f"Daily bars end on {bars.last_day}, and the last finished day is {status.day}."
         yield Task(problem + _why_lacking(sources, name, later[-1]), _refetch(sources, name, later))
     yield from _of_held(sources, bars)
@@ -72,7 +75,8 @@ def _of_bars(status: Status, sources: Sources, bars: DatasetStatus | None) -> It
 
 def _of_held(sources: Sources, own: DatasetStatus) -> Iterator[Task]:
     if own.held:
-        dataset, day = dataset_named(own.dataset), own.held[-1]
+        dataset = dataset_named(own.dataset)
+        day = own.held[-1]
         reason = sources.store.catalog.verdicts(own.dataset, day, day)[day].reason
         command = _refetch(sources, own.dataset, own.held if dataset.is_by_day else [])
         yield Task(f"{own.dataset} is held on {describe_days(own.held, 3)}: {reason}.", command)
@@ -87,7 +91,8 @@ def _of_other_table(status: Status, sources: Sources, own: DatasetStatus, told: 
     if name in status.late and status.day not in told and own.last_day:
         problem = f"{name} is late: it ends on {own.last_day}.{_why_lacking(sources, name, status.day)}"
         yield Task(problem, _refetch(sources, name, []))
-    if missing := [day for day in own.missing if day not in told]:
+    missing = [day for day in own.missing if day not in told]
+    if missing:
         yield Task(f"{name} is missing {describe_days(missing, 3)}.", _refetch(sources, name, missing))
 
 
@@ -100,7 +105,8 @@ def _of_rules(status: Status, sources: Sources, name: str, explained: set[date])
         day: counts for day, counts in warned.items() if day not in explained and (since - day).days < _RECENT_DAYS
     }
     for rule, (meaning, settled_by) in _RULES.items():
-        if fired := {day: rows for day, counts in recent.items() if (rows := counts.get(rule))}:
+        fired = {day: rows for day, counts in recent.items() if (rows := counts.get(rule))}
+        if fired:
             command = f"stock-assets check {name} {rule} --date {max(fired)}"
             if settled_by and stored.keys().isdisjoint(settled_by):
                 can_set_up = sources.configured and not sources.store.home.is_synthetic
@@ -109,8 +115,10 @@ def _of_rules(status: Status, sources: Sources, name: str, explained: set[date])
 
 
 def tasks_of(status: Status, sources: Sources) -> list[Task]:
-    by_name, calendar = {each.dataset: each for each in status.datasets}, sources.clock.calendar
-    bars, tasks = by_name.pop(primary().name, None), []
+    by_name = {each.dataset: each for each in status.datasets}
+    calendar = sources.clock.calendar
+    bars = by_name.pop(primary().name, None)
+    tasks = []
     for agent in status.agents:
         if agent.needs_attention:
             problem = f"The {agent.agent} is {agent.health}. {agent.detail}".strip(" .") + "."
@@ -119,7 +127,8 @@ def tasks_of(status: Status, sources: Sources) -> list[Task]:
         tasks.append(Task(f"{status.obstacles[0]}.", "stock-assets verify --repair"))
     tasks += map(Task, status.broken_extensions)
     tasks += _of_bars(status, sources, bars)
-    if stale := {day for each in by_name.values() for day in each.stale}:
+    stale = {day for each in by_name.values() for day in each.stale}
+    if stale:
         tasks.append(Task(f"The analyses are not up to date on {describe_days(stale, 2)}.", REFRESH))
     gaps = {*bars.missing, *bars.held} if bars else set()
     told = gaps | ({status.day} if not bars or bars.last_day != status.day else set())

@@ -24,7 +24,8 @@ def call_asset(store: Store, calendar: Calendar, dataset: Dataset, days: list[da
     # The days may be older than the home's partitions.
     partitions = trading_days(days[0], calendar)
     asset = asset_for(dataset, extension, assets_of(extension, partitions), partitions)
-    span, upstream = calendar.days(days[0], days[-1]), _upstream(dataset)
+    span = calendar.days(days[0], days[-1])
+    upstream = _upstream(dataset)
     inputs = {
         name: input_value(store, calendar, upstream[key], span, version, options)
         for name, (key, options) in compat.loaded_inputs(asset).items()
@@ -49,7 +50,8 @@ def assets_of(extension: LoadedExtension, partitions: dg.PartitionsDefinition) -
         if assets is None or isinstance(assets, dg.AssetsDefinition):
             raise StockAssetsError("`assets` must return a list of assets.")
         assets = list(assets)
-        if others := [each for each in assets if not isinstance(each, dg.AssetsDefinition | dg.AssetSpec)]:
+        others = [each for each in assets if not isinstance(each, dg.AssetsDefinition | dg.AssetSpec)]
+        if others:
             raise StockAssetsError(f"`assets` returned {others[0]!r}, which is not an asset. Use `@dg.asset`.")
     return assets
 
@@ -64,7 +66,8 @@ def asset_for(
             f"The extension {extension.name} declares {dataset.name} with inputs, and has no asset for it. "
             f'Give one the key ["analysis", "{dataset.name}"].'
         )
-    if fault := _fault_of(asset, dataset, partitions):
+    fault = _fault_of(asset, dataset, partitions)
+    if fault:
         raise StockAssetsError(f"In the extension {extension.name}, the asset analysis/{dataset.name} {fault}")
     return asset
 

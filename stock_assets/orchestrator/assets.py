@@ -109,7 +109,8 @@ class AssetBuilder:
 
     def analysis(self, dataset: Dataset) -> dg.AssetsDefinition:
         options = self._computed(dataset)
-        if consulted := stored_behind(dataset.consults):
+        consulted = stored_behind(dataset.consults)
+        if consulted:
             options["description"] += (
                 f" It also reads {', '.join(each.name for each in consulted)}, where they have rows."
             )
@@ -125,7 +126,8 @@ class AssetBuilder:
                 scope = begin_step(context, opened.sources, dataset)
                 days = scope.available(dataset)
                 analysis = replace(opened.analysis, just_computed=[each.name for each in steps_of_run(context)])
-                analysis.confirm_fresh(dataset, staleness := analysis.staleness())
+                staleness = analysis.staleness()
+                analysis.confirm_fresh(dataset, staleness)
                 batch = analysis.analyse_days(dataset, days, staleness) if days else Batch(dataset, [], [])
                 if primary().name in dataset.inputs and days:
                     request_lacking_bars(opened.sources, opened.writer, days, priority_of(context.run))

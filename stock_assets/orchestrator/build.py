@@ -65,7 +65,9 @@ def _asset_builder(opened: OpenHome) -> AssetBuilder:
     # Backfill policies and partitioned checks warn once for each asset. Dagster's version is pinned for them.
     warnings.filterwarnings("ignore", category=dg.BetaWarning)
     warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-    home, settings, catalog = opened.home, opened.settings, opened.store.catalog
+    home = opened.home
+    settings = opened.settings
+    catalog = opened.store.catalog
     return AssetBuilder(
         settings,
         partitions_of(settings, opened.clock),
@@ -77,10 +79,13 @@ def _asset_builder(opened: OpenHome) -> AssetBuilder:
 
 
 def _own_definitions(opened: OpenHome, builder: AssetBuilder) -> dg.Definitions:
-    home, settings, partitions = opened.home, opened.settings, builder.partitions
+    home = opened.home
+    settings = opened.settings
+    partitions = builder.partitions
     duckdb = {key: value for key, value in opened.store.duckdb_config().items() if key != "temp_directory"}
     resource = HomeResource(path=str(home.path), duckdb=DuckDBResource(database=":memory:", connection_config=duckdb))
-    daily, studies = jobs.daily_jobs(builder.collected), launched_studies(home, settings)
+    daily = jobs.daily_jobs(builder.collected)
+    studies = launched_studies(home, settings)
     upkeep = [
         jobs.first_fill,
         jobs.catch_up,

@@ -23,7 +23,8 @@ def rule_metadata(reader: Reader, sources: Sources, dataset: Dataset, rule: Rule
         "fails_when": rule.when,
         "columns": ", ".join(columns_read(dataset, rule)) or "any",
     }
-    if files := files_behind(sources, dataset, rule, verdict):
+    files = files_behind(sources, dataset, rule, verdict)
+    if files:
         metadata["file"] = dg.MetadataValue.path(files[0])
     if files[1:]:
         metadata["other_files"] = "\n".join(files[1:])

@@ -20,10 +20,15 @@ from stock_assets.storage.catalog.records import Verdict
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.text.language import counted, name_some
 
-GATE, COVERAGE, FAILOVER, AGREEMENT = "day_published", "all_stocks_present", "first_source_served", "sources_agree"
+GATE = "day_published"
+COVERAGE = "all_stocks_present"
+FAILOVER = "first_source_served"
+AGREEMENT = "sources_agree"
 FRESH = "up_to_date"
-DAYS_DESCRIBED, FAILURES_DESCRIBED = 5, 5
-ERROR, WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
+DAYS_DESCRIBED = 5
+FAILURES_DESCRIBED = 5
+ERROR = dg.AssetCheckSeverity.ERROR
+WARN = dg.AssetCheckSeverity.WARN
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,8 @@ class DayChecks:
         if self.dataset.layer == "analysis":
             return self._of_analysis(verdict)
         reason = self._with_home(f"{verdict.state}: {verdict.reason}") if verdict.reason else verdict.state
-        if not (tally := verdict.detail.tally):
+        tally = verdict.detail.tally
+        if not tally:
             return {GATE: Finding(verdict.is_usable, reason, severity=ERROR)}
         of_rules = {rule.name: self._of_rule(rule, verdict, tally) for rule in self.rules}
         worst = max((each for each in of_rules.values() if each.severity == ERROR), key=lambda f: f.rows, default=None)
@@ -135,7 +141,8 @@ class DayChecks:
         text = f"{counted(rows, 'row')} {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
         if not rows or (rule.action == "reject" and not rule.counts_against_day):
             return Finding(True, text, rows)
-        if examples := tally.examples.get(rule.name):
+        examples = tally.examples.get(rule.name)
+        if examples:
             text += f", {'such as' if rows > len(examples) else 'of'} {', '.join(examples)}"
         severity = ERROR if rule.action == "reject" and verdict.state == "held" else WARN
         return Finding(False, f"{text}. The rule: {rule.description}", rows, severity, self._details(rule, verdict))
@@ -154,7 +161,8 @@ class DayChecks:
 
     def _of_coverage(self, verdict: Verdict, coverage: Coverage) -> Finding:
         holds_the_day = verdict.state == "held" and lacks_too_many(coverage, self.settings.gate)
-        text, absent = _describe_absences(coverage), len(coverage.missing)
+        text = _describe_absences(coverage)
+        absent = len(coverage.missing)
         if not coverage.failures and not holds_the_day:
             return Finding(True, text, absent)
         where = f"dataset = '{verdict.dataset}' AND day = '{verdict.day}'"
@@ -170,7 +178,8 @@ def _describe_absences(coverage: Coverage) -> str:
     if coverage.missing:
         text += f": {name_some(coverage.missing)}"
     text += "".join(f". {symbol}, {why}" for symbol, why in list(coverage.failures.items())[:FAILURES_DESCRIBED])
-    if gap := coverage.delisted_gap:
+    gap = coverage.delisted_gap
+    if gap:
         text += f". No source has the history of {counted(len(gap), 'delisted stock')}: {name_some(gap)}"
     return text
 

@@ -19,8 +19,10 @@ from dagster._utils.error import SerializableErrorInfo
 
 __all__ = ["CodeUnreachableError"]
 
-_EVENTS, _CHECKS = SqlEventLogStorageTable, AssetCheckExecutionsTable
-_MATERIALIZED, _PLANNED = "ASSET_MATERIALIZATION", "ASSET_MATERIALIZATION_PLANNED"
+_EVENTS = SqlEventLogStorageTable
+_CHECKS = AssetCheckExecutionsTable
+_MATERIALIZED = "ASSET_MATERIALIZATION"
+_PLANNED = "ASSET_MATERIALIZATION_PLANNED"
 # SQLite limits the number of values in one statement.
 _IDS_AT_ONCE = 500
 
@@ -58,7 +60,8 @@ def take_over_materializations(context: dg.OutputContext) -> Callable[[str | Non
 
     Returns a function that gives the metadata which the asset itself attached to a partition.
     """
-    key, step = context.asset_key, context.step_context
+    key = context.asset_key
+    step = context.step_context
     shared = {**(context.output_metadata or {}), **(step.get_asset_metadata(key) or {})}
     context._asset_key = None
     return lambda partition: shared | dict((partition and step.get_asset_metadata(key, partition)) or {})

@@ -18,7 +18,8 @@ from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.results.results import impact_headline, of_kinds, read_table
 from stock_assets.text import markdown
 
-MOST_IMPACTS, ROWS_SHOWN = 5, 20
+MOST_IMPACTS = 5
+ROWS_SHOWN = 20
 
 
 @dg.asset(
@@ -34,7 +35,8 @@ def impact_asset(context: dg.AssetExecutionContext, home: HomeResource) -> Itera
 
     with home.step(context.log) as opened:
         given = context.op_execution_context.op_config.get("version")
-        if not (version := given or max(revisions_after(opened.reader, 0), default=0)):
+        version = given or max(revisions_after(opened.reader, 0), default=0)
+        if not version:
             context.log.warning("No version rewrites stored history.")
             return
         try:

@@ -16,7 +16,8 @@ def instance_folder(store: Store) -> Path:
 
 
 def open_instance(store: Store, workers: WorkerSettings) -> dg.DagsterInstance:
-    home, folder = store.home, instance_folder(store)
+    home = store.home
+    folder = instance_folder(store)
     folder.mkdir(parents=True, exist_ok=True)
     # Two processes that create Dagster's tables at once both fail.
     with FileLock(home.dagster / "create.lock"):

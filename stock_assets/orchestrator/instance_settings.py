@@ -19,11 +19,14 @@ def upgrade_settings(folder: Path, shipped: Path = ROOT / "dagster_home" / "dags
 
     The defaults that it was last brought up to are kept beside it, so that a user's changes can be told from ours.
     """
-    own, record, defaults = folder / "dagster.yaml", folder / "dagster.defaults.yaml", shipped.read_bytes()
+    own = folder / "dagster.yaml"
+    record = folder / "dagster.defaults.yaml"
+    defaults = shipped.read_bytes()
     defaults += NO_STREAM_CAPTURE if os.name == "nt" else b""
     if own.exists() and record.exists() and record.read_bytes() == defaults:
         return
-    current, new = _read(own), yaml.safe_load(defaults)
+    current = _read(own)
+    new = yaml.safe_load(defaults)
     merged = _merged(current, _read(record), new) if own.exists() else new
     if merged != current:
         if own.exists():

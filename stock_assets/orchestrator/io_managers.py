@@ -54,7 +54,8 @@ class VersionedIOManager(dg.IOManager):
         """Our own assets return batches, and a user's returns a frame."""
         if obj is None and not (context.has_asset_key and dataset_at(context.asset_key)):
             return
-        dataset, (instance, run) = self._dataset(context.asset_key), compat.run_of(context)
+        dataset = self._dataset(context.asset_key)
+        instance, run = compat.run_of(context)
         keys = context.asset_partition_keys if context.has_asset_partitions else []
         own_metadata = compat.take_over_materializations(context)
         with self.home.step(context.log) as opened:
@@ -74,14 +75,18 @@ class VersionedIOManager(dg.IOManager):
             yield each.with_metadata({**each.metadata, **own_metadata(each.partition)})
         reporter.note_materialized(dataset, [each.partition for each in made])
         # Our own assets say this themselves, after their checks.
-        if dataset.is_users_asset and (lacking := [verdict for verdict in verdicts if not verdict.is_usable]):
-            instance.add_run_tags(run.run_id, {UNPUBLISHED_TAG: "true"})
-            raise compat.PlainFailure(opened.home.named_in("\n".join(describe_unpublished(lacking))))
+        if dataset.is_users_asset:
+            lacking = [verdict for verdict in verdicts if not verdict.is_usable]
+            if lacking:
+                instance.add_run_tags(run.run_id, {UNPUBLISHED_TAG: "true"})
+                raise compat.PlainFailure(opened.home.named_in("\n".join(describe_unpublished(lacking))))
 
     def load_input(self, context: dg.InputContext) -> pd.DataFrame | TableReader:
-        dataset, opened = self._dataset(context.asset_key), self.home.opened
+        dataset = self._dataset(context.asset_key)
+        opened = self.home.opened
         keys = context.asset_partition_keys if context.has_asset_partitions else []
-        days, options = sorted(map(date.fromisoformat, keys)), context.definition_metadata or {}
+        days = sorted(map(date.fromisoformat, keys))
+        options = context.definition_metadata or {}
         with as_failure(self.home.opened.home):
             return input_value(opened.store, opened.clock.calendar, dataset, days, self.home.version, options)
 
@@ -108,7 +113,8 @@ class RedisIOManager(dg.IOManager):
         opened = self.home.opened
         with as_failure(self.home.opened.home):
             quotes = {quote["symbol"]: quote for quote in pa.table(obj).to_pylist()}
-            (store := quotes_of(opened.home)).put(quotes, opened.settings.live.expire_seconds)
+            store = quotes_of(opened.home)
+            store.put(quotes, opened.settings.live.expire_seconds)
         engine = "Redis" if store.redis and not store.trouble else opened.store.database_name
         context.add_output_metadata({"dagster/row_count": len(quotes), "engine": engine})
 

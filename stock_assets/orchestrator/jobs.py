@@ -34,9 +34,12 @@ ATTEMPT_TAG = "stock_assets/attempt"
 
 def daily_job(dataset: Dataset) -> Any:
     """Each dataset has its own job, because each is published at its own time and fails on its own."""
-    own, analyses, description = [dataset], [], f"Collects, cleans and stores {dataset.name}."
+    own = [dataset]
+    analyses = []
+    description = f"Collects, cleans and stores {dataset.name}."
     if dataset.is_primary:
-        own, description = [security_list(), dataset], "Collects, cleans, stores and analyses a day's bars."
+        own = [security_list(), dataset]
+        description = "Collects, cleans, stores and analyses a day's bars."
         analyses = [each for each in in_layer("analysis") if not each.is_users_asset]
     keys = [asset_key(each) for each in (*(each.raw for each in own), *own, *analyses)]
     return dg.define_asset_job(job_name(dataset), keys, description=description)
@@ -50,7 +53,8 @@ def daily_jobs(datasets: Iterable[Dataset]) -> dict[str, Any]:
 def catch_up_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with bulk_step(context, home) as opened:
         dataset = dataset_named(context.op_config["dataset"])
-        gaps, is_retry = Gaps(opened.sources.feeds(dataset)), bool(context.run.parent_run_id)
+        gaps = Gaps(opened.sources.feeds(dataset))
+        is_retry = bool(context.run.parent_run_id)
         # A retry, or a launch by hand, does not wait between attempts.
         days = gaps.due() if is_automatic(context.run) and not is_retry else gaps.days
         fill(opened.ingest, dataset, days, is_retry)
@@ -66,7 +70,8 @@ def first_fill_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with bulk_step(context, home) as opened:
         note_sole_attempt(opened.store.journal, "setup", "", opened.clock.now())
         state = state_for(opened.sources, tdx=None if saved_state(opened.home) else find_tdx())
-        if errors := opened.setup(state).run().errors:
+        errors = opened.setup(state).run().errors
+        if errors:
             raise StockAssetsError("\n".join(errors))
 
 
@@ -92,7 +97,8 @@ def collect_requested() -> None:
 @dg.op
 def refresh_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
     with bulk_step(context, home) as opened:
-        if attempt := context.run.tags.get(ATTEMPT_TAG):
+        attempt = context.run.tags.get(ATTEMPT_TAG)
+        if attempt:
             note_sole_attempt(opened.store.journal, "refresh", attempt, opened.clock.now())
         opened.refresh()
 
@@ -120,7 +126,8 @@ def housekeeping_step(context: dg.OpExecutionContext, home: HomeResource) -> Non
     with bulk_step(context, home) as opened:
         note_sole_attempt(opened.store.journal, "housekeeping", str(opened.clock.today), opened.clock.now())
         keep_house(opened.cleaning, opened.analysis)
-        if days := opened.settings.retention.run_days:
+        days = opened.settings.retention.run_days
+        if days:
             deleted = delete_old_runs(Reporter.of(context.instance, opened, context.run), days)
             context.log.info(f"Deleted {counted(deleted, 'old run')}")
 

@@ -22,7 +22,8 @@ from stock_assets.storage.results.results import SavedResult
 from stock_assets.storage.sqltext import identifier
 from stock_assets.text import markdown
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 16
+PREVIEW_ROWS = 5
+PREVIEW_COLUMNS = 16
 # In the demo's home, each asset's description starts with this.
 SYNTHETIC = "Synthetic demo data. "
 
@@ -46,7 +47,8 @@ class AssetMetadata:
         self, dataset: Dataset, verdicts: Sequence[Verdict], previewed: Collection[date] = ()
     ) -> list[dg.AssetMaterialization]:
         """Describes stored days. Rows are read only for those in `previewed`, which show their first few."""
-        parts, by_day = self.reader.store.catalog.parts(dataset.name), dict[date, list[Part]]()
+        parts = self.reader.store.catalog.parts(dataset.name)
+        by_day: dict[date, list[Part]] = {}
         for part in parts:
             by_day.setdefault(part.day, []).append(part)
         made = []
@@ -87,7 +89,8 @@ class AssetMetadata:
         return {rows: sum(part.rows for part in parts), "version": version, **self._label}
 
     def _preview(self, dataset: Dataset, parts: list[Part], day: date) -> dict[str, Any]:
-        duck, order = self.reader.duck, ", ".join(map(identifier, dataset.key))
+        duck = self.reader.duck
+        order = ", ".join(map(identifier, dataset.key))
         found = duck.execute(
             f"FROM ({self.reader.store.select(duck, dataset, parts)}) ORDER BY {order} LIMIT {PREVIEW_ROWS}"
         )
@@ -122,6 +125,7 @@ class AssetMetadata:
 def _outcome(verdict: Verdict) -> dict[str, Any]:
     state = f"{verdict.state}: {verdict.reason}" if verdict.reason else verdict.state
     outcome: dict[str, Any] = {"state": state, "correlation_id": verdict.correlation_id or ""}
-    if tally := verdict.detail.tally:
+    tally = verdict.detail.tally
+    if tally:
         outcome |= {"rows_in": tally.rows, "rows_rejected": tally.rejected}
     return outcome

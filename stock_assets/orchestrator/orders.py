@@ -41,12 +41,14 @@ def _orders(home: Home, settings: Settings, name: str, partitions: dg.Partitions
     )
     def orders(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
         with home.step(context.log) as opened:
-            days, runner = days_of(context.partition_keys, opened.clock.calendar), opened.studies()
+            days = days_of(context.partition_keys, opened.clock.calendar)
+            runner = opened.studies()
             if not days or days[-1] > opened.clock.last_finished_day:
                 cancel(context, "Orders are decided after the close of a trading day.")
             for day in (days[0], days[-1]):
                 records = {record.day: record for record in record_through(runner, name, day, opened.writer.by)}
-            if lacking := [day for day in days if day not in records]:
+            lacking = [day for day in days if day not in records]
+            if lacking:
                 raise StockAssetsError(
                     f"The account opened on {min(records)}, and has no record of {lacking[0]}. It is never rewritten. "
                     f"For that day's orders, run `stock-assets orders {name} --date {lacking[0]}`."
@@ -105,7 +107,9 @@ def _sensor(home: Home, job: Any, names: list[str]) -> dg.SensorDefinition:
         if is_writing(context.instance):
             return dg.SkipReason("Other runs are still going.")
         with open_home(home) as opened:
-            day, requests, reasons = opened.clock.last_finished_day, [], []
+            day = opened.clock.last_finished_day
+            requests = []
+            reasons = []
             for name in names:
                 _show_recorded_days(context.instance, opened, name)
                 try:
@@ -128,7 +132,8 @@ def _sensor(home: Home, job: Any, names: list[str]) -> dg.SensorDefinition:
 
 
 def strategy_orders(home: Home, settings: Settings, partitions: dg.PartitionsDefinition) -> dg.Definitions:
-    if not (names := list(settings.strategies)):
+    names = list(settings.strategies)
+    if not names:
         return dg.Definitions()
     assets = [asset for name in names for asset in (_orders(home, settings, name, partitions), _paper(home, name))]
     job = dg.define_asset_job(

@@ -84,7 +84,8 @@ def _leave_out_excused_days(context: dg.AssetExecutionContext, scope: RunScope) 
     for dataset in filter(scope.is_only_read, scope.selection):
         key = asset_key(dataset)
         days = sorted(map(date.fromisoformat, compat.partitions_of_backfill(context, key)))
-        if refused := whole.unavailable(dataset, days if dataset.is_by_day else None):
+        refused = whole.unavailable(dataset, days if dataset.is_by_day else None)
+        if refused:
             excused[key] = [str(verdict.day) for verdict in refused]
             reasons += refused if dataset.layer == "raw" else []
     if compat.leave_out_of_backfill(context, excused):
@@ -120,7 +121,8 @@ def end_step(
         context.log.warning(_explained(scope, lacking))
     if not blocks and not is_last:
         return
-    if causes := _shortfalls_behind(scope, dataset, decided) + lacking:
+    causes = _shortfalls_behind(scope, dataset, decided) + lacking
+    if causes:
         context.instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
         raise compat.PlainFailure(_explained(scope, causes))
 
@@ -173,7 +175,8 @@ def bulk_step(context: dg.OpExecutionContext, home: HomeResource) -> Iterator[Op
             yield opened
     finally:
         home.opened.writer.tidy()
-        if lacking := home.opened.writer.shortfalls:
+        lacking = home.opened.writer.shortfalls
+        if lacking:
             context.instance.add_run_tags(context.run.run_id, {UNPUBLISHED_TAG: "true"})
     if lacking:
         raise compat.PlainFailure(opened.home.named_in("\n".join(describe_unpublished(lacking))))

@@ -186,7 +186,8 @@ class AssetReport:
 
     def show_colours(self, with_previews: bool = True) -> None:
         """Puts right all but the days that should be red and are not. Only `turn_red` can do that."""
-        run, changes = self.reporter.run, self._colour_changes()
+        run = self.reporter.run
+        changes = self._colour_changes()
         is_cached = any(not run or event.run_id != run.run_id for event in changes.to_withdraw)
         compat.withdraw_events(self.instance, self.key, changes.to_withdraw, is_cached)
         if None in self.partitions and None not in self.statuses and self.shown[None].materializations:
@@ -301,7 +302,8 @@ class AssetReport:
 
     @cached_property
     def _checks(self) -> DayChecks:
-        reporter, dataset = self.reporter, self.dataset
+        reporter = self.reporter
+        dataset = self.dataset
         is_judged = dataset.layer == "analysis" and bool(self.statuses)
         stale = reporter.staleness.days(dataset) if is_judged else set()
         return DayChecks(reporter.reader, reporter.sources, reporter.settings, dataset, stale)

@@ -27,7 +27,9 @@ from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.text import markdown
 from stock_assets.text.errors import StockAssetsError
 
-GROUP, NAMED_JOB, PREVIEW_ROWS = "research", "screens_and_strategies", 20
+GROUP = "research"
+NAMED_JOB = "screens_and_strategies"
+PREVIEW_ROWS = 20
 _TYPES: dict[str, Any] = {
     "integer": int,
     "number": float,
@@ -115,7 +117,8 @@ def described_as(home: Home, description: str, tables: list[str]) -> dict[str, A
 
 
 def _launched(home: Home, settings: Settings, model: type[Study]) -> dg.AssetsDefinition:
-    kind, example = model.kind, model.example
+    kind = model.kind
+    example = model.example
     description = (
         f"{model.summary} Give its parameters in the launchpad of the job `run_{kind}`. With none, it runs `{example}`."
     )
@@ -156,7 +159,8 @@ def _rerun_sensor(home: Home, job: Any) -> dg.SensorDefinition:
     )
     def rerun_when_changed(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         staleness = open_home(home).staleness()
-        settings, catalog = staleness.settings, staleness.store.catalog
+        settings = staleness.settings
+        catalog = staleness.store.catalog
         studies = [study for named in settings.studies.values() for study in named.values()]
         tables = {table for study in studies for table in known_tables_of(study, settings)}
         changed = max((catalog.changed_at(table, staleness.version) for table in tables), default=0)

@@ -36,7 +36,8 @@ class HomeResource(dg.ConfigurableResource):
             # By default DuckDB spills under the current folder, which every process there would share.
             duck.execute("SET temp_directory = ?", [opened.store.duckdb_config()["temp_directory"]])
             self.move_on()
-            if (run := context.run) and context.instance:
+            run = context.run
+            if run and context.instance:
                 stack.enter_context(opened.as_run(run.run_id, correlation_id(run)))
                 stack.callback(_show_own_days, context.instance, opened, run)
             yield self

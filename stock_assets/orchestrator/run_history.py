@@ -23,7 +23,8 @@ def running_jobs(instance: dg.DagsterInstance) -> set[str]:
 
 def delete_old_runs(reporter: Reporter, days: int) -> int:
     """A run takes its materializations with it, so those are shown again. One that a red day links to is kept."""
-    instance, datasets = reporter.instance, asset_datasets().values()
+    instance = reporter.instance
+    datasets = asset_datasets().values()
     old = instance.get_runs(dg.RunsFilter(statuses=FINISHED, updated_before=datetime.now(UTC) - timedelta(days)))
     if not old:
         return 0

@@ -48,17 +48,20 @@ def _collection_schedule(
 ) -> dg.ScheduleDefinition:
     dataset = feeds.dataset
     ready = feeds.ready_at(_ANY_MONDAY) if feeds.ranked else at(_ANY_MONDAY, EVENING)
-    moment, days_later = ready.time(), (ready.date() - _ANY_MONDAY).days
+    moment = ready.time()
+    days_later = (ready.date() - _ANY_MONDAY).days
     what = "Collects, cleans, stores and analyses the day's bars" if dataset.is_primary else f"Collects {dataset.name}"
     description = f"{what} at {moment:%H:%M}{' on the next morning' if days_later else ''}, when the source has them."
     if dataset.is_security_list:
-        moment, days_later = MORNING, 0
+        moment = MORNING
+        days_later = 0
         description = f"Collects the list of stocks at {moment:%H:%M}, with the day's new listings and changed names."
     weekdays = "*" if runs_on_closed_days(dataset) else f"{1 + days_later}-{5 + days_later}"
 
     @dg.schedule(_cron(moment, weekdays), job=job, name=schedule_name(dataset), description=description, **_ON)
     def collect(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        day, opened = context.scheduled_execution_time.date() - timedelta(days_later), open_home(home)
+        day = context.scheduled_execution_time.date() - timedelta(days_later)
+        opened = open_home(home)
         if not runs_on_closed_days(dataset) and not opened.clock.calendar.is_open(day):
             return dg.SkipReason(f"The market is closed on {day}.")
         if job.name in running_jobs(context.instance):

@@ -99,7 +99,8 @@ def refresh_sensor(home: Home) -> dg.SensorDefinition:
     )
     def refresh_when_stale(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         with open_home(home) as opened:
-            staleness, clock = opened.staleness(), opened.clock
+            staleness = opened.staleness()
+            clock = opened.clock
             revisions = sum(dataset.revision for dataset in in_layer("analysis"))
             calendar = clock.calendar.digest_through(date.max)
             state = f"{staleness.version}:{opened.settings.analysis_digest}:{revisions}:{calendar}"
@@ -114,7 +115,8 @@ def refresh_sensor(home: Home) -> dg.SensorDefinition:
             attempt = f"{state}:{clock.today}"
             if not may_attempt(opened.store.journal, "refresh", attempt, clock.now()):
                 return dg.SkipReason("The last refresh left some days stale. It is tried again later.")
-            key, tags = f"{attempt}:{period(clock)}", {jobs.ATTEMPT_TAG: attempt}
+            key = f"{attempt}:{period(clock)}"
+            tags = {jobs.ATTEMPT_TAG: attempt}
             return [dg.RunRequest(key, tags=tags, job_name=jobs.refresh_analyses.name)]
 
     return refresh_when_stale
@@ -129,8 +131,11 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         **sensor_options(),
     )
     def keep_up(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        instance, opened = context.instance, open_home(home)
-        store, clock, running = opened.store, opened.clock, running_jobs(instance)
+        instance = context.instance
+        opened = open_home(home)
+        store = opened.store
+        clock = opened.clock
+        running = running_jobs(instance)
         requests = list(_for_requests(instance, store.journal))
         if jobs.housekeeping.name not in running and _needs_housekeeping(instance, store, clock):
             requests.append(dg.RunRequest(f"housekeeping:{period(clock)}", job_name=jobs.housekeeping.name))
@@ -138,7 +143,8 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         state = f"{store.catalog.verdict_sequence()}:{period(clock, WAITS[1])}"
         collecting = (jobs.first_fill.name, jobs.catch_up.name, jobs.collect_requested.name)
         if context.cursor != state and running.isdisjoint(collecting):
-            if gaps := _for_gaps(opened.sources):
+            gaps = _for_gaps(opened.sources)
+            if gaps:
                 requests += gaps
             elif jobs.recheck_history.name not in running and _is_recheck_due(opened.sources):
                 requests.append(dg.RunRequest(f"recheck:{period(clock)}", job_name=jobs.recheck_history.name))
@@ -170,7 +176,8 @@ def _needs_housekeeping(instance: dg.DagsterInstance, store: Store, clock: Marke
         store.require_folder()
     except OSError:
         return False
-    now, attempts = clock.now(), attempts_at(store.journal, "housekeeping").values()
+    now = clock.now()
+    attempts = attempts_at(store.journal, "housekeeping").values()
     last = max((each.last_at for each in attempts if each.last_at), default=None)
     if last is None or now - last >= HOUSEKEEPING_OVERDUE:
         return "nightly_housekeeping" not in compat.stopped_schedules_and_sensors(instance)
@@ -180,7 +187,8 @@ def _needs_housekeeping(instance: dg.DagsterInstance, store: Store, clock: Marke
 
 
 def _for_gaps(sources: Sources) -> list[dg.RunRequest]:
-    is_new, state = awaits_first_fill(sources), saved_state(sources.store.home)
+    is_new = awaits_first_fill(sources)
+    state = saved_state(sources.store.home)
     tried = attempts_at(sources.store.journal, "setup").get("", Attempts())
     if (is_new or (state and state.failed)) and tried.allow_another(sources.clock.now()):
         return [dg.RunRequest(f"setup:{period(sources.clock)}", job_name=jobs.first_fill.name)]
@@ -189,14 +197,16 @@ def _for_gaps(sources: Sources) -> list[dg.RunRequest]:
     for dataset in sorted(collected(), key=collection_order):
         if Gaps(sources.feeds(dataset)).due():
             config = {"ops": {jobs.catch_up_step.name: {"config": {"dataset": dataset.name}}}}
-            key, tags = f"{dataset.name}:{period(sources.clock)}", {"stock_assets/dataset": dataset.name}
+            key = f"{dataset.name}:{period(sources.clock)}"
+            tags = {"stock_assets/dataset": dataset.name}
             return [dg.RunRequest(key, config, tags, job_name=jobs.catch_up.name)]
     return []
 
 
 def _is_recheck_due(sources: Sources) -> bool:
     """It is due once for each day, after the day's bars."""
-    day, feeds = sources.clock.last_finished_day, sources.feeds(primary())
+    day = sources.clock.last_finished_day
+    feeds = sources.feeds(primary())
     if sources.store.home.is_synthetic or str(day) in attempts_at(sources.store.journal, "recheck"):
         return False
     return bool(history_feed(feeds)) and feeds.is_collected(day)

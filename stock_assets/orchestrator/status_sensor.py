@@ -59,7 +59,8 @@ def status_sensor(home: Home) -> dg.SensorDefinition:
 
 def _digests(instance: dg.DagsterInstance, opened: OpenHome) -> dict[str, str]:
     """Returns for each asset a digest of both sides. Comparing them takes far longer, and waits until this changes."""
-    catalog, clock = opened.store.catalog, opened.clock
+    catalog = opened.store.catalog
+    clock = opened.clock
     version = catalog.version()
     shown = compat.event_counts(instance)
     stored = catalog.identities(version)

@@ -54,7 +54,8 @@ def day_statuses(sources: Sources, dataset: Dataset, first: date, last: date) ->
 
 def _verdicts_of_days(sources: Sources, dataset: Dataset, first: date, last: date) -> list[Verdict]:
     """Where a verdict and the stored rows disagree, the rows count."""
-    catalog, clock = sources.store.catalog, sources.clock
+    catalog = sources.store.catalog
+    clock = sources.clock
     first = max(first, sources.settings.history_start)
     last = min(last, clock.last_finished_day)
     verdicts = catalog.verdicts(dataset.name, first, last)

@@ -8,7 +8,8 @@ PROCESS_TAG = "stock_assets/process"
 # A run has this if it failed only because some of its days were held or missing. Nothing is broken then.
 UNPUBLISHED_TAG = "stock_assets/unpublished"
 # These mark the run that serves a request for bars, and the run of the study that was waiting for them.
-REQUEST_TAG, RERUN_TAG = "stock_assets/request", "stock_assets/rerun_of"
+REQUEST_TAG = "stock_assets/request"
+RERUN_TAG = "stock_assets/rerun_of"
 # A run has this once its failure has been reported a second time, because Dagster did not start its retry.
 REPORTED_AGAIN_TAG = "stock_assets/failure_reported_again"
 PRIORITY_TAG = "dagster/priority"

@@ -116,20 +116,24 @@ class AnalysisStage:
         scope: Scope = EVERY_STOCK,
     ) -> Batch:
         """Makes the batch for some days of an analysis. `rows_of` gives the rows of those that can be computed."""
-        version, stamp = staleness.version, staleness.stamps(dataset)
+        version = staleness.version
+        stamp = staleness.stamps(dataset)
         lacking = self.lacking_inputs(dataset, days)
         waiting = staleness.waiting(dataset, self.just_computed).intersection(days) - lacking.keys()
         ready = [day for day in days if day not in lacking and day not in waiting]
-        draft, warnings = self.writer.draft(dataset), defaultdict[date, Counter[str]](Counter)
+        draft = self.writer.draft(dataset)
+        warnings = defaultdict[date, Counter[str]](Counter)
         for span in dataset.by_span(ready):
             warnings.update(self._others_warnings(dataset, span, staleness, scope))
             for table in rows_of(span):
                 draft.add(table)
                 for day, counts in count_warnings(dataset, table).items():
                     warnings[day].update(counts)
-        rows, verdicts = draft.rows_by_day, []
+        rows = draft.rows_by_day
+        verdicts = []
         for day in ready:
-            has_rows, detail = rows[day] or scope.symbols is not None, replace(stamp(day), warnings=dict(warnings[day]))
+            has_rows = rows[day] or scope.symbols is not None
+            detail = replace(stamp(day), warnings=dict(warnings[day]))
             verdicts.append(Verdict(dataset.name, day, "published" if has_rows else "empty", "", detail, version))
         # Computing again would not help a day that lacks an input, so its stamp keeps it from staying stale.
         verdicts += [Verdict(dataset.name, day, "missing", why, stamp(day), version) for day, why in lacking.items()]
@@ -137,7 +141,8 @@ class AnalysisStage:
         verdicts += [Verdict(dataset.name, day, "missing", why, read_version=version) for day in sorted(waiting)]
         changes = [Change(draft, ready, "replace", read_version=version, symbols=scope.symbols)]
         stored = self.reader.store.catalog.rows_by_day(dataset.name, days[0], days[-1]) if lacking else {}
-        if baseless := [day for day in lacking if day in stored]:
+        baseless = [day for day in lacking if day in stored]
+        if baseless:
             changes.append(Change(self.writer.draft(dataset), baseless, "replace", read_version=version))
         return Batch(dataset, changes, verdicts)
 
@@ -150,10 +155,13 @@ class AnalysisStage:
 
     def lacking_inputs(self, dataset: Dataset, days: Sequence[date]) -> dict[date, str]:
         """Returns the days that are holidays, or on which an input is missing or held, each with the reason."""
-        catalog, first, last = self.reader.store.catalog, days[0], days[-1]
+        catalog = self.reader.store.catalog
+        first = days[0]
+        last = days[-1]
         reasons = {}
         for name in reversed(dataset.inputs):
-            stored, verdicts = catalog.rows_by_day(name, first, last), catalog.verdicts(name, first, last)
+            stored = catalog.rows_by_day(name, first, last)
+            verdicts = catalog.verdicts(name, first, last)
             for day in days:
                 is_held = day in verdicts and verdicts[day].state == "held"
                 # An extension may read a table that truly has no rows on some days.
@@ -170,7 +178,9 @@ class AnalysisStage:
 
         An analysis that fails holds up only those that read it.
         """
-        computed, failures, staleness = {}, [], self.staleness()
+        computed = {}
+        failures = []
+        staleness = self.staleness()
         for dataset in in_layer("analysis"):
             try:
                 computed[dataset.name] = self.refresh_one(dataset, staleness)
@@ -186,7 +196,8 @@ class AnalysisStage:
         staleness = staleness or self.staleness()
         days = staleness.days(dataset) - staleness.waiting(dataset)
         for own, stocks in narrowed(self.reader, staleness, dataset, days):
-            spans, symbols = dataset.by_span(own), None if stocks is None else sorted(stocks)
+            spans = dataset.by_span(own)
+            symbols = None if stocks is None else sorted(stocks)
             whole = lru_cache(partial(self._market, staleness.version, max(own, default=date.min), symbols))
             is_read_once = symbols is not None or (len(spans) > 2 and self._fits_in_memory(spans[-1][-1]))
             scope = Scope(symbols, whole) if dataset.formulas and is_read_once else EVERY_STOCK
@@ -212,7 +223,8 @@ class AnalysisStage:
         return bars * BYTES_FOR_A_BAR < self.settings.memory_mb * 10**6
 
     def _computed(self, dataset: Dataset, staleness: Staleness, scope: Scope, span: list[date]) -> Iterator[pa.Table]:
-        calendar, version = self.clock.calendar, staleness.version
+        calendar = self.clock.calendar
+        version = staleness.version
         if dataset.is_users_asset:
             yield self._from_asset(dataset, span, version)
             return
@@ -242,12 +254,15 @@ class AnalysisStage:
             frame = self.call_asset(self.reader.store, self.clock.calendar, dataset, wanted, version)
             return rows_of_frame(dataset, frame, wanted)
 
-        rows, middle = rows_for(days), days[len(days) // 2]
-        if len(days) > 2 and (difference := first_difference(dataset, rows, rows_for([middle]), middle)):
-            self.progress.say(
-                f"Warning: {dataset.name} has {difference} on {middle} when that day is computed alone. "
-                "Its asset may look ahead, or read more days than its lookback."
-            )
+        rows = rows_for(days)
+        middle = days[len(days) // 2]
+        if len(days) > 2:
+            difference = first_difference(dataset, rows, rows_for([middle]), middle)
+            if difference:
+                self.progress.say(
+                    f"Warning: {dataset.name} has {difference} on {middle} when that day is computed alone. "
+                    "Its asset may look ahead, or read more days than its lookback."
+                )
         return rows
 
     def _others_warnings(

@@ -12,7 +12,8 @@ from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.storage.catalog.catalog import Catalog
 
 # A feed of one day at a time is asked for this many days together. One of a stock at a time has this many on a page.
-DAYS_BY_DAY, DAYS_BY_STOCK = 60, 620
+DAYS_BY_DAY = 60
+DAYS_BY_STOCK = 620
 
 
 def blocks(feeds: DatasetFeeds, days: Sequence[date]) -> list[list[date]]:
@@ -37,11 +38,14 @@ def fill(ingest: Ingest, dataset: Dataset, days: Sequence[date], is_retry: bool 
 
 def _fill_block(ingest: Ingest, dataset: Dataset, days: Sequence[date], is_retry: bool) -> None:
     sources = ingest.collection.sources
-    catalog, journal, clock = sources.store.catalog, sources.store.journal, sources.clock
+    catalog = sources.store.catalog
+    journal = sources.store.journal
+    clock = sources.clock
     note_attempts(journal, dataset.name, () if is_retry else days, clock.now())
     rows_before = catalog.rows_by_day(dataset.raw.name, days[0], days[-1])
     fetched = _awaiting_cleaning(catalog, dataset, days)
-    if wanted := [day for day in days if day not in fetched]:
+    wanted = [day for day in days if day not in fetched]
+    if wanted:
         ingest.collection.progress.say(f"Collecting {dataset.name} for {describe_days(wanted, 2)}")
     ingest.run(dataset, days, fetched=fetched)
 
@@ -56,7 +60,8 @@ def _fill_block(ingest: Ingest, dataset: Dataset, days: Sequence[date], is_retry
 
 def _awaiting_cleaning(catalog: Catalog, dataset: Dataset, days: Sequence[date]) -> set[date]:
     """Returns the days that an earlier run collected and did not get to clean. They are not fetched again."""
-    first, last = days[0], days[-1]
+    first = days[0]
+    last = days[-1]
     stored = catalog.rows_by_day(dataset.raw.name, first, last).keys() - catalog.damaged_days(dataset.raw.name)
     cleaned = catalog.verdicts(dataset.name, first, last)
     return {

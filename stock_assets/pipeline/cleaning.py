@@ -90,10 +90,12 @@ class CleaningStage:
 
         `waiver` is the user's reason for publishing what the gate would hold.
         """
-        store, raw = self.reader.store, dataset.raw
+        store = self.reader.store
+        raw = dataset.raw
         version = store.catalog.version() if version is None else version
         delivered = store.catalog.verdicts(raw.name, days[0], days[-1])
-        if gone := [day for day in days if day in delivered and delivered[day].state == "published"]:
+        gone = [day for day in days if day in delivered and delivered[day].state == "published"]
+        if gone:
             # Their raw rows may have been pruned.
             kept = store.catalog.rows_by_day(raw.name, days[0], days[-1], version)
             delivered = {day: verdict for day, verdict in delivered.items() if day in kept or day not in gone}
@@ -124,11 +126,17 @@ class CleaningStage:
         is_whole: bool = False,
     ) -> Batch:
         """Cleans raw pieces. `is_whole` says that they have all the raw rows of their stocks on their days."""
-        reader, cleaner, calendar = self.reader, self.cleaner(dataset), self.clock.calendar
-        rules, label = list(cleaner.rules), cleaner.source_label
-        kept, rejected = self.writer.draft(dataset), self.writer.draft(dataset_named("quarantine"))
+        reader = self.reader
+        cleaner = self.cleaner(dataset)
+        calendar = self.clock.calendar
+        rules = list(cleaner.rules)
+        label = cleaner.source_label
+        kept = self.writer.draft(dataset)
+        rejected = self.writer.draft(dataset_named("quarantine"))
         sources: set[str] = set()
-        listed, overrides, flags = None, Overrides(reader, dataset), list[pa.Table]()
+        listed = None
+        overrides = Overrides(reader, dataset)
+        flags: list[pa.Table] = []
         for pieces in filter(None, chunks):
             rows, quarantined = cleaner.clean(pieces)
             sources |= {label or piece.source for piece in pieces}
@@ -143,15 +151,18 @@ class CleaningStage:
                 rejected.add(overrides.unsettled(quarantined))
         if collected_at:
             self.sources.note_experience(cleaner.experience("cleaned", collected_at))
-        if own := overrides.rows_on(cleaner.tallies):
+        own = overrides.rows_on(cleaner.tallies)
+        if own:
             kept.add(own)
 
         tallies = {day: DayTally() for day in coverage} | cleaner.tallies
         judged = {day: t for day, t in tallies.items() if not dataset.is_by_day or cleaner.context.is_trading_day(day)}
         verdicts = self._verdicts(dataset, judged, coverage, rules)
         most_gone = self.settings.gate.max_unexplained_pct
-        if listed is not None and (doubt := suspect_delistings(reader, listed, max(coverage), most_gone)):
-            verdicts = [replace(verdict, state="held", reason=verdict.reason or doubt) for verdict in verdicts]
+        if listed is not None:
+            doubt = suspect_delistings(reader, listed, max(coverage), most_gone)
+            if doubt:
+                verdicts = [replace(verdict, state="held", reason=verdict.reason or doubt) for verdict in verdicts]
         if waiver:
             verdicts = [_waived(verdict, waiver) for verdict in verdicts]
         held = {verdict.day for verdict in verdicts if verdict.state == "held"}

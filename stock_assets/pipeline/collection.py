@@ -50,7 +50,9 @@ class CollectionStage:
     def collect_days(self, dataset: Dataset, days: list[date], since: date | None = None) -> Batch:
         """Collects days that the sources can give. For records, `since` says how far back they are wanted."""
         self.progress.working_as("collector")
-        feeds, raw, store = self.sources.feeds(dataset), dataset.raw, self.reader.store
+        feeds = self.sources.feeds(dataset)
+        raw = dataset.raw
+        store = self.reader.store
         draft = self.writer.draft(raw)
         try:
             attempts = self._collect(feeds, days, since, draft)
@@ -71,7 +73,9 @@ class CollectionStage:
         return Batch(raw, [change], [*verdicts, *_missed_days(feeds, days[0])], not_renewed=not_renewed)
 
     def _collect(self, feeds: DatasetFeeds, days: list[date], since: date | None, draft: Draft) -> list[Verdict]:
-        store, clock, dataset = self.reader.store, feeds.clock, feeds.dataset
+        store = self.reader.store
+        clock = feeds.clock
+        dataset = feeds.dataset
         feeds.require_one_kind_of_data()
         earlier = store.catalog.verdicts(dataset.raw.name, days[0], days[-1])
         cut_short = [day for day in days if day in earlier and (earlier[day].detail.coverage or Coverage()).unanswered]
@@ -105,7 +109,8 @@ class CollectionStage:
         collection.run(feeds.ranked, keep, held)
         for series in collection.index_series:
             clock.observe(clock.calendar.evidence(series))
-        coverage, rows = collection.tracker.coverage(dataset.is_dense), draft.rows_by_day
+        coverage = collection.tracker.coverage(dataset.is_dense)
+        rows = draft.rows_by_day
         check.add_findings([each for each in feeds.ranked if each.source.name not in feeds.demoted], coverage)
         is_quiet = dataset.is_dense and dataset.is_by_day and collection.has_replies
         holidays = [day for day in days if is_quiet and not rows[day] and clock.calendar.is_provisional(day)]
@@ -132,11 +137,13 @@ def why_too_early(feeds: DatasetFeeds, day: date) -> str | None:
 def refusal(feeds: DatasetFeeds, day: date) -> Verdict | None:
     """Says why no source can be asked for the day now. That is no attempt, so it is never recorded."""
     dataset = feeds.dataset
-    if why := feeds.why_not:
+    why = feeds.why_not
+    if why:
         return Verdict(dataset.name, day, "missing", why)
     if not dataset.is_by_day:
         return None
-    if why := why_too_early(feeds, day):
+    why = why_too_early(feeds, day)
+    if why:
         return Verdict(dataset.name, day, "missing", why)
     if day >= feeds.oldest_day:
         return None
@@ -161,7 +168,8 @@ def _shared(
 
 
 def _verdict(feeds: DatasetFeeds, tracker: CoverageTracker, day: date, rows: int, coverage: Coverage) -> Verdict:
-    name, detail = feeds.dataset.raw.name, Detail(coverage=coverage)
+    name = feeds.dataset.raw.name
+    detail = Detail(coverage=coverage)
     if rows:
         return Verdict(name, day, "published", detail=detail)
     if _had_nothing_to_report(feeds, tracker, day):

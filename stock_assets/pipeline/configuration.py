@@ -27,7 +27,8 @@ def load_settings(store: Store, today: date) -> Settings:
     cleaned = {dataset.name for dataset in in_layer("clean")}
     for key in _KEYS_THAT_NAME_DATASETS:
         known = cleaned | {"default"} if key == "source_order" else cleaned
-        if unknown := unknown_among(getattr(settings, key), known):
+        unknown = unknown_among(getattr(settings, key), known)
+        if unknown:
             raise StockAssetsError(f"config.json: {key} names {min(unknown)!r}, which is not a cleaned dataset.")
     if settings.postgres.url and not store.is_shared:
         raise StockAssetsError(

@@ -14,7 +14,8 @@ from stock_assets.text.language import counted
 
 MANY_BARS = 10
 # Vendors give an index to two, three or four decimals.
-_SAME_INDEX_LEVEL, _SAME_PRICE = 0.00501, 1e-6
+_SAME_INDEX_LEVEL = 0.00501
+_SAME_PRICE = 1e-6
 
 
 def contradicting_files(reader: Reader, changes: list[Change], files: FileIndex) -> dict[Path, str]:
@@ -25,7 +26,8 @@ def contradicting_files(reader: Reader, changes: list[Change], files: FileIndex)
     contradicted = pa.concat_tables(tables).sort_by([("symbol", "ascending"), ("trade_date", "ascending")])
     reasons = {}
     for path, bars in files.rows_by_file(changes[0].draft.dataset.name, contradicted):
-        if rescaled := bars.filter(bars["is_rescaled"]):
+        rescaled = bars.filter(bars["is_rescaled"])
+        if rescaled:
             reasons[path] = _reason(rescaled, "The amounts are the same, so one of the two has adjusted prices")
         elif bars.num_rows >= MANY_BARS:
             reasons[path] = _reason(bars, "One of the two may be adjusted, or of another security or day")
@@ -33,7 +35,8 @@ def contradicting_files(reader: Reader, changes: list[Change], files: FileIndex)
 
 
 def _contradicted_bars(reader: Reader, change: Change) -> pa.Table | None:
-    dataset, days = change.draft.dataset, set(change.days)
+    dataset = change.draft.dataset
+    days = set(change.days)
     if not days or not reader.store.catalog.rows_by_day(dataset.name, min(days), max(days)):
         return None
     query = sql_text("cleaning/contradicted").format(

@@ -9,7 +9,8 @@ from stock_assets.market.calendar import describe_days
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets.text.language import counted
 
-NAMED, MOST_LINES = 5, 20
+NAMED = 5
+MOST_LINES = 20
 NEIGHBOURS = 10
 
 
@@ -36,18 +37,22 @@ def remarks_with_commands(name: str, verdicts: Sequence[Verdict]) -> list[tuple[
     def collecting(own: list[date]) -> str:
         return f"stock-assets run --from {own[0]} --to {own[-1]} --dataset {name}"
 
-    if failures := {symbol: why for _, coverage in days for symbol, why in coverage.failures.items()}:
+    failures = {symbol: why for _, coverage in days for symbol, why in coverage.failures.items()}
+    if failures:
         named = _some([f"{symbol} ({why})" for symbol, why in failures.items()])
         command = collecting([day for day, coverage in days if coverage.failures])
         lines.append((f"{name} lacks {len(failures):,} that could not be read: {named}.", command))
-    if gap := sorted({symbol for _, coverage in days for symbol in coverage.delisted_gap}):
+    gap = sorted({symbol for _, coverage in days for symbol in coverage.delisted_gap})
+    if gap:
         text = f"{name} favours survivors, as no source has {len(gap):,} delisted stocks: {_some(gap)}."
         lines.append((text, "stock-assets import FOLDER"))
-    if backups := [(day, coverage) for day, coverage in days if coverage.failovers]:
+    backups = [(day, coverage) for day, coverage in days if coverage.failovers]
+    if backups:
         day, coverage = backups[-1]
         served = " and ".join(f"{count:,} from {source}" for source, count in coverage.failovers.items())
         lines.append((f"{name} took {served} as a backup on {day} ({coverage.failover_cause}).", ""))
-    if disputes := [f"on {day}, {text}" for day, coverage in reversed(days) for text in coverage.disagreements]:
+    disputes = [f"on {day}, {text}" for day, coverage in reversed(days) for text in coverage.disagreements]
+    if disputes:
         command = collecting([day for day, coverage in days if coverage.disagreements])
         lines.append((f"{name} differs from a second source: {_some(disputes)}.", command))
     return lines
@@ -57,7 +62,8 @@ def broken_rules(name: str, rules: Iterable[Rule], warned: Mapping[date, Mapping
     """Returns a note for each rule of an analysis that some rows fail. `warned` counts those rows by day and rule."""
     notes = []
     for rule in rules:
-        if fired := {day: rows for day, counts in warned.items() if (rows := counts.get(rule.name))}:
+        fired = {day: rows for day, counts in warned.items() if (rows := counts.get(rule.name))}
+        if fired:
             notes.append(
                 f"{name} fails `{rule.name}` in {counted(sum(fired.values()), 'row')}, on {describe_days(fired, 2)}. "
                 f"The rule is: {rule.description}. "

@@ -21,7 +21,9 @@ from stock_assets.text.bundled import sql_text
 
 class CrossCheck:
     def __init__(self, feeds: DatasetFeeds, collection: Collection, duck: DuckDBPyConnection, last_day: date) -> None:
-        self.feeds, self.collection, self.duck = feeds, collection, duck
+        self.feeds = feeds
+        self.collection = collection
+        self.duck = duck
         tracker = collection.tracker
         wanted = feeds.settings.cross_check_stocks if feeds.dataset.is_cross_checked else 0
         candidates = tracker.symbols[tracker.is_listed].tolist()
@@ -48,13 +50,16 @@ class CrossCheck:
         ]
         if not others:
             return
-        if not (second := self.collection.sample(self.sample, self.collection.tracker.days, others)):
+        second = self.collection.sample(self.sample, self.collection.tracker.days, others)
+        if not second:
             return
         self.parties = {piece.vendor for piece in (*self._first, *second)}
-        feeds, duck = self.feeds, self.duck
+        feeds = self.feeds
+        duck = self.duck
         cleaner = cleaner_for(feeds.dataset, feeds.store, feeds.settings, feeds.clock)
         duck.register("first_source", cleaner.clean(self._first)[0])
         duck.register("second_source", cleaner.clean(second)[0])
         for day, compared, disagreements in duck.execute(sql_text("cleaning/cross_check")).fetchall():
             if day in coverage:
-                coverage[day].compared, coverage[day].disagreements = compared, disagreements or []
+                coverage[day].compared = compared
+                coverage[day].disagreements = disagreements or []

@@ -16,7 +16,7 @@ from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.sources import Sources
 from stock_assets.pipeline.writer import Writer
 from stock_assets.storage.catalog.journal import Journal
-from stock_assets.storage.catalog.messages import Message
+from stock_assets.storage.catalog.messages import AgentMessage
 from stock_assets.storage.files import unique_name
 from stock_assets.text.errors import StockAssetsError
 
@@ -43,7 +43,8 @@ def request_bars(
 ) -> list[date]:
     """Asks for the days that the store lacks, and returns them. Those that were just tried are left to the catch-up."""
     bars = primary()
-    gaps, tried = Gaps(sources.feeds(bars)), writer.store.catalog.verdicts(bars.raw.name, first, last)
+    gaps = Gaps(sources.feeds(bars))
+    tried = writer.store.catalog.verdicts(bars.raw.name, first, last)
     days = [
         day
         for day in gaps.between(first, last)
@@ -57,13 +58,14 @@ def request_bars(
             "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?)",
             [(unique_name(), *row, writer.correlation_id, time.time())],
         )
-        writer.send(Message("DATA_REQUEST", "analyzer", "collector", describe_days(days, 2), bars.name))
+        writer.send(AgentMessage("DATA_REQUEST", "analyzer", "collector", describe_days(days, 2), bars.name))
     return days
 
 
 def request_lacking_bars(sources: Sources, writer: Writer, days: list[date], priority: int) -> None:
     """Asks for the bars of those of an analysis's days that have none, unless that has been done."""
-    catalog, bars = writer.store.catalog, primary().name
+    catalog = writer.store.catalog
+    bars = primary().name
     held = {day for day, verdict in catalog.verdicts(bars, days[0], days[-1]).items() if verdict.state == "held"}
     lacking = set(days) - catalog.rows_by_day(bars, days[0], days[-1]).keys() - held
     if lacking and not lacking <= {day for request in open_requests(writer.store.journal) for day in request.days}:

@@ -65,8 +65,10 @@ def _delivery(store: Store, dataset: Dataset, raw: Draft) -> tuple[Change, list[
             raw.add(piece.table.take(others), piece.layout)
         by_day = imported.group_by("day").aggregate([("symbol", "list")])
         for day, symbols in zip(by_day["day"].to_pylist(), by_day["symbol_list"], strict=True):
-            if day in earlier and (coverage := earlier[day].detail.coverage):
-                details[day] = Detail(coverage=coverage.without(set(symbols.as_py())))
+            if day in earlier:
+                coverage = earlier[day].detail.coverage
+                if coverage:
+                    details[day] = Detail(coverage=coverage.without(set(symbols.as_py())))
     verdicts = [Verdict(dataset.raw.name, day, "published", detail=details.get(day, Detail())) for day in days]
     return Change(raw, days, "replace"), verdicts
 

@@ -21,10 +21,12 @@ def dispute_notes(
     ):
         return []
     if dataset.keeps_agreed:
-        rows, values = f"{identifier(dataset.name)} WHERE source = $mark", {"mark": DISPUTED}
+        rows = f"{identifier(dataset.name)} WHERE source = $mark"
+        values = {"mark": DISPUTED}
         outcome = "Only what they agree on was taken from them"
     elif dataset.is_by_day:
-        rows, values = _QUARANTINED, {"name": dataset.name, "mark": KEY_UNIQUE.name}
+        rows = _QUARANTINED
+        values = {"name": dataset.name, "mark": KEY_UNIQUE.name}
         outcome = "Those days have no row, or an earlier one that may be wrong"
     else:
         return []

@@ -19,13 +19,15 @@ def coverage_tracker(reader: Reader, feeds: DatasetFeeds, days: list[date]) -> C
     tracker = CoverageTracker(days, _listings(reader, feeds), feeds.settings.gate)
     if dataset.whole_market and dataset.is_by_day and not dataset.is_primary:
         bars = reader.store.catalog.verdicts(primary().name, days[0], days[-1])
-        if known := [day for day, verdict in bars.items() if verdict.state == "published" and verdict.is_collected]:
+        known = [day for day, verdict in bars.items() if verdict.state == "published" and verdict.is_collected]
+        if known:
             tracker.excuse_all_but(reader.over(days[0], days[-1])("SELECT symbol, trade_date FROM kline", {}), known)
     return tracker
 
 
 def _listings(reader: Reader, feeds: DatasetFeeds) -> dict[str, Listing]:
-    dataset, finished = feeds.dataset, feeds.clock.last_finished_day
+    dataset = feeds.dataset
+    finished = feeds.clock.last_finished_day
     if dataset.instrument != "stock":
         return dict.fromkeys(feeds.watched, Listing())
     if dataset.is_security_list:

@@ -25,7 +25,8 @@ class ExperienceRecorder:
     """It watches one collection."""
 
     def __init__(self, feeds: DatasetFeeds) -> None:
-        self.feeds, self.began = feeds, feeds.clock.now()
+        self.feeds = feeds
+        self.began = feeds.clock.now()
         self.sources = {source_feed.source.name: source_feed.source for source_feed in feeds.ranked}
         for source in self.sources.values():
             source.traffic = Traffic(source.traffic.pace, feeds.settings.learning)
@@ -36,10 +37,13 @@ class ExperienceRecorder:
 
     def probe(self, collection: Collection) -> list[Experience]:
         """Asks the demoted sources for a few stocks of the newest day, once a day."""
-        feeds, dataset, tracker = self.feeds, self.feeds.dataset, collection.tracker
+        feeds = self.feeds
+        dataset = self.feeds.dataset
+        tracker = collection.tracker
         if not self.feeds.demoted or (dataset.is_by_day and tracker.days[-1] < self.feeds.newest_ready_day()):
             return []
-        today, cleaner = str(self.began.date()), cleaner_for(dataset, feeds.store, feeds.settings, feeds.clock)
+        today = str(self.began.date())
+        cleaner = cleaner_for(dataset, feeds.store, feeds.settings, feeds.clock)
         known = recall(feeds.store.catalog, self.began)
         done = {each.source for each in known if (each.dataset, each.kind, each.day) == (dataset.name, "probed", today)}
         candidates = tracker.symbols[tracker.came[:, -1] & tracker.is_listed].tolist()
@@ -47,14 +51,16 @@ class ExperienceRecorder:
         for name in set(self.feeds.demoted) - done:
             source_feeds = [source_feed for source_feed in self.feeds.ranked if source_feed.source.name == name]
             cleaner.sent[name] = 0
-            if pieces := collection.sample(sample, tracker.days[-1:], source_feeds):
+            pieces = collection.sample(sample, tracker.days[-1:], source_feeds)
+            if pieces:
                 cleaner.clean(pieces)
         return cleaner.experience("probed", self._timestamp)
 
     def experience(
         self, collection: Collection, draft: Draft, coverage: Mapping[date, Coverage], compared: set[str]
     ) -> list[Experience]:
-        name, first = self.feeds.dataset.name, self.feeds.ranked[0].source.name
+        name = self.feeds.dataset.name
+        first = self.feeds.ranked[0].source.name
         late_at = self._late_at(draft, coverage)
         entries = self.probe(collection)
         for source, traffic in ((source, each.traffic) for source, each in self.sources.items()):
@@ -74,7 +80,9 @@ class ExperienceRecorder:
         return entries
 
     def _late_at(self, draft: Draft, coverage: Mapping[date, Coverage]) -> int | None:
-        feeds, day, source = self.feeds, max(coverage), self.feeds.ranked[0].source
+        feeds = self.feeds
+        day = max(coverage)
+        source = self.feeds.ranked[0].source
         is_timely = timedelta(0) <= self.began - feeds.ready_at(day) <= LONGEST_DELAY
         if not (feeds.dataset.is_by_day and feeds.dataset.is_dense and is_timely) or source.traffic.failed:
             return None
@@ -89,7 +97,8 @@ def explanations(sources: Sources) -> Iterator[str]:
     if not (tuning.standing or tuning.pace or tuning.first_try):
         return
     for feeds in (each for dataset in collected() if not (each := sources.feeds(dataset)).why_not):
-        name, serving = feeds.dataset.name, {source_feed.source.name for source_feed in feeds.ranked}
+        name = feeds.dataset.name
+        serving = {source_feed.source.name for source_feed in feeds.ranked}
         for (source, dataset), tuned in tuning.standing.items():
             if dataset != name or source not in serving or len(serving) == 1:
                 continue

@@ -20,13 +20,13 @@ def preview(paths: Sequence[Path], given: ImportOptions) -> tuple[FileReport, li
     def tell(path: Path, parts: dict[str, Reading | Packed]) -> None:
         for name, part in parts.items():
             if isinstance(part, Packed):
-                symbols, days, settled = [part.symbol], pa.array(part.days, from_pandas=True), ""
+                symbols = [part.symbol]
+                days = pa.array(part.days, from_pandas=True)
+                settled = ""
             else:
-                symbols, days, settled = (
-                    part.table["_symbol"].unique().to_pylist(),
-                    part.table["_day"],
-                    ", ".join(part.settled),
-                )
+                symbols = part.table["_symbol"].unique().to_pylist()
+                days = part.table["_day"]
+                settled = ", ".join(part.settled)
             span = pc.min_max(days).as_py().values() if dataset_named(name).is_by_day else (None, None)
             whom = symbols[0] if len(symbols) == 1 else f"{len(symbols):,}"
             rows.append([str(path), name, part.layout.partition(".")[0], len(days), whom, *span, settled])

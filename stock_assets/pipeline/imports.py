@@ -50,7 +50,8 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOp
     if cleaning.reader.store.home.is_synthetic:
         raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
     cleaning.progress.working_as("collector")
-    outcome, waiting = Outcome(), list(in_layer("clean"))
+    outcome = Outcome()
+    waiting = list(in_layer("clean"))
     held: dict[Path, str] = {}
     # The rows of all files are mixed once they are read. So when a file is held, the others are read again without it.
     while newly_held := _import(cleaning, paths, given, held, waiting, outcome):
@@ -74,7 +75,8 @@ def _import(
 ) -> dict[Path, str]:
     """Stores the waiting datasets, and takes each off the list. It stops at files to hold, and returns those."""
     with TemporaryDirectory(prefix=SCRATCH, dir=cleaning.reader.store.home.path) as folder:
-        buffer, files = RowBuffer(Path(folder), cleaning.settings.memory_mb * 10**6), FileIndex()
+        buffer = RowBuffer(Path(folder), cleaning.settings.memory_mb * 10**6)
+        files = FileIndex()
 
         def keep(path: Path, parts: dict[str, Reading | Packed]) -> None:
             files.add(path, parts)
@@ -83,13 +85,15 @@ def _import(
         count = cleaning.progress.counter("Reading files")
         outcome.file_report = read_paths(paths, file_formats(), given, count, keep, Path(folder), held)
         while waiting:
-            dataset, index_days = waiting[0], set[date]()
+            dataset = waiting[0]
+            index_days: set[date] = set()
             batches: Iterable[Batch] = _cleaned(cleaning, dataset, buffer, files, index_days)
             if _may_contradict(cleaning, dataset) and not given.replaces:
                 # No year of a file is stored before all of its years have been compared.
                 batches = list(batches)
                 changes = [batch.changes[0] for batch in batches]
-                if contradicting := contradicting_files(cleaning.reader, changes, files):
+                contradicting = contradicting_files(cleaning.reader, changes, files)
+                if contradicting:
                     for batch in batches:
                         batch.discard()
                     return contradicting

@@ -54,8 +54,10 @@ class Ingest:
             days = self._available(dataset, days)
         if not days:
             return
-        if not dataset.is_by_day and (newest := catalog.newest_verdict(dataset.raw.name)):
-            days = [newest.day]
+        if not dataset.is_by_day:
+            newest = catalog.newest_verdict(dataset.raw.name)
+            if newest:
+                days = [newest.day]
         if is_collected:
             deliveries = catalog.verdicts(dataset.raw.name, days[0], days[-1])
             not_renewed = {day for day, verdict in deliveries.items() if verdict.is_not_renewed}

@@ -26,7 +26,8 @@ from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
 
 # The market is covered a slice at a time, so that the watchlist never waits long for its turn.
-SLICE_STOCKS, SLICE_REQUESTS = 800, 10
+SLICE_STOCKS = 800
+SLICE_REQUESTS = 10
 # A poller that is being replaced has this long to finish its tick.
 STOPPING_SECONDS = 10
 # A live quote is of an unfinished day, and the watchlist may hold funds.
@@ -49,7 +50,8 @@ def stock_names(store: Store) -> dict[str, str | None]:
 
 class Poller:
     def __init__(self, sources: Sources) -> None:
-        self.clock, self.settings = sources.clock, sources.settings.live
+        self.clock = sources.clock
+        self.settings = sources.settings.live
         self.feeds = sources.feeds(dataset_named("realtime"))
         self._store = quotes_of(sources.store.home)
         self._newest: dict[str, datetime] = {}
@@ -69,9 +71,11 @@ class Poller:
             self.feeds.require_one_kind_of_data()
         except FetchError as error:
             raise StockAssetsError(f"No live quotes: {error}.") from None
-        wanted, session = list(symbols), self.clock.calendar.session_at(self.clock.now())
+        wanted = list(symbols)
+        session = self.clock.calendar.session_at(self.clock.now())
         for source_feed in self.feeds.ranked:
-            pieces, answered = [], set()
+            pieces = []
+            answered = set()
             for start in range(0, len(wanted), source_feed.feed.batch):
                 try:
                     table = source_feed.fetch(
@@ -91,7 +95,8 @@ class Poller:
             is_frozen = is_quoting(self.clock) and 2 * sum(quote["stale"] for quote in cleaned) > len(cleaned)
             for quote in cleaned:
                 if quote["symbol"] in wanted and quote["quote_time"] >= self._newest.get(quote["symbol"], datetime.min):
-                    quotes[quote["symbol"]], self._newest[quote["symbol"]] = quote, quote["quote_time"]
+                    quotes[quote["symbol"]] = quote
+                    self._newest[quote["symbol"]] = quote["quote_time"]
                     answered |= {quote["symbol"]} if quote["trade_date"] == session and not is_frozen else set()
             wanted = [symbol for symbol in wanted if symbol not in answered]
         if problems and not quotes:
@@ -105,7 +110,8 @@ class Poller:
         rows, _ = replace(cleaner, rules=[rule for rule in cleaner.rules if rule.name not in _NOT_FOR_LIVE]).clean(
             pieces
         )
-        now, quotes = self.clock.now().replace(tzinfo=None), rows.to_pylist()
+        now = self.clock.now().replace(tzinfo=None)
+        quotes = rows.to_pylist()
         for quote in quotes:
             stale_after = quote["quote_time"] + timedelta(seconds=self.settings.stale_seconds)
             quote.update(is_live=True, stale=now > stale_after, stale_after=str(stale_after))
@@ -120,13 +126,15 @@ class Poller:
             self._unswept = [symbol for symbol in stock_names(self.feeds.store) if symbol not in watchlist]
             self._next_sweep = time.monotonic() + self.settings.market_interval_seconds
         size = _slice_size(self.feeds.ranked[0])
-        some, self._unswept = self._unswept[:size], self._unswept[size:]
+        some = self._unswept[:size]
+        self._unswept = self._unswept[size:]
         if some:
             self.poll(some)
 
     def run(self, stop: threading.Event, say: Callable[[str], None]) -> None:
         """Polls during trading hours until it is stopped. Each trouble is said once."""
-        trouble, reported = "", -math.inf
+        trouble = ""
+        reported = -math.inf
         while not stop.is_set():
             started = time.monotonic()
             try:
@@ -135,11 +143,13 @@ class Poller:
                     trouble = ""
             except Exception as error:  # The next tick may well work, and nothing else would start it.
                 if str(error) != trouble:
-                    say(trouble := str(error))
+                    trouble = str(error)
+                    say(trouble)
             if started - reported >= intervals.WATCH_SECONDS * (1 if self._store.trouble else 4):
                 self._store.move_back()
                 reported = started
-                journal, mark = self.feeds.store.journal, process_mark()
+                journal = self.feeds.store.journal
+                mark = process_mark()
                 beat(journal, "poller", mark, self._store.trouble or trouble or None)
                 beat(journal, QUOTE_STORE, mark, self._store.trouble or None)
             stop.wait(max(0.0, self.settings.interval_seconds - (time.monotonic() - started)))
@@ -151,7 +161,8 @@ def _slice_size(source_feed: SourceFeed) -> int:
 
 class PollerThread:
     def __init__(self, say: Callable[[str], None]) -> None:
-        self._say, self._stop = say, threading.Event()
+        self._say = say
+        self._stop = threading.Event()
         self._thread: threading.Thread | None = None
         self._settings: Settings | None = None
 
@@ -163,7 +174,8 @@ class PollerThread:
         # Bad settings raise here, and leave the old poller running.
         poller = Poller(sources) if is_wanted else None
         self.stop()
-        self._settings, self._stop = sources.settings, threading.Event()
+        self._settings = sources.settings
+        self._stop = threading.Event()
         if poller and poller.feeds.ranked:
             self._thread = threading.Thread(target=poller.run, args=(self._stop, self._say), name="poller", daemon=True)
             self._thread.start()

@@ -18,14 +18,16 @@ def without_mended(reader: Reader, rejections: Change, kept: Change) -> Change:
 
     A row that is rejected again is among the new rejections, and so stays.
     """
-    dataset, quarantine = kept.draft.dataset, rejections.draft.dataset
+    dataset = kept.draft.dataset
+    quarantine = rejections.draft.dataset
     if not kept.days or "symbol" not in dataset.key:
         return rejections
     parts = reader.store.catalog.parts(quarantine.name, min(kept.days), max(kept.days))
     parts = [part for part in parts if part.rows and part.day in kept.days]
     # A delivery must not fail because an old file cannot be read.
     unreachable = reader.store.unreachable_days(parts)
-    if not (parts := [part for part in parts if part.day not in unreachable]):
+    parts = [part for part in parts if part.day not in unreachable]
+    if not parts:
         return rejections
     day_column = sqltext.identifier(str(dataset.day_column))
     query = f"""SELECT dataset, trade_date, symbol, source, original

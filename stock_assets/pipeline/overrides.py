@@ -56,7 +56,8 @@ class Overrides:
         return not_among(self.reader, rows, keys)
 
     def unsettled(self, quarantined: pa.Table) -> pa.Table:
-        if not (settled := [each for each in self._made if each["original"]]):
+        settled = [each for each in self._made if each["original"]]
+        if not settled:
             return quarantined
         keys = pa.Table.from_pylist(settled).select(["symbol", "day", "original"]).rename_columns({"day": "trade_date"})
         return not_among(self.reader, quarantined, keys)

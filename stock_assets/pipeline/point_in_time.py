@@ -26,7 +26,8 @@ from stock_assets.text.language import name_some
 
 # A source that was collected this recently would have shown a report earlier if it had had it.
 WATCHING = timedelta(days=10)
-FEW_DELISTINGS, MOST_NEW_LISTINGS = 5, 10
+FEW_DELISTINGS = 5
+MOST_NEW_LISTINGS = 10
 # Two sources round differently, which is no restatement.
 _FIGURE = f"coalesce(if(is_same AND new.source != '{DISPUTED}', old.{{0}}, NULL), new.{{0}}) AS {{0}}"
 _AGREES = "coalesce(abs(new.{0} - old.{0}) <= if(new.source = old.source, 1e-9, 0.005) * abs(old.{0}), true)"

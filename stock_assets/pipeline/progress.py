@@ -30,12 +30,14 @@ class Progress:
 
     def counter(self, what: str) -> Callable[[int, int], None]:
         """Returns a function to call with the number of items done and their total."""
-        started, next_report = time.monotonic(), float(PROGRESS_SECONDS)
+        started = time.monotonic()
+        next_report = float(PROGRESS_SECONDS)
 
         def report(done: int, total: int) -> None:
             nonlocal next_report
             self.heartbeat.moves += 1
-            if (spent := time.monotonic() - started) >= next_report and 0 < done < total:
+            spent = time.monotonic() - started
+            if spent >= next_report and 0 < done < total:
                 next_report = spent + min(60, max(PROGRESS_SECONDS, spent / 10))
                 left = timedelta(seconds=round(spent / done * (total - done)))
                 self.mention(f"{what}: {done:,} of {total:,}, about {left} left")

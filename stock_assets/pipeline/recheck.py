@@ -28,7 +28,8 @@ from stock_assets.text.language import name_some
 BARS = primary()
 # More of one stock's closes than this differ when a source has begun to send adjusted prices.
 MOST_CLOSES = 20
-_WINDOW, _HISTORY = "recheck days", "recheck stocks"
+_WINDOW = "recheck days"
+_HISTORY = "recheck stocks"
 _STOCKS = "SELECT symbol, min(trade_date), max(trade_date) FROM kline GROUP BY symbol ORDER BY hash(symbol)"
 
 
@@ -44,7 +45,8 @@ def history_feed(feeds: DatasetFeeds) -> SourceFeed | None:
 def recheck(cleaning: CleaningStage, last: date) -> Batch | None:
     """Reads the published days up to `last` again. Returns the commit, if any bar differs."""
     cleaning.progress.working_as("collector")
-    feeds, catalog = cleaning.sources.feeds(BARS), cleaning.reader.store.catalog
+    feeds = cleaning.sources.feeds(BARS)
+    catalog = cleaning.reader.store.catalog
     verdicts = catalog.verdicts(BARS.name, last=last)
     days = sorted(
         day for day in catalog.rows_by_day(BARS.name, last=last) if day in verdicts and verdicts[day].is_usable
@@ -61,13 +63,12 @@ def recheck(cleaning: CleaningStage, last: date) -> Batch | None:
         for table in _read_again(cleaning.reader, cleaning.progress, feeds, source_feed, days):
             buffer.add(source_feed.layout, table)
     buffer.flush()
-    if not (
-        changed := [
-            found
-            for piece in pieces
-            if (found := _differing(cleaning.reader, cleaning.progress, feeds, piece)).table.num_rows
-        ]
-    ):
+    changed = [
+        found
+        for piece in pieces
+        if (found := _differing(cleaning.reader, cleaning.progress, feeds, piece)).table.num_rows
+    ]
+    if not (changed):
         return None
     batch = delivered(cleaning, BARS, [changed])
     # A few rows do not speak for their days.
@@ -106,11 +107,13 @@ def _read_again(
 ) -> Iterator[pa.Table]:
     turns = _turns(reader, feeds, source_feed, days)
     count = progress.counter(f"Reading bars again from {source_feed.source.name}")
-    done, failures = list[tuple[str, str]](), []
+    done: list[tuple[str, str]] = []
+    failures = []
     for task, request in turns:
         count(len(done), len(turns))
         try:
-            if wanted := days[bisect_left(days, request.first) : bisect_right(days, request.last)]:
+            wanted = days[bisect_left(days, request.first) : bisect_right(days, request.last)]
+            if wanted:
                 yield on_days(source_feed.fetch(request), "_day", wanted)
         except Blocked:
             break
@@ -136,7 +139,8 @@ def _differing(reader: Reader, progress: Progress, feeds: DatasetFeeds, piece: P
     read = reader.over(*pc.min_max(rows["trade_date"]).as_py().values(), arriving=rows, numbered=numbered)
     found = read(query, {"collected": collected})
     is_sound = pc.less_equal(found["closes"], MOST_CLOSES)
-    if doubted := found.filter(pc.invert(is_sound))["symbol"].unique().to_pylist():
+    doubted = found.filter(pc.invert(is_sound))["symbol"].unique().to_pylist()
+    if doubted:
         progress.say(
             f"Warning: {piece.source} now gives over {MOST_CLOSES} other closes for {name_some(doubted)}, which may be "
             "adjusted prices. They are not stored. `stock-assets run --from` would take them."

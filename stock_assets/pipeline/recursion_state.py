@@ -21,16 +21,19 @@ from stock_assets.storage.reading.reader import Reader
 @contextmanager
 def carried(reader: Reader, dataset: Dataset, days: Sequence[date], staleness: Staleness) -> Iterator[Carry]:
     """This goes around computing the days for all stocks."""
-    path, carry = reader.store.folder / "carry" / f"{dataset.name}.npz", Carry()
+    path = reader.store.folder / "carry" / f"{dataset.name}.npz"
+    carry = Carry()
     with suppress(OSError, ValueError, EOFError, BadZipFile):
         carry = _load(reader, dataset, path, days[0], staleness)
     yield carry
     if carry.states:
         with suppress(OSError):
             path.parent.mkdir(exist_ok=True)
-            about = _about(staleness, dataset, days[-1], version := staleness.version)
+            version = staleness.version
+            about = _about(staleness, dataset, days[-1], version)
             with replacing(path) as temporary:
-                symbols, states = list(carry.states), np.stack(list(carry.states.values()))
+                symbols = list(carry.states)
+                states = np.stack(list(carry.states.values()))
                 np.savez(temporary, version=version, about=about, digest=carry.digest, symbols=symbols, states=states)
 
 
@@ -44,10 +47,12 @@ def _about(staleness: Staleness, dataset: Dataset, last: date, version: int) -> 
 
 def _load(reader: Reader, dataset: Dataset, path: Path, first: date, staleness: Staleness) -> Carry:
     with np.load(path) as saved:
-        version, last = int(saved["version"]), first - ONE_DAY
+        version = int(saved["version"])
+        last = first - ONE_DAY
         if version > staleness.version or str(saved["about"]) != _about(staleness, dataset, last, version):
             return Carry()
-        if (touched := touched_stocks(reader, staleness, dataset, version, last)) is None:
+        touched = touched_stocks(reader, staleness, dataset, version, last)
+        if touched is None:
             return Carry()
         carry = Carry(str(saved["digest"]), dict(zip(saved["symbols"].tolist(), saved["states"], strict=True)))
     carry.forget(touched)

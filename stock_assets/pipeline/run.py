@@ -59,12 +59,15 @@ class Plan:
 def plan_run(sources: Sources, first: date | None, last: date | None, names: Sequence[str] = ()) -> Plan:
     """A dataset that is named is asked for on every day, and the others only on the days that a source can serve."""
     known = {dataset.name: dataset for dataset in collected()}
-    if unknown := [name for name in names if name not in known]:
+    unknown = [name for name in names if name not in known]
+    if unknown:
         raise StockAssetsError(f"{unknown[0]!r} cannot be collected. These can: {', '.join(known)}.")
     wanted = {needed for name in names or known for needed in (name, *known[name].inputs)}
-    days, plan = chosen_days(sources.clock, first, last), Plan(since=first)
+    days = chosen_days(sources.clock, first, last)
+    plan = Plan(since=first)
     for dataset in sorted((known[name] for name in known if name in wanted), key=collection_order):
-        feeds, name = sources.feeds(dataset), dataset.name
+        feeds = sources.feeds(dataset)
+        name = dataset.name
         if name not in names and feeds.why_not:
             plan.skipped[name] = feeds.why_not
         elif not dataset.is_by_day:
@@ -88,7 +91,8 @@ def collection_order(dataset: Dataset) -> tuple[bool, ...]:
 
 
 def _servable(feeds: DatasetFeeds, days: list[date], may_look_back: bool) -> list[date]:
-    oldest, newest = feeds.oldest_day, feeds.newest_ready_day()
+    oldest = feeds.oldest_day
+    newest = feeds.newest_ready_day()
     # Otherwise a run each evening would never collect what is published overnight.
     is_overnight = feeds.ready_at(newest).date() > newest
     if may_look_back and is_overnight and not feeds.is_collected(newest):
@@ -106,7 +110,8 @@ def chosen_days(clock: MarketClock, first: date | None, last: date | None) -> li
             f"{first} is after the last finished trading day, {finished}. A day ends at 15:30 in Shanghai."
         )
     last = min(last or finished, finished)
-    if not (days := clock.calendar.days(first, last)):
+    days = clock.calendar.days(first, last)
+    if not days:
         raise StockAssetsError(f"The market was closed from {first} to {last}.")
     return days
 
@@ -127,6 +132,8 @@ def carry_out(ingest: Ingest, plan: Plan) -> Outcome:
             failed.add(name)
     shortfalls = ingest.collection.writer.shortfalls
     outcome.unpublished = [verdict for verdict in shortfalls if verdict.dataset not in failed]
-    if plan.recheck_to and (batch := recheck(ingest.cleaning, plan.recheck_to)):
-        outcome.rewritten = batch.versions.get(batch.dataset.name)
+    if plan.recheck_to:
+        batch = recheck(ingest.cleaning, plan.recheck_to)
+        if batch:
+            outcome.rewritten = batch.versions.get(batch.dataset.name)
     return outcome

@@ -28,5 +28,6 @@ def require_free(name: str, store: Store, settings: Settings) -> None:
         "a word of SQL": keywords,
         "a device of Windows": [name] if re.fullmatch(_DEVICES, name) else [],
     }
-    if taken := [what for what, names in uses.items() if name in names]:
+    taken = [what for what, names in uses.items() if name in names]
+    if taken:
         raise StockAssetsError(f"{name} is already {taken[0]}. Call the signal something else, such as my_{name}.")

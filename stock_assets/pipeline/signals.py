@@ -50,7 +50,8 @@ def rows_of_frame(frame: Any, name: str, clock: MarketClock) -> tuple[pa.Table, 
 
 def _by_trading_day(rows: pa.Table, clock: MarketClock) -> tuple[pa.Table, list[str]]:
     """A value of a closed day was not known at the close before, so it counts from the next trading day."""
-    calendar, days = clock.calendar, rows["trade_date"].unique().to_pylist()
+    calendar = clock.calendar
+    days = rows["trade_date"].unique().to_pylist()
     if not FIRST_TRADING_DAY <= min(days) <= max(days) <= clock.today:
         wrong = max(days) if max(days) > clock.today else min(days)
         raise StockAssetsError(
@@ -58,7 +59,8 @@ def _by_trading_day(rows: pa.Table, clock: MarketClock) -> tuple[pa.Table, list[
             "by the day after whose close you knew it, and not by the day that it is about."
         )
     rows = _without_repeats(rows)
-    if not (closed := {day for day in days if not calendar.is_open(day)}):
+    closed = {day for day in days if not calendar.is_open(day)}
+    if not closed:
         return rows, []
     moved = map_distinct(rows["trade_date"], lambda day: calendar.shift(day, 1) if day in closed else day, pa.date32())
     rows = rows.set_column(1, "trade_date", moved)
@@ -74,7 +76,8 @@ def _equals_next(rows: pa.Table, columns: list[str]) -> np.ndarray:
 def _without_repeats(rows: pa.Table) -> pa.Table:
     rows = rows.sort_by([(name, "ascending") for name in _KEY])
     is_repeat = _equals_next(rows, _KEY)
-    if len(conflicts := np.flatnonzero(is_repeat & ~_equals_next(rows, ["value"]))):
+    conflicts = np.flatnonzero(is_repeat & ~_equals_next(rows, ["value"]))
+    if len(conflicts):
         symbol, day, _ = rows.slice(conflicts[0], 1).to_pylist()[0].values()
         raise StockAssetsError(f"The signal has different values for {symbol} on {day}, and takes one a day.")
     return rows.filter(~is_repeat)
@@ -96,7 +99,9 @@ def store_signal(
     writer: Writer, settings: Settings, name: str, rows: pa.Table, maker: Maker, replaces: bool
 ) -> tuple[int | None, list[str]]:
     """Stores rows that are sorted by their key. Returns the new version, if anything changed, and any cautions."""
-    store, dataset, given = writer.store, signal_dataset(name), count_by_day(rows, "trade_date")
+    store = writer.store
+    dataset = signal_dataset(name)
+    given = count_by_day(rows, "trade_date")
     require_writable(store, settings, name, maker)
     put_in_force(store, settings, name)
     dropped = set(store.catalog.rows_by_day(name)).difference(given) if replaces else set()
@@ -106,6 +111,7 @@ def store_signal(
     verdicts = [Verdict(name, day, "published" if day in given else "empty") for day in change.days]
     version = writer.commit(Batch(dataset, [change], verdicts)).versions.get(name)
     stored = store.catalog.rows_by_day(name)
-    if not (kept := sum(stored[day] - count for day, count in given.items())):
+    kept = sum(stored[day] - count for day, count in given.items())
+    if not kept:
         return version, []
     return version, [f"{kept:,} earlier values of other stocks stay on these days. To drop them, use `replace`."]

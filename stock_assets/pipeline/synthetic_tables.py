@@ -20,10 +20,8 @@ if TYPE_CHECKING:
 def store_synthetic(cleaning: CleaningStage, frames: "Mapping[str, pd.DataFrame]") -> None:
     assert cleaning.reader.store.home.is_synthetic
     for name, frame in frames.items():
-        dataset, table = (
-            dataset_named(name),
-            pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata(),
-        )
+        dataset = dataset_named(name)
+        table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
         table = table.cast(
             pa.schema(f.with_type(pa.string()) if f.type == pa.large_string() else f for f in table.schema)
         )

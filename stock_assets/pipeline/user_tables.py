@@ -23,16 +23,19 @@ def rows_of_frame(dataset: Dataset, frame: Any, days: Sequence[date]) -> pa.Tabl
     if frame.empty:
         return pa.schema({column.name: ARROW_TYPES[column.type] for column in dataset.columns}).empty_table()
     frame = with_index_as_columns(dataset, frame)
-    if absent := [name for name in dataset.names if name not in frame.columns]:
+    absent = [name for name in dataset.names if name not in frame.columns]
+    if absent:
         raise StockAssetsError(f"{where} returned no column `{absent[0]}`, which its dataset declares.")
     rows = pa.table({column.name: _typed(where, column, frame[column.name]) for column in dataset.columns})
-    if blank := [name for name in dataset.key if rows[name].null_count]:
+    blank = [name for name in dataset.key if rows[name].null_count]
+    if blank:
         raise StockAssetsError(f"{where} returned rows with no `{blank[0]}`, which is a part of its key.")
     if "symbol" in dataset.key:
         rows = rows.set_column(dataset.names.index("symbol"), "symbol", _symbols(where, rows["symbol"]))
     rows = on_days(rows, "trade_date", days).sort_by([(name, "ascending") for name in dataset.key])
     counts = rows.group_by(list(dataset.key)).aggregate([([], "count_all")])
-    if (repeated := counts.filter(pc.greater(counts["count_all"], 1))).num_rows:
+    repeated = counts.filter(pc.greater(counts["count_all"], 1))
+    if repeated.num_rows:
         key = ", ".join(str(repeated[name][0]) for name in dataset.key)
         raise StockAssetsError(f"{where} returned more than one row for {key}.")
     return rows
@@ -44,7 +47,8 @@ def first_difference(dataset: Dataset, rows: pa.Table, alone: pa.Table, day: dat
     if together.num_rows != alone.num_rows:
         return "another number of rows"
     for column in dataset.columns:
-        ours, theirs = together[column.name], alone[column.name]
+        ours = together[column.name]
+        theirs = alone[column.name]
         if column.type == "DOUBLE":
             is_same = np.allclose(ours.to_numpy(), theirs.to_numpy(), rtol=1e-6, atol=1e-9, equal_nan=True)
         else:
@@ -57,7 +61,8 @@ def first_difference(dataset: Dataset, rows: pa.Table, alone: pa.Table, day: dat
 def _symbols(where: str, values: pa.ChunkedArray) -> pa.Array:
     """A symbol in another spelling would join no other table."""
     symbols = symbols_of(values).cast(pa.string())
-    if len(unknown := symbols.filter(pc.equal(kinds_of(symbols), ""))):
+    unknown = symbols.filter(pc.equal(kinds_of(symbols), ""))
+    if len(unknown):
         raise StockAssetsError(f"{where} returned the symbol {unknown[0].as_py()!r}, which is not one like 600519.SH.")
     return symbols
 

@@ -19,7 +19,8 @@ def factor_differences(reader: Reader, first: date, last: date, symbols: list[st
         return []
     query = f"""SELECT symbol || ' on ' || trade_date FROM factor_differences
         WHERE {_among(symbols)} ORDER BY trade_date DESC, symbol"""
-    if not len(bars := reader.over(first, last)(query, {})[0]):
+    bars = reader.over(first, last)(query, {})[0]
+    if not len(bars):
         return []
     return [
         f"On {len(bars):,} bars the adjustment differs from a vendor's factor, as for "
@@ -30,6 +31,7 @@ def factor_differences(reader: Reader, first: date, last: date, symbols: list[st
 def restated_reports(reader: Reader, first: date, last: date, symbols: list[str] | None) -> list[str]:
     query = f"""SELECT count(*) FROM finance
         WHERE {_ONLY_RESTATED} AND visible_date BETWEEN $first::DATE - 366 AND $last AND {_among(symbols)}"""
-    if not (reports := reader.query(query, {"first": first, "last": last})[0][0].as_py()):
+    reports = reader.query(query, {"first": first, "last": last})[0][0].as_py()
+    if not reports:
         return []
     return [f"{reports:,} reports are TDX's, which has them only as last restated. A few were not so at the time."]

@@ -14,7 +14,7 @@ from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.pipeline.workers.heartbeat import RunHeartbeat
 from stock_assets.storage.catalog.database import DatabaseError
-from stock_assets.storage.catalog.messages import Message, send
+from stock_assets.storage.catalog.messages import AgentMessage, send
 from stock_assets.storage.catalog.records import Provenance, Verdict
 from stock_assets.storage.maintenance.compaction import compact
 from stock_assets.storage.maintenance.integrity import in_standby, move_back
@@ -95,7 +95,7 @@ class Writer:
     def draft(self, dataset: Dataset) -> Draft:
         return Draft(dataset, self.store.staging)
 
-    def send(self, message: Message) -> None:
+    def send(self, message: AgentMessage) -> None:
         with self.store.catalog.writing() as connection:
             send(connection, message, self.by)
 
@@ -108,7 +108,7 @@ class Writer:
             # The text of an error that was not foreseen could hold a secret.
             text = str(error) if isinstance(error, StockAssetsError | duckdb.Error) else type(error).__name__
             with suppress(DatabaseError):
-                self.send(Message("ERROR", self.heartbeat.agent, "orchestrator", f"The step failed: {text}"))
+                self.send(AgentMessage("ERROR", self.heartbeat.agent, "orchestrator", f"The step failed: {text}"))
             raise
 
     def commit(self, batch: Batch) -> Batch:
@@ -134,13 +134,14 @@ class Writer:
         self.store.catalog.note_not_renewed(attempts)
         last = attempts[-1]
         text = f"{last.state} on {describe_days([attempt.day for attempt in attempts], 2)}: {last.reason}"
-        self.send(Message("ERROR", "collector", "orchestrator", text, last.dataset))
+        self.send(AgentMessage("ERROR", "collector", "orchestrator", text, last.dataset))
 
     def tidy(self) -> None:
         """Compacts what was written and publishes `stock.duckdb`. The commits stand whatever happens here."""
         if not self.touched:
             return
-        store, now = self.store, self.clock.now()
+        store = self.store
+        now = self.clock.now()
         try:
             move_back(store)
             for dataset in self.touched.values():

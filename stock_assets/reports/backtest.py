@@ -14,10 +14,12 @@ _MAIN = (
 
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
-    equity, summary = tables["equity"], page.headlines
+    equity = tables["equity"]
+    summary = page.headlines
     page.headlines = {name: summary[name] for name in (*_MAIN, *summary) if name in summary}
     page.main_headlines = len(summary.keys() & set(_MAIN))
-    days, has_index = equity["trade_date"], equity["benchmark"].null_count < equity.num_rows
+    days = equity["trade_date"]
+    has_index = equity["benchmark"].null_count < equity.num_rows
     index = [line("benchmark", days, equity["benchmark"], NEUTRAL)] if has_index else []
     page.figures = [
         figure(

@@ -48,10 +48,11 @@ def _trades(trades: pa.Table, times: list[str], days: np.ndarray, of: Mapping[st
         own = trades.filter(pc.field("action") == action)
         dates = own["trade_date"].to_numpy()
         is_shown = (days[0] <= dates) & (dates <= days[-1])
-        places, rows = np.searchsorted(days, dates[is_shown]), own.filter(is_shown).to_pylist()
+        places = np.searchsorted(days, dates[is_shown])
+        rows = own.filter(is_shown).to_pylist()
         texts = [f"{abs(row['shares']):,.0f} @ {row['price']:.3f}" for row in rows]
         beside = of[edge][places] * (0.985 if action == "buy" else 1.015)
-        found += [_marks(action, [times[place] for place in places], beside, shape, colour, texts)] * bool(rows)
+        found += [_marks(action, [times[place] for place in places], beside, shape, colour, texts)] if rows else []
     return found
 
 
@@ -59,7 +60,8 @@ def candles(
     title: str, values: pa.Table, indicators: Sequence[str], formula: str | None, trades: pa.Table | None, link: str
 ) -> Figure:
     """`values` has each bar's `time`, `trade_date`, prices, `volume`, `step`, the indicators' lines and `formula`."""
-    times, days = listed(values["time"]), values["trade_date"].to_numpy()
+    times = listed(values["time"])
+    days = values["trade_date"].to_numpy()
     of = {name: np.asarray(values[name], float).round(4) for name in values.column_names[2:]}
     traces: list[Trace] = [
         {
@@ -82,7 +84,8 @@ def candles(
     if formula:
         own_panes.append("")
         traces.append(line(f"{formula[:40]} ", times, of["formula"], LINES[3], yaxis=f"y{2 + len(own_panes)}"))
-    if len(ex := np.flatnonzero(of["step"] != 1)):
+    ex = np.flatnonzero(of["step"] != 1)
+    if len(ex):
         steps = [f"÷ {step:.4f}" for step in of["step"][ex]]
         traces.append(
             _marks("ex_date", [times[place] for place in ex], of["low"][ex] * 0.97, "diamond", LINES[1], steps)

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 from stock_assets.reports.figures import DOWN, UP, bars, figure, label, line, listed
 from stock_assets.reports.page import Page
 
-HEAT_MAP_SIDE, BETA_LINES = 100, 20
+HEAT_MAP_SIDE = 100
+BETA_LINES = 20
 
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:

@@ -10,7 +10,8 @@ _SHOWN_FACTORS = 40
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     leading = tables["ranking"].slice(0, _SHOWN_FACTORS)
-    means, found = listed(leading["ic_mean"]), listed(leading["is_discovery"])
+    means = listed(leading["ic_mean"])
+    found = listed(leading["is_discovery"])
     colours = [tone if is_found else NEUTRAL for tone, is_found in zip(tones(means), found, strict=True)]
     trace = bars("IC", list(map(label, listed(leading["factor"]))), means, colours)
     title = "Mean rank IC of the leading factors. A grey one may be luck"

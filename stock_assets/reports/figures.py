@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from stock_assets.reports.labels import LABELS
 
-UP, DOWN, NEUTRAL = "#d32f2f", "#14854f", "#7b8794"
+UP = "#d32f2f"
+DOWN = "#14854f"
+NEUTRAL = "#7b8794"
 # These colours are for lines that mean neither up nor down.
 LINES = ["#1f5fbf", "#e08a00", "#8e44ad", "#00838f", "#6d4c41", "#37474f"]
 Trace = dict[str, Any]

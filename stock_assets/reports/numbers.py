@@ -54,8 +54,10 @@ def formatter(name: str, column: pa.Array | pa.ChunkedArray, language: str) -> C
     if not is_number(column.type) or name in _BARE:
         return lambda value: f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else str(value)
     values = np.asarray(column.cast(pa.float64(), safe=False))
-    places, is_large = _decimals(name, values), bool(_LARGE.fullmatch(name))
-    sign, percent = "+" if _SIGNED.fullmatch(name) and "drawdown" not in name else "", "%" * name.endswith("_pct")
+    places = _decimals(name, values)
+    is_large = bool(_LARGE.fullmatch(name))
+    sign = "+" if _SIGNED.fullmatch(name) and "drawdown" not in name else ""
+    percent = "%" if name.endswith("_pct") else ""
 
     def write(value: float) -> str:
         unit, suffix = unit_of(value, language) if is_large else (1, "")

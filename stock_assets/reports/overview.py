@@ -51,7 +51,8 @@ def market_day(query: Query, day: date) -> MarketDay | None:
 
 def market_overview(query: Query, day: date) -> str | None:
     """Returns the day's overview as Markdown, or None if the day has no summary."""
-    if not (found := market_day(query, day)):
+    found = market_day(query, day)
+    if not found:
         return None
     summary = found.summary
     counted = ("stocks", "advancers", "decliners", "unchanged", "limit_up", "limit_down", "longest_up_streak")

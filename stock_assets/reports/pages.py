@@ -27,7 +27,8 @@ from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
 
-OVERVIEW, HOST = "overview", "127.0.0.1"
+OVERVIEW = "overview"
+HOST = "127.0.0.1"
 # Each carries five megabytes of drawing code, and any of them can be written again.
 KEPT_PAGES = 30
 _TITLED_BY = ("formula", "rank", "entry", "similar_to", "signal", "factors", "features", "symbols")
@@ -65,10 +66,8 @@ def subject_of(saved: results.SavedResult) -> str:
 
 def result_page(store: Store, saved: results.SavedResult) -> Page:
     page = Page(WORDS[saved.kind], saved.version, saved.summary, cautions=saved.cautions, subject=subject_of(saved))
-    page.parameters, page.day = (
-        {"id": saved.id, **saved.parameters},
-        day_of(saved.summary.get("day") or saved.summary.get("last_day")),
-    )
+    page.parameters = {"id": saved.id, **saved.parameters}
+    page.day = day_of(saved.summary.get("day") or saved.summary.get("last_day"))
     page.result = saved.id if "trades" in saved.tables and saved.kind != "impact" else None
     module = importlib.import_module(f"stock_assets.reports.{'orders' if saved.kind == PAPER_DAY else saved.kind}")
     module.fill(page, {name: results.read_table(store, saved, name) for name in saved.tables if name != "signal"})
@@ -91,7 +90,8 @@ def page_of(
     as_of: int | str | None = None,
 ) -> tuple[str, Page]:
     """Returns a name for the page's file, and the page. The subject is the overview, a security or a result's id."""
-    store, subject = reader.store, subject.strip()
+    store = reader.store
+    subject = subject.strip()
     version = store.catalog.checked_version(as_of)
     if subject.lower() == OVERVIEW:
         day = day or max(store.catalog.rows_by_day("daily_summary", version=version), default=None)
@@ -106,7 +106,8 @@ def page_of(
     from stock_assets.reports.security_page import MARKETS, ChartOptions, security_page
     from stock_assets.research.runner import StudyRunner
 
-    if kind_of(symbol := parse_symbol(subject) or "") not in MARKETS:
+    symbol = parse_symbol(subject) or ""
+    if kind_of(symbol) not in MARKETS:
         raise StockAssetsError(f"{subject!r} is not `{OVERVIEW}`, the symbol of a security, or the id of a result.")
     options = ChartOptions(indicators=("MA", "BOLL", "MACD", "KDJ", "RSI"))
     page = security_page(StudyRunner(reader, settings, clock, version), symbol, day, options)

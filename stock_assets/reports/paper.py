@@ -7,7 +7,8 @@ from stock_assets.reports.page import Page
 
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
-    equity, days = tables["equity"], tables["equity"]["trade_date"]
+    equity = tables["equity"]
+    days = tables["equity"]["trade_date"]
     curves = line("paper", days, equity["paper"], LINES[0]), line("backtest", days, equity["backtest"], NEUTRAL)
     page.figures = [figure("Equity, in CNY", *curves, is_wide=True, large_axes=["y"], height=340, xaxis=trading_days())]
     page.tables = {

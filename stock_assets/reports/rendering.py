@@ -49,9 +49,11 @@ def _prose(message: str) -> Markup:
 
 def _drawn(figure: Figure, language: str) -> dict[str, Any]:
     """Translates a figure, and puts its sums of money or shares in the language's large units."""
-    layout, traces = dict(figure.layout), [dict(trace) for trace in figure.traces]
+    layout = dict(figure.layout)
+    traces = [dict(trace) for trace in figure.traces]
     for trace in traces:
-        if isinstance(name := trace.pop("label", None), str):
+        name = trace.pop("label", None)
+        if isinstance(name, str):
             trace["name"] = label_of(name, language)[0]
     for axis in figure.large_axes:
         own = [trace for trace in traces if trace.get("yaxis", "y") == axis]
@@ -92,7 +94,7 @@ def render(template: str, page: Page, language: str, packages: tuple[str, ...] =
 
 def as_file(page: Page, language: str, is_synthetic: bool) -> str:
     """Returns the page with its style and scripts in it, so that it works offline."""
-    scripts = ["plotly.min.js"] * bool(page.figures) + ["page.js"]
+    scripts = (["plotly.min.js"] if page.figures else []) + ["page.js"]
     return render(
         "file.html",
         page,

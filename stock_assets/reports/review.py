@@ -36,13 +36,15 @@ def _distribution(returns: np.ndarray) -> Figure:
     inner = [
         f"{min(step - np.sign(step), step)}~{max(step - np.sign(step), step)}" if step else "0" for step in steps[1:-1]
     ]
-    names, counts = [f"< {1 - _WIDEST}", *inner, f"> {_WIDEST - 1}"], np.bincount(places, minlength=len(steps))
+    names = [f"< {1 - _WIDEST}", *inner, f"> {_WIDEST - 1}"]
+    counts = np.bincount(places, minlength=len(steps))
     axis = {"type": "category", "tickangle": 0, "tickvals": names[::5]}
     return figure("Stocks by return, in percent", bars("stocks", names, counts, tones(steps)), xaxis=axis)
 
 
 def _trends(recent: pa.Table) -> list[Figure]:
-    days, link = recent["trade_date"], "/?date="
+    days = recent["trade_date"]
+    link = "/?date="
     turnover = figure(
         "Turnover", bars("amount", days, recent["amount"], LINES[0]), large_axes=["y"], link=link, xaxis=trading_days()
     )
@@ -77,7 +79,8 @@ def _ladder(stocks: pa.Table) -> pa.Table:
 def _industries(stocks: pa.Table) -> pa.Table:
     """A few new stocks that Shenwan has yet to classify would each make an industry of their own."""
     known = stocks.filter(pc.field("industry").is_valid())
-    if 2 * (classified := known.filter(pc.field("is_shenwans"))).num_rows > known.num_rows:
+    classified = known.filter(pc.field("is_shenwans"))
+    if 2 * classified.num_rows > known.num_rows:
         known = classified
     known = known.append_column("limit_up", pc.equal(known["closed_at"], "up"))
     sums = [("return_pct", "mean"), ([], "count_all"), ("limit_up", "sum"), ("amount", "sum")]
@@ -89,14 +92,16 @@ def _industries(stocks: pa.Table) -> pa.Table:
 
 def review_page(over: Callable[[date, date], Query], version: int, day: date, before: date, indices: list[str]) -> Page:
     """`over` gives a query over the days from a first to a last. `before` is the trading day before this one."""
-    recent, query = over(day - timedelta(2 * DAYS), day)(_RECENT, {}), over(day, day)
+    recent = over(day - timedelta(2 * DAYS), day)(_RECENT, {})
+    query = over(day, day)
     if not recent.num_rows or (summary := recent[-1:].to_pylist()[0])["trade_date"] != day:
         raise StockAssetsError(f"`daily_summary` has no row for {day}. See `stock-assets status`.")
     parts = {"industries": sql_text("analysis/industries_by_day"), "names": sql_text("analysis/names_on_day")}
     stocks = query(sql_text("views/review_stocks").format(**parts), {"day": day})
     levels = over(before, day)(_INDICES, {"day": day, "before": before, "symbols": indices})
     nicknames = [INDEX_NICKNAMES.get(symbol, "").partition(" ")[0] or None for symbol in levels["symbol"].to_pylist()]
-    listed, broken = query(_LONGHUBANG, {}), stocks.filter(pc.field("is_broken"))
+    listed = query(_LONGHUBANG, {})
+    broken = stocks.filter(pc.field("is_broken"))
     names = stocks["name"].take(pc.index_in(listed["symbol"], stocks["symbol"]))
     headlines = {name: summary[name] for name in _HEADLINES} | {"broken": broken.num_rows, "amount": summary["amount"]}
     chosen = query("SELECT regime, factor, reason FROM model_choice", {})
@@ -148,7 +153,9 @@ def review_page(over: Callable[[date, date], Query], version: int, day: date, be
             "No list is stored for this day. It comes out in the evening.",
         ),
     ):
-        page.tables[title], page.sources[title], page.if_empty[title] = table, sources, if_empty
+        page.tables[title] = table
+        page.sources[title] = sources
+        page.if_empty[title] = if_empty
     if chosen["factor"].null_count < chosen.num_rows:
         page.tables["Chosen factor"] = chosen.select(["factor", "reason"])
         page.sources["Chosen factor"] = ["model_choice"]

@@ -60,7 +60,8 @@ Columns = dict[str, np.ndarray]
 def _weekly(daily: Columns) -> Columns:
     """Each week's prices are at the level of its last day."""
     # Day 0 was a Thursday.
-    weeks, factor = (daily["trade_date"].astype(int) + 3) // 7, daily["adj_factor"]
+    weeks = (daily["trade_date"].astype(int) + 3) // 7
+    factor = daily["adj_factor"]
     starts = np.flatnonzero(np.diff(weeks, prepend=-1))
     ends = np.append(starts[1:], len(weeks)) - 1
     adjusted = {name: daily[name] * factor for name in PRICES}
@@ -96,7 +97,8 @@ def _by_minute(runner: StudyRunner, symbol: str, daily: Columns, version: int) -
 
 def _evaluated(formulas: dict[str, str], bars: Columns, library: Library) -> Columns:
     """Runs the formulas over weekly or minute bars, which have only the fields of a bar."""
-    nodes, count = list(map(library.node, formulas.values())), len(bars["close"])
+    nodes = list(map(library.node, formulas.values()))
+    count = len(bars["close"])
     is_across = any(node.op >= FIRST_CROSS_SECTIONAL for node in ancestry(nodes))
     if is_across or not set(fields_of(nodes)) <= set(map(str.upper, _OF_BARS)):
         raise StockAssetsError("On weekly and minute bars, a formula can use only their prices, volume and amount.")
@@ -109,9 +111,11 @@ def _evaluated(formulas: dict[str, str], bars: Columns, library: Library) -> Col
 
 def _name(runner: StudyRunner, symbol: str, day: date, version: int) -> str:
     if kind_of(symbol) != "stock":
-        query, values = "SELECT name FROM bond_terms WHERE symbol = $symbol", {}
+        query = "SELECT name FROM bond_terms WHERE symbol = $symbol"
+        values = {}
     else:
-        query, values = f"SELECT name FROM ({sql_text('analysis/names_on_day')}) WHERE symbol = $symbol", {"day": day}
+        query = f"SELECT name FROM ({sql_text('analysis/names_on_day')}) WHERE symbol = $symbol"
+        values = {"day": day}
     names = runner.reader.over(version=version)(query, {"symbol": symbol, **values})["name"].drop_null().to_pylist()
     return next(iter(names), INDEX_NICKNAMES.get(symbol, "").partition(" ")[0])
 
@@ -123,16 +127,16 @@ def security_page(runner: StudyRunner, symbol: str, day: date | None, options: C
     study = Values(columns=columns, symbols=[symbol], start=None, end=day, market=MARKETS[str(kind_of(symbol))])  # type: ignore[arg-type]
     version, findings = runner.find(study)
     daily = {name: findings.tables["values"][name].to_numpy() for name in ("trade_date", *columns)}
-    bars = (
-        daily
-        if options.period == "day"
-        else _weekly(daily)
-        if options.period == "week"
-        else _by_minute(runner, symbol, daily, version)
-    )
+    if options.period == "day":
+        bars = daily
+    elif options.period == "week":
+        bars = _weekly(daily)
+    else:
+        bars = _by_minute(runner, symbol, daily, version)
     if options.period != "day" and lines:
         bars |= _evaluated(lines, bars, Library(runner.settings.factors))
-    factor, last = bars["adj_factor"], daily["trade_date"][-1].item()
+    factor = bars["adj_factor"]
+    last = daily["trade_date"][-1].item()
     level = {"qfq": factor / factor[-1], "hfq": factor, "none": 1}[options.adjust]
     drawn = {
         "time": bars.get("time", bars["trade_date"].astype(str)),
@@ -175,7 +179,9 @@ def _add_fundamentals(runner: StudyRunner, page: Page, symbol: str, first: date,
             )
             if name in known
         ]
-    kept, since, until = CachedReader(runner.reader, page.version), pc.field("_since"), pc.field("_until")
+    kept = CachedReader(runner.reader, page.version)
+    since = pc.field("_since")
+    until = pc.field("_until")
     is_known = (pc.field("symbol") == symbol) & (since <= last) & (until.is_null() | (until >= last))
     for title, table, rows, advice in (
         (
@@ -187,4 +193,5 @@ def _add_fundamentals(runner: StudyRunner, page: Page, symbol: str, first: date,
         ("Dividends and rights issues", "corporate_actions", _ACTIONS, "No corporate action of this stock is stored."),
     ):
         page.tables[title] = kept.query(rows, {}).filter(is_known).drop_columns(["symbol", "_since", "_until"])
-        page.if_empty[title], page.sources[title] = advice, [table]
+        page.if_empty[title] = advice
+        page.sources[title] = [table]

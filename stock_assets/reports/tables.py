@@ -16,7 +16,8 @@ from stock_assets.reports.numbers import formatter, is_number, tone
 from stock_assets.reports.page import Page
 from stock_assets.text.language import translated
 
-ROWS_A_PAGE, MOST_COLUMNS = 15, 30
+ROWS_A_PAGE = 15
+MOST_COLUMNS = 30
 # These columns have codes that stand for words, and these have messages.
 _CODED = (
     "side",
@@ -71,7 +72,8 @@ def security_link(symbol: str, day: date | str | None = None, result: str | None
 def _link(name: str, row: dict[str, Any], page: Page) -> str:
     value = row[name]
     if name in ("symbol", "most_in") or (name == "name" and "symbol" in row):
-        symbol, day = row.get("symbol" if name == "name" else name), next(filter(None, map(row.get, _DAYS)), page.day)
+        symbol = row.get("symbol" if name == "name" else name)
+        day = next(filter(None, map(row.get, _DAYS)), page.day)
         return security_link(symbol, day, page.result) if isinstance(symbol, str) and kind_of(symbol) else ""
     if name in ("id", "result", "record"):
         return f"/results/{quote(str(value), safe='')}"
@@ -83,12 +85,13 @@ def _link(name: str, row: dict[str, Any], page: Page) -> str:
 def cell_writer(
     name: str, column: pa.Array | pa.ChunkedArray, page: Page, language: str
 ) -> Callable[[dict[str, Any]], Cell]:
-    write, is_figure = formatter(name, column, language), is_number(column.type)
+    write = formatter(name, column, language)
+    is_figure = is_number(column.type)
 
     def cell(row: dict[str, Any]) -> Cell:
         value = row[name]
         if value is None or value != value:
-            return Cell("–", "number" * is_figure)
+            return Cell("–", ("number" if is_figure else ""))
         if isinstance(value, list):
             named = (Cell(each["name"] or each["symbol"], link=_link("symbol", each, page)) for each in value)
             return Cell("", "wrap", parts=tuple(named))
@@ -141,7 +144,8 @@ def shown(
         order = pc.sort_indices(table, [(sort, "descending" if is_descending else "ascending")])
         part = table.take(order[first : first + count])
     else:
-        part, sort = table.slice(first, count), None
+        part = table.slice(first, count)
+        sort = None
     writers = [cell_writer(name, table[name], page, language) for name in table.column_names]
     return Shown(
         title,

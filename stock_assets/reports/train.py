@@ -10,7 +10,9 @@ _SHOWN_FEATURES = 20
 
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
-    ic, folds, leading = tables["ic"], tables["folds"], tables["importance"].slice(0, _SHOWN_FEATURES)
+    ic = tables["ic"]
+    folds = tables["folds"]
+    leading = tables["importance"].slice(0, _SHOWN_FEATURES)
     page.figures = [
         figure("Rank IC out of sample, summed over the days", line("IC", ic["trade_date"], np.cumsum(ic["ic"]))),
         figure("Mean IC by fold", bars("IC", folds["test_from"], listed(folds["ic_mean"])), xaxis={"type": "category"}),

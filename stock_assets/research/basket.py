@@ -72,7 +72,8 @@ def set_aside(path: Path) -> Path | None:
 
 def _parts(order: Order) -> Iterator[int]:
     """The exchange refuses an order that is too large, or too small."""
-    left, most = int(order["shares"]), int(order["max_order"])
+    left = int(order["shares"])
+    most = int(order["max_order"])
     while left > most:
         part = most if left - most >= _LEAST_SHARES or most <= _LEAST_SHARES else most - _LEAST_SHARES
         yield part
@@ -99,7 +100,8 @@ def write_basket(store: Store, saved: SavedResult, path: Path, layout_name: str 
     if store.home.is_synthetic:
         raise StockAssetsError("These orders are from synthetic data, so they must not reach a broker.")
     require_place_for_basket(path)
-    layout, orders = LAYOUTS[layout_name], read_table(store, saved, "orders").to_pylist()
+    layout = LAYOUTS[layout_name]
+    orders = read_table(store, saved, "orders").to_pylist()
     if sum(order["shares"] / order["max_order"] for order in orders) > MOST_LINES:
         raise StockAssetsError(f"The basket would have more than the limit of {MOST_LINES:,} lines.")
     unpriced = [order for order in orders if order["price"] is None]

@@ -36,7 +36,8 @@ def known_doubts(
     is_from_market: bool,
 ) -> list[str]:
     """Returns the doubts about the tables from the first day to the last. With no `stocks`, they cover all of them."""
-    found, datasets = list[str](), list(map(dataset_named, tables))
+    found: list[str] = []
+    datasets = list(map(dataset_named, tables))
     behind = stored_behind({name for each in datasets if each.layer == "analysis" for name in each.consults})
     for dataset in dict.fromkeys([*datasets, *behind]):
         symbols = [*indices, *(stocks or ())] if dataset.instrument == "index" else stocks
@@ -49,7 +50,8 @@ def known_doubts(
             found += of_layer(reader, dataset, [each for each in verdicts if calendar.is_open(each.day)], own)
             if dataset.whole_market and (own is None or is_from_market) and dataset.layer != "analysis":
                 rows = reader.store.catalog.rows_by_day(dataset.name)
-                if thin := [day for day in thin_days(rows) if first <= day <= last]:
+                thin = [day for day in thin_days(rows) if first <= day <= last]
+                if thin:
                     text = f"{dataset.name} has less than half its usual stocks on {describe_days(thin, 3)}."
                     found.append(Caution(text, len(thin) / len(calendar.days(first, last))))
     names = {dataset.name for dataset in datasets}
@@ -59,9 +61,11 @@ def known_doubts(
 
 def _of_cleaned(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbols: list[str] | None) -> Iterator[str]:
     name = dataset.name
-    if held := [verdict for verdict in verdicts if verdict.state == "held"]:
+    held = [verdict for verdict in verdicts if verdict.state == "held"]
+    if held:
         yield f"{name} is held on {describe_days((each.day for each in held), 3)}: {held[-1].reason}."
-    if waived := [verdict for verdict in verdicts if verdict.detail.waived is not None]:
+    waived = [verdict for verdict in verdicts if verdict.detail.waived is not None]
+    if waived:
         days = describe_days((each.day for each in waived), 3)
         yield f"You published {name} on {days}, though {waived[-1].detail.waived}."
     yield from remarks(name, [_doubts_of(verdict, symbols) for verdict in verdicts if verdict.is_usable])
@@ -69,7 +73,8 @@ def _of_cleaned(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbo
 
 def _doubts_of(verdict: Verdict, symbols: list[str] | None) -> Verdict:
     """Leaves only what is said against these stocks. That a backup source served a row is nothing against it."""
-    if not (coverage := verdict.detail.coverage):
+    coverage = verdict.detail.coverage
+    if not coverage:
         return verdict
     coverage = replace(coverage, failovers={})
     if symbols is not None:
@@ -85,7 +90,8 @@ def _of_analysis(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symb
         return broken_rules(dataset.name, rules, warned)
     counts: dict[date, dict[str, int]] = {}
     for rule in rules:
-        if days := [day for day, fired in warned.items() if fired.get(rule.name)]:
+        days = [day for day, fired in warned.items() if fired.get(rule.name)]
+        if days:
             bars = _warned_bars(reader, dataset, rule, min(days), max(days), symbols)
             for day, rows in count_by_day(bars, "trade_date").items():
                 counts.setdefault(day, {})[rule.name] = rows

@@ -40,13 +40,17 @@ def _thin_days(runner: StudyRunner, bars: str, first: date, last: date, version:
 
 def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None = None) -> Iterator[str]:
     """Says what is held or stale among the data behind a day's orders, or behind any day's from `since` on."""
-    store, settings, clock = runner.reader.store, runner.settings, runner.clock
-    catalog, version = store.catalog, store.catalog.checked_version(runner.as_of)
+    store = runner.reader.store
+    settings = runner.settings
+    clock = runner.clock
+    catalog = store.catalog
+    version = store.catalog.checked_version(runner.as_of)
     if not clock.calendar.is_open(day):
         yield f"The market was closed on {day}. Give the trading day at whose close to decide."
     if day > clock.last_finished_day:
         yield f"{day} has not finished. The last finished day is {clock.last_finished_day}."
-    nodes, before = nodes_of(study, settings), clock.calendar.shift(day, -1)
+    nodes = nodes_of(study, settings)
+    before = clock.calendar.shift(day, -1)
     bars = [part.bars for part in INSTRUMENTS[study.market_name].parts]
     bars = [name for name in bars if catalog.changed_at(name, version)] or bars[:1]
     read = {
@@ -60,10 +64,12 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
     for dataset in map(dataset_named, [*bars, *sorted(read - set(bars))]):
         if not dataset.is_by_day or dataset.layer == "analysis":
             continue
-        name, due = dataset.name, before if dataset.is_published_next_day else day
+        name = dataset.name
+        due = before if dataset.is_published_next_day else day
         # Verdicts have no versions.
         verdicts = catalog.verdicts(name, first, due) if version == catalog.version() else {}
-        if held := [each for each in verdicts.values() if each.state == "held"]:
+        held = [each for each in verdicts.values() if each.state == "held"]
+        if held:
             yield f"{name} is held on {describe_days((each.day for each in held), 3)}: {held[-1].reason}."
         rows = catalog.rows_by_day(name, last=due, version=version)
         usual = rows.get(clock.calendar.shift(due, -1), 0)
@@ -73,7 +79,9 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
             and not (due in verdicts and verdicts[due].state == "empty" and name not in bars)
         ):
             newest = f" Its newest day before that is {max(rows)}." if rows else ""
-            older = " To decide on an earlier day, give it as `date`." * (name in bars and bool(rows) and not since)
+            older = (
+                " To decide on an earlier day, give it as `date`." if name in bars and bool(rows) and not since else ""
+            )
             yield f"{name} is stale: it has nothing for {due}.{newest}{older}"
         if name in bars and not study.symbols:
             yield from _thin_days(runner, name, clock.calendar.shift(since or day, -1), day, version)
@@ -84,13 +92,15 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
 
 
 def require_ready(runner: StudyRunner, study: Orders, day: date, since: date | None = None) -> None:
-    if obstacle := next(obstacles(runner, study, day, since), None):
+    obstacle = next(obstacles(runner, study, day, since), None)
+    if obstacle:
         raise StockAssetsError(f"There are no orders after {day}. {obstacle}")
 
 
 def find_orders(runner: StudyRunner, study: Orders, **extras: Any) -> tuple[int, Findings]:
     version, findings = runner.find(study, **extras)
-    day, symbols = findings.summary["trade_date"], findings.tables["orders"]["symbol"].to_pylist()
+    day = findings.summary["trade_date"]
+    symbols = findings.tables["orders"]["symbol"].to_pylist()
     found = runner.reader.over(day, day, version)(_EX_DATES, {"day": day, "symbols": symbols})["symbol"].to_pylist()
     if found:
         findings.cautions.append(
@@ -103,7 +113,8 @@ def find_orders(runner: StudyRunner, study: Orders, **extras: Any) -> tuple[int,
 def run_orders(
     runner: StudyRunner, study: Orders, name: str | None, by: Provenance, cautions: list[str], **extras: Any
 ) -> SavedResult:
-    study = study.model_copy(update={"date": (day := study.date or runner.clock.last_finished_day), "end": None})
+    day = study.date or runner.clock.last_finished_day
+    study = study.model_copy(update={"date": day, "end": None})
     require_ready(runner, study, day)
     version, findings = find_orders(runner, study, **extras)
     findings.cautions[:0] = cautions
@@ -112,11 +123,12 @@ def run_orders(
 
 def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500) -> str:
     """Returns a paper account's orders as the text of an alert."""
-    day, equity = saved.summary["trade_date"], saved.summary["equity"]
+    day = saved.summary["trade_date"]
+    equity = saved.summary["equity"]
     lines = [f"{saved.name} has {len(orders) or 'no'} orders for {day}, on its paper account of CNY {equity:,.0f}."]
     for order in orders[:most]:
         price = f"at the {order['type']}" if order["price"] is None else f"{order['type']} {order['price']:g}"
         words = order["side"], f"{order['shares']:,.0f}", order["symbol"], order["name"], price, f"({order['reason']})"
         lines.append(" ".join(filter(None, words)))
-    lines += [f"And {len(orders) - most:,} more: see the asset orders/{saved.name}."] * (len(orders) > most)
+    lines += [f"And {len(orders) - most:,} more: see the asset orders/{saved.name}."] if len(orders) > most else []
     return "\n".join([*lines, *saved.cautions])

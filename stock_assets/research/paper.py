@@ -81,7 +81,8 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
     """
     from filelock import FileLock
 
-    store, calendar = runner.reader.store, runner.clock.calendar
+    store = runner.reader.store
+    calendar = runner.clock.calendar
     if CLOSED in name:
         return records_of(store, name)
     if store.home.is_read_only:
@@ -96,12 +97,15 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
         parts = INSTRUMENTS[study.market_name].parts
         stored = {day for part in parts for day in store.catalog.rows_by_day(part.bars, days[0], last)}
         for day in sorted(stored.intersection(days)):
-            study, previous = strategy_of(runner.settings, name, day), records[-1] if records else None
+            study = strategy_of(runner.settings, name, day)
+            previous = records[-1] if records else None
             version, findings = find_orders(runner, study, earlier=previous and (previous.day, previous.account))
             findings.summary["follows"] = previous and previous.saved.id
-            if not previous and (closed := closed_accounts(store)):
-                # A result's id follows from its content, and a closed account may have begun with the very same day.
-                findings.summary["closed_before"] = " ".join(closed)
+            if not previous:
+                closed = closed_accounts(store)
+                if closed:
+                    # A result's id follows from its content, and a closed account may have begun on the same day.
+                    findings.summary["closed_before"] = " ".join(closed)
             findings.summary["is_late"] = runner.clock.now() > at(findings.summary["trade_date"], _OPENING_AUCTION)
             records.append(Record(store, runner.save(study, name, by, version, findings, PAPER_DAY)))
     return records
@@ -127,7 +131,8 @@ def closed_accounts(store: Store) -> list[str]:
 
 def delete_closed_account(store: Store, name: str) -> int:
     """Deletes the whole record, and returns how many days it had."""
-    if name not in (closed := closed_accounts(store)):
+    closed = closed_accounts(store)
+    if name not in closed:
         raise StockAssetsError(
             f"Only a closed account can be deleted, and {name} is none. The closed ones are: "
             f"{', '.join(closed) or 'none'}."

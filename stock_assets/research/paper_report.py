@@ -36,10 +36,11 @@ _UNTRACED = "the calendar or this program has changed since"
 
 def _events(trades: pa.Table | None, orders: pa.Table, equity: float) -> Events:
     found = defaultdict[tuple[str, str], list[str]](list)
-    for row in trades.to_pylist() if trades else ():
-        found["trade", row["symbol"]].append(
-            f"{row['action']} {abs(row['shares']):.0f} at {row['price']:.6g}, CNY {row['cash']:+.2f}"
-        )
+    if trades:
+        for row in trades.to_pylist():
+            found["trade", row["symbol"]].append(
+                f"{row['action']} {abs(row['shares']):.0f} at {row['price']:.6g}, CNY {row['cash']:+.2f}"
+            )
     for row in orders.to_pylist():
         price = "" if row["price"] is None else f" {row['price']:g}"
         found["order", row["symbol"]].append(f"{row['side']} {row['shares']:.0f}, {row['type']}{price}")
@@ -48,8 +49,10 @@ def _events(trades: pa.Table | None, orders: pa.Table, equity: float) -> Events:
 
 def _of_run(trader: Trader, run: Run, days: list[date]) -> dict[date, Events]:
     """Returns each of these days' events. Trades on a day that the account passed over count on its next."""
-    tables, stored = trader.simulation.tables(run), trader.simulation.context.market.panel.days
-    trades, found = tables["trades"], {}
+    tables = trader.simulation.tables(run)
+    stored = trader.simulation.context.market.panel.days
+    trades = tables["trades"]
+    found = {}
     for before, day in zip([date.min, *days], days, strict=False):
         own = trades.filter((pc.field("trade_date") > before) & (pc.field("trade_date") <= day))
         place = np.searchsorted(stored, np.datetime64(day), "right") - 1 - run.days.start
@@ -61,7 +64,9 @@ class Tracer:
     """Finds why a recorded day would now come out differently, by running that one day again from the record."""
 
     def __init__(self, runner: StudyRunner, records: list[Record], today: Orders, version: int) -> None:
-        self._runner, self._today, self._version = runner, today, version
+        self._runner = runner
+        self._today = today
+        self._version = version
         self._records = {record.day: record for record in records}
         self._before = dict(zip(self._records, [None, *records], strict=False))
         self.recorded = {
@@ -72,7 +77,8 @@ class Tracer:
 
     def trader(self, version: int, record: Record | None = None) -> Trader:
         """Returns the strategy on the data of a version, with a record's settings or else with today's."""
-        study, runner = self._today, replace(self._runner, as_of=version)
+        study = self._today
+        runner = replace(self._runner, as_of=version)
         if record:
             options = record.saved.parameters
             study = study_of("orders", options | {"date": self._today.date})  # type: ignore[assignment]
@@ -85,7 +91,8 @@ class Tracer:
 
     def _again(self, day: date, version: int, is_as_recorded: bool) -> Events | None:
         """Returns None if the day cannot be run, as when its bars are gone."""
-        record, before = self._records[day], self._before[day]
+        record = self._records[day]
+        before = self._before[day]
         try:
             trader = self.trader(version, record if is_as_recorded else None)
             context = trader.simulation.context
@@ -103,10 +110,8 @@ class Tracer:
         )
         options = record.saved.parameters | {"sizing": self._today.sizing}
         then = options | record.saved.settings | {"benchmark": options["benchmark"]}
-        now["the setting benchmark"], then["the setting benchmark"] = (
-            self._runner.settings.benchmark,
-            record.saved.settings["benchmark"],
-        )
+        now["the setting benchmark"] = self._runner.settings.benchmark
+        then["the setting benchmark"] = record.saved.settings["benchmark"]
         return [
             f"{key} was {then[key]}, and is {now.get(key)}"
             for key in then
@@ -117,7 +122,8 @@ class Tracer:
         """Returns the causes of those of the days that differ in themselves, and not only through an earlier day."""
         now = {day: self._again(day, self._version, False) for day in days}
         differing = [day for day in days if now[day] != self.recorded[day]]
-        found, by_data = defaultdict[date, list[str]](list), []
+        found = defaultdict[date, list[str]](list)
+        by_data = []
         for day in differing:
             changed = self._changed_settings(self._records[day])
             as_recorded = self._again(day, self._version, True) if changed else now[day]
@@ -131,7 +137,8 @@ class Tracer:
         """Halves the later versions until it has the refresh at which each day first came out differently."""
         if not days:
             return {}
-        suspects, ran = {day: self._suspects(self._records[day]) for day in days}, cache(self._again)
+        suspects = {day: self._suspects(self._records[day]) for day in days}
+        ran = cache(self._again)
         while open_days := [day for day in days if len(suspects[day]) > 1]:
             versions = list(suspects[open_days[0]])
             middle = versions[(len(versions) - 1) // 2]
@@ -143,11 +150,14 @@ class Tracer:
 
     def _suspects(self, record: Record) -> dict[int, str]:
         """Describes the later commits that touch the record's day or an earlier one, by their refresh's version."""
-        analyses, read = {each.name for each in in_layer("analysis")}, tables_of(self._today, self._runner.settings)
+        analyses = {each.name for each in in_layer("analysis")}
+        read = tables_of(self._today, self._runner.settings)
         with self._runner.reader.store.catalog.reading() as connection:
             commits = [row for row in connection.execute(_COMMITS, [record.saved.version]) if row[0] <= self._version]
         # Stocks' bars can be read only once they are refreshed. Those of funds and bonds need no refresh.
-        needs_refresh, found, waiting = "reference_prices" in read, {}, list[tuple[tuple[bool, bool], str]]()
+        needs_refresh = "reference_prices" in read
+        found = {}
+        waiting: list[tuple[tuple[bool, bool], str]] = []
         for (version, dataset, first, last, source), following in zip(commits, [*commits[1:], None], strict=True):
             if dataset not in analyses and not dataset.startswith("raw/") and (first or "") <= str(record.day):
                 span = f" on {first}" if first == last else f" from {first} to {last}"
@@ -157,8 +167,11 @@ class Tracer:
             is_refreshed = following is None or (dataset in analyses and following[1] not in analyses)
             if waiting and (is_refreshed or not needs_refresh):
                 texts = [text for (is_unread, _), text in sorted(waiting) if is_unread == min(waiting)[0][0]]
-                more = [f"one of {len(texts) - _NAMED} more versions before {version + 1}"] * (len(texts) > _NAMED)
-                found[version], waiting = ", or ".join(texts[:_NAMED] + more), []
+                more = (
+                    [f"one of {len(texts) - _NAMED} more versions before {version + 1}"] if len(texts) > _NAMED else []
+                )
+                found[version] = ", or ".join(texts[:_NAMED] + more)
+                waiting = []
         return found
 
 
@@ -177,16 +190,22 @@ def _rows(day: date, paper: Events, backtest: Events, cause: str) -> list[dict[s
 
 
 def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
-    if not (records := records_of(runner.reader.store, name)):
+    records = records_of(runner.reader.store, name)
+    if not records:
         raise StockAssetsError(f"The paper account {name} has no day yet.")
-    first, days, version = records[0], [record.day for record in records], runner.reader.store.catalog.version()
+    first = records[0]
+    days = [record.day for record in records]
+    version = runner.reader.store.catalog.version()
     today = records[-1].strategy if CLOSED in name else strategy_of(runner.settings, name, days[-1])
     tracer = Tracer(runner, records, today, version)
-    trader, cash = tracer.trader(version), first.saved.summary["cash"]
+    trader = tracer.trader(version)
+    cash = first.saved.summary["cash"]
     span = trader.simulation.context.days(days[0], days[-1])
     tested = _of_run(trader, trader.run(Account(cash), span, True), days)
     differing = [day for day in days if tested[day] != tracer.recorded[day]]
-    causes, rows, earlier = tracer.causes(differing), [], list[date]()
+    causes = tracer.causes(differing)
+    rows = []
+    earlier: list[date] = []
     for day in differing:
         follows = f"it follows from the difference on {', '.join(map(str, earlier[-3:]))}" if earlier else _UNTRACED
         found = _rows(day, tracer.recorded[day], tested[day], causes.get(day, follows))
@@ -222,8 +241,8 @@ def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
         "record": records[-1].saved.id,
     }
     late = sum(record.saved.summary["is_late"] for record in records)
-    cautions = [f"{late:,} days were recorded after the next open, so their orders could not have been sent."] * bool(
-        late
+    cautions = (
+        [f"{late:,} days were recorded after the next open, so their orders could not have been sent."] if late else []
     )
     cautions += [f"The account first differs from the backtest on {day}: {causes[day]}." for day in earlier[:1]]
     return runner.save(today, name, by, version, Findings(summary, tables, cautions), "paper")

@@ -39,7 +39,8 @@ class SavedStudy:
 def rerun(runner: StudyRunner, identity: str) -> tuple[results.SavedResult, list[str]]:
     """Runs a result again at its own version. Returns it with the parts that now come out differently."""
     store = runner.reader.store
-    if (saved := results.load(store, identity.strip())).kind not in KINDS:
+    saved = results.load(store, identity.strip())
+    if saved.kind not in KINDS:
         command = f"paper {saved.name}" if saved.kind.startswith("paper") else f"{saved.kind} {saved.version}"
         raise StockAssetsError(f"{saved.id} is no study. Run `stock-assets {command}`.")
     found = SavedStudy.of(store, saved).find(replace(runner, as_of=saved.version))

@@ -79,8 +79,11 @@ class StudyRunner:
 
     def context(self, study: Study, version: int, signal: pa.Table | None = None) -> tuple[StudyContext, list[str]]:
         """Loads the study's market at a version. Returns what a study is handed, and the cautions about that market."""
-        settings, last, calendar = self.settings, study.last_day or date.max, self.clock.calendar
-        nodes, rulebook = ancestry(nodes_of(study, settings)), settings.amended_rulebook
+        settings = self.settings
+        last = study.last_day or date.max
+        calendar = self.clock.calendar
+        nodes = ancestry(nodes_of(study, settings))
+        rulebook = settings.amended_rulebook
         whole: tuple[object, ...] = (
             version,
             last,
@@ -90,16 +93,19 @@ class StudyRunner:
             active_extensions(),
             calendar.digest_through(last),
         )
-        key, few = whole, study.symbols if isinstance(study, Values | Correlation) else None
+        key = whole
+        few = study.symbols if isinstance(study, Values | Correlation) else None
         if few and whole not in self.loaded and all(node.op < FIRST_CROSS_SECTIONAL for node in nodes):
             few = [*few, *filter(None, [getattr(study, "similar_to", None)])]
             key = (*whole, *few)
         else:
             few = None
-        cache, tail = CachedReader(self.reader, version, last), None
+        cache = CachedReader(self.reader, version, last)
+        tail = None
         if isinstance(study, Screen) and study.market_name == "stock" and whole not in self.loaded:
             days = sorted(self.reader.store.catalog.rows_by_day("reference_prices", last=last, version=version))
-            if tail := tail_of_screen(cache.query, days, evaluated_nodes(Library(settings.factors), study)):
+            tail = tail_of_screen(cache.query, days, evaluated_nodes(Library(settings.factors), study))
+            if tail:
                 key = (*whole, tail.since)
         if key not in self.loaded:
             self.loaded.clear()
@@ -108,7 +114,8 @@ class StudyRunner:
             market = market_at(
                 self.reader, settings.benchmark, calendar, version, last, few, tail, study.market_name, cache
             )
-            self.loaded[key], market.rulebook = (market, cautions), rulebook
+            self.loaded[key] = (market, cautions)
+            market.rulebook = rulebook
         market, cautions = self.loaded[key]
         market.give(signal)
         allows_unknown = getattr(study, "allow_unknown", False)
@@ -125,9 +132,12 @@ class StudyRunner:
 
     def find(self, study: Study, signal: pa.Table | None = None, **extras: Any) -> tuple[int, Findings]:
         """`signal` has the values of a frame that was given in place of a formula."""
-        store, settings, last = self.reader.store, self.settings, study.last_day or date.max
+        store = self.reader.store
+        settings = self.settings
+        last = study.last_day or date.max
         version = store.catalog.checked_version(self.as_of)
-        staleness, is_newest = Staleness(store, settings, self.clock, version), self._is_newest(version)
+        staleness = Staleness(store, settings, self.clock, version)
+        is_newest = self._is_newest(version)
         # A slip of the pen is told at once, before the bars are loaded.
         nodes = nodes_of(study, settings)
         with _with_help(store, settings, study, version, extras, signal is not None) as extras:
@@ -139,7 +149,8 @@ class StudyRunner:
         if is_newest:
             findings.cautions += _stale_fields(staleness, fields_of(nodes), last)
         if isinstance(study, Screen) and not study.date and findings.summary["day"] < self.clock.last_finished_day:
-            newest, finished = findings.summary["day"], self.clock.last_finished_day
+            newest = findings.summary["day"]
+            finished = self.clock.last_finished_day
             findings.cautions.append(
                 Caution(f"The newest bars are of {newest}. The last finished day is {finished}.", VOIDS)
             )
@@ -172,13 +183,16 @@ def _stale_fields(staleness: Staleness, names: Iterable[str], last: date) -> Ite
         for dataset in map(dataset_named, field_named(name).tables):
             if dataset.layer != "analysis" or dataset.name in ("reference_prices", "price_limits"):
                 continue
-            if stale := [day for day in staleness.days(dataset) if day <= last]:
+            stale = [day for day in staleness.days(dataset) if day <= last]
+            if stale:
                 yield Caution(f"{name} is stale on {len(stale):,} days. Run `stock-assets refresh`.", VOIDS)
 
 
 def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]:
     """Stocks' bars are read through their adjustment steps, so those must be as new as they are."""
-    catalog, version, last = staleness.store.catalog, staleness.version, study.last_day or date.max
+    catalog = staleness.store.catalog
+    version = staleness.version
+    last = study.last_day or date.max
     # Of a mixed market, it is the stocks that can be stale.
     parts = INSTRUMENTS[study.market_name].parts
     instrument = next((part for part in parts if catalog.changed_at(part.bars, version)), parts[0])

@@ -39,7 +39,8 @@ def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Ta
         raise StockAssetsError(
             f"{first.id} is a {first.kind} and {second.id} is a {second.kind}. Compare two of a kind."
         )
-    ours, theirs = inputs_of(first), inputs_of(second)
+    ours = inputs_of(first)
+    theirs = inputs_of(second)
     rows = [
         _row("input", name, ours.get(name), theirs.get(name))
         for name in ours | theirs

@@ -26,7 +26,8 @@ def add_signal(
     """Returns the new version, if anything changed, and the cautions."""
     version, cautions = store_signal(writer, runner.settings, name, rows, "import", replaces)
     first, last = (each.as_py() for each in pc.min_max(rows["trade_date"]).values())
-    catalog, calendar = runner.reader.store.catalog, runner.clock.calendar
+    catalog = runner.reader.store.catalog
+    calendar = runner.clock.calendar
     if not catalog.rows_by_day("reference_prices", first, last):
         return version, [*cautions, "The store has no analysed bars of these days yet, so no study can use them."]
     market = market_at(
@@ -55,7 +56,8 @@ def _require_same_model(store: Store, study: Train, signal: str) -> None:
 
 def train(runner: StudyRunner, writer: Writer, study: Train, name: str | None, **extras: Any) -> SavedResult:
     """`name` is the model's in config.json, if it has one."""
-    store, settings = writer.store, runner.settings
+    store = writer.store
+    settings = runner.settings
     signal = (study.signal or name or DEFAULT_SIGNAL).strip().lower()
     require_writable(store, settings, signal, "train")
     configured = settings.models.get(signal)
@@ -63,7 +65,8 @@ def train(runner: StudyRunner, writer: Writer, study: Train, name: str | None, *
         raise StockAssetsError(f"config.json says how {signal} is trained. To try it otherwise, give another `signal`.")
     if not (study.signal or name):
         _require_same_model(store, study, signal)
-    study, files = study.model_copy(update={"signal": signal}), ModelFiles(store.home, signal)
+    study = study.model_copy(update={"signal": signal})
+    files = ModelFiles(store.home, signal)
     version, findings = runner.find(study, saved=files, **extras)
     store_signal(writer, settings, signal, findings.tables.pop("predictions"), "train", replaces=True)
     files.drop_unused()

@@ -10,7 +10,8 @@ _DAYS = 30
 
 def compile_kernels(runner: StudyRunner) -> None:
     """Runs small studies on the first stored days, and saves nothing."""
-    if not (days := sorted(runner.reader.store.catalog.rows_by_day("reference_prices"))[:_DAYS]):
+    days = sorted(runner.reader.store.catalog.rows_by_day("reference_prices"))[:_DAYS]
+    if not days:
         return
     runner.say("Compiling the code of the studies, so that your first one starts at once")
     for kind, options in (("factor", {"formula": "RANK(C / MA(C, 2))"}), ("backtest", {"rank": "C / MA(C, 2)"})):

@@ -25,7 +25,8 @@ def write_watchlist(store: Store, screen: SavedResult, path: Path) -> Path:
     store.home.require_not_own(path)
     if screen.kind != "screen":
         raise StockAssetsError(f"Only a screen has a watchlist, and this is a {screen.kind}.")
-    symbols, is_for_tdx = read_table(store, screen, "hits")["symbol"].to_pylist(), path.suffix.lower() != ".txt"
+    symbols = read_table(store, screen, "hits")["symbol"].to_pylist()
+    is_for_tdx = path.suffix.lower() != ".txt"
     if not is_for_tdx and screen.parameters.get("market") == "index":
         raise StockAssetsError("Tonghuashun's list has no exchanges, so it would take an index for a stock.")
     if not path.absolute().parent.is_dir():

@@ -13,7 +13,8 @@ from pathlib import Path
 from stock_assets.config.home import Home
 from stock_assets.text.errors import StockAssetsError
 
-_RUN_KEY, _LONGEST_RUN_COMMAND = r"Software\Microsoft\Windows\CurrentVersion\Run", 260
+_RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"
+_LONGEST_RUN_COMMAND = 260
 _UNIT = """[Unit]
 Description=stock-assets up
 
@@ -67,7 +68,8 @@ def as_launch_agent(name: str, command: list[str] | None) -> str:
 def as_user_unit(name: str, command: list[str] | None) -> str:
     """The link is what `systemctl --user enable` would make."""
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
-    unit, link = folder / f"{name}.service", folder / "default.target.wants" / f"{name}.service"
+    unit = folder / f"{name}.service"
+    link = folder / "default.target.wants" / f"{name}.service"
     link.unlink(missing_ok=True)
     unit.unlink(missing_ok=True)
     if command:

@@ -14,6 +14,7 @@ from stock_assets.orchestrator.opening import open_home
 @dg.definitions
 def definitions() -> dg.Definitions:
     with open_home(Home.locate()) as opened:
-        if faults := extension_faults(opened):
+        faults = extension_faults(opened)
+        if faults:
             raise compat.PlainFailure("\n".join(faults))
     return dg.Definitions()

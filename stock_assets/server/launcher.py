@@ -43,7 +43,8 @@ class WorkerLauncher(CeleryRunLauncher):
         """It would come from Celery's results, which are not kept."""
 
     def terminate(self, run_id: str) -> bool:
-        if not (run := self._instance.get_run_by_id(run_id)) or run.is_finished:
+        run = self._instance.get_run_by_id(run_id)
+        if not run or run.is_finished:
             return False
         # Otherwise it would count as crashed, and be retried.
         self._instance.report_run_canceling(run)
@@ -51,6 +52,7 @@ class WorkerLauncher(CeleryRunLauncher):
         return True
 
     def kill(self, run: dg.DagsterRun) -> None:
-        if task := run.tags.get(DAGSTER_CELERY_TASK_ID_TAG):
+        task = run.tags.get(DAGSTER_CELERY_TASK_ID_TAG)
+        if task:
             with suppress(OperationalError, RedisError):
                 self.celery.control.revoke(task, terminate=True, signal="SIGKILL")

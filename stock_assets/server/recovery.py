@@ -21,7 +21,7 @@ from stock_assets.orchestrator.tags import (
 from stock_assets.pipeline.workers.broker import waiting_runs
 from stock_assets.pipeline.workers.heartbeat import beats
 from stock_assets.pipeline.workers.processes import is_alive, is_elsewhere, pid_of, runs_here
-from stock_assets.storage.catalog.messages import Message, send
+from stock_assets.storage.catalog.messages import AgentMessage, send
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
@@ -46,14 +46,15 @@ class SilenceTimer:
 
 def _end(instance: dg.DagsterInstance, store: Store, run_id: str, why: str) -> None:
     # It may have finished since it was listed.
-    if not (run := instance.get_run_by_id(run_id)) or run.status not in _RUNNING:
+    run = instance.get_run_by_id(run_id)
+    if not run or run.status not in _RUNNING:
         return
     if run.status == dg.DagsterRunStatus.CANCELING:
         instance.report_run_canceled(run, why)
     else:
         instance.report_run_failed(run, why)
     with store.catalog.writing() as connection:
-        message = Message("ERROR", "orchestrator", "orchestrator", f"The run of {run.job_name} was stopped. {why}")
+        message = AgentMessage("ERROR", "orchestrator", "orchestrator", f"The run of {run.job_name} was stopped. {why}")
         send(connection, message, Provenance(exchange_now(), run_id, correlation_id(run)))
 
 
@@ -67,8 +68,10 @@ def fail_abandoned_runs(instance: dg.DagsterInstance, store: Store, workers: Wor
 
 
 def reap(instance: dg.DagsterInstance, store: Store, settings: Settings, silences: SilenceTimer, awake: float) -> None:
-    runs, minutes = instance.get_runs(dg.RunsFilter(statuses=_RUNNING)), settings.hung_minutes
-    heard, is_queued = beats(store.journal) if runs else {}, cache(lambda: _may_be_queued(store, settings.workers))
+    runs = instance.get_runs(dg.RunsFilter(statuses=_RUNNING))
+    minutes = settings.hung_minutes
+    heard = beats(store.journal) if runs else {}
+    is_queued = cache(lambda: _may_be_queued(store, settings.workers))
     for run in runs:
         last = heard.get(run.run_id)
         mark = last.process if last else run.tags.get(PROCESS_TAG)

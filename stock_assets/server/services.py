@@ -46,7 +46,10 @@ def open_log(home: Home) -> BinaryIO:
     import msvcrt
 
     # Children keep their own positions in an ordinary handle, and overwrite each other. This one can only append.
-    append_data, read_attributes, share_all, open_always = 0x4, 0x80, 0x7, 4
+    append_data = 0x4
+    read_attributes = 0x80
+    share_all = 0x7
+    open_always = 4
     access = append_data | read_attributes | _winapi.SYNCHRONIZE
     handle = _winapi.CreateFile(str(path), access, share_all, _winapi.NULL, open_always, 0, _winapi.NULL)
     return os.fdopen(msvcrt.open_osfhandle(handle, os.O_APPEND), "ab")
@@ -137,7 +140,8 @@ def processes_of(home: Home) -> list[psutil.Process]:
 def end_processes(home: Home) -> None:
     """Commits survive a kill, and a killed run is retried. One that was asked to stop would not be."""
     for _ in range(5):
-        if not (found := processes_of(home)):
+        found = processes_of(home)
+        if not found:
             return
         for process in found:
             with suppress(psutil.Error):

@@ -39,7 +39,8 @@ def help_with(home: Home, name: str) -> None:
     # Another release might compute another value.
     if about["release"] != version("stock-assets"):
         raise StockAssetsError(f"This worker does not have release {about['release']}, so it does not help.")
-    opened, task = open_home(home), about["task"]
+    opened = open_home(home)
+    task = about["task"]
 
     def require_need() -> None:
         is_wanted = task_folder.get("task") and is_alive(opened.store, about["owner"])
@@ -57,7 +58,8 @@ def help_with(home: Home, name: str) -> None:
 
 def _collect(sources: Sources, task_folder: TaskFolder, require_need: Callable[[], None], task: dict[str, Any]) -> None:
     """Fills the reply cache from the last stock backwards. At the first failure it leaves the rest to the owner."""
-    clock, day = sources.clock, date.fromisoformat
+    clock = sources.clock
+    day = date.fromisoformat
     feeds = sources.feeds(dataset_named(task["dataset"]))
     (source_feed,) = (each for each in feeds.all_ranked if each.layout == task["layout"])
     horizon = task["horizon"] and (day(task["horizon"][0]), day(task["horizon"][1]))

@@ -46,20 +46,25 @@ SILENT_SECONDS = 180
 # After a start or a sleep, catching up has this long before anything is called stale.
 SETTLING_SECONDS = 1800
 RELOADING_SECONDS = 120
-MAX_LOG_BYTES, LEAST_FREE_BYTES = 20_000_000, 10_000_000
+MAX_LOG_BYTES = 20_000_000
+LEAST_FREE_BYTES = 10_000_000
 
 
 class Supervisor:
     def __init__(
         self, opened: OpenHome, instance: dg.DagsterInstance, port: int, private: Path, say: Callable[[str], None]
     ) -> None:
-        self.opened, self.instance, self.say, self.url = opened, instance, say, f"http://{HOST}:{port}"
+        self.opened = opened
+        self.instance = instance
+        self.say = say
+        self.url = f"http://{HOST}:{port}"
         self._code = code_address(private)
         self.services = services_of(opened.home, instance_folder(opened.store), port, private, self._code)
         self.poller = PollerThread(say)
         self._definitions = definitions_state(opened.store, opened.settings, opened.clock)
         self._client = httpx.Client(timeout=5, trust_env=False)
-        self._silences, self._troubles = SilenceTimer(), dict[str, str]()
+        self._silences = SilenceTimer()
+        self._troubles: dict[str, str] = {}
         self._has_told_of_disk = False
         self._ui_workspace = private / UI_WORKSPACE
         self._extensions: list[str] | None = None
@@ -71,16 +76,20 @@ class Supervisor:
     def run(self) -> None:
         self._guarded(self._start_what_is_down, self._supply_the_demo)
         self._guarded(self._show_broken_extensions, self._show_stored_days)
-        is_ready, before = False, time.time()
+        is_ready = False
+        before = time.time()
         while True:
             time.sleep(2 if is_ready else 0.5)
-            passed, before = time.time() - before, time.time()
+            passed = time.time() - before
+            before = time.time()
             self._awake += min(max(passed, 0), 10)
             self._woke_at = self._awake if passed > 10 * intervals.ALERT_SECONDS else self._woke_at
             if not all(service.process for service in self.services) or not self.services[0].is_running:
                 self._guarded(self._start_what_is_down)
-            if not is_ready and (is_ready := self._answers()):
-                self.say(f"The UI is at {self.url}. Press Ctrl-C to stop.")
+            if not is_ready:
+                is_ready = self._answers()
+                if is_ready:
+                    self.say(f"The UI is at {self.url}. Press Ctrl-C to stop.")
             if self._awake - self._watched_at >= intervals.WATCH_SECONDS:
                 self._watched_at = self._awake
                 self._guarded(self._start_what_is_down, self._read_config, self._listen, self._reap, self._cut_log)
@@ -150,8 +159,9 @@ class Supervisor:
             if self.services[2].is_running:
                 reload = {"query": "mutation { reloadWorkspace { __typename } }"}
                 self._client.post(f"{self.url}/graphql", json=reload, timeout=RELOADING_SECONDS).raise_for_status()
-        for fault in faults if self._extensions is not None else ():
-            self.say(f"Warning: {fault}")
+        if self._extensions is not None:
+            for fault in faults:
+                self.say(f"Warning: {fault}")
         self._extensions = state
         self._had_faults = bool(faults)
 
@@ -196,7 +206,8 @@ class Supervisor:
         for service in self.services:
             if service.process and service.is_running:
                 service.helpers = service.process.children()
-                if sign := self._last_sign(service):
+                sign = self._last_sign(service)
+                if sign:
                     beat(journal, service.name, process_mark(service.process.pid), at=sign)
                 if self._silences.of(service.name, (service.process.pid, sign), self._awake) > SILENT_SECONDS:
                     service.kill()
@@ -208,14 +219,16 @@ class Supervisor:
         prompt_missed_retries(self.instance)
 
     def _cut_log(self) -> None:
-        if (log := self.opened.home.path / "up.log").stat().st_size > MAX_LOG_BYTES:
+        log = self.opened.home.path / "up.log"
+        if log.stat().st_size > MAX_LOG_BYTES:
             os.truncate(log, 0)
 
     def _watch_disk(self) -> None:
         """This alert is not noted in the journal, which a full disk would refuse."""
         free = shutil.disk_usage(self.opened.home.path).free
         if free < LEAST_FREE_BYTES and not self._has_told_of_disk:
-            self.say(text := "The home's disk is full. Work goes on when there is room.")
+            text = "The home's disk is full. Work goes on when there is room."
+            self.say(text)
             sent = [
                 send(self.opened.home, channel, [text]) for channel in channels(self.opened.settings.alerts).values()
             ]
@@ -248,7 +261,9 @@ def _interrupted_once() -> Iterator[None]:
 
 
 def serve(opened: OpenHome, port: int, say: Callable[[str], None]) -> None:
-    home, store, workers = opened.home, opened.store, opened.settings.workers
+    home = opened.home
+    store = opened.store
+    workers = opened.settings.workers
     with open_instance(store, workers) as instance, tempfile.TemporaryDirectory() as private:
         supervisor = Supervisor(opened, instance, port, Path(private), say)
         try:

@@ -22,7 +22,8 @@ from stock_assets.storage.store import Store
 
 
 def work_for(store: Store, workers: WorkerSettings, places: int, say: Callable[[str], None]) -> None:
-    home, name = store.home, f"{os.getpid()} on {node()}"
+    home = store.home
+    name = f"{os.getpid()} on {node()}"
     waiting_runs(home, workers)  # Celery would try a wrong address for ever.
     open_instance(store, workers).dispose()
     os.environ.update({HOME_VARIABLE: str(home.path), "DAGSTER_HOME": str(instance_folder(store))})

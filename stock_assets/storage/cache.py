@@ -28,9 +28,14 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # A large entry is deleted when it has not been read for a day, and a small one after a month.
-LARGE_BYTES, LARGE_SECONDS, SMALL_SECONDS = 2**20, 86_400, 30 * 86_400
-MOST_BYTES, MOST_FILES = 4 * 10**9, 2000
-_ALIGNMENT, _TRAILER, _CHUNK = 64, 8, 2**16
+LARGE_BYTES = 2**20
+LARGE_SECONDS = 86_400
+SMALL_SECONDS = 30 * 86_400
+MOST_BYTES = 4 * 10**9
+MOST_FILES = 2000
+_ALIGNMENT = 64
+_TRAILER = 8
+_CHUNK = 2**16
 
 
 def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
@@ -60,7 +65,7 @@ class Cache:
 
     def value(self, key: object, make: Callable[[], Any], still_holds: Callable[[], bool] = lambda: True) -> Any:
         """Keeps a value that JSON can hold. `still_holds` says that the key's subject did not change meanwhile."""
-        return self._kept(key, lambda: (json.loads(json.dumps(make())), []), still_holds)[0]
+        return self._cached(key, lambda: (json.loads(json.dumps(make())), []), still_holds)[0]
 
     def arrays(self, key: object, make: "Callable[[], dict[str, np.ndarray]]") -> "dict[str, np.ndarray]":
         """The arrays are mapped from the file. They can be written to, which changes only this process's copy."""
@@ -71,7 +76,7 @@ class Cache:
             layout = [(name, array.dtype.str, array.shape) for name, array in made.items()]
             return layout, [array.reshape(-1).view(np.uint8) for array in made.values()]
 
-        layout, parts = self._kept(key, described)
+        layout, parts = self._cached(key, described)
         return {
             name: np.frombuffer(part, kind).reshape(shape)
             for (name, kind, shape), part in zip(layout, parts, strict=True)
@@ -81,18 +86,20 @@ class Cache:
         import pyarrow as pa
 
         def serialized() -> tuple[None, list[Any]]:
-            table, sink = make(), pa.BufferOutputStream()
+            table = make()
+            sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, table.schema) as stream:
                 stream.write_table(table)
             return None, [sink.getvalue()]
 
-        return pa.ipc.open_stream(pa.py_buffer(self._kept(key, serialized)[1][0])).read_all()
+        return pa.ipc.open_stream(pa.py_buffer(self._cached(key, serialized)[1][0])).read_all()
 
     def file(self, key: object, write: Callable[[Path], object]) -> Path | None:
         """Keeps a file for another library to read, with its checksum beside it. Returns None if it cannot."""
         if self._folder is None:
             return None
-        checksum, path = self._folder / _name(key), self._folder / f"{_name(key)}.file"
+        checksum = self._folder / _name(key)
+        path = self._folder / f"{_name(key)}.file"
         with suppress(OSError, ValueError):
             if _read(checksum)[0] == zlib.crc32(path.read_bytes()):
                 os.utime(path)
@@ -105,7 +112,7 @@ class Cache:
             return path
         return None
 
-    def _kept(
+    def _cached(
         self, key: object, make: Callable[[], tuple[Any, list[Any]]], still_holds: Callable[[], bool] = lambda: True
     ) -> tuple[Any, list[Any]]:
         if self._folder is None:
@@ -128,7 +135,9 @@ class Cache:
     def prune(self) -> None:
         if self._folder is None or not self._folder.is_dir():
             return
-        found, now, total = [], time.time(), 0
+        found = []
+        now = time.time()
+        total = 0
         for entry in os.scandir(self._folder):
             with suppress(OSError):
                 found.append((now - entry.stat().st_mtime, entry.stat().st_size, entry.path))
@@ -160,14 +169,17 @@ def _read(path: Path) -> tuple[Any, list[Any]]:
 
 def _write(path: Path, about: Any, parts: list[Any]) -> None:
     """It is not flushed to the disk, since the checksum finds what a power cut has lost."""
-    pieces, spans, end = [], [], 0
+    pieces = []
+    spans = []
+    end = 0
     for part in parts:
         pieces += [part, bytes(-len(part) % _ALIGNMENT)]
         spans.append((end, end + len(part)))
         end += len(part) + len(pieces[-1])
     description = json.dumps([about, spans]).encode()
     path.parent.mkdir(exist_ok=True)
-    temporary, checksum = path.with_name(f".{unique_name()}"), zlib.crc32(path.name.encode())
+    temporary = path.with_name(f".{unique_name()}")
+    checksum = zlib.crc32(path.name.encode())
     try:
         with temporary.open("wb") as file:
             for piece in (*pieces, description, len(description).to_bytes(4)):

@@ -24,7 +24,8 @@ def explanation(error: BaseException) -> str | None:
     if "SQLITE_READONLY" in codes:
         return READ_ONLY
     for cause in found:
-        library, text = type(cause).__module__, str(cause).strip().partition("\n")[0]
+        library = type(cause).__module__
+        text = str(cause).strip().partition("\n")[0]
         if isinstance(cause, MemoryError) or type(cause).__name__ == "OutOfMemoryException":
             return "There is not enough memory. Ask for fewer days, stocks or columns, or see `memory_mb`."
         if "duckdb" in library and "`stock-assets " in text:
@@ -45,7 +46,8 @@ def store_errors() -> Iterator[None]:
     except StockAssetsError:
         raise
     except Exception as error:
-        if line := explanation(error):
+        line = explanation(error)
+        if line:
             raise StockAssetsError(line) from error
         raise
 

@@ -32,7 +32,9 @@ _NEW_FOLDER = ".replaces-a-lost-folder"
 class Store:
     def __init__(self, home: Home, trial: Path | None = None) -> None:
         """Opens a home's store. `trial` is a folder with a copy of the catalog, to use in place of the home's."""
-        self.home, self.folder, self.is_trial = home.create(), trial or home.path, bool(trial)
+        self.home = home.create()
+        self.folder = trial or home.path
+        self.is_trial = bool(trial)
         self.catalog = Catalog(SqliteFile(trial / "catalog.db") if trial else checked_catalog(home), home.is_read_only)
         # SQLite is not safe on a network's file system, so a shared home has all its segments in Parquet.
         self.is_shared = is_shared(home)
@@ -77,9 +79,8 @@ class Store:
         """
         with self.catalog.reading() as connection:
             names = connection.execute("SELECT name FROM segments WHERE engine = 'duckdb' AND retired_at IS NULL")
-            if not (first := names.fetchone()) or any(
-                os.access(self.parquet.path(n), os.F_OK) for (n,) in chain([first], names)
-            ):
+            first = names.fetchone()
+            if not first or any(os.access(self.parquet.path(n), os.F_OK) for (n,) in chain([first], names)):
                 return
         if not os.access(self.parquet.folder / _NEW_FOLDER, os.F_OK):
             raise OSError(f"{self.parquet.folder} is unavailable")
@@ -125,7 +126,8 @@ class Store:
         whole: dict[str, list[str]] = {}
         selects = []
         for segment, own in by_segment.items():
-            if reason := self.why_unreachable(own[0]):
+            reason = self.why_unreachable(own[0])
+            if reason:
                 selects.append(_failing_rows(dataset, [part.day for part in own], reason))
             elif sum(part.rows for part in own) == own[0].segment_rows:
                 whole.setdefault(own[0].engine, []).append(segment)
@@ -160,7 +162,8 @@ def _belonging_to(dataset: Dataset, parts: list[Part]) -> str:
 
 def _failing_rows(dataset: Dataset, days: list[date], reason: str) -> str:
     """Returns a query for placeholder rows, which make any query fail with `reason` unless it rules out their days."""
-    error, day = f"error({sqltext.literal(reason)})", dataset.day_column if UNDATED not in days else None
+    error = f"error({sqltext.literal(reason)})"
+    day = dataset.day_column if UNDATED not in days else None
     if dataset.is_open_ended:
         # The extra columns are unknown and would read as null, so a filter on one could silently drop these rows.
         raise StockAssetsError(reason)

@@ -23,7 +23,8 @@ def write_csv(
     file: TextIO, names: Sequence[str] | None, rows: Iterable[Sequence[object]], for_excel: bool = False
 ) -> None:
     """For Excel, the file starts with the mark of its encoding. Without names, it goes on from earlier rows."""
-    writer, safe = csv.writer(file, lineterminator="\n"), _kept_from_excel if for_excel else _inert
+    writer = csv.writer(file, lineterminator="\n")
+    safe = _kept_from_excel if for_excel else _inert
     if names is not None:
         file.write("\ufeff" if for_excel else "")
         writer.writerow(map(safe, names))

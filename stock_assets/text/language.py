@@ -9,14 +9,16 @@ import re
 from functools import cache
 from importlib.resources import files
 
-ENGLISH, CHINESE = "en", "zh"
+ENGLISH = "en"
+CHINESE = "zh"
 NAMED_STOCKS = 10
 # Longer text is data, and no message.
 _LONGEST = 2000
 _SENTENCE_END = re.compile(r"(?<=[^\s.]\.) +(?=\S)")
 _CLAUSES = {"; ": "；", ", or ": "，或", ": ": "：", ", ": "、", " and ": " 和 ", " or ": " 或 "}
 # An entry with less fixed text, such as "{} on {}", fits many sentences. It is used only if it leaves no English over.
-_LOOSE, _ENGLISH_WORDS = 8, re.compile(r"^[^`]*\b[a-z]{2,} [a-z]{2,}\b")
+_LOOSE = 8
+_ENGLISH_WORDS = re.compile(r"^[^`]*\b[a-z]{2,} [a-z]{2,}\b")
 _QUOTES = "'\"`"
 
 
@@ -56,7 +58,8 @@ def _filling(parts: list[str], text: str) -> list[str] | None:
     """Returns what stands between the fixed parts, or None if the text does not have them."""
     if not text.startswith(parts[0]) or not text[len(parts[0]) :].endswith(parts[-1]):
         return None
-    rest, values = text[len(parts[0]) : len(text) - len(parts[-1])], []
+    rest = text[len(parts[0]) : len(text) - len(parts[-1])]
+    values = []
     for part in parts[1:-1]:
         value, found, rest = rest.partition(part)
         if not found:
@@ -67,7 +70,8 @@ def _filling(parts: list[str], text: str) -> list[str] | None:
 
 
 def _chinese(text: str, depth: int = 0) -> str:
-    if (exact := catalogue().get(text)) is not None:
+    exact = catalogue().get(text)
+    if exact is not None:
         return exact
     # What is in quotes is the user's own.
     if " " not in text or depth > 5 or (text[0] in _QUOTES and text.find(text[0], 1) == len(text) - 1):
@@ -75,9 +79,11 @@ def _chinese(text: str, depth: int = 0) -> str:
     if text != text.strip(" .,;:"):
         core = text.strip(" .,;:")
         lead = text[: text.index(core)].strip().translate(str.maketrans(".,;:", "。，；："))
-        return text if (said := _chinese(core, depth + 1)) == core else lead + said
+        said = _chinese(core, depth + 1)
+        return text if said == core else lead + said
     for parts, chinese in _patterns():
-        if (values := _filling(parts, text)) is not None:
+        values = _filling(parts, text)
+        if values is not None:
             # What stands between backticks is a name or a command.
             is_quoted = ("".join(parts[: place + 1]).count("`") % 2 for place in range(len(values)))
             filling = [v if quoted else _chinese(v, depth + 1) for v, quoted in zip(values, is_quoted, strict=True)]
@@ -85,15 +91,17 @@ def _chinese(text: str, depth: int = 0) -> str:
                 return chinese.format(*filling)
     for separator, joint in _CLAUSES.items():
         clauses = text.split(separator)
-        if len(clauses) > 1 and (each_said := [_chinese(each, depth + 1) for each in clauses]) != clauses:
-            return joint.join(each_said)
+        if len(clauses) > 1:
+            each_said = [_chinese(each, depth + 1) for each in clauses]
+            if each_said != clauses:
+                return joint.join(each_said)
     return text
 
 
 def _sentence(text: str) -> str:
     core = text.removesuffix(".")
     said = _chinese(core)
-    return f"{text} " if said == core else said + "。" * (core != text)
+    return f"{text} " if said == core else said + ("。" if core != text else "")
 
 
 def translated(text: str, language: str) -> str:

@@ -32,11 +32,13 @@ from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.language import CHINESE, ENGLISH, language_of
 from stock_assets.web.guard import HEADERS, SESSION_COOKIE, Guard
 from stock_assets.web.views import asking, data, formulas, research, results, security, today
-from stock_assets.web.workbench import Visit, Workbench
+from stock_assets.web.workbench import PageRequest, Workbench
 
 log = logging.getLogger(__name__)
-View = Callable[[Visit], Page | Response]
-MOST_BYTES, LANGUAGE_COOKIE, A_YEAR = 1_000_000, "stock_assets_language", 365 * 86_400
+View = Callable[[PageRequest], Page | Response]
+MOST_BYTES = 1_000_000
+LANGUAGE_COOKIE = "stock_assets_language"
+A_YEAR = 365 * 86_400
 CELLS_AT_ONCE = 500_000
 _PAGES: dict[str, View] = {
     "/": today.today,
@@ -70,13 +72,13 @@ _STATIC = {name: static_file(name) for name in ("plotly.min.js", "page.js", "pag
 _STATIC |= {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
 
 
-def _table(visit: Visit, page: Page, title: str) -> Shown:
-    given = visit.given if visit.given.get("table") == key_of(title) else QueryParams()
+def _table(page_request: PageRequest, page: Page, title: str) -> Shown:
+    given = page_request.given if page_request.given.get("table") == key_of(title) else QueryParams()
     first = given.get("first", "")[:9]
     return shown(
         title,
         page,
-        visit.language,
+        page_request.language,
         ROWS_A_PAGE,
         int(first) if first.isdecimal() else 0,
         given.get("sort"),
@@ -107,17 +109,18 @@ def _plain_cells(column: pa.ChunkedArray) -> list[object]:
     return [" ".join(stock["symbol"] for stock in cell or ()) for cell in cells]
 
 
-def _html(visit: Visit, page: Page, status: int = 200) -> Response:
+def _html(page_request: PageRequest, page: Page, status: int = 200) -> Response:
     titles = {key_of(title): title for title in page.tables}
-    if (name := visit.given.get("download")) in titles:
+    name = page_request.given.get("download")
+    if name in titles:
         return _download(page.tables[titles[name]], name)
-    only = visit.given.get("only")
-    tables = [_table(visit, page, title) for key, title in titles.items() if only in (None, key)]
-    workbench = visit.workbench
+    only = page_request.given.get("only")
+    tables = [_table(page_request, page, title) for key, title in titles.items() if only in (None, key)]
+    workbench = page_request.workbench
     values = {
         "tables": tables,
-        "address": visit.address,
-        "path": visit.path,
+        "address": page_request.address,
+        "path": page_request.path,
         "ui_url": workbench.ui_url,
         "is_served": True,
     }
@@ -127,26 +130,27 @@ def _html(visit: Visit, page: Page, status: int = 200) -> Response:
         "running": workbench.jobs.unfinished(),
     }
     return HTMLResponse(
-        render("table.html" if only else "workbench.html", page, visit.language, (str(__package__),), **values), status
+        render("table.html" if only else "workbench.html", page, page_request.language, (str(__package__),), **values),
+        status,
     )
 
 
-def _failure(visit: Visit, title: str, message: str, status: int) -> Response:
-    return _html(visit, Page(title, 0, above=[Block("failure.html", {"message": message})]), status)
+def _failure(page_request: PageRequest, title: str, message: str, status: int) -> Response:
+    return _html(page_request, Page(title, 0, above=[Block("failure.html", {"message": message})]), status)
 
 
-def _respond(view: View, visit: Visit) -> Response:
-    with closing(visit):
+def _respond(view: View, page_request: PageRequest) -> Response:
+    with closing(page_request):
         try:
             with store_errors():
-                found = view(visit)
-            return _html(visit, found) if isinstance(found, Page) else found
+                found = view(page_request)
+            return _html(page_request, found) if isinstance(found, Page) else found
         except StockAssetsError as error:
-            return _failure(visit, "That did not work", str(error), 400)
+            return _failure(page_request, "That did not work", str(error), 400)
         except Exception:
-            log.exception("The workbench failed at %s", visit.path)
+            log.exception("The workbench failed at %s", page_request.path)
             return _failure(
-                visit,
+                page_request,
                 "That did not work",
                 "This is a fault of the program. The terminal that runs it has the details.",
                 500,
@@ -166,18 +170,19 @@ def _language(request: Request, workbench: Workbench) -> str:
 async def _form(request: Request) -> QueryParams | None:
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > MOST_BYTES:
+        body = body + chunk
+        if len(body) > MOST_BYTES:
             return None
     return QueryParams(body)
 
 
 def application(workbench: Workbench, guard: Guard) -> Starlette:
-    def login(visit: Visit) -> Page | Response:
+    def login(page_request: PageRequest) -> Page | Response:
         message = ""
-        if "password" in visit.given and visit.is_posted and visit.path == "/login":
+        if "password" in page_request.given and page_request.is_posted and page_request.path == "/login":
             try:
                 response = RedirectResponse("/", 303)
-                session = guard.session_for(visit.given["password"])
+                session = guard.session_for(page_request.given["password"])
                 response.set_cookie(SESSION_COOKIE, session, httponly=True, secure=guard.scheme == "https")
                 return response
             except StockAssetsError as error:
@@ -185,7 +190,13 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
         page = Page("Sign in", 0, above=[Block("login.html", {"message": message})])
         return HTMLResponse(
             render(
-                "bare.html", page, visit.language, (str(__package__),), is_synthetic=False, is_served=True, tables=[]
+                "bare.html",
+                page,
+                page_request.language,
+                (str(__package__),),
+                is_synthetic=False,
+                is_served=True,
+                tables=[],
             ),
             401,
         )
@@ -194,15 +205,16 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
         async def handle(request: Request) -> Response:
             if not guard.allows(request):
                 return PlainTextResponse("Forbidden", 403)
-            if (given := await _form(request) if request.method == "POST" else request.query_params) is None:
+            given = await _form(request) if request.method == "POST" else request.query_params
+            if given is None:
                 return PlainTextResponse("Too large", 413)
             path = quote("/" + request.url.path.lstrip("/\\"))
             given = QueryParams([(name, value) for name, value in given.multi_items() if name != "language"])
             language = _language(request, workbench)
-            visit = Visit(workbench, path, request.path_params, given, language, request.method == "POST")
-            response = await run_in_threadpool(_respond, view if guard.knows(request) else login, visit)
+            page_request = PageRequest(workbench, path, request.path_params, given, language, request.method == "POST")
+            response = await run_in_threadpool(_respond, view if guard.knows(request) else login, page_request)
             if "language" in request.query_params:
-                response.set_cookie(LANGUAGE_COOKIE, visit.language, A_YEAR)
+                response.set_cookie(LANGUAGE_COOKIE, page_request.language, A_YEAR)
             response.headers.update(HEADERS | {"Cache-Control": "no-store"})
             return response
 
@@ -218,8 +230,10 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
             else Response(status_code=404)
         )
 
-    def not_found(visit: Visit) -> Response:
-        return _failure(visit, "There is no such page", "Search for a security above, or go to one of the parts.", 404)
+    def not_found(page_request: PageRequest) -> Response:
+        return _failure(
+            page_request, "There is no such page", "Search for a security above, or go to one of the parts.", 404
+        )
 
     return Starlette(
         routes=[

@@ -13,7 +13,8 @@ from stock_assets.config.home import Home
 from stock_assets.storage.files import replacing
 
 # Apple's browsers refuse a certificate that lasts longer than 825 days.
-_LIFETIME, _RENEWED_BEFORE = timedelta(days=800), timedelta(days=30)
+_LIFETIME = timedelta(days=800)
+_RENEWED_BEFORE = timedelta(days=30)
 
 
 def own_certificate(home: Home, host: str) -> Path:

@@ -52,7 +52,8 @@ class Directory:
 
     def find(self, text: str) -> tuple[list[str], list[str]]:
         """Returns the symbols that the text names in full, and then all that it may mean, the likeliest first."""
-        if not (text := _plain(text[:40])):
+        text = _plain(text[:40])
+        if not text:
             return [], []
         exact = [
             symbol

@@ -14,7 +14,8 @@ from stock_assets.config.settings import LOOPBACK, WebSettings
 from stock_assets.storage.engines.json import read_config
 from stock_assets.text.errors import StockAssetsError
 
-SESSION_COOKIE, ATTEMPTS_A_MINUTE = "stock_assets_session", 5
+SESSION_COOKIE = "stock_assets_session"
+ATTEMPTS_A_MINUTE = 5
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
     "img-src data: blob:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -25,9 +26,12 @@ HEADERS = {
 
 class Guard:
     def __init__(self, home: Home, settings: WebSettings) -> None:
-        self._home, self._password, self._secret = home, settings.password, secrets.token_bytes(32)
+        self._home = home
+        self._password = settings.password
+        self._secret = secrets.token_bytes(32)
         self._failures = deque[float](maxlen=ATTEMPTS_A_MINUTE)
-        self._is_local, self.scheme = settings.is_local, settings.scheme
+        self._is_local = settings.is_local
+        self.scheme = settings.scheme
 
     def _current_password(self) -> bytes | None:
         """Reads it anew for each request. Other machines are never let in without one, even if it is removed."""
@@ -42,7 +46,8 @@ class Guard:
         return hmac.new(self._secret, password or b"", "sha256").hexdigest()
 
     def allows(self, request: Request) -> bool:
-        host, headers = request.headers.get("host", ""), request.headers
+        host = request.headers.get("host", "")
+        headers = request.headers
         # Another site could point a name of its own at this machine. Elsewhere that fails for want of the cookie.
         if self._is_local and host.partition(":")[0] not in LOOPBACK:
             return False
@@ -53,7 +58,8 @@ class Guard:
         return is_own or headers.get("sec-fetch-dest") == "document"
 
     def knows(self, request: Request) -> bool:
-        given, password = request.cookies.get(SESSION_COOKIE, ""), self._current_password()
+        given = request.cookies.get(SESSION_COOKIE, "")
+        password = self._current_password()
         return not password or secrets.compare_digest(given.encode(), self._session(password).encode())
 
     def session_for(self, given: str) -> str:

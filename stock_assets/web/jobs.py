@@ -11,8 +11,10 @@ from stock_assets.operations.worker_process import WorkerProcess
 from stock_assets.text.errors import StockAssetsError
 
 # Each worker may hold the whole market, so there are few, and one that is not used gives its memory back.
-WORKERS, IDLE_SECONDS = 2, 900
-MOST_WAITING, MOST_KEPT = 20, 200
+WORKERS = 2
+IDLE_SECONDS = 900
+MOST_WAITING = 20
+MOST_KEPT = 200
 
 
 @dataclass
@@ -35,8 +37,11 @@ class Job:
 
 class Jobs:
     def __init__(self, home: Home) -> None:
-        self._home, self._jobs, self._lock = home, dict[str, Job](), threading.Lock()
-        self._places, self._idle = threading.Semaphore(WORKERS), dict[WorkerProcess, threading.Timer]()
+        self._home = home
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.Lock()
+        self._places = threading.Semaphore(WORKERS)
+        self._idle: dict[WorkerProcess, threading.Timer] = {}
 
     def unfinished(self) -> list[Job]:
         return [job for job in list(self._jobs.values()) if job.outcome is None]
@@ -80,7 +85,8 @@ class Jobs:
 
     def _retire(self, worker: WorkerProcess) -> None:
         with self._lock:
-            if timer := self._idle.pop(worker, None):
+            timer = self._idle.pop(worker, None)
+            if timer:
                 timer.cancel()
                 worker.close()
 

@@ -25,13 +25,14 @@ PRIVATE = ("holdings", "password")
 
 class Workbench:
     def __init__(self, home: Home, ui_port: int | None) -> None:
-        self.home, self.jobs = home, Jobs(home)
+        self.home = home
+        self.jobs = Jobs(home)
         self.ui_url = f"http://127.0.0.1:{ui_port}" if ui_port else None
         self._kept: dict[str, tuple[object, Any]] = {}
         self._locks: dict[str, threading.Lock] = {}
         self._loader = ThreadPoolExecutor(1)
 
-    def kept(self, name: str, state: object, work: Callable[[], Value]) -> Value:
+    def cached(self, name: str, state: object, work: Callable[[], Value]) -> Value:
         """Returns what the work gave the last time, unless the state that it depends on has changed."""
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._kept or self._kept[name][0] != state:
@@ -49,7 +50,7 @@ class Workbench:
 
 
 @dataclass
-class Visit:
+class PageRequest:
     workbench: Workbench
     path: str
     # These are the parts of the path that vary, and the query or the posted form.
@@ -78,7 +79,8 @@ class Visit:
 
     def choice(self, name: str, *choices: Any) -> Any:
         """Returns an option that must be one of these, by default the first."""
-        if (given := self.given.get(name, str(choices[0]))) not in map(str, choices):
+        given = self.given.get(name, str(choices[0]))
+        if given not in map(str, choices):
             raise StockAssetsError(f"`{name}` must be one of {', '.join(map(str, choices))}.")
         return next(each for each in choices if str(each) == given)
 

@@ -110,7 +110,8 @@ def test_prices_with_no_adjustment_data_come_with_a_warning(bench):
 @settings(max_examples=5)
 @given(st.lists(st.tuples(st.integers(500, 3000), st.integers(0, 200)), min_size=5, max_size=5))
 def test_adjusted_returns_are_the_exchanges(tmp_path, days):
-    bench, prices = Bench(tmp_path / unique_name()), [fen / 100 for fen, _ in days]
+    bench = Bench(tmp_path / unique_name())
+    prices = [fen / 100 for fen, _ in days]
     references = [round(before - cash / 100, 2) for before, (_, cash) in zip([prices[0], *prices], days, strict=False)]
     series(bench, *zip(prices, references, strict=True))
     adjusted = closes(bench, adjust="qfq")

@@ -10,7 +10,10 @@ from stock_assets_tests.support.history import DAYS as YEAR
 from stock_assets_tests.support.trading import DAYS, FREE, backtest, listed, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
-A, STAR, LOCKED, DOOMED = "600000.SH", "688001.SH", "000002.SZ", "000004.SZ"
+A = "600000.SH"
+STAR = "688001.SH"
+LOCKED = "000002.SZ"
+DOOMED = "000004.SZ"
 
 
 def test_a_case_worked_by_hand_agrees_to_the_cent(bench):
@@ -52,7 +55,8 @@ def test_a_case_worked_by_hand_agrees_to_the_cent(bench):
         (17, STAR, "sell", 300, "suspended"),
     ]
     assert result["equity"].equity.tolist() == [100_000, 101416.83, 101416.83, 100266.83, 100266.83, 97266.83, 97042.10]
-    assert result.summary["fees"] == 201.05 and result.summary["win_rate_pct"] == pytest.approx(100 / 3)
+    assert result.summary["fees"] == 201.05
+    assert result.summary["win_rate_pct"] == pytest.approx(100 / 3)
     assert result.summary["max_drawdown_pct"] == pytest.approx(100 * (1 - 97042.10 / 101416.83))
 
 
@@ -97,7 +101,8 @@ def test_an_entry_that_costs_more_than_its_place_passes_the_place_on(bench):
     bench.import_bars(*(flat_bar(s, day, price, price) for s, price in ((A, 900), (LOCKED, 10)) for day in WEEK[:2]))
     bench.refresh(*FOR_STUDIES)
     result = bench.connect().backtest("C", entry="C > 0", exit="C < 0", top=1, cash=50_000)
-    assert result["holdings"].symbol.tolist() == [LOCKED] and result["refused"].reason[0] == "below_lot"
+    assert result["holdings"].symbol.tolist() == [LOCKED]
+    assert result["refused"].reason[0] == "below_lot"
     assert "Nothing was bought: no stock was chosen." in bench.connect().backtest(entry="C < 0", exit="C < 0").cautions
 
 
@@ -120,9 +125,8 @@ def test_weights_are_filled_once_they_are_known_in_china_and_the_test_has_begun(
 def test_a_purchase_shrinks_to_the_cash(bench):
     bench.import_bars(*(csv_bar(A, day) for day in WEEK[:2]))
     result = backtest(bench, {WEEK[0]: {A: 1}}, cash=10_000)
-    assert result["holdings"].shares.tolist() == [900] and rows(result, "refused", "shares", "reason") == [
-        (18, 100, "no_cash")
-    ]
+    assert result["holdings"].shares.tolist() == [900]
+    assert rows(result, "refused", "shares", "reason") == [(18, 100, "no_cash")]
 
 
 def test_with_the_rules_off_it_equals_a_plain_loop(year):
@@ -130,11 +134,14 @@ def test_with_the_rules_off_it_equals_a_plain_loop(year):
     opens, closes = (bars.pivot(index="trade_date", columns="symbol", values=name) for name in ("open", "close"))
     opens, closes = (each.loc[:, closes.notna().all()] for each in (opens, closes))
     weights = opens.iloc[:-1:7].rank(axis=1) / 1000
-    cash, shares, expected = 1e6, opens.iloc[0] * 0, [1e6]
+    cash = 1e6
+    shares = opens.iloc[0] * 0
+    expected = [1e6]
     for before, day in zip(opens.index, opens.index[1:], strict=False):
         if before in weights.index:
             bought = weights.loc[before] * (cash + shares @ opens.loc[day]) / opens.loc[day] - shares
-            cash, shares = cash - (bought + bought.abs() * 0.001) @ opens.loc[day], shares + bought
+            cash = cash - (bought + bought.abs() * 0.001) @ opens.loc[day]
+            shares = shares + bought
         expected.append(cash + shares @ closes.loc[day])
     result = year.connect().backtest(weights=weights, rules=False, sizing="open", slippage_pct=0, commission_pct=0.1)
     assert result["equity"].equity.tolist() == pytest.approx(expected, rel=1e-12)
@@ -148,7 +155,8 @@ def test_a_rank_holds_the_highest_that_pass_the_filter(year):
 
 
 def test_a_sweep_equals_its_separate_runs_and_walking_forward_chooses_from_the_past(year):
-    connection, start = year.connect(), YEAR[30]
+    connection = year.connect()
+    start = YEAR[30]
     options = {"sweep": {"N": [3, 10], "top": [2, 6]}, "start": start}
     swept = connection.backtest("REF(C, N) / C", **options)["sweep"]
     alone = [connection.backtest(f"REF(C, {n}) / C", top=top, start=start) for n in (3, 10) for top in (2, 6)]
@@ -158,7 +166,8 @@ def test_a_sweep_equals_its_separate_runs_and_walking_forward_chooses_from_the_p
     returns = pd.concat([each["equity"].set_index("trade_date").equity.pct_change() for each in alone], axis=1)
     ratios = (returns.rolling(60).mean() / returns.rolling(60).std()).loc[result["folds"].decided]
     assert np.array_equal(result["folds"][["N", "top"]], swept[["N", "top"]].iloc[ratios.to_numpy().argmax(axis=1)])
-    assert result.summary["first_day"] == str(YEAR[90]) and len(result["folds"]) == 4
+    assert result.summary["first_day"] == str(YEAR[90])
+    assert len(result["folds"]) == 4
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,8 @@ def lacking(text):
 
 
 def test_every_caution_reaches_a_backtest_by_formula_by_weights_from_the_cli_and_from_the_ui(doubtful, dagster):
-    store, options = doubtful.connect(), {"start": "2026-08-10", "cash": 3000, "trade_delisting": True}
+    store = doubtful.connect()
+    options = {"start": "2026-08-10", "cash": 3000, "trade_delisting": True}
     by_formula = store.backtest("-C", top=1, every=20, **options)
     by_weights = store.backtest(weights=pd.DataFrame({A: [1.0]}, ["2026-08-13"]), **options)
     assert by_weights["trades"].equals(by_formula["trades"])
@@ -61,7 +62,8 @@ def test_every_caution_reaches_a_backtest_by_formula_by_weights_from_the_cli_and
     assert warnings_in(printed)[:3] == by_formula.cautions[:3]
     assert warnings_in(doubtful.cli("results", by_formula.id).stderr) == by_formula.cautions
     page = by_formula.report().read_text(encoding="utf-8")
-    assert "1 holdings were forced off" in page and "kline is held on 2026-08-18" in page
+    assert "1 holdings were forced off" in page
+    assert "kline is held on 2026-08-18" in page
 
     doubtful.configure(sources={})
     config = {"ops": {"analysis__backtest": {"config": {"rank": "-C", "top": 1, "every": 20, **options}}}}
@@ -78,7 +80,9 @@ def test_a_doubt_about_one_stock_stays_with_the_studies_that_use_it(doubtful):
         return " ".join(str(each.message) for each in caught)
 
     assert all(text in warned(A) for text in ("rows that disagree", "actions_agree", "beyond their limit", "is held"))
-    assert "is held" in warned(B) and A not in warned(B) and "actions_agree" not in warned(B)
+    assert "is held" in warned(B)
+    assert A not in warned(B)
+    assert "actions_agree" not in warned(B)
     assert "kline got rows that disagree for 600000.SH" in doubtful.cli("status").stdout
 
 
@@ -98,4 +102,5 @@ def test_a_thin_day_and_a_stock_that_could_not_be_read_are_told_to_a_screen(benc
     bench.import_bars(csv_bar(A, WEEK[4]))
     bench.refresh(*FOR_STUDIES)
     cautions = " ".join(bench.connect().screen("C >= MA(C, 2)").cautions)
-    assert f"less than half its usual stocks on {WEEK[4]}" in cautions and f"could not be read: {B}" in cautions
+    assert f"less than half its usual stocks on {WEEK[4]}" in cautions
+    assert f"could not be read: {B}" in cautions

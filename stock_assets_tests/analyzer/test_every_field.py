@@ -33,7 +33,8 @@ def home(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("market", [*SYMBOLS, "mixed"])
 def test_every_name_gives_a_value_or_a_refusal(home, market):
-    runner, valued = home.opened.studies(), 0
+    runner = home.opened.studies()
+    valued = 0
 
     def study_of(text):
         return Backtest(rank=text, market=market) if market == "mixed" else Values(columns=[text], market=market)

@@ -13,7 +13,8 @@ from stock_assets_tests.support.bench import FOR_STUDIES
 from stock_assets_tests.support.trading import DAYS, FREE, backtest, bars, listed, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
-A, STAR = "600000.SH", "688001.SH"
+A = "600000.SH"
+STAR = "688001.SH"
 
 
 def test_at_most_half_a_million_shares_of_an_st_stock_are_bought_in_a_day(bench):

@@ -12,7 +12,11 @@ from stock_assets_tests.support.bench import FOR_STUDIES
 from stock_assets_tests.support.trading import DAYS, FREE, backtest, bars, listed, reconcile, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
-A, B, ETF, GOLD, BOND = "600000.SH", "600004.SH", "510300.SH", "518880.SH", "113050.SH"
+A = "600000.SH"
+B = "600004.SH"
+ETF = "510300.SH"
+GOLD = "518880.SH"
+BOND = "113050.SH"
 
 
 def market(bench, *prices, **options):
@@ -82,7 +86,8 @@ def test_a_stop_pays_slippage_and_a_target_that_is_only_touched_is_not_filled(be
     # It paid 10.01, so the stop is 9.50 and the target 10.52. 9,490.50 less 4.75 and 0.09.
     assert sales(result) == [(13, pytest.approx(9.4905), 9485.66, "stop_loss", False)]
     assert rows(result, "refused", "reason", "is_assumed") == [(12, "only_touched", True)]
-    assert result.summary["slippage"] == 19.5 and result.summary["assumed"] == 1
+    assert result.summary["slippage"] == 19.5
+    assert result.summary["assumed"] == 1
     assert any("0 fills and 1 refusals" in caution for caution in result.cautions)
 
 
@@ -229,7 +234,8 @@ def test_a_fund_has_its_own_fees_limit_split_and_untaxed_distribution(bench):
         (13, "dividend", 0, 0, 0, 0, 288),
         (17, "sell", -9600, 0, 0, 0, 8683),
     ]
-    assert rows(result, "refused", "reason") == [(14, "limit_down")] and result.parameters["market"] == "fund"
+    assert rows(result, "refused", "reason") == [(14, "limit_down")]
+    assert result.parameters["market"] == "fund"
     assert result["equity"].equity.tolist() == [20_000, 20_223, 20_271, 20_271, 19_311, 19_354]
 
 
@@ -289,7 +295,7 @@ def test_a_coupon_is_paid_less_a_fifth_and_a_bond_has_a_premium(bench):
 def test_bonds_have_had_a_limit_since_august_2022(bench, day, is_refused):
     days = [bench.calendar.shift(day, -1), day]
     bench.import_bars(*bars(BOND, 100, 120, days=days))
-    assert backtest(bench, {days[0]: {BOND: 0.5}})["refused"].reason.tolist() == ["limit_up"] * is_refused
+    assert backtest(bench, {days[0]: {BOND: 0.5}})["refused"].reason.tolist() == (["limit_up"] if is_refused else [])
 
 
 @pytest.mark.parametrize(
@@ -298,4 +304,5 @@ def test_bonds_have_had_a_limit_since_august_2022(bench, day, is_refused):
 def test_a_stop_calls_back_a_purchase_at_the_close_but_not_one_that_has_run_all_day(bench, fill, trades, refused):
     market(bench, 10, 10, (10, 10, 9.1, 9.1))
     result = backtest(bench, {DAYS[0]: {A: 0.1}, DAYS[1]: {A: 0.9}}, cash=100_000, fill=fill, stop_loss_pct=8, **FREE)
-    assert result["trades"].shares.tolist() == trades and result["refused"].reason.tolist() == refused
+    assert result["trades"].shares.tolist() == trades
+    assert result["refused"].reason.tolist() == refused

@@ -102,8 +102,11 @@ def test_the_users_names_build_on_one_another_but_not_on_themselves():
     assert library.node("gap") is library.node("C / ma5")
     with pytest.raises(StockAssetsError, match="in terms of itself"):
         library.node("a")
-    with pytest.raises(StockAssetsError, match="already has a meaning"):
-        Library({"close": "O"})
+    own = Library({"close": "O", "L": 5})
+    assert own.node("close") is own.node("OPEN")
+    assert own.node("ma5") is own.built_in.node("MA(CLOSE, 5)")
+    assert own.node("MA(C, L)") is own.node("ma5")
+    assert own.cautions == ["L is a number of your sweep here, and not the built-in L."]
 
 
 def test_shared_subexpressions_are_one_node():
@@ -173,4 +176,5 @@ def test_any_text_is_evaluated_or_refused_in_words(marker, text):
     except StockAssetsError as error:
         assert "^" in str(error)
     else:
-        assert found.shape == (4,) and not (abs(found) == float("inf")).any()
+        assert found.shape == (4,)
+        assert not (abs(found) == float("inf")).any()

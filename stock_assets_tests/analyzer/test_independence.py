@@ -19,7 +19,8 @@ LAST = DAYS[39]
 @pytest.mark.parametrize("has_references", [True, False])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_stock_has_the_same_prices_and_trades_alone_as_among_others(tmp_path, seed, has_references):
-    random, tables = np.random.default_rng(seed), history()
+    random = np.random.default_rng(seed)
+    tables = history()
     symbol = random.choice(tables["dividend"].ts_code.unique())
     daily = tables["daily"]
     # It is halted on some days, which the home then lacks if it has no other stock.
@@ -48,7 +49,8 @@ def test_a_stock_has_the_same_prices_and_trades_alone_as_among_others(tmp_path, 
 
 def changed(tables, random):
     """Returns rows that correct one of the tables, or arrive late."""
-    day, symbol = DAYS[random.integers(5, 39)], random.choice(tables["daily"].ts_code.unique())
+    day = DAYS[random.integers(5, 39)]
+    symbol = random.choice(tables["daily"].ts_code.unique())
     keys = {"ts_code": [symbol], "day": day}
     index = tables["index_daily"].query("day <= @LAST")
     moved = dict.fromkeys(("open", "high", "low", "close"), float(random.integers(2900, 3100)))
@@ -70,7 +72,8 @@ def changed(tables, random):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_stored_factors_equal_a_fresh_homes_after_any_change(tmp_path, seed):
-    random, tables = np.random.default_rng(seed), history()
+    random = np.random.default_rng(seed)
+    tables = history()
     bench = Bench(tmp_path / "changed")
     bench.configure(factors=OWN_FACTORS)
     feed(bench, tables, last=LAST)

@@ -45,7 +45,8 @@ def test_macd_k_and_rsi_agree_with_tushare(bench, real_data):
     theirs = pd.concat(map(pd.read_csv, folder.iterdir())).sort_values(["股票代码", "交易日期"], ignore_index=True)
     ours = bench.connect().sql("FROM technical ORDER BY symbol, trade_date")
     theirs.columns = theirs.columns.str.replace(r"\(.*", "", regex=True)
-    is_settled, anchor = theirs.groupby("股票代码").cumcount() >= 150, theirs["收盘价前复权"] / theirs["收盘价"]
+    is_settled = theirs.groupby("股票代码").cumcount() >= 150
+    anchor = theirs["收盘价前复权"] / theirs["收盘价"]
     assert is_settled.sum() > 3500
     pairs = {"macd_dif": "MACD_DIF", "macd_dea": "MACD_DEA", "macd_hist": "MACD", "kdj_k": "KDJ_K", "rsi6": "RSI_6"}
     for name, their_name in pairs.items():

@@ -24,13 +24,15 @@ def test_the_regime_follows_trend_breadth_and_volatility(year):
     usual = volatility.rolling(240, 40).median()
     stored = store.sql("FROM market_regime ORDER BY 1").set_index("trade_date")
     expected = pd.concat([trend, breadth, volatility, usual], axis=1)
-    assert np.allclose(stored.iloc[61:, 1:], expected[61:], atol=1e-5) and stored.regime[:59].isna().all()
+    assert np.allclose(stored.iloc[61:, 1:], expected[61:], atol=1e-5)
+    assert stored.regime[:59].isna().all()
     for word, holds in {
         "rising": (trend > 0) & (breadth > 50),
         "falling": (trend < 0) & (breadth < 50),
         "volatile": volatility > usual,
     }.items():
-        assert list(stored.regime[61:].str.contains(word)) == list(holds[61:]) and holds[61:].any()
+        assert list(stored.regime[61:].str.contains(word)) == list(holds[61:])
+        assert holds[61:].any()
 
 
 def test_a_score_is_filed_under_the_day_when_its_return_is_known(year):
@@ -48,7 +50,8 @@ def test_a_score_is_filed_under_the_day_when_its_return_is_known(year):
     factor = -wide(store, "factors", "volatility_20").where(gains.notna())
     expected = factor.rank(axis=1).corrwith(gains.round(10).where(factor.notna()).rank(axis=1), axis=1).shift(6)
     stored = store.sql("FROM factor_scores WHERE factor = '-volatility_20' ORDER BY 1").set_index("trade_date")
-    assert stored.ic.count() > 200 and np.allclose(stored.ic, expected, atol=1e-6, equal_nan=True)
+    assert stored.ic.count() > 200
+    assert np.allclose(stored.ic, expected, atol=1e-6, equal_nan=True)
 
 
 @pytest.mark.slow
@@ -68,10 +71,12 @@ def test_the_choice_has_the_best_known_record_and_a_backtest_follows_it(year):
             ((b, r) for b, r in zip(("regime", "all_days"), records, strict=True) if len(r)), (None, None)
         )
         if basis:
-            assert (choice.basis, choice.factor) == (basis, record["mean"].idxmax()) and choice.factor in choice.reason
+            assert (choice.basis, choice.factor) == (basis, record["mean"].idxmax())
+            assert choice.factor in choice.reason
         else:
             assert pd.isna(choice.factor)
-    assert set(choices.basis.dropna()) == {"regime", "all_days"} and choices.factor.nunique() > 1
+    assert set(choices.basis.dropna()) == {"regime", "all_days"}
+    assert choices.factor.nunique() > 1
 
     followed = store.compute(["MODEL_CHOICE", *choices.factor.dropna().unique()]).merge(choices.dropna(subset="factor"))
     for name, rows in followed.groupby("factor"):

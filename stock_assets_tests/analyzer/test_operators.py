@@ -45,7 +45,8 @@ def ratio(a, b):
 
 
 def slope(x):
-    return products(x, time := list(map(Fraction, range(len(x))))) / products(time, time)
+    time = list(map(Fraction, range(len(x))))
+    return products(x, time) / products(time, time)
 
 
 def correlation(x, y):
@@ -187,7 +188,8 @@ def since_the_first(x, step, state=None):
 def bars_since(x):
     count = NAN
     for value in x:
-        yield (count := NAN if value != value else 0 if value > 10.15 else count + 1)
+        count = NAN if value != value else 0 if value > 10.15 else count + 1
+        yield count
 
 
 def before(x, n):
@@ -208,7 +210,8 @@ def filtered(x, n):
 
 def weighted(x, weights, last=None):
     for value, weight in zip(x, weights, strict=True):
-        if is_known := value == value and 0 <= weight <= 1:
+        is_known = value == value and 0 <= weight <= 1
+        if is_known:
             last = value if last is None else weight * value + (1 - weight) * last
         yield last if is_known else NAN
 
@@ -360,7 +363,8 @@ AS_SHOWN = (
 def test_each_day_has_what_a_terminal_showed_that_day(formula, seed):
     random = np.random.default_rng(seed)
     factor = np.cumprod(random.choice([1, 1, 1.03, 2], 12))
-    close, volume = (random.uniform(30, 40, 12) / factor).round(2), random.integers(100, 9000, 12)
+    close = (random.uniform(30, 40, 12) / factor).round(2)
+    volume = random.integers(100, 9000, 12)
     # That is the last value of a history adjusted to that day.
     shown = [
         evaluate(formula, CLOSE=close * factor / factor[day], VOLUME=volume * factor[day] / factor)[day]

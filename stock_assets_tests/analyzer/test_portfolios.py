@@ -77,12 +77,15 @@ def test_weights_by_score_within_caps(bench):
 def test_caps_hold_and_leave_cash_only_when_nothing_can_take_more(stocks, cap, industry_cap):
     sizes, industries = map(np.array, zip(*stocks, strict=True))
     found = capped(sizes / sizes.sum(), cap, industries, industry_cap)
-    assert found.min() > 0 and found.max() <= cap + 1e-9 and np.bincount(industries, found).max() <= industry_cap + 1e-9
+    assert found.min() > 0
+    assert found.max() <= cap + 1e-9
+    assert np.bincount(industries, found).max() <= industry_cap + 1e-9
     assert found.sum() == pytest.approx(min(1, np.minimum(np.bincount(industries) * cap, industry_cap).sum()))
 
 
 def test_inverse_volatility_and_timing(year):
-    connection, timing = year.connect(), "IF(INDEXC > MA(INDEXC, 10), 0.9, 0.3)"
+    connection = year.connect()
+    timing = "IF(INDEXC > MA(INDEXC, 10), 0.9, 0.3)"
     result = connection.backtest(
         "C", top=4, weighting="inverse_volatility", start=YEAR[-2], rules=False, sizing="open", **FREE
     )
@@ -92,7 +95,8 @@ def test_inverse_volatility_and_timing(year):
 
     equity = connection.backtest("AMOUNT", top=10, every=60, invested=timing, start=YEAR[30], rules=False)["equity"]
     wanted = connection.compute({"share": timing}, start=YEAR[30]).groupby("trade_date").share.first().to_numpy()
-    assert np.abs((equity.holdings / equity.equity).to_numpy()[1:] - wanted[:-1]).max() < 0.1 and len(set(wanted)) == 2
+    assert np.abs((equity.holdings / equity.equity).to_numpy()[1:] - wanted[:-1]).max() < 0.1
+    assert len(set(wanted)) == 2
 
 
 def members(seed, count=30):
@@ -105,14 +109,18 @@ def members(seed, count=30):
 
 @given(st.integers(0, 1000))
 def test_the_optimiser_finds_the_best_score_within_its_bounds(seed):
-    (candidates, index), bounds = members(seed), {"active_weight_pct": 2, "active_industry_pct": 1, "active_size": 0.05}
+    candidates, index = members(seed)
+    bounds = {"active_weight_pct": 2, "active_industry_pct": 1, "active_size": 0.05}
     chosen = enhanced(
         candidates, Backtest(rank="C", enhance="000300.SH", max_turnover_pct=10, **bounds), DAYS[0], index
     )
-    found, values = np.bincount(chosen.stocks, chosen.weights, len(index)), candidates.values
+    found = np.bincount(chosen.stocks, chosen.weights, len(index))
+    values = candidates.values
     # The same programme in the active weights and their sizes, for an interior point method.
     limits = np.vstack([values["industry"] == np.arange(1, 5)[:, None], values["size"] / values["size"].std()])
-    widths, one, none = np.array([0.01] * 4 + [0.05]), np.eye(len(index)), np.zeros(len(index))
+    widths = np.array([0.01] * 4 + [0.05])
+    one = np.eye(len(index))
+    none = np.zeros(len(index))
     best = linprog(
         np.append(-values["rank"], none),
         np.block([[limits, 0 * limits], [-limits, 0 * limits], [one, -one], [-one, -one], [none, none + 1]]),
@@ -122,8 +130,10 @@ def test_the_optimiser_finds_the_best_score_within_its_bounds(seed):
         [(max(-0.02, -weight), 0.02) for weight in index] + [(0, None)] * len(index),
         "highs-ipm",
     )
-    assert values["rank"] @ (found - index) == pytest.approx(-best.fun, abs=1e-6) and not chosen.note
-    assert (np.abs(limits @ (found - index)) < widths + 1e-6).all() and np.abs(found - index).sum() < 0.2 + 1e-6
+    assert values["rank"] @ (found - index) == pytest.approx(-best.fun, abs=1e-6)
+    assert not chosen.note
+    assert (np.abs(limits @ (found - index)) < widths + 1e-6).all()
+    assert np.abs(found - index).sum() < 0.2 + 1e-6
 
 
 def test_the_optimiser_says_which_bound_cannot_be_met():
@@ -146,8 +156,10 @@ def test_the_optimiser_says_which_bound_cannot_be_met():
 
 def test_the_figures_of_a_result_agree_with_pandas(year):
     result = year.connect().backtest("reversal_5", top=5, total_return=False)
-    curves, summary = result["equity"].set_index("trade_date")[["equity", "benchmark"]], result.summary
-    returns, relative = curves.pct_change().dropna(), curves.equity / curves.benchmark
+    curves = result["equity"].set_index("trade_date")[["equity", "benchmark"]]
+    summary = result.summary
+    returns = curves.pct_change().dropna()
+    relative = curves.equity / curves.benchmark
     for table, unit in (("by_year", "Y"), ("by_month", "M")):
         expected = 100 * ((1 + returns).groupby(returns.index.to_period(unit)).prod() - 1)
         assert result[table].period.tolist() == list(map(str, expected.index))
@@ -157,7 +169,8 @@ def test_the_figures_of_a_result_agree_with_pandas(year):
     assert result["by_style"].contribution_pct.sum() == pytest.approx(summary["excess_return_pct"], abs=1e-4)
     assert result["exposures"].reversal.mean() > 0
     small = year.connect().backtest("-size", top=5)["by_style"].set_index("source").mean_exposure
-    assert small["size"] < -1 and -0.2 < small["market"] < 0
+    assert small["size"] < -1
+    assert -0.2 < small["market"] < 0
 
 
 def test_capacity_is_the_equity_at_which_orders_reach_the_cap(bench):
@@ -173,11 +186,13 @@ def test_the_deflated_sharpe_ratio_of_the_papers_example():
 
 
 def test_stops_can_be_swept_and_two_results_compared(year):
-    connection, options = year.connect(), {"top": 4, "start": YEAR[30], "details": False}
+    connection = year.connect()
+    options = {"top": 4, "start": YEAR[30], "details": False}
     swept = connection.backtest("reversal_5", sweep={"stop_loss_pct": [2, 8]}, **options)
     tight, loose = (connection.backtest("reversal_5", stop_loss_pct=stop, **options) for stop in (2, 8))
     assert swept["sweep"].sharpe.tolist() == [tight.summary["sharpe"], loose.summary["sharpe"]]
-    assert 0 < swept.summary["deflated_sharpe"] < 1 and "only luck" in " ".join(swept.cautions)
+    assert 0 < swept.summary["deflated_sharpe"] < 1
+    assert "only luck" in " ".join(swept.cautions)
     compared = tight.compare(loose)
     assert compared.query("part == 'input'")[["name", "first", "second"]].to_numpy().tolist() == [
         ["stop_loss_pct", "2", "8"]

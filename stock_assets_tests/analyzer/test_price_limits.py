@@ -2,8 +2,10 @@ from datetime import date
 
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, Bench, flat_bar
 
-FRIDAY, MONDAY = date(2026, 7, 3), date(2026, 7, 6)
-LIST, NAMES = "ts_code,name,list_date", "ts_code,name,start_date,end_date"
+FRIDAY = date(2026, 7, 3)
+MONDAY = date(2026, 7, 6)
+LIST = "ts_code,name,list_date"
+NAMES = "ts_code,name,start_date,end_date"
 
 
 def limits(bench, columns="up_limit, status", where="true"):
@@ -82,7 +84,8 @@ def test_a_change_to_the_rulebook_or_a_name_makes_only_its_days_stale(bench):
 
 
 def test_a_status_is_carried_past_its_list_only_until_a_halt(tmp_path):
-    bench, days = Bench(tmp_path), [date(2026, 6, day) for day in (1, 2, 3, 4)]
+    bench = Bench(tmp_path)
+    days = [date(2026, 6, day) for day in (1, 2, 3, 4)]
     bench.import_text("20260601/stock_basic.csv", LIST, "600000.SH,ST甲,19990101", "600001.SH,乙,19990101")
     bench.import_bars(
         *(

@@ -10,7 +10,8 @@ from stock_assets.collector.files.formulas import formulas_in
 from stock_assets_tests.support.formulas import evaluate
 from stock_assets_tests.support.papers import in_pandas
 
-DAYS, STOCKS = 400, 48
+DAYS = 400
+STOCKS = 48
 _RECORD = np.dtype(
     {
         "names": ["day", "open", "high", "low", "close", "amount", "volume", "spare"],
@@ -74,7 +75,8 @@ def runnable(real_data, paper):
 def test_the_values_are_those_of_plain_pandas(real_data, frames, paper):
     differing = {}
     for number, text in runnable(real_data, paper).items():
-        found, expected = ours(text, frames), in_pandas(text.partition(" ")[2], frames).to_numpy()
+        found = ours(text, frames)
+        expected = in_pandas(text.partition(" ")[2], frames).to_numpy()
         has_value = ~(np.isnan(found) & np.isnan(expected))
         if (paper, number) == ("gtja", 190):
             # As printed, it compares a ratio of prices with a return, and so always divides by zero.
@@ -82,7 +84,8 @@ def test_the_values_are_those_of_plain_pandas(real_data, frames, paper):
             continue
         assert has_value.sum() > 1000, number
         is_close = np.isclose(found, expected, rtol=1e-7, atol=1e-9 * np.nanmedian(np.abs(expected)) + 1e-12)
-        if (share := 1 - is_close[has_value].mean()) > 0.001:
+        share = 1 - is_close[has_value].mean()
+        if share > 0.001:
             differing[number] = round(float(share), 4)
     assert not differing, str(differing)
 

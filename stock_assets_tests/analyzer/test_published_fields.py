@@ -40,7 +40,8 @@ def test_a_vendors_count_is_used_unless_it_runs_ahead_of_the_changes_and_the_for
     rows = bench.sql(
         f"SELECT total_value, turnover_pct, pe_ttm FROM valuation WHERE symbol = '{A}' ORDER BY trade_date"
     )
-    assert [row[0] for row in rows] == [1e9, 1.01e9, 1e9, 1e9, 1e9] and rows[0][1] == 0.2
+    assert [row[0] for row in rows] == [1e9, 1.01e9, 1e9, 1e9, 1e9]
+    assert rows[0][1] == 0.2
     assert list(zip(*(values(bench, each) for each in ("MARKET_VALUE", "TURNOVER_PCT", "PE_TTM")), strict=True)) == rows
     assert [row[2] for row in rows[1:3]] == [None, 12]
 
@@ -51,7 +52,8 @@ def test_members_and_weights(bench, bars):
     bench.import_text("weights.csv", "index_code,con_code,trade_date,weight", *rows)
     assert values(bench, "IN_INDEX('399006.SZ')") == values(bench, "in_index（‘创业板指’）") == [None, 1, 1, 0, 0]
     assert values(bench, "INDEX_WEIGHT('399006')") == [None, None, 60, 60, 0]
-    assert values(bench, "IN_INDEX('000300')") == [1] * 5 and values(bench, "IN_INDEX('000300')", B) == [None] * 5
+    assert values(bench, "IN_INDEX('000300')") == [1] * 5
+    assert values(bench, "IN_INDEX('000300')", B) == [None] * 5
     with pytest.raises(StockAssetsError, match="index_changes or index_lists or index_weights"):
         bench.connect().screen("IN_INDEX('000905.SH')")
 
@@ -65,7 +67,9 @@ def test_members_are_unknown_half_a_year_into_a_long_wait_for_the_next_list(benc
 
 
 def test_a_funds_ex_date_after_a_holiday_is_adjusted_and_a_missing_day_is_not_taken_for_one(bench):
-    before, after, later = date(2024, 9, 30), date(2024, 10, 8), date(2024, 10, 10)
+    before = date(2024, 9, 30)
+    after = date(2024, 10, 8)
+    later = date(2024, 10, 10)
     bench.import_bars(*(flat_bar(A, day, 10, 10) for day in (before, after, later)))
     bench.import_bars(
         *(flat_bar("510880.SH", day, price, price) for day, price in ((before, 3), (after, 2.85), (later, 2.7)))
@@ -159,10 +163,12 @@ def test_no_new_field_looks_ahead(tmp_path):
     names += ["IN_INDEX('399006.SZ')", "INDEX_WEIGHT('000688.SH')", "INDUSTRY = '银行'"]
     found = []
     for days in (WEEK[:3], WEEK):
-        write_facts(bench := Bench(tmp_path / str(len(days))), days)
+        bench = Bench(tmp_path / str(len(days)))
+        write_facts(bench, days)
         frame = bench.connect().compute({f"v{place}": name for place, name in enumerate(names)})
         found.append(frame[frame.trade_date.astype(str) <= str(WEEK[2])].reset_index(drop=True))
-    assert found[0].equals(found[1]) and found[0].iloc[2].notna().all()
+    assert found[0].equals(found[1])
+    assert found[0].iloc[2].notna().all()
 
 
 def test_late_facts_reach_the_stored_factors_and_impact(bench, bars):
@@ -179,9 +185,8 @@ def test_late_facts_reach_the_stored_factors_and_impact(bench, bars):
     for column, lines in files.items():
         bench.import_text("facts.csv", *lines)
         version = bench.version
-        assert bench.refresh("factors")["factors"] and bench.sql(f"SELECT count({column}) > 0 FROM factors") == [
-            (True,)
-        ]
+        assert bench.refresh("factors")["factors"]
+        assert bench.sql(f"SELECT count({column}) > 0 FROM factors") == [(True,)]
     with bench.writing() as opened:
         assert "held" in find_impact(opened.analysis, version)[1]["values"]["column"].to_pylist()
 

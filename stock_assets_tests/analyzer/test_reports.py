@@ -17,7 +17,8 @@ MARKUP = "</script><img src=x onerror=alert(1)>"
 def visit(chromium):
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
-        page, trouble = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(offline=True), []
+        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(offline=True)
+        trouble = []
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("request", lambda request: request.url.startswith("http") and trouble.append(request.url))
@@ -48,7 +49,8 @@ def test_every_page_draws_offline_and_red_is_up(year, visit):
         page = visit(path)
         assert page.locator(".figure .cartesianlayer").count() == count, path
     candles = page.evaluate("document.querySelector('.figure').data[0]")
-    assert (candles["increasing"]["fillcolor"], candles["decreasing"]["fillcolor"]) == (UP, DOWN) and UP > "#c"
+    assert (candles["increasing"]["fillcolor"], candles["decreasing"]["fillcolor"]) == (UP, DOWN)
+    assert UP > "#c"
     assert candles["close"] == pytest.approx(connection.bars("600007", adjust="qfq").close.tolist()[-250:], abs=1e-4)
 
 
@@ -61,7 +63,8 @@ def test_text_stays_text_and_synthetic_data_is_labelled(bench, visit):
     commented = connection.correlate(factors=["C", f"H {{{MARKUP}<a href='http://127.0.0.1/'>x</a>}}"])
     for path in (connection.report(), connection.report(STOCKS[-1]), commented.report()):
         page = visit(path)
-        assert "<img src=x" in page.text_content("body") and not page.locator("img, .figure text a").count()
+        assert "<img src=x" in page.text_content("body")
+        assert not page.locator("img, .figure text a").count()
         assert page.get_by_text("Synthetic data.").is_visible()
 
 

@@ -66,7 +66,8 @@ def test_a_return_after_a_missing_day_is_the_same_everywhere(bench):
     bench.import_bars(flat_bar(A, DAYS[0], 10, 10), flat_bar(A, DAYS[2], 10.5, 10.6), flat_bar(B, DAYS[0], 10, 10))
     bench.import_bars(flat_bar(B, DAYS[2], 10.5))
     bench.refresh(*FOR_STUDIES, "basic_stats")
-    assert values(bench, "100 * RETURNS", A) == [0, -0.943396] and values(bench, "RETURNS", B) == [0, None]
+    assert values(bench, "100 * RETURNS", A) == [0, -0.943396]
+    assert values(bench, "RETURNS", B) == [0, None]
     assert bench.sql(
         f"SELECT round(return_pct, 6) FROM basic_stats WHERE trade_date = '{DAYS[2]}' ORDER BY symbol"
     ) == [
@@ -89,7 +90,8 @@ def test_a_first_days_rise_stays_out_of_the_stored_factors_and_a_window_with_it_
     days = bench.calendar.days(date(2026, 7, 1), DAYS[0])[:21]
     bench.import_bars(flat_bar(A, days[0], 40, 10), *(flat_bar(A, day, 40, 40) for day in days[1:]))
     bench.refresh(*FOR_STUDIES)
-    assert values(bench, "RETURNS", A)[0] == 3 and values(bench, "volatility_20", A)[-2:] == [None, 0]
+    assert values(bench, "RETURNS", A)[0] == 3
+    assert values(bench, "volatility_20", A)[-2:] == [None, 0]
     assert "1 first days' rises" in said(bench.connect().screen("STD(RETURNS, 21) > 0"))
 
 
@@ -112,14 +114,16 @@ def test_a_count_that_the_store_cuts_short_is_no_age(bench):
     bench.import_bars(*(flat_bar(A, day, 10, 10) for day in DAYS[:6]), *(flat_bar(B, day, 10, 10) for day in DAYS[1:6]))
     bench.refresh(*FOR_STUDIES)
     result = bench.connect().screen("BARSCOUNT(C) > 200")
-    assert (result.summary["hits"], result.summary["undecided"]) == (0, 1) and "Use LIST_DAYS" in said(result)
+    assert (result.summary["hits"], result.summary["undecided"]) == (0, 1)
+    assert "Use LIST_DAYS" in said(result)
     assert values(bench, "BARSCOUNT(C) > 4", A) == [None, None, None, None, 1, 1]
     assert values(bench, "BARSCOUNT(C) < 3", A) == [None, None, 0, 0, 0, 0]
     assert values(bench, "BARSCOUNT(C) = 1", A) == [None, 0, 0, 0, 0, 0]
     assert values(bench, "BARSCOUNT(C) = 1", B) == [1, 0, 0, 0, 0]
     assert values(bench, "EVERY(C > 0, BARSCOUNT(C))", A) == [1] * 6
     assert "use LIST_DAYS" in said(bench.connect().screen("BARS > 200"))
-    assert values(bench, "LIST_DAYS", B) == [0, 1, 2, 3, 6] and values(bench, "LIST_DAYS", A)[0] == 2405
+    assert values(bench, "LIST_DAYS", B) == [0, 1, 2, 3, 6]
+    assert values(bench, "LIST_DAYS", A)[0] == 2405
     assert "1 stocks were listed before their first stored bar" in said(bench.connect().screen("C >= HHV(H, 0)"))
 
 
@@ -134,7 +138,8 @@ def test_a_delisting_period_is_known_by_the_name_and_a_backtest_says_what_rests_
     assert [values(bench, "IS_DELISTING", symbol)[:3] for symbol in (A, B, C)] == [[0, 0, 0], [0, 1, 1], [None] * 3]
     # It buys 4,900 shares for 9,800.10 with the transfer fee, and they are paid out at a fifth of 1.90, which is 1,862.
     assert "1 purchases were of 1 stocks in their delisting period, and took 100.0%" in said(result)
-    assert "made -79.4% of the starting cash" in said(result) and "CNY 9,310, or 93.1% of the starting" in said(result)
+    assert "made -79.4% of the starting cash" in said(result)
+    assert "CNY 9,310, or 93.1% of the starting" in said(result)
     assert "may have been of 1 stocks" in said(hold(bench, C))
     assert "1 of the hits are in their delisting period" in said(bench.connect().screen("C < 5", DAYS[2]))
     assert bench.connect().screen("C < 5 AND NOT IS_DELISTING", DAYS[2]).summary["hits"] == 0
@@ -146,7 +151,8 @@ def test_survivorship_is_measured_against_the_list_for_formulas_and_weights(benc
     # B stops trading early, which says nothing of the three that have no bars at all.
     bench.import_bars(*(flat_bar(A, day, 10, 10) for day in DAYS), flat_bar(B, DAYS[0], 10, 10))
     figure = "bars of 2 of the 5 stocks that were listed on these days. Of the 4 that have since been delisted, 3 have"
-    assert figure in said(hold(bench, A)) and figure in said(bench.connect().backtest("C"))
+    assert figure in said(hold(bench, A))
+    assert figure in said(bench.connect().backtest("C"))
 
 
 def test_a_study_says_when_it_covers_less_than_was_asked(bench):
@@ -210,13 +216,15 @@ def test_a_fall_beyond_the_limit_is_an_unseen_ex_date_though_a_whole_market_sour
         ("corporate_actions", 80),
     ]
     assert values(bench, "RETURNS", A) == [None, 0, None, 0]
-    assert "It held 1 stocks when they closed beyond" in said(result) and f"{A} on {DAYS[2]}" in said(result)
+    assert "It held 1 stocks when they closed beyond" in said(result)
+    assert f"{A} on {DAYS[2]}" in said(result)
     other = bench.connect().backtest("-ABS(C - 9.5) + BARS * IS_MAIN_BOARD", top=1, start=DAYS[2])
     assert A not in set(other["trades"].symbol)
     assert "beyond" not in said(other)
     assert "1 bars closed beyond their limit" in said(bench.connect().screen("MA(C, 3) > 0"))
     bench.import_text("dividend.csv", "ts_code,ex_date,cash_div_tax,stk_div", f"{A},{DAYS[2]},0,1")
-    assert "beyond" not in said(mended := hold(bench, A, **FREE))
+    mended = hold(bench, A, **FREE)
+    assert "beyond" not in said(mended)
     assert mended.summary["total_return_pct"] == pytest.approx(0, abs=0.001)
 
 
@@ -257,4 +265,5 @@ def test_no_name_is_suggested_that_means_something_else(formula, ending):
     with pytest.raises(StockAssetsError) as raised:
         Library().node(formula)
     said = str(raised.value).splitlines()[0]
-    assert ending in said and ("Did you mean" in said) == ("Did you mean" in ending)
+    assert ending in said
+    assert ("Did you mean" in said) == ("Did you mean" in ending)

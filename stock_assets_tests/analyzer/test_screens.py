@@ -31,7 +31,8 @@ def test_a_screen_is_sorted_and_cut_and_writes_a_watchlist(bars, tmp_path):
         ["000001.SZ", 1, 1_010_000, "银行", -10.1],
         ["920267.BJ", 3, 1_030_000, "", -10.3],
     ]
-    assert result.summary["hits"] == 3 and result.watchlist(tmp_path / "a.txt").read_bytes() == b"000001\r\n920267\r\n"
+    assert result.summary["hits"] == 3
+    assert result.watchlist(tmp_path / "a.txt").read_bytes() == b"000001\r\n920267\r\n"
     formula = bars.write("选股.txt", "{涨}\r\nXG:DYNAINFO(14)<0.035\r\n AND VOL=1000;".encode("gbk"))
     said = bars.cli("screen", f"@tdx {formula}", "--sort", "C", "--watchlist", tmp_path / "a.EBK")
     assert (tmp_path / "a.EBK").read_bytes() == b"\r\n2920267\r\n0000001\r\n1600000\r\n", said.output
@@ -44,7 +45,8 @@ def test_compute_is_a_command_that_takes_files_of_formulas(bars):
         "compute", "-AMOUNT", f"@alpha101 {file}", "--symbols", "600000", "--from", WEEK[4], "--format", "csv"
     )
     header, row = (line.split(",") for line in printed.stdout.split())
-    assert header == ["symbol", "trade_date", "'-AMOUNT", "mine_1", "log"] and row[:2] == ["600000.SH", "2026-08-21"]
+    assert header == ["symbol", "trade_date", "'-AMOUNT", "mine_1", "log"]
+    assert row[:2] == ["600000.SH", "2026-08-21"]
     assert list(map(float, row[2:])) == pytest.approx([-990_000, 9.9, 0])
     assert "Line 2" in bars.cli("compute", bars.write("bad.tsv", "a\tC\na\tO")).stderr
 

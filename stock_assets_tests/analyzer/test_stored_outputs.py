@@ -20,7 +20,8 @@ def outputs(bench, last=DAYS[-1]):
 
 def test_every_factor_has_values_where_its_inputs_are_stored(year):
     counts = year.connect().sql("FROM factors").count()
-    assert len(counts) == len(factors.DATASET.columns) + 158 + 1 and counts.min() > 100
+    assert len(counts) == len(factors.DATASET.columns) + 158 + 1
+    assert counts.min() > 100
 
 
 @pytest.mark.slow
@@ -36,7 +37,9 @@ def test_day_by_day_equals_a_rebuild(bench, year):
 @pytest.mark.slow
 def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
     bench.configure(**{key: year.config[key] for key in ("alpha158", "factors", "model_choice")})
-    day, ours, other = DAYS[-40], history(), history(seed=1)
+    day = DAYS[-40]
+    ours = history()
+    other = history(seed=1)
     feed(bench, ours, last=day)
     prices = ["open", "high", "low", "close", "pre_close", "amount"]
     # Every stock splits, and one more is listed.
@@ -53,7 +56,8 @@ def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
         connection.execute("DELETE FROM verdicts WHERE dataset = 'market_regime'")
     computed = bench.refresh()
     assert computed["factors"] == computed["market_regime"] == computed["model_choice"] == len(DAYS)
-    assert outputs(bench, day) == outputs(year, day) and outputs(bench) != outputs(year)
+    assert outputs(bench, day) == outputs(year, day)
+    assert outputs(bench) != outputs(year)
 
     for home in (bench, year):
         stored = home.connect().sql(f"FROM technical WHERE trade_date <= '{day}' ORDER BY ALL")
@@ -65,7 +69,8 @@ def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
         {"entry": "C > ma20", "exit": "C < ma20"},
     ):
         a, b = (home.connect().backtest(**options)["equity"].set_index("trade_date") for home in (bench, year))
-        assert a[: str(day)].equals(b[: str(day)]) and not a.equals(b)
+        assert a[: str(day)].equals(b[: str(day)])
+        assert not a.equals(b)
 
 
 def test_a_null_factor_says_why(bench):
@@ -73,8 +78,10 @@ def test_a_null_factor_says_why(bench):
     bench.configure(factors={"move": "DELTA(C, 2) / STD(C, 3)"})
     bench.refresh()
     first, *_, last = (row[0] for row in bench.sql("SELECT why_null FROM factors ORDER BY trade_date"))
-    assert "move: too few bars" in first and "move: undefined" in last
-    assert "size: no total_shares" in last and "main_flow_20: no flow_main_net" in last
+    assert "move: too few bars" in first
+    assert "move: undefined" in last
+    assert "size: no total_shares" in last
+    assert "main_flow_20: no flow_main_net" in last
 
 
 def test_a_report_counts_from_the_day_after_it_and_its_shares_follow_a_bonus_issue(bench):
@@ -109,7 +116,8 @@ def test_a_bad_formula_in_the_settings_is_told_before_any_run(bench, settings, m
 
 def test_a_wide_table_that_is_rewritten_in_slices_keeps_every_row_in_order(year, tmp_path, monkeypatch):
     monkeypatch.setattr(merge, "ROW_GROUP_ROWS", 1000)
-    store, dataset = year.store, dataset_named("factors")
+    store = year.store
+    dataset = dataset_named("factors")
     with store.connect() as duck, Draft(dataset, tmp_path) as draft:
         rows = f"FROM ({store.select(duck, dataset, store.catalog.parts('factors'))}) WHERE year(trade_date) = 2025"
         (staged,) = merge.stage_query(duck, draft, rows)

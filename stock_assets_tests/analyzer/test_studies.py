@@ -50,16 +50,17 @@ def test_a_result_keeps_its_version_and_parameters_and_can_be_had_again(bench):
     first = bench.connect().screen("C > 9.9")
     bench.import_bars(csv_bar(STOCKS[0], WEEK[4], 9.8))
     bench.refresh(*FOR_STUDIES)
-    assert bench.connect().screen("C > 9.9")["hits"].empty and len(bench.connect().result(first.id)["hits"]) == 1
+    assert bench.connect().screen("C > 9.9")["hits"].empty
+    assert len(bench.connect().result(first.id)["hits"]) == 1
     assert stock_assets.connect(bench.home.path, first.version).screen("C > 9.9").id == first.id
     saved = bench.sql("SELECT version, parameters FROM results ORDER BY version")
-    assert [row[0] for row in saved] == [first.version, bench.version] and json.loads(saved[0][1])[
-        "formula"
-    ] == "C > 9.9"
+    assert [row[0] for row in saved] == [first.version, bench.version]
+    assert json.loads(saved[0][1])["formula"] == "C > 9.9"
 
 
 def test_a_few_stocks_have_the_values_that_they_have_among_all(year):
-    formulas, symbols = ["RANK(C)", "ep", "beta_60", "rsi6"], ["600007.SH", "000002.SZ"]
+    formulas = ["RANK(C)", "ep", "beta_60", "rsi6"]
+    symbols = ["600007.SH", "000002.SZ"]
     whole = year.connect().compute(formulas).query("symbol in @symbols").reset_index(drop=True)
     for chosen in (formulas, formulas[1:]):
         assert year.connect().compute(chosen, symbols)[chosen].equals(whole[chosen])
@@ -69,12 +70,14 @@ def test_a_few_stocks_have_the_values_that_they_have_among_all(year):
 def test_ic_quantiles_and_turnover_equal_pandas(year, prices):
     connection = year.connect()
     values = connection.compute({"factor": "reversal_5", "blocked": "LIMIT_UP OR LIMIT_DOWN"})
-    bars, factor = connection.bars(adjust="hfq"), wide(values, "factor")
+    bars = connection.bars(adjust="hfq")
+    factor = wide(values, "factor")
     price = wide(bars, "close").ffill()
     if prices == "close":
         factor = factor.where(wide(values, "blocked") != 1)
     else:
-        factor, price = factor.where(wide(bars, "open").shift(-1).notna()), wide(bars, "open").fillna(price).shift(-1)
+        factor = factor.where(wide(bars, "open").shift(-1).notna())
+        price = wide(bars, "open").fillna(price).shift(-1)
     gains = (price.shift(-5) / price - 1).where(factor.notna())
     ic = factor.round(12).rank(axis=1).corrwith(gains.round(12).rank(axis=1), axis=1).dropna()
     groups = factor.dropna(how="all").apply(pd.qcut, axis=1, q=3, labels=False).reindex(factor.index)
@@ -90,7 +93,8 @@ def test_ic_quantiles_and_turnover_equal_pandas(year, prices):
 
 
 def test_a_factor_of_two_values_sets_one_against_the_other_on_every_day(year):
-    connection, formula = year.connect(), "C > MA(C, 20)"
+    connection = year.connect()
+    formula = "C > MA(C, 20)"
     factor = wide(connection.compute({"f": f"IF(FILL(LIMIT_UP OR LIMIT_DOWN, 0), -1, {formula})"}), "f")
     price = wide(connection.bars(adjust="hfq"), "close").ffill()
     low, high = ((price.shift(-1) / price - 1).where(factor == each).mean(axis=1) for each in (0, 1))
@@ -102,7 +106,8 @@ def test_a_factor_of_two_values_sets_one_against_the_other_on_every_day(year):
 
 def test_over_the_counter_quotes_of_beijing_stocks_take_no_part(bench):
     days = [date(2020, 7, day) for day in (23, 24, 27, 28, 29)]
-    early, late = "920001.BJ", "920002.BJ"
+    early = "920001.BJ"
+    late = "920002.BJ"
     bench.import_bars(*(csv_bar(symbol, day) for symbol in (STOCKS[0], early, late) for day in days))
     bench.import_text("stock_basic.csv", "ts_code,name,list_date", f"{late},模拟,20200728")
     bench.refresh(*FOR_STUDIES)
@@ -137,7 +142,8 @@ def test_the_matrix_is_pairwise_complete(matrix):
 
 
 def test_stocks_factors_beta_and_the_most_similar_equal_pandas(year):
-    connection, one = year.connect(), "600007.SH"
+    connection = year.connect()
+    one = "600007.SH"
     returns = wide(connection.bars(adjust="hfq"), "close").pct_change()
     assert np.allclose(connection.correlate()["matrix"], returns.corr(), atol=1e-12)
     similar = connection.correlate(similar_to=one, top=3)["similar"]

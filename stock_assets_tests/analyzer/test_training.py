@@ -16,8 +16,10 @@ from stock_assets_tests.support.history import DAYS
 from stock_assets_tests.support.orchestration import Dagster, key
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
-SYMBOLS, USED = [f"{600000 + n}.SH" for n in range(60)], pd.to_datetime(DAYS[:70])
-FEATURES, WALK = {"move": "RETURNS", "busy": "AMOUNT"}, {"horizon": 2, "train": 20, "test": 15, "every": 1}
+SYMBOLS = [f"{600000 + n}.SH" for n in range(60)]
+USED = pd.to_datetime(DAYS[:70])
+FEATURES = {"move": "RETURNS", "busy": "AMOUNT"}
+WALK = {"horizon": 2, "train": 20, "test": 15, "every": 1}
 
 
 def synthetic_closes():
@@ -69,7 +71,9 @@ def ranks(frame):
 def test_ridge_walks_forward_as_a_plain_script_does(market):
     store = market.connect()
     result = store.train(FEATURES, signal="mine", **WALK)
-    features, labels, expected = [ranks(RETURNS) - 0.5, ranks(CLOSES) - 0.5], ranks(GAINS) - 0.5, []
+    features = [ranks(RETURNS) - 0.5, ranks(CLOSES) - 0.5]
+    labels = ranks(GAINS) - 0.5
+    expected = []
     for start in (23, 38, 53):
         x = np.column_stack([each[start - 23 : start - 3].to_numpy().ravel() for each in features])
         y = labels[start - 23 : start - 3].to_numpy().ravel()
@@ -80,28 +84,28 @@ def test_ridge_walks_forward_as_a_plain_script_does(market):
         expected.append(fitted[start : min(60, start + 15)])
     expected = pd.concat(expected)
     assert wide(store, "mine").to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-6)
-    ic, folds = expected[:-3].corrwith(GAINS, axis=1, method="spearman").dropna(), result["folds"]
+    ic = expected[:-3].corrwith(GAINS, axis=1, method="spearman").dropna()
+    folds = result["folds"]
     assert folds.ic_mean.tolist() == pytest.approx([ic[:15].mean(), ic[15:30].mean(), ic[30:].mean()], abs=1e-3)
     assert (folds.train_to.tolist(), folds.test_from.tolist()) == (list(USED[[19, 34, 49]]), list(USED[[23, 38, 53]]))
-    assert result["importance"].feature[0] == "move" and result.summary["ic_mean"] > 0.15
+    assert result["importance"].feature[0] == "move"
+    assert result.summary["ic_mean"] > 0.15
     assert store.factor("mine", horizons=2).summary["ic_mean"] == result.summary["ic_mean"]
     assert market.cli("rerun", result.id).exit_code == 0
 
 
 @pytest.mark.parametrize("model", ["ridge", "lightgbm"])
 def test_later_days_change_no_prediction_and_saved_models_are_used_again(market, model):
-    store, options = (
-        market.connect(),
-        WALK | {"params": {"min_data_in_leaf": 50, "num_iterations": 20} if model == "lightgbm" else {}},
-    )
+    store = market.connect()
+    options = WALK | {"params": {"min_data_in_leaf": 50, "num_iterations": 20} if model == "lightgbm" else {}}
     store.train(FEATURES, model, end=USED[38], **options)
-    early, files = (
-        wide(store, "prediction"),
-        {path: path.stat().st_mtime_ns for path in market.home.models.rglob("*.txt")},
-    )
+    early = wide(store, "prediction")
+    files = {path: path.stat().st_mtime_ns for path in market.home.models.rglob("*.txt")}
     store.train(FEATURES, model, **options)
-    assert wide(store, "prediction")[: len(early)].equals(early) and early.stack().nunique() > 20
-    assert len(files) == 2 and all(path.stat().st_mtime_ns == time and path.read_text() for path, time in files.items())
+    assert wide(store, "prediction")[: len(early)].equals(early)
+    assert early.stack().nunique() > 20
+    assert len(files) == 2
+    assert all(path.stat().st_mtime_ns == time and path.read_text() for path, time in files.items())
     min(files).write_text("damaged")
     version = market.version
     store.train(FEATURES, model, **options)
@@ -110,7 +114,8 @@ def test_later_days_change_no_prediction_and_saved_models_are_used_again(market,
 
 class Mean:
     def fit(self, features, labels):
-        assert not hasattr(self, "coef_") and np.isfinite(features).all()
+        assert not hasattr(self, "coef_")
+        assert np.isfinite(features).all()
         self.coef_ = features.T @ labels
 
     def predict(self, features):
@@ -119,7 +124,8 @@ class Mean:
 
 def test_any_estimator_is_fitted_afresh_for_each_fold(market):
     result = market.connect().train(["RETURNS", "ep"], Mean(), **WALK)
-    assert result["importance"].values.tolist() == [["RETURNS", 100], ["ep", 0]] and result.summary["ic_mean"] > 0.15
+    assert result["importance"].values.tolist() == [["RETURNS", 100], ["ep", 0]]
+    assert result.summary["ic_mean"] > 0.15
     assert "never have a value, such as ep" in " ".join(result.cautions)
     assert "cannot be run again" in market.cli("rerun", result.id).stderr
 
@@ -146,13 +152,16 @@ def test_what_cannot_be_trained_is_refused(market):
 def test_a_named_model_predicts_each_new_day_before_its_strategy_runs(market):
     market.configure(models={"mine": {"features": FEATURES, **WALK}}, strategies={"top": {"rank": "mine", "top": 3}})
     with market.open_instance() as instance:
-        dagster, store = Dagster(market, instance), market.connect()
+        dagster = Dagster(market, instance)
+        store = market.connect()
         assert dagster.definitions.resolve_asset_graph().get(key("clean/mine")).parent_keys == {key("models/mine")}
         assert dagster.run("screens_and_strategies").success
         before = wide(store, "mine")
         feed(market, USED[60:])
         assert dagster.run("screens_and_strategies").success
-    assert (after := wide(store, "mine"))[: len(before)].equals(before) and after.index[-1] == USED[-1]
+    after = wide(store, "mine")
+    assert after[: len(before)].equals(before)
+    assert after.index[-1] == USED[-1]
     assert len(list(market.home.models.rglob("*.txt"))) == 4
     assert market.cli("train", "mine").exit_code == 0
     assert "config.json says how mine is trained" in market.cli("train", "mine", "--test", "5").stderr
@@ -174,13 +183,16 @@ def test_a_signal_that_knows_the_future_gets_a_caution(market, signal, said):
         store.factor("RANK(mine)", details=False)
         store.backtest(signal[:60], top=3)
     leaks = [str(each.message) for each in caught if "leaks" in str(each.message)]
-    assert len(leaks) == 3 * bool(said) and all(said in each for each in leaks)
+    assert len(leaks) == 3 * bool(said)
+    assert all(said in each for each in leaks)
 
 
 def test_a_factors_details_are_those_of_pandas(market):
     market.refresh("factors")
-    result, gains = market.connect().factor("-RETURNS", horizons=2, cost_pct=0.5), GAINS[1:57]
-    factor, size = -RETURNS[1:57].round(12), np.log(CLOSES * 2 ** (np.arange(60) / 4))[1:57]
+    result = market.connect().factor("-RETURNS", horizons=2, cost_pct=0.5)
+    gains = GAINS[1:57]
+    factor = -RETURNS[1:57].round(12)
+    size = np.log(CLOSES * 2 ** (np.arange(60) / 4))[1:57]
 
     def ic(values):
         return values.corrwith(gains, axis=1, method="spearman")
@@ -203,7 +215,8 @@ def test_a_factors_details_are_those_of_pandas(market):
     assert result.summary["neutral_ic_mean"] == pytest.approx(
         ranks(factor).apply(residuals, axis=1).corrwith(gains.rank(axis=1), axis=1).mean(), abs=1e-4
     )
-    top, turnover = result["quantiles"].iloc[-1], result.summary["turnover_pct"]
+    top = result["quantiles"].iloc[-1]
+    turnover = result.summary["turnover_pct"]
     assert result["after_costs"].net_excess_pct[0] == pytest.approx(top.excess_pct - 0.5 * turnover / 100)
     alike = market.connect().factor("-size")["correlations"].iloc[0]
     assert (alike.factor, alike.correlation) == ("size", pytest.approx(-1))
@@ -214,7 +227,8 @@ def test_a_set_is_ranked_and_noise_is_no_discovery(market):
     noise = {f"noise{n}": f"SIN(AMOUNT * {n} + DAY_NUMBER)" for n in range(1, 41)}
     result = store.factor_set(noise | {"true": "RETURNS", "slip": "MA(C)", "none": "ep"}, horizon=2)
     ranking = result["ranking"]
-    assert ranking[ranking.is_discovery].factor.tolist() == ["true"] and ranking.p_value[1:].min() < 0.2
+    assert ranking[ranking.is_discovery].factor.tolist() == ["true"]
+    assert ranking.p_value[1:].min() < 0.2
     assert ranking.t_stat[0] == store.factor("RETURNS", horizons=2, details=False).summary["t_stat"]
     assert ranking.q_value.tolist() == pytest.approx(stats.false_discovery_control(ranking.p_value, method="by"))
     assert result["left_out"].factor.tolist() == ["slip", "none"]

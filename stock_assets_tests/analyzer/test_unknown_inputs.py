@@ -110,7 +110,8 @@ def test_a_study_cannot_take_the_name_of_a_factor(bench):
 
 def test_another_model_does_not_replace_the_default_signal_unasked(bench):
     feed(bench, history(), last=date(2025, 4, 30))
-    connection, options = bench.connect(), {"train": 20, "test": 20}
+    connection = bench.connect()
+    options = {"train": 20, "test": 20}
     first = connection.train(["reversal_5", "RETURNS"], **options)
     with pytest.raises(StockAssetsError, match=f"predictions of another model, {first.id}"):
         connection.train(["AMOUNT", "RETURNS"], **options)

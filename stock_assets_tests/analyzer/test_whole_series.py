@@ -14,7 +14,8 @@ def random_bars(seed, count=150):
     random = np.random.default_rng(seed)
     days = pd.bdate_range("2025-11-03", periods=count + 30)[np.sort(random.permutation(count + 30)[:count])]
     factor = np.cumprod(random.choice([1, 1.5], count, p=[0.97, 0.03]))
-    close, spread = 30 * np.cumprod(1 + random.normal(0, 0.02, count)) / factor, random.uniform(0, 0.02, (3, count))
+    close = 30 * np.cumprod(1 + random.normal(0, 0.02, count)) / factor
+    spread = random.uniform(0, 0.02, (3, count))
     return pd.DataFrame(
         {
             **{"CLOSE": close, "OPEN": close * (1 - spread[0] / 9), "HIGH": close * (1 + spread[1])},
@@ -60,17 +61,27 @@ def test_a_period_is_its_bars_as_they_stood_on_each_day(seed, function, period, 
 
 
 def wilders(high, low, first, step, most):
-    stop, extreme, speed, is_up = low[:first].min(), high[:first].max(), step, True
+    stop = low[:first].min()
+    extreme = high[:first].max()
+    speed = step
+    is_up = True
     yield from [np.nan] * (first - 1) + [stop]
     for day in range(first, len(high)):
         stop += speed * (extreme - stop)
         stop = min(stop, *low[day - 2 : day]) if is_up else max(stop, *high[day - 2 : day])
         if is_up and low[day] < stop:
-            stop, extreme, speed, is_up = max(extreme, high[day]), low[day], step, False
+            stop = max(extreme, high[day])
+            extreme = low[day]
+            speed = step
+            is_up = False
         elif not is_up and high[day] > stop:
-            stop, extreme, speed, is_up = min(extreme, low[day]), high[day], step, True
+            stop = min(extreme, low[day])
+            extreme = high[day]
+            speed = step
+            is_up = True
         elif high[day] > extreme if is_up else low[day] < extreme:
-            extreme, speed = high[day] if is_up else low[day], min(most, speed + step)
+            extreme = high[day] if is_up else low[day]
+            speed = min(most, speed + step)
         yield stop
 
 
@@ -80,13 +91,15 @@ def test_sar_is_wilders_at_each_days_price_level(seed):
     expected = np.array(list(wilders(high, low, 4, 0.02, 0.2))) / bars.ADJ_FACTOR
     assert of("SAR(4, 2, 20)", bars) == pytest.approx(expected.tolist(), nan_ok=True)
     turns = (expected <= bars.LOW).astype(int).diff()[4:]
-    assert of("SARTURN(4, 2, 20)", bars)[4:].tolist() == turns.tolist() and turns.abs().sum() > 5
+    assert of("SARTURN(4, 2, 20)", bars)[4:].tolist() == turns.tolist()
+    assert turns.abs().sum() > 5
 
 
 def test_holders_costs_follow_the_turnover(seed):
     """The reference keeps each day's purchases apart, with no grid of prices."""
     bars = random_bars(seed)
-    winner, cost = of("WINNER(C)", bars), of("COST(30)", bars)
+    winner = of("WINNER(C)", bars)
+    cost = of("COST(30)", bars)
     for end in range(0, len(bars), 3):
         seen = as_shown(bars[: end + 1])
         turnover = seen.PUBLISHED_TURNOVER_PCT / 100

@@ -39,14 +39,19 @@ def test_the_table_comes_from_the_query_and_not_from_the_prose(bench, model):
         says(prose),
     )
     result = bench.cli("ask", "今天的收盘价?")
-    assert f"> sql {QUERY}" in result.stdout and "600000.SH  10.25" in result.stdout and "close in CNY" in result.stdout
-    assert "99.99" not in result.stdout and "\x1b" not in result.stdout and "完。" in result.stdout
+    assert f"> sql {QUERY}" in result.stdout
+    assert "600000.SH  10.25" in result.stdout
+    assert "close in CNY" in result.stdout
+    assert "99.99" not in result.stdout
+    assert "\x1b" not in result.stdout
+    assert "完。" in result.stdout
     first, second = (json.loads(request.body) for request in server.requests)
     assert (server.requests[0].path, server.requests[0].headers["Authorization"]) == (
         "/v1/chat/completions",
         "Bearer s3cret",
     )
-    assert first["messages"][-1]["content"] == "今天的收盘价?" and len(first["tools"]) == 9
+    assert first["messages"][-1]["content"] == "今天的收盘价?"
+    assert len(first["tools"]) == 9
     called, told = second["messages"][-2:]
     assert (called["reasoning_content"], called["extra_content"], told["tool_call_id"]) == (
         "",
@@ -85,24 +90,31 @@ def test_a_malformed_call_is_sent_back_to_the_model(bench, model):
 def test_a_bad_reply_is_named(bench, model, reply, message):
     model(reply, timeout_seconds=0.5 if callable(reply) else 30)
     result = bench.cli("ask", "?")
-    assert result.exit_code == 1 and message in result.stderr and "s3cret" not in result.output
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert "s3cret" not in result.output
 
 
 def test_the_steps_are_limited(bench, model):
     server = model(*[says(None, ("sql", "{"))] * 9, max_steps=3)
-    assert "after 3 steps" in bench.cli("ask", "?").stderr and len(server.requests) == 3
+    assert "after 3 steps" in bench.cli("ask", "?").stderr
+    assert len(server.requests) == 3
 
 
 def test_a_chat_remembers_and_outlives_an_error(bench, model):
     server = model(says("one"), Reply(status=500), says("three"))
     result = CliRunner().invoke(commands, ["--home", str(bench.home.path), "ask"], input="a\nb\nc\n")
-    assert result.exit_code == 0 and "HTTP 500" in result.stderr and "three" in result.stdout
+    assert result.exit_code == 0
+    assert "HTTP 500" in result.stderr
+    assert "three" in result.stdout
     assert [message["content"] for message in json.loads(server.requests[2].body)["messages"][1:]] == ["a", "one", "c"]
 
 
 def test_without_an_endpoint_it_says_how_to_set_one(bench):
     result = bench.cli("ask", "今天涨停的股票有哪些?")
-    assert result.exit_code == 1 and '"base_url"' in result.stderr and not result.stdout
+    assert result.exit_code == 1
+    assert '"base_url"' in result.stderr
+    assert not result.stdout
 
 
 def test_further_fields_go_into_each_request_and_qwens_refusal_names_the_setting(bench, model):

@@ -89,12 +89,11 @@ def test_a_dozen_real_questions(bench, real_data):
         ("sql", {"query": f"FROM read_text('{bench.home.config}')"}),
     ]
     tools, results = converse(bench, [each[:2] for each in QUESTIONS.values()] + others)
-    assert len(tools) == 9 and all(tool.annotations.read_only_hint for tool in tools)
+    assert len(tools) == 9
+    assert all(tool.annotations.read_only_hint for tool in tools)
     for (question, (name, _, query)), result in zip(QUESTIONS.items(), results, strict=False):
-        found, expected = (
-            json.loads(result.content[0].text),
-            json.loads(bench.cli("sql", query, "--format", "json").stdout),
-        )
+        found = json.loads(result.content[0].text)
+        expected = json.loads(bench.cli("sql", query, "--format", "json").stdout)
         rows = [{c: dict(zip(found["columns"], row, strict=True))[c] for c in expected[0]} for row in found["rows"]]
         assert rows == expected or (name == "status" and expected[0] in rows), question
         assert (found["version"], found["cut_short"]) == (bench.version, None)
@@ -105,7 +104,9 @@ def test_a_dozen_real_questions(bench, real_data):
         assert factor["summary"] == bench.connect().factor("reversal_5", horizons=[1]).summary
         assert backtest["summary"] == bench.connect().backtest("reversal_5", top=10).summary
     assert ["volume", "BIGINT", "shares", "Volume traded"] in described["rows"]
-    assert len(long["rows"]) == 200 and "more rows" in long["cut_short"] and long["units"]["amount"] == "CNY"
+    assert len(long["rows"]) == 200
+    assert "more rows" in long["cut_short"]
+    assert long["units"]["amount"] == "CNY"
     assert [
         (r.is_error, word in r.content[0].text) for r, word in zip(results[16:], ("read-only", "no files"), strict=True)
     ] == [(True, True)] * 2
@@ -113,7 +114,8 @@ def test_a_dozen_real_questions(bench, real_data):
 
 def test_sql_reaches_nothing_but_the_tables(bench):
     bench.import_bars(csv_bar())
-    outside, made = bench.write("private.csv", "secret\nhush\n"), bench.folder / "made"
+    outside = bench.write("private.csv", "secret\nhush\n")
+    made = bench.folder / "made"
     for query in (
         f"FROM '{outside}'",
         f"FROM read_csv('{outside}')",
@@ -132,7 +134,9 @@ def test_sql_reaches_nothing_but_the_tables(bench):
         "SELECT " + "1, " * 9000 + "1",
     ):
         refused = answer(bench.home, "sql", {"query": query})
-        assert list(refused) == ["error"] and "hush" not in refused["error"] and not made.exists(), query
+        assert list(refused) == ["error"], query
+        assert "hush" not in refused["error"], query
+        assert not made.exists(), query
     assert answer(bench.home, "sql", {"query": "WITH b AS (FROM kline) SELECT close FROM b, range(1)"})["rows"] == [
         (10,)
     ]
@@ -156,7 +160,8 @@ def test_a_runaway_query_is_stopped(bench, query, seconds, message):
 def test_collection_is_requested_only_if_allowed(bench):
     bench.write_market()
     days = {"start": str(WEEK[0]), "end": str(WEEK[1])}
-    assert "no tool" in answer(bench.home, "request_bars", days)["error"] and not open_requests(bench.store.journal)
+    assert "no tool" in answer(bench.home, "request_bars", days)["error"]
+    assert not open_requests(bench.store.journal)
     bench.configure(assistant={"allow_collection": True})
     assert (
         answer(bench.home, "request_bars", days)["rows"]

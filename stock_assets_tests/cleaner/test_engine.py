@@ -47,7 +47,8 @@ def test_the_engine_agrees_with_a_row_by_row_reading_and_loses_nothing(rows):
     )
     repeats = sum(tally.fired.get("not_repeated", 0) for tally in cleaner.tallies.values())
     every = replace(cleaner, quarantines_repeats=True, tallies={}).clean([Piece("test", raw)])[1]
-    assert len(kept) + len(every or []) == len(rows) and 0 <= len(every or []) - len(rejected or []) <= repeats
+    assert len(kept) + len(every or []) == len(rows)
+    assert 0 <= len(every or []) - len(rejected or []) <= repeats
     assert {day: tally.rows for day, tally in cleaner.tallies.items()} == Counter(days)
 
 

@@ -14,7 +14,8 @@ def test_a_day_with_half_the_market_is_held_and_the_others_publish(bench, bad_da
     bench.run()
     assert days_stored(bench) == days_stored(bench, "daily_summary") == [day for day in WEEK if day != bad_day]
     verdict = bench.verdict(bad_day)
-    assert verdict.state == "held" and "10 of 20 expected stocks are missing" in verdict.reason
+    assert verdict.state == "held"
+    assert "10 of 20 expected stocks are missing" in verdict.reason
     assert verdict.detail.coverage.missing == STOCKS[10:]
     assert bench.sql("SELECT withheld, held_days FROM cleaning_reports WHERE dataset = 'kline'") == [(10, 1)]
 
@@ -26,7 +27,8 @@ def test_a_day_in_the_wrong_unit_is_held_until_the_source_mends_it(bench):
     assert "units: 20" in status_of(bench.sources).obstacles[0]
     bench.write_market()
     bench.run(WEEK[4:])
-    assert days_stored(bench, "daily_summary") == WEEK and not status_of(bench.sources).obstacles
+    assert days_stored(bench, "daily_summary") == WEEK
+    assert not status_of(bench.sources).obstacles
 
 
 def test_placeholders_and_stocks_not_yet_listed_do_not_count_against_a_day(bench):
@@ -83,7 +85,8 @@ def test_an_imported_stock_neither_summarises_a_held_day_nor_erases_its_raw_rows
     bench.run()
     bench.import_bars(csv_bar(STOCKS[10]), csv_bar(STOCKS[0], close=10.2))
     bench.refresh()
-    assert days_stored(bench, "daily_summary") == WEEK[:4] and not any(bench.refresh().values())
+    assert days_stored(bench, "daily_summary") == WEEK[:4]
+    assert not any(bench.refresh().values())
     assert bench.store.catalog.rows_by_day("raw/kline")[WEEK[4]] == 11
     assert bench.verdict(WEEK[4], "raw/kline").detail.coverage.missing == STOCKS[11:]
     bench.import_bars(*map(csv_bar, STOCKS[:11]))

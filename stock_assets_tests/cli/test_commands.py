@@ -11,10 +11,13 @@ def test_import_exit_codes(bench):
     unknown = bench.write("files/notes.csv", "a,b\n1,2\n")
     wrong_unit = bench.write("b.csv", "\n".join([HEADER, *(csv_bar(symbol, WEEK[0], vol=10) for symbol in STOCKS)]))
     folder = bench.cli("import", one_bad.parent)
-    assert folder.exit_code == 0 and "1 not understood" in folder.stderr and "notes.csv" in folder.stderr
+    assert folder.exit_code == 0
+    assert "1 not understood" in folder.stderr
+    assert "notes.csv" in folder.stderr
     assert bench.cli("import", one_bad, unknown).exit_code == 1
     held = bench.cli("import", wrong_unit)
-    assert held.exit_code == 1 and "kline is held on 2026-08-17" in held.stderr
+    assert held.exit_code == 1
+    assert "kline is held on 2026-08-17" in held.stderr
     assert len(json.loads(bench.cli("quarantine", "--date", WEEK[0], "--format", "json").stdout)) == 20
 
 
@@ -22,9 +25,11 @@ def test_import_exit_codes(bench):
 def test_run_over_a_range(bench):
     bench.write_market(days=WEEK[:4])
     done = bench.cli("run", "--from", "2026-08-15", "--to", WEEK[3], "--dataset", "kline", "--format", "json")
-    assert done.exit_code == 0 and json.loads(done.stdout)[-1]["kept"] == 80
+    assert done.exit_code == 0
+    assert json.loads(done.stdout)[-1]["kept"] == 80
     late = bench.cli("run", "--to", WEEK[4], "--dataset", "kline")
-    assert late.exit_code == 1 and "kline is missing on 2026-08-21" in late.stderr
+    assert late.exit_code == 1
+    assert "kline is missing on 2026-08-21" in late.stderr
 
 
 @pytest.mark.parametrize(
@@ -42,7 +47,8 @@ def test_run_over_a_range(bench):
 )
 def test_mistakes_are_named(bench, arguments, message):
     result = bench.cli(*arguments)
-    assert result.exit_code and message in result.stderr
+    assert result.exit_code
+    assert message in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -56,7 +62,8 @@ def test_mistakes_are_named(bench, arguments, message):
 )
 def test_a_broken_config_is_explained_and_left_alone(bench, text, message):
     bench.home.config.write_text(text)
-    assert message in bench.cli("status").stderr and bench.home.config.read_text() == text
+    assert message in bench.cli("status").stderr
+    assert bench.home.config.read_text() == text
 
 
 def test_history_start_is_written_once(bench):

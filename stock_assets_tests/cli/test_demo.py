@@ -16,7 +16,10 @@ from stock_assets_tests.support.bench import HEADER, Bench
 from stock_assets_tests.support.orchestration import Dagster
 
 pytestmark = pytest.mark.slow
-THURSDAY, FRIDAY, MONDAY, TUESDAY = date(2026, 8, 20), date(2026, 8, 21), date(2026, 8, 24), date(2026, 8, 25)
+THURSDAY = date(2026, 8, 20)
+FRIDAY = date(2026, 8, 21)
+MONDAY = date(2026, 8, 24)
+TUESDAY = date(2026, 8, 25)
 
 
 def test_it_keeps_to_a_labelled_home_of_its_own(bench):
@@ -57,7 +60,8 @@ def test_it_leaves_the_last_day_to_the_sensor_goes_on_delivering_and_keeps_what_
             bars = json.loads(path.read_bytes())
             path.write_text(json.dumps([bar | {"v": bar["v"] * 100} if bar["d"] == str(held) else bar for bar in bars]))
         assert bench.cli("run", "--from", held, "--to", held, "--dataset", "kline").exit_code == 0
-        mended, rows = files[0].read_text(), bench.sql("FROM kline ORDER BY ALL")
+        mended = files[0].read_text()
+        rows = bench.sql("FROM kline ORDER BY ALL")
 
         clock.move_to(at(TUESDAY, time(20)))
         assert bench.cli("demo", "--no-ui").exit_code == 0

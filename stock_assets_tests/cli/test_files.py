@@ -20,7 +20,8 @@ def test_each_kind_of_file_keeps_codes_text_numbers_and_days(bench, tmp_path):
         assert (result.exit_code, result.stdout) == (0, "")
     with (tmp_path / "行情.csv").open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
-    assert header[0] == "\ufefftext" and rows[0] == ['="000001"', "-1.5", "2026-08-21", ""]
+    assert header[0] == "\ufefftext"
+    assert rows[0] == ['="000001"', "-1.5", "2026-08-21", ""]
     assert [row[0] for row in rows[1:]] == ["绿发电力", "'=1+1", '="1-2"', '="1E5"', *TEXTS[5:]]
     sheet = openpyxl.load_workbook(tmp_path / "行情.xlsx").active
     assert list(sheet.values)[1:] == [(text, -1.5, datetime(2026, 8, 21), None) for text in TEXTS]
@@ -38,7 +39,8 @@ def test_a_command_writes_the_rows_that_it_would_print(bench, tmp_path, command)
     header, *rows = csv.reader(bench.cli(*command, "--format", "csv").stdout.splitlines())
     bench.cli(*command, "--output", tmp_path / "rows.parquet")
     written = pq.read_table(tmp_path / "rows.parquet")
-    assert (written.column_names, written.num_rows) == (header, len(rows)) and rows
+    assert (written.column_names, written.num_rows) == (header, len(rows))
+    assert rows
 
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one(bench, tmp_path):

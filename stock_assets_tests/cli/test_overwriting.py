@@ -5,7 +5,8 @@ import pytest
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, csv_bar
 from stock_assets_tests.support.trading import listed
 
-A, B = "600000.SH", "000901.SZ"
+A = "600000.SH"
+B = "000901.SZ"
 HOLDINGS = "symbol,shares\n600000,300\n"
 
 
@@ -30,7 +31,8 @@ def test_the_holdings_are_not_overwritten(bench, orders, option):
 
 
 def test_nor_are_formulas_imports_settings_or_the_homes_data(bench, orders):
-    formula, bars = bench.write("mine.txt", "C > 0"), bench.folder / "daily.csv"
+    formula = bench.write("mine.txt", "C > 0")
+    bars = bench.folder / "daily.csv"
     segment = next(bench.home.path.glob("data/kline/*.parquet"))
     for path, command in {
         formula: ("screen", f"@tdx {formula}", "--watchlist"),

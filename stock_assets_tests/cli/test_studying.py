@@ -32,7 +32,9 @@ def test_screen_takes_a_formula_that_starts_with_a_minus_or_a_name(week):
     assert [(hit["symbol"], hit["'-high"]) for hit in hits] == [(STOCKS[6], "-10.8"), (STOCKS[13], "-10.8")]
     assert [hit["symbol"] for hit in rows(week.cli("screen", "dear", "--format", "csv"))] == STOCKS[5::7]
     mistake = week.cli("screen", "CLOES > 1")
-    assert mistake.exit_code == 1 and "Did you mean CLOSE" in mistake.stderr and "  ^^^^^" in mistake.stderr
+    assert mistake.exit_code == 1
+    assert "Did you mean CLOSE" in mistake.stderr
+    assert "  ^^^^^" in mistake.stderr
 
 
 def test_backtest_prints_its_statistics_and_writes_its_page(week):

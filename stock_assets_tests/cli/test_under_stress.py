@@ -13,7 +13,7 @@ import duckdb
 import pytest
 
 from stock_assets import StockAssetsError
-from stock_assets.cli import INTERRUPTED
+from stock_assets.cli.program import INTERRUPTED
 from stock_assets.market.clock import exchange_now
 from stock_assets.operations import status
 from stock_assets.operations.housekeeping import keep_house
@@ -39,14 +39,17 @@ def test_a_damaged_file_ends_a_command_in_one_line(stocked, spoil):
     path.write_bytes(spoil(path.read_bytes()))
     for command in (["status"], ["backtest", "C"], ["sql", "SELECT sum(close) FROM kline"]):
         result = stocked.cli(*command)
-        assert result.exit_code == 1 and result.stderr.count("\n") <= 1 and "verify --repair" in result.output
+        assert result.exit_code == 1
+        assert result.stderr.count("\n") <= 1
+        assert "verify --repair" in result.output
     with pytest.raises(StockAssetsError, match="verify --repair"):
         stocked.connect().backtest("C")
 
 
 def test_ctrl_c_during_a_query_ends_a_refresh_in_one_line(bench, monkeypatch):
     def slow(_):
-        duck, timer = duckdb.connect(), threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
+        duck = duckdb.connect()
+        timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
         timer.start()
         duck.execute("SELECT sum(hash(range)) FROM range(50000000)").fetchall()
         timer.join()
@@ -76,7 +79,8 @@ def test_a_full_disk_or_ctrl_c_ends_an_import_in_one_line_and_stores_nothing(ben
 
 def test_a_long_table_shows_its_first_rows_and_the_other_formats_give_all(bench):
     endless = bench.cli("sql", "FROM range(1000000) AS a, range(1000000) AS b")
-    assert endless.stdout.count("\n") == 10_002 and "Only the first 10,000 rows are shown" in endless.stderr
+    assert endless.stdout.count("\n") == 10_002
+    assert "Only the first 10,000 rows are shown" in endless.stderr
     assert not bench.cli("sql", "FROM range(10000)").stderr
     assert bench.cli("sql", "FROM range(10001)", "--format", "csv").stdout.count("\n") == 10_002
     assert len(json.loads(bench.cli("sql", "FROM range(10001)", "--format", "json").stdout)) == 10_001
@@ -90,23 +94,25 @@ def test_a_results_files_have_checksums(stocked):
     with pytest.raises(StockAssetsError, match="its checksum differs"):
         result["hits"]
     checked = stocked.cli("verify")
-    assert checked.exit_code == 1 and result.id in checked.stderr
+    assert checked.exit_code == 1
+    assert result.id in checked.stderr
     assert len(stocked.connect().screen("C > 10.1")["hits"]) == len(result["hits"]) == 9
 
 
 def test_results_are_listed_deleted_and_let_go_by_age(stocked, monkeypatch):
-    store, folder = stocked.connect(), stocked.home.path / "results"
+    store = stocked.connect()
+    folder = stocked.home.path / "results"
     first, second, third = (store.screen(f"C > {price}") for price in (10, 10.05, 10.1))
     assert len(json.loads(stocked.cli("results", "--format", "json").stdout)) == 3
     monkeypatch.setattr(status, "LARGE_RESULTS_BYTES", 1000)
     assert "Saved results take" in stocked.cli("status").stdout
-    assert (
-        stocked.cli("results", "--delete").exit_code == 2 and stocked.cli("results", "none", "--delete").exit_code == 1
-    )
+    assert stocked.cli("results", "--delete").exit_code == 2
+    assert stocked.cli("results", "none", "--delete").exit_code == 1
     assert "Deleted 0 results" in stocked.cli("results", "--delete", "--older-than", 1).stderr
     stocked.cli("results", first.id, "--delete")
     second.delete()
-    assert stocked.sql("SELECT id FROM results") == [(third.id,)] and list(folder.iterdir()) == [folder / third.id]
+    assert stocked.sql("SELECT id FROM results") == [(third.id,)]
+    assert list(folder.iterdir()) == [folder / third.id]
     for days, retention, left in ((400, {}, 1), (29, {"result_days": 30}, 1), (31, {"result_days": 30}, 0)):
         stocked.now = exchange_now() + timedelta(days)
         stocked.configure(retention=retention)
@@ -130,9 +136,11 @@ def test_a_read_only_home_is_queried_and_left_as_it_was(stocked):
         path.chmod(path.stat().st_mode & ~0o222)
     try:
         assert run("sql", "SELECT count(*) AS n FROM kline", "--format", "csv").stdout == "n\n100\n"
-        assert "kline" in run("status", "--all").stdout and run("verify").returncode == 0
+        assert "kline" in run("status", "--all").stdout
+        assert run("verify").returncode == 0
         screened = run("screen", "C > 10.185")
-        assert STOCKS[19] in screened.stdout and "the result is not saved" in screened.stderr
+        assert STOCKS[19] in screened.stdout
+        assert "the result is not saved" in screened.stderr
         assert run("refresh").stderr == "Error: The home is read-only. It can be queried, but not changed.\n"
         assert sorted(paths[1:]) == sorted(stocked.home.path.rglob("*"))
     finally:

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from stock_assets.collector.source import Blocked, FetchError, FetchRequest
-from stock_assets.collector.sources import baostock
+from stock_assets.collector.sources.baostock import source as baostock
 from stock_assets.collector.sources.baostock.connection import fields_of, message
 from stock_assets.collector.sources.tdx.site import Tdx
 from stock_assets.datasets import dataset_named
@@ -77,11 +77,13 @@ def test_baostocks_recorded_replies_are_read_and_our_requests_are_spelt_as_its_c
 
 def test_baostock_gives_two_exchanges_with_their_st_flags_and_tdx_the_third(bench, free, monkeypatch):
     monkeypatch.setattr(baostock, "PAGE_ROWS", 4)
-    assert not bench.collect().unpublished and bench.sql(PRICES) == EXPECTED
+    assert not bench.collect().unpublished
+    assert bench.sql(PRICES) == EXPECTED
     by_exchange = dict(bench.sql("SELECT DISTINCT symbol[8:], source FROM kline"))
     assert by_exchange == {"SH": "baostock_live", "SZ": "baostock_live", "BJ": "tdx_live"}
     assert bench.sql("SELECT symbol, first_day FROM st_periods WHERE is_st") == [(YEARS.stocks.symbol[1], WEEK[2])]
-    assert len(free.baostock.asked("query_daily_history_k_AStock")) == 5 and len(free.eastmoney.asked("clist")) == 1
+    assert len(free.baostock.asked("query_daily_history_k_AStock")) == 5
+    assert len(free.eastmoney.asked("clist")) == 1
 
 
 def test_a_list_without_beijing_delists_none_of_it(bench, free):
@@ -99,8 +101,10 @@ def test_two_runs_never_have_two_connections_and_a_blacklisting_is_not_retried(b
         return source._stocks(FetchRequest((), day, day, bench.calendar))
 
     with ThreadPoolExecutor(3) as pool:
-        assert all(table.num_rows for table in pool.map(fetch, WEEK[:3])) and not free.baostock.is_blacklisted
-    free.baostock.is_blacklisted, before = True, len(free.baostock.asked("login"))
+        assert all(table.num_rows for table in pool.map(fetch, WEEK[:3]))
+        assert not free.baostock.is_blacklisted
+    free.baostock.is_blacklisted = True
+    before = len(free.baostock.asked("login"))
     for day in WEEK[:2]:
         with pytest.raises(Blocked):
             fetch(day)
@@ -110,8 +114,10 @@ def test_two_runs_never_have_two_connections_and_a_blacklisting_is_not_retried(b
 def test_a_day_that_a_source_has_only_in_part_goes_to_the_next_except_in_the_years_of_long_suspensions(bench, free):
     answer = free.baostock._of_day
     free.baostock._of_day = lambda method, day: ("99", answer(method, day)[1][: 9 if day == WEEK[1] else None])
-    assert not bench.collect().unpublished and bench.sql(PRICES) == EXPECTED
-    old = synthetic_years(days := bench.calendar.days(date(2015, 7, 6), date(2015, 7, 10)))
+    assert not bench.collect().unpublished
+    assert bench.sql(PRICES) == EXPECTED
+    days = bench.calendar.days(date(2015, 7, 6), date(2015, 7, 10))
+    old = synthetic_years(days)
     old.bars = old.bars[(old.bars.day != days[2]) | (old.bars.index % 2 == 0)]
     with closing(BaoStock(old)) as server:
         bench.configure(sources={"baostock": server.entry | QUICK})
@@ -120,7 +126,8 @@ def test_a_day_that_a_source_has_only_in_part_goes_to_the_next_except_in_the_yea
 
 @pytest.mark.parametrize("year", [2018, 2019])
 def test_a_reply_that_lacks_an_exchange_or_most_stocks_is_not_the_whole_day(bench, year):
-    years = synthetic_years(days := bench.calendar.days(date(year, 6, 11), date(year, 6, 14)), 40)
+    days = bench.calendar.days(date(year, 6, 11), date(year, 6, 14))
+    years = synthetic_years(days, 40)
     years.bars = years.bars[(years.bars.day != days[1]) | years.bars.symbol.astype(str).str.endswith("SH")]
     years.bars = years.bars[(years.bars.day != days[2]) | (years.bars.index % 2 == 0)]
     with closing(BaoStock(years)) as server:
@@ -156,12 +163,14 @@ def test_tushares_recorded_replies_are_read(bench, tushare, real_data):
     replying("api_error_40203")
     with pytest.raises(FetchError, match="too few points"):
         cleaned(bench, "published_valuation")
-    assert bench.feeds("published_valuation").why_not and not bench.feeds("margin").why_not
+    assert bench.feeds("published_valuation").why_not
+    assert not bench.feeds("margin").why_not
 
 
 def test_tushare_is_paged_and_an_api_that_ignores_paging_is_an_error(bench, tushare):
     tushare.vendor.cap = 7
-    assert not bench.collect().unpublished and bench.sql(PRICES) == EXPECTED
+    assert not bench.collect().unpublished
+    assert bench.sql(PRICES) == EXPECTED
     first = tushare.vendor(SimpleNamespace(body=tushare.requests[-3].body))
     tushare.fault = lambda *_: Reply(first)
     with pytest.raises(FetchError, match="paged"):
@@ -180,7 +189,8 @@ def test_too_many_calls_are_not_taken_for_too_few_points(bench, tushare, said):
     for _ in range(2):
         with pytest.raises(Blocked, match="has had its calls"):
             bench.sources.configured[0].call("daily", trade_date="20260817")
-    assert len(tushare.requests) == 1 and not bench.feeds("kline").why_not
+    assert len(tushare.requests) == 1
+    assert not bench.feeds("kline").why_not
 
 
 def test_a_free_token_is_used_for_bars_alone_at_its_own_rate(bench, tushare):
@@ -189,14 +199,16 @@ def test_a_free_token_is_used_for_bars_alone_at_its_own_rate(bench, tushare):
     bench.configure(sources={"tushare": {"base_url": tushare.url, "token": "s3cret-token"}})
     source = bench.sources.configured[0]
     assert {feed.dataset for feed in source.feeds if source.delivers(feed)} == {"kline", "stock_list"}
-    assert source.rate_of("api") * 60 == pytest.approx(50) and source.daily_requests("api") == 8000
+    assert source.rate_of("api") * 60 == pytest.approx(50)
+    assert source.daily_requests("api") == 8000
 
 
 def test_a_token_is_never_shown_and_never_sent_in_clear(bench, tushare, caplog):
     caplog.set_level("DEBUG")
     tushare.vendor.token = "another"
     said = bench.cli("run", "--to", WEEK[4], "--dataset", "kline").output + bench.cli("doctor").output
-    assert "does not know the token" in said and "s3cret" not in said + caplog.text
+    assert "does not know the token" in said
+    assert "s3cret" not in said + caplog.text
     bench.configure(sources={"tushare": {"base_url": "http://tushare.invalid", "token": "s3cret-token"}})
     with pytest.raises(StockAssetsError, match="must be https"):
         _ = bench.sources.configured
@@ -225,7 +237,9 @@ def test_each_version_of_a_statement_is_visible_from_its_own_publication(bench, 
 
 
 def test_a_download_goes_on_where_it_was_cut_but_not_into_another_edition(tmp_path, stand_in):
-    server, seen = stand_in(files := Files(YEARS)), []
+    files = Files(YEARS)
+    server = stand_in(files)
+    seen = []
     download = Tdx({"base_url": server.url, **QUICK, "retries": 0}, tmp_path / "hosts").all_bars
     whole = files.content("hsjday.zip")
 
@@ -235,9 +249,11 @@ def test_a_download_goes_on_where_it_was_cut_but_not_into_another_edition(tmp_pa
         return len(server.requests) <= 2 and Reply(reply.body, reply.status, reply.headers, 1000)
 
     server.fault = cut_twice
-    assert download.fetch(progress=lambda *done: seen.append(done)).read_bytes() == whole and seen
+    assert download.fetch(progress=lambda *done: seen.append(done)).read_bytes() == whole
+    assert seen
     assert [each.headers.get("Range") for each in server.requests] == [None, "bytes=1000-", "bytes=2000-"]
-    assert download.fetch() and len(server.requests) == 3
+    assert download.fetch()
+    assert len(server.requests) == 3
     os.utime(download.path, (0, 0))
     server.fault = lambda *_: Reply(whole[:-50])
     with pytest.raises(FetchError, match="damaged"):
@@ -250,8 +266,10 @@ def test_doctor_probes_each_new_source(bench, free, stand_in):
     bench.configure(sources=free.entries() | {"tushare": {"base_url": server.url, "token": "s3cret-token", **QUICK}})
     found = {row["part"]: row["state"] for row in json.loads(bench.cli("doctor", "--format", "json").stdout)}
     parts = {part.split("_live")[0] for part in found if "_live" in part}
-    assert parts == {"baostock", "tdx", "shenwan", "csi", "tushare"} and not free.baostock.is_blacklisted
-    assert found["tushare_live.cb_call bond_calls"] == "unused" and found["shenwan_live industry_changes"] == "ok"
+    assert parts == {"baostock", "tdx", "shenwan", "csi", "tushare"}
+    assert not free.baostock.is_blacklisted
+    assert found["tushare_live.cb_call bond_calls"] == "unused"
+    assert found["shenwan_live industry_changes"] == "ok"
 
 
 def test_one_exchanges_margin_alone_is_not_the_day(bench, tushare):

@@ -47,7 +47,8 @@ def feed(request, bench, stand_in, tree):
     bench.now = at(WEEK[4] + timedelta(days=1), time(8))
     years = synthetic_years(bench.calendar.days(WEEK[4] - timedelta(days=60), WEEK[4]))
     if name == "baostock":
-        request.addfinalizer((server := BaoStock(years)).close)
+        server = BaoStock(years)
+        request.addfinalizer(server.close)
     elif name in FREE:
         server = stand_in(FREE[name](with_reports(synthetic_market(10))))
     else:
@@ -65,10 +66,14 @@ def feed(request, bench, stand_in, tree):
 
 def test_its_rows_are_sound_and_garbage_is_an_error(bench, feed):
     source_feed, request, server = feed
-    dataset, table = dataset_named(source_feed.feed.dataset), without_stamps(source_feed.fetch(request))
+    dataset = dataset_named(source_feed.feed.dataset)
+    table = without_stamps(source_feed.fetch(request))
     kept, _ = bench.opened.cleaning.cleaner(dataset).clean([Piece(source_feed.layout, table)])
-    assert WEEK[4] in table["_day"].to_pylist() and kept.num_rows
-    assert set(kept["source"].to_pylist()) == {source_feed.source.name + "_live" * source_feed.source.has_files}
+    assert WEEK[4] in table["_day"].to_pylist()
+    assert kept.num_rows
+    assert set(kept["source"].to_pylist()) == {
+        source_feed.source.name + ("_live" if source_feed.source.has_files else "")
+    }
     if source_feed.feed.batch:
         assert set(kept["symbol"].to_pylist()) <= set(request.symbols)
     for body in (

@@ -39,7 +39,8 @@ def test_a_broken_first_source_is_replaced_with_a_warning(bench, serve, fault, d
     market = synthetic_market(20)
     serve(market)[first].fault = lambda request, reply: FAULTS[fault](reply)
     assert not bench.collect(days).unpublished
-    assert bench.sql(PRICES) == market.rows(days) and first not in sources(bench)
+    assert bench.sql(PRICES) == market.rows(days)
+    assert first not in sources(bench)
     assert f"as a backup on {days[-1]} ({first}: " in notes(bench)
 
 
@@ -50,11 +51,14 @@ def test_with_no_backup_a_day_lacking_one_stock_is_held_and_names_it(bench, serv
     server = serve(market, "eastmoney")["eastmoney"]
     server.fault = lambda request, reply: request.query.get("secid") == "0.301002" and FAULTS[fault](reply)
     bench.collect(WEEK[:2])
-    assert bench.sql(PRICES) == [] and bench.verdict(WEEK[0]).state == "held"
+    assert bench.sql(PRICES) == []
+    assert bench.verdict(WEEK[0]).state == "held"
     assert "301002.SZ" in bench.verdict(WEEK[0]).reason
-    server.fault, server.requests = None, []
+    server.fault = None
+    server.requests = []
     bench.collect(WEEK[:2])
-    assert bench.sql(PRICES) == market.rows(WEEK[:2]) and len(server.asked("kline")) == 1
+    assert bench.sql(PRICES) == market.rows(WEEK[:2])
+    assert len(server.asked("kline")) == 1
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -74,17 +78,21 @@ def test_f13_a_block_after_200_stocks_keeps_progress_and_resumes(bench, serve):
     tencent = servers["tencent"]
     tencent.fault = lambda request, reply: request in tencent.requests[200:] and DROPPED
     bench.collect(WEEK[:4])
-    assert {bench.verdict(day).state for day in WEEK[:4]} == {"held"} and bench.sql(PRICES) == []
+    assert {bench.verdict(day).state for day in WEEK[:4]} == {"held"}
+    assert bench.sql(PRICES) == []
     assert len(bench.verdict(WEEK[0]).detail.coverage.unanswered) == 60
     assert len(tencent.requests) <= 211, "The breaker did not open."
 
-    tencent.fault, tencent.requests = None, []
+    tencent.fault = None
+    tencent.requests = []
     bench.collect(WEEK[:4])
-    assert not tencent.requests and "is not called until" in bench.verdict(WEEK[0]).reason
+    assert not tencent.requests
+    assert "is not called until" in bench.verdict(WEEK[0]).reason
     for path in bench.folder.glob("state/**/breaker"):
         path.unlink()
     bench.collect(WEEK[:4])
-    assert bench.sql(PRICES) == market.rows(WEEK[:4]) and len(tencent.requests) == 60
+    assert bench.sql(PRICES) == market.rows(WEEK[:4])
+    assert len(tencent.requests) == 60
 
 
 def test_a_block_fails_over_stock_by_stock(bench, serve):
@@ -93,7 +101,8 @@ def test_a_block_fails_over_stock_by_stock(bench, serve):
     servers = serve(market)
     servers["tencent"].fault = lambda request, reply: request in servers["tencent"].requests[200:] and DROPPED
     bench.collect(WEEK[:1])
-    assert bench.sql(PRICES) == market.rows(WEEK[:1]) and sources(bench) == {"tencent": 200, "eastmoney": 60}
+    assert bench.sql(PRICES) == market.rows(WEEK[:1])
+    assert sources(bench) == {"tencent": 200, "eastmoney": 60}
     assert len(servers["eastmoney"].asked("kline")) == 60
 
 
@@ -102,10 +111,12 @@ def test_yesterdays_data_is_never_filed_under_today(bench, serve):
     servers = serve(market.on(WEEK[3]))
     outcome = bench.collect(WEEK[4:], ["kline", "realtime"])
     assert bench.sql("FROM kline") == bench.sql("FROM realtime") == []
-    assert "002001.SZ" in bench.verdict(WEEK[4]).reason and "its data is of 2026-08-20" in outcome.errors[0]
+    assert "002001.SZ" in bench.verdict(WEEK[4]).reason
+    assert "its data is of 2026-08-20" in outcome.errors[0]
     servers["eastmoney"].vendor.market = market
     bench.collect(WEEK[4:])
-    assert bench.sql(PRICES) == market.rows(WEEK[4:]) and sources(bench) == {"eastmoney": 20}
+    assert bench.sql(PRICES) == market.rows(WEEK[4:])
+    assert sources(bench) == {"eastmoney": 20}
 
 
 def test_a_few_stocks_left_at_yesterday_hold_the_day(bench, serve):
@@ -115,7 +126,8 @@ def test_a_few_stocks_left_at_yesterday_hold_the_day(bench, serve):
         del market.bars[symbol][WEEK[4]]
     serve(market, "sina", "tencent")
     bench.collect(WEEK[3:])
-    assert bench.sql(PRICES) == market.rows(WEEK[3:4]) and "002004.SZ" in bench.verdict(WEEK[4]).reason
+    assert bench.sql(PRICES) == market.rows(WEEK[3:4])
+    assert "002004.SZ" in bench.verdict(WEEK[4]).reason
 
 
 def test_a_snapshot_from_before_the_close_is_no_bar(bench, serve):
@@ -133,7 +145,9 @@ def test_a_suspended_stock_is_no_fault(bench, serve, vendor):
     serve(market)
     bench.configure(source_order={"kline": [vendor]})
     assert not bench.collect().unpublished
-    assert bench.sql(PRICES) == market.rows(WEEK) and "lacks" not in notes(bench) and "backup" not in notes(bench)
+    assert bench.sql(PRICES) == market.rows(WEEK)
+    assert "lacks" not in notes(bench)
+    assert "backup" not in notes(bench)
 
 
 @pytest.mark.parametrize(("stocks", "cap"), [(5400, 100), (5028, 5000), (330, 40)], ids=["F11", "F12", "a lower cap"])
@@ -173,7 +187,8 @@ def test_pages_that_shift_lose_no_stock(bench, serve, vendor, change):
 
 
 def test_f14_a_hole_before_the_newest_day_is_asked_for_again(bench, serve):
-    market, holed = synthetic_market(40), synthetic_market(40)
+    market = synthetic_market(40)
+    holed = synthetic_market(40)
     for symbol in list(holed.listed)[4:]:
         del holed.bars[symbol][WEEK[1]], holed.bars[symbol][WEEK[2]]
     servers = serve(holed)
@@ -203,7 +218,8 @@ def test_f18_an_index_is_never_swapped_for_the_stock_of_its_code(bench, serve):
 def test_f27_a_delisted_stock_is_collected_or_its_gap_is_stated(bench, serve):
     market = synthetic_market(20)
     market.delisted += ["600087.SH", "000033.SZ", "831167.BJ"]
-    market.listed["920267.BJ"], market.bars["920267.BJ"] = "模拟", market.bars["600000.SH"]
+    market.listed["920267.BJ"] = "模拟"
+    market.bars["920267.BJ"] = market.bars["600000.SH"]
     market.bars["600087.SH"] = {day: market.bars["600000.SH"][day] for day in WEEK[:2]}
     servers = serve(market)
     assert not bench.collect().unpublished
@@ -225,7 +241,8 @@ def test_tencents_history_is_paged_past_a_silent_cap_and_knows_later_listings(be
 
 
 def test_a_second_source_that_disagrees_is_reported(bench, serve):
-    market, other = synthetic_market(10), synthetic_market(10)
+    market = synthetic_market(10)
+    other = synthetic_market(10)
     other.bars["600001.SH"][WEEK[4]] = other.bars["600001.SH"][WEEK[4]]._replace(open=10.5)
     serve(market)["tencent"].vendor.market = other
     bench.collect(WEEK[4:])
@@ -253,34 +270,41 @@ def test_an_indexs_history_closes_a_provisional_holiday(bench, serve):
 
 
 def test_a_source_that_shows_much_of_the_market_as_suspended_is_not_believed(bench, serve):
-    market, frozen = synthetic_market(50), synthetic_market(50)
+    market = synthetic_market(50)
+    frozen = synthetic_market(50)
     for symbol in list(frozen.listed)[:20]:
         del frozen.bars[symbol][WEEK[4]]
     serve(market)["sina"].vendor.market = frozen
     bench.collect(WEEK[4:])
-    assert bench.sql(PRICES) == market.rows(WEEK[4:]) and sources(bench) == {"sina": 30, "tencent": 20}
+    assert bench.sql(PRICES) == market.rows(WEEK[4:])
+    assert sources(bench) == {"sina": 30, "tencent": 20}
 
 
 @pytest.mark.parametrize(("dropped", "state"), [(2, "published"), (20, "held")])
 def test_stocks_that_a_list_drops_by_mistake_keep_their_bars(bench, serve, dropped, state):
-    market, wrong = synthetic_market(50), synthetic_market(50)
+    market = synthetic_market(50)
+    wrong = synthetic_market(50)
     east = serve(market)["eastmoney"]
     bench.now = at(WEEK[3], time(23))
     bench.collect(WEEK[3:4], ["stock_list"])
     for symbol in list(wrong.listed)[:dropped]:
         wrong.delisted.append(symbol)
         del wrong.listed[symbol]
-    east.vendor.market, bench.now = wrong, at(WEEK[4], time(23))
+    east.vendor.market = wrong
+    bench.now = at(WEEK[4], time(23))
     bench.collect(WEEK[4:])
-    assert bench.verdict(WEEK[4], "stock_list").state == state and bench.sql(PRICES) == market.rows(WEEK[4:])
+    assert bench.verdict(WEEK[4], "stock_list").state == state
+    assert bench.sql(PRICES) == market.rows(WEEK[4:])
 
 
 def test_a_history_cut_short_at_its_start_is_completed_by_the_next_source(bench, serve):
-    market, short = synthetic_market(10), synthetic_market(10)
+    market = synthetic_market(10)
+    short = synthetic_market(10)
     del short.bars["600001.SH"][WEEK[0]], short.bars["600001.SH"][WEEK[1]]
     serve(market)["tencent"].vendor.market = short
     bench.collect(WEEK[:4])
-    assert bench.sql(PRICES) == market.rows(WEEK[:4]) and sources(bench)["eastmoney"] == 2
+    assert bench.sql(PRICES) == market.rows(WEEK[:4])
+    assert sources(bench)["eastmoney"] == 2
 
 
 def test_a_source_frozen_during_trading_gives_no_bar_from_its_history_either(bench, serve):
@@ -289,7 +313,8 @@ def test_a_source_frozen_during_trading_gives_no_bar_from_its_history_either(ben
             reply.body.replace(b"15:35:15", b"11:30:00").replace(b"161448", b"113000")
         )
     bench.collect(WEEK[4:])
-    assert bench.sql(PRICES) == [] and "002001.SZ" in bench.verdict(WEEK[4], "raw/kline").reason
+    assert bench.sql(PRICES) == []
+    assert "002001.SZ" in bench.verdict(WEEK[4], "raw/kline").reason
 
 
 def test_half_a_day_of_minutes_or_of_northbound_is_not_published(bench, serve):
@@ -310,7 +335,8 @@ def test_a_failed_request_for_a_delisted_stock_is_not_taken_for_absence(bench, s
         request.query.get("secid") == "1.600087" and Reply(status=500)
     )
     bench.collect(WEEK[:2])
-    assert "600087.SH (eastmoney: it answered HTTP 500)" in notes(bench) and "survivors" not in notes(bench)
+    assert "600087.SH (eastmoney: it answered HTTP 500)" in notes(bench)
+    assert "survivors" not in notes(bench)
 
 
 def test_bars_are_due_again_when_a_late_list_brings_that_days_listing(bench, serve):
@@ -319,6 +345,8 @@ def test_bars_are_due_again_when_a_late_list_brings_that_days_listing(bench, ser
     serve(market)
     bench.now = at(WEEK[4], time(16))
     bench.collect(WEEK[4:])
-    market.listed["600001.SH"], market.list_dates["600001.SH"], bench.now = name, WEEK[4], at(WEEK[4], time(17))
+    market.listed["600001.SH"] = name
+    market.list_dates["600001.SH"] = WEEK[4]
+    bench.now = at(WEEK[4], time(17))
     bench.collect(WEEK[4:], ["stock_list"])
     assert what_is_due(bench.feeds()).day == WEEK[4]

@@ -22,7 +22,8 @@ from stock_assets_tests.support.standin import Reply, StandIn
 from stock_assets_tests.support.vendors import EastMoney, Sina, Tencent
 
 MONTH = Calendar(*published_holidays()).days(date(2026, 7, 1), date(2026, 7, 30))
-RATE, HIDDEN_RATE = 10, 4
+RATE = 10
+HIDDEN_RATE = 4
 
 
 class Clock:
@@ -51,7 +52,8 @@ def collect(bench, name, day):
 
 def month(folder, learning, clock):
     """Sina sends lots from the 5th day to the 14th. East Money, which has the flows, blocks above its hidden rate."""
-    bench, market = Bench(folder), synthetic_market(20, MONTH)
+    bench = Bench(folder)
+    market = synthetic_market(20, MONTH)
     in_lots = {
         s: {day: bar._replace(volume=bar.volume // 100) for day, bar in own.items()} for s, own in market.bars.items()
     }
@@ -60,7 +62,11 @@ def month(folder, learning, clock):
         "tencent": StandIn(Tencent(market)),
         "eastmoney": StandIn(EastMoney(market)),
     }
-    served, asked, refused, sources, notes = [], [], [], [], []
+    served = []
+    asked = []
+    refused = []
+    sources = []
+    notes = []
 
     def throttle(request, reply):
         asked.append(clock.now)
@@ -88,7 +94,8 @@ def month(folder, learning, clock):
     )
     bench.import_text("stock_basic.csv", "ts_code,name,list_date", *(f"{s},x,20000104" for s in market.listed))
     for number, day in enumerate(MONTH):
-        market.today, bench.now = day, at(day, time(18))
+        market.today = day
+        bench.now = at(day, time(18))
         servers["sina"].vendor.market = replace(market, bars=in_lots) if 4 <= number < 14 else market
         clock.sleep(86_400)
         if not collect(bench, "kline", day):
@@ -108,10 +115,12 @@ def month(folder, learning, clock):
 
 @pytest.mark.slow
 def test_a_month_with_learning_has_fewer_failures_and_rejects(tmp_path, monkeypatch):
-    monkeypatch.setattr(host, "time", clock := Clock())
+    clock = Clock()
+    monkeypatch.setattr(host, "time", clock)
     fixed, learnt = (month(tmp_path / str(learning), learning, clock) for learning in (False, True))
     print(f"failed requests {fixed[0]} and {learnt[0]}, rejected rows {fixed[1]} and {learnt[1]}")
-    assert learnt[0] < fixed[0] / 4 and learnt[1] < fixed[1]
+    assert learnt[0] < fixed[0] / 4
+    assert learnt[1] < fixed[1]
     assert fixed[2] == ["sina"] * 4 + [""] * 10 + ["sina"] * 8
     assert learnt[2] == ["sina"] * 4 + ["tencent"] * 12 + ["sina"] * 6
     for said in (
@@ -119,7 +128,8 @@ def test_a_month_with_learning_has_fewer_failures_and_rejects(tmp_path, monkeypa
         "sina has its place for kline again",
         "eastmoney is asked at",
     ):
-        assert said in learnt[3] and said not in fixed[3]
+        assert said in learnt[3]
+        assert said not in fixed[3]
 
 
 def test_the_users_order_stands(bench, serve):
@@ -143,15 +153,18 @@ def test_a_source_that_is_often_late_is_first_tried_later(bench, serve):
 
     for before, day in pairwise(MONTH[:4]):
         market.today = before
-        assert is_due(day, 0) and not collect(bench, "kline", day)
-    assert not is_due(MONTH[4], 19) and is_due(MONTH[4], 20)
+        assert is_due(day, 0)
+        assert not collect(bench, "kline", day)
+    assert not is_due(MONTH[4], 19)
+    assert is_due(MONTH[4], 20)
     assert "it was late on 3 days" in " ".join(status_of(bench.sources).notes)
     bench.configure(ready_minutes_after_close={"kline": 30})
     assert is_due(MONTH[4], 0)
 
 
 def test_neither_an_outage_nor_a_stray_failure_is_taken_for_throttling():
-    down, flaky = Traffic(may_slow=True), Traffic(may_slow=True)
+    down = Traffic(may_slow=True)
+    flaky = Traffic(may_slow=True)
     for number in range(200):
         down.count(True, True)
         flaky.count(number % 15 == 0, number % 15 == 0)

@@ -42,8 +42,10 @@ def test_a_firewall_that_answers_501_stops_us_and_the_market_does_not_move_to_ea
     tencent = servers["tencent"]
     bench.collect(WEEK[-1:])
     tencent.fault = lambda request, _: request in tencent.requests[50:] and Reply(status=501)
-    assert "kline is blocked: 50 of 200 stocks are in, and 4 days wait" in (said := catch_up_on(bench)[1])
-    assert "not called until 08-21 23:15" in said and "tencent is asked at 50% of its rate" in said
+    said = catch_up_on(bench)[1]
+    assert "kline is blocked: 50 of 200 stocks are in, and 4 days wait" in said
+    assert "not called until 08-21 23:15" in said
+    assert "tencent is asked at 50% of its rate" in said
     assert not servers["eastmoney"].asked("kline")
     bench.now += timedelta(minutes=10)
     assert catch_up_on(bench)[0] == []
@@ -52,12 +54,14 @@ def test_a_firewall_that_answers_501_stops_us_and_the_market_does_not_move_to_ea
 @pytest.mark.slow
 def test_a_daily_budget_is_kept_and_progress_resets_the_attempts(bench, serve):
     bench.configure(cross_check_stocks=0, history_start=str(WEEK[0]))
-    tencent = serve(market := synthetic_market(30), "sina", "tencent", daily_requests=1000)["tencent"]
+    market = synthetic_market(30)
+    tencent = serve(market, "sina", "tencent", daily_requests=1000)["tencent"]
     bench.collect(WEEK[-1:])
     bench.config["sources"]["tencent"]["daily_requests"] = 3
     bench.configure(calendar={"closed": [str(day) for day in bench.calendar.days(date(2026, 8, 24), date(2026, 9, 4))]})
     for day in range(1, 11):
-        assert catch_up_on(bench)[0] == WEEK[:4] and len(tencent.asked("kline")) == 3 * day
+        assert catch_up_on(bench)[0] == WEEK[:4]
+        assert len(tencent.asked("kline")) == 3 * day
         bench.now += timedelta(days=1)
     assert bench.sql("SELECT symbol, trade_date, open, high, low, close FROM kline ORDER BY ALL") == market.rows(WEEK)
 
@@ -76,7 +80,8 @@ def test_east_moneys_quote_hosts_share_a_budget_with_a_reserve_for_the_snapshots
     history = stand_in(quotes.vendor)
     bench.config["sources"]["eastmoney"]["urls"] = {"history": history.url}
     bench.configure(cross_check_stocks=0)
-    assert bench.collect(WEEK[:1]).unpublished and len(quotes.requests) + len(history.requests) == 90
+    assert bench.collect(WEEK[:1]).unpublished
+    assert len(quotes.requests) + len(history.requests) == 90
     assert all(request.query["ut"] for request in quotes.requests)
     with bench.writing() as opened:
         assert opened.collection.collect_days(primary(), WEEK[-1:]).verdicts[0].state == "published"
@@ -88,7 +93,9 @@ def test_east_moneys_ban_stops_both_quote_hosts_until_midnight_and_not_its_repor
         bench.collect(WEEK[-1:], ["stock_list"])
         server.fault = lambda request, _: "/qt/" in request.path and DROPPED
         errors = bench.collect(WEEK[-1:], ["kline", "l2_sign", "longhubang"]).errors
-    assert len(server.asked("/qt/")) == 1 + 5 and "until 08-22 00:00" in errors[-1] and bench.sql("FROM longhubang")
+    assert len(server.asked("/qt/")) == 1 + 5
+    assert "until 08-22 00:00" in errors[-1]
+    assert bench.sql("FROM longhubang")
 
 
 def test_while_the_market_is_open_yesterday_is_not_worth_a_request_for_each_stock(bench, serve):
@@ -107,14 +114,16 @@ def test_suspensions_are_asked_for_once_and_past_days_are_marked_as_partial(benc
 
 
 def test_rows_that_come_in_while_we_page_do_not_start_it_again_for_ever():
-    rows, calls = [{"n": 100 + n} for n in range(50)], []
+    rows = [{"n": 100 + n} for n in range(50)]
+    calls = []
 
     def page(number):
         calls.append(rows.insert(0, {"n": len(calls)}))
         return rows[(number - 1) * 10 :][:10], len(rows)
 
     found = {row["n"] for row in every_row(FetchRequest((), WEEK[0], WEEK[0], None), page, "n")}
-    assert found >= {*range(100, 150), *range(6)} and len(calls) < 15
+    assert found >= {*range(100, 150), *range(6)}
+    assert len(calls) < 15
 
 
 def test_a_proxy_is_the_settings_or_the_systems_and_never_for_this_machine(monkeypatch, stand_in, tmp_path, bench):
@@ -124,7 +133,8 @@ def test_a_proxy_is_the_settings_or_the_systems_and_never_for_this_machine(monke
     monkeypatch.setenv("no_proxy", ".inner.invalid")
     urls = ("https://vendor.invalid", "http://a.inner.invalid", "http://127.0.0.1:11434", "http://localhost")
     assert [proxy_for(url, None) for url in urls] == ["socks5://127.0.0.1:1", None, None, None]
-    assert transport_for(urls[0], None) and proxy_for(urls[0], SecretStr("none")) is None
+    assert transport_for(urls[0], None)
+    assert proxy_for(urls[0], SecretStr("none")) is None
     proxy = stand_in(lambda request: b"through " + request.headers["Host"].encode())
     source = Tencent({"base_url": "http://vendor.invalid", **QUICK}, tmp_path)
     source.proxy = SecretStr(proxy.url)
@@ -132,7 +142,8 @@ def test_a_proxy_is_the_settings_or_the_systems_and_never_for_this_machine(monke
     entry = {"base_url": "http://vendor.invalid", **QUICK}
     bench.configure(sources={"tencent": entry}, proxy=proxy.url.replace("//", "//me:s3cret@"))
     said = bench.cli("doctor", "--format", "csv").output
-    assert f"requests go through {proxy.url}" in said and "s3cret" not in said
+    assert f"requests go through {proxy.url}" in said
+    assert "s3cret" not in said
 
 
 @pytest.mark.parametrize("address", ["dingtalk://SECabc@abcdef", "wecombot://abcdef"])
@@ -141,18 +152,20 @@ def test_a_robot_that_refuses_with_http_200_has_not_taken_the_alert(bench, stand
     bench.configure(alerts={"urls": [address]})
     (channel,) = channels(bench.opened.settings.alerts).values()
     channel.notify_url = channel.api_url = f"{server.url}/send?key=abcdef"
-    assert (
-        send(bench.home, channel, ["通知"]) is None and "通知" in json.loads(server.requests[0].body)["text"]["content"]
-    )
-    assert server.requests[0].query["key"] == "abcdef" and ("sign" in server.requests[0].query) == ("SEC" in address)
+    assert send(bench.home, channel, ["通知"]) is None
+    assert "通知" in json.loads(server.requests[0].body)["text"]["content"]
+    assert server.requests[0].query["key"] == "abcdef"
+    assert ("sign" in server.requests[0].query) == ("SEC" in address)
     server.fault = lambda *_: Reply(b'{"errcode": 310000}')
     assert "310000" in send(bench.home, channel, ["通知"])
 
 
 def test_doctor_sends_a_test_message_when_asked(bench, webhook):
     bench.configure(sources={})
-    assert bench.cli("doctor").exit_code == 0 and not webhook.lines
-    assert "took a test message" in bench.cli("doctor", "--test-alerts").stdout and len(webhook.lines) == 1
+    assert bench.cli("doctor").exit_code == 0
+    assert not webhook.lines
+    assert "took a test message" in bench.cli("doctor", "--test-alerts").stdout
+    assert len(webhook.lines) == 1
 
 
 def test_other_systems_quirks(bench, tmp_path):
@@ -172,7 +185,8 @@ def test_east_moneys_silence_about_a_delisted_stock_is_no_proof_that_it_had_no_e
         model | {"SECUCODE": symbol, "SECURITY_CODE": symbol[:6], "EX_DIVIDEND_DATE": days[place % 2]}
         for place, symbol in enumerate(market.listed)
     ]
-    market.listed["603001.SH"], market.delisted = "模拟", ["603002.SH"]
+    market.listed["603001.SH"] = "模拟"
+    market.delisted = ["603002.SH"]
     serve(market, "eastmoney")
     bench.collect(WEEK[-1:], ["corporate_actions"])
     bench.import_bars(*(flat_bar(symbol, day, 10) for symbol in ("603001.SH", "603002.SH") for day in WEEK[:2]))

@@ -84,8 +84,10 @@ def test_the_import_names_unread_columns_counts_repeats_and_knows_which_rows_it_
     rows = [f"{csv_bar(symbol)},11,9,1.5,x" for symbol in (A, A, A, "510300.SH", "019547.SH")]
     path = bench.write("daily.csv", "\n".join([f"{HEADER},up_limit,down_limit,pe,note", *rows]))
     said = bench.cli("import", path).stderr
-    assert "these columns go into no table: pe, note." in said and "(bond): 019547.SH." in said
-    assert "without trades, are left out: kline 2" in said and bench.sql("FROM quarantine") == []
+    assert "these columns go into no table: pe, note." in said
+    assert "(bond): 019547.SH." in said
+    assert "without trades, are left out: kline 2" in said
+    assert bench.sql("FROM quarantine") == []
     assert bench.sql("SELECT count(*) FROM fund_kline") == [(1,)]
     assert bench.cli("check", "kline", "not_repeated", "--date", WEEK[-1], "--format", "csv").stdout.count(A) >= 2
 
@@ -119,7 +121,8 @@ def test_reports_that_disagree_in_one_figure_still_replace_the_older_report(benc
     rows = f"{A},20260331,20260420,100,0.1", f"{A},20260630,20260810,250,0.2", f"{A},20260630,20260810,250,0.3"
     bench.import_text("income.csv", header, *rows)
     newest = bench.connect().financials(WEEK[0], A).iloc[0]
-    assert (newest.report_date.month, newest.revenue) == (6, 250) and newest.isna().eps
+    assert (newest.report_date.month, newest.revenue) == (6, 250)
+    assert newest.isna().eps
 
 
 @pytest.mark.parametrize("announced", [20260420, 20260520])
@@ -128,7 +131,8 @@ def test_an_older_figure_does_not_settle_a_disputed_one(bench, announced):
     rows = (f"{A},20260331,{announced},{revenue},0.5" for revenue in (200, 300))
     bench.import_text("new.csv", "ts_code,end_date,ann_date,revenue,basic_eps", *rows)
     newest = bench.connect().financials(WEEK[0], A).iloc[0]
-    assert newest.isna().revenue and newest.eps == 0.5
+    assert newest.isna().revenue
+    assert newest.eps == 0.5
     assert bench.sql("SELECT count(total_assets) FROM finance") == [(1,)]
 
 

@@ -110,7 +110,8 @@ def test_sina_quotes(read, recorded):
         ("601318.SH", 53.4, 53.7, 53.16, 53.35, 53.51, 39_356_372, 2_099_595_280),
     ]
     indices = read("sina.quotes", "index_kline", gbk(recorded("sina/hq_indices.txt")), "symbol close volume")
-    assert len(indices) == 7 and indices[0] == ("000001.SH", 3690.4753, 55_284_291_200)
+    assert len(indices) == 7
+    assert indices[0] == ("000001.SH", 3690.4753, 55_284_291_200)
     assert indices[5] == ("399001.SZ", 11673.826, 69_011_837_385)
     for name in ("hq_sh510500_preopen", "hq_with_empty_symbol"):
         assert read("sina.quotes", "fund_kline", gbk(recorded(f"sina/{name}.txt")), "close") == []
@@ -159,7 +160,8 @@ def test_east_moneys_list(read, recorded, name, last):
 
 def test_east_moneys_bars(read, recorded):
     bars = read("eastmoney.history", "kline", recorded("eastmoney/kline_600000_fqt0.json"), BAR, ["600000.SH"])
-    assert len(bars) == 9 and bars[1] == ("600000.SH", 9.72, 9.76, 9.61, 9.66, None, 46_256_200, 447_085_835)
+    assert len(bars) == 9
+    assert bars[1] == ("600000.SH", 9.72, 9.76, 9.61, 9.66, None, 46_256_200, 447_085_835)
     assert (
         read("eastmoney.history", "index_kline", recorded("eastmoney/kline_empty_range.jsonp"), BAR, ["000300.SH"])
         == []
@@ -179,7 +181,8 @@ def test_east_moneys_flows(read, recorded):
         f"{sizes} main_net_pct",
         ["600519.SH"],
     )
-    assert len(daily) == 10 and daily[0] == (-168_151_744, -329_800, 168_481_520, -118_931_184, -49_220_560, -7.58)
+    assert len(daily) == 10
+    assert daily[0] == (-168_151_744, -329_800, 168_481_520, -118_931_184, -49_220_560, -7.58)
     trimmed = read(
         "eastmoney.history",
         "zjlrqs",
@@ -206,7 +209,8 @@ def test_east_moneys_ticks_leave_out_the_auctions_indications(read, recorded):
         ).encode()
 
     ticks = read("eastmoney", "onebyone", vendor, "trade_date tick_time price volume trades side", ["600519.SH"])
-    assert len(ticks) == 4 and ticks[0] == (date(2026, 9, 15), time(9, 25, 1), 1281.0, 15_800, 117, "buy")
+    assert len(ticks) == 4
+    assert ticks[0] == (date(2026, 9, 15), time(9, 25, 1), 1281.0, 15_800, 117, "buy")
     assert ticks[2][3:] == (1200, 7, "sell")
 
 
@@ -220,7 +224,8 @@ def test_east_moneys_dragon_tiger_list(read, recorded):
         report(json.loads(recorded("eastmoney/dc_lhb_920025_three_reasons.rows.json"))),
         "symbol reason",
     )
-    assert len(set(three)) == 3 and {symbol for symbol, _ in three} == {"920025.BJ"}
+    assert len(set(three)) == 3
+    assert {symbol for symbol, _ in three} == {"920025.BJ"}
 
 
 def test_f38_northbound_flow_is_null_and_marked_after_it_was_discontinued(read, recorded):

@@ -45,4 +45,5 @@ def test_spilling_and_chunks_change_nothing(tmp_path, monkeypatch, files, held):
     with monkeypatch.context() as patch:
         patch.setattr(row_buffer, "_HELD", held)
         patch.setattr(row_buffer, "_CHUNK", 1e-7)
-        assert imported(tmp_path, files) == roomy and roomy[0][0]
+        assert imported(tmp_path, files) == roomy
+        assert roomy[0][0]

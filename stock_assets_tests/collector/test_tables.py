@@ -46,9 +46,8 @@ def test_units_come_from_the_header_and_from_amount_over_volume(bench, header, v
 def test_without_an_amount_an_unknown_unit_is_null_and_said(bench):
     lines = [row.rpartition(",")[0] for row in rows()]
     outcome = bench.import_text("600000.csv", "date,open,high,low,close,volume", *lines)
-    assert bench.sql("SELECT count(*), count(volume) FROM kline") == [(5, 0)] and "cannot be known" in str(
-        outcome.file_report.cautions
-    )
+    assert bench.sql("SELECT count(*), count(volume) FROM kline") == [(5, 0)]
+    assert "cannot be known" in str(outcome.file_report.cautions)
     bench.import_text("600000.csv", "date,open,high,low,close,volume(手)", *lines)
     assert bench.sql("SELECT DISTINCT volume FROM kline") == [(12_345_600,)]
 
@@ -222,9 +221,12 @@ def test_minute_bars_find_their_level(bench, stamps):
 
 def test_a_workbook_is_limited_by_what_it_unpacks_to(bench):
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = "date", 1
-    book.save(sparse := bench.folder / "sparse.xlsx")
-    with zipfile.ZipFile(padded := bench.folder / "padded.xlsx", "w") as archive:
+    book.active["A1"] = "date"
+    book.active["XFD1048576"] = 1
+    sparse = bench.folder / "sparse.xlsx"
+    book.save(sparse)
+    padded = bench.folder / "padded.xlsx"
+    with zipfile.ZipFile(padded, "w") as archive:
         archive.writestr("xl/sharedStrings.xml", "")
         archive.filelist[0].file_size = 2**31
     reasons = bench.import_(sparse, padded).file_report.refused.values()
@@ -240,7 +242,8 @@ def test_a_dry_run_shows_what_was_recognised_and_stores_nothing(bench):
         "600000.SH",
         "volume in lots, amount in yuan",
     )
-    assert bench.version == 0 and found["last_day"] == str(date(2026, 8, 21))
+    assert bench.version == 0
+    assert found["last_day"] == str(date(2026, 8, 21))
 
 
 def test_a_spreadsheets_rounding_never_replaces_an_exact_amount(bench):

@@ -23,7 +23,8 @@ def test_tdxs_zips_are_imported_as_they_are(bench):
     inner = {"gpcw20260331.zip": files.content("gpcw20260331.zip")}
     paths = [bench.write(name, files.content(name)) for name in ("hsjday.zip", "gbbq.zip")]
     outcome = bench.import_(*paths, bench.write("tdxfin.zip", zipped(inner)))
-    assert not outcome.file_report.refused and not outcome.file_report.not_understood
+    assert not outcome.file_report.refused
+    assert not outcome.file_report.not_understood
     bonds = YEARS.bars[YEARS.bars.symbol == BOND]
     assert bench.sql("SELECT close, volume FROM bond_kline ORDER BY trade_date") == list(
         zip(bonds.close, bonds.volume, strict=True)
@@ -49,7 +50,8 @@ def test_f21_a_day_files_volume_has_64_bits_and_bonds_in_lots_become_bonds(bench
 def test_a_member_cannot_leave_its_folder_and_a_bad_archive_is_refused_by_name(bench, monkeypatch):
     text = f"{HEADER}\n{csv_bar()}\n"
     outcome = bench.import_(bench.write("a/b/mine.zip", zipped({"../../../out.csv": text, "/root/notes.doc": "x"})))
-    assert bench.sql("SELECT count(*) FROM kline") == [(1,)] and not list(bench.folder.rglob("out.csv"))
+    assert bench.sql("SELECT count(*) FROM kline") == [(1,)]
+    assert not list(bench.folder.rglob("out.csv"))
     assert list(outcome.file_report.not_understood) == [bench.folder / "a/b/mine.zip/root/notes.doc"]
     deep = zipped({"b.zip": zipped({"c.zip": zipped({"d.csv": text})})})
     cases = {"cut short": zipped({"a.csv": text})[:-9], "deep": deep, "checks for a browser": bulk_vendors.BOT_CHECK}
@@ -74,7 +76,8 @@ def test_gbbq_is_deciphered_as_pytdx_does(real_data, tmp_path):
         : 29 * 2000
     ]
     (tmp_path / "gbbq").write_bytes(data)
-    theirs, ours = GbbqReader().get_df(str(tmp_path / "gbbq")), gbbq._records(data, WEEK[0])
+    theirs = GbbqReader().get_df(str(tmp_path / "gbbq"))
+    ours = gbbq._records(data, WEEK[0])
     assert all(np.array_equal(theirs[name].to_numpy(), ours[name].to_numpy()) for name in theirs)
 
 

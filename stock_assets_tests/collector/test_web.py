@@ -40,7 +40,8 @@ def test_clients_share_one_rate_and_one_bound_on_connections(server, client):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda get: get(), clients * 2)) == [b"fine"] * 16
     assert server.most_at_once <= 3
-    server.latency, started = 0, time.perf_counter()
+    server.latency = 0
+    started = time.perf_counter()
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda get: get(), clients * 3))
     assert time.perf_counter() - started >= 23 / 50
@@ -48,7 +49,8 @@ def test_clients_share_one_rate_and_one_bound_on_connections(server, client):
 
 def test_retry_after_pauses_the_host(server, client):
     server.fault = lambda *_: len(server.requests) == 1 and Reply(status=429, headers={"Retry-After": "1"})
-    assert client()() == b"fine" and server.requests[1].at - server.requests[0].at >= 1
+    assert client()() == b"fine"
+    assert server.requests[1].at - server.requests[0].at >= 1
 
 
 @pytest.mark.parametrize("when", ["3600", formatdate(time.time() + 7200, usegmt=True)], ids=["seconds", "date"])
@@ -61,7 +63,8 @@ def test_a_long_retry_after_opens_the_breaker_for_every_client(server, client, w
 
 
 def test_the_breaker_closes_after_its_cooldown_and_one_failure_opens_it_again(server, client):
-    get, server.fault = client(failures_to_block=3, cooldown_seconds=1, retries=5), lambda *_: DROPPED
+    get = client(failures_to_block=3, cooldown_seconds=1, retries=5)
+    server.fault = lambda *_: DROPPED
     for requests in (3, 4):
         with pytest.raises(Blocked):
             get()
@@ -96,17 +99,20 @@ def test_ig50_over_http_keeps_its_licence_out_of_logs_messages_and_the_store(ben
     bench.write_market()
     server = stand_in(ig50_over_http(bench.root, "s3cret-licence"))
     bench.configure(sources={"ig50": {"base_url": f"{server.url}/", "licence": "s3cret-licence", **QUICK}})
-    assert not bench.collect().unpublished and bench.sql("SELECT count(*) FROM kline") == [(100,)]
+    assert not bench.collect().unpublished
+    assert bench.sql("SELECT count(*) FROM kline") == [(100,)]
     server.fault = lambda *_: DROPPED
     said = bench.cli("run", "--to", WEEK[4], "--dataset", "kline").output + bench.cli("doctor").output
-    assert "the connection closed" in said and "s3cret" not in said + caplog.text
+    assert "the connection closed" in said
+    assert "s3cret" not in said + caplog.text
     leaks = [p.name for p in bench.home.path.rglob("*") if p.is_file() and b"s3cret" in p.read_bytes()]
     assert leaks == ["config.json"]
 
 
 @given(st.integers(0, 60), st.integers(1, 25), st.lists(st.tuples(st.integers(1, 12), st.integers(0, 59)), max_size=3))
 def test_paging_returns_a_list_that_once_was_or_raises(length, cap, departures):
-    rows, calls = [{"n": n} for n in range(length)], []
+    rows = [{"n": n} for n in range(length)]
+    calls = []
 
     def page(number):
         calls.append(number)

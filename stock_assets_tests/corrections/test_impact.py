@@ -25,7 +25,8 @@ def moved_cells(before, after):
     found = set()
     for name, old in before.items():
         for column in old:
-            a, b = old[column], after[name][column]
+            a = old[column]
+            b = after[name][column]
             same = (a == b).fillna(False) | (a.isna() & b.isna())
             if a.dtype == float:
                 same |= (a - b).abs() <= 1e-6 * np.maximum(1, a.abs())
@@ -41,7 +42,8 @@ def test_impact_lists_what_two_rebuilds_show(tmp_path, real_data):
     bars = pd.concat(pd.read_csv(f / "daily.csv") for f in folders).drop(
         columns=["pre_close", "pct_chg", "change"], errors="ignore"
     )
-    bars, own = bars.reset_index(drop=True), f"ts_code == '{MOUTAI}'"
+    bars = bars.reset_index(drop=True)
+    own = f"ts_code == '{MOUTAI}'"
     assert bars.trade_date.max() == 20260626
     dividend = round(bars.query(own).close.iloc[-2] - 1184.08, 2)
     report = f"ts_code,ann_date,end_date,roe\n{MOUTAI},20260425,20260331,10.6\n"
@@ -65,7 +67,9 @@ def test_impact_lists_what_two_rebuilds_show(tmp_path, real_data):
         return bench
 
     bench = built("kept")
-    before, versions, rebuilds = outputs(bench), [], []
+    before = outputs(bench)
+    versions = []
+    rebuilds = []
     for number, (name, text) in enumerate(corrections.items()):
         files[name] = text
         with bench.writing() as opened:
@@ -77,7 +81,9 @@ def test_impact_lists_what_two_rebuilds_show(tmp_path, real_data):
             bench.refresh()
 
     # Each is asked for after all three, and the store is stale.
-    stored, screens, backtests = bench.version, [], []
+    stored = bench.version
+    screens = []
+    backtests = []
     for version, (old, new) in zip(versions, rebuilds, strict=True):
         found = bench.connect().impact(version)
         cells = found["cells"].astype({"symbol": object}).replace({np.nan: None})
@@ -89,14 +95,17 @@ def test_impact_lists_what_two_rebuilds_show(tmp_path, real_data):
         screens.append(set(zip(found["screens"].change, found["screens"].symbol, strict=True)))
         assert screens[-1] == {("entered", s) for s in new[1] - old[1]} | {("left", s) for s in old[1] - new[1]}
         returns = [each[2].summary["total_return_pct"] for each in (old, new)]
-        backtests += (shown := found["backtests"][["return_before_pct", "return_after_pct"]].to_numpy().tolist())
+        shown = found["backtests"][["return_before_pct", "return_after_pct"]].to_numpy().tolist()
+        backtests += shown
         assert shown == ([] if old[2]["equity"].equals(new[2]["equity"]) else [returns])
         columns = ["trade_date", "symbol", "action", "shares", "price"]
         trades = old[2]["trades"][columns].merge(new[2]["trades"][columns], "outer", indicator=True)
         assert sorted(found["trades"].only) == sorted(
             trades._merge.map({"left_only": "before", "right_only": "after"}).dropna()
         )
-    assert any(screens) and len(backtests) > 1 and bench.version == stored
+    assert any(screens)
+    assert len(backtests) > 1
+    assert bench.version == stored
 
 
 @pytest.fixture
@@ -115,18 +124,20 @@ def corrected(bench):
 def test_it_comes_as_a_table_json_a_page_and_an_alert(bench, corrected, webhook):
     files = set(bench.home.path.glob("data/*/*"))
     table = bench.cli("impact", corrected)
-    assert (
-        "1 of 1 screens" in table.stdout and "left" in table.stdout and set(bench.home.path.glob("data/*/*")) == files
-    )
+    assert "1 of 1 screens" in table.stdout
+    assert "left" in table.stdout
+    assert set(bench.home.path.glob("data/*/*")) == files
     assert "Stocks that entered or left" in next(bench.home.path.glob("reports/*.html")).read_text(encoding="utf-8")
     found = json.loads(bench.cli("impact", corrected, "--format", "json", "--tolerance", 0.005).stdout)
     # A fifth of the fall moves the average by 1%. It moves the slow one by less than the tolerance.
     moved = {
         cell["column"]: (cell["before"], cell["after"]) for cell in found["cells"] if cell["dataset"] == "technical"
     }
-    assert moved["ma5"] == ("10.08", "9.98") and "ema26" not in moved
+    assert moved["ma5"] == ("10.08", "9.98")
+    assert "ema26" not in moved
     announce(bench.sources, {})
-    assert len(webhook.lines) == 1 and f"impact {corrected}" in webhook.lines[0]
+    assert len(webhook.lines) == 1
+    assert f"impact {corrected}" in webhook.lines[0]
     assert "is of raw/kline" in bench.cli("impact", corrected - 1).stderr
 
 
@@ -144,4 +155,5 @@ def test_the_ui_shows_the_days_stale_then_fresh_and_then_the_impact(bench, corre
     (metadata,) = (
         event.metadata for event in dagster.launch(trace).asset_materializations_for_node("analysis__impact")
     )
-    assert metadata["screens_changed"].value == 1 and STOCKS[0] in metadata["screens"].value
+    assert metadata["screens_changed"].value == 1
+    assert STOCKS[0] in metadata["screens"].value

@@ -40,12 +40,14 @@ def test_a_correction_survives_collection_until_it_is_undone(bench):
     collect(bench)
     bench.refresh()
     said = ok(bench, "correct", "kline", "600000", WEEK[2], "close=10.2", "--reason", "exchange notice").stderr
-    assert close(bench) == [10.2] and "stock-assets impact" in said
+    assert close(bench) == [10.2]
+    assert "stock-assets impact" in said
     collect(bench, c=10.1)
     assert close(bench) == [10.2]
     assert bench.sql("SELECT symbol, action, reason FROM corrections") == [(A, "correct", "exchange notice")]
     ok(bench, "correct", "kline", A, WEEK[2], "--undo")
-    assert close(bench) == [10.1] and not bench.sql("FROM corrections")
+    assert close(bench) == [10.1]
+    assert not bench.sql("FROM corrections")
     ok(bench, "correct", "kline", A, WEEK[2], "--remove", "--reason", "it was suspended")
     collect(bench)
     assert close(bench) == []
@@ -66,8 +68,11 @@ def test_a_correction_survives_collection_until_it_is_undone(bench):
 )
 def test_a_wrong_correction_is_refused(bench, words, message):
     bench.import_bars(csv_bar(A, WEEK[2]))
-    version, result = bench.version, bench.cli("correct", *words, "--reason", "x")
-    assert result.exit_code and message in result.stderr and bench.version == version
+    version = bench.version
+    result = bench.cli("correct", *words, "--reason", "x")
+    assert result.exit_code
+    assert message in result.stderr
+    assert bench.version == version
 
 
 @pytest.mark.parametrize(("words", "stored"), [(["release"], 9.0), (["correct", "high=10.5"], 10.5)])
@@ -102,7 +107,8 @@ def test_quarantine_is_safe_in_a_spreadsheet(bench):
 def test_a_held_day_is_published_on_purpose(bench):
     bench.write_market(bar=lambda symbol, day: None if day == WEEK[2] and symbol > STOCKS[9] else ig50_bar(day))
     bench.run()
-    assert close(bench) == [] and "not held" in bench.cli("publish", "kline", WEEK[1], "--reason", "x").stderr
+    assert close(bench) == []
+    assert "not held" in bench.cli("publish", "kline", WEEK[1], "--reason", "x").stderr
     ok(bench, "publish", "kline", WEEK[2], "--reason", "half the market was suspended")
     bench.run()
     assert bench.verdict(WEEK[2]).state == "published"
@@ -119,9 +125,11 @@ def test_raw_rows_are_replayed_through_changed_rules(bench):
         bench.configure(rules={"kline": rules})
         with bench.writing() as opened:
             replay(opened.cleaning, (), None, None)
-        assert close(bench) == closes and len(bench.sql("FROM quarantine")) == rejects
+        assert close(bench) == closes
+        assert len(bench.sql("FROM quarantine")) == rejects
     version = bench.version
-    assert "Nothing changed" in ok(bench, "replay").stderr and bench.version == version
+    assert "Nothing changed" in ok(bench, "replay").stderr
+    assert bench.version == version
 
 
 def test_diff_and_rollback(bench):
@@ -139,8 +147,10 @@ def test_diff_and_rollback(bench):
 
     ok(bench, "rollback", "friday")
     bench.refresh()
-    assert bench.version > second and rows(bench, "diff", first, bench.version) == []
-    assert bench.sql("SELECT symbol FROM technical") == [(A,)] and close(bench, B, WEEK[3], second) == [10]
+    assert bench.version > second
+    assert rows(bench, "diff", first, bench.version) == []
+    assert bench.sql("SELECT symbol FROM technical") == [(A,)]
+    assert close(bench, B, WEEK[3], second) == [10]
 
 
 @pytest.mark.slow
@@ -161,13 +171,15 @@ def test_pinned_versions_and_those_of_results_survive_pruning(bench):
         sweep(bench.store, bench.now + timedelta(days))
     assert close(bench, day=WEEK[0], as_of="first") == [10.0]
     assert "pruned" in bench.cli("sql", "FROM kline", "--as-of", versions[2]).stderr
-    assert len(result["trades"]) and "identical" in ok(bench, "rerun", result.id).stderr
+    assert len(result["trades"])
+    assert "identical" in ok(bench, "rerun", result.id).stderr
 
     with patch("stock_assets.storage.results.results.is_same", lambda saved, found: "cash" not in saved.column_names):
         assert "differently: equity" in bench.cli("rerun", result.id).stderr
     result["equity"].assign(cash=0.0).to_parquet(bench.home.path / f"results/{result.id}/equity.parquet")
     assert "checksum differs" in bench.cli("rerun", result.id).stderr
-    assert "already names" in bench.cli("pin", "first").stderr and "cannot name" in bench.cli("pin", "12").stderr
+    assert "already names" in bench.cli("pin", "first").stderr
+    assert "cannot name" in bench.cli("pin", "12").stderr
     ok(bench, "pin", "first", "--remove")
     assert rows(bench, "pin") == []
 
@@ -191,10 +203,8 @@ def test_explain_follows_a_number_to_its_raw_row(bench):
 
     found = {(line["aspect"], line["name"]): line for line in rows(bench, "explain", "kline", A, WEEK[2])}
     assert (found["value", "close"]["value"], found["earlier", "close"]["value"]) == (10.5, 10)
-    assert (
-        json.loads(found["raw", "ig50"]["detail"])["c"] in (10.5, "10.5")
-        and found["rule", "units"]["value"] == "passed"
-    )
+    assert json.loads(found["raw", "ig50"]["detail"])["c"] in (10.5, "10.5")
+    assert found["rule", "units"]["value"] == "passed"
     assert rows(bench, "explain", "daily_summary", WEEK[2], "--column", "stocks")[0]["value"] == 20
     assert rows(bench, "explain", "kline_hfq", A, WEEK[0], "--column", "close")[0]["value"] == 10
     bench.import_bars(csv_bar("600100.SH", WEEK[0], high=1))

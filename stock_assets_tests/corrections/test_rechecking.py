@@ -28,11 +28,13 @@ def test_the_window_is_read_for_all_and_older_history_in_turn(bench):
     bench.write_market(DAYS)
     bench.run(DAYS)
     version = bench.version
-    assert "20 stocks" in read_again(bench) and bench.version == version
+    assert "20 stocks" in read_again(bench)
+    assert bench.version == version
 
     rewrite(bench, {(STOCKS[3], WEEK[2]): {"c": 10.1}} | {(symbol, DAYS[1]): {"c": 10.2} for symbol in STOCKS})
     read_again(bench)
-    assert (STOCKS[3], WEEK[2], 10.1) in bench.sql(CHANGES) and len(bench.sql(CHANGES)) == 11
+    assert (STOCKS[3], WEEK[2], 10.1) in bench.sql(CHANGES)
+    assert len(bench.sql(CHANGES)) == 11
     read_again(bench)
     assert len(bench.sql(CHANGES)) == 21
     assert bench.verdict(DAYS[1]).detail.coverage.expected == 20
@@ -70,7 +72,9 @@ def test_requests_keep_to_the_budget_and_the_watchlist_comes_first(bench, serve)
     market.bars[watched][WEEK[3]] = bar = market.bars[watched][WEEK[3]]._replace(high=99.0)
     server.requests.clear()
     read_again(bench)
-    assert len(server.requests) == 6 and bench.sql("SELECT max(high) FROM kline") == [(bar.high,)]
+    assert len(server.requests) == 6
+    assert bench.sql("SELECT max(high) FROM kline") == [(bar.high,)]
     server.fault = lambda request, reply: reply.__class__(status=500)
     server.requests.clear()
-    assert "could not be read" in read_again(bench) and len(server.requests) == 6
+    assert "could not be read" in read_again(bench)
+    assert len(server.requests) == 6

@@ -32,10 +32,14 @@ class Machine:
     """`bars` and `dividends` say what the store should hold, and are kept apart from it."""
 
     def __init__(self, bench, seed):
-        self.bench, self.random, self.market = bench, random.Random(seed), history()
+        self.bench = bench
+        self.random = random.Random(seed)
+        self.market = history()
         self.bars = self.market["daily"].query("@FIRST <= day <= @DAYS[-6]")
-        self.dividends, self.mine = self.market["dividend"].query("day >= @FIRST"), frozenset()
-        self.kept, self.pinned = {}, set()
+        self.dividends = self.market["dividend"].query("day >= @FIRST")
+        self.mine = frozenset()
+        self.kept = {}
+        self.pinned = set()
         feed(bench, {"daily": self.bars, "dividend": self.dividends})
         self.note()
 
@@ -52,11 +56,13 @@ class Machine:
     def new_day(self):
         later = self.market["daily"].query("day > @self.bars.day.max()")
         if len(later):
-            feed(self.bench, {"daily": (rows := later[later.day == later.day.min()])})
+            rows = later[later.day == later.day.min()]
+            feed(self.bench, {"daily": rows})
             self._take(rows)
 
     def vendor_rewrites(self):
-        feed(self.bench, {"daily": (row := self._moved_bar())})
+        row = self._moved_bar()
+        feed(self.bench, {"daily": row})
         self._take(row.drop(index=list(self.mine), errors="ignore"))
 
     def late_dividend(self):
@@ -65,14 +71,16 @@ class Machine:
         self.dividends = pd.concat([self.dividends, row]).drop_duplicates(["ts_code", "day"], keep="last")
 
     def user_corrects(self):
-        row, removes = self._moved_bar(), self.random.random() < 0.3
+        row = self._moved_bar()
+        removes = self.random.random() < 0.3
         with self.bench.writing() as opened:
             target = edits.stored_row(opened.reader, "kline", row.ts_code.item(), row.day.item(), {})
             edits.decide(
                 opened.cleaning, target, "remove" if removes else "correct", "test", {"close": str(row.close.item())}
             )
         self._take(row)
-        self.bars, self.mine = self.bars.drop(index=row.index if removes else []), self.mine | set(row.index)
+        self.bars = self.bars.drop(index=row.index if removes else [])
+        self.mine = self.mine | set(row.index)
 
     def rollback(self):
         version = self.random.choice(list(self.kept))
@@ -86,7 +94,8 @@ class Machine:
                 compact(opened.store, opened.reader.duck, dataset_named(name), self.bench.now, limit=1)
 
     def pruning(self):
-        self.pinned.add(version := self.random.choice(list(self.kept)))
+        version = self.random.choice(list(self.kept))
+        self.pinned.add(version)
         with self.bench.writing() as opened:
             pins.pin(opened.store.catalog, f"v{version}", version, opened.writer.by)
         self.bench.now += timedelta(days=2)
@@ -131,5 +140,6 @@ def test_a_damaged_file_of_carried_states_only_costs_time(bench):
         assert saved.exists()
         if day == DAYS[-2]:
             saved.write_bytes(saved.read_bytes()[:999])
-    feed(rebuilt := Bench(bench.folder / "rebuilt"), tables)
+    rebuilt = Bench(bench.folder / "rebuilt")
+    feed(rebuilt, tables)
     assert contents(bench) == contents(rebuilt)

@@ -42,12 +42,16 @@ def test_last_finished_day(now, finished):
 
 
 def test_later_weekdays_are_provisional_until_index_bars_or_the_user_settle_them():
-    new_year, monday = date(2027, 1, 1), date(2027, 1, 4)
-    assert CALENDAR.is_open(new_year) and CALENDAR.is_provisional(new_year)
+    new_year = date(2027, 1, 1)
+    monday = date(2027, 1, 4)
+    assert CALENDAR.is_open(new_year)
+    assert CALENDAR.is_provisional(new_year)
     observed = CALENDAR.evidence([END, monday])
     assert observed == {new_year: False, monday: True}
     settled = Calendar(HOLIDAYS, END, observed)
-    assert not settled.is_open(new_year) and not settled.is_provisional(monday) and settled.may_trade(new_year)
+    assert not settled.is_open(new_year)
+    assert not settled.is_provisional(monday)
+    assert settled.may_trade(new_year)
     assert not Calendar(HOLIDAYS, END, observed, {monday: False}).is_open(monday)
 
 

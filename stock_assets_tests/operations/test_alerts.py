@@ -24,10 +24,13 @@ def news(bench, webhook, others=None):
 def test_a_held_day_is_told_once_and_only_when_it_has_arrived(bench, webhook, caplog):
     webhook.status = 500
     bench.import_bars(*(csv_bar(symbol, high=9.9 if n % 2 else 10.5) for n, symbol in enumerate(STOCKS)))
-    assert news(bench, webhook) == [] and "address 1 in alerts.urls" in caplog.text and "s3cret" not in caplog.text
+    assert news(bench, webhook) == []
+    assert "address 1 in alerts.urls" in caplog.text
+    assert "s3cret" not in caplog.text
     webhook.status = 200
     (line,) = news(bench, webhook)
-    assert line.startswith("kline is held on 2026-08-21: 10 of 20 rows") and news(bench, webhook) == []
+    assert line.startswith("kline is held on 2026-08-21: 10 of 20 rows")
+    assert news(bench, webhook) == []
 
 
 def test_a_failover_stale_data_and_the_digest_are_told_once_each(bench, serve, webhook):
@@ -47,7 +50,8 @@ def test_a_failover_stale_data_and_the_digest_are_told_once_each(bench, serve, w
     assert news(bench, webhook) == []
     bench.now += timedelta(minutes=1)
     digest = news(bench, webhook)
-    assert "2026-08-20, is not usable" in digest[0] and "kline: through 2026-08-18, 2 behind" in digest
+    assert "2026-08-20, is not usable" in digest[0]
+    assert "kline: through 2026-08-18, 2 behind" in digest
     assert news(bench, webhook) == []
 
 
@@ -69,7 +73,8 @@ def test_a_command_tells_of_its_own_failure_and_a_bad_address_is_refused_unseen(
     assert news(bench, webhook)[0].startswith("stock_list has never been collected")
     bench.configure(alerts={"urls": ["wecom-bot:/s3cret"]})
     refused = bench.cli("refresh").stderr
-    assert "address 1 in alerts.urls" in refused and "s3cret" not in refused
+    assert "address 1 in alerts.urls" in refused
+    assert "s3cret" not in refused
 
 
 def test_status_gives_freshness_the_next_run_and_an_exit_code(bench):

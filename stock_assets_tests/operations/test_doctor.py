@@ -22,9 +22,12 @@ def diagnose(bench):
 
 def test_sound_sources_are_probed_with_few_requests_and_nothing_is_stored(bench, servers):
     code, found = diagnose(bench)
-    assert {part: row for part, row in found.items() if row["state"] not in ("ok", "unused")} == {} and code == 0
-    assert found["onebyone"]["state"] == "unused" and found["eastmoney onebyone"]["state"] == "ok"
-    assert len(servers["eastmoney"].asked("/api/qt/")) <= 16 and len(servers["eastmoney"].requests) <= 30
+    assert {part: row for part, row in found.items() if row["state"] not in ("ok", "unused")} == {}
+    assert code == 0
+    assert found["onebyone"]["state"] == "unused"
+    assert found["eastmoney onebyone"]["state"] == "ok"
+    assert len(servers["eastmoney"].asked("/api/qt/")) <= 16
+    assert len(servers["eastmoney"].requests) <= 30
     assert bench.version == 0
 
 
@@ -44,17 +47,14 @@ def test_it_tells_a_changed_shape_from_a_changed_unit_and_from_an_outage(bench, 
         reply.body.replace(b"BILLBOARD_BUY_AMT", b"BUY").replace(b"klines", b"rows")
     )
     code, found = diagnose(bench)
-    assert (
-        code == 1
-        and found["sina.quotes kline"]["state"] == "failed"
-        and "network" in found["sina.quotes kline"]["advice"]
-    )
-    assert "units" in found["tencent.quotes kline"]["finding"] and found["tencent.history kline"]["state"] == "ok"
+    assert code == 1
+    assert found["sina.quotes kline"]["state"] == "failed"
+    assert "network" in found["sina.quotes kline"]["advice"]
+    assert "units" in found["tencent.quotes kline"]["finding"]
+    assert found["tencent.history kline"]["state"] == "ok"
     assert "no longer have BILLBOARD_BUY_AMT" in found["eastmoney longhubang"]["finding"]
-    assert (
-        found["eastmoney.history kline"]["state"] == "changed"
-        and "klines" in found["eastmoney.history kline"]["finding"]
-    )
+    assert found["eastmoney.history kline"]["state"] == "changed"
+    assert "klines" in found["eastmoney.history kline"]["finding"]
 
 
 def test_a_lost_file_is_named(bench):

@@ -43,8 +43,11 @@ def set_up(bench, *flags):
 def test_the_plan_is_shown_and_nothing_is_asked(bench, free):
     plan = json.loads(bench.cli("setup", "--dry-run", "--no-search", "--format", "json").stdout)
     sources = {row["step"]: (row["source"], row["download_mb"]) for row in plan}
-    assert sources["All daily bars"] == ("tdx", 550) and sources["Index members"] == ("baostock", 0)
-    assert not free.tdx.requests and not free.baostock.requests and not bench.version
+    assert sources["All daily bars"] == ("tdx", 550)
+    assert sources["Index members"] == ("baostock", 0)
+    assert not free.tdx.requests
+    assert not free.baostock.requests
+    assert not bench.version
 
 
 @pytest.mark.slow
@@ -63,7 +66,8 @@ def test_with_no_token_a_home_is_filled_though_replies_are_cut_and_a_second_run_
         "Limit details",
         "Margin trading",
     }
-    assert "Limit details would add LIMIT_OPEN_TIMES" in result.stderr and not free.baostock.is_blacklisted
+    assert "Limit details would add LIMIT_OPEN_TIMES" in result.stderr
+    assert not free.baostock.is_blacklisted
     assert sum(int(each.headers.get("Range", "bytes=0-")[6:-1]) > 0 for each in free.tdx.asked("hsjday")) >= 2
     split, st = years.stocks.symbol[:2]
     own = years.bars[years.bars.symbol == split]
@@ -80,7 +84,8 @@ def test_with_no_token_a_home_is_filled_though_replies_are_cut_and_a_second_run_
     assert len(free.baostock.asked("query_daily_history_k_AStock")) < len(years.days) + 12
     before = len(free.baostock.requests), len(free.tdx.requests)
     assert set_up(bench)[0].exit_code == 0
-    assert len(free.baostock.requests) - before[0] < 8 and len(free.tdx.requests) == before[1]
+    assert len(free.baostock.requests) - before[0] < 8
+    assert len(free.tdx.requests) == before[1]
 
 
 @pytest.mark.slow
@@ -98,8 +103,10 @@ def test_with_one_source_down_the_rest_is_filled_and_the_gap_is_named(bench, fre
     getattr(free, down).fault = lambda *_: b"\n" if down == "baostock" else DROPPED
     result, parts = set_up(bench)
     lacking = {name for name in (*NEEDED, "Beijing's bars") if parts[name] != "ready"}
-    assert lacking <= gaps and all(f"{name} would add" in result.stderr for name in lacking), result.stderr
-    assert result.exit_code == 1 and f"{down}:" in result.stderr.rpartition("Step ")[2]
+    assert lacking <= gaps, result.stderr
+    assert all(f"{name} would add" in result.stderr for name in lacking), result.stderr
+    assert result.exit_code == 1
+    assert f"{down}:" in result.stderr.rpartition("Step ")[2]
     assert len(getattr(free, down).requests) < 60
 
 
@@ -114,7 +121,9 @@ def test_a_page_that_checks_for_a_browser_names_the_file_to_save_and_the_saved_f
     with time_machine.travel(bench.now):
         saved.touch()
     result, parts = set_up(bench)
-    assert result.exit_code == 0 and parts["Convertibles"] == "ready" and len(free.tdx.asked("hsjday")) == 1
+    assert result.exit_code == 0
+    assert parts["Convertibles"] == "ready"
+    assert len(free.tdx.asked("hsjday")) == 1
 
 
 @pytest.mark.slow
@@ -126,10 +135,13 @@ def test_a_first_up_goes_on_with_a_fill_that_was_stopped_and_then_leaves_the_gap
         assert [each.job_name for each in wanted()] == ["first_fill"]
         with patch.object(BaoStock, "_members", side_effect=KeyboardInterrupt):
             assert "Stopped" in bench.cli("setup", "--yes", "--no-search").stderr
-        assert "all_bars" in saved_state(bench.home).done and not bench.connect().screen("C > 0")["hits"].empty
+        assert "all_bars" in saved_state(bench.home).done
+        assert not bench.connect().screen("C > 0")["hits"].empty
         (request,) = wanted()
-        assert dagster.launch(request).success and saved_state(bench.home).has_ended
-        assert len(free.tdx.asked("hsjday")) == 1 and bench.sql("SELECT count(*) > 0 FROM margin") == [(True,)]
+        assert dagster.launch(request).success
+        assert saved_state(bench.home).has_ended
+        assert len(free.tdx.asked("hsjday")) == 1
+        assert bench.sql("SELECT count(*) > 0 FROM margin") == [(True,)]
         assert [each.job_name for each in wanted()] == ["catch_up"]
 
 
@@ -144,7 +156,9 @@ def test_a_tdx_install_spares_the_download_and_a_token_is_found_and_never_shown(
     tushare = stand_in(Tushare(years, points=2000))
     bench.configure(sources=free.entries() | {"tushare": {"base_url": tushare.url, "token": "s3cret-token", **QUICK}})
     result, parts = set_up(bench, "--tdx", bench.folder / "new_tdx")
-    assert result.exit_code == 0 and not free.tdx.asked("hsjday") and parts["Index weights"] == "ready", result.stderr
+    assert result.exit_code == 0, result.stderr
+    assert not free.tdx.asked("hsjday"), result.stderr
+    assert parts["Index weights"] == "ready", result.stderr
     assert bench.sql("SELECT DISTINCT source FROM name_changes") == [("tushare_live",)]
     assert "s3cret" not in result.output
     assert [p.name for p in bench.home.path.rglob("*") if p.is_file() and b"s3cret" in p.read_bytes()] == [
@@ -154,9 +168,11 @@ def test_a_tdx_install_spares_the_download_and_a_token_is_found_and_never_shown(
 
 @pytest.mark.slow
 def test_the_real_data_gives_a_home_that_a_small_cap_or_an_index_strategy_can_run_on(bench, real_data):
-    first, last = date(2020, 3, 2), date(2020, 9, 30)
+    first = date(2020, 3, 2)
+    last = date(2020, 9, 30)
     bench.now = at(last, time(23))
-    with closing(FreeSources(years := real_years(real_data, first, last))) as free:
+    years = real_years(real_data, first, last)
+    with closing(FreeSources(years)) as free:
         # Nothing real is at hand for these.
         unreal = ["margin", "finance", "bond_terms", "index_weights", "fund_kline", "bond_kline"]
         bench.configure(sources=free.entries(), indices=[INDEX], history_start=str(first), skip_datasets=unreal)
@@ -169,7 +185,8 @@ def test_the_real_data_gives_a_home_that_a_small_cap_or_an_index_strategy_can_ru
     assert jumps == [(date(2020, 4, 8),)]
     # The list is of 2023, so its names would mislead about the last day.
     last = bench.calendar.shift(last, -1)
-    home, traded = bench.connect(), years.on(last).query("volume > 0")
+    home = bench.connect()
+    traded = years.on(last).query("volume > 0")
     assert set(home.screen("IS_ST", date=last)["hits"].symbol) == set(traded.symbol[traded.is_st == 1]) != set()
     in_index = set(home.screen("IN_INDEX('沪深300')", date=last)["hits"].symbol)
     assert in_index == set(years.members[INDEX](last)) & set(traded.symbol)
@@ -181,7 +198,8 @@ def test_the_real_data_gives_a_home_that_a_small_cap_or_an_index_strategy_can_ru
 def test_a_normal_day_costs_under_40_requests_to_east_moneys_quote_hosts(bench, serve):
     market = with_reports(synthetic_market(5500, WEEK[-2:]))
     market.listed = dict(pair for pair in market.listed.items() if pair[0] < "920341")
-    servers, years = serve(market), synthetic_years(WEEK)
+    servers = serve(market)
+    years = synthetic_years(WEEK)
     years.stocks = years.stocks.iloc[[0] * len(market.listed)].assign(symbol=list(market.listed))
     with closing(FreeSources(years)) as free:
         bench.configure(sources=bench.config["sources"] | {"baostock": free.baostock.entry | QUICK})
@@ -192,6 +210,7 @@ def test_a_normal_day_costs_under_40_requests_to_east_moneys_quote_hosts(bench, 
             bench.now = at(WEEK[-1], moment)
             with bench.writing() as opened:
                 outcome = carry_out(opened.ingest, plan_run(opened.sources, None, None, wanted))
-            assert not outcome.errors and not outcome.unpublished
+            assert not outcome.errors
+            assert not outcome.unpublished
     assert bench.sql("SELECT count(*), count(list_date) FROM stock_list WHERE is_listed") == [(len(market.listed),) * 2]
     assert 2 * len(market.listed) / 400 < len(servers["eastmoney"].asked("/api/qt/")) < 40

@@ -49,7 +49,8 @@ def test_the_worst_comes_first_and_the_json_keeps_its_keys(bench):
     bench.collect(WEEK[:4])
     code, lines = said(bench)
     tasks = [line for line in lines if line[0].isdigit()]
-    assert code == 1 and [task[:30] for task in tasks[:3]] == [
+    assert code == 1
+    assert [task[:30] for task in tasks[:3]] == [
         "1. Daily bars end on 2026-08-2",
         "2. kline is held on 2026-08-18",
         "3. The analyses are not up to ",

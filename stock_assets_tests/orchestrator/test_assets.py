@@ -21,7 +21,8 @@ from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.orchestration import QUIET, failure, key
 from stock_assets_tests.support.standin import DROPPED
 
-KLINE, BARS = key("clean/kline"), ["raw/stock_list", "clean/stock_list", "raw/kline", "clean/kline"]
+KLINE = key("clean/kline")
+BARS = ["raw/stock_list", "clean/stock_list", "raw/kline", "clean/kline"]
 
 
 def test_loading_opens_no_socket_and_every_asset_is_documented(bench, monkeypatch):
@@ -71,7 +72,8 @@ def test_the_lineage_has_what_is_consulted_and_only_the_imports_that_were_made(b
 def test_f23_f24_closed_days_are_no_partitions(bench, dagster):
     bench.configure(history_start="2020-01-02", calendar={"closed": ["2026-08-18"]})
     keys = dagster.partitions.get_partition_keys()
-    assert "2024-02-09" not in keys and "2026-08-18" not in keys
+    assert "2024-02-09" not in keys
+    assert "2026-08-18" not in keys
     assert keys[keys.index("2020-01-23") + 1] == "2020-02-03"
     latest = [dagster.partitions.get_partition_keys(at(WEEK[4], moment))[-1] for moment in (time(15, 29), time(15, 30))]
     assert latest == [str(WEEK[3]), str(WEEK[4])], "Latest is the last finished day."
@@ -88,21 +90,27 @@ def test_index_bars_close_a_provisional_day(bench, dagster):
 
 def test_the_daily_job_opens_the_store_once_and_publishes_it_once(bench, dagster, monkeypatch):
     bench.write_market()
-    job, calls = dagster.definitions.resolve_job_def("daily"), []
+    job = dagster.definitions.resolve_job_def("daily")
+    calls = []
     with monkeypatch.context() as patch:
-        opening, publishing = Store.__init__, writer.publish_views
+        opening = Store.__init__
+        publishing = writer.publish_views
         patch.setattr(Store, "__init__", lambda *given: (calls.append("open"), opening(*given))[1])
         patch.setattr(writer, "publish_views", lambda store: (calls.append("publish"), publishing(store)))
         assert job.execute_in_process(QUIET, instance=dagster.instance, partition_key=str(WEEK[4])).success
-    assert calls == ["open", "publish"] and (bench.home.path / "stock.duckdb").exists()
+    assert calls == ["open", "publish"]
+    assert (bench.home.path / "stock.duckdb").exists()
     shown = dagster.metadata("clean/kline", WEEK[4])
-    assert shown["dagster/partition_row_count"] == 20 and "600000.SH" in shown["preview"]
+    assert shown["dagster/partition_row_count"] == 20
+    assert "600000.SH" in shown["preview"]
     assert "| 20 | 0 | 0 | 20 |" in dagster.metadata("analysis/daily_summary", WEEK[4])["market_overview"]
     assert dagster.metadata("clean/stock_history")["dagster/row_count"] == 20
     limits = dagster.checks("limits_known", "analysis/price_limits")[str(WEEK[4])]
-    assert not limits.passed and "20 rows" in limits.description, "The list has no listing dates."
+    assert not limits.passed, "The list has no listing dates."
+    assert "20 rows" in limits.description, "The list has no listing dates."
     assert "600000.SH" in limits.metadata["sample"].value
-    assert not dagster.tick("partition_status") and not dagster.tick("refresh_when_stale")
+    assert not dagster.tick("partition_status")
+    assert not dagster.tick("refresh_when_stale")
 
 
 def test_a_held_day_fails_its_blocking_check_which_leads_to_the_rows(bench, dagster):
@@ -115,10 +123,12 @@ def test_a_held_day_fails_its_blocking_check_which_leads_to_the_rows(bench, dags
     (gate,) = [each for each in result.get_asset_check_evaluations() if each.blocking and not each.passed]
     assert (gate.asset_key, gate.check_name, gate.severity.name) == (KLINE, "day_published", "ERROR")
     assert not [event for event in result.all_events if event.is_step_start and "analysis" in event.step_key]
-    assert dagster.colours()[4] == "red" and not bench.sql("FROM kline")
+    assert dagster.colours()[4] == "red"
+    assert not bench.sql("FROM kline")
     assert [run.job_name for run in dagster.instance.get_runs()] == ["daily"], "No run is made up."
     shown = {name: each.value for name, each in dagster.checks("units")[str(WEEK[4])].metadata.items()}
-    assert shown["columns"] == "high, low, volume, amount" and "600000.SH" in shown["sample"]
+    assert shown["columns"] == "high, low, volume, amount"
+    assert "600000.SH" in shown["sample"]
     assert Path(shown["file"]) == bench.root / "time/history/trade/600000/Day"
     listed = bench.cli(*shown["all_rows"].split()[1:], "--format", "csv").stdout.splitlines()
     assert [line[:9] for line in listed[1:]] == STOCKS
@@ -132,7 +142,8 @@ def test_a_warning_leads_to_its_rows_and_its_name_fails_no_other_check(bench, da
     assert dagster.checks("all_stocks_present")[str(WEEK[4])].passed
     warning = dagster.checks("missing_a_trick")[str(WEEK[4])]
     listed = bench.cli(*warning.metadata["all_rows"].value.split()[1:], "--format", "csv").stdout.splitlines()
-    assert not warning.passed and [line[:9] for line in listed[1:]] == [STOCKS[3]]
+    assert not warning.passed
+    assert [line[:9] for line in listed[1:]] == [STOCKS[3]]
 
 
 @pytest.mark.slow
@@ -143,7 +154,8 @@ def test_held_days_of_a_range_are_red_and_fail_the_run_while_its_good_days_publi
 
     bench.write_market(bar=bar)
     result = dagster.run("daily", WEEK[0], WEEK[4])
-    assert not result.success and f"kline is held on {WEEK[1]}: 10 of 20 expected" in failure(result)
+    assert not result.success
+    assert f"kline is held on {WEEK[1]}: 10 of 20 expected" in failure(result)
     assert bench.sql("SELECT DISTINCT trade_date FROM kline ORDER BY 1") == [(day,) for day in WEEK[::2]]
     for asset in ("clean/kline", "analysis/daily_summary", "analysis/technical", "analysis/model_choice"):
         assert dagster.colours(asset) == ["green", "red", "green", "red", "green"], asset
@@ -155,7 +167,8 @@ def test_held_days_of_a_range_are_red_and_fail_the_run_while_its_good_days_publi
     before = bench.version
     assert dagster.run("daily", WEEK[3]).success
     assert dagster.colours() == ["green", "red", "green", "green", "green"]
-    assert dagster.checks("day_published")[str(WEEK[3])].passed and not bench.sql("FROM quarantine")
+    assert dagster.checks("day_published")[str(WEEK[3])].passed
+    assert not bench.sql("FROM quarantine")
     computed = bench.sql(
         f"SELECT DISTINCT first_day, last_day FROM versions WHERE version > {before} AND read_version > 0"
     )
@@ -168,7 +181,8 @@ def test_days_that_the_vendor_lacks_fail_the_run(bench, dagster):
     bench.write_ig50("time/zijin/zjlrqs/600000", [])
     bench.run(datasets=["stock_list"])
     result = dagster.materialize(["raw/zjlrqs", "clean/zjlrqs"], WEEK[0], WEEK[4])
-    assert not result.success and not result.get_asset_materialization_events()
+    assert not result.success
+    assert not result.get_asset_materialization_events()
     assert dagster.colours("clean/zjlrqs") == dagster.colours("raw/zjlrqs") == ["red"] * 5
 
 
@@ -178,7 +192,8 @@ def test_a_failed_rerun_of_a_stored_day_leaves_it_green_and_names_the_file(bench
     assert dagster.materialize(BARS, WEEK[4]).success
     path = bench.write("ig50/time/history/trade/600000/Day", '[{"d": "2026-08-21", "o": 1')
     result = dagster.materialize(BARS, WEEK[4])
-    assert not result.success and str(path) in failure(result)
+    assert not result.success
+    assert str(path) in failure(result)
     assert dagster.colours()[4] == dagster.colours("raw/kline")[4] == "green"
     assert dagster.checks("day_published")[str(WEEK[4])].passed
 
@@ -192,7 +207,8 @@ def test_a_day_that_is_not_published_yet_is_turned_away_with_nothing_red(bench, 
     assert any(
         "publishes it at 08-21 17:00" in (each.message or "") for each in dagster.instance.all_logs(result.run_id)
     )
-    assert dagster.colours() == [None] * 5 and not bench.sql("FROM verdicts")
+    assert dagster.colours() == [None] * 5
+    assert not bench.sql("FROM verdicts")
 
 
 @pytest.mark.slow
@@ -201,7 +217,8 @@ def test_a_table_that_is_only_consulted_does_not_stop_the_analysis_that_consults
     bench.write("ig50/time/f10/share/600000", "{")
     assets = [*BARS, "raw/corporate_actions", "clean/corporate_actions", "analysis/reference_prices"]
     result = dagster.materialize(assets, WEEK[4])
-    assert not result.success and "Could not collect corporate_actions" in failure(result)
+    assert not result.success
+    assert "Could not collect corporate_actions" in failure(result)
     assert dagster.colours("analysis/reference_prices")[4] == "green"
 
 
@@ -236,7 +253,8 @@ def test_a_backfill_asks_for_each_stock_once_however_its_days_are_split(bench, d
         WEEK[:4]
     )
     served = [request for request in servers["tencent"].requests if "sh600001" not in request.query["param"]]
-    assert len(served) == 9 and len(servers["eastmoney"].asked("kline")) == 1
+    assert len(served) == 9
+    assert len(servers["eastmoney"].asked("kline")) == 1
     assert not dagster.checks("first_source_served")[str(WEEK[0])].passed
 
 

@@ -69,7 +69,8 @@ def browsing(bench, chromium):
 
 
 def keep(page, name):
-    if folder := os.environ.get("STOCK_ASSETS_SCREENSHOTS"):
+    folder = os.environ.get("STOCK_ASSETS_SCREENSHOTS")
+    if folder:
         page.wait_for_timeout(4000)
         page.screenshot(path=Path(folder, f"{name}.png"))
 
@@ -120,7 +121,8 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
     leave_collecting_to_the_browser(bench)
     with browsing(bench, chromium) as page:
         page.set_viewport_size({"width": 2700, "height": 1100})
-        open_lineage(page, selection := '+key:"clean/kline" or group:"analyzer"')
+        selection = '+key:"clean/kline" or group:"analyzer"'
+        open_lineage(page, selection)
         for group in ("collector", "cleaner", "analyzer"):
             shows(page, group)
         page.keyboard.press("Alt+e")  # This expands the groups.

@@ -10,7 +10,9 @@ from stock_assets.orchestrator.build import definitions_state
 from stock_assets_tests.support.bench import STOCKS, WEEK, ig50_bar
 
 pytestmark = pytest.mark.slow
-EVE, HOLIDAY, REOPENING = date(2026, 9, 30), date(2026, 10, 2), date(2026, 10, 8)
+EVE = date(2026, 9, 30)
+HOLIDAY = date(2026, 10, 2)
+REOPENING = date(2026, 10, 8)
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ def test_the_duckdb_manager_loads_a_day_a_lookback_some_columns_or_a_reader(benc
     day = dagster.definitions.load_asset_value(key("clean/kline"), partition_key=str(WEEK[3]))
     assert (list(day.symbol), list(day.close), set(day.trade_date)) == (STOCKS[:2], [10.3] * 2, {pd.Timestamp(WEEK[3])})
     some = load(lookback=2, columns=["close"])
-    assert list(some) == ["symbol", "trade_date", "close"] and list(some.close) == [10.1, 10.2, 10.3] * 2
+    assert list(some) == ["symbol", "trade_date", "close"]
+    assert list(some.close) == [10.1, 10.2, 10.3] * 2
     reader = load(lookback=1, lazy=True)
     bench.import_bars(csv_bar(STOCKS[0], WEEK[3], 10.4))
     assert reader.sql("SELECT count(*), max(close) FROM kline").to_numpy().tolist() == [[4, 10.3]], (
@@ -44,11 +45,13 @@ def test_the_redis_manager_stores_and_loads_live_quotes(bench, dagster, serve, r
     serve(synthetic_market(5), "tencent")
     bench.configure(watchlist=["600000"])
     if engine == "redis":
-        bench.configure(redis={"url": (server := request.getfixturevalue("redis_server")).url})
+        server = request.getfixturevalue("redis_server")
+        bench.configure(redis={"url": server.url})
     with time_machine.travel(at(WEEK[4], time(16, 15))):
         assert dagster.materialize(["live/realtime"]).success
         quotes = dagster.definitions.load_asset_value(key("live/realtime"))
         assert bench.sql("SELECT symbol, price FROM realtime WHERE is_live") == [("600000.SH", quotes.price.item())]
         assert quotes.trade_date.item() == pd.Timestamp(WEEK[4])
         if engine == "redis":
-            assert server.size == 1 and dagster.metadata("live/realtime")["engine"] == "Redis"
+            assert server.size == 1
+            assert dagster.metadata("live/realtime")["engine"] == "Redis"

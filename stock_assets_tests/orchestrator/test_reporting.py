@@ -21,13 +21,15 @@ def test_an_import_that_holds_a_day_is_a_failed_run_and_its_check_names_the_file
     assert bench.cli("import", path).exit_code == 1
     (run,) = dagster.instance.get_runs()
     assert (run.job_name, run.is_failure, dagster.colours()[1]) == ("import_files", True, "red")
-    assert [result.success for result in dagster.report()] == [True] and not dagster.report()
+    assert [result.success for result in dagster.report()] == [True]
+    assert not dagster.report()
     assert dagster.colours() == ["green", "red", "green", None, None]
     assert dagster.checks("units")[str(WEEK[1])].metadata["file"].value == str(path)
 
     bench.import_bars(*(csv_bar(symbol, WEEK[1]) for symbol in STOCKS))
     dagster.report()
-    assert dagster.colours() == ["green", "green", "green", None, None] and dagster.checks("units")[str(WEEK[1])].passed
+    assert dagster.colours() == ["green", "green", "green", None, None]
+    assert dagster.checks("units")[str(WEEK[1])].passed
     newest = dagster.instance.get_latest_materialization_event(key("clean/kline"))
     assert newest.asset_materialization.partition == str(WEEK[2])
 
@@ -37,7 +39,8 @@ def test_a_first_start_shows_the_stored_days_without_a_run(bench, dagster):
     reporter = Reporter.of(dagster.instance, bench.opened)
     for _ in range(2):
         reporter.asset(dataset_named("kline")).show_colours(with_previews=False)
-    assert dagster.colours() == ["green", None, "green", None, None] and not dagster.instance.get_runs()
+    assert dagster.colours() == ["green", None, "green", None, None]
+    assert not dagster.instance.get_runs()
     records = dagster.instance.fetch_materializations(key("clean/kline"), limit=10).records
     assert [record.partition_key for record in records] == [str(WEEK[2]), str(WEEK[0])]
 
@@ -49,7 +52,8 @@ def test_a_day_that_a_rollback_takes_away_is_no_longer_green(bench, dagster):
     dagster.report()
     assert bench.cli("rollback", before).exit_code == 0
     (result,) = dagster.report()
-    assert f"kline is missing on {WEEK[1]}" in failure(result) and dagster.colours()[:2] == ["green", "red"]
+    assert f"kline is missing on {WEEK[1]}" in failure(result)
+    assert dagster.colours()[:2] == ["green", "red"]
 
 
 @pytest.mark.slow

@@ -36,9 +36,11 @@ def test_screens_and_strategies_are_assets_below_what_they_read(named, instance)
         "share_changes",
     }
     found = metadata(definitions.resolve_job_def("screens_and_strategies").execute_in_process(QUIET, instance=instance))
-    assert found["dear"]["hits"] == 2 and found["dear"]["version"] == named.version
+    assert found["dear"]["hits"] == 2
+    assert found["dear"]["version"] == named.version
     assert named.connect().result(found["cheap"]["result"])["holdings"].symbol.tolist() == STOCKS[:2]
-    assert found["cheap"]["page"].startswith("http://127.0.0.1:") and found["cheap"]["page_file"].endswith(".html")
+    assert found["cheap"]["page"].startswith("http://127.0.0.1:")
+    assert found["cheap"]["page_file"].endswith(".html")
 
 
 def test_they_run_again_once_their_data_has_changed_and_is_analysed(named, instance):

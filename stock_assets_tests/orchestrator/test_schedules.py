@@ -81,21 +81,22 @@ def test_status_promises_no_run_that_is_turned_off(bench):
 
     assert "Next run: kline at 2026-08-21 23:00" in status()
     without_sensor = status("daily_after_close")
-    assert (
-        "Next run: stock_list at 2026-08-24 09:10" in without_sensor and "no runs: daily_after_close" in without_sensor
-    )
+    assert "Next run: stock_list at 2026-08-24 09:10" in without_sensor
+    assert "no runs: daily_after_close" in without_sensor
     assert "Next run" not in status("after_close", "morning_lists")
 
 
 @pytest.mark.slow
 def test_on_2027_01_04_the_daily_job_waits_for_the_source_and_then_runs(bench, dagster):
-    eve, monday = date(2026, 12, 31), date(2027, 1, 4)
+    eve = date(2026, 12, 31)
+    monday = date(2027, 1, 4)
     bench.write_market(
         days=[eve, monday], bar=lambda s, day: None if day == monday and s in STOCKS[9:] else ig50_bar(day)
     )
     bench.now = at(monday, time(15, 31))
     with time_machine.travel(bench.now):
-        assert "daily" not in due(dagster) and "9 of 20 stocks" in what_is_due(bench.feeds())
+        assert "daily" not in due(dagster)
+        assert "9 of 20 stocks" in what_is_due(bench.feeds())
         assert "9 of 20 stocks" in dagster.tick_schedule("after_close", bench.now).skip_message
         bench.write_market(days=[eve, monday])
         assert due(dagster)["daily"].partition_key == "2027-01-04"
@@ -117,6 +118,7 @@ def test_the_sensor_launches_each_datasets_job_and_they_all_publish(bench, dagst
                 assert dagster.launch(request).success
                 launched.append(name)
         assert not due(dagster)
-    assert launched[0] == "daily" and len(launched) == len(set(launched)) == len(bench.sources.with_jobs()) - 1
+    assert launched[0] == "daily"
+    assert len(launched) == len(set(launched)) == len(bench.sources.with_jobs()) - 1
     assert bench.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
     assert dagster.checks("sources_agree")[str(WEEK[4])].description.endswith("agree on 10 stocks")

@@ -42,18 +42,21 @@ def test_gaps_are_the_calendar_less_what_covers_the_market(friday):
     friday.import_bars(*(csv_bar(symbol, WEEK[0]) for symbol in STOCKS), csv_bar(STOCKS[0], WEEK[2]))
     assert due(friday) == WEEK[1:4]
     catch_up(friday)
-    assert not due(friday) and friday.sql("SELECT count(*) FROM kline") == [(100,)]
+    assert not due(friday)
+    assert friday.sql("SELECT count(*) FROM kline") == [(100,)]
 
 
 def test_attempts_are_ever_further_apart_and_bounded(friday):
     friday.write_market(bar=lambda symbol, day: day != WEEK[1] and ig50_bar(day))
-    start, tried = friday.now, []
+    start = friday.now
+    tried = []
     for minutes in (0, 1, 2, 11, 12, 71, 72, 431, 432, 1871, 1872, 3000):
         friday.now = start + timedelta(minutes=minutes)
         if due(friday):
             tried.append(minutes)
             catch_up(friday)
-    assert tried == [0, 2, 12, 72, 432, 1872] and Gaps(friday.feeds()).given_up() == [WEEK[1]]
+    assert tried == [0, 2, 12, 72, 432, 1872]
+    assert Gaps(friday.feeds()).given_up() == [WEEK[1]]
     friday.write_market()
     friday.run(WEEK[4:])
     assert due(friday) == [WEEK[1]], "The source is seen to work again."
@@ -71,7 +74,8 @@ def test_what_was_collected_before_a_crash_is_not_fetched_again(friday):
 def test_a_study_that_lacks_days_has_them_collected_at_its_priority_and_is_then_run(friday, dagster):
     friday.configure(history_start=str(WEEK[4]))
     config = {"ops": {"analysis__screen": {"config": {"formula": "C >= REF(C, 1)", "date": str(WEEK[2])}}}}
-    requests, launched = [dg.RunRequest(job_name="run_screen", run_config=config, tags={"dagster/priority": "7"})], []
+    requests = [dg.RunRequest(job_name="run_screen", run_config=config, tags={"dagster/priority": "7"})]
+    launched = []
     with time_machine.travel(friday.now):
         while requests:
             for request in requests:
@@ -138,7 +142,8 @@ def test_catching_up_fails_on_the_days_that_it_cannot_get(friday, dagster):
     with time_machine.travel(friday.now):
         result = dagster.run("catch_up")
     assert f"kline is missing on {WEEK[1]}" in failure(result)
-    assert dagster.colours()[:4] == ["green", "red", "green", "green"] and not final_failures(dagster.instance)
+    assert dagster.colours()[:4] == ["green", "red", "green", "green"]
+    assert not final_failures(dagster.instance)
 
 
 @pytest.mark.slow

@@ -21,7 +21,8 @@ from stock_assets_tests.support.ui import UI
 
 STEPS = int(os.environ.get("STOCK_ASSETS_STEPS", 30))
 SEEDS = list(map(int, os.environ.get("STOCK_ASSETS_SEEDS", "1").split(",")))
-FIRST, LAST = date(2026, 6, 26), date(2026, 7, 16)
+FIRST = date(2026, 6, 26)
+LAST = date(2026, 7, 16)
 # Hong Kong is closed, so the northbound table truly has no rows.
 NO_NORTHBOUND = date(2026, 7, 1)
 TABLES = ("kline", "bshgt", "realtime")
@@ -37,7 +38,8 @@ class Vendor:
     """Each day of a table is a sound value, or lost, or corrupt."""
 
     def __init__(self, bench, days):
-        self.bench, self.days = bench, list(days)
+        self.bench = bench
+        self.days = list(days)
         self.values = {"kline": {}, "bshgt": {}}
 
     def value(self, name, day):
@@ -73,7 +75,9 @@ class Vendor:
 
 class Machine:
     def __init__(self, bench, clock, seed):
-        self.bench, self.clock, self.random = bench, clock, random.Random(seed)
+        self.bench = bench
+        self.clock = clock
+        self.random = random.Random(seed)
         self.vendor = Vendor(bench, bench.calendar.days(FIRST, bench.now.date()))
         self.vendor.write()
         bench.collect(self.vendor.days[-1:], ["stock_list"])
@@ -125,7 +129,8 @@ class Machine:
     # Each of these steps also holds its run's result against the vendor's files.
 
     def materialize(self):
-        names, days = self.some_tables(), self.some_days()
+        names = self.some_tables()
+        days = self.some_days()
         before = {name: self.ui.materializations(f"clean/{name}") for name in names}
         run = self.ui.materialize(both_layers(*names), days[0], days[-1])
         self.check_result(run.is_success, names, days)
@@ -150,7 +155,8 @@ class Machine:
             self.check_result(self.ui.backfill(upstream, days) == "COMPLETED_SUCCESS", ["kline"], days)
 
     def run_command(self):
-        names, days = self.some_tables(), self.some_days()
+        names = self.some_tables()
+        days = self.some_days()
         flags = [each for name in names for each in ("--dataset", name)]
         result = self.bench.cli("run", "--from", days[0], "--to", days[-1], *flags)
         self.check_result(result.exit_code == 0, names, days)
@@ -174,7 +180,8 @@ class Machine:
         self.check_colours()
 
     def import_command(self):
-        day, is_sound = self.some_days()[0], self.random.random() < 0.6
+        day = self.some_days()[0]
+        is_sound = self.random.random() < 0.6
         rows = [csv_bar(symbol, day, open=10 if is_sound else 11.5) for symbol in STOCKS]
         path = self.bench.write(
             "daily.csv", "\n".join(["ts_code,trade_date,open,high,low,close,pre_close,vol,amount", *rows])
@@ -212,7 +219,8 @@ class Machine:
         self.ui.wipe(asset)
 
     def delete_run(self):
-        if runs := self.ui.instance.get_runs(limit=5):
+        runs = self.ui.instance.get_runs(limit=5)
+        if runs:
             self.ui.instance.delete_run(self.random.choice(runs).run_id)
 
     def cancel_queued_run(self):
@@ -247,7 +255,8 @@ class Machine:
     def check_colours(self):
         views = {asset: self.ui.view(asset) for asset in ASSETS}
         for asset, view in views.items():
-            colours, verdicts = view.colours, self.verdicts(asset)
+            colours = view.colours
+            verdicts = self.verdicts(asset)
             stored = set(map(str, self.stored(asset)))
             for day in map(str, self.vendor.days):
                 state, reason, _ = verdicts.get(day, (None, "", {}))
@@ -256,12 +265,14 @@ class Machine:
                     assert day in stored or (state == "empty" and day == str(NO_NORTHBOUND)), where
                     assert state in ("published", "empty", "held"), where
                 elif colours.get(day) == "red" and state:
-                    assert state in ("held", "missing", "failed") and reason, where
+                    assert state in ("held", "missing", "failed"), where
+                    assert reason, where
                     assert reason.partition(". Run")[0] in self.ui.reason_for(asset, day), where
                 elif colours.get(day) == "red":
                     assert "Its process ended" in str(self.run_behind(asset, day)), where
                 else:
-                    assert day not in colours and state in (None, "lost"), where
+                    assert day not in colours, where
+                    assert state in (None, "lost"), where
                 if asset.startswith("clean/") and day in stored:
                     assert colours.get(day) == "green", where
         return views
@@ -274,7 +285,8 @@ class Machine:
         tables = json.loads(self.bench.cli("status", "--format", "json").stdout)["datasets"]
         stale_days = {f"analysis/{table['dataset']}": table["stale"] for table in tables}
         for asset in (each for each in ASSETS if not each.startswith("raw/")):
-            view, verdicts = views[asset], self.verdicts(asset)
+            view = views[asset]
+            verdicts = self.verdicts(asset)
             stale = stale_days.get(asset, ())
             for name, shown in view.checks.items():
                 for day in map(str, self.vendor.days):

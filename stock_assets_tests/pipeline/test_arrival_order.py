@@ -44,9 +44,11 @@ def test_closing_a_provisional_day_makes_the_later_days_stale(bench, close):
     bench.import_bars(flat_bar(STOCKS[0], EVE, 10), flat_bar(STOCKS[0], REOPENED, 10.5))
     bench.refresh(*SUMMARY)
     query = f"SELECT return_pct, advancers FROM basic_stats NATURAL JOIN daily_summary WHERE trade_date = '{REOPENED}'"
-    assert bench.sql(query) == [(None, 0)] and f"{HOLIDAY}: it is probably a holiday" in said(bench)
+    assert bench.sql(query) == [(None, 0)]
+    assert f"{HOLIDAY}: it is probably a holiday" in said(bench)
     close(bench)
-    assert "basic_stats is missing or stale on 1 day" in said(bench) and "probably" not in said(bench)
+    assert "basic_stats is missing or stale on 1 day" in said(bench)
+    assert "probably" not in said(bench)
     assert bench.refresh(*SUMMARY) == dict.fromkeys(SUMMARY, 1)
     assert bench.sql(query) == [(5.0, 1)]
 
@@ -58,8 +60,10 @@ def test_a_provisional_day_that_brings_nothing_is_probably_a_holiday_until_it_is
     assert not bench.collect([EVE]).unpublished
     bench.now = at(HOLIDAY, time(20))
     outcome = bench.collect([HOLIDAY])
-    assert not outcome.errors and [each.reason[:25] for each in outcome.unpublished] == ["it is probably a holiday,"]
-    assert "probably a holiday" in said(bench) and "could not be collected" not in said(bench)
+    assert not outcome.errors
+    assert [each.reason[:25] for each in outcome.unpublished] == ["it is probably a holiday,"]
+    assert "probably a holiday" in said(bench)
+    assert "could not be collected" not in said(bench)
     close_by_config(bench)
     assert str(HOLIDAY) not in said(bench)
 
@@ -72,7 +76,8 @@ def test_a_closed_days_bars_go_to_quarantine_and_come_back_if_it_is_opened_again
     bench.refresh(*FOR_STUDIES, "technical")
     close_by_config(bench)
     bench.refresh()
-    assert bench.sql(counts) == [(2, 2, 1)] and not any(bench.refresh().values())
+    assert bench.sql(counts) == [(2, 2, 1)]
+    assert not any(bench.refresh().values())
     bench.configure(calendar={})
     bench.refresh()
     assert bench.sql(counts) == [(3, 3, 0)]
@@ -92,7 +97,8 @@ def test_a_change_of_calendar_reaches_the_stocks_whose_own_bars_it_leaves_alone(
 
 def files_of(seed):
     """Six stocks without `pre_close`: one pays a dividend, one has a bonus issue that no file has, and one delists."""
-    draw, stocks = np.random.default_rng(seed), STOCKS[:6]
+    draw = np.random.default_rng(seed)
+    stocks = STOCKS[:6]
     closes = pd.DataFrame(10 * np.cumprod(1 + draw.normal(0, 0.015, (len(DAYS), 6)), axis=0), DAYS, stocks)
     closes.loc[DAYS[10] :, stocks[0]] -= 0.5
     closes.loc[DAYS[20] :, stocks[1]] /= 2
@@ -152,7 +158,9 @@ def contents(bench):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_order_of_files_corrections_and_settings_ends_as_if_all_came_at_once(bench, seed):
-    files, order, at_once = files_of(seed), random.Random(seed), Bench(bench.folder / "at_once", **SETTINGS)
+    files = files_of(seed)
+    order = random.Random(seed)
+    at_once = Bench(bench.folder / "at_once", **SETTINGS)
     bench.now = at_once.now = at(DAYS[-1], time(23))
     at_once.import_(*(at_once.write(f"{name}.csv", "\n".join(lines)) for name, lines in files.items()))
     correct(at_once)
@@ -175,7 +183,8 @@ def test_any_order_of_files_corrections_and_settings_ends_as_if_all_came_at_once
             bench.refresh()
     bench.refresh()
 
-    ours, theirs = contents(bench), contents(at_once)
+    ours = contents(bench)
+    theirs = contents(at_once)
     assert [name for name in TABLES if ours[name] != theirs[name]] == [], steps
     assert bench.sql("SELECT count(trend) > 150, count(DISTINCT old) FROM factors") == [(True, 2)]
     assert not any(bench.refresh().values())

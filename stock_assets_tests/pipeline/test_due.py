@@ -11,7 +11,9 @@ from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.standin import DROPPED
 from stock_assets_tests.support.vendors import with_reports
 
-FRIDAY, SATURDAY, MONDAY = WEEK[4], date(2026, 8, 22), date(2026, 8, 24)
+FRIDAY = WEEK[4]
+SATURDAY = date(2026, 8, 22)
+MONDAY = date(2026, 8, 24)
 
 
 def due(bench, name, day, hour, minute=0):
@@ -29,8 +31,10 @@ def market(bench, serve):
 
 def test_each_dataset_waits_for_its_own_time(bench, market):
     bench.collect(datasets=["stock_list"])
-    assert not due(bench, "kline", FRIDAY, 15, 35) and due(bench, "kline", FRIDAY, 15, 40).day == FRIDAY
-    assert not due(bench, "longhubang", FRIDAY, 19, 59) and due(bench, "longhubang", FRIDAY, 20).day == FRIDAY
+    assert not due(bench, "kline", FRIDAY, 15, 35)
+    assert due(bench, "kline", FRIDAY, 15, 40).day == FRIDAY
+    assert not due(bench, "longhubang", FRIDAY, 19, 59)
+    assert due(bench, "longhubang", FRIDAY, 20).day == FRIDAY
     bench.now = at(FRIDAY, time(17))
     assert "publishes it at 08-21 20:00" in bench.collect([FRIDAY], ["longhubang"]).unpublished[0].reason
     assert "20:00" in run.plan_run(bench.sources, None, None).skipped["longhubang"]
@@ -42,14 +46,16 @@ def test_ig50s_flows_are_collected_the_morning_after(bench):
     bench.write_market()
     bench.write_ig50("time/zijin/zjlrqs/600000", [])
     bench.collect(datasets=["stock_list"])
-    assert due(bench, "zjlrqs", SATURDAY, 4, 0).day == WEEK[3] and due(bench, "zjlrqs", SATURDAY, 4, 15).day == FRIDAY
+    assert due(bench, "zjlrqs", SATURDAY, 4, 0).day == WEEK[3]
+    assert due(bench, "zjlrqs", SATURDAY, 4, 15).day == FRIDAY
     bench.now = at(FRIDAY, time(18))
     assert run.plan_run(bench.sources, None, None).days["zjlrqs"] == [WEEK[3]]
 
 
 def test_a_report_published_on_a_saturday_is_picked_up_that_night(bench, market):
     bench.collect(datasets=["finance"])
-    assert not due(bench, "finance", SATURDAY, 12) and due(bench, "finance", SATURDAY, 22, 30)
+    assert not due(bench, "finance", SATURDAY, 12)
+    assert due(bench, "finance", SATURDAY, 22, 30)
     reports = market.reports["RPT_LICO_FN_CPD"]
     reports.append(
         reports[2] | {"SECUCODE": "600000.SH", "SECURITY_CODE": "600000", "NOTICE_DATE": f"{SATURDAY} 00:00:00"}
@@ -67,22 +73,27 @@ def test_a_failed_day_is_tried_again_after_longer_and_longer_waits(bench, market
     attempts = set()
     for minutes in range(0, 200, 10):
         now = at(FRIDAY, time(20)) + timedelta(minutes=minutes)
-        if found := due(bench, "longhubang", FRIDAY, now.hour, now.minute):
+        found = due(bench, "longhubang", FRIDAY, now.hour, now.minute)
+        if found:
             assert bench.collect([FRIDAY], ["longhubang"]).errors
             attempts.add((minutes, found.attempt))
-    assert sorted(dict(attempts)) == [0, 20, 40, 80, 160] and len(set(dict(attempts).values())) == 5
+    assert sorted(dict(attempts)) == [0, 20, 40, 80, 160]
+    assert len(set(dict(attempts).values())) == 5
 
 
 def test_a_snapshot_is_never_filed_under_a_past_day_and_a_missed_day_is_lost(bench, market):
     for day in (WEEK[1], WEEK[4]):
-        market.today, bench.now = day, at(day, time(17))
+        market.today = day
+        bench.now = at(day, time(17))
         assert not bench.collect([day], ["realtime"]).unpublished
     assert [bench.verdict(day, "realtime").state for day in WEEK[1:]] == ["published", "lost", "lost", "published"]
     assert "realtime is lost on 2026-08-19, 2026-08-20" in " ".join(status_of(bench.sources).notes)
-    bench.now, bench.servers["tencent"].requests = at(MONDAY, time(10)), []
+    bench.now = at(MONDAY, time(10))
+    bench.servers["tencent"].requests = []
     assert {verdict.state for verdict in bench.collect(WEEK, ["realtime"]).unpublished} == {"lost"}
     assert bench.sql("SELECT DISTINCT trade_date FROM realtime ORDER BY 1") == [(WEEK[1],), (WEEK[4],)]
-    assert bench.verdict(FRIDAY, "realtime").state == "published" and not bench.servers["tencent"].requests
+    assert bench.verdict(FRIDAY, "realtime").state == "published"
+    assert not bench.servers["tencent"].requests
 
 
 def test_heavy_feeds_keep_to_the_watchlist_unless_told(bench, market):
@@ -106,7 +117,8 @@ def test_code_9201_is_an_empty_day_only_once_a_later_day_has_finished(bench, mar
 def test_a_plain_run_fills_every_table_and_a_second_changes_nothing(bench, market):
     bench.configure(watchlist=["600000", "510300"])
     outcome = bench.collect([FRIDAY], [])
-    assert not (outcome.errors or outcome.unpublished) and "08-24 09:20" in outcome.skipped.pop("margin")
+    assert not (outcome.errors or outcome.unpublished)
+    assert "08-24 09:20" in outcome.skipped.pop("margin")
     assert set(outcome.skipped.values()) == {"no source in config.json delivers it"}
     assert outcome.skipped.keys().isdisjoint(
         feed.dataset for source in bench.sources.configured for feed in source.feeds

@@ -38,13 +38,16 @@ def test_live_quotes_go_stale_expire_and_yield_to_the_close(bench, trading, engi
         bench.configure(redis={"url": request.getfixturevalue("redis_server").url})
     Poller(bench.sources).tick()
     asked = [request.path.count(",") + 1 for request in trading["tencent"].requests]
-    assert asked == [2, 80, 80, 39] and "sh688001" in trading["tencent"].requests[0].path
+    assert asked == [2, 80, 80, 39]
+    assert "sh688001" in trading["tencent"].requests[0].path
     assert bench.sql(LIVE)[0] == ("002001.SZ", 10.05, datetime(2026, 8, 21, 10), True, False)
-    assert len(bench.sql(LIVE)) == 201 and bench.sql(LIVE, as_of=bench.version) == []
+    assert len(bench.sql(LIVE)) == 201
+    assert bench.sql(LIVE, as_of=bench.version) == []
     bench.clock.shift(600)
     assert bench.sql("SELECT DISTINCT stale FROM realtime") == [(True,)]
 
-    trading["tencent"].fault, bench.now = None, at(WEEK[4], time(17))
+    trading["tencent"].fault = None
+    bench.now = at(WEEK[4], time(17))
     bench.collect(WEEK[4:], ["realtime"])
     assert bench.sql("SELECT symbol FROM realtime WHERE is_live") == [("510300.SH",)]
     bench.configure(live={"expire_seconds": 1})
@@ -54,7 +57,8 @@ def test_live_quotes_go_stale_expire_and_yield_to_the_close(bench, trading, engi
 
 
 def test_the_poller_fails_over_and_rests_outside_trading_hours(bench, trading):
-    trading["tencent"].fault, said = lambda *_: DROPPED, []
+    trading["tencent"].fault = lambda *_: DROPPED
+    said = []
 
     def one_round():
         stop = threading.Event()
@@ -66,21 +70,24 @@ def test_the_poller_fails_over_and_rests_outside_trading_hours(bench, trading):
     assert bench.sql(LIVE) == []
     bench.now = at(WEEK[4], time(10))
     one_round()
-    assert bench.sql("SELECT source, count(*) FROM realtime GROUP BY 1") == [("sina", 201)] and not said
+    assert bench.sql("SELECT source, count(*) FROM realtime GROUP BY 1") == [("sina", 201)]
+    assert not said
 
 
 def test_quotes_stay_whole_while_redis_is_down_and_go_back_to_it(bench, trading, redis_server, caplog):
     bench.configure(redis={"url": redis_server.url})
-    (poller := Poller(bench.sources)).tick()
+    poller = Poller(bench.sources)
+    poller.tick()
     assert redis_server.size == 201
     redis_server.stop()
     poller.poll(["000001.SZ"])
-    assert (
-        len(bench.sql(LIVE)) == 202 and "in SQLite until Redis is back" in caplog.text and "s3cret" not in caplog.text
-    )
+    assert len(bench.sql(LIVE)) == 202
+    assert "in SQLite until Redis is back" in caplog.text
+    assert "s3cret" not in caplog.text
     redis_server.start()
     stop = threading.Event()
-    stop.wait, bench.now = lambda seconds: stop.set(), at(WEEK[4], time(12))
+    stop.wait = lambda seconds: stop.set()
+    bench.now = at(WEEK[4], time(12))
     poller.run(stop, print)
     assert redis_server.size == 202
 
@@ -104,13 +111,15 @@ def test_the_poller_follows_an_edit_of_the_config(bench, trading, monkeypatch):
     for keys in ({}, {}, {"watchlist": ["600000"]}, {"live": {"enabled": False}}):
         bench.configure(**keys)
         thread.keep_running(bench.sources)
-    assert watched == [["688001.SH", "510300.SH"], ["600000.SH"]] and thread._thread is None
+    assert watched == [["688001.SH", "510300.SH"], ["600000.SH"]]
+    assert thread._thread is None
 
 
 def test_watch(bench, trading):
     (row,) = json.loads(bench.cli("watch", "sz002001", "--format", "json").stdout)
     assert (row["name"], row["price"], row["change_pct"], row["stale"]) == ("模拟亊0", 10.05, 0.1, False)
-    assert "510300.SH" in bench.cli("watch").stdout and bench.cli("watch", "60000").exit_code == 1
+    assert "510300.SH" in bench.cli("watch").stdout
+    assert bench.cli("watch", "60000").exit_code == 1
 
 
 def test_a_frozen_source_yields_to_a_live_one(bench, trading):

@@ -14,7 +14,8 @@ from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, WEEK, Bench, c
 from stock_assets_tests.support.orchestration import key
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
-A, B = "000001.SZ", "600000.SH"
+A = "000001.SZ"
+B = "600000.SH"
 LONG = pd.DataFrame({"trade_date": pd.to_datetime(WEEK[:2] + WEEK[:1]), "symbol": [A, A, B], "score": [0.5, -1.0, 2.0]})
 ROWS = [(A, WEEK[0], 0.5), (A, WEEK[1], -1.0), (B, WEEK[0], 2.0)]
 WIDE = LONG.pivot(index="trade_date", columns="symbol", values="score")
@@ -57,7 +58,8 @@ def test_every_form_gives_the_same_rows_from_a_frame_and_from_a_file(form, tmp_p
 @given(st.lists(st.floats() | st.none(), min_size=6, max_size=6))
 def test_any_finite_number_comes_back_exactly(tmp_path_factory, values):
     wide = pd.DataFrame(np.array([1.0, 2.0, *values], float).reshape(4, 2), WEEK[:4], [A, B])
-    wide.to_csv(path := tmp_path_factory.getbasetemp() / "signal.csv")
+    path = tmp_path_factory.getbasetemp() / "signal.csv"
+    wide.to_csv(path)
     expected = sorted((s, day, v) for (day, s), v in wide.stack().items() if np.isfinite(v))
     assert listed(signal_in_file(path, "mine", None)) == listed(signal_in_frame(wide, "mine")) == expected
 
@@ -91,15 +93,18 @@ def test_a_name_that_is_taken_or_unsafe_is_refused(bench, name):
 
 
 def test_values_are_merged_or_replaced_and_every_version_stays(bench):
-    store, rows = bench.connect(), "FROM mine ORDER BY ALL"
+    store = bench.connect()
+    rows = "FROM mine ORDER BY ALL"
     first = store.add_signal("Mine", LONG)
     assert store.add_signal("mine", WIDE) == first
     with pytest.warns(StockAssetsWarning, match="1 earlier values of other stocks stay"):
         store.add_signal("mine", LONG[:1].assign(score=7))
     assert bench.sql(rows) == [(A, WEEK[0], 7), *ROWS[1:]]
     store.add_signal("mine", LONG[2:], replace=True)
-    assert bench.sql(rows) == ROWS[2:] and bench.sql(rows, first) == ROWS
-    assert bench.cli("rollback", first).exit_code == 0 and bench.sql(rows) == ROWS
+    assert bench.sql(rows) == ROWS[2:]
+    assert bench.sql(rows, first) == ROWS
+    assert bench.cli("rollback", first).exit_code == 0
+    assert bench.sql(rows) == ROWS
 
 
 def test_a_closed_days_value_counts_from_the_next_trading_day(bench):
@@ -138,17 +143,21 @@ def test_a_signal_is_a_field_in_the_lineage_and_is_followed_by_impact(scored):
 def test_the_other_commands_take_a_signal_in_their_stride(scored, tmp_path):
     assert "600001.SH" in scored.cli("sql", "FROM mine").stdout
     for command in (["refresh"], ["verify"], ["replay"], ["explain", "mine", "600001", "2026-08-18"]):
-        assert (result := scored.cli(*command)).exit_code == 0, (command, result.output)
+        result = scored.cli(*command)
+        assert result.exit_code == 0, (command, result.output)
     assert scored.cli("backup", tmp_path / "copy").exit_code == 0
-    assert (other := Bench(tmp_path / "other")).cli("restore", tmp_path / "copy").exit_code == 0
+    other = Bench(tmp_path / "other")
+    assert other.cli("restore", tmp_path / "copy").exit_code == 0
     assert other.connect().compute("mine", "600002").mine.tolist() == [2] * 5
 
 
 def test_a_study_takes_a_frame_and_can_be_run_again(scored):
     store = stock_assets.connect(scored.home.path)
     frame = store.sql("FROM mine").assign(value=lambda rows: -rows.value)
-    given, named = store.backtest(frame, top=1), store.backtest("-mine", top=1)
-    assert given["trades"].equals(named["trades"]) and given["holdings"].symbol.tolist() == STOCKS[:1]
+    given = store.backtest(frame, top=1)
+    named = store.backtest("-mine", top=1)
+    assert given["trades"].equals(named["trades"])
+    assert given["holdings"].symbol.tolist() == STOCKS[:1]
     assert scored.cli("rerun", given.id).exit_code == 0
     assert store.backtest(frame.assign(value=frame.value * 2), top=1).id != given.id
     with pytest.raises(StockAssetsError, match="handed a frame"):

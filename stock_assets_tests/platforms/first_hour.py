@@ -25,7 +25,8 @@ import stock_assets
 from stock_assets.config.home import Home
 from stock_assets.server.services import open_log, processes_of
 
-PROGRAM, IS_WINDOWS = Path(sys.executable).with_name("stock-assets"), os.name == "nt"
+PROGRAM = Path(sys.executable).with_name("stock-assets")
+IS_WINDOWS = os.name == "nt"
 FOLDER = Path(tempfile.mkdtemp(prefix="量化 "))
 HOME = FOLDER / "我的 数据"
 
@@ -51,13 +52,15 @@ def serving(command, port, path):
     arguments = [sys.executable, "-m", "stock_assets", "--home", HOME, command, "--port", str(port)]
     with (FOLDER / "served").open("wb") as log:
         process = psutil.Popen(arguments, stdout=log, stderr=log)
-    url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 300
+    url = f"http://127.0.0.1:{port}"
+    deadline = time.monotonic() + 300
     try:
         with httpx.Client(
             base_url=url, headers={"Origin": url}, trust_env=False, follow_redirects=True, timeout=120
         ) as web:
             while not answers(web, path):
-                assert process.poll() is None and time.monotonic() < deadline, (FOLDER / "served").read_bytes()
+                assert process.poll() is None, (FOLDER / "served").read_bytes()
+                assert time.monotonic() < deadline, (FOLDER / "served").read_bytes()
                 time.sleep(1)
             yield web
     finally:
@@ -79,7 +82,8 @@ def answers(web, path):
 
 
 def fill_the_home():
-    if not (real := os.environ.get("STOCK_ASSETS_REAL_DATA")):
+    real = os.environ.get("STOCK_ASSETS_REAL_DATA")
+    if not real:
         run("demo", "--no-ui")
         return
     HOME.mkdir()
@@ -100,7 +104,8 @@ def study():
     assert json.loads(run("backtest", "C / MA(C, 3)", "--top", "5", "--format", "json"))[0]["trades"] > 5
     day = str(stock_assets.connect(HOME).sql("SELECT max(trade_date)::VARCHAR AS day FROM kline").day[0])
     run("orders", "C / MA(C, 3)", "--top", "5", "--cash", "500000", "--date", day, "--output", "委托.csv")
-    assert (FOLDER / "委托.csv").read_bytes().startswith(b"\xef\xbb\xbf") and len(pd.read_csv(FOLDER / "委托.csv")) >= 3
+    assert (FOLDER / "委托.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert len(pd.read_csv(FOLDER / "委托.csv")) >= 3
     run("screen", "C > O", "--output", "选股.xlsx")
     run("backup", "备份")
 
@@ -112,7 +117,8 @@ def use_the_workbench():
         while 'id="job"' in page.text:
             web.get(page.url.path, params={"poll": 1})
             page = web.get(page.url.path)
-        assert page.url.path.startswith("/results/") and "{放量}" in page.text
+        assert page.url.path.startswith("/results/")
+        assert "{放量}" in page.text
         assert "candlestick" in web.get(re.search(r"/security/[\w.]+", page.text)[0]).text
 
 
@@ -129,10 +135,8 @@ def keep_it_up():
 
 def share_the_log():
     """Each child has a handle of its own, as each service has."""
-    home, code = (
-        Home(FOLDER / "log").create(),
-        "import time\nfor n in range(200): print(n, flush=True); time.sleep(0.005)",
-    )
+    home = Home(FOLDER / "log").create()
+    code = "import time\nfor n in range(200): print(n, flush=True); time.sleep(0.005)"
     children = []
     for _ in range(2):
         with open_log(home) as log:
@@ -161,7 +165,8 @@ def start_at_login():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--code-page")
-    if code_page := parser.parse_args().code_page:
+    code_page = parser.parse_args().code_page
+    if code_page:
         assert locale.getpreferredencoding() == f"cp{code_page}", locale.getpreferredencoding()
     for step in (fill_the_home, study, use_the_workbench, share_the_log, keep_it_up, *[start_at_login] * IS_WINDOWS):
         step()

@@ -25,7 +25,9 @@ from stock_assets.storage.catalog.ledger import LEDGER_TABLES
 from stock_assets.storage.writing import patching
 from stock_assets_tests.support.bench import Bench
 
-HOMES, LAST, PIN = Path(__file__).with_name("homes"), date(2026, 8, 21), "before"
+HOMES = Path(__file__).with_name("homes")
+LAST = date(2026, 8, 21)
+PIN = "before"
 CODES = {BOND[:6], INDEX[:6], FUND[:6], *(f"{first + n:06}" for first in (600000, 300001, 920001) for n in range(4))}
 _KEPT = ("SYNTHETIC.txt", "config.json", "catalog.db", "stock.db", "data", "results", "expected.json")
 
@@ -38,7 +40,8 @@ def digest(bench, table, columns, version):
 def _demo_of_a_few_stocks(folder):
     home = demo_home(str(folder / "home"))
     days = days_to_collect(prepare(home, at(LAST + timedelta(days=3), time(23))).first_year)
-    config, root = json.loads(home.config.read_bytes()), home.path / "ig50"
+    config = json.loads(home.config.read_bytes())
+    root = home.path / "ig50"
     listed = [each for each in json.loads((root / "base/gplist").read_bytes()) if each["dm"] in CODES]
     (root / "base/gplist").write_text(json.dumps(listed))
     for path in list(root.rglob("*")):
@@ -67,7 +70,8 @@ def make(folder):
             f"SELECT round((low + high) / 2, 2) FROM kline WHERE symbol = '600001.SH' AND trade_date = '{LAST}'"
         )
         assert bench.cli("correct", "kline", "600001", LAST, f"close={middle}", "--reason", "synthetic").exit_code == 0
-    assert bench.refresh()["technical"] and any(part.masked for part in bench.store.catalog.parts("kline"))
+    assert bench.refresh()["technical"]
+    assert any(part.masked for part in bench.store.catalog.parts("kline"))
     result = bench.connect().backtest("reversal_5", top=3)
     stored = {name: table for name, table in all_datasets().items() if not table.query} | LEDGER_TABLES
     columns = {name: [column.name for column in table.columns] for name, table in stored.items()}
@@ -85,13 +89,17 @@ def make(folder):
 
 
 def _anonymous(member):
-    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    member.uid = 0
+    member.gid = 0
+    member.uname = ""
+    member.gname = ""
     return member
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    if (archive := HOMES / f"synthetic-format-{FORMAT_VERSION}.tar.xz").exists():
+    archive = HOMES / f"synthetic-format-{FORMAT_VERSION}.tar.xz"
+    if archive.exists():
         sys.exit(f"{archive.name} exists, and stands for the homes that users have.")
     with tempfile.TemporaryDirectory() as scratch:
         home = make(Path(scratch))

@@ -52,7 +52,8 @@ def _python():
     result = stock_assets.Result(None, SavedResult("", "", None, 0, {}, {}, {}, [], []))
     yield from (f"python Result.{name}" for name in vars(result) if not name.startswith("_"))
     for name in stock_assets.__all__:
-        yield from _signature(name, member := getattr(stock_assets, name))
+        member = getattr(stock_assets, name)
+        yield from _signature(name, member)
         if dataclasses.is_dataclass(member):
             fields = dataclasses.fields(member)
             yield from (f"python {name}.{field.name}" for field in fields)
@@ -71,7 +72,8 @@ def _models_in(annotation):
 
 def _keys(prefix, model):
     for name, field in model.model_fields.items():
-        yield (key := f"{prefix}{field.alias or name}")
+        key = f"{prefix}{field.alias or name}"
+        yield key
         for inner in _models_in(field.annotation):
             yield from _keys(f"{key}.", inner)
 
@@ -79,7 +81,8 @@ def _keys(prefix, model):
 def _op_settings(job):
     """What a run config can say under `ops`."""
     for node in job.graph.nodes:
-        if schema := node.definition.config_field:
+        schema = node.definition.config_field
+        if schema:
             fields = getattr(schema.config_type, "fields", {})
             yield from (f"op {node.name} config {name}" for name in fields)
 
@@ -90,7 +93,8 @@ def _dagster():
         # These sources bring the jobs of the optional datasets. Nothing calls them here.
         sources = {name: {} for name in ("tdx", "baostock", "shenwan")} | {"tushare": {"token": "none"}}
         config = {"sources": sources, "screens": {"name": "C > 0"}, "strategies": {"name": {"rank": "C"}}}
-        (home := Home(Path(folder))).config.write_text(json.dumps(config))
+        home = Home(Path(folder))
+        home.config.write_text(json.dumps(config))
         definitions = build_definitions(home)
         graph = definitions.resolve_asset_graph()
         yield from (f"asset {key.to_user_string()}" for key in graph.get_all_asset_keys())

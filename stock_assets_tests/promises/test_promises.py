@@ -31,7 +31,10 @@ def test_a_home_of_every_format_opens_whole_and_goes_on(tmp_path, request, numbe
         assert found == table["digests"], name
     result = bench.connect().result(expected["result"]["id"])
     assert (len(result["trades"]), result.summary) == (expected["result"]["trades"], expected["result"]["summary"])
-    assert bench.home.is_synthetic and bench.cli("verify").exit_code == 0
+    assert bench.home.is_synthetic
+    assert bench.cli("verify").exit_code == 0
     assert "Nothing changed" in bench.cli("replay", "--dataset", "kline").stderr
-    assert bench.cli("rollback", PIN).exit_code == 0 and bench.refresh()["technical"]
-    assert digest(bench, "kline", (bars := expected["tables"]["kline"])["columns"], None) == bars["digests"][0]
+    assert bench.cli("rollback", PIN).exit_code == 0
+    assert bench.refresh()["technical"]
+    bars = expected["tables"]["kline"]
+    assert digest(bench, "kline", bars["columns"], None) == bars["digests"][0]

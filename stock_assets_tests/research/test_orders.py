@@ -27,21 +27,26 @@ ORDER = ["symbol", "side", "shares", "type", "price", "reason"]
 
 def wild_bars(symbol, random):
     """These often reach a limit, are sometimes halted, and sometimes have an ex-date."""
-    close, prices, references = round(random.uniform(4, 30), 2), [], {}
+    close = round(random.uniform(4, 30), 2)
+    prices = []
+    references = {}
     for day in SPAN:
         if prices and random.random() < 0.1:
             prices.append(None)
             continue
         references[day] = reference = round(close * random.choice([1, 0.97, 0.5], p=[0.9, 0.05, 0.05]), 2)
         path = (np.floor(reference * 100 * (1 + random.normal(0, 0.06, 4).clip(-0.1, 0.1)) + 0.5001) / 100).tolist()
-        prices.append((path[0], max(path), min(path), close := path[3]))
+        close = path[3]
+        prices.append((path[0], max(path), min(path), close))
     return bars(symbol, *prices, days=SPAN, references=references)
 
 
 @pytest.fixture(scope="module")
 def arriving(tmp_path_factory):
     """A home that was fed a day at a time, and its version after each day."""
-    bench, random, versions = Bench(tmp_path_factory.mktemp("arriving")), np.random.default_rng(4), {}
+    bench = Bench(tmp_path_factory.mktemp("arriving"))
+    random = np.random.default_rng(4)
+    versions = {}
     listed(bench, *STOCKS[:10])
     lines = [line for symbol in STOCKS[:10] for line in wild_bars(symbol, random)]
     for day in SPAN:
@@ -75,7 +80,8 @@ STOPS = maybe(
 )
 @example({"entry": "C > O", "exit": "C < 0.95 * ENTRY_PRICE"}, {"buy_trigger": "H"}, {"hold_days": 3})
 def test_orders_day_by_day_on_the_data_of_the_time_are_the_backtests(arriving, choice, fills, stops):
-    (bench, versions), options = arriving, {"top": 3, "details": False} | choice | fills | stops
+    bench, versions = arriving
+    options = {"top": 3, "details": False} | choice | fills | stops
     whole = bench.connect().backtest("REF(C, 1) / C", **options)
     reconcile(whole, bench.connect().bars())
     for day in SPAN[2:]:
@@ -96,12 +102,15 @@ def test_orders_day_by_day_on_the_data_of_the_time_are_the_backtests(arriving, c
     ],
 )
 def test_a_paper_account_makes_the_backtests_trades(arriving, options):
-    bench, name = arriving[0], f"strategy_{len(options['rank'])}"
+    bench = arriving[0]
+    name = f"strategy_{len(options['rank'])}"
     bench.configure(strategies={name: {"top": 4, **options}})
     bench.connect().paper(name, SPAN[1])
-    paper, tested = bench.connect().paper(name, SPAN[-1]), bench.connect().backtest(name)
+    paper = bench.connect().paper(name, SPAN[-1])
+    tested = bench.connect().backtest(name)
     pd.testing.assert_frame_equal(paper["trades"], tested["trades"])
-    assert paper["equity"].paper.tolist() == tested["equity"].equity.tolist() and paper["differences"].empty
+    assert paper["equity"].paper.tolist() == tested["equity"].equity.tolist()
+    assert paper["differences"].empty
 
 
 @pytest.fixture
@@ -130,7 +139,8 @@ THS = '操作\t证券代码\t证券名称\t股票余额\t可用余额\t成本价
     ("name", "text", "cash"), [("资金股份查询.txt", TDX, ()), ("table.xls", THS, ("--cash", 1000))]
 )
 def test_orders_from_a_brokers_export_agree_with_a_case_worked_by_hand(week, name, text, cash):
-    file, basket = week.write(name, text.encode("gbk")), week.folder / "basket.csv"
+    file = week.write(name, text.encode("gbk"))
+    basket = week.folder / "basket.csv"
     printed = week.cli(
         "orders", "cheap", "--holdings", file, *cash, "--date", DAYS[2], "--basket", basket, "--format", "csv"
     )
@@ -141,11 +151,13 @@ def test_orders_from_a_brokers_export_agree_with_a_case_worked_by_hand(week, nam
         f"{C},模拟,buy,1100.0,open,,rebalance,10.2,9.18,11.22,11220.0,5.11,1000000.0",
     ]
     assert basket.read_bytes().decode("gbk").split()[1:] == ["600000,SH,卖出,1050,", "600002,SH,买入,1100,"]
-    assert "These orders are for 2026-08-13" in printed.stderr and ("510300.SH" in printed.stderr) == (not cash)
+    assert "These orders are for 2026-08-13" in printed.stderr
+    assert ("510300.SH" in printed.stderr) == (not cash)
 
 
 def test_between_rebalances_only_sales_are_ordered_unless_asked(week):
-    holdings, connection = pd.DataFrame({"代码": [600000], "持仓数量": [1000], "成本价": [10.01]}), week.connect()
+    holdings = pd.DataFrame({"代码": [600000], "持仓数量": [1000], "成本价": [10.01]})
+    connection = week.connect()
     waiting = connection.orders("cheap", holdings.assign(代码=600002), 0, DAYS[3], stop_loss_pct=5)
     assert waiting["orders"][ORDER].to_numpy().tolist() == [[C, "sell", 1000, "trigger", 9.5, "stop_loss"]]
     assert "last did so after 2026-08-12" in " ".join(waiting.cautions)
@@ -165,7 +177,8 @@ def test_a_trailing_stop_finds_the_high_from_the_day_of_purchase_and_tomorrows_e
     week.refresh(*FOR_STUDIES)
     holdings = pd.DataFrame({"symbol": [C], "shares": [100], "entry_price": [10.9], "entry_date": [DAYS[1]]})
     result = week.connect().orders("cheap", holdings, 0, DAYS[4], trailing_stop_pct=10)
-    assert result["orders"].price.tolist() == [9.9] and f"2026-08-17 is an ex-date of {C}" in result.cautions[-1]
+    assert result["orders"].price.tolist() == [9.9]
+    assert f"2026-08-17 is an ex-date of {C}" in result.cautions[-1]
 
 
 @pytest.mark.parametrize(
@@ -201,7 +214,8 @@ def test_orders_are_refused_while_the_analyses_are_stale_or_the_day_is_held(week
 def test_the_record_stays_and_each_difference_is_traced_to_its_correction_or_setting(week):
     week.connect().paper("cheap", DAYS[0])
     before = week.connect().paper("cheap", DAYS[4])
-    assert before["differences"].empty and before["trades"].symbol.tolist() == [A, A, C]
+    assert before["differences"].empty
+    assert before["trades"].symbol.tolist() == [A, A, C]
 
     # Only the second of these three changes matters: at 10.6, C was not the cheapest.
     for symbol, day, close, reference in ((B, DAYS[1], 20.1, 20), (C, DAYS[2], 10.6, 11), (B, DAYS[0], 20.2, 20.2)):
@@ -212,13 +226,15 @@ def test_the_record_stays_and_each_difference_is_traced_to_its_correction_or_set
     pd.testing.assert_frame_equal(after["trades"], before["trades"])
     assert after["equity"].paper.tolist() == before["equity"].paper.tolist() != after["equity"].backtest.tolist()
     causes = after["differences"].groupby(after["differences"].day.dt.day).cause.first()
-    assert causes[12].startswith(f"version {culprit} changed kline on 2026-08-12") and causes.index[0] == 12
+    assert causes[12].startswith(f"version {culprit} changed kline on 2026-08-12")
+    assert causes.index[0] == 12
     assert causes[13] == "it follows from the difference on 2026-08-12"
 
     week.configure(strategies={"cheap": {"rank": "-C", "top": 1, "every": 2, "slippage_pct": 0.2}})
     first = week.connect().paper("cheap", DAYS[4])["differences"].iloc[0]
     assert (first.what, first.cause) == ("trade", "slippage_pct was 0.1, and is 0.2")
-    assert "buy 9900 at 10.01" in first.paper and "buy 9900 at 10.02" in first.backtest
+    assert "buy 9900 at 10.01" in first.paper
+    assert "buy 9900 at 10.02" in first.backtest
 
 
 def test_a_record_outlasts_retention_and_goes_only_when_it_is_closed_and_deleted(week):
@@ -228,7 +244,9 @@ def test_a_record_outlasts_retention_and_goes_only_when_it_is_closed_and_deleted
     assert not result_files.older_than(week.store, at(DAYS[0].replace(year=2099), time()), 1)
     assert [record.day for record in records_of(week.store, "cheap")] == [DAYS[1]]
     stopped = week.cli("paper", "cheap")
-    assert stopped.exit_code == 1 and "stops at 2026-08-11" in stopped.stderr and "kline is stale" in stopped.stderr
+    assert stopped.exit_code == 1
+    assert "stops at 2026-08-11" in stopped.stderr
+    assert "kline is stale" in stopped.stderr
     assert "paper cheap-closed-2026-08-11" in week.cli("paper", "cheap", "--close").stderr
     assert not records_of(week.store, "cheap")
     assert [record.day for record in records_of(week.store, "cheap-closed-2026-08-11")] == [DAYS[1]]
@@ -238,17 +256,16 @@ def test_a_record_outlasts_retention_and_goes_only_when_it_is_closed_and_deleted
 @pytest.mark.slow
 def test_the_asset_records_each_day_and_sends_its_orders(week, dagster, webhook, time_machine):
     time_machine.move_to(at(DAYS[4], time(18)))
-    assert dagster.materialize(["orders/cheap"], DAYS[1], DAYS[2]).success and not webhook.lines
+    assert dagster.materialize(["orders/cheap"], DAYS[1], DAYS[2]).success
+    assert not webhook.lines
     (request,) = dagster.tick("orders_when_ready")
-    assert request.partition_key == str(DAYS[4]) and dagster.launch(request, "orders_and_paper_accounts").success
-    assert [record.day for record in records_of(week.store, "cheap")] == DAYS[1:5] and not dagster.tick(
-        "orders_when_ready"
-    )
+    assert request.partition_key == str(DAYS[4])
+    assert dagster.launch(request, "orders_and_paper_accounts").success
+    assert [record.day for record in records_of(week.store, "cheap")] == DAYS[1:5]
+    assert not dagster.tick("orders_when_ready")
     assert any("cheap has no orders for 2026-08-17" in line for line in webhook.lines)
-    assert (
-        C in dagster.metadata("orders/cheap", DAYS[2])["preview"]
-        and dagster.metadata("paper/cheap")["differences"] == 0
-    )
+    assert C in dagster.metadata("orders/cheap", DAYS[2])["preview"]
+    assert dagster.metadata("paper/cheap")["differences"] == 0
     assert "never rewritten" in failure(dagster.materialize(["orders/cheap"], DAYS[0]))
 
     time_machine.move_to(at(DAYS[6], time(18)))
@@ -271,7 +288,8 @@ def test_a_day_that_lacks_an_exchange_is_refused(bench):
 
 
 def test_what_a_broker_would_refuse_is_kept_out_of_the_orders_and_the_basket(week):
-    connection, path = week.connect(), week.folder / "basket.csv"
+    connection = week.connect()
+    path = week.folder / "basket.csv"
     trimmed = connection.orders(
         "-C", pd.DataFrame({"symbol": [A], "shares": [2000], "成本价": [10]}), 0, DAYS[0], top=2, stop_loss_pct=5
     )
@@ -292,7 +310,8 @@ def test_an_entry_price_follows_an_ex_date_unless_the_broker_has_adjusted_it(ben
     bench.refresh(*FOR_STUDIES)
     holdings = pd.DataFrame({"symbol": [A, B], "shares": 200, "entry_price": paid, "entry_date": DAYS[1]})
     result = bench.connect().orders("-C", holdings, 0, DAYS[3], top=1, trailing_stop_pct=10)
-    assert result["orders"].price.tolist() == [9] and result.summary["equity"] == 2000
+    assert result["orders"].price.tolist() == [9]
+    assert result.summary["equity"] == 2000
     assert f"are delisted, and do not count as equity: {B}" in result.cautions[0]
 
 
@@ -310,11 +329,13 @@ def test_holdings_are_read_in_their_own_market_unit_and_currency(bench):
         "symbol": ["000001.SZ", "113050.SH"],
         "shares": [100, 100],
     }
-    assert found.cash == 125_000 and "left alone: 700 腾讯控股" in found.cautions[0]
+    assert found.cash == 125_000
+    assert "left alone: 700 腾讯控股" in found.cautions[0]
 
 
 def test_a_funds_correction_is_told_from_the_others_though_no_refresh_follows(bench):
-    used, other = "510300.SH", "510500.SH"
+    used = "510300.SH"
+    other = "510500.SH"
     bench.import_bars(*bars(used, 4, 4, 4), *bars(other, 6, 6, 6))
     bench.configure(strategies={"etf": {"rank": "C", "symbols": [used], "top": 1}})
     bench.connect().paper("etf", DAYS[0])

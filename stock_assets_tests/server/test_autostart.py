@@ -18,7 +18,9 @@ def user(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the command writes another kind of entry")
 def test_each_home_has_a_unit_in_which_its_path_stays_text(tmp_path):
-    first, second, wanted = Bench(tmp_path / '我的 "100%" $HOME'), Bench(tmp_path), "default.target.wants/*"
+    first = Bench(tmp_path / '我的 "100%" $HOME')
+    second = Bench(tmp_path)
+    wanted = "default.target.wants/*"
     for bench in (first, first, second):
         assert bench.cli("autostart", "--port", 3001).exit_code == 0
     units = tmp_path / ".config/systemd/user"

@@ -26,4 +26,5 @@ def test_up_recovers_from_a_reboot_in_mid_run_refuses_a_twin_and_leaves_nothing_
         twin = rig.command("up", "--port", rig.port, stderr=subprocess.PIPE)
         assert "already being served" in twin.communicate()[1]
         rig.process.terminate()
-        assert rig.process.wait(60) == 0 and not processes_of(rig.bench.home)
+        assert rig.process.wait(60) == 0
+        assert not processes_of(rig.bench.home)

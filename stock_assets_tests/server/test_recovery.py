@@ -39,7 +39,8 @@ def test_after_a_reboot_only_a_command_that_is_alive_goes_on(bench, instance):
 
 
 def test_a_dead_run_is_failed_at_once_and_a_silent_one_after_ten_waking_minutes(bench, instance):
-    opened, silences = bench.opened, SilenceTimer()
+    opened = bench.opened
+    silences = SilenceTimer()
     journal = opened.store.journal
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as hung:
         beat(journal, started(instance, "dead"), REUSED)
@@ -74,7 +75,8 @@ def test_a_failure_whose_retry_never_started_is_reported_again_once(instance, mo
 def test_the_heart_beats_only_while_the_run_gets_somewhere(bench, monkeypatch):
     monkeypatch.setattr(heartbeat, "BEAT_SECONDS", 0.02)
     monkeypatch.setattr(heartbeat, "BUSY_SHARE", 1000)
-    journal, run = bench.store.journal, RunHeartbeat()
+    journal = bench.store.journal
+    run = RunHeartbeat()
     with run.beating(journal, "run"):
         first = beats(journal)["run"]
         time.sleep(0.2)

@@ -61,7 +61,8 @@ def correct_a_close(bench):
 
 
 def test_a_cache_that_is_deleted_cut_short_half_written_or_mixed_up_changes_nothing(home, monkeypatch):
-    expected, folder = uncached(home, monkeypatch), home.home.path / "cache"
+    expected = uncached(home, monkeypatch)
+    folder = home.home.path / "cache"
     assert findings(home) == expected
     with monkeypatch.context() as patch:
         patch.setattr(cache, "_write", lambda *_: pytest.fail("It was all in the cache"))
@@ -77,21 +78,27 @@ def test_a_cache_that_is_deleted_cut_short_half_written_or_mixed_up_changes_noth
             contents[place - 1],
         )
         path.write_bytes(spoilt[place % 4])
-    assert len(paths) > 30 and findings(home) == expected
+    assert len(paths) > 30
+    assert findings(home) == expected
     shutil.rmtree(folder)
     folder.write_text("A file is in the folder's place, so nothing can be kept.")
     assert findings(home) == expected
 
 
 def test_a_stale_cache_serves_only_the_version_that_it_is_of(home, monkeypatch):
-    first, before = home.version, findings(home)
+    first = home.version
+    before = findings(home)
     correct_a_close(home)
-    assert before[0] != findings(home)[0] and findings(home) == uncached(home, monkeypatch)
-    assert findings(home, first) == uncached(home, monkeypatch, first) and findings(home, first)[0] == before[0]
+    assert before[0] != findings(home)[0]
+    assert findings(home) == uncached(home, monkeypatch)
+    assert findings(home, first) == uncached(home, monkeypatch, first)
+    assert findings(home, first)[0] == before[0]
 
 
 def test_a_commit_in_the_middle_of_a_study_reaches_neither_it_nor_the_cache(home, monkeypatch):
-    first, expected, lay_out = home.version, uncached(home, monkeypatch), market.layout_of
+    first = home.version
+    expected = uncached(home, monkeypatch)
+    lay_out = market.layout_of
     shutil.rmtree(home.home.path / "cache", ignore_errors=True)
 
     def commit_meanwhile(*arguments):
@@ -100,7 +107,8 @@ def test_a_commit_in_the_middle_of_a_study_reaches_neither_it_nor_the_cache(home
         return lay_out(*arguments)
 
     monkeypatch.setattr(market, "layout_of", commit_meanwhile)
-    assert findings(home, first)[0] == expected[0] and home.version > first
+    assert findings(home, first)[0] == expected[0]
+    assert home.version > first
     assert findings(home) == uncached(home, monkeypatch)
 
 
@@ -122,7 +130,8 @@ def test_reading_a_year_at_a_time_gives_the_same(home, monkeypatch):
 )
 def test_a_screen_on_recent_bars_equals_one_on_them_all(home, formula, monkeypatch):
     days = sorted(home.store.catalog.rows_by_day("kline"))[160::19]
-    tails, choose = [], runner.tail_of_screen
+    tails = []
+    choose = runner.tail_of_screen
     monkeypatch.setattr(runner, "tail_of_screen", lambda *given: tails.append(choose(*given)) or tails[-1])
     recent = [home.connect().screen(formula, date=day) for day in days]
     assert all(tails) != ("EMA" in formula)
@@ -135,7 +144,8 @@ def test_a_screen_on_recent_bars_equals_one_on_them_all(home, formula, monkeypat
 
 @given(st.lists(st.floats(), max_size=40), st.integers(0), st.integers(1, 255))
 def test_no_changed_byte_is_believed(tmp_path_factory, values, place, change):
-    folder, made = tmp_path_factory.mktemp("cache"), {"x": np.array(values), "names": np.array(["贵州茅台"])}
+    folder = tmp_path_factory.mktemp("cache")
+    made = {"x": np.array(values), "names": np.array(["贵州茅台"])}
     Cache(folder).arrays("key", lambda: made)
     Cache(folder).arrays("key", pytest.fail)["x"][:] = 7
     assert Cache(folder).arrays("key", pytest.fail)["x"].tobytes() == made["x"].tobytes()
@@ -147,7 +157,11 @@ def test_no_changed_byte_is_believed(tmp_path_factory, values, place, change):
 
 
 def test_large_entries_go_after_a_day_and_when_there_are_too_many(tmp_path, monkeypatch):
-    kept, large = Cache(tmp_path), lambda: {"x": np.zeros(2**17)}
+    kept = Cache(tmp_path)
+
+    def large():
+        return {"x": np.zeros(2**17)}
+
     kept.value("small", lambda: 1)
     kept.arrays("old", large)
     for path in tmp_path.iterdir():

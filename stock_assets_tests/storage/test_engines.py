@@ -70,7 +70,9 @@ STEP = st.tuples(
 @given(steps=st.lists(STEP, min_size=3, max_size=8))
 @pytest.mark.slow
 def test_every_version_reads_as_a_plain_dictionary_would(new_table, steps):
-    table, model, history = new_table(), {}, {}
+    table = new_table()
+    model = {}
+    history = {}
     for mode, rows, days in steps:
         before = dict(model)
         if mode == "compact":
@@ -106,7 +108,8 @@ def test_a_column_declared_later_is_null_in_older_rows(new_table):
 
 
 def test_compaction_cannot_undo_a_write_made_meanwhile(new_table, monkeypatch):
-    table, put = new_table(), compaction.put_segment
+    table = new_table()
+    put = compaction.put_segment
     table.write([("a", DAYS[1], 1.0)])
     table.write([("a", DAYS[2], 1.0)])
     monkeypatch.setattr(compaction, "put_segment", lambda *given: table.write([("a", DAYS[1], 2.0)]) and put(*given))

@@ -38,7 +38,8 @@ def test_status_and_sql_need_no_room_and_see_a_killed_writers_commits(bench):
 def test_deleting_a_result_makes_its_own_room(bench, monkeypatch):
     bench.import_bars(*(csv_bar(day=day) for day in WEEK))
     bench.refresh(*FOR_STUDIES)
-    saved, writing = bench.connect().screen("C > 1"), sqlite.writing
+    saved = bench.connect().screen("C > 1")
+    writing = sqlite.writing
 
     def full_until_the_reserve_is_gone(path):
         if (bench.home.path / RESERVE).exists():

@@ -87,12 +87,15 @@ def test_failing_to_replace_stock_duckdb_fails_nothing(bench, caplog):
     bench.tidies = True
     (bench.home.path / "stock.duckdb").mkdir()
     bench.import_bars(csv_bar())
-    assert bench.sql("SELECT count(*) FROM kline") == [(1,)] and "could not be replaced" in caplog.text
+    assert bench.sql("SELECT count(*) FROM kline") == [(1,)]
+    assert "could not be replaced" in caplog.text
 
 
 def test_a_newer_format_is_refused(bench):
     bench.import_bars(csv_bar())
-    with (catalog := bench.store.catalog).writing() as connection:
+    catalog = bench.store.catalog
+    with catalog.writing() as connection:
         catalog.database.set_format(connection, 99)
     result = bench.cli("sql", "FROM kline")
-    assert result.exit_code == 1 and "format version 99" in result.stderr
+    assert result.exit_code == 1
+    assert "format version 99" in result.stderr

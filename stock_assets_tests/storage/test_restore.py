@@ -65,7 +65,8 @@ def everything(home, among=None):
         connection = stock_assets.connect(home.path, as_of=as_of)
         return {name: connection.sql(f"FROM {name} ORDER BY ALL").to_csv() for name in names}
 
-    store, found = Store(home), {"tables": tables(None, TABLES), "pin": tables("first")}
+    store = Store(home)
+    found = {"tables": tables(None, TABLES), "pin": tables("first")}
     for saved in results.all_results(store):
         if among and saved.id not in among:
             continue
@@ -171,7 +172,8 @@ def test_a_restore_into_a_home_with_another_history_brings_its_results_versions_
     bench.import_bars(csv_bar("000901.SZ"))
     before = bench.version
     run(bench, "restore", full.folder / "backup")
-    restored, expected = everything(bench.home), everything(full.home)
+    restored = everything(bench.home)
+    expected = everything(full.home)
     del expected["setting", "sources"]
     assert {key: restored.get(key) for key in expected} == expected
     assert bench.sql("SELECT symbol FROM kline", as_of=before) == [("000901.SZ",)]
@@ -194,7 +196,8 @@ def test_the_next_backup_keeps_what_the_home_has_lost_and_says_so(full, tmp_path
     said = run(bench, "backup", bench.folder / "backup")
     assert "Pins: 1." in said
     assert "extensions/unused.py, config.json" in said
-    kept, expected = everything(Home(bench.folder / "backup")), everything(full.home)
+    kept = everything(Home(bench.folder / "backup"))
+    expected = everything(full.home)
     for key in ["pin", *(saved.id for saved in results.all_results(full.store))]:
         assert kept[key] == expected[key]
     (earlier,) = bench.folder.glob("backup/replaced/*/config.json")

@@ -56,7 +56,8 @@ def filled(bench):
 @pytest.mark.slow
 def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, caplog, in_its_place):
     bench.import_bars(*(csv_bar(symbol, WEEK[0]) for symbol in STOCKS))
-    folder, bench.tidies = bench.home.path / "data", True
+    folder = bench.home.path / "data"
+    bench.tidies = True
     away = folder.rename(bench.folder / "away")
     {"a file": folder.touch, "an empty mount point": folder.mkdir}.get(in_its_place, lambda: None)()
     bench.import_bars(*(csv_bar(symbol, WEEK[1]) for symbol in STOCKS))
@@ -78,7 +79,8 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
     away.rename(folder)
     assert bench.sql("SELECT count(*) FROM kline") == [(40,)]
     housekeeping(bench)
-    assert not in_standby(bench.store) and bench.cli("verify").exit_code == 0
+    assert not in_standby(bench.store)
+    assert bench.cli("verify").exit_code == 0
     with duckdb.connect(bench.home.path / "stock.duckdb", read_only=True) as notebook:
         assert notebook.sql("SELECT count(*) FROM kline").fetchall() == [(40,)]
 
@@ -86,9 +88,11 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
 @in_sqlite
 def test_a_day_is_collected_without_the_folder_and_analysed_when_it_is_back(filled):
     folder = filled.home.path / "data"
-    away, filled.now = folder.rename(filled.folder / "away"), filled.now + timedelta(days=1)
+    away = folder.rename(filled.folder / "away")
+    filled.now = filled.now + timedelta(days=1)
     (error,) = filled.run(WEEK[4:]).errors
-    assert "could not be computed" in error and "cannot be reached" in error
+    assert "could not be computed" in error
+    assert "cannot be reached" in error
     assert len(filled.connect().bars(start=WEEK[4])) == 20
     away.rename(folder)
     housekeeping(filled)
@@ -103,7 +107,8 @@ def test_damage_is_found_and_mended_by_housekeeping(filled, dataset):
     assert before["quarantine"]
     damage(filled, dataset)
     housekeeping(filled)
-    assert tables(filled) == before and filled.cli("verify").exit_code == 0
+    assert tables(filled) == before
+    assert filled.cli("verify").exit_code == 0
 
 
 @pytest.mark.slow
@@ -118,22 +123,26 @@ def test_damage_that_raw_rows_cannot_mend_fails_reads_until_a_backup_or_the_sour
         damage(filled, "raw/kline")
         housekeeping(filled)
         found = filled.cli("verify")
-        assert found.exit_code == 1 and found.stdout.count("its checksum differs") == 2
+        assert found.exit_code == 1
+        assert found.stdout.count("its checksum differs") == 2
         with pytest.raises(StockAssetsError, match="is damaged"):
             filled.connect().bars()
         mend()
-        assert tables(filled) == before and filled.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
+        assert tables(filled) == before
+        assert filled.sql("SELECT DISTINCT state FROM verdicts") == [("published",)]
 
 
 def test_a_mount_point_with_a_stray_file_is_no_damage_but_a_lost_folder_can_be_replaced(filled):
-    before, copy = tables(filled), filled.folder / "copy"
+    before = tables(filled)
+    copy = filled.folder / "copy"
     filled.cli("backup", copy)
     shutil.rmtree(filled.home.path / "data")
     filled.write("home/data/.DS_Store", b"")
     with pytest.raises(StockAssetsError, match="must wait"):
         housekeeping(filled)
     assert "verify --lost" in filled.cli("restore", copy).stderr
-    assert filled.cli("verify", "--lost", "--repair", "--from", copy).exit_code == 0 and tables(filled) == before
+    assert filled.cli("verify", "--lost", "--repair", "--from", copy).exit_code == 0
+    assert tables(filled) == before
 
 
 @in_sqlite
@@ -143,7 +152,8 @@ def test_rows_lost_from_sqlite_are_not_backed_up_and_come_back_with_a_restore(fi
         connection.execute("DELETE FROM stock_list WHERE rowid < 9")
     assert "lacks rows" in filled.cli("backup", filled.folder / "second").stderr
     assert "lacks some of its rows" in filled.cli("verify").stdout
-    assert filled.cli("restore", filled.folder / "copy").exit_code == 0 and len(filled.sql("FROM stock_list")) == 20
+    assert filled.cli("restore", filled.folder / "copy").exit_code == 0
+    assert len(filled.sql("FROM stock_list")) == 20
 
 
 def test_a_few_rows_do_not_replace_a_damaged_day_but_it_can_be_forgotten(filled):
@@ -152,12 +162,14 @@ def test_a_few_rows_do_not_replace_a_damaged_day_but_it_can_be_forgotten(filled)
     assert filled.cli("verify", "--repair").exit_code == 1
     with pytest.raises(StockAssetsError, match="is damaged"):
         filled.import_bars(csv_bar(STOCKS[0], WEEK[0]))
-    assert filled.cli("verify", "--repair", "--forget").exit_code == 0 and filled.sql("FROM kline") == []
+    assert filled.cli("verify", "--repair", "--forget").exit_code == 0
+    assert filled.sql("FROM kline") == []
 
 
 def test_old_versions_and_raw_rows_go_and_what_is_kept_reads_the_same(bench):
     bench.configure(retention={"version_days": 10, "raw_days": 10})
-    start, versions = bench.now, {}
+    start = bench.now
+    versions = {}
     for age, close in ((0, 10.1), (5, 10.2), (16, 10.3)):
         bench.now = start + timedelta(age)
         bench.import_bars(csv_bar(close=close))
@@ -173,18 +185,24 @@ def test_old_versions_and_raw_rows_go_and_what_is_kept_reads_the_same(bench):
 
 @in_sqlite
 def test_old_orphans_go_unless_the_catalog_is_lost(filled):
-    home, before = filled.home.path, tables(filled)
+    home = filled.home.path
+    before = tables(filled)
     old, young = (filled.write(f"home/data/kline/{name}.parquet", b"x") for name in ("old", "young"))
     for path in set(home.rglob("*.parquet")) - {young}:
         os.utime(path, (0, 0))
-    assert clear_orphans(filled.store) == 1 and young.exists() and not old.exists() and tables(filled) == before
+    assert clear_orphans(filled.store) == 1
+    assert young.exists()
+    assert not old.exists()
+    assert tables(filled) == before
     for path in home.glob("catalog.db*"):
         path.unlink()
-    assert clear_orphans(filled.store) == 0 and filled.store.sqlite.names()
+    assert clear_orphans(filled.store) == 0
+    assert filled.store.sqlite.names()
 
 
 def test_a_writer_whose_files_were_cleared_away_puts_them_again(bench, monkeypatch):
-    put, lost = committing.put_segment, []
+    put = committing.put_segment
+    lost = []
 
     def put_and_lose_once(store, dataset, staged):
         segment = put(store, dataset, staged)
@@ -199,23 +217,31 @@ def test_a_writer_whose_files_were_cleared_away_puts_them_again(bench, monkeypat
 
 @pytest.mark.slow
 def test_a_backup_restores_with_its_history_or_as_new_versions(filled, new_home_config):
-    copy, result = filled.folder / "copy", filled.connect().screen("C > 0")
+    copy = filled.folder / "copy"
+    result = filled.connect().screen("C > 0")
     assert filled.cli("backup", copy).exit_code == 0
     filled.import_bars(csv_bar(STOCKS[1], WEEK[0], 10.2))
     filled.refresh()
     assert filled.cli("backup", copy).exit_code == 0
-    saved, version = tables(filled), filled.version
+    saved = tables(filled)
+    version = filled.version
 
     fresh = Bench(filled.folder / "fresh", **new_home_config())
-    assert fresh.cli("restore", copy).exit_code == 0 and fresh.version == version and tables(fresh) == saved
-    assert tables(fresh, result.version) == tables(filled, result.version) and not any(fresh.refresh().values())
-    assert len(fresh.connect().result(result.id)["hits"]) == 20 and fresh.cli("verify").exit_code == 0
+    assert fresh.cli("restore", copy).exit_code == 0
+    assert fresh.version == version
+    assert tables(fresh) == saved
+    assert tables(fresh, result.version) == tables(filled, result.version)
+    assert not any(fresh.refresh().values())
+    assert len(fresh.connect().result(result.id)["hits"]) == 20
+    assert fresh.cli("verify").exit_code == 0
 
     filled.run(WEEK[4:])
-    later, newest = tables(filled), filled.version
+    later = tables(filled)
+    newest = filled.version
     assert filled.cli("restore", copy).exit_code == 0
     filled.refresh()
-    assert tables(filled) == saved and tables(filled, newest) == later
+    assert tables(filled) == saved
+    assert tables(filled, newest) == later
 
 
 def test_a_backup_goes_nowhere_that_it_could_do_harm(filled):

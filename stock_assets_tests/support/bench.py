@@ -51,7 +51,9 @@ class Bench:
     tidies = False
 
     def __init__(self, folder, **keys):
-        self.folder, self.home, self.root = folder, Home(folder / "home").create(), folder / "ig50"
+        self.folder = folder
+        self.home = Home(folder / "home").create()
+        self.root = folder / "ig50"
         self.now = at(WEEK[-1], time(23, 0))
         if self.home.config.exists():
             keys = {key: value for key, value in json.loads(self.home.config.read_bytes()).items() if key == "postgres"}
@@ -94,7 +96,8 @@ class Bench:
     @contextmanager
     def writing(self):
         with self.opened as opened:
-            opened.writer.run_id, opened.writer.correlation_id = "test-run", f"test-{unique_name()}"
+            opened.writer.run_id = "test-run"
+            opened.writer.correlation_id = f"test-{unique_name()}"
             yield opened
             if self.tidies:
                 opened.writer.tidy()

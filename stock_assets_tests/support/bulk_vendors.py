@@ -27,7 +27,8 @@ BOT_CHECK = b"<script>document.cookie='EO_Bot_Ssid=1;__tst_status=1';location.re
 
 
 def zipped(files):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return packed.getvalue()
@@ -41,7 +42,8 @@ def workbook(columns):
 def gbbq(records):
     """Enciphers records of a symbol, a day, a category and four numbers."""
     words = np.frombuffer(bytes.fromhex(Path(gbbq_module.__file__).with_name("gbbq_key.txt").read_text()), "<u4")
-    keys, boxes = words[:18], words[18:].reshape(4, 256)
+    keys = words[:18]
+    boxes = words[18:].reshape(4, 256)
     packed = (
         struct.pack("<B7sIB4f", ("SZ", "SH", "BJ").index(symbol[7:]), symbol[:6].encode(), int(f"{day:%Y%m%d}"), *rest)
         for symbol, day, *rest in records
@@ -58,7 +60,8 @@ def gbbq(records):
 
 def gpcw(period, figures, fields=584):
     """`figures` has, for each code, its values by their places from 1."""
-    start, values = 20 + 11 * len(figures), np.zeros((len(figures), fields), "<f4")
+    start = 20 + 11 * len(figures)
+    values = np.zeros((len(figures), fields), "<f4")
     for row, own in zip(values, figures.values(), strict=True):
         row[np.array(list(own)) - 1] = list(own.values())
     entries = (struct.pack("<6sBI", code.encode(), 0, start + 4 * fields * n) for n, code in enumerate(figures))
@@ -81,20 +84,24 @@ class Files:
     """Serves the files of TDX, Shenwan and CSI, and obeys a request for the rest of one."""
 
     def __init__(self, years):
-        self.years, self.edition = years, '"1"'
+        self.years = years
+        self.edition = '"1"'
         self.content = cache(self._content)
 
     def __call__(self, request):
-        if (body := self.content(request.path.rpartition("/")[2])) is None:
+        body = self.content(request.path.rpartition("/")[2])
+        if body is None:
             return Reply(status=404)
-        if (wanted := request.headers.get("Range")) and request.headers.get("If-Range") == self.edition:
+        wanted = request.headers.get("Range")
+        if wanted and request.headers.get("If-Range") == self.edition:
             start = int(wanted[6:-1])
             place = f"bytes {start}-{len(body) - 1}/{len(body)}"
             return Reply(body[start:], 206, {"ETag": self.edition, "Content-Range": place})
         return Reply(body, headers={"ETag": self.edition})
 
     def _content(self, name):
-        years, codes = self.years, self.years.stocks.symbol.str[:6]
+        years = self.years
+        codes = self.years.stocks.symbol.str[:6]
         if name in years.files:
             return years.files[name]
         if name == "hsjday.zip":
@@ -113,7 +120,8 @@ class Files:
             figures[314] = int(f"{period + timedelta(days=28):%y%m%d}")
             return zipped({f"{name[:12]}.dat": gpcw(period, dict.fromkeys(codes, figures))})
         if re.fullmatch(r"\d{8}\.zip", name):
-            bars = years.on(day := date.fromisoformat(name[:8]), "stock", "fund", "convertible")
+            day = date.fromisoformat(name[:8])
+            bars = years.on(day, "stock", "fund", "convertible")
             return zipped(day_files(day, bars.dropna(subset="volume").astype({"volume": int}))) if len(bars) else None
         if name == "StockClassifyUse_stock.xls":
             return workbook(
@@ -134,11 +142,13 @@ class Files:
         return None
 
     def _bars(self):
-        files, numbers = {}, self.years.bars.day.map({day: int(f"{day:%Y%m%d}") for day in self.years.days})
+        files = {}
+        numbers = self.years.bars.day.map({day: int(f"{day:%Y%m%d}") for day in self.years.days})
         for symbol, bars in self.years.bars.assign(day=numbers).groupby("symbol", observed=True):
             scale = {"fund": 1000, "convertible": 10_000}.get(kind_of(symbol), 100)
             records = np.zeros((len(bars), 8), "<u4")
-            records[:, 0], records[:, 1:5] = bars.day, (bars[PRICES] * scale).round()
+            records[:, 0] = bars.day
+            records[:, 1:5] = (bars[PRICES] * scale).round()
             records[:, 5] = bars.amount.to_numpy("<f4").view("<u4")
             records[:, 6] = bars.volume // (100 if kind_of(symbol) == "index" else 1)
             files[f"{symbol[7:].lower()}{symbol[:6]}.day"] = records.tobytes()
@@ -152,7 +162,11 @@ class BaoStock:
     """
 
     def __init__(self, years):
-        self.years, self.requests, self.fault, self.is_blacklisted, self._open = years, [], None, False, 0
+        self.years = years
+        self.requests = []
+        self.fault = None
+        self.is_blacklisted = False
+        self._open = 0
         stand_in = self
 
         class Handler(socketserver.StreamRequestHandler):
@@ -160,7 +174,8 @@ class BaoStock:
                 stand_in._serve(self.rfile, self.wfile)
 
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
-        self._server.daemon_threads, self._server.handle_error = True, lambda *_: None
+        self._server.daemon_threads = True
+        self._server.handle_error = lambda *_: None
         self.entry = {"host": "127.0.0.1", "port": self._server.server_address[1]}
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -176,13 +191,16 @@ class BaoStock:
         try:
             for line in reader:
                 text, _, checksum = line.rpartition(b"\x01")
-                assert zlib.crc32(text) == int(checksum) and len(text) == 21 + int(text[11:21])
-                self.requests.append(fields := text[21:].decode().split("\x01"))
+                assert zlib.crc32(text) == int(checksum)
+                assert len(text) == 21 + int(text[11:21])
+                fields = text[21:].decode().split("\x01")
+                self.requests.append(fields)
                 if fields[0] == "logout":
                     return
                 self.is_blacklisted |= fields[0] != "login" and self._open > 1
                 reply = self.reply("04", "10001011", "黑名单用户") if self.is_blacklisted else self.answer(*fields)
-                writer.write((changed := self.fault and self.fault(fields[0], reply)) or reply)
+                changed = self.fault and self.fault(fields[0], reply)
+                writer.write(changed or reply)
                 if changed:
                     return
         finally:
@@ -233,7 +251,8 @@ class BaoStock:
                 fields.split(",")
             ]
         index = {"hs300": "000300.SH", "sz50": "000016.SH", "zz500": "000905.SH"}[method.split("_")[1]]
-        monday = (day := date.fromisoformat(arguments[0])) - timedelta(days=day.weekday())
+        day = date.fromisoformat(arguments[0])
+        monday = day - timedelta(days=day.weekday())
         members = pd.Series(list(self.years.members.get(index, lambda day: ())(monday)), dtype=str)
         return pd.DataFrame({"updateDate": str(monday), "code": _codes(members), "code_name": "名称"})
 
@@ -263,13 +282,17 @@ class Tushare:
     POINTS = {"daily": 120, "fund_daily": 5000, "cb_call": 5000, "limit_list_d": 5000, "cb_price_chg": 10_000}
 
     def __init__(self, years, points=10_000, token="s3cret-token", cap=6000):
-        self.years, self.points, self.token, self.cap = years, points, token, cap
+        self.years = years
+        self.points = points
+        self.token = token
+        self.cap = cap
         # Rows that are put here, by API, are served in place of those that would be made.
         self.tables = {}
 
     def __call__(self, request):
         asked = json.loads(request.body)
-        api, given = asked["api_name"], asked["params"]
+        api = asked["api_name"]
+        given = asked["params"]
         if asked["token"] != self.token:
             return self.error(40101, f"您的token不对，请确认。{asked['token']}")
         if self.points < self.POINTS.get(api, 5000 if api.endswith("_vip") else 2000):
@@ -281,7 +304,8 @@ class Tushare:
             rows = rows[rows[name] == given[name]]
         if "period" in given and "end_date" in rows:
             rows = rows[rows.end_date == given["period"]]
-        start, size = given.get("offset", 0), min(self.cap, given.get("limit", self.cap))
+        start = given.get("offset", 0)
+        size = min(self.cap, given.get("limit", self.cap))
         items = json.loads(rows[start : start + size].to_json(orient="values"))
         data = {"fields": list(rows), "items": items, "has_more": start + size < len(rows), "count": -1}
         return json.dumps({"request_id": "1", "code": 0, "msg": "", "data": data}).encode()
@@ -291,8 +315,10 @@ class Tushare:
         return json.dumps({"request_id": "1", "code": code, "data": None, "msg": message}, ensure_ascii=False).encode()
 
     def _rows(self, api, given, fields):
-        stocks, last = self.years.stocks, f"{self.years.days[-1]:%Y%m%d}"
-        codes, bond = {"ts_code": stocks.symbol}, {"ts_code": [BOND]}
+        stocks = self.years.stocks
+        last = f"{self.years.days[-1]:%Y%m%d}"
+        codes = {"ts_code": stocks.symbol}
+        bond = {"ts_code": [BOND]}
         if api in ("income", "balancesheet", "cashflow", "fina_indicator"):
             period = given.get("period", "20260630")
             dates = {"ann_date": f"{date.fromisoformat(period) + timedelta(days=28):%Y%m%d}", "f_ann_date": None}
@@ -396,7 +422,8 @@ class EastMoneyOfYears(EastMoney):
             columns |= dict.fromkeys(("PE_TTM", "PB_MRQ", "PS_TTM"), bars.pe)
         codes = bars.symbol.astype(str)
         rows = pd.DataFrame({"SECUCODE": codes, query["sortColumns"]: codes.str[:6], **columns})
-        if not len(page := rows[(int(query["pageNumber"]) - 1) * int(query["pageSize"]) :][: int(query["pageSize"])]):
+        page = rows[(int(query["pageNumber"]) - 1) * int(query["pageSize"]) :][: int(query["pageSize"])]
+        if not len(page):
             return b'{"result":null,"success":false,"code":9201}'
         return f'{{"result":{{"data":{page.to_json(orient="records")},"count":{len(rows)}}},"code":0}}'.encode()
 
@@ -405,7 +432,8 @@ class FreeSources:
     """All the sources of whole days and whole files that need no account."""
 
     def __init__(self, years):
-        self.files, self.baostock = Files(years), BaoStock(years)
+        self.files = Files(years)
+        self.baostock = BaoStock(years)
         self.tdx, self.shenwan, self.csi = (StandIn(self.files) for _ in range(3))
         self.eastmoney = StandIn(EastMoneyOfYears(years))
 

@@ -70,7 +70,8 @@ def everything_killed(rig):
 
 
 def source_hung(rig):
-    vendor, released = rig.vendors["ig50"], threading.Event()
+    vendor = rig.vendors["ig50"]
+    released = threading.Event()
     rig.next_day()
     after = len(vendor.requests) + rig.random.randrange(2, 25)
     vendor.fault = lambda *_: len(vendor.requests) > after and released.wait() and None
@@ -81,7 +82,8 @@ def source_hung(rig):
 
 def redis_stopped_and_restarted(rig):
     rig.next_day()
-    vendor, live = rig.vendors["tencent"], "SELECT count(*) FROM realtime WHERE is_live"
+    vendor = rig.vendors["tencent"]
+    live = "SELECT count(*) FROM realtime WHERE is_live"
     vendor.fault = lambda _, reply: Reply(reply.body.replace(b"161448", b"100000"))
     rig.set_clock(at(rig.day, time(10)))
     rig.wait_for(lambda: rig.redis.size == len(rig.market.listed))
@@ -112,7 +114,8 @@ def disk_full(rig):
     filler = rig.bench.home.path / "filler"
     assert psutil.disk_usage(str(filler.parent)).total < 2**30
     _worker_in_the_days_run(rig)
-    descriptor, deadline = os.open(filler, os.O_WRONLY | os.O_CREAT), timer.monotonic() + 45
+    descriptor = os.open(filler, os.O_WRONLY | os.O_CREAT)
+    deadline = timer.monotonic() + 45
     while timer.monotonic() < deadline:
         try:
             os.write(descriptor, bytes(2**20))

@@ -21,7 +21,8 @@ def damaged(draw, content, tokens=()):
     junk = st.sampled_from([*_TOKENS, *tokens]) | st.binary(min_size=1, max_size=4)
     for _ in range(draw(st.integers(1, 4))):
         place = draw(st.integers(0, len(content)))
-        before, after = content[:place], content[place:]
+        before = content[:place]
+        after = content[place:]
         match draw(st.sampled_from(["overwrite", "overwrite", "insert", "insert", "drop", "repeat", "cut"])):
             case "overwrite":
                 part = draw(junk)

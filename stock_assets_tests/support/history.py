@@ -17,7 +17,8 @@ _FLOWS = [f"{side}_{size}_amount" for size in ("sm", "md", "lg", "elg") for side
 
 def history(seed=0):
     """Each table has a column `day`, on which its row became known."""
-    market, random = synthetic_market(DAYS), np.random.default_rng(seed)
+    market = synthetic_market(DAYS)
+    random = np.random.default_rng(seed)
     day, stock = np.nonzero(market.traded & (np.arange(len(market.symbols)) % 12 == 7))
     keys = pd.DataFrame({"ts_code": np.take(market.symbols, stock), "day": np.take(DAYS, day)})
     bars = keys.assign(
@@ -55,5 +56,6 @@ def feed(bench, tables, first=date.min, last=date.max):
     parts = {name: table[table.day.between(first, last)].drop(columns="day") for name, table in tables.items()}
     files = [bench.write(f"{name}.csv", part.to_csv(index=False)) for name, part in parts.items() if len(part)]
     outcome = bench.import_(*files)
-    assert not outcome.file_report.refused and not outcome.unpublished
+    assert not outcome.file_report.refused
+    assert not outcome.unpublished
     bench.refresh()

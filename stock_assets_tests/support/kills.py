@@ -26,7 +26,9 @@ from stock_assets.storage.writing.commit import commit
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import Change
 
-KLINE, STOCKS, DAYS = dataset_named("kline"), 200, 12
+KLINE = dataset_named("kline")
+STOCKS = 200
+DAYS = 12
 LAST = date(2026, 1, 5)
 
 
@@ -41,13 +43,15 @@ def whole_state(store):
         rows = Snapshot(store, duck).query("SELECT trade_date, close, count(*) FROM kline GROUP BY ALL").fetchall()
     number = int(max((close for _, close, _ in rows), default=0))
     expected = [(day_of(n), n, STOCKS) for n in range(max(1, number - DAYS + 1), number + 1)]
-    assert sorted(rows) == sorted(expected + [(LAST, number, STOCKS)] * bool(number)), rows
+    assert sorted(rows) == sorted(expected + ([(LAST, number, STOCKS)] if number else [])), rows
     return number
 
 
 def write(home, done, stage):
-    store, now = Store(home), datetime.now()
-    duck, number = store.connect(), store.catalog.version()
+    store = Store(home)
+    now = datetime.now()
+    duck = store.connect()
+    number = store.catalog.version()
     while True:
         number += 1
         with Draft(KLINE, store.staging) as draft:
@@ -63,7 +67,8 @@ def write(home, done, stage):
                 )
             stage.value = 1
             commit(store, duck, [Change(draft, set(draft.rows_by_day))], Provenance(now))
-        done.value, stage.value = number, 2
+        done.value = number
+        stage.value = 2
         compact(store, duck, KLINE, now, limit=1)
 
 
@@ -78,24 +83,33 @@ def read(home, done, reads, stop):
 
 
 def main(folder, kills):
-    fork, moments, home = multiprocessing.get_context("fork"), random.Random(1), Home(Path(folder, "home"))
-    (done, stage, reads, stop), stages = (fork.RawValue("q") for _ in range(4)), Counter()
+    fork = multiprocessing.get_context("fork")
+    moments = random.Random(1)
+    home = Home(Path(folder, "home"))
+    done, stage, reads, stop = (fork.RawValue("q") for _ in range(4))
+    stages = Counter()
     Store(home)
-    (reader := fork.Process(target=read, args=(home, done, reads, stop), daemon=True)).start()
+    reader = fork.Process(target=read, args=(home, done, reads, stop), daemon=True)
+    reader.start()
     for _ in range(kills):
         stage.value = 0
-        (writer := fork.Process(target=write, args=(home, done, stage))).start()
+        writer = fork.Process(target=write, args=(home, done, stage))
+        writer.start()
         while stage.value != 2:
-            assert writer.is_alive() and reader.is_alive()
+            assert writer.is_alive()
+            assert reader.is_alive()
             time.sleep(0.001)
         time.sleep(moments.uniform(0, 0.6))
         writer.kill()
         writer.join()
         stages[stage.value] += 1
-        assert writer.exitcode == -9 and Store(home).catalog.version() - done.value in (0, 1)
+        assert writer.exitcode == -9
+        assert Store(home).catalog.version() - done.value in (0, 1)
     stop.value = 1
     reader.join()
-    assert reader.exitcode == 0 and whole_state(Store(home)) >= done.value and not verify(Store(home))
+    assert reader.exitcode == 0
+    assert whole_state(Store(home)) >= done.value
+    assert not verify(Store(home))
     print(
         f"{stages[1]} kills in a commit and {stages[2]} in compaction. {done.value} commits, {reads.value} whole reads"
     )

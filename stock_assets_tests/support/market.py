@@ -37,7 +37,8 @@ class Market:
 
     def quote(self, symbol):
         """The day and the bar. A suspended stock's is frozen, with no volume."""
-        if not (history := self.history(symbol)):
+        history = self.history(symbol)
+        if not history:
             return None
         day = max(history)
         close = history[day].close

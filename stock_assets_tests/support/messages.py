@@ -106,7 +106,8 @@ def messages():
     """Returns each sentence, with the file that it is in."""
     found = {}
     for path in sorted(SOURCE.rglob("*.py")):
-        if (name := path.relative_to(SOURCE).as_posix()).startswith(_NOT_SHOWN):
+        name = path.relative_to(SOURCE).as_posix()
+        if name.startswith(_NOT_SHOWN):
             continue
         for text in _texts(ast.parse(path.read_text(encoding="utf-8"))):
             is_headers = name in _OF_HEADERS and not _PLAIN_WORD.search(text)

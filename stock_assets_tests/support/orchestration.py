@@ -26,7 +26,9 @@ def failure(result):
 
 class Dagster:
     def __init__(self, bench, instance):
-        self.bench, self.instance, self._cursors = bench, instance, {}
+        self.bench = bench
+        self.instance = instance
+        self._cursors = {}
 
     @cached_property
     def definitions(self):

@@ -20,10 +20,12 @@ def _split(text, separator):
 
 def _python(text):
     for separator, call in ((",", None), (r"[?:]", "where"), (r"\|\||(?<=\))or(?=\()", "either"), ("&+", "both")):
-        if len(parts := _split(text, separator)) > 1:
+        parts = _split(text, separator)
+        if len(parts) > 1:
             joined = ", ".join(map(_python, parts))
             return f"{call}({joined})" if call else joined
-    if (start := text.find("(")) < 0:
+    start = text.find("(")
+    if start < 0:
         return text
     end = next(n for n in range(start, len(text)) if text[: n + 1].count("(") == text[: n + 1].count(")"))
     rest = text[end + 1 :]
@@ -84,7 +86,8 @@ def _both(a, b):
 
 def _slope(y, x, n=None):
     if isinstance(y, tuple):
-        (y, kept), x = y, x[0]
+        y, kept = y
+        x = x[0]
         sums = [_where(kept, each, 0).rolling(n).sum() for each in (1, x, y, x * y, x * x)]
         return (sums[3] - sums[1] * sums[2] / sums[0]) / (sums[4] - sums[1] ** 2 / sums[0])
     time = (0 * y).add(np.arange(len(y)), axis=0)

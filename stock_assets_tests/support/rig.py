@@ -24,7 +24,8 @@ from stock_assets_tests.support.services import RedisServer, Webhook, free_port
 from stock_assets_tests.support.standin import StandIn
 from stock_assets_tests.support.vendors import QUICK, EastMoney, Tencent, ig50_over_http, with_reports
 
-EVENING, FIRST_DAYS = time(22, 35), 3
+EVENING = time(22, 35)
+FIRST_DAYS = 3
 DATASETS = ("stock_list", "kline", "realtime", "finance")
 
 
@@ -40,8 +41,12 @@ def hurried(home, clock, *arguments, machine=None, **options):
 
 class Rig:
     def __init__(self, folder, seed, datasets=DATASETS):
-        self.random, self.datasets, self.process = random.Random(seed), datasets, None
-        self.folder, self.bench, self.calm = folder, Bench(folder / "disturbed"), Bench(folder / "calm")
+        self.random = random.Random(seed)
+        self.datasets = datasets
+        self.process = None
+        self.folder = folder
+        self.bench = Bench(folder / "disturbed")
+        self.calm = Bench(folder / "calm")
         self.days = self.bench.calendar.days(date(2026, 8, 3), date(2026, 9, 30))
         self.market = synthetic_market(30, self.days)
         self.vendors = {
@@ -49,7 +54,8 @@ class Rig:
             "tencent": StandIn(Tencent(self.market)),
             "eastmoney": StandIn(EastMoney(self.market)),
         }
-        self.redis, self.webhook = RedisServer(folder), Webhook()
+        self.redis = RedisServer(folder)
+        self.webhook = Webhook()
         sources = {name: {"base_url": server.url, **QUICK} for name, server in self.vendors.items()}
         sources["ig50"] |= {"licence": "key", "timeout_seconds": 120}
         for bench in (self.bench, self.calm):
@@ -81,7 +87,8 @@ class Rig:
     def _run(self, bench, day, datasets):
         bench.now = at(day, EVENING)
         outcome = bench.run([day], datasets)
-        assert not outcome.errors and not outcome.unpublished, outcome
+        assert not outcome.errors, outcome
+        assert not outcome.unpublished, outcome
 
     def next_day(self, is_lost=False):
         """The vendors and the calm home move on. The clock of `up` does not."""
@@ -116,7 +123,8 @@ class Rig:
     def wait_for(self, condition, seconds=400):
         deadline = timer.monotonic() + seconds
         while not (found := condition()):
-            assert timer.monotonic() < deadline and self.process.poll() is None, self.said
+            assert timer.monotonic() < deadline, self.said
+            assert self.process.poll() is None, self.said
             timer.sleep(0.1)
         return found
 
@@ -127,7 +135,8 @@ class Rig:
         """The tables that differ from the calm home's."""
         found = []
         for dataset in (*(each for each in collected() if each.name in self.datasets), *in_layer("analysis")):
-            query, rows = f"FROM {dataset.name} WHERE {'NOT is_live' if dataset.is_live else 'true'} ORDER BY ALL", None
+            query = f"FROM {dataset.name} WHERE {'NOT is_live' if dataset.is_live else 'true'} ORDER BY ALL"
+            rows = None
             with suppress(duckdb.Error, StockAssetsError):
                 rows = self.bench.sql(query, self.bench.version)
             if rows != self.calm.sql(query):
@@ -136,9 +145,11 @@ class Rig:
 
     def settle(self, seconds=600):
         """Waits until all is as in the calm home. While nothing runs, the clock leaps over the waits."""
-        deadline, idle_since = timer.monotonic() + seconds, timer.monotonic()
+        deadline = timer.monotonic() + seconds
+        idle_since = timer.monotonic()
         while (busy := self.runs(*UNFINISHED)) or self.differences():
-            assert timer.monotonic() < deadline and self.process.poll() is None, (self.differences(), self.said)
+            assert timer.monotonic() < deadline, (self.differences(), self.said)
+            assert self.process.poll() is None, (self.differences(), self.said)
             if busy:
                 idle_since = timer.monotonic()
             elif timer.monotonic() - idle_since > 20:

@@ -26,7 +26,8 @@ def free_port():
 
 class RedisServer:
     def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+        self.folder = folder
+        self.port = free_port()
         self.url = f"redis://:s3cret@127.0.0.1:{self.port}/0"
         self.start()
 
@@ -52,7 +53,8 @@ def postgres_programs():
 
 class PostgresServer:
     def __init__(self):
-        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        self.folder = Path(tempfile.mkdtemp())
+        self.port = free_port()
         self.url = f"postgresql://tester:s3cret%40@127.0.0.1:{self.port}"
         # It refuses to run as root.
         self._options = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -75,7 +77,8 @@ class PostgresServer:
             connection.cursor().execute(statement)
 
     def new_database(self):
-        self.execute(f"CREATE DATABASE {(name := 'home_' + uuid.uuid4().hex)}")
+        name = "home_" + uuid.uuid4().hex
+        self.execute(f"CREATE DATABASE {name}")
         return f"{self.url}/{name}"
 
     def stop(self):
@@ -89,7 +92,9 @@ class PostgresServer:
 
 class Webhook:
     def __init__(self):
-        self.lines, self.status, hook = [], 200, self
+        self.lines = []
+        self.status = 200
+        hook = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):

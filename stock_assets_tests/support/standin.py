@@ -32,8 +32,13 @@ class StandIn:
     """`vendor` maps a request to a body or a reply. `fault` gets the request and that reply, and may return another."""
 
     def __init__(self, vendor, latency=0.0):
-        self.vendor, self.latency, self.fault = vendor, latency, None
-        self.requests, self.most_at_once, self._at_once, self._lock = [], 0, 0, threading.Lock()
+        self.vendor = vendor
+        self.latency = latency
+        self.fault = None
+        self.requests = []
+        self.most_at_once = 0
+        self._at_once = 0
+        self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self._server.handle_error = lambda *_: None
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -63,7 +68,8 @@ class StandIn:
 
 def _handler(stand_in):
     class Handler(BaseHTTPRequestHandler):
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
 
         def do_GET(self):
             url = urlsplit(self.path)

@@ -28,9 +28,14 @@ _BACKFILL = """mutation($given: LaunchBackfillParams!) { launchPartitionBackfill
 
 class Team:
     def __init__(self, folder, postgres_url, market, rate):
-        self.folder, self.processes, self.port = folder, {}, free_port()
-        self.shared, self.single = Bench(folder / "shared"), Bench(folder / "single")
-        self.lists, self.history, self.redis = StandIn(EastMoney(market)), StandIn(Tencent(market)), RedisServer(folder)
+        self.folder = folder
+        self.processes = {}
+        self.port = free_port()
+        self.shared = Bench(folder / "shared")
+        self.single = Bench(folder / "single")
+        self.lists = StandIn(EastMoney(market))
+        self.history = StandIn(Tencent(market))
+        self.redis = RedisServer(folder)
         for bench in (self.shared, self.single):
             bench.now = at(market.today + timedelta(1), time(10))
             bench.configure(
@@ -50,7 +55,8 @@ class Team:
 
     def start(self, machine, *arguments):
         with (self.folder / f"{machine}.log").open("a") as log:
-            home, clock = self.shared.home, self.folder / "clock"
+            home = self.shared.home
+            clock = self.folder / "clock"
             self.processes[machine] = hurried(home, clock, *arguments, machine=machine, stdout=log, stderr=log)
 
     def start_workers(self, *machines):
@@ -62,7 +68,8 @@ class Team:
         """Without the sensors that collect, which would leave a backfill nothing to do."""
         repository = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), "__repository__")
         for name in ("daily_after_close", "keep_up"):
-            origin, stopped = repository.get_instigator_origin(name), InstigatorStatus.STOPPED
+            origin = repository.get_instigator_origin(name)
+            stopped = InstigatorStatus.STOPPED
             self.instance.add_instigator_state(
                 InstigatorState(origin, InstigatorType.SENSOR, stopped, SensorInstigatorData())
             )
@@ -83,7 +90,8 @@ class Team:
         deadline = timer.monotonic() + seconds
         while not (found := condition()):
             is_up = all(process.poll() is None for process in self.processes.values())
-            assert timer.monotonic() < deadline and is_up, f"{self.state}\n{self.said}"
+            assert timer.monotonic() < deadline, f"{self.state}\n{self.said}"
+            assert is_up, f"{self.state}\n{self.said}"
             timer.sleep(0.3)
         return found
 
@@ -106,7 +114,8 @@ class Team:
         return next((m for m in self.processes if last and last.process.endswith(f"@{machine_number(m)}")), None)
 
     def kill(self, machine):
-        (process := self.processes.pop(machine)).kill()
+        process = self.processes.pop(machine)
+        process.kill()
         process.wait()
 
     def differences(self):

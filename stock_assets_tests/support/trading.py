@@ -20,7 +20,9 @@ def listed(bench, *symbols, delisted=None):
 def bars(symbol, *prices, days=DAYS, references=None):
     """Each price is a bar's open, high, low and close, or one number for a flat bar. None is a halt."""
     # Tushare has a bond's lots of 10 with 10,000 yuan, and others' lots of 100 with 1,000 yuan.
-    found, last, lot = [], None, 1 if symbol.startswith(("11", "12")) else 100
+    found = []
+    last = None
+    lot = 1 if symbol.startswith(("11", "12")) else 100
     for day, bar in zip(days, prices, strict=False):
         if bar is not None:
             opening, high, low, close = bar if isinstance(bar, tuple) else [bar] * 4
@@ -50,9 +52,11 @@ def backtest(bench, weights, **options):
 
 def reconcile(result, bars=None):
     """Checks the daily cash against the trades and, given the bars, the holdings' value against those."""
-    equity, trades = result["equity"].set_index("trade_date"), result["trades"]
+    equity = result["equity"].set_index("trade_date")
+    trades = result["trades"]
     flows = trades.groupby("trade_date").cash.sum().reindex(equity.index, fill_value=0)
-    assert np.abs(equity.cash.iloc[0] + flows.cumsum() - equity.cash).max() < 0.005 and equity.cash.min() >= 0
+    assert np.abs(equity.cash.iloc[0] + flows.cumsum() - equity.cash).max() < 0.005
+    assert equity.cash.min() >= 0
     assert np.abs(equity.cash + equity.holdings - equity.equity).max() < 0.005
     dealt = trades[trades.action.isin(["buy", "sell"])]
     fees = dealt[["commission", "stamp_duty", "transfer_fee", "tax"]].sum(axis=1)

@@ -58,7 +58,8 @@ def path_of(asset):
 
 class UI:
     def __init__(self, bench):
-        self.bench, self._stack = bench, ExitStack()
+        self.bench = bench
+        self._stack = ExitStack()
         self.restart()
 
     def restart(self):

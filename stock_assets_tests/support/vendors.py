@@ -48,7 +48,8 @@ class Sina(Vendor):
 
     def _line(self, code):
         symbol = _symbol(code)
-        if not (quote := self.market.quote(symbol)):
+        quote = self.market.quote(symbol)
+        if not quote:
             return f'var hq_str_{code}="";\n'
         day, bar = quote
         volume = _lots(bar.volume) if code.startswith("sh000") else bar.volume
@@ -82,10 +83,12 @@ class Tencent(Vendor):
         return bar.volume if code.startswith("sh68") else _lots(bar.volume)
 
     def _line(self, code):
-        if not (quote := self.market.quote(_symbol(code))):
+        quote = self.market.quote(_symbol(code))
+        if not quote:
             return ""
         day, bar = quote
-        volume, fields = self._volume(code, bar), [""] * 88
+        volume = self._volume(code, bar)
+        fields = [""] * 88
         fields[:7] = (
             1,
             self.market.listed.get(_symbol(code), "其他"),
@@ -95,7 +98,9 @@ class Tencent(Vendor):
             bar.open,
             volume,
         )
-        fields[30], fields[33], fields[34] = f"{day:%Y%m%d}161448", bar.high, bar.low
+        fields[30] = f"{day:%Y%m%d}161448"
+        fields[33] = bar.high
+        fields[34] = bar.low
         fields[35:38] = f"{bar.close}/{volume}/{bar.amount:.0f}", volume, f"{bar.amount / 1e4:.0f}"
         return f'v_{code}="{"~".join(map(str, fields))}";\n'
 
@@ -130,7 +135,8 @@ class EastMoney(Vendor):
         listed = self.market.list_dates.get(symbol, date(2000, 1, 4))
         row = {"f12": symbol[:6], "f13": int(symbol.endswith("SH")), "f14": self.market.listed.get(symbol, "退市")}
         row |= {"f26": int(f"{listed:%Y%m%d}"), "f20": 10**9 if symbol in self.market.listed else "-"}
-        if quote := self.market.quote(symbol):
+        quote = self.market.quote(symbol)
+        if quote:
             day, bar = quote
             row |= {"f124": int(at(day, time(15, 34)).timestamp()), "f18": bar.pre_close}
             if bar.volume:
@@ -150,7 +156,8 @@ class EastMoney(Vendor):
         history = self.market.history(self._symbol(query["secid"]))
         if not history:
             return None
-        data, last = {"code": query["secid"][2:], "market": int(query["secid"][0])}, max(history)
+        data = {"code": query["secid"][2:], "market": int(query["secid"][0])}
+        last = max(history)
         if endpoint == "stock":
             return {"f43": history[last].close, "f57": data["code"], "f86": int(at(last, time(16, 11)).timestamp())}
         if endpoint == "stock/details":
@@ -185,7 +192,8 @@ class EastMoney(Vendor):
             if name not in ("MARKET", "DATETIME"):
                 rows = [row for row in rows if holds(row[name][:10], value)]
         size = min(int(query["pageSize"]), 500)
-        if not (shown := _page(rows, query["pageNumber"], size)):
+        shown = _page(rows, query["pageNumber"], size)
+        if not shown:
             return _json({"version": None, "result": None, "success": False, "message": "返回数据为空", "code": 9201})
         result = {"pages": -(-len(rows) // size), "data": shown, "count": len(rows)}
         return _json({"result": result, "success": True, "message": "ok", "code": 0})

@@ -10,7 +10,9 @@ import pandas as pd
 from stock_assets.market.symbols import kind_of, parse_symbol
 
 PRICES = ["open", "high", "low", "close"]
-INDEX, FUND, BOND = "000300.SH", "510300.SH", "113001.SH"
+INDEX = "000300.SH"
+FUND = "510300.SH"
+BOND = "113001.SH"
 
 
 @dataclass
@@ -48,11 +50,16 @@ def synthetic_years(days, stocks=20):
     firsts = [(600000, "SH", 0.4), (1, "SZ", 0.3), (300001, "SZ", 0.25), (920001, "BJ", 0.05)]
     codes = [f"{first + n:06}.{at}" for first, at, share in firsts for n in range(max(1, round(share * stocks)))]
     codes = [f"603{code[3:]}" if code.startswith("602") else code for code in codes]
-    symbols, middle = np.array([*dict.fromkeys(map(parse_symbol, codes)), INDEX, FUND, BOND]), len(days) // 2
-    random, start = np.random.default_rng(7), np.append(np.full(len(symbols) - 3, 20.0), [4000, 4, 120])
+    symbols = np.array([*dict.fromkeys(map(parse_symbol, codes)), INDEX, FUND, BOND])
+    middle = len(days) // 2
+    random = np.random.default_rng(7)
+    start = np.append(np.full(len(symbols) - 3, 20.0), [4000, 4, 120])
     close = (start * np.exp(np.cumsum(random.normal(0, 0.008, (len(days), len(symbols))), axis=0))).round(2)
-    shares, is_st = np.full(close.shape, 1e9), np.zeros(close.shape, bool)
-    close[middle:, 0], shares[middle:, 0], is_st[middle:, 1] = (close[middle:, 0] / 2).round(2), 2e9, True
+    shares = np.full(close.shape, 1e9)
+    is_st = np.zeros(close.shape, bool)
+    close[middle:, 0] = (close[middle:, 0] / 2).round(2)
+    shares[middle:, 0] = 2e9
+    is_st[middle:, 1] = True
     before = np.vstack([close[:1], close[:-1]])
     before[middle, 0] = np.floor(before[middle, 0] * 50 + 0.5) / 100
     volume = random.integers(1000, 90_000, close.shape) * 100

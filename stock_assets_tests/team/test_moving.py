@@ -33,17 +33,22 @@ def test_every_version_moves_and_a_backup_is_the_way_back(used):
     assert "move-catalog" in used.cli("refresh").stderr
     used.connect()._store.journal.write("INSERT INTO alerts VALUES (?, '', '', 'sent')", [["told"]])
     late_writer = used.connect()._store
-    assert used.cli("move-catalog").exit_code == 0 and not list(used.home.path.glob("*.db"))
+    assert used.cli("move-catalog").exit_code == 0
+    assert not list(used.home.path.glob("*.db"))
     assert (everything(used), everything(used, "early")) == before
     assert used.store.journal.rows("SELECT key, sent_to FROM alerts") == [("told", "sent")]
     with pytest.raises(StockAssetsError, match="has been moved"), late_writer.catalog.writing() as connection:
         connection.execute("DELETE FROM pins")
-    assert "already" in used.cli("move-catalog").stderr and used.cli("verify").exit_code == 0
+    assert "already" in used.cli("move-catalog").stderr
+    assert used.cli("verify").exit_code == 0
 
-    assert not used.run(WEEK[4:]).errors and used.cli("backup", copy := used.folder / "copy").exit_code == 0
+    assert not used.run(WEEK[4:]).errors
+    copy = used.folder / "copy"
+    assert used.cli("backup", copy).exit_code == 0
     assert "postgres" not in json.loads((copy / "config.json").read_bytes())
     laptop = Bench(used.folder / "laptop")
-    assert laptop.cli("restore", copy).exit_code == 0 and everything(laptop) == everything(used)
+    assert laptop.cli("restore", copy).exit_code == 0
+    assert everything(laptop) == everything(used)
 
 
 def test_a_move_that_is_cut_short_changes_nothing_and_can_be_repeated(used, monkeypatch):
@@ -53,21 +58,25 @@ def test_a_move_that_is_cut_short_changes_nothing_and_can_be_repeated(used, monk
         with pytest.raises(ZeroDivisionError):
             used.cli("move-catalog")
     assert everything(used) == before
-    assert used.cli("move-catalog").exit_code == 0 and everything(used) == before
+    assert used.cli("move-catalog").exit_code == 0
+    assert everything(used) == before
 
 
 def test_a_backup_made_in_sqlite_restores_into_postgres(used, postgres_server):
     used.configure(postgres={})
     used.cli("backup", used.folder / "copy")
     fresh = Bench(used.folder / "fresh", postgres={"url": postgres_server.new_database()})
-    assert fresh.cli("restore", used.folder / "copy").exit_code == 0 and everything(fresh) == everything(used)
-    assert fresh.cli("verify").exit_code == 0 and not list(fresh.home.path.glob("*.db"))
+    assert fresh.cli("restore", used.folder / "copy").exit_code == 0
+    assert everything(fresh) == everything(used)
+    assert fresh.cli("verify").exit_code == 0
+    assert not list(fresh.home.path.glob("*.db"))
 
 
 def test_a_home_never_opens_another_catalog_than_its_own(used, postgres_server):
     url = used.config["postgres"]["url"]
     used.cli("move-catalog")
-    shutil.copytree(used.home.path, copy := used.folder / "copy")
+    copy = used.folder / "copy"
+    shutil.copytree(used.home.path, copy)
     for home in (copy, Bench(used.folder / "other", postgres={"url": url}).home.path):
         with pytest.raises(StockAssetsError, match="at the same path"):
             stock_assets.connect(home)
@@ -81,7 +90,8 @@ def test_a_home_never_opens_another_catalog_than_its_own(used, postgres_server):
     ):
         used.configure(postgres=keys)
         said = used.cli("sql", "FROM kline").stderr
-        assert message in said and "s3cret" not in said
+        assert message in said
+        assert "s3cret" not in said
 
 
 def test_a_notebook_outlives_a_restart_of_the_server(used, postgres_server):
@@ -101,4 +111,5 @@ def test_workers_need_both_servers(bench):
     for url in ("amqp://:s3cret@127.0.0.1", "redis://:s3cret#1@127.0.0.1", "redis://:s3cret?@127.0.0.1"):
         bench.configure(workers={"broker_url": url})
         said = bench.cli("worker").stderr
-        assert "must look like redis://" in said and "s3cret" not in said
+        assert "must look like redis://" in said
+        assert "s3cret" not in said

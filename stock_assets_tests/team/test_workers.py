@@ -26,7 +26,8 @@ STRETCHES = [[date(2026, 8, day) for day in days] for days in ((10, 11), (13, 14
 @pytest.fixture
 def team(tmp_path, real_data, postgres_server, needs_redis):
     market = real_market(real_data, [*STRETCHES[0], *STRETCHES[1], *WEEK])
-    market.listed, market.delisted = dict(list(market.listed.items())[::14]), []
+    market.listed = dict(list(market.listed.items())[::14])
+    market.delisted = []
     with closing(Team(tmp_path, postgres_server.new_database(), market, RATE)) as made:
         yield made
 
@@ -58,16 +59,20 @@ def test_a_backfill_on_two_workers_outlives_one_of_them_and_equals_one_machines(
     shown = (
         str(team.request("{ instance { info } }")) + team.said + str([team.instance.all_logs(r.run_id) for r in runs])
     )
-    assert "WorkerLauncher" in shown and "s3cret" not in shown and "Traceback" not in team.said
+    assert "WorkerLauncher" in shown
+    assert "s3cret" not in shown
+    assert "Traceback" not in team.said
 
 
 def test_idle_workers_take_part_in_a_collection_and_in_a_sweep(team, monkeypatch, caplog):
     team.single.run(WEEK[:4])
     team.history.requests.clear()
     team.start_workers("north", "south")
-    assert not team.shared.run(WEEK[:4]).errors and not team.differences()
+    assert not team.shared.run(WEEK[:4]).errors
+    assert not team.differences()
     stocks = len(team.shared.sql("FROM stock_list"))
-    assert len(team.history.requests) == stocks and team.most_requests_in_a_second <= RATE + 1
+    assert len(team.history.requests) == stocks
+    assert team.most_requests_in_a_second <= RATE + 1
     asked = "FROM experience WHERE source = 'tencent' AND kind = 'asked'"
     team.wait_for(lambda: team.shared.store.catalog.value(f"SELECT sum(requests) {asked}") == stocks)
     assert team.shared.store.catalog.value(f"SELECT count(*) {asked}") > 1
@@ -97,12 +102,15 @@ def test_idle_workers_take_part_in_a_collection_and_in_a_sweep(team, monkeypatch
         team.shared.cli("correct", "kline", symbol, WEEK[1], "--undo")
         team.shared.refresh()
     team.redis.stop()
-    assert repr(swept(team.shared)) == repr(alone) and "goes on without the workers" in caplog.text
-    assert "s3cret" not in caplog.text and not list(team.shared.home.path.glob(".spill-*/task.json"))
+    assert repr(swept(team.shared)) == repr(alone)
+    assert "goes on without the workers" in caplog.text
+    assert "s3cret" not in caplog.text
+    assert not list(team.shared.home.path.glob(".spill-*/task.json"))
 
 
 def test_a_run_waits_for_a_worker_unless_the_broker_has_lost_it(team):
-    opened, silences = team.shared.opened, SilenceTimer()
+    opened = team.shared.opened
+    silences = SilenceTimer()
     run = team.instance.add_run(dg.DagsterRun("waiting", status=dg.DagsterRunStatus.STARTING))
     team.instance.run_launcher.celery.send_task("any", queue=RUNS)
     for awake in (0, 601, 5000):
@@ -116,7 +124,8 @@ def test_a_run_waits_for_a_worker_unless_the_broker_has_lost_it(team):
 
 
 def test_a_run_elsewhere_outlives_a_short_absence_and_is_reaped_though_the_broker_is_down(team):
-    opened, silences = team.shared.opened, SilenceTimer()
+    opened = team.shared.opened
+    silences = SilenceTimer()
     tags = {"dagster-celery/task_id": "any"}
     run = team.instance.add_run(dg.DagsterRun("far", status=dg.DagsterRunStatus.STARTED, tags=tags))
     beat(opened.store.journal, run.run_id, f"1@0@0@{machine_number('far')}")

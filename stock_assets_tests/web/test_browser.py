@@ -11,14 +11,16 @@ from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.workbench import served
 
 pytestmark = pytest.mark.slow
-DAY, CROSS = "2026-08-20", "CROSS(MA(C,5), MA(C,20))"
+DAY = "2026-08-20"
+CROSS = "CROSS(MA(C,5), MA(C,20))"
 
 
 class Reader:
     """Someone at the workbench. After each step the page must fit the window, in their language, with no error."""
 
     def __init__(self, browser, url, language, width):
-        self.language, self.trouble = language, []
+        self.language = language
+        self.trouble = []
         self.page = browser.new_page(base_url=url, locale=language, viewport={"width": width, "height": 900})
         self.page.on("pageerror", lambda error: self.trouble.append(error))
         self.page.on("console", lambda message: message.type == "error" and self.trouble.append(message.text))
@@ -27,7 +29,8 @@ class Reader:
 
     def look(self):
         self.page.wait_for_load_state()
-        assert not self.trouble and self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert not self.trouble
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert self.page.locator(".figure").count() == self.page.locator(".figure .cartesianlayer").count()
         words = self.page.locator("h2, th, dt, .cautions li, .banner, .note, .empty").all_text_contents()
         assert self.language == "en" or not re.findall(r"\b[A-Za-z]+ [a-z]+ [a-z]+\b.*", "\n".join(words))
@@ -90,7 +93,8 @@ def look_at_a_stock(reader, bench):
     reader.open("/security/600519.SH?formula=C/MA(C,20)")
     closes = printed(bench, "sql", "SELECT close FROM kline_qfq WHERE symbol = '600519.SH' ORDER BY trade_date")
     drawn = page.evaluate("document.querySelector('.figure').data[0].close")
-    assert len(drawn) >= 60 and drawn == pytest.approx([row["close"] for row in closes[-len(drawn) :]], abs=1e-4)
+    assert len(drawn) >= 60
+    assert drawn == pytest.approx([row["close"] for row in closes[-len(drawn) :]], abs=1e-4)
     with page.expect_navigation():
         page.select_option("[name=period]", "week")
     reader.look()
@@ -125,7 +129,8 @@ def do_research(reader, bench):
         page.fill("#rank", "reversal_20")
         page.fill("#top", top)
         identities.append(reader.run())
-    names, told = ("total_return_pct", "sharpe", "final_equity"), printed(bench, "backtest", "reversal_20", "--top", 20)
+    names = ("total_return_pct", "sharpe", "final_equity")
+    told = printed(bench, "backtest", "reversal_20", "--top", 20)
     assert reader.figures(*names) == {name: told[0][name] for name in names}
     with page.expect_navigation():
         page.locator("#trades-newest-first td a").first.click()
@@ -148,7 +153,8 @@ def keep_the_results(reader, identities):
     assert sorted(page.locator("#what-differs td").all_inner_texts()[1:]) == ["10", "20"]
     reader.open(f"/results/{identities[0]}")
     reader.press("Delete")
-    assert identities[0] not in page.content() and identities[1] in page.content()
+    assert identities[0] not in page.content()
+    assert identities[1] in page.content()
 
 
 def test_every_part_in_both_languages_and_at_both_widths(tmp_path, real_data, chromium):

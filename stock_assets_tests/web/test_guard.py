@@ -67,7 +67,8 @@ def test_other_machines_are_served_over_tls_and_never_without_a_password(bench, 
     certificate = own_certificate(bench.home, "127.0.0.1")
     given = {"certificate": str(certificate := certificate.rename(bench.folder / "given.pem"))} if is_given else {}
     bench.configure(web={"password": PASSWORD, **given})
-    port, said = free_port(), []
+    port = free_port()
+    said = []
     url = f"https://127.0.0.1:{port}"
     with (
         serving_workbench(bench.home, bench.opened.settings.web, port, None, said.append),
@@ -98,7 +99,8 @@ def test_a_program_that_an_extension_starts_cannot_hang_a_job(week):
 
 
 def test_charts_that_load_the_market_take_turns_in_one_thread(week, monkeypatch):
-    threads, draw = set(), security.security_page
+    threads = set()
+    draw = security.security_page
 
     def noting(*arguments):
         threads.add(threading.get_ident())
@@ -118,7 +120,8 @@ def test_a_download_is_written_a_few_rows_at_a_time(monkeypatch):
 
 
 def test_a_kernel_is_loaded_by_the_calling_thread_which_ctrl_c_reaches(monkeypatch):
-    threads, run = [], machine.run
+    threads = []
+    run = machine.run
     monkeypatch.setattr(machine, "run", lambda *arguments: (threads.append(threading.get_ident()), run(*arguments)))
     evaluate("MA(C, 2)", CLOSE=[1, 2, 3])
     assert threads[0] == threading.get_ident()

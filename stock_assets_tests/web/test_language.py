@@ -17,7 +17,8 @@ def test_every_message_has_its_chinese():
 
 def test_a_translation_keeps_every_value_and_every_command():
     for english, chinese in catalogue().items():
-        if count := english.count("{}"):
+        count = english.count("{}")
+        if count:
             places = [name for _, name, _, _ in Formatter().parse(chinese) if name is not None]
             assert sorted(places) in ([""] * count, list(map(str, range(count)))), english
         plain = re.sub(r"\{\d\}", "{}", chinese)
@@ -36,7 +37,8 @@ def test_a_translation_keeps_every_value_and_every_command():
     ],
 )
 def test_values_are_put_in_chinese_order_and_names_are_left_alone(english, chinese):
-    assert translated(english, "zh") == chinese and translated(english, "en") == english
+    assert translated(english, "zh") == chinese
+    assert translated(english, "en") == english
 
 
 @given(st.lists(st.sampled_from([*catalogue(), "{", "}", "{0}", "\n", ". ", "`"]) | st.text(max_size=5), max_size=6))

@@ -46,14 +46,18 @@ def test_the_links_in_dagster_open_and_names_stay_text(week):
         paths = [httpx.URL(overview).raw_path.decode(), f"/security/600019.SH?date={WEEK[1]}", httpx.URL(result).path]
         opened = list(map(web.get, paths))
         assert [each.url.path for each in opened] == ["/", "/security/600019.SH", f"/results/{saved.id}"]
-        assert "A shares on 2026-08-18" in text_of(opened[0]) and opened[1].url.params["date"] == "2026-08-18"
+        assert "A shares on 2026-08-18" in text_of(opened[0])
+        assert opened[1].url.params["date"] == "2026-08-18"
         for page in (*opened, web.get("/results"), web.get("/search", params={"q": MARKUP + "?"})):
-            assert MARKUP in text_of(page) and "<img" not in page.text
+            assert MARKUP in text_of(page)
+            assert "<img" not in page.text
         for typed in ("浦发银行", "pfyh", "600000", "sh600000"):
             assert web.get("/search", params={"q": typed}).url.path == "/security/600000.SH"
         assert "The market was closed on 2026-08-22" in text_of(web.get("/?date=2026-08-22"))
         rows = web.get("/?download=all-stocks-by-return&language=zh").content.decode("utf-8-sig").splitlines()
-        assert len(rows) == 21 and rows[0].startswith("symbol,name,close") and "600001.SH,'=1+1,10.01" in rows[-2]
+        assert len(rows) == 21
+        assert rows[0].startswith("symbol,name,close")
+        assert "600001.SH,'=1+1,10.01" in rows[-2]
         assert "上涨" in text_of(web.get("/"))
 
 
@@ -111,7 +115,8 @@ def test_a_correction_and_a_held_day_are_shown_with_their_reasons(week):
         assert "close 10.0 10.3" in text_of(web.get(f"/versions/{corrected}"))
         assert "Earlier value" in text_of(web.get("/explain/600000.SH/2026-08-18"))
         coverage = web.get("/data/kline")
-        assert "Open and close lie between low and high" in text_of(coverage) and "20 of 20 rows" in text_of(coverage)
+        assert "Open and close lie between low and high" in text_of(coverage)
+        assert "20 of 20 rows" in text_of(coverage)
         assert "http://127.0.0.1:3000/assets/clean/kline" in coverage.text
         assert "analyses are stale" in text_of(web.get("/?date=2026-08-18"))
 
@@ -127,7 +132,8 @@ def test_a_long_job_blocks_no_page_and_can_be_cancelled(week, stand_in, monkeypa
         assert "already 1 studies waiting" in text_of(web.post("/ask", data={"question": "more"}))
         assert "It was cancelled" in text_of(web.post(f"{waiting.url.path}/cancel"))
         answer = text_of(finished(web, web.post("/ask", data={"question": "closes?"})))
-        assert "Done." in answer and "Rows of query 1" in answer
+        assert "Done." in answer
+        assert "Rows of query 1" in answer
 
 
 def test_the_ways_back_to_the_form_keep_the_holdings(week):

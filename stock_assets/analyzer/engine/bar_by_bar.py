@@ -17,15 +17,22 @@ def bar_by_bar(operands: ndarray, options: ndarray, out: ndarray) -> None:
 
     A period has the values of its last bar so far. Where the number is missing, the bar is a period of its own.
     """
-    op, lengths, periods = int(options[0]), operands[2], operands[3]
-    a, b, window = np.empty(len(out)), np.empty(len(out)), np.empty(len(out))
+    op = int(options[0])
+    lengths = operands[2]
+    periods = operands[3]
+    a = np.empty(len(out))
+    b = np.empty(len(out))
+    window = np.empty(len(out))
     spare = np.zeros((windows.SPARE_ROWS, len(out) + recursions.STRIDE))
-    before, state, count = np.full(recursions.STATE, nan), np.full(recursions.STATE, nan), 0
+    before = np.full(recursions.STATE, nan)
+    state = np.full(recursions.STATE, nan)
+    count = 0
     for i in range(len(out)):
         if i == 0 or periods[i] != periods[i - 1]:
             windows.copy(state, before)
             count += 1
-        a[count - 1], b[count - 1] = operands[0, i], operands[1, i]
+        a[count - 1] = operands[0, i]
+        b[count - 1] = operands[1, i]
         if op >= FIRST_RECURSIVE.value:
             windows.copy(before, state)
             newest = slice(count - 1, count)

@@ -19,8 +19,10 @@ class Carry:
     def keep_if_made_by(self, program: Program) -> None:
         columns = [node.name for node in program.columns]
         text = repr((columns, program.constants, program.code.tolist(), program.options.tolist()))
-        if self.digest != (digest := sha256(text.encode()).hexdigest()):
-            self.digest, self.states = digest, {}
+        digest = sha256(text.encode()).hexdigest()
+        if self.digest != digest:
+            self.digest = digest
+            self.states = {}
 
     def forget(self, symbols: Collection[str]) -> None:
         self.states = {symbol: state for symbol, state in self.states.items() if symbol not in symbols}

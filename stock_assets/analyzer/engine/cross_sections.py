@@ -48,14 +48,16 @@ def _residuals(values: np.ndarray, groups: np.ndarray, *exposures: np.ndarray) -
     """
     columns = [_centred(each, groups.astype(np.int64)) for each in (*exposures, values)]
     for place, exposure in enumerate(exposures):
-        basis, size = columns[place], (columns[place] ** 2).sum()
+        basis = columns[place]
+        size = (columns[place] ** 2).sum()
         if size > 1e-20 * (exposure**2).sum():
             columns[place + 1 :] = [each - basis * ((each * basis).sum() / size) for each in columns[place + 1 :]]
     return columns[-1]
 
 
 def _in_groups(op: Op, options: tuple[float, ...], groups: np.ndarray, *operands: np.ndarray) -> np.ndarray:
-    order, result = np.argsort(groups, kind="stable"), np.empty(len(groups))
+    order = np.argsort(groups, kind="stable")
+    result = np.empty(len(groups))
     for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         result[members] = _one_day(op, options, *(each[members] for each in operands))
     return result

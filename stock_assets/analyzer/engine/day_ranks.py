@@ -22,13 +22,18 @@ def _take_keys(
     bits = values.view(np.int64)
     counts[:] = 0
     for each in range(len(series)):
-        row, end, shift = series[each, 0], series[each, 1], series[each, 2]
+        row = series[each, 0]
+        end = series[each, 1]
+        shift = series[each, 2]
         while row < end and day[np.uint64(row)] - top < len(keys):
-            line, place = np.uint64(day[np.uint64(row)] - top), np.uint64(row + shift)
+            line = np.uint64(day[np.uint64(row)] - top)
+            place = np.uint64(row + shift)
             if values[place] == values[place]:
-                own, count = bits[place] if values[place] else 0, counts[line]
+                own = bits[place] if values[place] else 0
+                count = counts[line]
                 keys[line, np.uint64(count)] = ((own ^ ((own >> 63) & _MAGNITUDE)) & ~_PLACES) | count
-                places[line, np.uint64(count)], counts[line] = place, count + 1
+                places[line, np.uint64(count)] = place
+                counts[line] = count + 1
             row += 1
         series[each, 0] = row
     most = counts.max()
@@ -38,10 +43,13 @@ def _take_keys(
 
 @entry
 def _put_ranks(keys: ndarray, places: ndarray, counts: ndarray, out: ndarray) -> None:
-    bits, ranks = np.empty(keys.shape[1], np.int64), np.empty(keys.shape[1])
+    bits = np.empty(keys.shape[1], np.int64)
+    ranks = np.empty(keys.shape[1])
     ordered = bits.view(np.float64)
     for line in range(len(keys)):
-        own, count, start = keys[line], counts[line], 0
+        own = keys[line]
+        count = counts[line]
+        start = 0
         for at in range(count):
             bits[at] = (own[at] & ~_PLACES) ^ ((own[at] >> 63) & _MAGNITUDE)
         # Two passes with no branches find where each value's ties start and end.
@@ -60,7 +68,9 @@ def rank_by_day(values: ndarray, selection: Selection) -> ndarray:
     series = np.stack([selection.first, selection.end, selection.places - selection.first], axis=1).astype(np.int64)
     shape = _DAYS_AT_ONCE, len(selection.panel.symbols) // 8 * 8 + 8
     assert len(selection.panel.symbols) <= _PLACES
-    keys, places, counts = np.empty(shape, np.int64), np.empty(shape, np.uint32), np.empty(_DAYS_AT_ONCE, np.int64)
+    keys = np.empty(shape, np.int64)
+    places = np.empty(shape, np.uint32)
+    counts = np.empty(_DAYS_AT_ONCE, np.int64)
     for top in selection.days[::_DAYS_AT_ONCE]:
         _take_keys(values, selection.panel.day, top, series, keys, places, counts)
         keys[:, : counts.max()].sort()

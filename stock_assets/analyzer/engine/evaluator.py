@@ -32,7 +32,9 @@ class Evaluator:
     def __init__(
         self, panel: Panel, field: Callable[[str], np.ndarray], daily: Mapping[str, DailySeries] | None = None
     ) -> None:
-        self._panel, self._field, self._daily = panel, field, {} if daily is None else daily
+        self._panel = panel
+        self._field = field
+        self._daily = {} if daily is None else daily
         self._sections: dict[Node, tuple[range, np.ndarray]] = {}
 
     def __call__(self, outputs: Sequence[Node], selection: Selection, carry: Carry | None = None) -> np.ndarray:
@@ -73,7 +75,8 @@ class Evaluator:
         return self._section(node, range(int(earliest), selection.days.stop))
 
     def _section(self, node: Node, days: range) -> np.ndarray:
-        known, panel = self._sections[node][0] if node in self._sections else range(0), self._panel
+        known = self._sections[node][0] if node in self._sections else range(0)
+        panel = self._panel
         if days.start < known.start or days.stop > known.stop:
             if node.op == Op.ON_MARKET_DAYS:
                 self._sections[node] = days, self._series(node, days).on(panel.days)[panel.day]
@@ -96,7 +99,8 @@ class Evaluator:
             return self._daily[node.name]
         if node.op != Op.ON_MARKET_DAYS:
             column = self._field(node.name) if node.op == Op.FIELD else self._section(node, days)
-            by_day, has_value = np.full(len(self._panel.days), np.nan), ~np.isnan(column)
+            by_day = np.full(len(self._panel.days), np.nan)
+            has_value = ~np.isnan(column)
             by_day[self._panel.day[has_value]] = column[has_value]
             return DailySeries(self._panel.days, by_day)
         operands = {
@@ -104,7 +108,8 @@ class Evaluator:
             for operand, lookback in assemble(node.operands).columns.items()
         }
         shared = min((series.days for series in operands.values()), key=len)
-        panel, every_day = Panel.of_days(shared), range(len(shared))
+        panel = Panel.of_days(shared)
+        every_day = range(len(shared))
         columns = {operand: series.on(shared) for operand, series in operands.items()}
         market = Evaluator(panel, {operand.name: column for operand, column in columns.items()}.__getitem__)
         market._sections = {operand: (every_day, column) for operand, column in columns.items()}
@@ -119,7 +124,12 @@ def _aligned_rows(count: int, length: int) -> np.ndarray:
     # Rows start on a cache line, and an odd number of lines apart so that they do not evict one another.
     width = (length // 8 + 1 | 1) * 8
     memory = np.zeros(count * width + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][: count * width].reshape(count, width)
+    return _from_cache_line(memory)[: count * width].reshape(count, width)
+
+
+def _from_cache_line(memory: np.ndarray) -> np.ndarray:
+    bytes_to_skip = -memory.ctypes.data % 64
+    return memory[bytes_to_skip // memory.itemsize :]
 
 
 def _run(

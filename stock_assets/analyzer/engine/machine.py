@@ -10,6 +10,11 @@ from stock_assets.analyzer.engine import pointwise, recursions, windows
 from stock_assets.analyzer.engine.jit import entry, kernel
 from stock_assets.analyzer.formula.operations import FIRST_RECURSIVE, FIRST_WINDOWED, Op
 
+# These are the columns of an instruction, of a span and of a slot.
+OPERATION, TARGET, FIRST_OPERAND, SECOND_OPERAND, THIRD_OPERAND, WINDOW = range(6)
+FIRST_READ, FIRST_KEPT, END, PLACE, SEEN = range(5)
+ADDRESS, STRIDE = range(2)
+
 
 @intrinsic
 def _pointer(context: Any, address: Any) -> Any:
@@ -23,7 +28,7 @@ def _slot(slots: ndarray, number: int, start: int, rows: int) -> ndarray:
 
     A slot holds an address and the bytes by which that moves for each row: 8 for a column, and 0 for a register.
     """
-    return carray(_pointer(slots[number, 0] + slots[number, 1] * start), rows)
+    return carray(_pointer(slots[number, ADDRESS] + slots[number, STRIDE] * start), rows)
 
 
 @entry
@@ -43,23 +48,30 @@ def run(
     """
     work = carray(_pointer(spare.ctypes.data), spare.shape)
     for span in range(len(spans)):
-        start, kept, end, place = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
-        n, seen = end - start, spans[span, 4]
+        start = spans[span, FIRST_READ]
+        kept = spans[span, FIRST_KEPT]
+        end = spans[span, END]
+        place = spans[span, PLACE]
+        rows = end - start
+        seen = spans[span, SEEN]
         for step in range(len(code)):
-            op, target, w = code[step, 0], code[step, 1], code[step, 5]
-            a, b = _slot(slots, code[step, 2], start, n), _slot(slots, code[step, 3], start, n)
+            op = code[step, OPERATION]
+            target = code[step, TARGET]
+            window = code[step, WINDOW]
+            a = _slot(slots, code[step, FIRST_OPERAND], start, rows)
+            b = _slot(slots, code[step, SECOND_OPERAND], start, rows)
             if op == Op.STORE:
                 pointwise.pointwise(op, a[kept - start :], a, a, results[target][place : place + end - kept])
                 continue
-            out = _slot(slots, target, start, n)
+            out = _slot(slots, target, start, rows)
             if op < FIRST_WINDOWED.value:
-                pointwise.pointwise(op, a, b, _slot(slots, code[step, 4], start, n), out)
+                pointwise.pointwise(op, a, b, _slot(slots, code[step, THIRD_OPERAND], start, rows), out)
             elif op < FIRST_RECURSIVE.value:
-                windows.over_window(op, a, b, w, options[step, 0], out, work)
+                windows.over_window(op, a, b, window, options[step, 0], out, work)
             elif op == Op.VARYING:
                 recursions.varying(int(options[step, 0]), a, b, out)
             else:
-                state = carray(_pointer(states[span, w].ctypes.data), recursions.STATE)
+                state = carray(_pointer(states[span, window].ctypes.data), recursions.STATE)
                 if op == Op.SMOOTH:
                     recursions.smooth(a[seen:], options[step, 0], options[step, 1], state, out[seen:], work)
                 else:

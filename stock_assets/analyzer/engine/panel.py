@@ -54,14 +54,17 @@ class Panel:
         while len(unsettled := np.flatnonzero(low < high)):
             middle = (low[unsettled] + high[unsettled]) // 2
             is_earlier = self.day[middle] < wanted[unsettled]
-            low[unsettled[is_earlier]], high[unsettled[~is_earlier]] = middle[is_earlier] + 1, middle[~is_earlier]
+            low[unsettled[is_earlier]] = middle[is_earlier] + 1
+            high[unsettled[~is_earlier]] = middle[~is_earlier]
         return low
 
     def select(self, days: range, stocks: np.ndarray | None = None) -> "Selection":
-        starts, ends = self.edges[:-1], self.edges[1:]
+        starts = self.edges[:-1]
+        ends = self.edges[1:]
         if stocks is not None:
             is_wanted = np.isin(self.stock[starts], stocks)
-            starts, ends = starts[is_wanted], ends[is_wanted]
+            starts = starts[is_wanted]
+            ends = ends[is_wanted]
         first, end = (self.first_rows(starts, ends, day) for day in (days.start, days.stop))
         has_rows = first < end
         return Selection(self, days, starts[has_rows], first[has_rows], end[has_rows])

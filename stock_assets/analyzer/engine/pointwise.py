@@ -33,7 +33,9 @@ def _difference(a: float, b: float) -> float:
 
 @kernel
 def _truth(is_true: bool, operand: float) -> float:
-    return (1.0 if is_true else 0.0) if operand == operand else nan
+    if operand != operand:
+        return nan
+    return 1.0 if is_true else 0.0
 
 
 @kernel
@@ -82,11 +84,19 @@ def pointwise(op: int, a: ndarray, b: ndarray, c: ndarray, out: ndarray) -> None
             out[i] = _truth(a[i] == 0, a[i])
     elif op == Op.IF:
         for i in range(n):
-            condition, yes, no = a[i], b[i], c[i]
-            out[i] = no if condition == 0 else yes if condition == condition else nan
+            condition = a[i]
+            yes = b[i]
+            no = c[i]
+            if condition == 0:
+                out[i] = no
+            elif condition == condition:
+                out[i] = yes
+            else:
+                out[i] = nan
     elif op == Op.FILL:
         for i in range(n):
-            value, other = a[i], b[i]
+            value = a[i]
+            other = b[i]
             out[i] = value if value == value else other
     elif op == Op.ABS:
         for i in range(n):

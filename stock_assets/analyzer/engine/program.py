@@ -80,7 +80,10 @@ def assemble(outputs: Sequence[Node]) -> Program:
     fixed = len(slots)
     last_reader = {operand: node for node in nodes if node not in slots for operand in node.operands}
     recursions = {node: number for number, node in enumerate(filter(_is_recursive, nodes))}
-    code, options, free, registers = [], [], list[int](), 0
+    code = []
+    options = []
+    free: list[int] = []
+    registers = 0
     for node in nodes:
         if node not in slots:
             if free:

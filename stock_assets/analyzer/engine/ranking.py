@@ -11,7 +11,8 @@ _PLACES = 2**16 - 1
 
 @entry
 def _keys(values: ndarray) -> ndarray:
-    bits, keys = values.view(np.int64), np.empty(values.shape, np.int64)
+    bits = values.view(np.int64)
+    keys = np.empty(values.shape, np.int64)
     for row in range(len(values)):
         for place in range(values.shape[1]):
             ordered = bits[row, place] ^ ((bits[row, place] >> 63) & (2**63 - 1))
@@ -23,13 +24,17 @@ def _keys(values: ndarray) -> ndarray:
 def _places(keys: ndarray, values: ndarray) -> None:
     """Turns sorted keys into indices, and orders the values that differ only in the bits that the index replaced."""
     for row in range(len(keys)):
-        order, own, highest = keys[row], values[row], -np.inf
+        order = keys[row]
+        own = values[row]
+        highest = -np.inf
         for end in range(len(order)):
-            place, at = order[end] & _PLACES, end
+            place = order[end] & _PLACES
+            at = end
             value = own[np.uint64(place)]
             if value < highest:
                 while at and own[order[at - 1]] > value:
-                    order[at], at = order[at - 1], at - 1
+                    order[at] = order[at - 1]
+                    at = at - 1
             else:
                 highest = value
             order[np.uint64(at)] = place
@@ -51,16 +56,20 @@ def sorting_orders(values: ndarray) -> ndarray:
 @entry
 def unit_ranks(values: ndarray, order: ndarray) -> ndarray:
     """Returns ranks, centred and scaled so that the dot product of two is their correlation. Ties share a rank."""
-    n, start, squares = len(values), 0, 0.0
+    n = len(values)
+    start = 0
+    squares = 0.0
     ranks = np.empty(n)
     while start < n:
-        end, value = start + 1, values[np.uint64(order[start])]
+        end = start + 1
+        value = values[np.uint64(order[start])]
         while end < n and values[np.uint64(order[np.uint64(end)])] == value:
             end += 1
         rank = (start + end - n) / 2
         squares += (end - start) * rank * rank
         while start < end:
-            ranks[np.uint64(order[np.uint64(start)])], start = rank, start + 1
+            ranks[np.uint64(order[np.uint64(start)])] = rank
+            start = start + 1
     scale = 1 / np.sqrt(squares)
     for place in range(n):
         ranks[place] *= scale
@@ -82,14 +91,16 @@ def quantile_groups(values: ndarray, order: ndarray, groups: int) -> ndarray:
 
     Ties stay together in the lower group, but the highest value is always in the top one.
     """
-    labels, group = np.empty(len(values), np.intp), 0
+    labels = np.empty(len(values), np.intp)
+    group = 0
     for place in range(len(values)):
         if place * groups > (group + 1) * (len(values) - 1) and values[order[place]] != values[order[place - 1]]:
             group = (place * groups - 1) // (len(values) - 1)
         labels[np.uint64(order[place])] = group
     place = len(values) - 1
     while place >= 0 and values[order[place]] == values[order[-1]]:
-        labels[order[place]], place = groups - 1, place - 1
+        labels[order[place]] = groups - 1
+        place = place - 1
     return labels
 
 
@@ -99,15 +110,19 @@ def values_and_gains(values: ndarray, prices: ndarray, day: int, ends: ndarray) 
 
     Its first row holds their values, and each later row holds their gains from `day` to one of the ends.
     """
-    stocks, count = np.empty(len(values), np.uint64), 0
+    stocks = np.empty(len(values), np.uint64)
+    count = 0
     for stock in range(len(values)):
         stocks[count] = stock
         count += values[stock] == values[stock]
-    rows, start = np.empty((1 + len(ends), count)), np.empty(count)
+    rows = np.empty((1 + len(ends), count))
+    start = np.empty(count)
     for place in range(count):
-        rows[0, place], start[place] = values[stocks[place]], prices[day, stocks[place]]
+        rows[0, place] = values[stocks[place]]
+        start[place] = prices[day, stocks[place]]
     for row in range(len(ends)):
-        gains, later = rows[1 + row], prices[ends[row]]
+        gains = rows[1 + row]
+        later = prices[ends[row]]
         for place in range(count):
             gains[place] = later[stocks[place]] / start[place] - 1
     return stocks[:count].view(np.int64), rows

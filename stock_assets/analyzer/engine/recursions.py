@@ -22,7 +22,10 @@ def _smooth_unbroken(x: ndarray, keep: float, state: ndarray, out: ndarray, spar
     It carries the gap y - x, so that a flat series stays exact. Each gap follows from the one STRIDE bars before and
     the moves between them, summed in fours, so that every loop is vectorised.
     """
-    n, moves, fours, gaps = len(x), spare[0], spare[1], spare[2]
+    n = len(x)
+    moves = spare[0]
+    fours = spare[1]
+    gaps = spare[2]
     copy(state, moves[: STRIDE - 1])
     copy(state[STRIDE - 1 :], gaps[:STRIDE])
     moves[15] = keep * (state[-1] - x[0]) if state[-1] == state[-1] else 0.0
@@ -49,15 +52,19 @@ def smooth(x: ndarray, weight: float, seed: float, state: ndarray, out: ndarray,
     if state[0] != state[0]:
         fill(state, 0.0)
         state[-1] = seed
-    first, count = 0, 0
+    first = 0
+    count = 0
     while first < len(x) and not abs(x[first]) < np.inf:
-        out[first], first = nan, first + 1
+        out[first] = nan
+        first = first + 1
     for i in range(len(x)):
         count += abs(x[i]) < np.inf
     if count and first + count == len(x):
         _smooth_unbroken(x[first:], 1 - weight, state, out[first:], spare)
     elif count:
-        values, smoothed, count = spare[3], spare[4], 0
+        values = spare[3]
+        smoothed = spare[4]
+        count = 0
         for i in range(len(x)):
             values[count] = x[i]
             count += abs(x[i]) < np.inf
@@ -72,14 +79,16 @@ def smooth(x: ndarray, weight: float, seed: float, state: ndarray, out: ndarray,
 def accumulate(op: int, x: ndarray, y: ndarray, option: float, carried: ndarray, out: ndarray) -> None:
     state = carried[0]
     for i in range(len(x)):
-        value, is_known = x[i], x[i] == x[i] and (op != Op.SMOOTH_BY or 0 <= y[i] <= 1)
+        value = x[i]
+        is_known = x[i] == x[i] and (op != Op.SMOOTH_BY or 0 <= y[i] <= 1)
         if op == Op.BARS_SINCE:
             # After a missing condition the count is unknown.
             state = state + 1 if value == 0 else 0 * abs(value)
         elif op == Op.THIN:
             # The state is the last bar that is silenced.
             is_kept = is_known and value != 0 and not i <= state
-            state, out[i] = i + option if is_kept else state, is_kept + 0 * value
+            state = i + option if is_kept else state
+            out[i] = is_kept + 0 * value
             continue
         elif is_known and state != state:
             state = value
@@ -98,7 +107,12 @@ def varying(op: int, x: ndarray, lengths: ndarray, out: ndarray) -> None:
     The result is null where the length is negative, is not a whole number, or reaches back beyond the first bar.
     """
     for i in range(len(x)):
-        first = i - lengths[i] if op == Op.REF else i + 1 - lengths[i] if lengths[i] else 0.0
+        if op == Op.REF:
+            first = i - lengths[i]
+        elif lengths[i]:
+            first = i + 1 - lengths[i]
+        else:
+            first = 0.0
         if not 0 <= first <= i or first != np.floor(first):
             out[i] = nan
             continue

@@ -32,7 +32,8 @@ def exchange(
     """Copies between runs of rows and a matrix by day and stock, whose first day is `top`."""
     place = 0
     for series in range(len(first)):
-        column, days = stock[first[series]], day[first[series] : end[series]]
+        column = stock[first[series]]
+        days = day[first[series] : end[series]]
         for i in range(len(days)):
             if to_matrix:
                 matrix[days[i] - top, column] = values[place + i]

@@ -18,9 +18,12 @@ LEAST_KNOWN_SHARE = 0.9
 
 @entry
 def _bars_to_sum(operands: ndarray, options: ndarray, out: ndarray) -> None:
-    values, targets = operands[0], operands[1]
+    values = operands[0]
+    targets = operands[1]
     for i in range(len(out)):
-        first, total, least = i, values[i], targets[i] - SAME * abs(targets[i])
+        first = i
+        total = values[i]
+        least = targets[i] - SAME * abs(targets[i])
         while first and total < least:
             first -= 1
             total += values[first]
@@ -31,7 +34,8 @@ def _bars_to_sum(operands: ndarray, options: ndarray, out: ndarray) -> None:
 def _bars_below(operands: ndarray, options: ndarray, out: ndarray) -> None:
     values = operands[0]
     for i in range(len(out)):
-        first, limit = i, values[i] - SAME * abs(values[i])
+        first = i
+        limit = values[i] - SAME * abs(values[i])
         while first and values[first - 1] < limit:
             first -= 1
         out[i] = i - first + 0 * values[i]
@@ -40,7 +44,8 @@ def _bars_below(operands: ndarray, options: ndarray, out: ndarray) -> None:
 @entry
 def _place_from_top(operands: ndarray, options: ndarray, out: ndarray) -> None:
     """Gives 1 for the highest of a window, and equal values one place. A length of 0 takes every value so far."""
-    values, lengths = operands[0], operands[1]
+    values = operands[0]
+    lengths = operands[1]
     for i in range(len(out)):
         first = i + 1 - lengths[i] if lengths[i] else 0.0
         if not 0 <= first <= i:
@@ -57,7 +62,9 @@ def _place_from_top(operands: ndarray, options: ndarray, out: ndarray) -> None:
 @entry
 def _age_of_nth_highest(operands: ndarray, options: ndarray, out: ndarray) -> None:
     """Counts the bars since the value that has a given place in the window. Of equal values, the newest is higher."""
-    values, length, place = operands[0], int(options[0]), int(options[1])
+    values = operands[0]
+    length = int(options[0])
+    place = int(options[1])
     out[:] = nan
     for i in range(length - 1, len(out)):
         newest_first = values[i + 1 - length : i + 1][::-1]
@@ -68,7 +75,9 @@ def _age_of_nth_highest(operands: ndarray, options: ndarray, out: ndarray) -> No
 @entry
 def _alternate(operands: ndarray, options: ndarray, out: ndarray) -> None:
     """Gives 1 for a signal to buy and 2 for one to sell, and drops each that is of the same kind as the last."""
-    buys, sells, last = operands[0], operands[1], 0
+    buys = operands[0]
+    sells = operands[1]
+    last = 0
     for i in range(len(out)):
         out[i] = 0 * (buys[i] + sells[i])
         if out[i] == 0 and buys[i] and last != 1:
@@ -80,21 +89,31 @@ def _alternate(operands: ndarray, options: ndarray, out: ndarray) -> None:
 @entry
 def _sar(operands: ndarray, options: ndarray, out: ndarray) -> None:
     """Computes Wilder's stop. It starts below the price, at the lowest low of the first bars."""
-    bars, step, fastest = int(options[0]), options[1], options[2]
+    bars = int(options[0])
+    step = options[1]
+    fastest = options[2]
     out[:] = nan
     if len(out) < bars:
         return
     # In a fall the prices are negated, so that one rule serves both directions.
-    highs, lows, sign = operands[0], operands[1], 1.0
-    stop, extreme, speed = lows[:bars].min(), highs[:bars].max(), step
+    highs = operands[0]
+    lows = operands[1]
+    sign = 1.0
+    stop = lows[:bars].min()
+    extreme = highs[:bars].max()
+    speed = step
     out[bars - 1] = stop
     for i in range(bars, len(out)):
         best, worst = (highs, lows) if sign > 0 else (lows, highs)
         stop = min(stop + speed * (extreme - stop), sign * worst[i - 1], sign * worst[max(0, i - 2)])
         if sign * worst[i] < stop - SAME * abs(stop):
-            stop, extreme, speed, sign = -max(extreme, sign * best[i]), -sign * worst[i], step, -sign
+            stop = -max(extreme, sign * best[i])
+            extreme = -sign * worst[i]
+            speed = step
+            sign = -sign
         elif sign * best[i] > extreme + SAME * abs(extreme):
-            extreme, speed = sign * best[i], min(speed + step, fastest)
+            extreme = sign * best[i]
+            speed = min(speed + step, fastest)
         out[i] = sign * stop
 
 
@@ -104,8 +123,12 @@ def _holders_costs(operands: ndarray, options: ndarray, out: ndarray) -> None:
 
     Each day's turnover replaces that part of every holding, at prices spread evenly from the day's low to its high.
     """
-    highs, lows, turnover, asked = operands[0], operands[1], operands[2], operands[3]
-    tops, bottoms = np.rint(np.log(highs) / COST_STEP), np.rint(np.log(lows) / COST_STEP)
+    highs = operands[0]
+    lows = operands[1]
+    turnover = operands[2]
+    asked = operands[3]
+    tops = np.rint(np.log(highs) / COST_STEP)
+    bottoms = np.rint(np.log(lows) / COST_STEP)
     out[:] = nan
     if not np.isfinite(tops - bottoms).any():
         return
@@ -116,7 +139,9 @@ def _holders_costs(operands: ndarray, options: ndarray, out: ndarray) -> None:
         if not (turnover[i] >= 0 and tops[i] >= bottoms[i]):
             held[:] = 0
             continue
-        share, below, width = min(turnover[i], 1.0), bottoms[i] - lowest - 1, 1 / (tops[i] - bottoms[i] + 1)
+        share = min(turnover[i], 1.0)
+        below = bottoms[i] - lowest - 1
+        width = 1 / (tops[i] - bottoms[i] + 1)
         for place in range(len(held)):
             held[place] += share * (min(max((place - below) * width, 0.0), 1.0) - held[place])
         if held[-1] < LEAST_KNOWN_SHARE or asked[i] != asked[i]:
@@ -144,7 +169,9 @@ _KERNELS = {
 
 def along_series(node: Node, operands: ndarray, selection: Selection) -> ndarray:
     """Applies the node's operation to each series. The selection must have them from their first bars."""
-    kernel, options, out = _KERNELS[node.op], np.array([*node.options, nan, nan, nan]), np.empty(len(selection))
+    kernel = _KERNELS[node.op]
+    options = np.array([*node.options, nan, nan, nan])
+    out = np.empty(len(selection))
     for place, length in zip(selection.places, selection.end - selection.first, strict=True):
         kernel(np.ascontiguousarray(operands[:, place : place + length]), options, out[place : place + length])
     return out

@@ -59,12 +59,16 @@ def fold(op: int, x: ndarray, w: int, out: ndarray, spare: ndarray) -> None:
     """Computes the SUM, MEAN, PRODUCT, HIGHEST or LOWEST of each window."""
     if w == 1:
         copy(x, out)
-    state, size, side = x, np.int64(1), 0
+    state = x
+    size = np.int64(1)
+    side = 0
     while size < w:
         more = _growth(size, w)
         joined = out if size + more == w else spare[side][: len(x) - size - more + 1]
         _join(op, state, (state if more > 1 else x)[size:], more / (size + more), joined)
-        state, size, side = joined, size + more, 1 - side
+        state = joined
+        size = size + more
+        side = 1 - side
 
 
 @kernel
@@ -74,11 +78,18 @@ def moment(op: int, x: ndarray, y: ndarray, w: int, out: ndarray, spare: ndarray
     The others are x's own (SQUARES), the bar number's (TREND) or y's (PRODUCTS).
     """
     zeros = spare[SPARE_ROWS - 1]
-    x_mean, y_mean, total, size, side = x, y, zeros, np.int64(1), 0
+    x_mean = x
+    y_mean = y
+    total = zeros
+    size = np.int64(1)
+    side = 0
     while size < w:
         more = _growth(size, w)
-        n, weight, share = len(x) - size - more + 1, size * more / (size + more), more / (size + more)
-        x_next, y_next = (x_mean if more > 1 else x)[size:], (y_mean if more > 1 else y)[size:]
+        n = len(x) - size - more + 1
+        weight = size * more / (size + more)
+        share = more / (size + more)
+        x_next = (x_mean if more > 1 else x)[size:]
+        y_next = (y_mean if more > 1 else y)[size:]
         total_next = total[size:] if more > 1 else zeros
         joined = out if size + more == w else spare[side][:n]
         if op == Op.TREND:
@@ -91,8 +102,11 @@ def moment(op: int, x: ndarray, y: ndarray, w: int, out: ndarray, spare: ndarray
             _join(Op.MEAN.value, x_mean, x_next, share, spare[2 + side][:n])
             if op == Op.PRODUCTS:
                 _join(Op.MEAN.value, y_mean, y_next, share, spare[4 + side][:n])
-            x_mean, y_mean = spare[2 + side], spare[(4 if op == Op.PRODUCTS else 2) + side]
-        total, size, side = joined, size + more, 1 - side
+            x_mean = spare[2 + side]
+            y_mean = spare[(4 if op == Op.PRODUCTS else 2) + side]
+        total = joined
+        size = size + more
+        side = 1 - side
     if op == Op.SQUARES and w > 1:
         # Values that differ only by rounding are flat. Otherwise they would correlate with anything.
         for i in range(len(out)):
@@ -102,16 +116,27 @@ def moment(op: int, x: ndarray, y: ndarray, w: int, out: ndarray, spare: ndarray
 @kernel
 def age_of_highest(x: ndarray, w: int, newest_wins: bool, out: ndarray, spare: ndarray) -> None:
     zeros = spare[SPARE_ROWS - 1]
-    highest, age, size, side = x, zeros, np.int64(1), 0
+    highest = x
+    age = zeros
+    size = np.int64(1)
+    side = 0
     while size < w:
         more = _growth(size, w)
-        n, joined = len(x) - size - more + 1, spare[side]
-        highest_next, age_next = (highest if more > 1 else x)[size:], age[size:] if more > 1 else zeros
+        n = len(x) - size - more + 1
+        joined = spare[side]
+        highest_next = (highest if more > 1 else x)[size:]
+        age_next = age[size:] if more > 1 else zeros
         for i in range(n):
-            old, new, old_age, new_age = highest[i], highest_next[i], age[i] + more, age_next[i]
+            old = highest[i]
+            new = highest_next[i]
+            old_age = age[i] + more
+            new_age = age_next[i]
             joined[i] = new_age if (new > old) | (newest_wins & (new == old)) else old_age
         _join(Op.HIGHEST.value, highest, highest_next, 0.0, spare[2 + side][:n])
-        highest, age, size, side = spare[2 + side], joined, size + more, 1 - side
+        highest = spare[2 + side]
+        age = joined
+        size = size + more
+        side = 1 - side
     for i in range(len(out)):
         out[i] = age[i] + 0 * highest[i]
 
@@ -139,7 +164,8 @@ def _count_below_newest(x: ndarray, w: int, tie: float, same: float, out: ndarra
     for offset in range(w - 1):
         values = x[offset:]
         for i in range(len(out)):
-            lead, slack = newest[i] - values[i], same * abs(newest[i])
+            lead = newest[i] - values[i]
+            slack = same * abs(newest[i])
             out[i] += 1.0 if lead > slack else tie if lead >= -slack else 0 * lead
 
 
@@ -158,8 +184,12 @@ def quantile(x: ndarray, w: int, share: float, out: ndarray, spare: ndarray) -> 
     The k-th smallest is the largest value with at most k below it. Each value's count is updated from window to window,
     which vectorises where keeping a sorted window would not.
     """
-    n, place = len(out), share * (w - 1)
-    k, below, lower, upper = np.floor(place), spare[2], spare[3][:n], spare[4][:n]
+    n = len(out)
+    place = share * (w - 1)
+    k = np.floor(place)
+    below = spare[2]
+    lower = spare[3][:n]
+    upper = spare[4][:n]
     fill(lower, -np.inf)
     fill(upper, -np.inf)
     _count_below_newest(x, w, 0.0, 0.0, out)
@@ -169,12 +199,17 @@ def quantile(x: ndarray, w: int, share: float, out: ndarray, spare: ndarray) -> 
     for offset in range(w - 1, -1, -1):
         if offset < w - 1:
             below[offset] = _count_below(x[:w], x[offset])
-            counts, values = below[offset + 1 :], x[offset + 1 :]
+            counts = below[offset + 1 :]
+            values = x[offset + 1 :]
             for i in range(n - 1):
                 counts[i] += (1.0 if entering[i] < values[i] else 0.0) - (1.0 if x[i] < values[i] else 0.0)
-        counts, values = below[offset:], x[offset:]
+        counts = below[offset:]
+        values = x[offset:]
         for i in range(n):
-            value, count, low, high = values[i], counts[i], lower[i], upper[i]
+            value = values[i]
+            count = counts[i]
+            low = lower[i]
+            high = upper[i]
             lower[i] = value if (count <= k) & (value > low) else low
             upper[i] = value if (count <= k + 1) & (value > high) else high
     for i in range(n):

@@ -1,6 +1,8 @@
 """Alpha158, the feature set published with Microsoft's Qlib, written from its definitions."""
 
-_RANGE, _TOP, _BOTTOM = "(H - L + 1e-12)", "MAX(O, C)", "MIN(O, C)"
+_RANGE = "(H - L + 1e-12)"
+_TOP = "MAX(O, C)"
+_BOTTOM = "MIN(O, C)"
 _SHAPES = {
     "kmid": "C - O",
     "kup": f"H - {_TOP}",

@@ -7,7 +7,9 @@ from stock_assets.analyzer.formula.tokens import FormulaError, Token, tokens_of
 
 class Cursor:
     def __init__(self, text: str) -> None:
-        self.text, self.tokens, self.at = text, tokens_of(text), 0
+        self.text = text
+        self.tokens = tokens_of(text)
+        self.at = 0
 
     @property
     def next(self) -> Token:

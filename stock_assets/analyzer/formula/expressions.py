@@ -22,9 +22,12 @@ from stock_assets.analyzer.formula.terms import Misuse, Term, constant, text_ter
 from stock_assets.analyzer.formula.tokens import FormulaError, ReadsTheFuture, Token
 from stock_assets.analyzer.formula.vocabulary import formula_named, function_named
 
-MAX_DEPTH, MAX_OPERATIONS = 60, 2000
+MAX_DEPTH = 60
+MAX_OPERATIONS = 2000
 _LONGEST_LIKELY_WINDOW = 260
-_NOT, _COMPARISON, _SIGNED = 3, 4, 7
+_NOT = 3
+_COMPARISON = 4
+_SIGNED = 7
 _BINARY: dict[str, tuple[int, Callable[[Term, Term], Term]]] = {
     **dict.fromkeys(("OR", "||", "|"), (1, operator.or_)),
     **dict.fromkeys(("AND", "&&", "&"), (2, operator.and_)),
@@ -71,7 +74,10 @@ class Names(Protocol):
 
 class Expressions:
     def __init__(self, cursor: Cursor, dialect: Dialect, names: Names, depth: int) -> None:
-        self._cursor, self._dialect, self._names, self._depth = cursor, dialect, names, depth
+        self._cursor = cursor
+        self._dialect = dialect
+        self._names = names
+        self._depth = depth
         # A statement that could not be read is an error only if another one uses it.
         self.variables: dict[str, Term | FormulaError] = {}
         self._most_nodes = len(names.graph) + MAX_OPERATIONS
@@ -98,7 +104,8 @@ class Expressions:
         try:
             if self._depth > MAX_DEPTH:
                 self._cursor.fail(f"The formula is nested deeper than the limit of {MAX_DEPTH}")
-            first, left = self._cursor.next, self._with_period(self._operand())
+            first = self._cursor.next
+            left = self._with_period(self._operand())
             stands_alone = self._cursor.next.text not in (*_BINARY, "?")
             if not (stands_alone and may_be_word):
                 self._require_number(left, first, given_to if stands_alone else None)
@@ -117,12 +124,16 @@ class Expressions:
             )
 
     def _operations(self, left: Term, first: Token, above: int) -> Term:
-        cursor, was_comparison = self._cursor, False
+        cursor = self._cursor
+        was_comparison = False
         while self._has_operator() and _BINARY[cursor.next.text][0] > above:
-            left_text, (precedence, build) = cursor.text_since(first.start), _BINARY[cursor.next.text]
+            left_text = cursor.text_since(first.start)
+            precedence, build = _BINARY[cursor.next.text]
             if precedence == _COMPARISON and was_comparison:
                 self._of_chain(left_text)
-            sign, start, was_comparison = cursor.advance(), cursor.next.start, precedence == _COMPARISON
+            sign = cursor.advance()
+            start = cursor.next.start
+            was_comparison = precedence == _COMPARISON
             # Powers group from the right, so the right operand may be another power.
             right = self.value(precedence - 1 if build is operator.pow else precedence)
             compared = ((left_text, left), (cursor.text_since(start), right))
@@ -136,8 +147,10 @@ class Expressions:
         """Web pages lose the space after AND and OR. No name could stand there, so it is put back."""
         cursor = self._cursor
         is_pasted = self._dialect.is_of_a_terminal and cursor.next.kind == "name"
-        if is_pasted and cursor.ahead(1).text not in (":", ":=") and (word := _RUN_ON.match(cursor.next.text)):
-            cursor.split(word.end())
+        if is_pasted and cursor.ahead(1).text not in (":", ":="):
+            word = _RUN_ON.match(cursor.next.text)
+            if word:
+                cursor.split(word.end())
         return cursor.next.text in _BINARY
 
     def _of_chain(self, comparison: str) -> None:
@@ -149,7 +162,8 @@ class Expressions:
         )
 
     def _choice(self, condition: Term) -> Term:
-        sign, yes = self._cursor.advance(), self.value()
+        sign = self._cursor.advance()
+        yes = self.value()
         if not self._cursor.take(":"):
             self._cursor.fail("This ? has no : in the same brackets", sign)
         no = self.value()
@@ -169,7 +183,8 @@ class Expressions:
 
     def _operand(self) -> Term:
         cursor = self._cursor
-        token, is_call = cursor.next, cursor.ahead(1).text == "("
+        token = cursor.next
+        is_call = cursor.ahead(1).text == "("
         if cursor.take("NOT", "!", "~"):
             # As in TDX, NOT(A) is a call, and binds before what follows.
             return ~self.value(_SIGNED if is_call else _NOT)
@@ -206,7 +221,8 @@ class Expressions:
         return word in self.variables or word in self._names.known()
 
     def _compared_with_text(self, word: Term, token: Token) -> Term:
-        sign, text = self._cursor.advance(), self._cursor.advance()
+        sign = self._cursor.advance()
+        text = self._cursor.advance()
         if word.text and len(text.text) - 2 != word.constant:
             self._cursor.fail(f"This is compared with {word.constant:g} digits", text)
         is_in = field_term(self._names.graph, with_text("CODELIKE" if word.text else word.node.name, text.text[1:-1]))
@@ -214,7 +230,8 @@ class Expressions:
         return is_in if sign.text in ("=", "==") else ~is_in
 
     def _named(self, token: Token) -> Term:
-        if isinstance(term := self.variables.get(token.text), FormulaError):
+        term = self.variables.get(token.text)
+        if isinstance(term, FormulaError):
             raise term
         with self._building(token):
             term = term or self._defined(token)
@@ -224,12 +241,16 @@ class Expressions:
     def _defined(self, token: Token) -> Term:
         name = qlib.FIELDS.get(token.text, token.text.lstrip("$").replace(".", "_"))
         name = self._dialect.slips.get(name, name)
-        if name not in self._dialect.names and (term := self._names.term(name, self._depth)):
-            return term
-        if formula := self._dialect.names.get(name) or formula_named(name):
+        if name not in self._dialect.names:
+            term = self._names.term(name, self._depth)
+            if term:
+                return term
+        formula = self._dialect.names.get(name) or formula_named(name)
+        if formula:
             self._warn_of_money(name)
             return self._expanded(formula).result
-        if match := _OF_AN_INDEX.fullmatch(name):
+        match = _OF_AN_INDEX.fullmatch(name)
+        if match:
             code = match[1].removeprefix("SH").replace("999999", "000001")
             return self._expanded(f"INDEX_{_PRICES[match[2]]}('{code}')").result
         if "." in token.text and token.text.partition(".")[0] in INDICATORS:
@@ -249,10 +270,12 @@ class Expressions:
             )
 
     def _line_with_parameters(self, token: Token) -> Term:
-        cursor, parameters = self._cursor, []
+        cursor = self._cursor
+        parameters = []
         period = cursor.advance() if cursor.next.kind == "period" else None
         if cursor.ahead(1).kind == "period" and not period:
-            bracket, period = cursor.advance(), cursor.advance()
+            bracket = cursor.advance()
+            period = cursor.advance()
             cursor.close(bracket)
         else:
             parameters = [term for _, term in self._arguments(None)]
@@ -274,7 +297,8 @@ class Expressions:
         return lines[line]
 
     def _arguments(self, function: Function | None) -> Arguments:
-        cursor, arguments = self._cursor, Arguments()
+        cursor = self._cursor
+        arguments = Arguments()
         bracket = cursor.advance()
         if function and function.parameters.startswith("'") and cursor.next.kind != "text":
             # Web pages lose the quotes.
@@ -316,7 +340,8 @@ class Expressions:
     def _applied(self, function: Function, terms: list[Term]) -> Term:
         read = [self._expanded(formula).result for formula in function.reads]
         built = function.build if isinstance(function.build, str) else function.build(*read, *terms)
-        if caution := function.caution if isinstance(function.caution, str) else function.caution(*terms):
+        caution = function.caution if isinstance(function.caution, str) else function.caution(*terms)
+        if caution:
             self._names.cautions.append(caution)
         if isinstance(built, str):
             return self._expanded(built, dict(zip(function.names, terms, strict=False))).result
@@ -324,7 +349,8 @@ class Expressions:
 
     def _check_window(self, token: Token, name: str, first: Term, second: Term) -> None:
         """Qlib and the papers write MAX(X, 5) for the highest of five bars."""
-        cursor, markers = self._cursor, "start the formula with @qlib, @alpha101 or @gtja"
+        cursor = self._cursor
+        markers = "start the formula with @qlib, @alpha101 or @gtja"
         if name != token.text and not second.constant and self._dialect is not qlib.QLIB:
             cursor.fail("With $ fields this takes a number of bars, as in Qlib. For two, write Greater or Less", token)
         if name != token.text or self._dialect.marker:

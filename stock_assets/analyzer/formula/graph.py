@@ -53,9 +53,11 @@ def are_market_wide(nodes: Iterable[Node]) -> bool:
 
 def ancestry(outputs: Iterable[Node], stops_at: Callable[[Node], bool] = lambda node: False) -> list[Node]:
     """Returns the outputs and all the nodes that they are computed from, each after its operands."""
-    found, waiting = set[Node](), list(outputs)
+    found: set[Node] = set()
+    waiting = list(outputs)
     while waiting:
-        if (node := waiting.pop()) not in found:
+        node = waiting.pop()
+        if node not in found:
             found.add(node)
             if not stops_at(node):
                 waiting.extend(node.operands)

@@ -30,10 +30,11 @@ class Library:
     """
 
     def __init__(self, own: Mapping[str, str | float] | None = None) -> None:
-        self.graph, self._fields = Graph(), all_fields()
+        self.graph = Graph()
+        self._fields = all_fields()
         self._own = {name.upper(): meaning for name, meaning in (own or {}).items()}
         for name in own or {}:
-            if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT", "NULL"):
+            if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT"):
                 raise StockAssetsError(f"{name!r} cannot be a name in a formula. Use letters, digits and _.")
         self._terms: dict[str, Term | None] = {}
         # These are about formulas that are valid, but may not say what their writer meant.
@@ -42,7 +43,8 @@ class Library:
         self.built_in = self
         if self._own:
             self.built_in = Library()
-            self.built_in.graph, self.built_in.cautions = self.graph, self.cautions
+            self.built_in.graph = self.graph
+            self.built_in.cautions = self.cautions
 
     def parse(self, text: str) -> Formula:
         return Parser(text, self).formula()
@@ -74,7 +76,8 @@ class Library:
             return self.built_in.term(name, depth)
         if name not in self._own and (name in self._fields or name == "NULL"):
             return null(self.graph) if name == "NULL" else field_term(self.graph, name)
-        if (meaning := self._own.get(name, _BUILT_IN.get(name))) is None:
+        meaning = self._own.get(name, _BUILT_IN.get(name))
+        if meaning is None:
             return None
         if name not in self._terms:
             if not isinstance(meaning, str) and (name in self._fields or name in _BUILT_IN):
@@ -89,6 +92,7 @@ class Library:
             except StockAssetsError as error:
                 del self._terms[name]
                 raise StockAssetsError(f"In {name.lower()}: {error}") if name in self._own else error from None
-        if (term := self._terms[name]) is None:
+        term = self._terms[name]
+        if term is None:
             raise Misuse(f"{name} is defined in terms of itself")
         return term

@@ -23,7 +23,8 @@ class Statement(NamedTuple):
 
 class Parser:
     def __init__(self, text: str, names: Names, depth: int = 0, variables: Mapping[str, Term] | None = None) -> None:
-        self._cursor, self._names = Cursor(text), names
+        self._cursor = Cursor(text)
+        self._names = names
         self._dialect = self._marked()
         self._expressions = Expressions(self._cursor, self._dialect, names, depth)
         self._expressions.variables.update(variables or {})
@@ -40,7 +41,8 @@ class Parser:
 
     def formula(self) -> Formula:
         """Parses the whole text. Statements end with semicolons, and those that only draw are passed over."""
-        cursor, statements = self._cursor, list[Statement]()
+        cursor = self._cursor
+        statements: list[Statement] = []
         while cursor.next.kind != "end":
             if cursor.take(";") or self._passed_over_drawing():
                 continue
@@ -65,7 +67,8 @@ class Parser:
         return self._cursor.next.kind == "name" and self._cursor.ahead(1).text in (":", ":=")
 
     def _passed_over_drawing(self) -> bool:
-        cursor, skipped = self._cursor, 2 * self._is_named()
+        cursor = self._cursor
+        skipped = 2 * self._is_named()
         call = cursor.ahead(skipped)
         if not tdx.DRAWING.fullmatch(call.text) or cursor.ahead(skipped + 1).text != "(":
             return False
@@ -79,9 +82,12 @@ class Parser:
         return True
 
     def _statement(self) -> Statement:
-        cursor, name, is_output = self._cursor, None, True
+        cursor = self._cursor
+        name = None
+        is_output = True
         if self._is_named():
-            name, is_output = cursor.advance(), cursor.advance().text == ":"
+            name = cursor.advance()
+            is_output = cursor.advance().text == ":"
         value: Term | FormulaError
         try:
             value = self._value()
@@ -96,12 +102,14 @@ class Parser:
 
     def _runs_on(self) -> bool:
         """Tells whether a semicolon is missing, so that passing over this statement would lose the next one too."""
-        tokens, at = self._cursor.tokens, self._cursor.at
+        tokens = self._cursor.tokens
+        at = self._cursor.at
         end = next(place for place in range(at, len(tokens)) if tokens[place].text in (";", ""))
         return any(token.text in (":", ":=") for token in tokens[at:end])
 
     def _value(self) -> Term:
-        cursor, value = self._cursor, self._expressions.value(may_be_word=self._is_ours)
+        cursor = self._cursor
+        value = self._expressions.value(may_be_word=self._is_ours)
         while cursor.next.text == "," and (cursor.ahead(1).text == "," or tdx.STYLE.fullmatch(cursor.ahead(1).text)):
             cursor.at += 1 if cursor.ahead(1).text == "," else 2
         # A pasted formula often lacks the semicolon before a name that starts the next statement.

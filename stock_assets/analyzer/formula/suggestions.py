@@ -21,7 +21,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         return f". It may belong to the extension {broken_extensions()[0].name}, which is broken"
     if name in _WRITTEN_AS:
         return f". Write {_WRITTEN_AS[name]}"
-    if average := _WITH_LENGTH.fullmatch(name):
+    average = _WITH_LENGTH.fullmatch(name)
+    if average:
         return f". Write {average[1]}(C, {average[2]})"
     meant = [] if name in _NO_SLIPS else [each for each in dict.fromkeys(known) if _is_slip(name, each)]
     return f". Did you mean {' or '.join(meant[:2])}?" if meant else ""

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from stock_assets.analyzer.formula.graph import Graph, Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, FIRST_WINDOWED, Op
 
-FACTOR, STARTS_LATE = "ADJ_FACTOR", "STARTS_LATE"
+FACTOR = "ADJ_FACTOR"
+STARTS_LATE = "STARTS_LATE"
 _FOLDED: dict[Op, Callable[..., float]] = {
     Op.ADD: operator.add,
     Op.SUBTRACT: operator.sub,
@@ -92,9 +93,11 @@ class Term:
         inverse = self.like(1) / scale
         by, undoing = (scale, inverse) if power > self.power else (inverse, scale)
         # An earlier scaling is removed, not multiplied back, so that a price is exactly the one that traded.
-        if self.node.op == Op.MULTIPLY and undoing.node in (operands := self.node.operands):
-            unscaled = operands[1] if operands[0] is undoing.node else operands[0]
-            return Term(self.graph, unscaled, power)
+        if self.node.op == Op.MULTIPLY:
+            operands = self.node.operands
+            if undoing.node in operands:
+                unscaled = operands[1] if operands[0] is undoing.node else operands[0]
+                return Term(self.graph, unscaled, power)
         return self.apply(Op.MULTIPLY, by).scaling(power)
 
     @property

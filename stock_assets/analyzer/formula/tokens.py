@@ -37,7 +37,8 @@ class FormulaError(StockAssetsError):
         from rich.cells import cell_len
 
         self.problem = message
-        before, after = _LINE_END.split(formula[:start])[-1][-_SHOWN_AROUND:], _LINE_END.split(formula[start:])[0]
+        before = _LINE_END.split(formula[:start])[-1][-_SHOWN_AROUND:]
+        after = _LINE_END.split(formula[start:])[0]
         line = "".join(letter if letter.isprintable() else " " for letter in before + after[: 2 * _SHOWN_AROUND])
         pointer = " " * cell_len(line[: len(before)]) + "^" * max(1, cell_len(line[len(before) :][: end - start]))
         super().__init__(f"{message}{'' if message.endswith('?') else '.'}\n  {line}\n  {pointer}")
@@ -52,11 +53,19 @@ def tokens_of(formula: str) -> list[Token]:
         raise StockAssetsError(f"The formula is longer than the limit of {MAX_CHARACTERS:,} characters.")
     # A Chinese keyboard types full-width signs. Each becomes one plain sign, so that positions stay the same.
     text = "".join(unicodedata.normalize("NFKC", sign) if "！" <= sign <= "～" else sign for sign in formula)
-    text, found, at = text.translate(_DASHES), [], 0
+    text = text.translate(_DASHES)
+    found = []
+    at = 0
     while at < len(text):
-        if not (match := _TOKEN.match(text, at)):
+        match = _TOKEN.match(text, at)
+        if not match:
             hint = ". Write 5% as 0.05" if text[at] == "%" else ""
-            unended = "comment" if text[at] == "{" else "text" if text[at] in "'‘’\"“”" else ""
+            if text[at] == "{":
+                unended = "comment"
+            elif text[at] in "'‘’\"“”":
+                unended = "text"
+            else:
+                unended = ""
             problem = f"This {unended} has no end" if unended else f"{formula[at]!r} has no meaning here{hint}"
             raise FormulaError(problem, formula, at, at + 1)
         # Text keeps its quotes, so that it is never taken for a sign or a name.

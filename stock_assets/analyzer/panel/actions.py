@@ -52,14 +52,16 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     """
     actions = actions or _actions(market)
     rows = np.flatnonzero(market.step != 1)
-    step, close = market.step[rows], market.field("CLOSE")[rows - 1]
+    step = market.step[rows]
+    close = market.field("CLOSE")[rows - 1]
     first, end = (np.searchsorted(actions.keys, bar_keys(market, each), "right") for each in (rows - 1, rows))
     is_inferred = first == end
     implied_shares = np.where((step > LARGEST_CASH_STEP) | (step < 1), step, 1.0)
     shares = np.where(is_inferred, implied_shares, 1.0)
     declared = np.zeros(len(rows))
     for nth in range(int((end - first).max(initial=0))):
-        has_nth, place = first + nth < end, np.minimum(first + nth, end)
+        has_nth = first + nth < end
+        place = np.minimum(first + nth, end)
         declared += np.where(has_nth, shares * actions.values("cash")[place], 0)
         shares *= np.where(has_nth, actions.values("shares")[place], 1)
     is_plain = (end - first == 1) & (actions.values("is_incomplete")[first] == 0)
@@ -85,7 +87,8 @@ class Splits:
 
     def __init__(self, market: Market) -> None:
         actions = _actions(market)
-        found, starts = ex_dates(market, actions), bar_keys(market, market.panel.edges[:-1])
+        found = ex_dates(market, actions)
+        starts = bar_keys(market, market.panel.edges[:-1])
         recent = in_force(actions.keys, starts)
         unknown = [
             bar_keys(market, found.rows[found.is_inferred & (found.shares != 1)]),
@@ -93,7 +96,8 @@ class Splits:
             # Nothing shows what happened before the first bar.
             starts[(recent < 0) | (starts - np.append(actions.keys, 0)[recent] > _RECENT_DAYS)],
         ]
-        self._unknown, self._keys = np.sort(np.concatenate(unknown)), actions.keys
+        self._unknown = np.sort(np.concatenate(unknown))
+        self._keys = actions.keys
         edges = np.flatnonzero(np.diff(stock_of(actions.keys), prepend=-1, append=-1))
         self._grown = np.append(running_product(actions.values("shares")[:-1], edges), 1)
 

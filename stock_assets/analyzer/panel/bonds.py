@@ -8,7 +8,8 @@ from stock_assets.text.bundled import sql_text
 
 FACE_VALUE = 100
 # No coupon is larger than this, on 100 of face value, and a reference price can be a tick off.
-_LARGEST_COUPON, _SMALLEST_COUPON = 5, 0.011
+_LARGEST_COUPON = 5
+_SMALLEST_COUPON = 0.011
 _TERMS = """SELECT bars.symbol, bars.trade_date, kline.close AS "STOCK_CLOSE",
     first_conversion_price AS "FIRST_CONVERSION_PRICE",
     (maturity_date - bars.trade_date) / 365.25 AS "YEARS_TO_MATURITY"
@@ -42,7 +43,8 @@ def is_called(market: Market, names: list[str]) -> dict[str, np.ndarray]:
 
 def matured(market: Market) -> np.ndarray:
     """Returns the position of the first day after each bond's maturity, or the number of days."""
-    days, dated = market.panel.days, market.query(_MATURITIES, {})
+    days = market.panel.days
+    dated = market.query(_MATURITIES, {})
     bonds = market.stocks_of(dated["symbol"])
     places = np.full(len(market.panel.symbols), len(days))
     places[bonds[bonds >= 0]] = np.searchsorted(days, dated["maturity_date"].to_numpy()[bonds >= 0], "right")
@@ -64,7 +66,8 @@ def coupons(market: Market, is_bond: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def _by_terms(market: Market) -> np.ndarray:
     """Returns, for each bar, the coupons that have fallen due since the bond's bar before it."""
-    due, keys = Dated.read(market, sql_text("analysis/bond_coupons")), bar_keys(market)
+    due = Dated.read(market, sql_text("analysis/bond_coupons"))
+    keys = bar_keys(market)
     rows = np.searchsorted(keys, due.keys)
     is_paid = (rows < len(keys)) & ~np.isin(rows, market.panel.stock_edges)
     return np.bincount(rows[is_paid], due.values("coupon")[:-1][is_paid], len(keys))

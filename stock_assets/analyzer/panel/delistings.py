@@ -10,9 +10,11 @@ from stock_assets.text.bundled import sql_text
 # A delisting period can be halted for this many days at most, so a longer silence is its end.
 _LONGEST_HALT_IN_PERIOD = 5
 # A stock that closes under par for 20 days is delisted with no such period.
-_PAR, _SILENCE_UNDER_PAR = 1.0, 20
+_PAR = 1.0
+_SILENCE_UNDER_PAR = 20
 # An offer is made near the market's price. A stock that has lost this much of a year's high has had none.
-_COLLAPSE, _YEAR = 0.5, 242
+_COLLAPSE = 0.5
+_YEAR = 242
 
 
 @once_for_a_market
@@ -27,7 +29,8 @@ def delisted_days(market: Market) -> np.ndarray:
 
 
 def _dropped_from_lists(market: Market) -> np.ndarray:
-    panel, dropped = market.panel, market.query(sql_text("analysis/dropped_from_lists"), {})
+    panel = market.panel
+    dropped = market.query(sql_text("analysis/dropped_from_lists"), {})
     stocks = market.stocks_of(dropped["symbol"])
     days = np.full(len(panel.symbols), len(panel.days))
     days[stocks[stocks >= 0]] = np.searchsorted(panel.days, dropped["list_day"].to_numpy()[stocks >= 0])
@@ -37,14 +40,16 @@ def _dropped_from_lists(market: Market) -> np.ndarray:
 def _fallen_silent(market: Market) -> np.ndarray:
     panel = market.panel
     lasts = panel.stock_edges[1:] - 1
-    is_in_period, is_under_par = is_delisting(market, lasts) == 1, market.field("CLOSE")[lasts] < _PAR
+    is_in_period = is_delisting(market, lasts) == 1
+    is_under_par = market.field("CLOSE")[lasts] < _PAR
     longest = np.select([is_in_period, is_under_par], [_LONGEST_HALT_IN_PERIOD, _SILENCE_UNDER_PAR], len(panel.days))
     return np.asarray(panel.day[lasts] + longest + 1)
 
 
 def is_forced_off(market: Market) -> np.ndarray:
     """Tells for each security whether it is a delisted stock that no offer took off the exchange."""
-    panel, close = market.panel, market.field("CLOSE")
+    panel = market.panel
+    close = market.field("CLOSE")
     is_forced = np.zeros(len(panel.symbols), bool)
     stocks = np.flatnonzero((delisted_days(market) < len(panel.days)) & market.is_of_kind("stocks"))
     if not len(stocks):

@@ -14,7 +14,8 @@ from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 
 # Indices are reviewed every half year, and their weights are published every month.
-MEMBERS_DAYS, WEIGHTS_DAYS = 183, 70
+MEMBERS_DAYS = 183
+WEIGHTS_DAYS = 70
 _PERIODS = "SELECT *, first_day AS since FROM index_members WHERE index_symbol = $index"
 _WEIGHTS = """SELECT symbol, weight_date + 1 AS since, weight_pct FROM index_weights WHERE index_symbol = $index
     QUALIFY sum(weight_pct) OVER (PARTITION BY weight_date) > 95"""
@@ -31,7 +32,8 @@ def in_index(market: Market, name: str) -> np.ndarray:
         return market.nothing
     known_until = day_numbers(periods["known_through"])[0] + MEMBERS_DAYS
     ends = np.where(periods["last_day"].is_null(), known_until, day_numbers(periods["last_day"]))
-    dated, days = Dated.of(market, periods.append_column("end", pa.array(ends))), _panel_days(market)
+    dated = Dated.of(market, periods.append_column("end", pa.array(ends)))
+    days = _panel_days(market)
     is_member = dated.values("end")[in_force(dated.keys, bar_keys(market))] >= days[market.panel.day]
     counts = np.searchsorted(np.sort(day_numbers(periods["since"])), days, "right") - np.searchsorted(
         np.sort(ends), days
@@ -44,7 +46,8 @@ def in_index(market: Market, name: str) -> np.ndarray:
 def index_weight(market: Market, name: str) -> np.ndarray:
     """The weights at a day's close are published after it, so they count from the next day."""
     weights = market.query(_WEIGHTS, {"index": text_of(name)[1]})
-    days, published = _panel_days(market), np.unique(day_numbers(weights["since"]))
+    days = _panel_days(market)
+    published = np.unique(day_numbers(weights["since"]))
     newest = np.append(published, -WEIGHTS_DAYS)[np.searchsorted(published, days, "right") - 1]
     dated = Dated.of(market, weights)
     places = in_force(dated.keys, bar_keys(market))
@@ -109,7 +112,8 @@ def _industry_column(table: pa.Table, field: str, text: str | None) -> np.ndarra
     meant = next((own for own in matches if (own[is_shenwans] == 1).any()), matches[0])
     if ((meant == 1) | (matches[0] == 1)).any():
         return np.where(matches[0] == 1, 1.0, meant)
-    if not (known := sorted({name for names in levels for name in names.drop_null().unique().to_pylist()})):
+    known = sorted({name for names in levels for name in names.drop_null().unique().to_pylist()})
+    if not known:
         return np.full(table.num_rows, np.nan)
     alike = get_close_matches(text, known, 5, 0.4) or known[:5]
     raise StockAssetsError(f"No stock has an industry named {text}. Some that exist are {', '.join(alike)}.")

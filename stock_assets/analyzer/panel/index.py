@@ -19,7 +19,8 @@ def index_series(market: Market, symbol: str) -> dict[str, DailySeries]:
     values = np.full((len(_COLUMNS), len(days)), np.nan)
     values[:, np.searchsorted(days, bars["trade_date"].to_numpy())] = [floats(bars[name]) for name in _COLUMNS]
     columns = dict(zip(_COLUMNS, values, strict=True))
-    closes, references = columns["close"], columns.pop("pre_close")
+    closes = columns["close"]
+    references = columns.pop("pre_close")
     follows = np.flatnonzero((np.diff(np.searchsorted(trading_days, days)) == 1) & ~np.isnan(closes[:-1]))
     references[follows + 1] = closes[follows]
     columns["returns"] = closes / references - 1
@@ -38,6 +39,7 @@ def _skipped_before(market: Market, days: np.ndarray, trading_days: np.ndarray) 
 
 def index_closes(market: Market, symbol: str) -> np.ndarray:
     """Returns the index's close on each of the panel's days."""
-    if (name := with_text("INDEX_CLOSE", symbol)) not in market.daily:
+    name = with_text("INDEX_CLOSE", symbol)
+    if name not in market.daily:
         market.daily[name] = index_series(market, symbol)["INDEX_CLOSE"]
     return market.daily[name].on(market.panel.days)

@@ -14,7 +14,8 @@ from stock_assets.market.symbols import kind_of
 
 def dates(market: Market, names: list[str]) -> dict[str, np.ndarray]:
     days = market.panel.days
-    months, number = days.astype("M8[M]"), days.astype(np.int64)
+    months = days.astype("M8[M]")
+    number = days.astype(np.int64)
     by_day = {
         "YEAR": months.astype(np.int64) // 12 + 1970,
         "MONTH": months.astype(np.int64) % 12 + 1,

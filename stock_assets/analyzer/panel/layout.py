@@ -29,14 +29,18 @@ def layout_of(steps: pa.Table, every_day: pa.ChunkedArray | None, calendar: Cale
     The days are those of the bars, unless `every_day` gives them. With a calendar, `follows_gap` is worked out from it.
     """
     names = pc.unique(steps["symbol"]).sort()
-    stock, dates = np.asarray(pc.index_in(steps["symbol"], names)), day_numbers(steps["trade_date"])
+    stock = np.asarray(pc.index_in(steps["symbol"], names))
+    dates = day_numbers(steps["trade_date"])
     days = np.flatnonzero(np.bincount(dates if every_day is None else day_numbers(every_day)))
     # Numbering the filled cells of a grid sorts the rows.
-    day_of_date, order = places_of_dates(days), np.full((len(names), len(days)), -1, np.int32)
+    day_of_date = places_of_dates(days)
+    order = np.full((len(names), len(days)), -1, np.int32)
     order[stock, day_of_date[dates]] = np.arange(steps.num_rows, dtype=np.int32)
-    counts = np.count_nonzero(is_filled := order >= 0, axis=1)
+    is_filled = order >= 0
+    counts = np.count_nonzero(is_filled, axis=1)
     order = order[is_filled]
-    stock, dates = np.repeat(np.arange(len(names), dtype=np.int32), counts), dates[order]
+    stock = np.repeat(np.arange(len(names), dtype=np.int32), counts)
+    dates = dates[order]
     columns = {name: np.asarray(steps[name])[order] for name in steps.column_names[2:]}
     if calendar and len(dates):
         columns["follows_gap"] = _follows_gap(calendar, stock, dates)

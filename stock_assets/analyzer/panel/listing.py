@@ -28,7 +28,8 @@ def places_of(market: Market, column: str, otherwise: int) -> np.ndarray:
 
 
 def _dates_of(market: Market, column: str) -> np.ndarray:
-    stocks, dates = market.stocks_of(market.stock_list["symbol"]), np.full(len(market.panel.symbols), "NaT", "M8[D]")
+    stocks = market.stocks_of(market.stock_list["symbol"])
+    dates = np.full(len(market.panel.symbols), "NaT", "M8[D]")
     dates[stocks[stocks >= 0]] = market.stock_list[column].to_numpy()[stocks >= 0]
     return dates
 
@@ -44,7 +45,8 @@ def starts_late(market: Market) -> np.ndarray:
 
     With no listing date, that is taken to be so if the series starts on the store's first day, or after a hole.
     """
-    panel, starts = market.panel, market.panel.edges[:-1]
+    panel = market.panel
+    starts = market.panel.edges[:-1]
     listed = _dates_of(market, "list_date")[panel.stock[starts]]
     is_cut = (panel.day[starts] == 0) | ~np.isin(starts, panel.stock_edges)
     is_late = np.where(np.isnat(listed), is_cut, panel.days[panel.day[starts]] > listed)
@@ -74,7 +76,8 @@ def is_delisting(market: Market, rows: np.ndarray | slice = slice(None)) -> np.n
 
 @once_for_a_market
 def listings(market: Market) -> Listings:
-    panel, is_unlisted = market.panel, np.zeros(len(market.panel), bool)
+    panel = market.panel
+    is_unlisted = np.zeros(len(market.panel), bool)
     of_beijing = panel.select(range(len(panel.days)), np.flatnonzero(market.boards == BOARDS.index("beijing")))
     rows = np.arange(len(panel))[of_beijing.rows] if isinstance(of_beijing.rows, slice) else of_beijing.rows
     listed = places_of(market, "list_date", -1)[panel.stock[rows]]

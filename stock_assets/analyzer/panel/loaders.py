@@ -25,7 +25,8 @@ from stock_assets.text.errors import StockAssetsError
 
 # A report is used for this many days after its period ends, and a quote for this many after its day.
 # An annual report is still the newest until the end of April in the year after next.
-REPORT_DAYS, QUOTE_DAYS = 500, 30
+REPORT_DAYS = 500
+QUOTE_DAYS = 30
 _LIMITS = {
     "LIMIT_UP": "closed_at = 'up'",
     "LIMIT_DOWN": "closed_at = 'down'",
@@ -48,7 +49,8 @@ def _steps(market: Market, names: list[str]) -> Columns:
     columns = {FACTOR: market.factor} | ({STARTS_LATE: starts_late(market)} if STARTS_LATE in names else {})
     if columns.keys() >= set(names):
         return columns
-    edges, rows = market.panel.edges, np.arange(len(market.panel))
+    edges = market.panel.edges
+    rows = np.arange(len(market.panel))
     start = np.repeat(edges[:-1], np.diff(edges))
     last_gap = np.maximum.accumulate(np.where(market.follows_gap, rows, 0))
     since_gap = np.where(last_gap > start, rows - last_gap, np.nan)
@@ -59,12 +61,15 @@ def _as_known(market: Market, dated: Dated, names: list[str], most_days: int) ->
     """Returns the figures known on each bar. Share counts and figures per share are adjusted for later bonus issues."""
     if not len(dated.keys):
         return dict.fromkeys(names, market.nothing)
-    keys, as_at = bar_keys(market), dated.keys_by("dated")
+    keys = bar_keys(market)
+    as_at = dated.keys_by("dated")
     places = in_force(dated.keys, keys)
     places[keys - as_at[places] > most_days] = -1
     columns = {name: dated.values(name)[places] for name in names}
-    if carried := [name for name in names if FIELDS[name].power]:
-        rows, splits = np.flatnonzero(places >= 0), Splits(market)
+    carried = [name for name in names if FIELDS[name].power]
+    if carried:
+        rows = np.flatnonzero(places >= 0)
+        splits = Splits(market)
         growth = splits.growth(as_at[places[rows]], keys[rows])
         for name in carried:
             # Earnings per share are restated for a bonus issue that precedes the announcement.

@@ -69,25 +69,35 @@ class Market:
         instrument: Instrument = STOCKS,
         cache: Cache | None = None,
     ) -> None:
-        self._read, self._cache, self.query = query, cache, cache.query if cache else query
-        self.stored, self.benchmark, self._only = stored, benchmark, symbols
+        self._read = query
+        self._cache = cache
+        self.query = cache.query if cache else query
+        self.stored = stored
+        self.benchmark = benchmark
+        self._only = symbols
         self._loaders = loaders
         self._columns: dict[str, np.ndarray] = {}
         self.derived: dict[object, Any] = {}
         # The index's fields are also kept on its own days, which can be more than the stocks'.
         self.daily: dict[str, DailySeries] = {}
-        self._tail, self.calendar, self.instrument = tail, calendar, instrument
+        self._tail = tail
+        self.calendar = calendar
+        self.instrument = instrument
         # A study puts the user's changes here. No stored table reads a field that depends on it.
         self.rulebook = Rulebook()
         own = self.cached("layout", self._layout, instrument.steps)
-        self._names, self._day_of_date = pa.array(own["symbols"].tolist(), pa.string()), places_of_dates(own["days"])
-        self.step, self.follows_gap, self.is_unadjusted = own["step"], own["follows_gap"], own["is_unadjusted"]
+        self._names = pa.array(own["symbols"].tolist(), pa.string())
+        self._day_of_date = places_of_dates(own["days"])
+        self.step = own["step"]
+        self.follows_gap = own["follows_gap"]
+        self.is_unadjusted = own["is_unadjusted"]
         self.panel = Panel(own["symbols"].tolist(), own["days"].astype("M8[D]"), own["stock"], own["day"], own["edges"])
         # The evaluator must not refer to the market: that cycle would keep gigabytes alive until a garbage collection.
         self._evaluator = Evaluator(self.panel, self._columns.__getitem__, self.daily)
 
     def _layout(self) -> Columns:
-        steps, is_of_stocks = self.instrument.steps, self.instrument is STOCKS
+        steps = self.instrument.steps
+        is_of_stocks = self.instrument is STOCKS
         every_day = None if self._only is None else self.query(f"SELECT DISTINCT trade_date FROM ({steps})", {})[0]
         return layout_of(self._bars_of(steps), every_day, None if is_of_stocks else self.calendar)
 
@@ -95,7 +105,8 @@ class Market:
         """Takes arrays from the cache. `reads` names the tables behind them. A few stocks are quick to read anew."""
         if not self._cache or self._only is not None:
             return make()
-        tail, loaded = self._tail and (self._tail.since, self._tail.whole), set(self._columns)
+        tail = self._tail and (self._tail.since, self._tail.whole)
+        loaded = set(self._columns)
         arrays = self._cache.arrays(
             (name, self.instrument.plural, tail, self.calendar.digest_through(date.max)), reads, make
         )
@@ -138,14 +149,16 @@ class Market:
         for table in tables:
             columns = columns or {name: np.full(len(self.panel) + 1, np.nan) for name in table.column_names[2:]}
             for start in range(0, table.num_rows if len(self.panel) else 0, _ROWS_AT_ONCE):
-                rows = self._places_of(part := table.slice(start, _ROWS_AT_ONCE))
+                part = table.slice(start, _ROWS_AT_ONCE)
+                rows = self._places_of(part)
                 for name, column in columns.items():
                     column[rows] = floats(part[name])
         pa.default_memory_pool().release_unused()
         return {name: column[:-1] for name, column in columns.items()}
 
     def _places_of(self, table: pa.Table) -> np.ndarray:
-        stock, day = self.stocks_of(table["symbol"]), self._day_of_date.take(day_numbers(table["trade_date"]))
+        stock = self.stocks_of(table["symbol"])
+        day = self._day_of_date.take(day_numbers(table["trade_date"]))
         rows = self._row_of_cell.take(stock * len(self.panel.days) + day, mode="clip")
         return np.where((stock >= 0) & (day >= 0), rows, -1)
 
@@ -169,8 +182,10 @@ class Market:
         """Returns each security's `first_day` and `last_day` in the store, even if only recent bars are loaded."""
         if self._tail:
             return self.query(sql_text("analysis/spans_of_bars"), {})
-        panel, edges = self.panel, self.panel.stock_edges
-        first, last = panel.days[panel.day[edges[:-1]]], panel.days[panel.day[edges[1:] - 1]]
+        panel = self.panel
+        edges = self.panel.stock_edges
+        first = panel.days[panel.day[edges[:-1]]]
+        last = panel.days[panel.day[edges[1:] - 1]]
         return pa.table({"symbol": self._names, "first_day": first, "last_day": last})
 
     def traded(self, days: range, earlier: int = 0) -> pa.Array:
@@ -206,8 +221,10 @@ class Market:
     def _factor(self) -> np.ndarray:
         steps = self.step
         if self._tail:
-            earlier, steps = self._tail.earlier_steps(self.query), steps.copy()
-            stocks, reached = self.stocks_of(earlier["symbol"]), np.ones(len(self.panel.symbols) + 1)
+            earlier = self._tail.earlier_steps(self.query)
+            steps = steps.copy()
+            stocks = self.stocks_of(earlier["symbol"])
+            reached = np.ones(len(self.panel.symbols) + 1)
             np.multiply.at(reached, stocks, floats(earlier["step"]))
             steps[self.panel.stock_edges[:-1]] *= reached[:-1]
         return np.asarray(running_product(steps, self.panel.stock_edges))
@@ -215,7 +232,8 @@ class Market:
     @cached_property
     def stock_list(self) -> pa.Table:
         """Returns the listing and delisting dates of the stocks or the bonds. Those of funds are not stored."""
-        stocks, parts = sql_text("analysis/listed_stocks"), self.instrument.parts
+        stocks = sql_text("analysis/listed_stocks")
+        parts = self.instrument.parts
         if parts == (STOCKS,):
             return self.query(stocks, {})
         bonds = "SELECT symbol, list_date, delist_date, true FROM bond_terms WHERE list_date IS NOT NULL"

@@ -25,8 +25,10 @@ def _references(market: Market) -> np.ndarray:
 
 def _limit_pct(market: Market, rows: np.ndarray, days: np.ndarray) -> np.ndarray:
     """A fund has the wide limit if its code says so, or from the first bar that the narrow one could not hold."""
-    panel, boards = market.panel, market.boards[market.panel.stock]
-    reference, ordinary = _references(market), market.rulebook.term("limit_pct", boards[rows], days)
+    panel = market.panel
+    boards = market.boards[market.panel.stock]
+    reference = _references(market)
+    ordinary = market.rulebook.term("limit_pct", boards[rows], days)
     reach = np.maximum(market.field("HIGH") - reference, reference - market.field("LOW"))
     shows = (reach > reference / 10 + 0.0011) & ~market.follows_gap & (panel.days[panel.day] >= _CHINEXT_WIDENED)
     seen = np.append(0, np.cumsum(shows & (reach < reference / 5 + 0.0011)))
@@ -37,9 +39,12 @@ def _limit_pct(market: Market, rows: np.ndarray, days: np.ndarray) -> np.ndarray
 
 def fund_and_bond_limits(market: Market, rows: np.ndarray, step: np.ndarray) -> np.ndarray:
     """Returns these bars' upper and lower limits. They are NaN where there is none, or the bar traded beyond them."""
-    panel, book = market.panel, market.rulebook
-    boards, days = market.boards[panel.stock[rows]], panel.days[panel.day[rows]]
-    is_first, rate = list_days(market)[rows] == 0, _limit_pct(market, rows, days)
+    panel = market.panel
+    book = market.rulebook
+    boards = market.boards[panel.stock[rows]]
+    days = panel.days[panel.day[rows]]
+    is_first = list_days(market)[rows] == 0
+    rate = _limit_pct(market, rows, days)
     up, down = (np.where(is_first, book.term(f"first_day_{side}_pct", boards, days), rate) for side in ("up", "down"))
     reference = np.where(is_first, FACE_VALUE, (_references(market) * market.step / step)[rows].round(3))
     limits = _rounded(reference, up, down, book.term("tick", boards, days))
@@ -49,8 +54,11 @@ def fund_and_bond_limits(market: Market, rows: np.ndarray, step: np.ndarray) -> 
 
 def next_limits(market: Market, rows: np.ndarray) -> np.ndarray:
     """Returns the upper and lower limits on the day after these bars, if that is no ex-date. Unknown ones are NaN."""
-    panel, book, close = market.panel, market.rulebook, market.field("CLOSE")[rows]
-    boards, days = market.boards[panel.stock[rows]], market.next_days[panel.day[rows]]
+    panel = market.panel
+    book = market.rulebook
+    close = market.field("CLOSE")[rows]
+    boards = market.boards[panel.stock[rows]]
+    days = market.next_days[panel.day[rows]]
     market.load(["UP_LIMIT", "DOWN_LIMIT", "IS_ST", "LIMITS_KNOWN"])
     up, down, is_st, is_known = (
         market.field(name)[rows] for name in ("UP_LIMIT", "DOWN_LIMIT", "IS_ST", "LIMITS_KNOWN")
@@ -62,7 +70,8 @@ def next_limits(market: Market, rows: np.ndarray) -> np.ndarray:
     rate = np.select([is_st == 1, (is_st == 0) | (plain == warned)], [warned, plain], np.nan)
     rate[(is_known == 1) & np.isnan(up)] = np.nan
     limits = np.array(limit_prices(close, rate, rate, boards))
-    if (others := boards >= len(BOARDS)).any():
+    others = boards >= len(BOARDS)
+    if others.any():
         rate = _limit_pct(market, rows[others], days[others])
         limits[:, others] = _rounded(close[others], rate, rate, book.term("tick", boards[others], days[others]))
     return np.where(np.isfinite(limits), limits, np.nan)

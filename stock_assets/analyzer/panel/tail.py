@@ -70,9 +70,11 @@ def tail_of_screen(query: Query, days: Sequence[date], nodes: Sequence[Node]) ->
         return None
     needed = 2 + max((_bars_read(name, lookback) for name, lookback in lookbacks.items()), default=0)
     bars = next((each for each in _SCREENED_BARS if each >= needed), needed)
-    if 2 * (count := int(_SLACK * bars)) > len(days):
+    count = int(_SLACK * bars)
+    if 2 * count > len(days):
         return None
-    spans, since = query(sql_text("analysis/spans_of_bars"), {}), days[-count]
+    spans = query(sql_text("analysis/spans_of_bars"), {})
+    since = days[-count]
     has_earlier = set(spans.filter(pc.field("first_day") < since)["symbol"].to_pylist())
     few = query(_FEW_BARS, {"since": since, "bars": bars})["symbol"].to_pylist()
     return Tail(since, [symbol for symbol in few if symbol in has_earlier])

@@ -6,7 +6,9 @@ import numpy as np
 
 from stock_assets.analyzer.panel.market import Market, once_for_a_market
 
-NO_BUYING, NO_SELLING, LIMIT_UNKNOWN = 1, 2, 4
+NO_BUYING = 1
+NO_SELLING = 2
+LIMIT_UNKNOWN = 4
 # Purchases of an ST stock are capped.
 CAPPED_AS_ST = 8
 HALF_A_FEN = 0.005
@@ -23,12 +25,14 @@ def blocked_at_open(market: Market) -> np.ndarray:
 def _flags(market: Market) -> np.ndarray:
     # An unknown limit is taken as reached if the open is the day's high or low, and 5% or more from the reference.
     market.load(BLOCKING_FIELDS)
-    field, opens = market.field, market.field("OPEN")
+    field = market.field
+    opens = market.field("OPEN")
     flags = (opens > field("UP_LIMIT") - HALF_A_FEN) * np.int8(NO_BUYING)
     flags |= (opens < field("DOWN_LIMIT") + HALF_A_FEN) * np.int8(NO_SELLING)
     rows = np.flatnonzero((field("LIMITS_KNOWN") != 1) & ((opens == field("HIGH")) | (opens == field("LOW"))))
     rows = rows[(rows > 0) & (market.panel.stock[rows] == market.panel.stock[rows - 1])]
-    reference, price = field("CLOSE")[rows - 1] / market.step[rows], opens[rows]
+    reference = field("CLOSE")[rows - 1] / market.step[rows]
+    price = opens[rows]
     reach = NARROWEST_LIMIT * reference - 1.2 * HALF_A_FEN
     flags[rows[(price == field("HIGH")[rows]) & (price - reference >= reach)]] |= NO_BUYING | LIMIT_UNKNOWN
     flags[rows[(price == field("LOW")[rows]) & (reference - price >= reach)]] |= NO_SELLING | LIMIT_UNKNOWN

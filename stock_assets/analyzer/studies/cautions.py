@@ -43,9 +43,12 @@ def describe_bars(market: Market, rows: np.ndarray) -> str:
 
 def span_cautions(context: StudyContext, study: OverDays, first_day: int | None = None, why: str = "") -> list[str]:
     """Says where a study covers less than it was asked to. It starts on `first_day`, for the reason `why`."""
-    days, calendar, found = context.days_of(study), context.calendar, list[str]()
+    days = context.days_of(study)
+    calendar = context.calendar
+    found: list[str] = []
     first_day = max(days.start, first_day or 0)
-    first, last = context.date_of(first_day), context.date_of(days[-1])
+    first = context.date_of(first_day)
+    last = context.date_of(days[-1])
     if study.start and first > study.start and calendar.shift(study.start - ONE_DAY, 1) < first:
         why = why if first_day > days.start else "the store has no bars in between"
         text = f"It starts on {first}, and not on {study.start} as you asked, because {why}."
@@ -67,16 +70,15 @@ def data_cautions(
 
     With `stocks`, those about other stocks are left out. `is_from_market` says that they were chosen among all.
     """
-    panel, found = context.market.panel, list[str]()
+    panel = context.market.panel
+    found: list[str] = []
     reach = max(map(bars_needed, nodes), default=1) - 1
     if any(node.op in (Op.SMOOTH, Op.SMOOTH_BY, Op.BAR_BY_BAR, Op.SAR, Op.WINNER, Op.COST) for node in ancestry(nodes)):
         reach += SETTLING_BARS
     reached = range(max(0, days.start - reach), days.stop)
     stored = panel.days[reached.start : reached.stop].tolist()
-    lacking, selection = (
-        set(context.calendar.days(stored[0], stored[-1])).difference(stored),
-        panel.select(reached, stocks),
-    )
+    lacking = set(context.calendar.days(stored[0], stored[-1])).difference(stored)
+    selection = panel.select(reached, stocks)
     after_gaps = np.searchsorted(panel.days, np.array(sorted(lacking), "M8[D]"))
     if lacking:
         may_hide = (context.market.is_unadjusted & selection.is_selected)[np.isin(panel.day, after_gaps)].any()
@@ -107,7 +109,8 @@ def timing_cautions(nodes: Sequence[Node], prices: str) -> list[str]:
 
 def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray) -> Iterator[str]:
     """The days after a gap in the store are left out, because the caution about that gap covers them."""
-    panel, is_unadjusted = market.panel, market.is_unadjusted & selection.is_selected
+    panel = market.panel
+    is_unadjusted = market.is_unadjusted & selection.is_selected
     if FUNDS in market.instrument.parts:
         is_unadjusted &= ~np.array(list(map(pays_income_daily, panel.symbols)))[panel.stock]
     if not is_unadjusted.any():
@@ -136,7 +139,8 @@ def _of_short_history(market: Market, nodes: Sequence[Node], days: range, stocks
     own = ancestry(nodes, lambda node: node.op == Op.ON_MARKET_DAYS)
     if any(node.op in (Op.SUM_EVER, Op.HIGHEST_EVER, Op.BARS_BELOW) or node.name == "BARS" for node in own):
         first = market.panel.select(days, stocks).first
-        if late := len(np.unique(market.panel.stock[first[market.field(STARTS_LATE)[first] == 1]])):
+        late = len(np.unique(market.panel.stock[first[market.field(STARTS_LATE)[first] == 1]]))
+        if late:
             yield Caution(
                 f"{late:,} stocks were listed before their first stored bar, so a count, sum or extreme since the "
                 "first bar covers only a part of their lives. For a stock's age, use LIST_DAYS.",
@@ -157,7 +161,8 @@ def _of_first_days(market: Market, nodes: Sequence[Node], days: range, stocks: n
     combining = [node for node in ancestry(nodes) if node.op >= FIRST_WINDOWED and node.op != Op.CS_RANK]
     if any(operand.name == "RETURNS" for node in combining for operand in node.operands):
         rows = np.intersect1d(market.panel.select(days, stocks).first, market.panel.stock_edges)
-        if len(jumps := rows[market.field("RETURNS")[rows] > _LARGEST_ORDINARY_RETURN]):
+        jumps = rows[market.field("RETURNS")[rows] > _LARGEST_ORDINARY_RETURN]
+        if len(jumps):
             yield (
                 f"RETURNS has {len(jumps):,} first days' rises from the issue price, which can swamp the others: "
                 f"{describe_bars(market, jumps)}. {LATER_RETURNS} is null on a first day."
@@ -172,11 +177,15 @@ def universe_cautions(
         return []
     if context.market.instrument is FUNDS:
         is_long = len(days) >= _SURVIVAL_DAYS and (stocks is None or is_from_market)
-        return [
-            "No list here says which funds have closed. If the store lacks them, that flatters the result."
-        ] * is_long
-    undated, found = listings(context.market).undated, []
-    if count := len(undated if stocks is None else np.intersect1d(undated, stocks)):
+        return (
+            ["No list here says which funds have closed. If the store lacks them, that flatters the result."]
+            if is_long
+            else []
+        )
+    undated = listings(context.market).undated
+    found = []
+    count = len(undated if stocks is None else np.intersect1d(undated, stocks))
+    if count:
         found.append(
             f"{count:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though "
             "some may be over-the-counter quotes. Import a stock list, or leave them out with NOT IS_BEIJING."
@@ -186,16 +195,21 @@ def universe_cautions(
 
 def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
     """Measures the stored bars against the stock list, if that names stocks that were delisted since the first day."""
-    panel, listed = context.market.panel, context.market.stock_list
-    first, last, plural = panel.days[days.start], panel.days[days[-1]], context.market.instrument.plural
-    list_dates, delist_dates = listed["list_date"].to_numpy(), listed["delist_date"].to_numpy()
+    panel = context.market.panel
+    listed = context.market.stock_list
+    first = panel.days[days.start]
+    last = panel.days[days[-1]]
+    plural = context.market.instrument.plural
+    list_dates = listed["list_date"].to_numpy()
+    delist_dates = listed["delist_date"].to_numpy()
     was_listed = ~(list_dates > last) & ~(delist_dates <= first)
     is_gone = was_listed & ~np.isnat(delist_dates)
     traded = context.market.traded(days, _LONGEST_HALT)
     has_bars = np.asarray(pc.is_in(listed["symbol"], traded))
     # A stock that the newest whole list lacks has gone, though nothing says when.
     was_listed &= has_bars | is_gone | np.asarray(listed["is_current"])
-    if (lacking := is_gone & ~has_bars).any():
+    lacking = is_gone & ~has_bars
+    if lacking.any():
         named = _some(pc.filter(listed["symbol"], lacking)[:_NAMED].to_pylist(), lacking.sum())
         yield Caution(
             f"The store has bars of {(was_listed & has_bars).sum():,} of the {was_listed.sum():,} {plural} that were "

@@ -8,7 +8,10 @@ import pyarrow as pa
 from stock_assets.analyzer.studies.context import Findings
 
 Row = dict[str, Any]
-_TEXT, _DAY, _COUNT, _NUMBER = pa.string(), pa.date32(), pa.int64(), pa.float64()
+_TEXT = pa.string()
+_DAY = pa.date32()
+_COUNT = pa.int64()
+_NUMBER = pa.float64()
 _TRADE = {"trade_date": _DAY, "symbol": _TEXT, "action": _TEXT, "shares": _NUMBER, "price": _NUMBER}
 _COLUMNS = {
     "screens": {"day": _DAY, "symbol": _TEXT, "name": _TEXT, "change": _TEXT},

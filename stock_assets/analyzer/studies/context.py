@@ -29,7 +29,8 @@ from stock_assets.text.errors import StockAssetsError
 # Its last argument says whether those were chosen from the whole market.
 Doubts = Callable[[date, date, list[str] | None, bool], list[str]]
 # A day with less than this share of the fullest day's bars has only some stocks' stray history.
-_STRAY_SHARE, _STRAY_STOCKS = 0.05, 20
+_STRAY_SHARE = 0.05
+_STRAY_STOCKS = 20
 
 
 @dataclass
@@ -58,7 +59,8 @@ class StudyContext:
     say: Callable[[str], None] = lambda message: None
 
     def library(self, **constants: float) -> Library:
-        if twice := {name.lower() for name in constants} & set(self.own_factors):
+        twice = {name.lower() for name in constants} & set(self.own_factors)
+        if twice:
             raise StockAssetsError(f"{twice.pop()} is one of your factors. Choose another name.")
         return Library({**self.own_factors, **constants})
 
@@ -67,7 +69,8 @@ class StudyContext:
         return found
 
     def days(self, first: date | None, last: date | None) -> range:
-        if not (days := self.market.panel.between(first, last)):
+        days = self.market.panel.between(first, last)
+        if not days:
             span = f"on {first}" if first == last else f"from {first or 'the start'} to {last or 'now'}"
             newest = f" The newest before that are of {self.date_of(days.stop - 1)}." if days.stop else ""
             raise StockAssetsError(f"The store has no bars {span}.{newest}")
@@ -90,7 +93,8 @@ class StudyContext:
         if symbols is None:
             return None
         stocks = self.market.stocks_of(pa.array(symbols, pa.string()))
-        if absent := [symbol for symbol, stock in zip(symbols, stocks, strict=True) if stock < 0]:
+        absent = [symbol for symbol, stock in zip(symbols, stocks, strict=True) if stock < 0]
+        if absent:
             raise StockAssetsError(f"The store has no bars of {', '.join(absent[:10])} by then.")
         return stocks
 
@@ -111,14 +115,17 @@ class StudyContext:
         return days.start + np.flatnonzero(gaps > LONGEST_HOLE)
 
     def why_null(self, nodes: Sequence[Node], selection: Selection) -> str:
-        market, reasons = self.market, []
+        market = self.market
+        reasons = []
         for name in fields_of(nodes):
-            if share := np.isnan(market.field(name)[selection.rows]).mean():
+            share = np.isnan(market.field(name)[selection.rows]).mean()
+            if share:
                 tables = " or ".join(field_named(name).tables)
                 reasons.append(f"{name}, from {tables or 'the frame'}, is absent for {'all' if share == 1 else 'some'}")
         if STARTS_LATE in fields_of(nodes) and market.field(STARTS_LATE)[selection.rows].any():
             reasons.append("BARSCOUNT counts only the stored bars, which start after the listing. Use LIST_DAYS")
-        if (needed := max(map(bars_needed, nodes))) > market.field("BARS")[selection.rows].min(initial=np.inf):
+        needed = max(map(bars_needed, nodes))
+        if needed > market.field("BARS")[selection.rows].min(initial=np.inf):
             reasons.append(f"it takes {needed} bars of history")
         return "; ".join(reasons) or "it is undefined, as after a division by zero, or an earlier input is absent"
 

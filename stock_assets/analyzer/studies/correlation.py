@@ -27,18 +27,25 @@ class _Series:
         # Centring first keeps the sums from cancelling.
         self.values -= (self.values.sum(axis=1) / np.maximum(1, is_there.sum(axis=1)))[:, None]
         self.values *= is_there
-        self.squares, self.mask = self.values**2, np.ascontiguousarray(is_there, np.float64)
+        self.squares = self.values**2
+        self.mask = np.ascontiguousarray(is_there, np.float64)
         # Counts are exact in single precision, which takes half the time.
         self.counts = self.mask.astype(np.float32)
 
     def against(self, ours: slice, theirs: slice, min_overlap: int) -> tuple[np.ndarray, np.ndarray]:
         """Returns the correlation of each pair of columns, and the number of rows that the pair shares."""
-        x, y, x_mask, y_mask = self.values[ours], self.values[theirs].T, self.mask[ours], self.mask[theirs].T
+        x = self.values[ours]
+        y = self.values[theirs].T
+        x_mask = self.mask[ours]
+        y_mask = self.mask[theirs].T
         overlap = self.counts[ours] @ self.counts[theirs].T
-        x_sum, y_sum = x @ y_mask, x_mask @ y
-        x_squares, y_squares = self.squares[ours] @ y_mask, x_mask @ self.squares[theirs].T
+        x_sum = x @ y_mask
+        y_sum = x_mask @ y
+        x_squares = self.squares[ours] @ y_mask
+        y_squares = x_mask @ self.squares[theirs].T
         with np.errstate(all="ignore"):
-            x_spread, y_spread = x_squares - x_sum**2 / overlap, y_squares - y_sum**2 / overlap
+            x_spread = x_squares - x_sum**2 / overlap
+            y_spread = y_squares - y_sum**2 / overlap
             found = (x @ y - x_sum * y_sum / overlap) / np.sqrt(x_spread * y_spread)
         is_defined = (overlap >= min_overlap) & (x_spread > 1e-12 * x_squares) & (y_spread > 1e-12 * y_squares)
         return np.where(is_defined, found.clip(-1, 1), np.nan), overlap
@@ -46,23 +53,27 @@ class _Series:
 
 def pairwise(matrix: np.ndarray, min_overlap: int) -> np.ndarray:
     """Returns the correlation of each pair of columns, over the rows that both have."""
-    series, result = _Series(matrix), np.empty((matrix.shape[1],) * 2)
+    series = _Series(matrix)
+    result = np.empty((matrix.shape[1],) * 2)
     blocks = [slice(start, start + _BLOCK) for start in range(0, len(result), _BLOCK)]
     for ours, theirs in combinations_with_replacement(blocks, 2):
         found = series.against(ours, theirs, min_overlap)[0]
         if ours == theirs:
             found = np.triu(found) + np.triu(found, 1).T
             np.fill_diagonal(found, found.diagonal().round())
-        result[ours, theirs], result[theirs, ours] = found, found.T
+        result[ours, theirs] = found
+        result[theirs, ours] = found.T
     return result
 
 
 def run(context: StudyContext, study: Correlation) -> Findings:
-    library, days = context.library(), context.days_of(study)
+    library = context.library()
+    days = context.days_of(study)
     symbols = study.symbols
     if symbols:
         symbols = list(dict.fromkeys([*symbols, study.similar_to] if study.similar_to else symbols))
-    nodes, stocks = list(map(library.node, study.formulas)), context.stocks(symbols)
+    nodes = list(map(library.node, study.formulas))
+    stocks = context.stocks(symbols)
     selection = context.market.panel.select(days, stocks)
     if study.factors:
         tables = {"matrix": _factors(context, study, dict(zip(study.factors, nodes, strict=True)), days, stocks)}
@@ -90,7 +101,8 @@ def _no_overlap(study: Correlation) -> StockAssetsError:
 def _stocks(
     context: StudyContext, study: Correlation, daily: Node, selection: Selection, stocks: np.ndarray | None
 ) -> dict[str, pa.Table]:
-    panel, returns = context.market.panel, context.market.evaluate([daily], selection)[0]
+    panel = context.market.panel
+    returns = context.market.evaluate([daily], selection)[0]
     # The return after a suspension covers many days, and a first day's is from the issue price.
     is_one_day = (np.diff(panel.day, prepend=0) == 1) & (np.diff(panel.stock, prepend=-1) == 0)
     returns[~is_one_day[selection.rows]] = np.nan
@@ -98,7 +110,8 @@ def _stocks(
     if study.similar_to:
         own = np.asarray(context.stocks([study.similar_to]))
         stocks = np.append(own, stocks[stocks != own])
-    matrix, symbols = selection.matrix(returns)[:, stocks], pa.array(panel.symbols).take(stocks)
+    matrix = selection.matrix(returns)[:, stocks]
+    symbols = pa.array(panel.symbols).take(stocks)
     if not study.similar_to:
         return {"matrix": _square("symbol", symbols.to_pylist(), pairwise(matrix, study.min_overlap), study)}
     (found,), (overlap,) = _Series(matrix).against(slice(1), slice(1, None), study.min_overlap)
@@ -114,16 +127,19 @@ def _factors(
     context: StudyContext, study: Correlation, factors: dict[str, Node], days: range, stocks: np.ndarray | None
 ) -> pa.Table:
     """Returns each pair's rank correlation, averaged over the days."""
-    market, nodes = context.market, list(factors.values())
+    market = context.market
+    nodes = list(factors.values())
     sums, counts = np.zeros((2, len(nodes), len(nodes)))
-    has_value, step = np.zeros(len(nodes), bool), max(1, _FACTOR_CELLS // len(nodes) // len(market.panel.symbols))
+    has_value = np.zeros(len(nodes), bool)
+    step = max(1, _FACTOR_CELLS // len(nodes) // len(market.panel.symbols))
     for start in range(0, len(days), step):
         part = market.panel.select(days[start : start + step], stocks)
         matrices = np.stack([part.matrix(values) for values in market.evaluate(nodes, part)], axis=1)
         has_value |= ~np.isnan(matrices).all(axis=(0, 2))
         for day in matrices:
             found = _rank_correlations(day, study.min_overlap)
-            sums, counts = sums + np.nan_to_num(found), counts + np.isfinite(found)
+            sums = sums + np.nan_to_num(found)
+            counts = counts + np.isfinite(found)
     if not has_value.all():
         text = list(factors)[has_value.argmin()]
         raise context.no_value(text, [factors[text]], market.panel.select(days, stocks))
@@ -135,13 +151,15 @@ def _rank_correlations(rows: np.ndarray, min_overlap: int) -> np.ndarray:
 
     Rows that lack the same stocks are ranked together.
     """
-    is_there, found = ~np.isnan(rows), np.full((len(rows), len(rows)), np.nan)
+    is_there = ~np.isnan(rows)
+    found = np.full((len(rows), len(rows)), np.nan)
     orders = [stocks[row[stocks].argsort()] for row, stocks in zip(rows, map(np.flatnonzero, is_there), strict=True)]
     alike: dict[bytes, list[int]] = {}
     for place, mask in enumerate(is_there):
         alike.setdefault(mask.tobytes(), []).append(place)
     for ours, theirs in combinations_with_replacement(alike.values(), 2):
-        if (shared := is_there[ours[0]] & is_there[theirs[0]]).sum() >= min_overlap:
+        shared = is_there[ours[0]] & is_there[theirs[0]]
+        if shared.sum() >= min_overlap:
             places = shared.cumsum() - 1
             x, y = (
                 np.array([unit_ranks(rows[row][shared], places[orders[row][shared[orders[row]]]]) for row in side])

@@ -20,12 +20,16 @@ from stock_assets.text.errors import StockAssetsError
 
 
 def run(context: StudyContext, study: Factor) -> Findings:
-    market, days, horizons = context.market, context.days_of(study), sorted(set(study.horizons))
-    node, selection = context.library().node(study.formula), market.panel.select(days)
+    market = context.market
+    days = context.days_of(study)
+    horizons = sorted(set(study.horizons))
+    node = context.library().node(study.formula)
+    selection = market.panel.select(days)
     values = market.evaluate([node], selection)[0]
     scorer = Scorer(context, days, study.where, study.prices)
     cautions = require_known(context, study.formula, node, values, selection, scorer.is_eligible)
-    nodes, scores = [node, *scorer.nodes], scorer.scores(values, horizons, study.quantiles)
+    nodes = [node, *scorer.nodes]
+    scores = scorer.scores(values, horizons, study.quantiles)
     values[~scorer.is_eligible] = np.nan
     cautions += scorer.cautions + timing_cautions(nodes, study.prices)
     if np.isnan(scores.ic).all():
@@ -43,8 +47,10 @@ def run(context: StudyContext, study: Factor) -> Findings:
     summary |= {"mean_stocks": scores.stocks[scored].mean()} | tables["decay"].to_pylist()[0]
     if study.details:
         figures, further = details(market, scorer, values, horizons[0])
-        summary, tables = summary | figures, tables | further
-    if uneven := np.count_nonzero(np.isnan(scores.returns[:, 0]).any(axis=1) & ~np.isnan(scores.market[:, 0])):
+        summary = summary | figures
+        tables = tables | further
+    uneven = np.count_nonzero(np.isnan(scores.returns[:, 0]).any(axis=1) & ~np.isnan(scores.market[:, 0]))
+    if uneven:
         cautions.append(
             f"Ties leave a middle quantile empty on {uneven:,} days, so the quantiles' returns are of different days. "
             "Compare `excess_pct`."
@@ -57,14 +63,17 @@ def run(context: StudyContext, study: Factor) -> Findings:
 
 def _of_delisting(market: Market, selection: Selection, values: np.ndarray) -> list[str]:
     rows = delisting_rows(market)
-    if not (count := np.count_nonzero(~np.isnan(selection.column(values)[rows])) if len(rows) else 0):
+    count = np.count_nonzero(~np.isnan(selection.column(values)[rows])) if len(rows) else 0
+    if not count:
         return []
     text = f"{count:,} of the bars with a value are in a delisting period. NOT IS_DELISTING leaves them out."
     return [Caution(text, count / np.count_nonzero(~np.isnan(values)))]
 
 
 def _tables(scores: Scores, dates: np.ndarray, horizons: list[int]) -> dict[str, pa.Table]:
-    ic, returns, scored = scores.ic, 100 * scores.returns, np.flatnonzero(scores.stocks)
+    ic = scores.ic
+    returns = 100 * scores.returns
+    scored = np.flatnonzero(scores.stocks)
     day, horizon, quantile = np.nonzero(np.isfinite(returns))
     each_horizon, each_quantile = np.indices(returns.shape[1:]).reshape(2, -1)
     return {

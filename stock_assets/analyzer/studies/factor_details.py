@@ -17,10 +17,12 @@ from stock_assets.analyzer.panel.market import Market, floats
 from stock_assets.analyzer.studies.context import table_of
 from stock_assets.analyzer.studies.scoring import Scorer
 
-SIZE_GROUPS, LEAST_STOCKS = 5, 10
+SIZE_GROUPS = 5
+LEAST_STOCKS = 10
 _LEAST_TO_CORRELATE = 3
 # The stored factors are compared on so many days, spread over the last so many that have the factor.
-_COMPARED_DAYS, _RECENT_DAYS = 20, 240
+_COMPARED_DAYS = 20
+_RECENT_DAYS = 240
 _STORED = """SELECT * EXCLUDE (why_null) FROM factors
     WHERE trade_date BETWEEN $first AND $last AND trade_date IN (SELECT unnest($days::DATE[]))
     ORDER BY trade_date, symbol"""
@@ -29,15 +31,18 @@ _STORED = """SELECT * EXCLUDE (why_null) FROM factors
 def details(
     market: Market, scorer: Scorer, values: np.ndarray, horizon: int
 ) -> tuple[dict[str, Any], dict[str, pa.Table]]:
-    selection, gains = scorer.selection, scorer.gains(horizon)
+    selection = scorer.selection
+    gains = scorer.gains(horizon)
     is_unscored = np.isnan(values) | np.isnan(gains)
 
     def ranked(own_copy: np.ndarray) -> np.ndarray:
         own_copy[is_unscored] = np.nan
         return rank_by_day(own_copy, selection)
 
-    industry, size = market.field("INDUSTRY")[selection.rows], market.evaluate([Library().node("size")], selection)[0]
-    ranks, size_groups = [ranked(values.copy()), ranked(gains)], ranked(size.copy())
+    industry = market.field("INDUSTRY")[selection.rows]
+    size = market.evaluate([Library().node("size")], selection)[0]
+    ranks = [ranked(values.copy()), ranked(gains)]
+    size_groups = ranked(size.copy())
     size_groups *= SIZE_GROUPS
     size_groups -= 1e-9
     by_size = _by_group(scorer, ranks, np.ceil(size_groups, size_groups), horizon)
@@ -51,7 +56,8 @@ def details(
         "by_size": by_size.rename_columns({"group": "size_quintile"}),
         "correlations": _correlations(market, scorer, values),
     }
-    exposures, scored = {"industry": industry, "size": size}, np.count_nonzero(~is_unscored)
+    exposures = {"industry": industry, "size": size}
+    scored = np.count_nonzero(~is_unscored)
     known = {name: each for name, each in exposures.items() if 2 * (np.isfinite(each) & ~is_unscored).sum() >= scored}
     return _neutralized(scorer, values, known, horizon), tables
 
@@ -83,7 +89,8 @@ def _mean_correlations(
     _sums(x, y, groups, selection.panel.day[selection.rows], selection.days.start, sums)
     count, sum_x, sum_y, sum_xx, sum_yy, sum_xy = np.ascontiguousarray(sums.transpose(2, 0, 1))
     with np.errstate(all="ignore"):
-        spread_x, spread_y = sum_xx - sum_x**2 / count, sum_yy - sum_y**2 / count
+        spread_x = sum_xx - sum_x**2 / count
+        spread_y = sum_yy - sum_y**2 / count
         is_scored = (count >= least_stocks) & (spread_x > 1e-11) & (spread_y > 1e-11)
         ic = np.where(is_scored, (sum_xy - sum_x * sum_y / count) / np.sqrt(spread_x * spread_y), 0)
         days = is_scored.sum(axis=0)
@@ -129,17 +136,23 @@ def _neutralized(scorer: Scorer, values: np.ndarray, exposures: dict[str, np.nda
 
 
 def _correlations(market: Market, scorer: Scorer, values: np.ndarray) -> pa.Table:
-    panel, selection = market.panel, scorer.selection
+    panel = market.panel
+    selection = scorer.selection
     recent = np.flatnonzero(np.bincount(panel.day[selection.rows][~np.isnan(values)]))[-_RECENT_DAYS:]
     days = recent[:: -1 - (len(recent) - 1) // _COMPARED_DAYS]
-    dates, column = panel.days[days].tolist(), selection.column(values)
+    dates = panel.days[days].tolist()
+    column = selection.column(values)
     stored = market.query(_STORED, {"first": dates[-1], "last": dates[0], "days": dates})
-    stock, day = market.stocks_of(stored["symbol"]), np.searchsorted(panel.days, stored["trade_date"].to_numpy())
+    stock = market.stocks_of(stored["symbol"])
+    day = np.searchsorted(panel.days, stored["trade_date"].to_numpy())
     rows = np.where(stock >= 0, market.row_at[day, stock], -1)
-    ours, of_days, means = np.where(rows >= 0, column[rows], np.nan), [day == each for each in days], {}
+    ours = np.where(rows >= 0, column[rows], np.nan)
+    of_days = [day == each for each in days]
+    means = {}
     for name in stored.column_names[2:]:
         pairs = np.stack([ours, floats(stored[name])])
-        if found := [ic for own in of_days if (ic := rank_correlation(pairs[:, own], LEAST_STOCKS)[0]) is not None]:
+        found = [ic for own in of_days if (ic := rank_correlation(pairs[:, own], LEAST_STOCKS)[0]) is not None]
+        if found:
             means[name] = np.mean(found)
     names = sorted(means, key=lambda name: -abs(means[name]))
     return table_of(factor=pa.array(names, pa.string()), correlation=np.array([means[name] for name in names], float))

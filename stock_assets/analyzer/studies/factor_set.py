@@ -18,14 +18,18 @@ _FIGURES = ("ic_mean", "icir", "t_stat", "spread_pct", "turnover_pct")
 
 
 def run(context: StudyContext, study: FactorSet) -> Findings:
-    library, days, horizon = context.library(), context.days_of(study), study.horizon
-    nodes, problems = dict[str, Node](), dict[str, str]()
+    library = context.library()
+    days = context.days_of(study)
+    horizon = study.horizon
+    nodes: dict[str, Node] = {}
+    problems: dict[str, str] = {}
     for name, text in expanded(by_name(study.factors), context.own_factors).items():
         try:
             nodes[name] = library.node(text)
         except StockAssetsError as error:
             problems[name] = str(error).splitlines()[0]
-    scorer, scored = Scorer(context, days, study.where, study.prices), dict[str, dict[str, Any]]()
+    scorer = Scorer(context, days, study.where, study.prices)
+    scored: dict[str, dict[str, Any]] = {}
     evaluated = context.market.evaluate_each(list(nodes.values()), scorer.selection)
     for (name, node), values in zip(nodes.items(), evaluated, strict=True):
         if np.isnan(values).all():
@@ -36,7 +40,8 @@ def run(context: StudyContext, study: FactorSet) -> Findings:
             problems[name] = "No day has enough tradable stocks whose factor and later returns differ."
     if not scored:
         raise StockAssetsError("No factor could be scored. {}: {}".format(*next(iter(problems.items()))))
-    ranking, cautions = _ranking(scored, study), span_cautions(context, study) + scorer.cautions
+    ranking = _ranking(scored, study)
+    cautions = span_cautions(context, study) + scorer.cautions
     if problems:
         cautions.append(f"{len(problems)} of the factors could not be scored. The table `left_out` says why.")
     used = [*(nodes[name] for name in scored), *scorer.nodes]

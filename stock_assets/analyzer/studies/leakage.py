@@ -8,16 +8,21 @@ from stock_assets.analyzer.panel.market import Market
 from stock_assets.text.caution import VOIDS, Caution
 
 # The best published models reach a rank IC of about 0.1 to 0.15 with a later day's return.
-PLAUSIBLE_IC, PLAUSIBLE_SAME_DAY = 0.15, 0.5
-_MOST_DAYS, _LEAST_STOCKS, _STANDARD_ERRORS = 120, 10, 3
+PLAUSIBLE_IC = 0.15
+PLAUSIBLE_SAME_DAY = 0.5
+_MOST_DAYS = 120
+_LEAST_STOCKS = 10
+_STANDARD_ERRORS = 3
 _LATER = {1: "the next day's return", 2: "the return of the day after the next"}
 
 
 def _agreement(market: Market, signal: np.ndarray, days: np.ndarray, lag: int) -> tuple[float, float]:
     """Returns the mean rank IC, and by how much chance could have moved it."""
-    returns, found = market.field("RETURNS"), []
+    returns = market.field("RETURNS")
+    found = []
     for day in days[days + lag < len(market.panel.days)]:
-        rows, later = market.row_at[day], market.row_at[day + lag]
+        rows = market.row_at[day]
+        later = market.row_at[day + lag]
         pairs = np.stack([signal[rows], returns[later]])[:, (rows >= 0) & (later >= 0)]
         ic, stocks = rank_correlation(pairs, _LEAST_STOCKS)
         found += [] if ic is None else [(ic, 1 / (stocks - 1))]
@@ -30,7 +35,8 @@ def _agreement(market: Market, signal: np.ndarray, days: np.ndarray, lag: int) -
 
 
 def leakage_cautions(market: Market, field: str, days: range) -> list[str]:
-    signal, name = market.field(field), "The signal" if field == GIVEN else f"The signal {field.lower()}"
+    signal = market.field(field)
+    name = "The signal" if field == GIVEN else f"The signal {field.lower()}"
     with_values = np.flatnonzero(np.bincount(market.panel.day[~np.isnan(signal)]))
     with_values = with_values[(days.start <= with_values) & (with_values < days.stop)]
     sampled = with_values[:: 1 + len(with_values) // _MOST_DAYS]

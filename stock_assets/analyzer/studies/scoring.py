@@ -42,9 +42,12 @@ def score(factor: np.ndarray, prices: np.ndarray, horizons: Sequence[int], quant
     `factor` and `prices` are by day and stock, and `horizons` must be in ascending order. A return starts from the
     price in the factor's own row.
     """
-    days, shape, lengths = len(factor), (len(factor), len(horizons)), np.array(horizons)
+    days = len(factor)
+    shape = (len(factor), len(horizons))
+    lengths = np.array(horizons)
     ic, turnover = np.full((2, *shape), np.nan)
-    sizes, sums = np.zeros((days, quantiles)), np.full((*shape, quantiles), np.nan)
+    sizes = np.zeros((days, quantiles))
+    sums = np.full((*shape, quantiles), np.nan)
     is_top = np.zeros(factor.shape, bool)
     for day in range(days):
         stocks, rows = values_and_gains(factor[day], prices, day, day + lengths[lengths < days - day])
@@ -53,9 +56,11 @@ def score(factor: np.ndarray, prices: np.ndarray, horizons: Sequence[int], quant
         orders = sorting_orders(rows)
         if rows[0, orders[0, 0]] == rows[0, orders[0, -1]]:
             continue
-        ranks, groups = unit_ranks(rows[0], orders[0]), quantile_groups(rows[0], orders[0], quantiles)
+        ranks = unit_ranks(rows[0], orders[0])
+        groups = quantile_groups(rows[0], orders[0], quantiles)
         totals = group_sums(groups, rows[1:], quantiles)
-        sizes[day], sums[day, : len(rows) - 1] = totals[0], totals[1:]
+        sizes[day] = totals[0]
+        sums[day, : len(rows) - 1] = totals[1:]
         is_top[day, stocks[orders[0, len(stocks) - int(sizes[day, -1]) :]]] = True
         for place, horizon in enumerate(horizons):
             if day >= horizon and sizes[day - horizon, 0]:
@@ -100,10 +105,8 @@ class Scorer:
     def __init__(self, context: StudyContext, days: range, where: str | None, basis: str) -> None:
         market = context.market
         self.selection = selection = market.panel.select(days)
-        self.dates, self.is_eligible = (
-            market.panel.days[days.start : days.stop],
-            ~listings(market).is_unlisted[selection.rows],
-        )
+        self.dates = market.panel.days[days.start : days.stop]
+        self.is_eligible = ~listings(market).is_unlisted[selection.rows]
         self.nodes = [context.library().condition(where).result.node] if where else []
         self.cautions: list[str] = []
         if where:
@@ -153,9 +156,12 @@ class Scorer:
 
 def decay(scores: Scores, horizons: Sequence[int], days: np.ndarray | slice = slice(None)) -> pa.Table:
     """Sums up the scores of some days, with a row for each horizon."""
-    ic, returns = scores.ic[days], 100 * scores.returns[days]
+    ic = scores.ic[days]
+    returns = 100 * scores.returns[days]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        counted, mean, deviation = np.isfinite(ic).sum(axis=0), np.nanmean(ic, axis=0), np.nanstd(ic, axis=0, ddof=1)
+        counted = np.isfinite(ic).sum(axis=0)
+        mean = np.nanmean(ic, axis=0)
+        deviation = np.nanstd(ic, axis=0, ddof=1)
         ratio = np.where(deviation > 1e-12, mean / deviation, np.nan)
         return table_of(
             horizon=list(horizons),

@@ -20,14 +20,22 @@ from stock_assets.text.caution import Caution
 
 
 def run(context: StudyContext, study: Screen) -> Findings:
-    market, library, days = context.market, context.library(), context.days(study.date, study.date)[-1:]
-    formula, selection = library.condition(study.formula), market.panel.select(days)
-    shown, nodes = _shown(library, formula), [formula.result.node, *([library.node(study.sort)] if study.sort else [])]
+    market = context.market
+    library = context.library()
+    days = context.days(study.date, study.date)[-1:]
+    formula = library.condition(study.formula)
+    selection = market.panel.select(days)
+    shown = _shown(library, formula)
+    nodes = [formula.result.node, *([library.node(study.sort)] if study.sort else [])]
     evaluated = market.evaluate([*nodes, *shown], selection)
-    verdicts, is_listed, plural = evaluated[0], ~listings(market).is_unlisted[selection.rows], market.instrument.plural
+    verdicts = evaluated[0]
+    is_listed = ~listings(market).is_unlisted[selection.rows]
+    plural = market.instrument.plural
     verdicts[~is_listed] = 0
-    undecided, cautions = int(np.isnan(verdicts).sum()), data_cautions(context, days, nodes)
-    if undecided == (stocks := int(is_listed.sum())) > 0:
+    undecided = int(np.isnan(verdicts).sum())
+    cautions = data_cautions(context, days, nodes)
+    stocks = int(is_listed.sum())
+    if undecided == stocks > 0:
         raise context.no_value(study.formula, nodes[:1], selection)
     if undecided:
         # A screen words its own caution.
@@ -35,22 +43,27 @@ def run(context: StudyContext, study: Screen) -> Findings:
         reason = context.why_null(nodes[:1], selection)
         text = f"{undecided:,} of {stocks:,} {plural} could not be judged, and are left out: {reason}."
         cautions.append(Caution(text, undecided / stocks))
-    if market.instrument is not STOCKS and 2 * stocks < (most := np.bincount(market.panel.day).max()):
-        cautions.append(f"Only {stocks:,} {plural} have a bar on this day, where another day has {most:,}.")
-    labels, hits = selection.labels(), np.flatnonzero(verdicts == 1)
+    if market.instrument is not STOCKS:
+        most = np.bincount(market.panel.day).max()
+        if 2 * stocks < most:
+            cautions.append(f"Only {stocks:,} {plural} have a bar on this day, where another day has {most:,}.")
+    labels = selection.labels()
+    hits = np.flatnonzero(verdicts == 1)
     columns = {**labels, "name": context.names(labels["symbol"], days[0])}
     columns |= dict(zip(shown.values(), map(nullable, evaluated[len(nodes) :]), strict=True))
     columns |= {name: column for name, column in _about(market, selection).items() if name not in columns}
     if study.sort:
         hits = hits[np.argsort(-evaluated[1, hits], kind="stable")]
         columns["(sort)" if "sort" in columns else "sort"] = nullable(evaluated[1])
-        if unsorted := np.isnan(evaluated[1, hits]).sum():
+        unsorted = np.isnan(evaluated[1, hits]).sum()
+        if unsorted:
             reason = context.why_null(nodes[1:], selection)
             cautions.append(f"{unsorted:,} of the hits have no value of {study.sort!r}, and come last: {reason}.")
     kept = hits[: study.limit]
     if len(kept) < len(hits) and not study.sort:
         cautions.append(f"Of {len(hits):,} hits, those with the lowest codes are kept. `sort` chooses which.")
-    if delisting := np.count_nonzero(is_delisting(market, selection.rows)[kept] == 1):
+    delisting = np.count_nonzero(is_delisting(market, selection.rows)[kept] == 1)
+    if delisting:
         text = f"{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out."
         cautions.append(Caution(text, delisting / len(kept)))
     summary = {"day": context.date_of(days[0]), "stocks": stocks, "hits": len(hits), "undecided": undecided}

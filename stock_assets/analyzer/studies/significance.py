@@ -10,7 +10,8 @@ def p_value(t: float, freedom: int) -> float:
     """Returns the chance of a Student's t at least this far from 0, by its finite series for whole degrees."""
     if freedom < 1:
         return math.nan
-    angle, is_odd = math.atan(abs(t) / math.sqrt(freedom)), freedom % 2
+    angle = math.atan(abs(t) / math.sqrt(freedom))
+    is_odd = freedom % 2
     steps = np.arange(1 + is_odd, freedom - 2, 2)
     series = 1 + np.cumprod(steps / (steps + 1) * math.cos(angle) ** 2).sum()
     if not is_odd:
@@ -24,7 +25,8 @@ def q_values(p_values: np.ndarray) -> np.ndarray:
     This is Benjamini and Yekutieli's rule, which holds however the tests depend on one another.
     """
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
-    places, found = np.arange(1, len(order) + 1), np.full(len(p_values), np.nan)
+    places = np.arange(1, len(order) + 1)
+    found = np.full(len(p_values), np.nan)
     scaled = p_values[order] * len(order) / places * (1 / places).sum()
     found[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
     return found
@@ -35,7 +37,8 @@ def deflated_sharpe(ratio: float, variance: float, trials: int, days: int, skew:
 
     The ratio is daily, and `variance` is that of all the trials' ratios. The moments are of the winner's returns.
     """
-    normal, spread = NormalDist(), 1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2
+    normal = NormalDist()
+    spread = 1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2
     if trials < 2 or days < 3 or not spread > 0:
         return math.nan
     quantiles = normal.inv_cdf(1 - 1 / trials), normal.inv_cdf(1 - 1 / (trials * math.e))

@@ -37,7 +37,8 @@ def require_known(
     if not context.allows_unknown:
         _refuse_if_mostly_unknown(context, text, node, selection, is_wanted, is_unknown)
 
-    null_share, unknown_share = np.count_nonzero(is_null) / wanted, np.count_nonzero(is_unknown) / wanted
+    null_share = np.count_nonzero(is_null) / wanted
+    unknown_share = np.count_nonzero(is_unknown) / wanted
     if null_share <= _MOST_UNKNOWN and unknown_share <= _FEW_UNKNOWN:
         return []
     why = context.why_null([node], selection)

@@ -12,10 +12,14 @@ from stock_assets.text.errors import StockAssetsError
 
 def run(context: StudyContext, study: Values) -> Findings:
     formulas = expanded(by_name(study.columns), context.own_factors)
-    if taken := {"symbol", "trade_date"} & set(formulas):
+    taken = {"symbol", "trade_date"} & set(formulas)
+    if taken:
         raise StockAssetsError(f"A column cannot be named {taken.pop()}.")
-    library, days, stocks = context.library(), context.days(study.start, study.end), context.stocks(study.symbols)
-    nodes, selection = list(map(library.node, formulas.values())), context.market.panel.select(days, stocks)
+    library = context.library()
+    days = context.days(study.start, study.end)
+    stocks = context.stocks(study.symbols)
+    nodes = list(map(library.node, formulas.values()))
+    selection = context.market.panel.select(days, stocks)
     columns = dict(zip(formulas, map(nullable, context.market.evaluate_each(nodes, selection)), strict=True))
     cautions = [
         str(context.no_value(name, [node], selection))

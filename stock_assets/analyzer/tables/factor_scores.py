@@ -23,7 +23,8 @@ _SCHEMA = pa.schema(
 
 
 def compute(inputs: Inputs) -> pa.Table:
-    names, market = sorted(set(inputs.settings.model_choice.factors)), inputs.market(Tail(inputs.window[0], []))
+    names = sorted(set(inputs.settings.model_choice.factors))
+    market = inputs.market(Tail(inputs.window[0], []))
     selection = market.panel.select(range(len(market.panel.days)))
     place_of = {day: place for place, day in enumerate(market.panel.days.tolist())}
     signal_of = dict(zip(inputs.window[HORIZON + 1 :], inputs.window, strict=False))
@@ -32,7 +33,8 @@ def compute(inputs: Inputs) -> pa.Table:
     counted, prices = tradable(market, selection, "next_open")
     rows: list[tuple[object, ...]] = []
     for day in inputs.days:
-        start = place_of.get(signal_day := signal_of.get(day))
+        signal_day = signal_of.get(day)
+        start = place_of.get(signal_day)
         # If a day is missing between the signal and this day, the return would cover a different horizon.
         if start is None or place_of.get(day) != start + HORIZON + 1:
             rows += [(day, name, signal_day, None, 0) for name in names]

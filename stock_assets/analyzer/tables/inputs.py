@@ -50,7 +50,9 @@ class Inputs:
         from stock_assets.analyzer.engine.program import assemble, field_lookbacks
         from stock_assets.analyzer.panel.tail import tail_for
 
-        program, lookbacks, tail = assemble(nodes), None if needs_all_bars else field_lookbacks(nodes), None
+        program = assemble(nodes)
+        lookbacks = None if needs_all_bars else field_lookbacks(nodes)
+        tail = None
         carry = self.carry if program.recursions and lookbacks is not None else None
         if self.carry:
             self.carry.keep_if_made_by(program)

@@ -13,7 +13,8 @@ from stock_assets.datasets.market_regime import TREND_DAYS, USUAL_DAYS, VOLATILI
 from stock_assets.text.bundled import sql_text
 
 # A window may lack a tenth of its days. The usual volatility needs at least `_LEAST_USUAL_DAYS` days.
-_KNOWN_SHARE, _LEAST_USUAL_DAYS = 0.9, 40
+_KNOWN_SHARE = 0.9
+_LEAST_USUAL_DAYS = 40
 
 
 def _windows(values: np.ndarray, length: int, least: float) -> np.ndarray:

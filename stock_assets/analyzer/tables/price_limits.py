@@ -73,7 +73,9 @@ def compute(inputs: Inputs) -> pa.Table:
 
 def _limits(book: Rulebook, bars: Columns, rate: str) -> np.ndarray:
     """Returns the upper and lower limits at the ordinary rate or at the ST one."""
-    board, day, listed = bars["board"], bars["trade_date"], bars["list_date"]
+    board = bars["board"]
+    day = bars["trade_date"]
+    listed = bars["list_date"]
     up = book.term(rate, board, day)
     up = down = np.fmin(up, np.where(bars["is_unreformed"] == 1, book.term("unreformed_limit_pct", board, day), up))
     is_listing_day = bars["days_listed"] == 0

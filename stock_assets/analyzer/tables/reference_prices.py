@@ -34,10 +34,13 @@ def compute(inputs: Inputs) -> pa.Table:
 
 def _is_beyond_limit(inputs: Inputs, table: pa.Table) -> np.ndarray:
     """Marks the bars whose close cannot follow from their reference price, which shows an ex-date that is not known."""
-    book, is_beyond = inputs.rulebook, np.zeros(table.num_rows, bool)
-    close, reference = table["doubtful_close"].to_numpy(), table["reference"].to_numpy()
+    book = inputs.rulebook
+    is_beyond = np.zeros(table.num_rows, bool)
+    close = table["doubtful_close"].to_numpy()
+    reference = table["reference"].to_numpy()
     rows = np.flatnonzero(np.abs(close / reference - 1) > 0.9 * book.narrowest_limit_pct() / 100)
-    symbols, days = table["symbol"].take(rows), table["trade_date"].take(rows).to_numpy()
+    symbols = table["symbol"].take(rows)
+    days = table["trade_date"].take(rows).to_numpy()
     boards = board_numbers(symbols)
     rate = book.term("limit_pct", boards, days)
     up, down = limit_prices(reference[rows], rate, rate, boards)
@@ -45,9 +48,11 @@ def _is_beyond_limit(inputs: Inputs, table: pa.Table) -> np.ndarray:
     margin = np.where(table["step"].take(rows).to_numpy() == 1, HALF_A_FEN, 0.02 * reference[rows])
     is_outside = (close[rows] < down - margin) | (close[rows] > up + margin)
     if is_outside.any():
-        firsts, calendar = inputs.query(_FIRST_BARS, {}), np.array(inputs.window, "datetime64[D]")
+        firsts = inputs.query(_FIRST_BARS, {})
+        calendar = np.array(inputs.window, "datetime64[D]")
         own = firsts.take(pc.index_in(symbols, firsts["symbol"]))
-        first, listed = own["first_day"].to_numpy(), own["list_date"].to_numpy()
+        first = own["first_day"].to_numpy()
+        listed = own["list_date"].to_numpy()
 
         def is_free_after(start: np.ndarray) -> np.ndarray:
             age = np.searchsorted(calendar, days) - np.searchsorted(calendar, start)

@@ -16,7 +16,8 @@ _COUNTED = {"bars": "SUM(BARS > 0, 0)", "bars_since_gap": "BARSLAST(FILL(BARS_SI
 
 
 def compute(inputs: Inputs) -> Iterator[pa.Table]:
-    library, columns = Library(), DATASET.columns[len(DATASET.key) :]
+    library = Library()
+    columns = DATASET.columns[len(DATASET.key) :]
     nodes = [library.node(_COUNTED.get(column.name, column.name)) for column in columns]
     for _, block, values in inputs.evaluate(nodes):
         # Adding zero turns -0 into 0. The volume is whole already, and too large to scale exactly.

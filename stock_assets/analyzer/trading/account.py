@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from stock_assets.analyzer.panel.market import Market, floats
 from stock_assets.analyzer.studies.context import table_of
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.state import Book
 from stock_assets.analyzer.trading.tape import months_later
 
@@ -28,7 +28,8 @@ class Account:
         if self.holdings is None or (self.lots is not None and len(self.lots)):
             return self
         dated = self.holdings.filter(self.holdings["entry_date"].is_valid())
-        bought, no_tax = dated["entry_date"].to_numpy(), np.zeros(len(dated))
+        bought = dated["entry_date"].to_numpy()
+        no_tax = np.zeros(len(dated))
         lots = table_of(
             symbol=dated["symbol"],
             shares=dated["shares"],
@@ -59,37 +60,50 @@ def new_book(market: Market, account: Account, day: int, lines: int) -> Book:
         held=np.zeros(count, np.int64),
         is_listed=np.zeros(count, bool),
         leaving=np.zeros(count, np.int8),
-        log=np.zeros((lines, len(s.LOG))),
-        orders=np.zeros((lines, len(s.ORDER))),
-        lots=np.zeros((lines, len(s.LOT))),
+        log=np.zeros((lines, len(state.LOG))),
+        orders=np.zeros((lines, len(state.ORDER))),
+        lots=np.zeros((lines, len(state.LOT))),
         daily=np.zeros((len(market.panel.days), 3)),
         **{name: np.zeros(count) for name in ("shares", "price", "entry_price", "entered", "high", "bought_today")},
         **{name: np.full(count, -1) for name in ("bought_in", "first_lot", "last_lot")},
     )
-    if (holdings := account.holdings) is not None:
+    holdings = account.holdings
+    if holdings is not None:
         held = market.stocks_of(holdings["symbol"])
-        book.held[: len(held)], book.is_listed[held], book.counts[s.HELD] = held, True, len(held)
+        book.held[: len(held)] = held
+        book.is_listed[held] = True
+        book.counts[state.HELD] = len(held)
         for values, name in ((book.shares, "shares"), (book.price, "price"), (book.entry_price, "entry_price")):
             values[held] = floats(holdings[name])
-        book.high[held], book.leaving[held] = (
-            floats(holdings["high_since_entry"]),
-            _coded(s.REASONS, holdings["leaving"]),
-        )
+        book.high[held] = floats(holdings["high_since_entry"])
+        book.leaving[held] = _coded(state.REASONS, holdings["leaving"])
         book.entered[held] = np.searchsorted(market.sessions, holdings["entry_date"].to_numpy())
-    if (lots := account.lots) is not None and (size := len(lots)):
-        owners, places = market.stocks_of(lots["symbol"]), np.arange(size)
-        book.lots[:size, : s.NEXT_LOT] = np.stack([floats(lots[name]) for name in s.LOT[: s.NEXT_LOT]], axis=1)
-        book.lots[:size, s.NEXT_LOT] = np.where(np.diff(owners, append=-1) == 0, places + 1, -1)
-        book.first_lot[owners[::-1]], book.last_lot[owners], book.counts[s.LOTS] = places[::-1], places, size
-    if (orders := account.orders) is not None:
-        book.counts[s.DECIDED], book.counts[s.ORDERED] = day, len(orders)
+    lots = account.lots
+    if lots is not None and (size := len(lots)):
+        owners = market.stocks_of(lots["symbol"])
+        places = np.arange(size)
+        book.lots[:size, : state.NEXT_LOT] = np.stack(
+            [floats(lots[name]) for name in state.LOT[: state.NEXT_LOT]], axis=1
+        )
+        book.lots[:size, state.NEXT_LOT] = np.where(np.diff(owners, append=-1) == 0, places + 1, -1)
+        book.first_lot[owners[::-1]] = places[::-1]
+        book.last_lot[owners] = places
+        book.counts[state.LOTS] = size
+    orders = account.orders
+    if orders is not None:
+        book.counts[state.DECIDED] = day
+        book.counts[state.ORDERED] = len(orders)
         columns = (
             *(np.full(len(orders), day), market.stocks_of(orders["symbol"])),
             *(2 * _coded(("sell", "buy"), orders["side"]) - 1, floats(orders["shares"])),
-            *(_coded(s.ORDER_TYPES, orders["type"]), floats(orders["price"]), _coded(s.REASONS, orders["reason"])),
+            *(
+                _coded(state.ORDER_TYPES, orders["type"]),
+                floats(orders["price"]),
+                _coded(state.REASONS, orders["reason"]),
+            ),
         )
-        book.orders[: len(orders), : s.REFUSAL] = np.stack(columns, axis=1)
-    book.daily[day] = account.cash, round(book.shares @ book.price, 2), book.counts[s.HELD]
+        book.orders[: len(orders), : state.REFUSAL] = np.stack(columns, axis=1)
+    book.daily[day] = account.cash, round(book.shares @ book.price, 2), book.counts[state.HELD]
     return book
 
 
@@ -103,21 +117,23 @@ def holdings_of(market: Market, book: Book, knows_highs: bool = True) -> pa.Tabl
         entry_date=pa.array(np.append(market.sessions, np.datetime64("NaT"))[book.entered[held].astype(int)]),
         entry_price=book.entry_price[held],
         high_since_entry=book.high[held] * (1 if knows_highs else np.nan),
-        leaving=named(s.REASONS, book.leaving[held]),
+        leaving=named(state.REASONS, book.leaving[held]),
     )
 
 
 def lots_of(market: Market, book: Book) -> pa.Table:
     """Returns the purchases that are still held, oldest first for each stock, if dividends are taxed on sale."""
     owners = np.flatnonzero((book.first_lot >= 0) & (book.shares > 0))
-    found, lots = [np.zeros((2, 0), np.int64)], book.first_lot[owners]
+    found = [np.zeros((2, 0), np.int64)]
+    lots = book.first_lot[owners]
     while len(owners):
         found.append(np.stack([owners, lots]))
-        lots = book.lots[lots, s.NEXT_LOT].astype(np.int64)
-        owners, lots = owners[lots >= 0], lots[lots >= 0]
+        lots = book.lots[lots, state.NEXT_LOT].astype(np.int64)
+        owners = owners[lots >= 0]
+        lots = lots[lots >= 0]
     owners, lots = np.concatenate(found, axis=1)
     order = np.lexsort((lots, owners))
-    columns = dict(zip(s.LOT[: s.NEXT_LOT], book.lots[lots[order]].T, strict=False))
+    columns = dict(zip(state.LOT[: state.NEXT_LOT], book.lots[lots[order]].T, strict=False))
     return table_of(symbol=pa.array(market.panel.symbols).take(owners[order]), **columns)
 
 
@@ -126,18 +142,18 @@ def orders_of(market: Market, lines: np.ndarray) -> pa.Table:
 
     Stops are ordered anew each day, which makes many rows, so the texts are not spelt out until the table is read.
     """
-    is_order = lines[:, s.REFUSAL] == 0
+    is_order = lines[:, state.REFUSAL] == 0
     columns = (lines if is_order.all() else lines.compress(is_order, axis=0)).T
 
     def encoded(codes: np.ndarray, names: Sequence[str]) -> pa.DictionaryArray:
         return pa.DictionaryArray.from_arrays(codes.astype(np.int32), pa.array(names, pa.string()))
 
     return table_of(
-        decided=pa.array(market.panel.days).take(columns[s.DAY].astype(np.int32)),
-        symbol=encoded(columns[s.STOCK], market.panel.symbols),
-        side=encoded(columns[s.SIDE] > 0, ("sell", "buy")),
-        shares=columns[s.SHARES],
-        type=encoded(columns[s.TYPE], s.ORDER_TYPES),
-        price=columns[s.PRICE],
-        reason=encoded(columns[s.REASON], s.REASONS),
+        decided=pa.array(market.panel.days).take(columns[state.DAY].astype(np.int32)),
+        symbol=encoded(columns[state.STOCK], market.panel.symbols),
+        side=encoded(columns[state.SIDE] > 0, ("sell", "buy")),
+        shares=columns[state.SHARES],
+        type=encoded(columns[state.TYPE], state.ORDER_TYPES),
+        price=columns[state.PRICE],
+        reason=encoded(columns[state.REASON], state.REASONS),
     )

@@ -45,14 +45,17 @@ def _values(run: Run, tape: Tape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns the stocks that were ever held and, by day and stock, their closing value and the day's profit."""
     lines = {name: values[run.log["event"] < SUSPENDED] for name, values in run.log.items()}
     stocks, places = np.unique(lines["stock"], return_inverse=True)
-    shape, cells = (len(run.days), len(stocks)), (lines["day"] - run.days.start) * len(stocks) + places
+    shape = (len(run.days), len(stocks))
+    cells = (lines["day"] - run.days.start) * len(stocks) + places
     # These matrices are large, so the work is done in place. They start as the shares and the cash that were traded.
     size = shape[0] * shape[1]
     values, profits = (
         np.bincount(cells, lines[name], size).astype(float, copy=False).reshape(shape) for name in ("shares", "cash")
     )
     # A halted stock keeps its last bar, and a stock's later bars have higher rows.
-    shares, rows, before = np.zeros(len(stocks)), np.full(len(stocks), -1), np.zeros(len(stocks))
+    shares = np.zeros(len(stocks))
+    rows = np.full(len(stocks), -1)
+    before = np.zeros(len(stocks))
     for day, value, profit in zip(run.days, values, profits, strict=True):
         shares += value
         np.maximum(rows, tape.row_at[day, stocks], out=rows)
@@ -99,7 +102,8 @@ def _exposures(market: Market, run: Run, model: StyleModel, positions: Positions
 
 def _by_style(market: Market, run: Run, model: StyleModel, positions: Positions, comparison: Comparison) -> pa.Table:
     """The contributions add up to the excess return, or to the total return if there is no benchmark."""
-    equity, days = run.equity, len(run.days) - 1
+    equity = run.equity
+    days = len(run.days) - 1
     # A halted holding earns nothing from the market, its industry or its styles.
     close = run.days.start + positions.day
     is_traded = (market.row_at[close, positions.stock] >= 0) & (market.row_at[close + 1, positions.stock] >= 0)

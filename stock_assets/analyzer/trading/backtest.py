@@ -14,6 +14,7 @@ from stock_assets.analyzer.studies.significance import deflated_sharpe
 from stock_assets.analyzer.trading.attribution import attribution
 from stock_assets.analyzer.trading.benchmark import Benchmark
 from stock_assets.analyzer.trading.cautions import trading_cautions
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.plans import Plan
 from stock_assets.analyzer.trading.simulation import Simulation
 from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR, by_period, capacity, drawdowns, statistics
@@ -31,17 +32,18 @@ _DAYS_IN = {"week": 5, "month": 20}
 def require_one_strategy(study: Strategy, weights: pa.Table | None) -> None:
     if weights is not None and (study.formulas or study.sweep):
         raise StockAssetsError("Weights are the whole strategy, so they take no formula and no sweep.")
-    if weights is not None and (
-        found := study.uses("symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
-    ):
-        raise StockAssetsError(f"Weights are the whole strategy, so `{found[0]}` does not apply.")
+    if weights is not None:
+        found = study.uses("symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
+        if found:
+            raise StockAssetsError(f"Weights are the whole strategy, so `{found[0]}` does not apply.")
     if weights is None and study.rank is None and study.entry is None:
         raise StockAssetsError("A strategy needs `rank`, or `entry` and `exit`, or weights.")
 
 
 def run(context: StudyContext, study: Strategy, weights: pa.Table | None = None, spread: Spread = alone) -> Findings:
     require_one_strategy(study, weights)
-    simulation, benchmark = Simulation(context, study), Benchmark(context.market, study)
+    simulation = Simulation(context, study)
+    benchmark = Benchmark(context.market, study)
     if weights is not None:
         return _run_weights(simulation, benchmark, weights)
     sweep = Sweep(context, study, context.days_of(study), spread)
@@ -62,7 +64,8 @@ def run(context: StudyContext, study: Strategy, weights: pa.Table | None = None,
 def _run_weights(simulation: Simulation, benchmark: Benchmark, weights: pa.Table) -> Findings:
     from stock_assets.analyzer.trading.weights import weights_plan
 
-    context, study = simulation.context, simulation.study
+    context = simulation.context
+    study = simulation.study
     days = context.days(study.start, study.end)
     # If the start falls on a weekend, the decision is made then, and so the first trades are on Monday.
     starts_when_closed = study.start and days.start and study.start < context.date_of(days.start)
@@ -132,10 +135,12 @@ def _walk_forward(simulation: Simulation, benchmark: Benchmark, sweep: Sweep, tr
 def _best_in_hindsight(simulation: Simulation, benchmark: Benchmark, sweep: Sweep) -> Findings:
     equities, variants = _compared(simulation, benchmark, sweep)
     ratios = floats(variants["sharpe"]).tolist()
-    chosen, luck = sweep.variants[best(ratios)], _chance_of_luck(equities[best(ratios)], ratios)
+    chosen = sweep.variants[best(ratios)]
+    luck = _chance_of_luck(equities[best(ratios)], ratios)
     findings = _run_variant(simulation, benchmark, sweep, chosen)
     findings.summary["chosen"] = ", ".join(f"{name}={value:g}" for name, value in chosen.items())
-    findings.summary["deflated_sharpe"], findings.tables["sweep"] = 1 - luck, variants
+    findings.summary["deflated_sharpe"] = 1 - luck
+    findings.tables["sweep"] = variants
     hindsight = "The variant shown was chosen in hindsight, by its Sharpe ratio. Walk forward to test it."
     findings.cautions.append(Caution(hindsight, VOIDS))
     if luck == luck:
@@ -148,7 +153,8 @@ def _best_in_hindsight(simulation: Simulation, benchmark: Benchmark, sweep: Swee
 
 
 def _chance_of_luck(equity: np.ndarray, ratios: list[float]) -> float:
-    returns, daily = equity[1:] / equity[:-1] - 1, np.nan_to_num(ratios) / DAYS_A_YEAR**0.5
+    returns = equity[1:] / equity[:-1] - 1
+    daily = np.nan_to_num(ratios) / DAYS_A_YEAR**0.5
     if len(daily) < 2 or not returns.std():
         return np.nan
     scores = (returns - returns.mean()) / returns.std()
@@ -157,7 +163,9 @@ def _chance_of_luck(equity: np.ndarray, ratios: list[float]) -> float:
 
 
 def _findings(simulation: Simulation, benchmark: Benchmark, plan: Plan, days: range) -> Findings:
-    context, study, market = simulation.context, simulation.study, simulation.context.market
+    context = simulation.context
+    study = simulation.study
+    market = simulation.context.market
     simulation.check(days)
     outcome = simulation.run(plan, days)
     comparison = benchmark.compare(outcome)
@@ -167,12 +175,12 @@ def _findings(simulation: Simulation, benchmark: Benchmark, plan: Plan, days: ra
     tables = {
         "equity": table_of(
             trade_date=dates,
-            cash=outcome.daily[:, 0],
-            holdings=outcome.daily[:, 1],
+            cash=outcome.daily[:, state.CASH],
+            holdings=outcome.daily[:, state.HOLDINGS_VALUE],
             equity=equity,
             benchmark=study.cash * comparison.benchmark / comparison.benchmark[0],
             drawdown_pct=100 * drawdowns(equity),
-            positions=outcome.daily[:, 2].astype(int),
+            positions=outcome.daily[:, state.POSITIONS].astype(int),
             excess_pct=100 * (shown.relative - 1),
             excess_drawdown_pct=100 * drawdowns(shown.relative),
         ),

@@ -34,7 +34,8 @@ class Comparison:
 class Benchmark:
     def __init__(self, market: Market, study: Strategy) -> None:
         self.symbol = study.index or market.benchmark
-        self._market, self._study = market, study
+        self._market = market
+        self._study = study
         self._closes = index_closes(market, self.symbol)
         # On each day, dividends raise the index by this factor. It is NaN where they are not known.
         self._dividends = np.full(len(self._closes), np.nan)
@@ -55,8 +56,10 @@ class Benchmark:
 
     def _net_dividends(self, run: Run) -> np.ndarray:
         """Returns what stocks and funds paid the account on each day, after tax. Interest is no dividend."""
-        market, log = self._market, run.log
-        rows, per_share = stored_ex_dates(market).rows, stored_ex_dates(market).dividend
+        market = self._market
+        log = run.log
+        rows = stored_ex_dates(market).rows
+        per_share = stored_ex_dates(market).dividend
         if not self._study.rules:
             # Shares are then counted at adjusted prices.
             per_share = per_share * market.factor[rows - 1]
@@ -77,7 +80,8 @@ def _dividend_factors(market: Market, symbol: str) -> np.ndarray:
         members = market.query(sql_text("analysis/member_dividends"), values)
         _, ours, theirs = np.intersect1d(days, members["trade_date"].to_numpy(), return_indices=True)
         factors[ours] = 1 / (1 - floats(members["paid"])[theirs])
-    if twin := TOTAL_RETURN_INDICES.get(symbol):
+    twin = TOTAL_RETURN_INDICES.get(symbol)
+    if twin:
         lead = index_closes(market, twin) / index_closes(market, symbol)
         published = np.append(np.nan, lead[1:] / lead[:-1])
         factors = np.where(np.isnan(published), factors, published)

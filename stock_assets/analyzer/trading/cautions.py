@@ -43,7 +43,9 @@ def _share_of_equity(outcome: Run, amounts: np.ndarray, days: np.ndarray) -> flo
 
 
 def _of_delistings(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    market, log, cash = simulation.context.market, outcome.log, simulation.study.cash
+    market = simulation.context.market
+    log = outcome.log
+    cash = simulation.study.cash
     bought = np.flatnonzero(log["event"] == BUY)
     status = is_delisting(market, market.row_at[log["day"][bought], log["stock"][bought]])
     is_in_list = np.isin(log["stock"][bought], market.stocks_of(market.stock_list["symbol"]))
@@ -64,10 +66,13 @@ def _of_delistings(simulation: Simulation, outcome: Run) -> Iterator[str]:
 
 
 def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    market, log, study = simulation.context.market, outcome.log, simulation.study
+    market = simulation.context.market
+    log = outcome.log
+    study = simulation.study
     is_delisted = (log["event"] == DELISTED) & market.is_of_kind("stocks")[log["stock"]]
     is_forced = simulation.tape.is_forced_off[log["stock"]]
-    forced, taken_over = is_delisted & is_forced, is_delisted & ~is_forced
+    forced = is_delisted & is_forced
+    taken_over = is_delisted & ~is_forced
     for lines, text in (
         (
             forced,
@@ -77,7 +82,8 @@ def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
     ):
         if not lines.any():
             continue
-        days, stocks = log["day"][lines], log["stock"][lines]
+        days = log["day"][lines]
+        stocks = log["stock"][lines]
         last_rows = [market.row_at[:day, stock].max() for day, stock in zip(days, stocks, strict=True)]
         worth = -log["shares"][lines] * simulation.tape.close[last_rows]
         yield Caution(
@@ -88,7 +94,8 @@ def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
 
 
 def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    market, ex_dates = simulation.context.market, simulation.ex_dates
+    market = simulation.context.market
+    ex_dates = simulation.ex_dates
     inferred, effect = _held_through(simulation, outcome, ex_dates.rows[ex_dates.is_inferred], simulation.tape.step)
     if len(inferred):
         yield Caution(
@@ -111,7 +118,8 @@ def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
             effect,
         )
     recent = market.row_at[max(0, outcome.days.stop - _LONG_SUSPENSION) : outcome.days.stop]
-    if (is_halted := (recent < 0).all(axis=0) & (outcome.values > 0)).any():
+    is_halted = (recent < 0).all(axis=0) & (outcome.values > 0)
+    if is_halted.any():
         share = outcome.values[is_halted].sum() / outcome.equity[-1]
         yield Caution(
             f"{is_halted.sum():,} holdings have not traded in the last {_LONG_SUSPENSION} days, and are valued at "
@@ -127,15 +135,18 @@ def _held_through(
 
     The move is the ex-date's if `steps` are given, and otherwise the price's.
     """
-    panel, close = simulation.context.market.panel, simulation.tape.close
+    panel = simulation.context.market.panel
+    close = simulation.tape.close
     shares = outcome.held_before(panel.stock[rows], panel.day[rows])
-    rows, shares = rows[shares > 0], shares[shares > 0]
+    rows = rows[shares > 0]
+    shares = shares[shares > 0]
     after = close[rows] if steps is None else close[rows - 1] / steps[rows]
     return rows, _share_of_equity(outcome, shares * (after - close[rows - 1]), panel.day[rows])
 
 
 def _of_benchmark(simulation: Simulation, index: np.ndarray) -> Iterator[str]:
-    benchmark, lacking = simulation.study.index or simulation.context.market.benchmark, np.isnan(index).sum()
+    benchmark = simulation.study.index or simulation.context.market.benchmark
+    lacking = np.isnan(index).sum()
     if lacking == len(index):
         yield f"The store has no bar of the benchmark, {benchmark}, on these days. Import or collect its bars."
     elif lacking:
@@ -154,18 +165,24 @@ def _share_of_orders(outcome: Run, lines: np.ndarray) -> float:
 
 
 def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str]:
-    context, log = simulation.context, outcome.log
-    if (is_small := log["event"] == BELOW_LOT).any():
+    context = simulation.context
+    log = outcome.log
+    is_small = log["event"] == BELOW_LOT
+    if is_small.any():
         text = f"{is_small.sum():,} orders were too small for one lot. Raise `cash`, or hold fewer stocks."
         yield Caution(text, _share_of_orders(outcome, is_small))
-    if (is_capped := log["event"] == CAPPED).any() and (share := _share_of_orders(outcome, is_capped)) > _FEW_ORDERS:
-        text = f"{share:.0%} of the orders were cut to the volume cap. Lower `cash`, or trade with `--fill vwap`."
-        yield Caution(text, share)
+    is_capped = log["event"] == CAPPED
+    if is_capped.any():
+        share = _share_of_orders(outcome, is_capped)
+        if share > _FEW_ORDERS:
+            text = f"{share:.0%} of the orders were cut to the volume cap. Lower `cash`, or trade with `--fill vwap`."
+            yield Caution(text, share)
     if not (log["event"] < SUSPENDED).any():
         why = "every order was refused" if len(log["event"]) else "no stock was chosen"
         yield Caution(f"Nothing was bought: {why}.", VOIDS)
     is_unlisted = listings(context.market).is_unlisted[context.market.row_at[log["day"], log["stock"]]]
-    if (is_unlisted := is_unlisted & (log["event"] == BUY)).any():
+    is_unlisted = is_unlisted & (log["event"] == BUY)
+    if is_unlisted.any():
         yield Caution(
             f"{is_unlisted.sum():,} purchases were at over-the-counter quotes, before the stock was listed in Beijing.",
             _share_of_orders(outcome, is_unlisted),
@@ -185,7 +202,8 @@ def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str
 
 
 def _of_assumptions(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    is_assumed, is_fill = outcome.log["is_assumed"] == 1, outcome.log["event"] < SUSPENDED
+    is_assumed = outcome.log["is_assumed"] == 1
+    is_fill = outcome.log["event"] < SUSPENDED
     if is_assumed.any() and (simulation.study.trades_within_days or simulation.study.fill != "open"):
         yield Caution(
             f"For {(is_assumed & is_fill).sum():,} fills and {(is_assumed & ~is_fill).sum():,} refusals, the bars "
@@ -196,13 +214,15 @@ def _of_assumptions(simulation: Simulation, outcome: Run) -> Iterator[str]:
 
 
 def _of_bonds(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    market, log = simulation.context.market, outcome.log
+    market = simulation.context.market
+    log = outcome.log
     is_bond = market.is_of_kind("bonds")[log["stock"]]
     if not simulation.study.rules or not is_bond.any():
         return
     if "bond_calls" not in market.stored:
         yield "No calls are stored, so it may have bought or kept bonds whose redemption had been announced."
-    if gone := np.count_nonzero(is_bond & (log["event"] == DELISTED)):
+    gone = np.count_nonzero(is_bond & (log["event"] == DELISTED))
+    if gone:
         yield f"{gone:,} bonds were held when they stopped trading, and are taken as sold at their last close."
     has_coupons = (is_bond & (log["event"] == DIVIDEND)).any()
     if "bond_terms" not in market.stored and not has_coupons and len(outcome.days) > _LONG_SUSPENSION:
@@ -210,8 +230,10 @@ def _of_bonds(simulation: Simulation, outcome: Run) -> Iterator[str]:
 
 
 def _of_money_funds(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    log, study = outcome.log, simulation.study
-    if income := log["cash"][(log["event"] == DIVIDEND) & simulation.tape.pays_daily[log["stock"]]].sum():
+    log = outcome.log
+    study = simulation.study
+    income = log["cash"][(log["event"] == DIVIDEND) & simulation.tape.pays_daily[log["stock"]]].sum()
+    if income:
         yield Caution(
             f"Money funds' income of CNY {income:,.0f} is worked out at the risk-free rate, because no table has "
             "their yields.",
@@ -220,9 +242,11 @@ def _of_money_funds(simulation: Simulation, outcome: Run) -> Iterator[str]:
 
 
 def _of_tax(simulation: Simulation, outcome: Run) -> Iterator[str]:
-    lots, today = lots_of(simulation.context.market, outcome.book), simulation.tape.dates[outcome.days[-1], 0]
+    lots = lots_of(simulation.context.market, outcome.book)
+    today = simulation.tape.dates[outcome.days[-1], 0]
     spans = [today <= lots["month_ends"].to_numpy(), today <= lots["year_ends"].to_numpy()]
-    if due := np.select(spans, [lots["tax_month"], lots["tax_year"]], lots["tax_longer"]).sum():
+    due = np.select(spans, [lots["tax_month"], lots["tax_year"]], lots["tax_longer"]).sum()
+    if due:
         yield Caution(
             f"Selling the last holdings would cost CNY {due:,.2f} in dividend tax, which the equity does not count.",
             due / outcome.equity[-1],
@@ -236,6 +260,7 @@ def of_choices(simulation: Simulation, outcome: Run) -> Iterator[str]:
         for note in notes.split(". "):
             kinds.setdefault(note[:20], {})[day] = note
     for notes_by_day in kinds.values():
-        last, others = max(notes_by_day), len(notes_by_day) - 1
+        last = max(notes_by_day)
+        others = len(notes_by_day) - 1
         also = f" The like held at {others:,} earlier rebalances." if others else ""
         yield f"{notes_by_day[last]}, on {simulation.context.date_of(last)}.{also}"

@@ -51,7 +51,8 @@ def _weights(
     rows = np.vstack([np.ones(len(held)), *(bound.rows for bound in bounds)])
     centre = np.concatenate([[total], *(bound.centre for bound in bounds)]) - rows @ held
     width = np.concatenate([[0], *(np.full(len(bound.centre), bound.width) for bound in bounds)])
-    sales, (lower, upper) = np.repeat([0.0, 1.0], len(held)), ranges - held
+    sales = np.repeat([0.0, 1.0], len(held))
+    lower, upper = ranges - held
     found = _solve(
         sales if scores is None else np.concatenate([-scores, scores]),
         np.concatenate([lower, -upper]).clip(0),
@@ -84,30 +85,30 @@ def enhanced(candidates: Candidates, study: Strategy, day: date, held: np.ndarra
     members = candidates.take(np.flatnonzero(candidates.values["index_weight"] > 0))
     # A halted holding cannot be traded, so it keeps its weight. Whatever else is no member is sold.
     halted = np.setdiff1d(np.flatnonzero(held), candidates.stocks)
-    total, covered = max(0.0, candidates.invested - held[halted].sum()), members.values["index_weight"].sum()
+    total = max(0.0, candidates.invested - held[halted].sum())
+    covered = members.values["index_weight"].sum()
     if not len(members.stocks):
         raise StockAssetsError(f"On {day}, no member of {study.enhance} has a bar.")
-    index, now, active = (
-        total * members.values["index_weight"] / covered,
-        held[members.stocks],
-        study.active_weight_pct / 100,
-    )
+    index = total * members.values["index_weight"] / covered
+    now = held[members.stocks]
+    active = study.active_weight_pct / 100
     lower = (index - active).clip(0)
     upper = np.minimum(np.where(members.is_eligible, index + active, lower), (study.max_weight_pct or 100) / 100)
-    ranges, bounds, scores = (
-        np.stack([lower, upper]),
-        _bounds(members, study, index),
-        _standardised(members.values["rank"]),
-    )
+    ranges = np.stack([lower, upper])
+    bounds = _bounds(members, study, index)
+    scores = _standardised(members.values["rank"])
     forced = held.sum() - held[halted].sum() - now.sum()
-    allowed, notes = np.inf if study.max_turnover_pct is None else study.max_turnover_pct / 100 - forced, []
+    allowed = np.inf if study.max_turnover_pct is None else study.max_turnover_pct / 100 - forced
+    notes = []
     if (lower > upper + 1e-12).any():
         raise StockAssetsError(
             f"On {day} the bounds cannot be met: a member has {100 * index.max():.2f}% of the index, so it cannot be "
             "within both `max_weight_pct` and `active_weight_pct`."
         )
-    if (weights := _weights(scores, now, ranges, total, bounds, allowed)) is None:
-        if (nearest := _weights(None, now, ranges, total, bounds, np.inf)) is None:
+    weights = _weights(scores, now, ranges, total, bounds, allowed)
+    if weights is None:
+        nearest = _weights(None, now, ranges, total, bounds, np.inf)
+        if nearest is None:
             raise StockAssetsError(f"On {day} the bounds cannot be met: {_conflict(now, ranges, total, bounds)}.")
         needed = (now - nearest).clip(0).sum()
         weights = _weights(scores, now, ranges, total, bounds, needed + 1e-7)
@@ -117,7 +118,8 @@ def enhanced(candidates: Candidates, study: Strategy, day: date, held: np.ndarra
         )
     if covered < _LEAST_COVERED_PCT:
         notes.append(f"The members with bars were only {covered:.0f}% of the index, and stood for all of it")
-    is_held = (weights := weights.round(8)) > 0
+    weights = weights.round(8)
+    is_held = weights > 0
     return Chosen(
         np.append(members.stocks[is_held], halted),
         np.append(weights[is_held], held[halted]),

@@ -23,8 +23,11 @@ _NEEDED_BY = {
 
 def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.Table) -> tuple[pa.Table, list[str]]:
     """Returns the holdings at the market's last close, and cautions. Those with no bars are left out."""
-    is_known, day, cautions = market.stocks_of(given["symbol"]) >= 0, len(market.panel.days) - 1, []
-    if others := given["symbol"].filter(~is_known).to_pylist():
+    is_known = market.stocks_of(given["symbol"]) >= 0
+    day = len(market.panel.days) - 1
+    cautions = []
+    others = given["symbol"].filter(~is_known).to_pylist()
+    if others:
         cautions.append(
             f"These holdings are not among the stored {market.instrument.plural}, so they are left alone, and do not "
             f"count as equity: {', '.join(others[:20])}."
@@ -33,18 +36,24 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
     stocks = market.stocks_of(given["symbol"])
     is_gone = (delisted_days(market)[stocks] <= day) & (market.row_at[day, stocks] < 0)
     is_gone &= ~np.isin(np.asarray(given["symbol"]), list(study.mergers))
-    if gone := given["symbol"].filter(is_gone).to_pylist():
+    gone = given["symbol"].filter(is_gone).to_pylist()
+    if gone:
         cautions.append(f"These holdings are delisted, and do not count as equity: {', '.join(gone[:20])}.")
     given = given.filter(~is_gone)
-    stocks, dates = market.stocks_of(given["symbol"]), given["entry_date"].to_numpy()
-    if (is_later := dates > market.panel.days[day]).any():
-        symbol, bought = given["symbol"].filter(is_later)[0], dates[is_later][0]
+    stocks = market.stocks_of(given["symbol"])
+    dates = given["entry_date"].to_numpy()
+    is_later = dates > market.panel.days[day]
+    if is_later.any():
+        symbol = given["symbol"].filter(is_later)[0]
+        bought = dates[is_later][0]
         raise StockAssetsError(f"{symbol} was bought on {bought}, after {market.panel.days[day]}.")
     entered = np.where(np.isnat(dates), day + 1, np.searchsorted(market.panel.days, dates))
-    highs, paid = floats(given["high_since_entry"]), floats(given["entry_price"])
+    highs = floats(given["high_since_entry"])
+    paid = floats(given["entry_price"])
     # A table that has the highs is one of ours, whose prices follow ex-dates already.
     paid, was_adjusted = _at_todays_level(market, stocks, np.where(np.isnan(highs), entered, day + 1), paid)
-    if adjusted := given["symbol"].filter(was_adjusted).to_pylist():
+    adjusted = given["symbol"].filter(was_adjusted).to_pylist()
+    if adjusted:
         cautions.append(
             f"These entry prices look as paid before an ex-date, and are adjusted for it: {', '.join(adjusted[:20])}."
         )
@@ -60,7 +69,8 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
     )
     read = fields_of(trader.signals.nodes.values()) if trader else []
     for column, (options, name, headers) in _NEEDED_BY.items():
-        if (needs := [*study.uses(*options), *([name] if name in read else [])]) and holdings[column].null_count:
+        needs = [*study.uses(*options), *([name] if name in read else [])]
+        if needs and holdings[column].null_count:
             symbol = holdings["symbol"].filter(pc.is_null(holdings[column]))[0]
             raise StockAssetsError(
                 f"The strategy has {needs[0]}, and {symbol} lacks what that needs: a column {headers}."
@@ -83,7 +93,8 @@ def _at_todays_level(
 
 def _highs(market: Market, study: Strategy, stocks: np.ndarray, entered: np.ndarray, paid: np.ndarray) -> np.ndarray:
     """Of the day of a purchase after the open, only the close is sure to have come later."""
-    rows, days = market.row_at[:, stocks], np.arange(len(market.panel.days))[:, None]
+    rows = market.row_at[:, stocks]
+    days = np.arange(len(market.panel.days))[:, None]
     is_late = bool(study.uses("fill", "buy_limit", "buy_trigger"))
     seen = np.where(is_late & (days == entered), market.field("CLOSE")[rows], market.field("HIGH")[rows])
     adjusted = np.where((rows >= 0) & (days >= entered), seen * market.factor[rows], np.nan)

@@ -14,7 +14,7 @@ from stock_assets.analyzer.trading.account import Account, lots_of, orders_of
 from stock_assets.analyzer.trading.backtest import require_one_strategy
 from stock_assets.analyzer.trading.cautions import of_choices
 from stock_assets.analyzer.trading.given_holdings import completed
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.settling import expected_fees
 from stock_assets.analyzer.trading.simulation import Run, Simulation, broker_of
 from stock_assets.analyzer.trading.trader import Trader
@@ -23,10 +23,10 @@ from stock_assets.datasets.batches.columns import decoded
 from stock_assets.text.errors import StockAssetsError
 
 _LEFT_OUT = {
-    s.BELOW_LOT: "their share of the money is less than one lot",
-    s.NO_CASH: "the cash does not cover all their shares",
-    s.ST_CAP: "the exchange caps a day's purchases of an ST stock",
-    s.SUSPENDED: "they have no price",
+    state.BELOW_LOT: "their share of the money is less than one lot",
+    state.NO_CASH: "the cash does not cover all their shares",
+    state.ST_CAP: "the exchange caps a day's purchases of an ST stock",
+    state.SUSPENDED: "they have no price",
 }
 
 
@@ -39,11 +39,14 @@ def run(
 ) -> Findings:
     """With `earlier`, it takes up that account and fills its orders first. With no holdings at all, it rebalances."""
     require_one_strategy(study, weights)
-    day, cautions = context.days(study.date, study.date)[0], list[str]()
+    day = context.days(study.date, study.date)[0]
+    cautions: list[str] = []
     trader = Trader(context, study) if weights is None else None
-    account, days = Account(study.cash), range(day, day + 1)
+    account = Account(study.cash)
+    days = range(day, day + 1)
     if earlier:
-        account, days = earlier[1], range(context.days(None, earlier[0])[-1], day + 1)
+        account = earlier[1]
+        days = range(context.days(None, earlier[0])[-1], day + 1)
     elif given_holdings is not None:
         holdings, cautions = completed(context.market, study, trader, given_holdings)
         account = Account(study.cash, holdings)
@@ -57,8 +60,10 @@ def run(
                 f"The account has securities that are not among the stored {context.market.instrument.plural}."
             )
         cautions += _of_signals(context, trader, day, rebalances, earlier is None)
-        simulation, outcome = trader.simulation, trader.run(account, days, rebalances)
-    orders, tables = _detailed(simulation, outcome), simulation.tables(outcome)
+        simulation = trader.simulation
+        outcome = trader.run(account, days, rebalances)
+    orders = _detailed(simulation, outcome)
+    tables = simulation.tables(outcome)
     sides = Counter(orders["side"].to_pylist())
     summary = {
         "day": context.date_of(day),
@@ -101,7 +106,8 @@ def _follow(
 
 def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: bool, must_decide: bool) -> list[str]:
     """A paper account goes on through a day with no values, as a backtest does. A user is told to mend it."""
-    study, found = trader.study, []
+    study = trader.study
+    found = []
     is_due = rebalances or day in trader.rebalances or study.entry is not None
     daily = [text for text in trader.signals.unknown_on(day) if is_due or text in (study.exit, study.invested)]
     if daily:
@@ -122,14 +128,18 @@ def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: boo
 
 
 def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[str]:
-    market, study, day = simulation.context.market, simulation.study, outcome.days[-1]
+    market = simulation.context.market
+    study = simulation.study
+    day = outcome.days[-1]
     watched = np.union1d(np.flatnonzero(outcome.values), market.stocks_of(pa.array(study.symbols or [], pa.string())))
     watched = watched[(watched >= 0) & (market.row_at[day, watched] < 0)].astype(int)
     shares, price, close, down, up = (
         floats(orders[name]) for name in ("shares", "price", "close", "down_limit", "up_limit")
     )
-    rows, is_sale = market.row_at[day, market.stocks_of(orders["symbol"])], np.asarray(orders["side"]) == "sell"
-    is_trigger, is_large = np.asarray(orders["type"]) == "trigger", shares > floats(orders["max_order"])
+    rows = market.row_at[day, market.stocks_of(orders["symbol"])]
+    is_sale = np.asarray(orders["side"]) == "sell"
+    is_trigger = np.asarray(orders["type"]) == "trigger"
+    is_large = shares > floats(orders["max_order"])
     caps = np.where(np.isnan(price), study.fill_cap_pct, study.day_cap_pct)
     is_heavy = (rows >= 0) & (shares > market.field("VOLUME")[rows] * caps / 100)
     found = {
@@ -154,8 +164,11 @@ def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[s
 
 
 def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
-    lines, symbols = outcome.last_orders, np.array(context.market.panel.symbols)
-    found = {why: symbols[lines[lines[:, s.REFUSAL] == code, s.STOCK].astype(int)] for code, why in _LEFT_OUT.items()}
+    lines = outcome.last_orders
+    symbols = np.array(context.market.panel.symbols)
+    found = {
+        why: symbols[lines[lines[:, state.REFUSAL] == code, state.STOCK].astype(int)] for code, why in _LEFT_OUT.items()
+    }
     return [
         f"{len(names):,} purchases are cut or left out, because {why}: {', '.join(names[:10])}."
         for why, names in found.items()
@@ -165,12 +178,16 @@ def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
 
 def _detailed(simulation: Simulation, outcome: Run) -> pa.Table:
     """An order with no price of its own is valued at the last close."""
-    context, market, day = simulation.context, simulation.context.market, outcome.days[-1]
-    lines = outcome.last_orders[outcome.last_orders[:, s.REFUSAL] == 0]
-    orders, stocks = decoded(orders_of(market, lines)), lines[:, s.STOCK].astype(np.int64)
+    context = simulation.context
+    market = simulation.context.market
+    day = outcome.days[-1]
+    lines = outcome.last_orders[outcome.last_orders[:, state.REFUSAL] == 0]
+    orders = decoded(orders_of(market, lines))
+    stocks = lines[:, state.STOCK].astype(np.int64)
     rows = market.row_at[: day + 1, stocks].max(axis=0)
-    close, (up, down) = market.field("CLOSE")[rows], next_limits(market, rows)
-    quotes = np.where(np.isnan(lines[:, s.PRICE]), close, lines[:, s.PRICE])
+    close = market.field("CLOSE")[rows]
+    up, down = next_limits(market, rows)
+    quotes = np.where(np.isnan(lines[:, state.PRICE]), close, lines[:, state.PRICE])
     terms = simulation.tape.next_terms[day, market.boards[stocks]]
     return table_of(
         symbol=orders["symbol"],
@@ -179,7 +196,7 @@ def _detailed(simulation: Simulation, outcome: Run) -> pa.Table:
         close=close,
         down_limit=down,
         up_limit=up,
-        amount=(lines[:, s.SHARES] * quotes).round(2),
-        cost=expected_fees(lines[:, s.SIDE] * lines[:, s.SHARES], quotes, broker_of(simulation.study), terms),
-        max_order=terms[:, s.MAX_ORDER],
+        amount=(lines[:, state.SHARES] * quotes).round(2),
+        cost=expected_fees(lines[:, state.SIDE] * lines[:, state.SHARES], quotes, broker_of(simulation.study), terms),
+        max_order=terms[:, state.MAX_ORDER],
     )

@@ -55,7 +55,8 @@ class Plan:
         exits = np.zeros(len(panel) if len(self.exit_rows) else 0, bool)
         exits[self.exit_rows] = True
         weights, prices, invested = (each.astype(float) for each in (self.weight, self.price, self.invested))
-        offsets, stocks = np.searchsorted(self.day, days), self.stock.astype(np.int64)
+        offsets = np.searchsorted(self.day, days)
+        stocks = self.stock.astype(np.int64)
         return Decisions(offsets, stocks, weights, prices, invested, np.isin(days, self.rebalances), exits)
 
 

@@ -38,7 +38,8 @@ def by_rank(best: Candidates, study: Strategy, held: np.ndarray | None) -> Chose
         best = best.take(np.sort(np.argsort(held[best.stocks] == 0, kind="stable")[: study.top]))
     weights = np.full(len(best.stocks), 1 / study.top)
     if "weight" in best.values and len(weights):
-        if (sizes := best.values["weight"]).min() <= 0:
+        sizes = best.values["weight"]
+        if sizes.min() <= 0:
             raise StockAssetsError(
                 f"A chosen stock's weight would follow from {sizes.min():g}, and it must be positive. To weight by "
                 "a score that can be negative, rank by RANK(...) of it."
@@ -58,7 +59,8 @@ def _within_cap(sizes: np.ndarray, total: float, cap: float) -> np.ndarray:
     is_full = np.zeros(len(sizes), bool)
     while not is_full.all():
         weights = np.where(is_full, cap, sizes * (total - cap * is_full.sum()) / sizes[~is_full].sum())
-        if not (is_over := weights > cap + 1e-12).any():
+        is_over = weights > cap + 1e-12
+        if not is_over.any():
             return np.asarray(weights)
         is_full |= is_over
     return np.full(len(sizes), cap)
@@ -66,12 +68,17 @@ def _within_cap(sizes: np.ndarray, total: float, cap: float) -> np.ndarray:
 
 def capped(sizes: np.ndarray, cap: float, industries: np.ndarray, industry_cap: float) -> np.ndarray:
     """What a stock or an industry may not have goes to the others in proportion. If none can take it, it stays cash."""
-    weights, is_free, left = sizes.copy(), np.ones(len(sizes), bool), sizes.sum()
+    weights = sizes.copy()
+    is_free = np.ones(len(sizes), bool)
+    left = sizes.sum()
     while is_free.any():
         weights[is_free] = _within_cap(sizes[is_free], left, cap)
-        if not len(over := np.flatnonzero(np.bincount(industries, weights * is_free) > industry_cap + 1e-12)):
+        over = np.flatnonzero(np.bincount(industries, weights * is_free) > industry_cap + 1e-12)
+        if not len(over):
             break
         for industry in over:
             own = industries == industry
-            weights[own], is_free[own], left = _within_cap(sizes[own], industry_cap, cap), False, left - industry_cap
+            weights[own] = _within_cap(sizes[own], industry_cap, cap)
+            is_free[own] = False
+            left = left - industry_cap
     return weights

@@ -53,13 +53,15 @@ def have_values(column: ndarray, row_at: ndarray, pool: ndarray, days: ndarray) 
 def _keep_best(scores: ndarray, rows: ndarray, count: int) -> float:
     """Moves the `count` highest to the front, in the order that they had. Returns the lowest of them."""
     least = np.partition(scores, len(scores) - count)[len(scores) - count]
-    ties, kept = count, 0
+    ties = count
+    kept = 0
     for score in scores:
         ties -= score > least
     for place in range(len(scores)):
         is_kept = (scores[place] > least) | ((scores[place] == least) & (ties > 0))
         ties -= scores[place] == least
-        scores[kept], rows[kept] = scores[place], rows[place]
+        scores[kept] = scores[place]
+        rows[kept] = rows[place]
         kept += is_kept
     return least
 
@@ -70,21 +72,26 @@ def _unsorted_best(
 ) -> tuple[ndarray, ndarray]:
     """The bars are read stock by stock, as they lie in memory, which is several times quicker than day by day."""
     days = places.max() + 1
-    scores, rows = np.empty((days, 2 * count)), np.empty((days, 2 * count), np.int32)
-    sizes, least = np.zeros(days, np.int64), np.where(places < 0, np.inf, -np.inf)
+    scores = np.empty((days, 2 * count))
+    rows = np.empty((days, 2 * count), np.int32)
+    sizes = np.zeros(days, np.int64)
+    least = np.where(places < 0, np.inf, -np.inf)
     for stock in pool:
         for row in range(edges[stock], edges[stock + 1]):
             if rank[row] > least[day[row]] and _passes(filters, row):
                 place = places[day[row]]
-                scores[place, sizes[place]], rows[place, sizes[place]] = rank[row], row
+                scores[place, sizes[place]] = rank[row]
+                rows[place, sizes[place]] = row
                 sizes[place] += 1
                 if sizes[place] == 2 * count:
-                    sizes[place], least[day[row]] = count, _keep_best(scores[place], rows[place], count)
+                    sizes[place] = count
+                    least[day[row]] = _keep_best(scores[place], rows[place], count)
     for place in range(days):
         if sizes[place] > count:
             _keep_best(scores[place, : sizes[place]], rows[place], count)
         for spare in range(sizes[place], count):
-            scores[place, spare], rows[place, spare] = -np.inf, -1
+            scores[place, spare] = -np.inf
+            rows[place, spare] = -1
     return scores[:, :count], rows[:, :count]
 
 

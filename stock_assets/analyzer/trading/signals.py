@@ -26,14 +26,18 @@ class Signals:
     """Evaluates a strategy's formulas on every bar of the days."""
 
     def __init__(self, context: StudyContext, study: Strategy, library: Library, days: range) -> None:
-        self._context, self._market, market = context, context.market, context.market
-        texts, selection = {"rank": "AMOUNT"} | study.roles, market.panel.select(days)
+        self._context = context
+        self._market = context.market
+        market = context.market
+        texts = {"rank": "AMOUNT"} | study.roles
+        selection = market.panel.select(days)
         self.nodes = {
             role: library.condition(text).result.node if role in _CONDITIONS else library.node(text)
             for role, text in texts.items()
         }
         if study.reads_industries:
-            texts["industry"], self.nodes["industry"] = "INDUSTRY", library.graph.field("INDUSTRY")
+            texts["industry"] = "INDUSTRY"
+            self.nodes["industry"] = library.graph.field("INDUSTRY")
         evaluated = dict(zip(self.nodes, market.evaluate(list(self.nodes.values()), selection), strict=True))
         # An exit that asks about a holding is unknown for most bars until there is one.
         has_position = "exit" in self.nodes and reads_position(self.nodes["exit"])
@@ -49,7 +53,8 @@ class Signals:
         self._pool = np.arange(len(market.panel.symbols))
         if study.symbols:
             found = market.stocks_of(pa.array(study.symbols))
-            if absent := [symbol for symbol, stock in zip(study.symbols, found, strict=True) if stock < 0]:
+            absent = [symbol for symbol, stock in zip(study.symbols, found, strict=True) if stock < 0]
+            if absent:
                 self.cautions.append(
                     f"The store has no bars of {', '.join(absent[:10])}, so it chose among the others."
                 )
@@ -71,10 +76,12 @@ class Signals:
     def require_known(self, days: range) -> list[str]:
         """Raises if a formula lacks its data on these days, and returns any cautions. `where` narrows the others."""
         is_whole = len(self._pool) == len(self._market.panel.symbols)
-        pool, cautions = self._market.panel.select(days, None if is_whole else self._pool), []
+        pool = self._market.panel.select(days, None if is_whole else self._pool)
+        cautions = []
         is_wanted = self._columns["where"][pool.rows] == 1 if "where" in self._columns else None
         for role in sorted(self._required, key=lambda role: role != "where"):
-            values, wanted = self._columns[role][pool.rows], None if role == "where" else is_wanted
+            values = self._columns[role][pool.rows]
+            wanted = None if role == "where" else is_wanted
             cautions += require_known(self._context, self._texts[role], self.nodes[role], values, pool, wanted)
         return cautions
 
@@ -97,7 +104,8 @@ class Signals:
         return np.asarray(have_values(self._columns[role], self._market.row_at, self._pool, days))
 
     def _first_day(self, role: str, days: range) -> int:
-        if not (found := self._have_values(role, np.arange(days.start, days.stop))).any():
+        found = self._have_values(role, np.arange(days.start, days.stop))
+        if not found.any():
             raise StockAssetsError(f"{self._texts[role]!r} has no value for any of the symbols on these days.")
         return days[found.argmax()]
 
@@ -109,7 +117,8 @@ class Signals:
         """Tells for each stock whether its exit signal came on a day from its own `since` up to this one."""
         if "exit" not in self._columns:
             return np.zeros(len(stocks), bool)
-        rows, days = self._market.row_at[: day + 1, stocks], np.arange(day + 1)[:, None]
+        rows = self._market.row_at[: day + 1, stocks]
+        days = np.arange(day + 1)[:, None]
         return np.asarray(((self._columns["exit"][rows] == 1) & (rows >= 0) & (days >= since)).any(axis=0))
 
     def _invested(self, days: range) -> np.ndarray:
@@ -117,7 +126,8 @@ class Signals:
         if "invested" not in self._columns:
             return np.ones(len(days))
         shares = self._columns["invested"][self._market.row_at[days.start : days.stop].max(axis=1)]
-        if len(wrong := np.flatnonzero((shares < 0) | (shares > 1 + 1e-9))):
+        wrong = np.flatnonzero((shares < 0) | (shares > 1 + 1e-9))
+        if len(wrong):
             day = self._context.date_of(days[wrong[0]])
             raise StockAssetsError(f"`invested` is {shares[wrong[0]]:g} on {day}. It must be a share from 0 to 1.")
         return np.asarray(shares.round(9))
@@ -153,7 +163,8 @@ class Signals:
 
     def _lines(self, days: np.ndarray, rows: np.ndarray, weights: np.ndarray, invested: np.ndarray) -> Plan:
         """Returns a plan that has each day's padded rows, with that day's weight and share invested."""
-        counts, rows = np.count_nonzero(rows >= 0, axis=1), rows[rows >= 0]
+        counts = np.count_nonzero(rows >= 0, axis=1)
+        rows = rows[rows >= 0]
         prices = self._columns["price"].take(rows) if "price" in self._columns else np.full(len(rows), np.nan)
         stocks = self._market.panel.stock.take(rows)
         return Plan(days.repeat(counts), stocks, weights.repeat(counts), prices, invested.repeat(counts))
@@ -173,7 +184,8 @@ class Signals:
         return replace(plan, exit_rows=self._exit_rows(days), exit_rules=exit_rules, variants={days.start: study})
 
     def _by_entry(self, days: range, top: int) -> Plan:
-        every_day, invested = np.arange(days.start, days.stop), self._invested(days)
+        every_day = np.arange(days.start, days.stop)
+        invested = self._invested(days)
         buying = every_day[invested > 0]
         # Entries pass over the stocks already held, of which there are at most `top`, and those that cost too much.
         plan = self._lines(
@@ -183,7 +195,8 @@ class Signals:
         return replace(plan, rebalances=every_day[invested == 0])
 
     def _by_rank(self, days: np.ndarray, invested: np.ndarray, study: Strategy) -> Plan:
-        nothing, top = self._lines(no_days(), np.zeros((0, 0), np.int32), np.zeros(0), np.zeros(0)), study.top
+        nothing = self._lines(no_days(), np.zeros((0, 0), np.int32), np.zeros(0), np.zeros(0))
+        top = study.top
         if study.enhance:
             return replace(
                 nothing,
@@ -192,7 +205,8 @@ class Signals:
                     for day, share in zip(days.tolist(), invested, strict=True)
                 },
             )
-        rows, tied = self._best(days, top + study.buffer + 1), no_days()
+        rows = self._best(days, top + study.buffer + 1)
+        tied = no_days()
         if rows.shape[1] > top:
             scores = self._columns["rank"][rows[:, [top // 2, top]]]
             tied = days[(rows[:, top] >= 0) & (scores[:, 0] == scores[:, 1])]

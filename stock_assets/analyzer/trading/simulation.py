@@ -10,7 +10,7 @@ import pyarrow as pa
 from stock_assets.analyzer.panel.dated import in_force, keys_of
 from stock_assets.analyzer.studies.context import StudyContext, table_of
 from stock_assets.analyzer.trading.account import Account, holdings_of, named, new_book, orders_of
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.state import Book, Broker, Decisions
 from stock_assets.analyzer.trading.kernels.step import advance
 from stock_assets.analyzer.trading.plans import Plan
@@ -19,7 +19,8 @@ from stock_assets.config.studies import Strategy
 from stock_assets.text.errors import StockAssetsError
 
 # Memory that is never written costs nothing, so the book starts with room for most runs.
-_FIRST_LINES, _LINES_A_DAY = 1000, 200
+_FIRST_LINES = 1000
+_LINES_A_DAY = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Run:
 
     @cached_property
     def log(self) -> dict[str, np.ndarray]:
-        log = dict(zip(s.LOG, self.book.log[: self.book.counts[s.LOGGED]].T, strict=True))
+        log = dict(zip(state.LOG, self.book.log[: self.book.counts[state.LOGGED]].T, strict=True))
         return log | {name: log[name].astype(np.int64) for name in ("day", "stock", "event")}
 
     @property
@@ -40,7 +41,7 @@ class Run:
 
     @property
     def equity(self) -> np.ndarray:
-        return np.asarray(self.daily[:, 0] + self.daily[:, 1])
+        return np.asarray(self.daily[:, state.CASH] + self.daily[:, state.HOLDINGS_VALUE])
 
     @property
     def values(self) -> np.ndarray:
@@ -50,18 +51,23 @@ class Run:
     def held_before(self, stocks: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Returns the shares of each stock that were held at the close before its day. After the run there are none."""
         log = self.log
-        events = np.flatnonzero(log["event"] < s.SUSPENDED)
+        events = np.flatnonzero(log["event"] < state.SUSPENDED)
         events = events[np.argsort(log["stock"][events], kind="stable")]
         last = in_force(keys_of(log["stock"][events], log["day"][events]), keys_of(stocks, np.maximum(0, days - 1)))
         return np.asarray(np.append(log["position"][events], 0)[last] * (days < self.days.stop))
 
     @property
     def last_orders(self) -> np.ndarray:
-        return self.book.orders[self.book.counts[s.PENDING] : self.book.counts[s.ORDERED]]
+        return self.book.orders[self.book.counts[state.PENDING] : self.book.counts[state.ORDERED]]
 
 
 def broker_of(study: Strategy) -> Broker:
-    fill = s.ORDER_TYPES.index(study.fill)
+    fill = state.ORDER_TYPES.index(study.fill)
+    buy_type = fill
+    if study.buy_limit:
+        buy_type = state.LIMIT
+    elif study.buy_trigger:
+        buy_type = state.TRIGGER
     return Broker(
         has_rules=study.rules,
         commission=study.commission_pct / 100,
@@ -74,7 +80,7 @@ def broker_of(study: Strategy) -> Broker:
         taxes_on_sale=study.rules and study.flat_tax_pct is None,
         recovery=study.recovery_pct / 100,
         fill=fill,
-        buy_type=s.LIMIT if study.buy_limit else s.TRIGGER if study.buy_trigger else fill,
+        buy_type=buy_type,
         sizes_at_open=study.sizing == "open",
         stop_loss=(study.stop_loss_pct or 0) / 100,
         take_profit=(study.take_profit_pct or 0) / 100,
@@ -85,7 +91,8 @@ def broker_of(study: Strategy) -> Broker:
 
 class Simulation:
     def __init__(self, context: StudyContext, study: Strategy) -> None:
-        self.context, self.study = context, study
+        self.context = context
+        self.study = study
         self.tape, self.ex_dates = tape_of(context, study)
 
     def check(self, days: range) -> None:
@@ -94,62 +101,69 @@ class Simulation:
             raise StockAssetsError(
                 f"The first signal comes on {context.date_of(days.start)}, and no day follows to trade on."
             )
-        if len(holes := context.long_holes(days)):
-            before, after = context.date_of(holes[-1]), context.date_of(holes[-1] + 1)
+        holes = context.long_holes(days)
+        if len(holes):
+            before = context.date_of(holes[-1])
+            after = context.date_of(holes[-1] + 1)
             raise StockAssetsError(f"The store has no bars between {before} and {after}. Keep to one side of that.")
-        if self.study.rules and np.isnan(self.tape.terms[days[1], self.tape.boards, : s.WITHHELD]).any():
+        if self.study.rules and np.isnan(self.tape.terms[days[1], self.tape.boards, : state.WITHHELD]).any():
             raise StockAssetsError(
                 f"The rulebook does not know the fees of {context.date_of(days[1])}. Start in 2002 or later."
             )
 
     def run(self, plan: Plan, days: range, account: Account | None = None) -> Run:
         """Runs the plan from the account as it is at the first day's close. It decides at the last close too."""
-        account, lines = (
-            account or Account(self.study.cash),
-            _FIRST_LINES + _LINES_A_DAY * len(days) + 3 * len(plan.day),
-        )
+        account = account or Account(self.study.cash)
+        lines = _FIRST_LINES + _LINES_A_DAY * len(days) + 3 * len(plan.day)
         if self.study.flat_tax_pct is None:
             account = account.with_lots()
         while True:
             run = Run(days, new_book(self.context.market, account, days.start, lines), {})
             self._carry_out(plan, run)
-            if (needed := int(run.book.counts[: s.HELD].max())) <= len(run.book.log):
+            needed = int(run.book.counts[: state.HELD].max())
+            if needed <= len(run.book.log):
                 return run
             lines = 2 * needed
 
     def _carry_out(self, plan: Plan, run: Run) -> None:
         """The step runs by itself for as long as it can, and stops before each decision that needs more than it has."""
-        market, days, book = self.context.market, run.days, run.book
-        decisions, broker = plan.decisions(market.panel), broker_of(self.study)
+        market = self.context.market
+        days = run.days
+        book = run.book
+        decisions = plan.decisions(market.panel)
+        broker = broker_of(self.study)
         has_minutes = self.study.rules and self.study.trades_within_days and len(days) > 1
         eves = set((days_with_minutes(market, days[1:]) - 1).tolist() if has_minutes else ())
         single = {*eves, *plan.choosers}
         breaks = {*single, *(day + 1 for day in single), *plan.exit_rules, *plan.variants}
         for first, stop in pairwise(sorted({days.start, days.stop, *(day for day in breaks if day in days)})):
             broker = broker_of(plan.variants[first]) if first in plan.variants else broker
-            today = decisions if book.counts[s.DECIDED] == first else self._from_holdings(plan, decisions, run, first)
+            today = (
+                decisions if book.counts[state.DECIDED] == first else self._from_holdings(plan, decisions, run, first)
+            )
             minutes = NO_MINUTES
             if first in eves:
                 wanted = today.stocks[today.offsets[first] : today.offsets[first + 1]]
-                ordered = run.last_orders[:, s.STOCK].astype(np.int64)
-                stocks = np.unique(np.concatenate([book.held[: book.counts[s.HELD]], wanted, ordered]))
+                ordered = run.last_orders[:, state.STOCK].astype(np.int64)
+                stocks = np.unique(np.concatenate([book.held[: book.counts[state.HELD]], wanted, ordered]))
                 minutes = minutes_of(market, self.tape, first + 1, stocks)
             advance(self.tape, broker, today, minutes, book, first, stop, days.stop)
 
     def _from_holdings(self, plan: Plan, decisions: Decisions, run: Run, day: int) -> Decisions:
         """Makes the day's decisions that depend on what is held."""
-        market, book = self.context.market, run.book
-        held = book.held[: book.counts[s.HELD]]
+        market = self.context.market
+        book = run.book
+        held = book.held[: book.counts[state.HELD]]
         if day in plan.exit_rules:
-            held = held[(market.row_at[day, held] >= 0) & (book.leaving[held] <= s.NOT_CHOSEN)]
+            held = held[(market.row_at[day, held] >= 0) & (book.leaving[held] <= state.NOT_CHOSEN)]
             rows = market.row_at[day, held]
             level = 1 if self.study.rules else market.factor[rows]
             position = {
                 "ENTRY_PRICE": book.entry_price[held] / level,
                 "HIGH_SINCE_ENTRY": book.high[held] / level,
-                "DAYS_HELD": self.tape.dates[day, 3] - book.entered[held] + 1,
+                "DAYS_HELD": self.tape.dates[day, state.TRADING_DAYS] - book.entered[held] + 1,
             }
-            book.leaving[held[plan.exit_rules[day](rows, position)]] = s.EXIT
+            book.leaving[held[plan.exit_rules[day](rows, position)]] = state.EXIT
         if day not in plan.choosers:
             return decisions
         values = np.where(book.shares > 0, book.shares * book.price, 0)
@@ -164,8 +178,11 @@ class Simulation:
         )
 
     def tables(self, run: Run) -> dict[str, pa.Table]:
-        market, book = self.context.market, run.book
-        days, symbols, is_refusal = market.panel.days, pa.array(market.panel.symbols), run.log["event"] >= s.SUSPENDED
+        market = self.context.market
+        book = run.book
+        days = market.panel.days
+        symbols = pa.array(market.panel.symbols)
+        is_refusal = run.log["event"] >= state.SUSPENDED
         trades, refused = (
             {name: values.take(lines) for name, values in run.log.items()}
             for lines in (np.flatnonzero(~is_refusal), np.flatnonzero(is_refusal))
@@ -174,9 +191,9 @@ class Simulation:
             "trades": table_of(
                 trade_date=days[trades["day"]],
                 symbol=symbols.take(trades["stock"]),
-                action=named(s.ACTIONS, trades["event"]),
-                **{name: trades[name] for name in (*s.SETTLEMENT, "position")},
-                reason=named(s.REASONS, trades["reason"]),
+                action=named(state.ACTIONS, trades["event"]),
+                **{name: trades[name] for name in (*state.SETTLEMENT, "position")},
+                reason=named(state.REASONS, trades["reason"]),
                 is_assumed=trades["is_assumed"] == 1,
             ),
             "refused": table_of(
@@ -184,9 +201,9 @@ class Simulation:
                 symbol=symbols.take(refused["stock"]),
                 side=named(("sell", "buy"), refused["position"] > 0),
                 shares=refused["shares"],
-                reason=named(s.REFUSALS, refused["event"] - s.SUSPENDED),
+                reason=named(state.REFUSALS, refused["event"] - state.SUSPENDED),
                 is_assumed=refused["is_assumed"] == 1,
             ),
             "holdings": holdings_of(market, book, len(self.tape.high) > 0),
-            "orders": orders_of(market, book.orders[: book.counts[s.ORDERED]]),
+            "orders": orders_of(market, book.orders[: book.counts[state.ORDERED]]),
         }

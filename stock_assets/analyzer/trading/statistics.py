@@ -63,7 +63,9 @@ def costs_of(run: Run) -> np.ndarray:
 
 
 def statistics(run: Run, tape: Tape, comparison: Comparison) -> dict[str, float]:
-    equity, log, benchmark = run.equity, run.log, comparison.benchmark
+    equity = run.equity
+    log = run.log
+    benchmark = comparison.benchmark
     days = len(run.days) - 1
     years = days / DAYS_A_YEAR
     growth = equity[-1] / equity[0]
@@ -74,7 +76,8 @@ def statistics(run: Run, tape: Tape, comparison: Comparison) -> dict[str, float]
     trips = _round_trips(run)
 
     has_bars = ~np.isnan(_returns(benchmark))
-    ours, theirs = _returns(comparison.equity)[has_bars], _returns(benchmark)[has_bars]
+    ours = _returns(comparison.equity)[has_bars]
+    theirs = _returns(benchmark)[has_bars]
     has_index = len(theirs) > 1
     index_growth = benchmark[-1] / benchmark[0]
     tracking_error = _deviation(ours - theirs)
@@ -111,10 +114,13 @@ def capacity(run: Run, tape: Tape, study: Strategy) -> float:
     lines = np.flatnonzero((log["event"] <= SELL) | (log["event"] == CAPPED))
     if not len(lines) or not len(tape.volume):
         return np.nan
-    day, stock = log["day"][lines], log["stock"][lines]
+    day = log["day"][lines]
+    stock = log["stock"][lines]
     starts = np.flatnonzero(np.diff(day, prepend=-1) | np.diff(stock, prepend=-1))
     wanted = np.add.reduceat(np.abs(log["shares"][lines]), starts)
-    day, stock, firsts = day[starts], stock[starts], lines[starts]
+    day = day[starts]
+    stock = stock[starts]
+    firsts = lines[starts]
 
     is_purchase = np.where(log["event"][firsts] == CAPPED, log["position"][firsts] > 0, log["event"][firsts] == BUY)
     is_stop = np.isin(log["reason"][firsts], (STOP_LOSS, TRAILING_STOP, TAKE_PROFIT))

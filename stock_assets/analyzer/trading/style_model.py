@@ -17,12 +17,14 @@ STYLES = {
     "liquidity": "liquidity_20",
 }
 # Returns are not a straight line in size, so the stocks are also put in this many groups by it.
-_SIZE_GROUPS, _LEAST_IN_GROUP = 20, 30
+_SIZE_GROUPS = 20
+_LEAST_IN_GROUP = 30
 # Scores are kept as whole numbers of this part of a standard deviation, so that years of them fit in memory.
 SCORE_UNIT = 1 / 40
 _FACTORS = f"SELECT symbol, trade_date, {', '.join(STYLES.values())} FROM factors"
 # A regression needs this many stocks for each thing that it estimates, and takes no return larger than this.
-_STOCKS_PER_TERM, _LARGEST_RETURN = 5, 0.3
+_STOCKS_PER_TERM = 5
+_LARGEST_RETURN = 0.3
 _DAYS_AT_ONCE = 250
 _LEAST_LIMIT = 0.04
 
@@ -58,7 +60,8 @@ def style_model(market: Market, days: range, benchmark: str) -> StyleModel:
 
 
 def _fitted(market: Market, days: range, benchmark: str) -> dict[str, np.ndarray]:
-    count, stocks = len(days), len(market.panel.symbols)
+    count = len(days)
+    stocks = len(market.panel.symbols)
     industries = industries_at(market, np.arange(days.start, days.stop))
     model = StyleModel(
         industries=industries,
@@ -99,7 +102,8 @@ def _stored_values(market: Market, days: range) -> np.ndarray:
     """Returns the factors by style, day and stock."""
     dates = market.panel.days[days.start : days.stop]
     table = market.rows_between(_FACTORS, dates[0].item(), dates[-1].item())
-    stock, day = market.stocks_of(table["symbol"]), np.searchsorted(dates, table["trade_date"].to_numpy())
+    stock = market.stocks_of(table["symbol"])
+    day = np.searchsorted(dates, table["trade_date"].to_numpy())
     # A row of a stock that the market lacks lands in a spare place at the end.
     values = np.full((len(STYLES), len(days), len(market.panel.symbols) + 1), np.nan, np.float32)
     for style, column in zip(values, STYLES.values(), strict=True):
@@ -154,7 +158,8 @@ def _market_values(size: np.ndarray, is_known: bool) -> np.ndarray:
 
 def _next_returns(market: Market, day: int) -> np.ndarray:
     """Returns each stock's return from the day's close to the next, or NaN if it lacks either bar."""
-    before, after = market.row_at[day], market.row_at[day + 1]
+    before = market.row_at[day]
+    after = market.row_at[day + 1]
     close = market.field("CLOSE")
     return np.where((before >= 0) & (after >= 0), close[after] * market.step[after] / close[before] - 1, np.nan)
 
@@ -164,7 +169,8 @@ def _is_locked(market: Market, day: int) -> np.ndarray:
 
     New listings rise so for weeks, which would otherwise pass for the return of small size.
     """
-    rows, close = market.row_at[day], market.field("CLOSE")
+    rows = market.row_at[day]
+    close = market.field("CLOSE")
     has_jumped = np.abs(close[rows] * market.step[rows] / close[rows - 1] - 1) > _LEAST_LIMIT
     is_first = (rows == market.panel.stock_edges[:-1]) & (market.bars_by_day[day - 1] > market.bars_by_day[day] / 2)
     return np.asarray((is_first & (day > 0)) | (has_jumped & (market.field("HIGH")[rows] == market.field("LOW")[rows])))
@@ -184,14 +190,16 @@ class _MemberWeights:
         if place < 0 or not self._published[place].any():
             return None
         weights = self._weights if place == self._place else self._published[place]
-        self._place, self._weights = place, weights * (1 + np.nan_to_num(next_returns))
+        self._place = place
+        self._weights = weights * (1 + np.nan_to_num(next_returns))
         return weights
 
 
 def _fit_day(model: StyleModel, day: int, returns: np.ndarray, influence: np.ndarray, benchmark: np.ndarray) -> None:
     """Taking each industry's means out first gives the same style returns as a term for each industry would."""
     stocks = np.flatnonzero(~np.isnan(returns))
-    industry, groups = model.industries[day, stocks].astype(np.intp), model.industry_returns.shape[1]
+    industry = model.industries[day, stocks].astype(np.intp)
+    groups = model.industry_returns.shape[1]
     weights = influence[stocks]
     group_weights = np.bincount(industry, weights, groups)
     terms = np.count_nonzero(group_weights) + model.is_known[day].sum()

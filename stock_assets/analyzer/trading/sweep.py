@@ -36,7 +36,9 @@ class Sweep:
     """
 
     def __init__(self, context: StudyContext, study: Strategy, days: range, spread: Spread = alone) -> None:
-        self._context, self._study, self._spread = context, study, spread
+        self._context = context
+        self._study = study
+        self._spread = spread
         options = set(study.swept_options.values())
         sweep = {study.swept_options.get(name, name): values for name, values in study.sweep.items()}
         # The options vary fastest, so that neighbours share their signals.
@@ -50,7 +52,8 @@ class Sweep:
         def signals(**constants: float) -> Signals:
             library = context.library(**constants)
             found = Signals(context, study, library, days)
-            if unused := [name for name in constants if not library.has_used(name)]:
+            unused = [name for name in constants if not library.has_used(name)]
+            if unused:
                 raise StockAssetsError(
                     f"The sweep has {unused[0]}, which is no option that can be swept, and no free name in a formula."
                 )
@@ -62,7 +65,8 @@ class Sweep:
         first_day, self.slowest = max(map(tuple, firsts))
         self.days = range(first_day, days.stop)
         last = self._signals(self.variants[-1])
-        self.nodes, self.cautions = list(last.nodes.values()), last.cautions + last.require_known(days)
+        self.nodes = list(last.nodes.values())
+        self.cautions = last.cautions + last.require_known(days)
 
     def _start_of(self, variant: Variant) -> tuple[int, str]:
         signals = self._signals(variant)
@@ -74,7 +78,8 @@ class Sweep:
 
     def plan(self, variant: Variant, days: range, delay: int = 0) -> Plan:
         """With a `delay`, each regular rebalance after the first day comes so many trading days later."""
-        signals, study = self._signals(variant), self._study.variant(variant)
+        signals = self._signals(variant)
+        study = self._study.variant(variant)
         return signals.plan(days, study, signals.rebalance_days(days, study, delay))
 
     def walk_forward(self, equities: Sequence[np.ndarray], train: int, test: int) -> tuple[Plan, range, pa.Table]:

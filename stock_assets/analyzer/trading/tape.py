@@ -24,7 +24,8 @@ from stock_assets.market.symbols import BOARDS
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 
-_NONE, _NO_FLAGS = np.zeros(0), np.zeros(0, bool)
+_NONE = np.zeros(0)
+_NO_FLAGS = np.zeros(0, bool)
 _FUND = ALL_BOARDS.index("fund")
 _REOPENED = """SELECT symbol, trade_date, bool_or(side = 'up') AS up, bool_or(side = 'down') AS down
     FROM limit_details WHERE open_times > 0 GROUP BY symbol, trade_date"""
@@ -34,20 +35,29 @@ NO_MINUTES = Minutes(np.zeros(0, np.int64), np.zeros((0, 4)))
 def months_later(days: np.ndarray, months: int) -> np.ndarray:
     """Returns the number of the same date so many months later, or of that month's last day if it has no such date."""
     month = days.astype("M8[M]")
-    same, last = (month + months).astype("M8[D]") + (days - month), (month + months + 1).astype("M8[D]") - 1
+    same = (month + months).astype("M8[D]") + (days - month)
+    last = (month + months + 1).astype("M8[D]") - 1
     return np.minimum(same, last).astype(np.int64)
 
 
 def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
-    market, days, count = context.market, context.market.panel.days, len(context.market.panel.symbols)
+    market = context.market
+    days = context.market.panel.days
+    count = len(context.market.panel.symbols)
     has_range = study.rules or study.exit or study.uses(*STOPS, "fill", "buy_limit", "buy_trigger")
     prices = ["OPEN", "CLOSE", *(["HIGH", "LOW"] if has_range else [])]
-    sizes = ["VOLUME", "AMOUNT"] if study.fill == "vwap" else ["VOLUME"] if study.rules else []
+    if study.fill == "vwap":
+        sizes = ["VOLUME", "AMOUNT"]
+    elif study.rules:
+        sizes = ["VOLUME"]
+    else:
+        sizes = []
     market.load([*prices, *sizes])
     columns = {name.lower(): market.field(name) for name in (*prices, *sizes)}
     if not study.rules:
         columns = {name: each if name == "volume" else each * market.factor for name, each in columns.items()}
-    terms, next_terms = _terms(context, study, days), _terms(context, study, market.next_days)
+    terms = _terms(context, study, days)
+    next_terms = _terms(context, study, market.next_days)
     dates = [
         days.astype(np.int64),
         months_later(days, 1),
@@ -80,7 +90,8 @@ def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
     )
     ex_dates = ExDates(tape.ex_rows, _NONE, _NONE, _NONE, _NO_FLAGS, _NO_FLAGS)
     if study.rules:
-        tape, ex_dates = _with_mergers(context, study, _with_rules(market, tape)), stored_ex_dates(market)
+        tape = _with_mergers(context, study, _with_rules(market, tape))
+        ex_dates = stored_ex_dates(market)
         if BONDS in market.instrument.parts:
             tape, ex_dates = _with_bonds(market, tape, ex_dates)
         if market.instrument is not STOCKS:
@@ -94,7 +105,8 @@ def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
 
 
 def _terms(context: StudyContext, study: Strategy, days: np.ndarray) -> np.ndarray:
-    boards, days = np.arange(len(ALL_BOARDS)), days[:, None]
+    boards = np.arange(len(ALL_BOARDS))
+    days = days[:, None]
     terms = {name: context.rulebook.term(name, boards, days) for name in TERMS}
     if not study.buy_limit:
         terms["max_order"] = np.minimum(terms["max_order"], context.rulebook.term("max_market_order", boards, days))
@@ -136,7 +148,9 @@ def _with_reopenings(market: Market, tape: Tape) -> Tape:
 
 
 def _with_mergers(context: StudyContext, study: Strategy, tape: Tape) -> Tape:
-    market, ratios, delisted = context.market, np.zeros(len(tape.acquirer)), tape.delisted.copy()
+    market = context.market
+    ratios = np.zeros(len(tape.acquirer))
+    delisted = tape.delisted.copy()
     dates = (
         dict(zip(*market.stock_list.select(["symbol", "delist_date"]).to_pydict().values(), strict=True))
         if study.mergers
@@ -150,15 +164,19 @@ def _with_mergers(context: StudyContext, study: Strategy, tape: Tape) -> Tape:
             # The holding waits until the acquirer trades.
             delisted[stock] = len(market.panel.days)
         elif stock >= 0:
-            tape.acquirer[stock], ratios[stock] = acquirer, merger.ratio
+            tape.acquirer[stock] = acquirer
+            ratios[stock] = merger.ratio
     return tape._replace(swap_ratio=ratios, delisted=delisted)
 
 
 def _with_bonds(market: Market, tape: Tape, ex_dates: ExDates) -> tuple[Tape, ExDates]:
-    calls, delisted, step = bonds.calls(market), tape.delisted.copy(), market.step.copy()
+    calls = bonds.calls(market)
+    delisted = tape.delisted.copy()
+    step = market.step.copy()
     # Of a bond's announcements, the last one with a price says what its holders are paid.
     known = np.flatnonzero((calls.values("is_called") == 1) & (calls.values("call_price") > 0))
-    stocks, redeemed = stock_of(calls.keys[known]), calls.values("redeemed")[known]
+    stocks = stock_of(calls.keys[known])
+    redeemed = calls.values("redeemed")[known]
     tape.call_price[stocks] = calls.values("call_price")[known]
     delisted[stocks] = np.minimum(delisted[stocks], np.searchsorted(market.panel.days.astype(float), redeemed))
     delisted = np.minimum(delisted, bonds.matured(market))
@@ -178,7 +196,8 @@ def _with_other_limits(market: Market, study: Strategy, tape: Tape) -> Tape:
     up, down, known, blocked = (
         each.copy() for each in (tape.up_limit, tape.down_limit, tape.limits_known, tape.blocked)
     )
-    (up[rows], down[rows]), known[rows] = fund_and_bond_limits(market, rows, tape.step), 1
+    up[rows], down[rows] = fund_and_bond_limits(market, rows, tape.step)
+    known[rows] = 1
     blocked[rows] = (tape.open[rows] > up[rows] - SAME) * NO_BUYING | (tape.open[rows] < down[rows] + SAME) * NO_SELLING
     named = [each.startswith(SAME_DAY_FUND_CODES) or each in (study.same_day or ()) for each in market.panel.symbols]
     is_same_day = (market.boards > _FUND) | np.array(named, bool)
@@ -199,13 +218,12 @@ def minutes_of(market: Market, tape: Tape, day: int, stocks: np.ndarray) -> Minu
     values = {"day": market.panel.days[day].item(), "symbols": [market.panel.symbols[stock] for stock in stocks]}
     table = market.query(sql_text("analysis/whole_days_of_minutes"), values)
     owners = market.stocks_of(table["symbol"])
-    rows, bars = (
-        market.row_at[day, owners],
-        np.stack([floats(table[name]) for name in ("open", "high", "low", "close")], 1),
-    )
+    rows = market.row_at[day, owners]
+    bars = np.stack([floats(table[name]) for name in ("open", "high", "low", "close")], 1)
     agrees = (rows >= 0) & (np.abs(floats(table["day_high"]) - tape.high[rows]) < SAME)
     agrees &= np.abs(floats(table["day_low"]) - tape.low[rows]) < SAME
-    offsets, bars = np.searchsorted(owners[agrees], np.arange(len(tape.boards) + 1)), bars[agrees]
+    offsets = np.searchsorted(owners[agrees], np.arange(len(tape.boards) + 1))
+    bars = bars[agrees]
     # Some vendors' first bar opens at the first trade after the auction.
     firsts = np.unique(offsets[offsets < len(bars)])
     bars[firsts, 0] = tape.open[rows[agrees][firsts]]

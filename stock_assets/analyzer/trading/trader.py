@@ -15,7 +15,8 @@ class Trader:
     """It counts rebalance days from the strategy's first signal, as the backtest does. Orders fill as they stand."""
 
     def __init__(self, context: StudyContext, study: Strategy) -> None:
-        self.study, days = study.model_copy(update={"sizing": "close"}), context.days_of(study)
+        self.study = study.model_copy(update={"sizing": "close"})
+        days = context.days_of(study)
         self.simulation = Simulation(context, self.study)
         self.signals = Signals(context, study, context.library(), days)
         self.rebalances = self.signals.rebalance_days(range(self.signals.first_day, days.stop), study)

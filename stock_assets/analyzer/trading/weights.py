@@ -12,7 +12,8 @@ def _plan(context: StudyContext, weights: pa.Table, day: np.ndarray, is_kept: np
     is_held = is_kept & (weights["weight"].to_numpy() > 0)
     symbols = weights["symbol"].filter(is_held)
     context.stocks(symbols.unique().to_pylist())
-    stocks, shares = context.market.stocks_of(symbols), weights["weight"].to_numpy()[is_held]
+    stocks = context.market.stocks_of(symbols)
+    shares = weights["weight"].to_numpy()[is_held]
     return Plan(
         day[is_held], stocks, shares, np.full(len(stocks), np.nan), np.ones(len(stocks)), np.unique(day[is_kept])
     )
@@ -20,8 +21,10 @@ def _plan(context: StudyContext, weights: pa.Table, day: np.ndarray, is_kept: np
 
 def plan_of_day(context: StudyContext, weights: pa.Table, day: int, rebalances: bool) -> Plan:
     """Follows the newest weights that are dated before the next trading day, if they are new or it `rebalances`."""
-    dates, today = weights["trade_date"].to_numpy(), context.date_of(day)
-    if not (is_known := dates < np.datetime64(context.calendar.shift(today, 1))).any():
+    dates = weights["trade_date"].to_numpy()
+    today = context.date_of(day)
+    is_known = dates < np.datetime64(context.calendar.shift(today, 1))
+    if not is_known.any():
         raise StockAssetsError(f"No weights are dated by {today}.")
     newest = dates[is_known].max()
     return _plan(context, weights, np.full(len(dates), day), (dates == newest) & (rebalances or newest >= today))
@@ -32,12 +35,14 @@ def weights_plan(context: StudyContext, weights: pa.Table, days: range) -> tuple
 
     If several days share that open, the last day's weights are used.
     """
-    panel, dates = context.market.panel, weights["trade_date"].to_numpy()
+    panel = context.market.panel
+    dates = weights["trade_date"].to_numpy()
     day = (np.searchsorted(panel.days, dates, "right") - 1).clip(days.start)
     is_kept = (dates == dates[np.searchsorted(day, day, "right") - 1]) & (day < days.stop - 1)
     if not is_kept.any():
         raise StockAssetsError(f"No weights are dated before the last day, {context.date_of(days[-1])}.")
-    plan, oldest = _plan(context, weights, day, is_kept), dates[is_kept][0]
+    plan = _plan(context, weights, day, is_kept)
+    oldest = dates[is_kept][0]
     if oldest >= panel.days[days.start]:
         return plan, []
     late = f"The weights of {oldest} are older than the first day, and are filled on {context.date_of(days[1])}."

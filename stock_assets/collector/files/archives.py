@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 from stock_assets.collector.files.format import Refused
 from stock_assets.config.home import SCRATCH
 
-MOST_MEMBERS, MOST_BYTES = 100_000, 8 * 2**30
+MOST_MEMBERS = 100_000
+MOST_BYTES = 8 * 2**30
 # TDX's archive of all statements holds a zip file for each period.
 MOST_DEPTH = 2
 
@@ -26,7 +27,8 @@ def is_archive(path: Path) -> bool:
 def unzipped(archive: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yields a temporary folder that has the archive's members. It has the archive's name, which may give a date."""
     with TemporaryDirectory(prefix=SCRATCH, dir=scratch) as temporary:
-        (folder := Path(temporary, archive.stem)).mkdir()
+        folder = Path(temporary, archive.stem)
+        folder.mkdir()
         try:
             with zipfile.ZipFile(archive) as opened:
                 _extract(opened, folder)
@@ -44,13 +46,15 @@ def _extract(archive: zipfile.ZipFile, folder: Path) -> None:
         parts = [part.replace(":", "_") for part in _name_of(member).replace("\\", "/").split("/") if part.strip(". ")]
         if not parts or parts[0] == "__MACOSX":
             continue
-        if (path := folder.joinpath(*parts)).exists():
+        path = folder.joinpath(*parts)
+        if path.exists():
             raise Refused(f"it has two files named {'/'.join(parts)}")
         path.parent.mkdir(parents=True, exist_ok=True)
         with archive.open(member) as packed, path.open("wb") as file:
             shutil.copyfileobj(packed, file)
         # When a file was saved tells whether its last bar is finished.
-        os.utime(path, (saved := time.mktime((*member.date_time, 0, 0, -1)), saved))
+        saved = time.mktime((*member.date_time, 0, 0, -1))
+        os.utime(path, (saved, saved))
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:

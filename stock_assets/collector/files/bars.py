@@ -31,7 +31,8 @@ from stock_assets.datasets.batches.columns import codes_of, day_numbers, encoded
 
 # For one day of the whole market, a sample of this many rows shows the units as well as all rows would.
 _SAMPLE_ROWS = 400
-_MINUTE_LEVELS, _LUNCH_MINUTES = (1, 5, 15, 30, 60), 90
+_MINUTE_LEVELS = (1, 5, 15, 30, 60)
+_LUNCH_MINUTES = 90
 NO_AMOUNT = "no amount shows that the prices are unadjusted. They yield to any bar that has one"
 
 
@@ -62,7 +63,8 @@ def read_bars(found: MatchedSheet) -> list[Reading]:
 def _bar_ends(table: pa.Table, stamps: pa.Array) -> pa.Array:
     """Moves a bar from 13:00, when none can end, to 11:30 if its day has none then. TDX's servers stamp it so."""
     minutes = np.asarray(pc.add(pc.multiply(pc.hour(stamps), 60), pc.minute(stamps)).fill_null(0))
-    if not (is_early := minutes == 13 * 60).any():
+    is_early = minutes == 13 * 60
+    if not is_early.any():
         return stamps
     stock_days = codes_of(table["_symbol"]).astype(np.int64) * 2**32 + day_numbers(table["_day"])
     is_early &= ~np.isin(stock_days, stock_days[minutes == 13 * 60 - _LUNCH_MINUTES])
@@ -111,7 +113,9 @@ class _Series:
 def _settled(found: MatchedSheet, table: pa.Table, kind: str) -> Reading:
     series = _Series.of(table)
     units = _index_units(found, series) if kind == "index" else _unadjusted_units(found, series, kind)
-    table, settled, cautions = with_units(table, units), describe(units, found.match), unit_cautions(units, found.match)
+    table = with_units(table, units)
+    settled = describe(units, found.match)
+    cautions = unit_cautions(units, found.match)
     if "_moment" in table.column_names:
         level = _level(series.trades.match.table["_moment"].to_numpy(), series.continues, found)
         table = with_columns(table, level=level)
@@ -149,13 +153,16 @@ def _index_units(found: MatchedSheet, series: _Series) -> Units:
 
 
 def _unadjusted_units(found: MatchedSheet, series: _Series, kind: str) -> Units:
-    trades, table = series.trades, series.trades.match.table
+    trades = series.trades
+    table = series.trades.match.table
     # Tushare's minute bars are in shares and yuan.
     is_plain = "_moment" in table.column_names and found.vendor == "tushare"
-    usual, lot = (1, 1) if is_plain else VENDORS[found.vendor].units, 100
+    usual = (1, 1) if is_plain else VENDORS[found.vendor].units
+    lot = 100
     if kind == "convertible":
         # A lot is ten bonds. Tushare's amount is then in 10,000 yuan, which nothing in the bars could show.
-        usual, lot = (10, 10_000) if found.vendor == "tushare" and not is_plain else None, 10
+        usual = (10, 10_000) if found.vendor == "tushare" and not is_plain else None
+        lot = 10
     units = stock_units(trades, usual, lot)
     is_vouched_for = found.given.is_unadjusted or bool(found.given.dataset)
     plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, not is_vouched_for)
@@ -173,7 +180,8 @@ def _unadjusted_units(found: MatchedSheet, series: _Series, kind: str) -> Units:
 
 def _with_doubts(found: MatchedSheet, table: pa.Table, is_out_of_range: np.ndarray | None) -> pa.Table:
     """Marks the doubtful rows. A snapshot, or the last day of a history, may have been saved during trading."""
-    saved, days = saved_at(found.path), day_numbers(table["_day"])
+    saved = saved_at(found.path)
+    days = day_numbers(table["_day"])
     if not found.is_dated:
         return with_columns(table, doubt="last_row" if found.given.day else "no_date", saved_at=saved)
     is_last = pa.array((days == days.max(initial=0)) & (days.min(initial=2**30) < days))

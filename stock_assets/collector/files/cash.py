@@ -43,8 +43,10 @@ def _in_table(sheet: Sheet) -> tuple[str, str] | None:
 
 def _in_heading(title: str) -> tuple[str, str] | None:
     for part in re.split(f"(?=人民币|{_FOREIGN_CURRENCY.pattern})", title):
-        if not _FOREIGN_CURRENCY.match(part) and (match := _IN_HEADING.search(part)):
-            # A unit can stand apart from its number.
-            unit = re.match(r"\s*([万亿])元?(?!\S)", part[match.end(2) :])
-            return match[1], match[2].strip('="') + (unit[1] if unit else "")
+        if not _FOREIGN_CURRENCY.match(part):
+            match = _IN_HEADING.search(part)
+            if match:
+                # A unit can stand apart from its number.
+                unit = re.match(r"\s*([万亿])元?(?!\S)", part[match.end(2) :])
+                return match[1], match[2].strip('="') + (unit[1] if unit else "")
     return None

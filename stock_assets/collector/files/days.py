@@ -53,8 +53,10 @@ def day_in(text: str) -> date | None:
 
 
 def _time(text: str) -> time | None:
-    if ":" in text and not _WITH_OFFSET.fullmatch(text) and (plain := parse_time(text)):
-        return plain
+    if ":" in text and not _WITH_OFFSET.fullmatch(text):
+        plain = parse_time(text)
+        if plain:
+            return plain
     text = _plain(text)
     if re.fullmatch(r"\d{3,6}", text):
         digits = text.zfill(4) + "00" if len(text) < 5 else text.zfill(6)

@@ -23,7 +23,8 @@ UNKNOWN_COLUMNS = "its columns are not those of a known table"
 
 
 def decoded(data: bytes) -> str:
-    if (best := charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+    best = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    if best is None:
         raise NotUnderstood("it is not text in UTF-8, GBK or UTF-16")
     return str(best)
 
@@ -57,7 +58,8 @@ def read_delimited(text: str) -> Sheet:
     ]
     candidates = [_names(top[number], separator) for number, separator in choices]
     best = header_among(candidates)
-    (number, separator), names = choices[best], require_distinct(candidates[best])
+    number, separator = choices[best]
+    names = require_distinct(candidates[best])
     body = "".join(top[number + 1 :]) + lines.read()
     if separator == "\t" and is_padded(top[number], body):
         header, body = unpadded(top[number], body)

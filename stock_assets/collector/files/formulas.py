@@ -37,7 +37,8 @@ def formula_in(argument: str) -> str:
 
 def formulas_in(argument: str) -> dict[str, str]:
     """Does the same by name, and also reads a `.tsv` file that has a name, a tab and a formula on each line."""
-    if not (match := _FILE.fullmatch(argument)):
+    match = _FILE.fullmatch(argument)
+    if not match:
         return {argument: argument}
     path = Path(match[2])
     if match[3].lower() == "txt":
@@ -60,7 +61,8 @@ def _named_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     header_row = next((number for number, row in enumerate(rows) if _place(_FORMULA_HEADERS, row) is not None), None)
     if header_row is None:
         for number, row in enumerate(rows, 1):
-            if cells := [cell for cell in row if cell]:
+            cells = [cell for cell in row if cell]
+            if cells:
                 yield number, cells[0], cells[1] if len(cells) == 2 else ""
         return
 

@@ -22,7 +22,8 @@ from stock_assets.datasets.batches.columns import map_distinct
 from stock_assets.market.symbols import kind_of, parse_symbol
 from stock_assets.text.errors import StockAssetsError
 
-MOST_HOLDINGS, MOST_SHARES = 20_000, 10**10
+MOST_HOLDINGS = 20_000
+MOST_SHARES = 10**10
 # The first of each that a table has is used. After the close, 股票余额 can still lack the day's trades.
 _HEADERS = {
     "code": SYMBOL + " security",
@@ -105,7 +106,8 @@ def _holdings(table: pa.Table, names_of: NamesOf) -> tuple[pa.Table, list[str]]:
     if others:
         cautions.append(f"These are no A shares, funds or bonds, and are left alone: {', '.join(others)}.")
     frame = frame[~is_other].sort_values("symbol")
-    if (twice := frame.symbol.duplicated()).any():
+    twice = frame.symbol.duplicated()
+    if twice.any():
         raise Refused(f"it has {frame.symbol[twice].iloc[0]} twice. If that is two accounts, add them up in one row")
 
     columns = {"symbol": pa.array(frame.symbol, pa.string()), "shares": pa.array(frame.shares, pa.float64())}
@@ -123,7 +125,8 @@ def _holdings(table: pa.Table, names_of: NamesOf) -> tuple[pa.Table, list[str]]:
 
 def _headers_of(table: pa.Table) -> dict[str, str | None]:
     """Returns the table's header for each of our columns."""
-    if of_trades := _OF_TRADES.intersection(table.column_names):
+    of_trades = _OF_TRADES.intersection(table.column_names)
+    if of_trades:
         raise Refused(f"it has the column {min(of_trades)}, so it is a list of trades or orders")
     if table.num_rows > MOST_HOLDINGS:
         raise Refused(f"it has more than the limit of {MOST_HOLDINGS:,} rows")
@@ -171,7 +174,8 @@ def _symbols(frame: pd.DataFrame) -> pd.Series:
 
 
 def _shares(frame: pd.DataFrame, header: str) -> pd.Series:
-    cells, power = frame.shares.fillna("").str.strip(), header_power(header)
+    cells = frame.shares.fillna("").str.strip()
+    power = header_power(header)
     is_in_lots = cells.str.endswith("手") | (frame.unit.fillna("").str.strip() == "手") | ("手" in header)
     numbers = read_numbers(pa.array(cells.str.removesuffix("手"), pa.string()), header_power=power).values
     lots = [10 if kind_of(symbol) == "convertible" else 100 for symbol in frame.symbol.fillna("")]
@@ -179,7 +183,8 @@ def _shares(frame: pd.DataFrame, header: str) -> pd.Series:
     shares = (multiples * numbers.to_numpy(zero_copy_only=False)).round(4)
     # Nothing is traded in the other rows, so their shares need not be readable.
     shares = shares.where(frame.symbol.notna() | (shares == 0), 1)
-    if (is_wrong := ~shares.between(0, MOST_SHARES) | (shares % 1 != 0)).any():
+    is_wrong = ~shares.between(0, MOST_SHARES) | (shares % 1 != 0)
+    if is_wrong.any():
         raise Refused(
             f"the shares of {frame.code[is_wrong].iloc[0]}, {cells[is_wrong].iloc[0][:40]!r}, are not a whole number "
             f"from 0 to {MOST_SHARES:,}"

@@ -20,7 +20,8 @@ _INDEX_LEVEL = 700
 
 
 def symbols_of_bars(found: MatchedSheet) -> pa.Array:
-    match, dataset = found.match, found.given.dataset
+    match = found.match
+    dataset = found.given.dataset
     fallback = None
     if not match.header("_symbol") and np.any(match.numbers("close") > _INDEX_LEVEL):
         fallback = nicknamed_index(found.path.stem, found.title)
@@ -30,7 +31,8 @@ def symbols_of_bars(found: MatchedSheet) -> pa.Array:
     if dataset in ("kline", "minute_kline", "index_kline"):
         return decided(symbols, "SH" if dataset_named(dataset).instrument == "index" else "SZ")
     is_bare = np.asarray(pc.ends_with(symbols.cast(pa.string()), UNDECIDED).fill_null(False))
-    trades, others = Trades(Match("bars", found.table.filter(is_bare))), set(kinds_of(symbols).unique().to_pylist())
+    trades = Trades(Match("bars", found.table.filter(is_bare)))
+    others = set(kinds_of(symbols).unique().to_pylist())
     is_high = trades.prices[1][trades.prices[1] > 0] > _INDEX_LEVEL
     volume, amount = stock_units(trades, None)
     trades_as_stock = volume and amount and 2 * trades.fits((volume, amount)) > trades.is_testable.sum()

@@ -44,7 +44,9 @@ def read_changes(found: MatchedSheet) -> list[Reading]:
 
 def read_stays(found: MatchedSheet) -> list[Reading]:
     """Turns each period in the index into the change that began it, and the one that ended it."""
-    rows, calendar, changes = _rows(found, _index_of_file(found)), found.given.calendar, []
+    rows = _rows(found, _index_of_file(found))
+    calendar = found.given.calendar
+    changes = []
     for column, action in (("entered", "in"), ("left", "out")):
         text = present(found.match.text(column))
         days = map_distinct(days_in(text), lambda day: first_day_after_review(day, calendar), pa.date32())

@@ -27,10 +27,12 @@ def read_stock_list(found: MatchedSheet) -> list[Reading]:
 
     The names go into the stocks' history only if the day is stated, and not merely inferred.
     """
-    match, today = found.match, found.given.today
+    match = found.match
+    today = found.given.today
 
     def newest(column: str) -> date | None:
-        if (text := match.text(column)) is None:
+        text = match.text(column)
+        if text is None:
             return None
         days = days_in(text)
         return pc.max(days.filter(pc.less_equal(days, today))).as_py()
@@ -49,7 +51,8 @@ def read_stock_list(found: MatchedSheet) -> list[Reading]:
                 "stock_list", table, cautions=("a list with no date says nothing of ST status on any day. Give --date",)
             )
         ]
-    if (gone := match.text("delist_date")) is not None:
+    gone = match.text("delist_date")
+    if gone is not None:
         is_current = pc.fill_null(pc.greater(days_in(gone), day), True)
     else:
         is_current = pa.repeat(True, table.num_rows)
@@ -64,7 +67,8 @@ def _without_former_codes(found: MatchedSheet) -> pa.Array:
 
     That row gets an invalid symbol, so that a rule rejects it.
     """
-    symbols, written = found.stocks.cast(pa.string()), found.match.text("_symbol")
+    symbols = found.stocks.cast(pa.string())
+    written = found.match.text("_symbol")
     former = map_distinct(
         written, lambda text: next(iter(_FORMER_CODES.intersection(re.findall(r"\d{6}", text))), None), pa.string()
     ).cast(pa.string())

@@ -64,7 +64,8 @@ class MatchedSheet:
             settled = (f"dated by {self._own_day[1]}", *settled)
         match = Match(self.match.kind, table)
         for column in (name for name in match.origins if name.endswith("_date") and kind == self.match.kind):
-            if (text := match.text(column)) is not None:
+            text = match.text(column)
+            if text is not None:
                 if match.header(column) == "f_ann_date" and "ann_date" in table.column_names:
                     text = pc.coalesce(present(text), one_array(table["ann_date"]))
                 # Text that is not a date stays as it is, so that a rule rejects it.

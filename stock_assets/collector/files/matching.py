@@ -134,7 +134,8 @@ class Match:
 
     def numbers(self, column: str) -> np.ndarray:
         """Returns a column's numbers in the unit of its header. A missing number is NaN."""
-        if (origin := self.origins.get(column)) is None:
+        origin = self.origins.get(column)
+        if origin is None:
             return np.full(self.table.num_rows, np.nan)
         parts = origin.parts if isinstance(origin, Total) else [origin]
         percent: Percent = "points" if column.endswith("_pct") else "refused"

@@ -8,7 +8,8 @@ _SAMPLE_CHARACTERS = 50_000
 
 def _cells_by_tab_stop(line: str) -> dict[int, str]:
     """Returns the cells that are not blank, by the tab stop at which each starts. A Chinese character is two wide."""
-    cells, stop = {}, 0
+    cells = {}
+    stop = 0
     for cell in line.split("\t"):
         if cell:
             cells[stop] = cell

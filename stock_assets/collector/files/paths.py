@@ -65,7 +65,8 @@ class FileReport:
 
     def _count_not_covered(self, readings: list[Reading]) -> None:
         """A sheet can be read as several kinds of table. Its row is covered if any of them takes it."""
-        taken, counts = {kind for reading in readings for kind in self._datasets(reading)}, Counter[str]()
+        taken = {kind for reading in readings for kind in self._datasets(reading)}
+        counts = Counter[str]()
         for reading in readings:
             kinds = kinds_of(reading.table["_symbol"])
             for kind, rows in zip(*(column.to_pylist() for column in pc.value_counts(kinds).flatten()), strict=True):
@@ -78,15 +79,19 @@ class FileReport:
     def _parts(self, reading: Reading | Packed) -> dict[str, Reading | Packed]:
         datasets = self._datasets(reading)
         if isinstance(reading, Packed):
-            if dataset := datasets.get(kind := kind_of(reading.symbol)):
+            kind = kind_of(reading.symbol)
+            dataset = datasets.get(kind)
+            if dataset:
                 return {dataset: reading}
             self.not_covered[str(kind)] += len(reading.records)
             self.codes_not_covered.setdefault(str(kind), set()).add(reading.symbol)
             return {}
-        kinds, parts = kinds_of(reading.table["_symbol"]), dict[str, Reading | Packed]()
+        kinds = kinds_of(reading.table["_symbol"])
+        parts: dict[str, Reading | Packed] = {}
         for dataset in dict.fromkeys(datasets.values()):
             own = [kind or "" for kind, name in datasets.items() if name == dataset]
-            if (table := where(reading.table, pc.is_in(kinds, pa.array(own)))).num_rows:
+            table = where(reading.table, pc.is_in(kinds, pa.array(own)))
+            if table.num_rows:
                 parts[dataset] = replace(reading, table=table)
         return parts
 
@@ -112,7 +117,8 @@ def read_paths(
 
     def read_all(shown_as: dict[Path, Path], depth: int) -> None:
         """A member of an archive is read from a temporary file, and shown under the archive's path."""
-        if marker := next((shown for shown in shown_as.values() if shown.name == SYNTHETIC_MARKER), None):
+        marker = next((shown for shown in shown_as.values() if shown.name == SYNTHETIC_MARKER), None)
+        if marker:
             raise StockAssetsError(f"{marker.parent} holds synthetic data, which never shares a home with real data.")
         for done, (file, shown) in enumerate(shown_as.items(), start=1):
             for parts in parts_of(file, shown, depth):
@@ -126,7 +132,8 @@ def read_paths(
             if is_archive(file):
                 read_archive(file, shown, depth + 1)
                 return []
-            if (file_format := by_ending.get((file.suffix or file.name).lower())) is None:
+            file_format = by_ending.get((file.suffix or file.name).lower())
+            if file_format is None:
                 raise NotUnderstood(f"only these kinds of file are read: {', '.join(sorted([*by_ending, '.zip']))}")
             require_within_limit(file.stat().st_size, "it is")
             return file_report.add(shown, file_format.read(file, given))
@@ -153,9 +160,11 @@ def read_paths(
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found, seen = [], set()
+    found = []
+    seen = set()
     for folder, folders, names in os.walk(path, followlinks=True, onerror=_refuse_folder):
-        if (real := os.path.realpath(folder)) in seen:
+        real = os.path.realpath(folder)
+        if real in seen:
             folders.clear()
             continue
         seen.add(real)

@@ -19,7 +19,8 @@ STRAYS_IN_A_ROW = 8
 
 
 def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, trusts_names: bool) -> None:
-    if word := _ADJUSTED.search(title):
+    word = _ADJUSTED.search(title)
+    if word:
         raise Refused(f"its title says {word[0]}, so its prices are adjusted. {_ADVICE}")
     if (
         "adjustflag" in table.column_names

@@ -34,9 +34,11 @@ class FileIndex:
     def add(self, path: Path, parts: dict[str, Reading | Packed]) -> None:
         for dataset, part in parts.items():
             if isinstance(part, Packed):
-                symbols, days = pa.array([part.symbol]), part.days
+                symbols = pa.array([part.symbol])
+                days = part.days
             else:
-                symbols, days = part.table["_symbol"].unique().cast(pa.string()), part.table["_day"].to_numpy()
+                symbols = part.table["_symbol"].unique().cast(pa.string())
+                days = part.table["_day"].to_numpy()
             if not len(days):
                 continue
             contents = _Contents(path.absolute(), symbols, np.fmin.reduce(days), np.fmax.reduce(days))

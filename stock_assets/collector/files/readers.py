@@ -38,23 +38,25 @@ def _records(found: MatchedSheet, **columns: object) -> list[Reading]:
 
 
 def _finance(found: MatchedSheet) -> list[Reading]:
-    if unit := re.search(r"单位[:：]? ?(千|万|百万|亿)元?", found.title):
+    unit = re.search(r"单位[:：]? ?(千|万|百万|亿)元?", found.title)
+    if unit:
         raise Refused(f"its title gives its unit. Put it in each header that it applies to, like 营业收入({unit[1]}元)")
     require_year_to_date(found)
-    table, cautions = filed(found.table, found.stocks, found.given.today), tuple[str, ...]()
+    table = filed(found.table, found.stocks, found.given.today)
+    cautions = tuple[str, ...]()
     if "report_type" in table.column_names:
         # Tushare's other types are single quarters, or the parent company alone.
         is_other = pc.match_substring_regex(table["report_type"], r"^\s*([236-9]|1[012])(\.0)?\s*$").fill_null(False)
         if pc.all(is_other).as_py() and table.num_rows:
             raise Refused("its `report_type` is not that of consolidated statements for the year to date")
-        if left_out := pc.sum(is_other).as_py():
-            table, cautions = (
-                table.filter(pc.invert(is_other)),
-                (f"{left_out:,} rows of another `report_type` are left out",),
-            )
+        left_out = pc.sum(is_other).as_py()
+        if left_out:
+            table = table.filter(pc.invert(is_other))
+            cautions = (f"{left_out:,} rows of another `report_type` are left out",)
     if "title" in table.column_names and "_is_filing" in found.match.origins:
         is_early = pc.match_substring_regex(table["title"], "预告|快报").fill_null(False)
-        if early := pc.sum(is_early).as_py():
+        early = pc.sum(is_early).as_py()
+        if early:
             table = table.filter(pc.invert(is_early))
             cautions += (f"{early:,} forecasts and preliminary results are left out, as they do not date the report",)
     if "update_flag" not in table.column_names:
@@ -91,7 +93,8 @@ def _trades(found: MatchedSheet) -> list[Reading]:
     )
     if found.match.kind == "onebyone":
         table = with_columns(table, time=found.times, row=_places_in_day(table))
-    settled, cautions = describe(units, found.match), unit_cautions(units, found.match)
+    settled = describe(units, found.match)
+    cautions = unit_cautions(units, found.match)
     return [found.reading(found.match.kind, table, *settled, cautions=cautions)]
 
 
@@ -100,7 +103,8 @@ def _places_in_day(ticks: pa.Table) -> pa.Array:
 
     If a file has the newest tick first, the ticks within one second are taken to be reversed too.
     """
-    times, rows = ticks["_moment"].cast(pa.int64()).fill_null(0).to_numpy(), np.arange(ticks.num_rows)
+    times = ticks["_moment"].cast(pa.int64()).fill_null(0).to_numpy()
+    rows = np.arange(ticks.num_rows)
     is_reversed = np.sign(np.diff(times)).sum() < 0
     groups = codes_of(ticks["_symbol"]).astype(np.int64) * 2**32 + day_numbers(ticks["_day"])
     order = np.lexsort((-rows if is_reversed else rows, times, groups))

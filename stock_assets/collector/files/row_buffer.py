@@ -17,7 +17,8 @@ from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset
 
 # These are shares of the memory allowed. Cleaning makes about ten times a chunk's size in copies.
-_HELD, _CHUNK = 1 / 16, 1 / 40
+_HELD = 1 / 16
+_CHUNK = 1 / 40
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
@@ -44,7 +45,8 @@ class _Part:
     def by_symbol(self) -> dict[str, float]:
         if self.sizes is not None:
             return self.sizes
-        symbols, counts = pc.value_counts(_symbols(table := self.table())).flatten()
+        table = self.table()
+        symbols, counts = pc.value_counts(_symbols(table)).flatten()
         return dict(zip(symbols.to_pylist(), (counts.to_numpy() * self.size / table.num_rows).tolist(), strict=True))
 
 
@@ -91,8 +93,10 @@ class RowBuffer:
         self._held = 0
 
     def _written(self, dataset: str, piece: Piece) -> _Part:
-        part, self._files = _Part(piece.layout, piece.table.nbytes, piece.table), self._files + 1
-        with pa.ipc.new_file(path := self.folder / str(self._files), piece.table.schema, options=_OPTIONS) as file:
+        part = _Part(piece.layout, piece.table.nbytes, piece.table)
+        self._files = self._files + 1
+        path = self.folder / str(self._files)
+        with pa.ipc.new_file(path, piece.table.schema, options=_OPTIONS) as file:
             file.write_table(piece.table)
         return _Part(part.layout, part.size, path, {} if dataset_named(dataset).span == "year" else part.by_symbol())
 
@@ -119,7 +123,10 @@ class RowBuffer:
         if sum(part.size for part in parts) <= most:
             yield _in_fixed_order(_pieces(parts))
             return
-        held, sizes, chunks, total = [part.by_symbol() for part in parts], Counter[str](), dict[int, list[str]](), 0.0
+        held = [part.by_symbol() for part in parts]
+        sizes = Counter[str]()
+        chunks: dict[int, list[str]] = {}
+        total = 0.0
         for own in held:
             sizes.update(own)
         for symbol in sorted(sizes):

@@ -110,6 +110,7 @@ def _periods_as_rows(table: pa.Table) -> pa.Table:
     items: dict[str, list[str | None]] = {"报表日期": list(periods)}
     for name, row in zip(column_names(table[0].to_pylist()), table.select(periods).to_pylist(), strict=True):
         items.setdefault(name, [None if value == "0" else value for value in row.values()])
-    if units := set(items.get("单位", ())) - {"元", None}:
+    units = set(items.get("单位", ())) - {"元", None}
+    if units:
         raise Refused(f"its figures are in {units.pop()}, and only statements in 元 are read")
     return pa.table(items, pa.schema(dict.fromkeys(items, pa.string())))

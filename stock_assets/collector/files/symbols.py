@@ -62,7 +62,8 @@ def symbol_of_file(path: Path, title: str, given: ImportOptions) -> str | None:
         if named and given.symbol[:6] != named[0][:6]:
             raise Refused(f"its name or title says {named[0].rstrip(UNDECIDED)}, and --symbol says {given.symbol}")
         return given.symbol
-    if not (named := named or list(filter(None, map(_in_name, folders)))):
+    named = named or list(filter(None, map(_in_name, folders)))
+    if not named:
         return None
     if named[0].endswith(UNDECIDED):
         exchanges = (each for each in named if each[:6] == named[0][:6] and kind_of(each))
@@ -76,7 +77,8 @@ def symbols_in(
 ) -> pa.Array:
     """Returns the symbol of each row. A code that may be a stock's or an index's ends in `UNDECIDED`."""
     if column is None:
-        if not (symbol := symbol_of_file(path, title, given) or fallback):
+        symbol = symbol_of_file(path, title, given) or fallback
+        if not symbol:
             raise Refused(
                 "neither a column nor its name says which security it holds. Give --symbol, such as 600519.SH"
             )
@@ -84,9 +86,11 @@ def symbols_in(
     spelt = _spellings(column)
     used = spelt.indices.dictionary_encode()
     symbols = pa.DictionaryArray.from_arrays(used.indices, spelt.dictionary.take(used.dictionary))
-    if len(symbols.dictionary) == 1 and (only := symbols.dictionary[0].as_py()).endswith(UNDECIDED):
-        named = given.symbol or symbol_of_file(path, title, given)
-        return constant_text(named, rows) if named and named[:6] == only[:6] else symbols
+    if len(symbols.dictionary) == 1:
+        only = symbols.dictionary[0].as_py()
+        if only.endswith(UNDECIDED):
+            named = given.symbol or symbol_of_file(path, title, given)
+            return constant_text(named, rows) if named and named[:6] == only[:6] else symbols
     return symbols
 
 

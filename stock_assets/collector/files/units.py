@@ -12,7 +12,8 @@ from stock_assets.collector.files.matching import Match
 
 Units = tuple[float | None, float | None]
 # These are the ranges of amount / volume, in yuan a share, for the broad indices and for any index.
-_BROAD_AVERAGE, _ANY_AVERAGE = (5, 45), (2, 200)
+_BROAD_AVERAGE = (5, 45)
+_ANY_AVERAGE = (2, 200)
 # In thousands of yuan, this would be more than the whole market has ever traded in a day.
 _SURELY_YUAN = 5e9
 _NO_UNIT = "a unit cannot be known, so those values are left null. Put it in the header: volume(手), amount(元)"
@@ -48,7 +49,8 @@ class Trades:
         """
         low, high = self.prices
         with np.errstate(all="ignore"):
-            average, slack = self.amount / self.volume * yuan_per_share, 1.003 + 1 / self.volume + 1 / self.amount
+            average = self.amount / self.volume * yuan_per_share
+            slack = 1.003 + 1 / self.volume + 1 / self.amount
             return np.asarray(((average > high * slack).astype(int) - (average * slack < low)) * self.is_testable)
 
     def fits(self, units: tuple[float, float]) -> int:
@@ -57,7 +59,8 @@ class Trades:
 
 def _candidates(match: Match, usual: tuple[float, float] | None, lot: int = 100) -> list[tuple[float, float]]:
     """Lists the possible units of volume and amount, the vendor's usual ones first. A unit in a header is final."""
-    volume, amount = match.stated_unit("volume"), match.stated_unit("amount")
+    volume = match.stated_unit("volume")
+    amount = match.stated_unit("amount")
     volume = lot if volume == 100 else volume
     others = [(v, a) for v in (1, lot) for a in ((1, 1000) if usual else (1, 1000, 10_000))]
     return list(dict.fromkeys((volume or v, amount or a) for v, a in [*filter(None, [usual]), *others]))
@@ -74,7 +77,8 @@ def with_turnover_settled(table: pa.Table) -> pa.Table:
 
 def stock_units(trades: Trades, usual: tuple[float, float] | None, lot: int = 100) -> Units:
     """Returns the shares in a unit of volume and the yuan in a unit of amount. Either is None if it cannot be known."""
-    match, candidates = trades.match, _candidates(trades.match, usual, lot)
+    match = trades.match
+    candidates = _candidates(trades.match, usual, lot)
     if np.isnan(trades.volume).all() and np.any(trades.prices[0] < trades.prices[1]):
         return None, candidates[0][1] if usual else match.stated_unit("amount")
     best = (
@@ -82,9 +86,11 @@ def stock_units(trades: Trades, usual: tuple[float, float] | None, lot: int = 10
     )
     if trades.fits(best) or usual or len(candidates) == 1:
         return best
-    if (rows := trades.is_testable).any():
+    rows = trades.is_testable
+    if rows.any():
         times_price = np.nanmedian(trades.amount[rows] / trades.volume[rows] / trades.prices[1][rows])
-        if near := [units for units in candidates if 0.5 < times_price * units[1] / units[0] < 2]:
+        near = [units for units in candidates if 0.5 < times_price * units[1] / units[0] < 2]
+        if near:
             return near[0]
     volume = trades.volume[trades.volume > 0]
     # A volume with a fraction must be in lots. Many volumes that are all whole hundreds must be in shares.
@@ -101,14 +107,17 @@ def index_units(trades: Trades, usual: tuple[float, float] | None, is_broad: np.
 
     They are harder to tell than a stock's, because an index's amount / volume is its members' average price.
     """
-    match, rows = trades.match, trades.is_testable
+    match = trades.match
+    rows = trades.is_testable
     candidates = _candidates(match, usual)
     if usual or len(candidates) == 1:
         return candidates[0]
     if (rows & is_broad).any():
-        rows, (least, most) = rows & is_broad, _BROAD_AVERAGE
+        rows = rows & is_broad
+        least, most = _BROAD_AVERAGE
     elif rows.any() and np.median(trades.amount[rows]) > _SURELY_YUAN:
-        candidates, (least, most) = [units for units in candidates if units[1] == 1], _ANY_AVERAGE
+        candidates = [units for units in candidates if units[1] == 1]
+        least, most = _ANY_AVERAGE
     else:
         candidates = []
     fitting = (
@@ -158,6 +167,7 @@ def change_units(match: Match, continues: np.ndarray, vendor: Vendor) -> tuple[f
         )
         unit = 100 if is_fraction else 1
         error = np.abs(np.where(np.isnan(change), percent * unit, stated) - seen)
-    has_ex_date, has_split = np.any(error > 0.02), np.any((seen < -31) & (error <= 0.02))
+    has_ex_date = np.any(error > 0.02)
+    has_split = np.any((seen < -31) & (error <= 0.02))
     is_blind = vendor.change_knows_ex_dates is None and (has_split or np.isfinite(error).sum() > 500)
     return (None, None) if not has_ex_date and (is_blind or vendor.change_knows_ex_dates is False) else (1, unit)

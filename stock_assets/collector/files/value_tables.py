@@ -78,7 +78,8 @@ class ValueTable:
             for pattern, replacement in _SPELLINGS.items():
                 text = pc.replace_substring_regex(text, pattern, replacement)
         numbers = read_numbers(text, "points" if self.is_in_percent else "fraction")
-        if (row := first_unreadable(text, numbers)) is not None:
+        row = first_unreadable(text, numbers)
+        if row is not None:
             keys = [self.table[key][row].as_py() for key in (self.day_header, self.symbol_header) if key]
             where = " ".join(map(str, keys))[:60]
             raise Refused(f"{cells[row].as_py()[:40]!r} is not a number. It is under `{header}`, in the row of {where}")
@@ -98,7 +99,8 @@ def table_in_frame(frame: Any) -> pa.Table:
         raise Refused(f"it is a {type(frame).__name__}, and not a pandas DataFrame or Series")
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("value")
-    labels, columns = [], []
+    labels = []
+    columns = []
     for place, level in enumerate(frame.index.names):
         # An index that repeats a column says nothing more.
         if level is None or level not in frame.columns:
@@ -135,7 +137,12 @@ def value_table(table: pa.Table, value_names: Sequence[str], day: date | None = 
     elif bool(days) != bool(symbols) and any(map(_symbol if days else _day, named)):
         headers = [header for header in named if header not in _NOTE_HEADERS]
     else:
-        lacking = "dates" if symbols else "symbols" if days else "dates or symbols"
+        if symbols:
+            lacking = "dates"
+        elif days:
+            lacking = "symbols"
+        else:
+            lacking = "dates or symbols"
         raise Refused(
             f"it has no column of {lacking}. Give the columns trade_date, symbol and {value_names[0]}, or a row for "
             "each day and a column for each stock"
@@ -152,7 +159,8 @@ def _is_label(header: str) -> bool:
 
 def _key_header(table: pa.Table, headers: tuple[str, ...], parse: Callable[[object], object]) -> str | None:
     """Finds a column by its header or, among those that have none, by its first and last values."""
-    if named := [header for header in headers if header in table.column_names]:
+    named = [header for header in headers if header in table.column_names]
+    if named:
         return named[0]
     for header in filter(_NAMELESS.fullmatch, table.column_names):
         ends = (table[header][0].as_py(), table[header][-1].as_py())

@@ -31,7 +31,8 @@ def read_workbook(path: Path, in_full_precision: bool = False) -> list[Sheet]:
         grids = {name: _grid(book, name, in_full_precision) for name in book.sheet_names}
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise Refused(f"it is not a workbook that can be read ({str(error).splitlines()[0][:120]})") from None
-    if sheets := [_sheet(name, grid) for name, grid in grids.items() if grid.num_rows and grid.num_columns > 1]:
+    sheets = [_sheet(name, grid) for name, grid in grids.items() if grid.num_rows and grid.num_columns > 1]
+    if sheets:
         return sheets
     raise NotUnderstood("its sheets have no table")
 
@@ -45,9 +46,10 @@ def _grid(book: "ExcelReader", name: str, in_full_precision: bool) -> pa.Table:
         columns = list(map(_with_all_digits, columns, numbers.columns))
     # The library reads a cell with an error as a blank one.
     texts: dict[int, dict[int, str]] = {}
-    for error in errors.errors if errors else ():
-        row, place = error.offset_position
-        texts.setdefault(place, {})[row] = "#N/A" if "NA" in error.detail else "#ERROR!"
+    if errors:
+        for error in errors.errors:
+            row, place = error.offset_position
+            texts.setdefault(place, {})[row] = "#N/A" if "NA" in error.detail else "#ERROR!"
     for place, by_row in texts.items():
         column = [by_row.get(row, cell) for row, cell in enumerate(columns[place].to_pylist())]
         columns[place] = pa.array(column, pa.string())

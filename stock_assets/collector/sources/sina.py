@@ -16,7 +16,9 @@ from stock_assets.datasets.batches.columns import days_of, map_distinct, symbols
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import kind_of, prefixed
 
-QUOTES_AT_ONCE, LIST_PAGE, FLOW_PAGE = 800, 100, 100
+QUOTES_AT_ONCE = 800
+LIST_PAGE = 100
+FLOW_PAGE = 100
 _API = "/quotes_service/api/json_v2.php"
 _QUOTE_LINE = re.compile(r'var hq_str_(\w+)="([^"]*)";?')
 _BOOK = [f"{side}{level}_{what}" for side in ("bid", "ask") for level in range(1, 6) for what in ("size", "price")]

@@ -50,7 +50,8 @@ _LISTS = ("st_list", "stock_list")
 
 
 def read(path: Path, given: ImportOptions) -> list[Reading]:
-    readings, passed_over = list[Reading](), []
+    readings: list[Reading] = []
+    passed_over = []
     for number, sheet in enumerate(read_sheets(path)):
         try:
             matches = _matches(with_turnover_settled(sheet.table), given)
@@ -81,9 +82,11 @@ def _unread(matches: list[Match], readings: list[Reading]) -> tuple[str, ...]:
 def _matches(table: pa.Table, given: ImportOptions) -> list[Match]:
     """Returns every kind that the table can be read as. One table can hold several, such as bars and money flow."""
     if given.dataset:
-        if (kind := _KIND_OF_DATASET.get(given.dataset)) not in READERS:
+        kind = _KIND_OF_DATASET.get(given.dataset)
+        if kind not in READERS:
             raise NotUnderstood(f"no table is read as {given.dataset}")
-        if (match := Match(str(kind), table)).lacking:
+        match = Match(str(kind), table)
+        if match.lacking:
             raise NotUnderstood(_lacks(match))
         return [match]
     declined = [each for each in DECLINED if set(each.headers.split()) <= set(table.column_names)]
@@ -101,9 +104,11 @@ def _matches(table: pa.Table, given: ImportOptions) -> list[Match]:
         symbols = table[found["realtime"].header("_symbol")]
         is_ticks = len(symbols.unique()) < len(symbols) or (len(symbols) == 1 and "side" in found["onebyone"].origins)
         del found["realtime" if is_ticks else "onebyone"]
-    if others := [match for kind, match in found.items() if kind not in _LISTS]:
+    others = [match for kind, match in found.items() if kind not in _LISTS]
+    if others:
         return others
-    if certain := _certain_list(found):
+    certain = _certain_list(found)
+    if certain:
         return [certain]
     if declined:
         raise NotUnderstood(declined[0].reason)
@@ -122,7 +127,8 @@ def _certain_list(found: dict[str, Match]) -> Match | None:
     """Returns the kind of list that the table has the telling column of, whatever else it has."""
     if _is_all_st(found) and "type_name" in found["st_list"].table.column_names:
         return found["st_list"]
-    if (listed := found.get("stock_list")) and "list_date" in listed.origins:
+    listed = found.get("stock_list")
+    if listed and "list_date" in listed.origins:
         days = listed.text("_day")
         if days is None or listed.header("_day") == "updatedate" or pc.count_distinct(days).as_py() <= 1:
             return listed

@@ -97,14 +97,17 @@ class Tencent(WebSource):
         return self.get("history", "/ifzqgtimg/appstock/app/newfqkline/get", query, partial(_bars, prefixed(symbol)))
 
     def _daily_bars(self, request: FetchRequest) -> pa.Table:
-        rows, end = list[list[str]](), request.last
+        rows: list[list[str]] = []
+        end = request.last
         # A short page may be the server's cap, so only an empty one ends a history.
         while end >= request.first and (
             page := self._page(request.symbol, end, len(request.calendar.days(request.first, end)) + LEADING_BARS)
         ):
-            if (oldest := date.fromisoformat(page[0][0])) > end:
+            oldest = date.fromisoformat(page[0][0])
+            if oldest > end:
                 break
-            rows, end = [row for row in page if not rows or row[0] <= str(end)] + rows, oldest - timedelta(days=1)
+            rows = [row for row in page if not rows or row[0] <= str(end)] + rows
+            end = oldest - timedelta(days=1)
         if not rows:
             rows = self._page(request.symbol, "", self.settings.page_bars)
             if not rows:

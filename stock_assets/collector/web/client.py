@@ -62,7 +62,8 @@ class WebSource(RemoteSource):
 
     def __init__(self, entry: dict[str, Any], hosts: Path) -> None:
         super().__init__(entry, hosts)
-        if unknown := set(self.settings.urls) - set(self.base_urls):
+        unknown = set(self.settings.urls) - set(self.base_urls)
+        if unknown:
             known = ", ".join(self.base_urls)
             raise StockAssetsError(
                 f"config.json: sources.{self.name}.urls has {min(unknown)!r}. The names are: {known}."
@@ -108,7 +109,8 @@ class WebSource(RemoteSource):
         timeout = self.settings.timeout_seconds
         try:
             with self._client(service).stream(method, self.url(service, path), timeout=timeout, **options) as reply:
-                if self.is_absence(status := reply.status_code):
+                status = reply.status_code
+                if self.is_absence(status):
                     raise NotThere(f"it answered HTTP {status}")
                 if status not in accepted:
                     wait = _seconds(reply.headers.get("Retry-After", ""))
@@ -141,11 +143,9 @@ class WebSource(RemoteSource):
         return self._clients[service]
 
     def _body(self, service: str, method: str, path: str, **options: Any) -> bytes:
-        limit, deadline, body = (
-            self.settings.max_reply_mb,
-            time.monotonic() + self.settings.timeout_seconds,
-            bytearray(),
-        )
+        limit = self.settings.max_reply_mb
+        deadline = time.monotonic() + self.settings.timeout_seconds
+        body = bytearray()
         with self.replying(service, method, path, **options) as reply:
             for chunk in reply.iter_bytes():
                 body += chunk

@@ -18,7 +18,8 @@ from stock_assets.config.renaming import rename
 MOST_BYTES = 2 * 2**30
 # A file that was saved this recently is not downloaded again.
 FRESH_SECONDS = 12 * 3600
-_PARTIAL, _BAD_RANGE = 206, 416
+_PARTIAL = 206
+_BAD_RANGE = 416
 
 
 class SaveByHand(FetchError):
@@ -79,9 +80,12 @@ class Download:
 
     def _receive(self, progress: Callable[[int, int], None]) -> None:
         # The vendor rebuilds its files, so the rest is wanted only of the edition that was begun.
-        edition, headers = self.path.with_name(f".{self.path.name}.edition"), {"Accept-Encoding": "identity"}
-        if self._received and edition.exists() and (begun := edition.read_text(encoding="utf-8")):
-            headers |= {"Range": f"bytes={self._received}-", "If-Range": begun}
+        edition = self.path.with_name(f".{self.path.name}.edition")
+        headers = {"Accept-Encoding": "identity"}
+        if self._received and edition.exists():
+            begun = edition.read_text(encoding="utf-8")
+            if begun:
+                headers |= {"Range": f"bytes={self._received}-", "If-Range": begun}
         accepted = (200, _PARTIAL, _BAD_RANGE)
         with self.source.replying(self.service, "GET", self.remote_path, accepted, headers=headers) as reply:
             done = self._received if reply.status_code == _PARTIAL else 0
@@ -95,7 +99,8 @@ class Download:
                     self._begin(chunk)
                     named = reply.headers.get("ETag") or reply.headers.get("Last-Modified", "")
                     edition.write_text(named, encoding="utf-8")
-                if max(done := done + len(chunk), total) > MOST_BYTES:
+                done = done + len(chunk)
+                if max(done, total) > MOST_BYTES:
                     raise NotThere(f"the file is larger than the limit of {MOST_BYTES // 2**30} GB")
                 with self._part.open("ab") as file:
                     file.write(chunk)

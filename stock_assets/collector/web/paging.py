@@ -24,15 +24,18 @@ def every_row(request: FetchRequest, page: Callable[[int], tuple[list[Row], int]
     found: dict[tuple[Hashable, int], Row] = {}
     total = None
     for sweep in range(SWEEPS):
-        seen, at_start = 0, 0
+        seen = 0
+        at_start = 0
         for number in count(1):
             rows, length = page(number)
             if total is not None and length < total:
                 # A row that has left the list could make up the count for one that was skipped.
-                found, total = {}, length
+                found = {}
+                total = length
                 if number > 1:
                     break
-            total, at_start = length, length if number == 1 else at_start
+            total = length
+            at_start = length if number == 1 else at_start
             repeats: Counter[Hashable] = Counter()
             for row in rows:
                 identity = row[key] if key else tuple(map(str, row.values()))

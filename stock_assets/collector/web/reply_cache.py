@@ -38,10 +38,12 @@ class ReplyCache:
                 table = self._fetched(source_feed, request)
                 if is_final(table):
                     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-                    with pa.ipc.new_file(part := path.with_suffix(".part"), table.schema, options=options) as file:
+                    part = path.with_suffix(".part")
+                    with pa.ipc.new_file(part, table.schema, options=options) as file:
                         file.write_table(table.combine_chunks())
                     rename(part, path)
-        if absence := _label(table)["absence"]:
+        absence = _label(table)["absence"]
+        if absence:
             raise _ABSENCES[absence[0]](absence[1])
         return table.replace_schema_metadata(None)
 
@@ -51,9 +53,11 @@ class ReplyCache:
                 request, first=min(request.first, self.horizon[0]), last=max(request.last, self.horizon[1])
             )
         try:
-            table, absence = source_feed.fetch(request), None
+            table = source_feed.fetch(request)
+            absence = None
         except NotThere as error:
-            table, absence = pa.table({"_day": pa.array([], pa.date32())}), [type(error).__name__, str(error)]
+            table = pa.table({"_day": pa.array([], pa.date32())})
+            absence = [type(error).__name__, str(error)]
         label = {"job": self.job, "first": str(request.first), "last": str(request.last), "absence": absence}
         return table.replace_schema_metadata({"answer": json.dumps(label)})
 

@@ -66,7 +66,8 @@ class Values(OverDays):
     @field_validator("symbols")
     @classmethod
     def _of_the_market(cls, texts: list[Any] | None, others: ValidationInfo) -> list[str] | None:
-        kind = {"bond": "convertible"}.get(market := others.data.get("market", "stock"), market)
+        market = others.data.get("market", "stock")
+        kind = {"bond": "convertible"}.get(market, market)
         try:
             return texts and list(dict.fromkeys(checked_symbol(text, (kind,)) for text in texts))
         except ValueError as error:

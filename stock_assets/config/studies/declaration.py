@@ -12,7 +12,8 @@ from stock_assets.market.dates import day_of
 
 MAX_FORMULAS = 500
 # No count of trading days or of securities comes near these.
-MOST_DAYS, MOST_SECURITIES = 100_000, 100_000
+MOST_DAYS = 100_000
+MOST_SECURITIES = 100_000
 
 
 def _listed(value: Any) -> Any:

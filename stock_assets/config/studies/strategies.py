@@ -18,7 +18,8 @@ MARKETS = {"stock": "stock", "fund": "fund", "convertible": "bond"}
 STOPS = ("stop_loss_pct", "take_profit_pct", "trailing_stop_pct")
 _WEIGHTINGS = {"equal": None, "value": "MARKET_VALUE", "inverse_volatility": "1 / volatility_20"}
 # An order takes at most this share of the day's volume. One at the open or the close meets only an auction.
-_DAY_CAP_PCT, _AUCTION_CAP_PCT = 10, 1
+_DAY_CAP_PCT = 10
+_AUCTION_CAP_PCT = 1
 _FLAT_DIVIDEND_TAX_PCT = 10
 
 
@@ -33,7 +34,8 @@ def _is_count(value: float | Decimal) -> bool:
 
 def _interval(value: Any) -> Any:
     if isinstance(value, str) and not value.strip().isdecimal():
-        if (period := value.strip().lower().removesuffix("ly")) not in ("week", "month"):
+        period = value.strip().lower().removesuffix("ly")
+        if period not in ("week", "month"):
             raise ValueError("it must be a number of trading days, week or month")
         return period
     if isinstance(value, str | int | float) and not _is_count(Decimal(value)):
@@ -287,7 +289,8 @@ class Strategy(OverDays):
 
     def uses(self, *names: str) -> list[str]:
         """Returns those of the options that are swept, or do not have their default value."""
-        fields, swept = type(self).model_fields, self.swept_options.values()
+        fields = type(self).model_fields
+        swept = self.swept_options.values()
         return [name for name in names if getattr(self, name) != fields[name].default or name in swept]
 
     def _uses_what_needs(self, need: str) -> list[str]:
@@ -298,21 +301,30 @@ class Strategy(OverDays):
         has_way_out = self.uses("exit", "hold_days", *STOPS)
         if (self.entry is not None and not has_way_out) or (self.exit is not None and not (self.entry or self.rank)):
             raise ValueError("entry and exit go together, though a stop or hold_days can take the place of exit")
-        if self.entry is not None and (found := self._uses_what_needs("rank")):
-            raise ValueError(f"entry and exit are judged daily, so `{found[0]}` does not apply")
-        if self.enhance and (found := self.uses("top", "buffer", "weighting", "max_industry_pct", "symbols")):
-            raise ValueError(f"`enhance` chooses the weights itself, so `{found[0]}` does not apply")
-        if not self.enhance and (found := self._uses_what_needs("enhance")):
-            raise ValueError(f"`{found[0]}` is a bound for `enhance`, which names the index")
-        if not self.rules and (found := self._uses_what_needs("rules")):
-            raise ValueError(f"`{found[0]}` needs the rules")
+        if self.entry is not None:
+            found = self._uses_what_needs("rank")
+            if found:
+                raise ValueError(f"entry and exit are judged daily, so `{found[0]}` does not apply")
+        if self.enhance:
+            found = self.uses("top", "buffer", "weighting", "max_industry_pct", "symbols")
+            if found:
+                raise ValueError(f"`enhance` chooses the weights itself, so `{found[0]}` does not apply")
+        if not self.enhance:
+            found = self._uses_what_needs("enhance")
+            if found:
+                raise ValueError(f"`{found[0]}` is a bound for `enhance`, which names the index")
+        if not self.rules:
+            found = self._uses_what_needs("rules")
+            if found:
+                raise ValueError(f"`{found[0]}` needs the rules")
         if self.buy_limit and self.buy_trigger:
             raise ValueError("give buy_limit or buy_trigger, and not both")
         if self.sizing == "open" and self.uses("fill", "buy_limit", "buy_trigger"):
             raise ValueError("only plain fills at the open can be sized at the open")
         if self.symbols and self.market not in (None, "mixed", market_of(self.symbols)):
             raise ValueError(f"the symbols are not all of the market {self.market}. Leave `market` out")
-        if chained := {merger.into for merger in self.mergers.values()} & self.mergers.keys():
+        chained = {merger.into for merger in self.mergers.values()} & self.mergers.keys()
+        if chained:
             raise ValueError(f"{chained.pop()} is on both sides of the mergers. Give each stock's last acquirer")
         return self
 

@@ -64,7 +64,7 @@ def read_numbers(column: pa.Array, percent: Percent = "refused", header_power: i
     text = pc.if_else(pc.equal(text, "False"), None, text)
     values = _spelt_numbers(text, percent, header_power)
     if values.null_count > text.null_count and pc.any(pc.match_substring_regex(text, _DECIMAL_COMMA)).as_py():
-        values = pc.if_else(pc.match_substring(text, ","), None, values)
+        values = pc.if_else(pc.match_substring_regex(text, "^[^,.]*,[^,.]*$"), None, values)
     if values.null_count == text.null_count:
         return Numbers(values, None)
     return Numbers(values, pc.and_(text.is_valid(), values.is_null()))

@@ -82,7 +82,8 @@ class CachedMapping:
         if pa.types.is_dictionary(column.type):
             return self(column.dictionary).take(column.indices)
         texts, results = self._known if self._known and len(self._known[0]) < self.MOST else self._nothing()
-        if (places := pc.index_in(column, texts)).null_count > column.null_count:
+        places = pc.index_in(column, texts)
+        if places.null_count > column.null_count:
             new = column.filter(places.is_null()).drop_null().unique()
             added = pa.array(map(self._function, new.to_pylist()), pa.string())
             self._known = texts, results = (

@@ -31,17 +31,20 @@ def tdx_files(install: Path) -> list[Path]:
     """Returns an install's daily bars, corporate actions, former names and statements."""
     install = install.parent if install.name.lower() == "vipdoc" else install
     patterns = ("vipdoc/??/lday", "T0002/hq_cache/gbbq", "T0002/hq_cache/profile.dat", "vipdoc/cw/gpcw*.dat")
-    if not (found := [path for pattern in patterns for path in sorted(install.glob(pattern))]):
+    found = [path for pattern in patterns for path in sorted(install.glob(pattern))]
+    if not found:
         raise StockAssetsError(f"{install} is not TDX's folder: it has no vipdoc/sh/lday.")
     return found
 
 
 def find_token() -> tuple[str, str] | None:
     """Returns a token and where it was found. Tushare's own client saves it in tk.csv."""
-    if token := os.environ.get(TOKEN_VARIABLE, "").strip():
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if token:
         return token, f"the variable {TOKEN_VARIABLE}"
     with suppress(OSError, ValueError):
-        _, token = (saved := Path.home() / "tk.csv").read_text(encoding="utf-8").split()
+        saved = Path.home() / "tk.csv"
+        _, token = saved.read_text(encoding="utf-8").split()
         return token, str(saved)
     return None
 

@@ -93,11 +93,14 @@ class Readiness:
 
     @property
     def state(self) -> Literal["ready", "partial", "missing"]:
-        return "ready" if self.share >= _NEARLY_ALL else "partial" if self.share > 0 else "missing"
+        if self.share >= _NEARLY_ALL:
+            return "ready"
+        return "partial" if self.share > 0 else "missing"
 
 
 def readiness(reader: Reader, calendar: Calendar, first: date, last: date) -> list[Readiness]:
-    values, found = {"days": len(calendar.days(first, last)), "first": first, "last": last}, []
+    values = {"days": len(calendar.days(first, last)), "first": first, "last": last}
+    found = []
     for part in _PARTS:
         used = {name: value for name, value in values.items() if f"${name}" in part.share}
         share = next(iter(reader.over(first, last)(part.share, used)[0].to_pylist()), None) or 0

@@ -45,14 +45,16 @@ def state_for(sources: Sources, start: date | None = None, tdx: Path | None = No
     if start and start < state.start:
         state.done = []
     if tdx and tdx != state.tdx:
-        state.tdx, state.done = tdx, [name for name in state.done if name != "tdx_install"]
+        state.tdx = tdx
+        state.done = [name for name in state.done if name != "tdx_install"]
     state.start = start or state.start
     return state
 
 
 def _default_start(sources: Sources) -> date:
     """`history_start` is three years back by default. A later one shows that the user wants a short history."""
-    today, configured = sources.clock.today, sources.settings.history_start
+    today = sources.clock.today
+    configured = sources.settings.history_start
     if today - configured < timedelta(days=3 * 365 - 3):
         return configured
     return min(configured, date(today.year - YEARS, today.month, min(today.day, 28)))
@@ -60,7 +62,8 @@ def _default_start(sources: Sources) -> date:
 
 def awaits_first_fill(sources: Sources) -> bool:
     """Tells whether a fill is under way, or the home is new and has a source of whole days."""
-    if state := saved_state(sources.store.home):
+    state = saved_state(sources.store.home)
+    if state:
         return not state.has_ended
     bars = sources.feeds(primary())
     if sources.store.home.is_synthetic or bars.why_not or not (feeds := bars.history_feeds):

@@ -29,8 +29,11 @@ from stock_assets.text.errors import StockAssetsError
 
 RECENT_DAYS = 5
 # The plan's times assume these: a download's speed, and the seconds that a source takes over a day of the market.
-MB_A_SECOND, SECONDS_FOR_A_DAY = 2, {"baostock": 2.0, "tushare": 1.0, "eastmoney": 1.0, "tdx": 1.0}
-_ALL_BARS_MB, _ACTIONS_MB, _STATEMENTS_MB = 550, 7, 5
+MB_A_SECOND = 2
+SECONDS_FOR_A_DAY = {"baostock": 2.0, "tushare": 1.0, "eastmoney": 1.0, "tdx": 1.0}
+_ALL_BARS_MB = 550
+_ACTIONS_MB = 7
+_STATEMENTS_MB = 5
 # Cleaning and analysing take about this long for each day of the market.
 _CPU_SECONDS_FOR_A_DAY = 0.15
 _ACTIONS = {
@@ -90,8 +93,11 @@ class Setup:
 
     def plan(self) -> list[Step]:
         """Returns the steps that are still to do, and that some source can serve."""
-        days, bars, tdx = len(self.days), primary().name, ["tdx"] * bool(self._tdx)
-        cpu, periods = days * _CPU_SECONDS_FOR_A_DAY, len(periods_reported(self.days[0], self.days[-1]))
+        days = len(self.days)
+        bars = primary().name
+        tdx = ["tdx"] if self._tdx else []
+        cpu = days * _CPU_SECONDS_FOR_A_DAY
+        periods = len(periods_reported(self.days[0], self.days[-1]))
         analyses = Step("analyses", "Analyses", ["this machine"], self.refresh, seconds=cpu, is_repeated=True)
         beijing = [each.source.name for each in self._feeds_of_beijing()]
         steps = [
@@ -100,7 +106,7 @@ class Setup:
             Step(
                 "tdx_install",
                 "TDX's files",
-                [str(self.state.tdx)] * bool(self.state.tdx),
+                ([str(self.state.tdx)] if self.state.tdx else []),
                 self._install,
                 seconds=cpu / 3,
             ),
@@ -125,18 +131,21 @@ class Setup:
 
     def run(self) -> Outcome:
         """Carries out the plan. A step that fails is noted, and does not stop the others."""
-        home, say = self.sources.store.home, self.cleaning.progress.say
+        home = self.sources.store.home
+        say = self.cleaning.progress.say
         try:
             lock = FileLock(home.path / "setup.lock").acquire(blocking=False)
         except Timeout:
             raise StockAssetsError("This home is being filled already, by `setup` or by `up`.") from None
         with lock:
-            self.state.failed, self.state.has_ended = {}, False
+            self.state.failed = {}
+            self.state.has_ended = False
             self.state.save(home)
             for source in self.sources.configured:
                 with suppress(FetchError):
                     source.find_out(self.days[0])
-            for number, step in enumerate(steps := self.plan(), 1):
+            steps = self.plan()
+            for number, step in enumerate(steps, 1):
                 say(f"Step {number} of {len(steps)}: {step.what}")
                 try:
                     step.action()
@@ -240,13 +249,16 @@ class Setup:
 
     def _by_day_step(self, what: str, *names: str) -> Step:
         feeds = self._by_day_sources(names[0])
-        requests, seconds = sum(day >= feeds[0].feed.since for day in self.days) if feeds else 0, 0.0
-        if feeds and isinstance(source := feeds[0].source, RemoteSource):
-            pace = 1 / source.rate_of(list(source.budgets)[-1])
-            seconds = requests * (max(SECONDS_FOR_A_DAY.get(source.name, 1), pace) + _CPU_SECONDS_FOR_A_DAY)
+        requests = sum(day >= feeds[0].feed.since for day in self.days) if feeds else 0
+        seconds = 0.0
+        if feeds:
+            source = feeds[0].source
+            if isinstance(source, RemoteSource):
+                pace = 1 / source.rate_of(list(source.budgets)[-1])
+                seconds = requests * (max(SECONDS_FOR_A_DAY.get(source.name, 1), pace) + _CPU_SECONDS_FOR_A_DAY)
         order = [each.source.name for each in feeds]
         return Step(
-            f"{names[0]} by day" + " with a token" * ("tushare" in order),
+            f"{names[0]} by day" + (" with a token" if "tushare" in order else ""),
             what,
             order,
             partial(self._by_day, names),
@@ -257,7 +269,8 @@ class Setup:
 
     def _by_day(self, names: Sequence[str]) -> None:
         """Collects the datasets side by side, newest first, so that a reply which serves two is asked for once."""
-        working, errors = {name: self._by_day_sources(name) for name in names}, list[str]()
+        working = {name: self._by_day_sources(name) for name in names}
+        errors: list[str] = []
         left_out: dict[str, list[date]] = {name: [] for name in names if working[name]}
         for end in range(len(self.days), 0, -DAYS_BY_DAY):
             block = self.days[max(0, end - DAYS_BY_DAY) : end]
@@ -269,7 +282,8 @@ class Setup:
                         working[name].remove(source_feed)
                         errors.append(str(error))
                 left_out[name] += self._wanted(self._by_day_sources(name)[0], block)
-        if lacking := [f"{name} on {describe_days(days, 2)}" for name, days in left_out.items() if days]:
+        lacking = [f"{name} on {describe_days(days, 2)}" for name, days in left_out.items() if days]
+        if lacking:
             raise StockAssetsError(f"No source gave {', or '.join(lacking)}. {' '.join(errors[:2])}".strip())
 
     def _feeds_of_beijing(self) -> list[SourceFeed]:

@@ -14,12 +14,15 @@ from stock_assets.storage.writing.comparison import touched_symbols
 from stock_assets.text.errors import StockAssetsError
 
 # Beyond these, finding and loading the stocks one by one saves nothing.
-MOST_STOCKS, MOST_VERSIONS = 500, 4
+MOST_STOCKS = 500
+MOST_VERSIONS = 4
 
 
 def touched_stocks(reader: Reader, staleness: Staleness, dataset: Dataset, before: int, last: date) -> set[str] | None:
     """Returns the stocks whose inputs up to the day `last` have changed since a version, or None if any may have."""
-    store, after, found = reader.store, staleness.version, set[str]()
+    store = reader.store
+    after = staleness.version
+    found: set[str] = set()
     try:
         store.catalog.checked_version(before)
         for upstream in stored_behind(dataset.upstream):
@@ -53,14 +56,18 @@ def narrowed(
     """Yields the stale days in groups, each with the stocks to compute, or None for all."""
     by_version: dict[int, set[date]] = {}
     if days and _is_by_stock(staleness.settings, dataset):
-        verdicts, definition = staleness.verdicts(dataset), staleness.definitions(dataset)
+        verdicts = staleness.verdicts(dataset)
+        definition = staleness.definitions(dataset)
         for day in days.intersection(verdicts) - reader.store.catalog.damaged_days(dataset.name):
             verdict = verdicts[day]
-            version, is_alike = verdict.read_version or 0, is_stamped(verdict.detail, definition(day))
+            version = verdict.read_version or 0
+            is_alike = is_stamped(verdict.detail, definition(day))
             if verdict.state == "published" and is_alike and 0 < version <= staleness.version:
                 by_version.setdefault(version, set()).add(day)
-    for version, own in by_version.items() if len(by_version) <= MOST_VERSIONS else ():
-        if (stocks := touched_stocks(reader, staleness, dataset, version, max(own))) is not None:
-            days = days - own
-            yield own, stocks
+    if len(by_version) <= MOST_VERSIONS:
+        for version, own in by_version.items():
+            stocks = touched_stocks(reader, staleness, dataset, version, max(own))
+            if stocks is not None:
+                days = days - own
+                yield own, stocks
     yield days, None

@@ -13,7 +13,8 @@ from stock_assets.storage.reading.snapshot import Snapshot
 # After this, a dataset is collected once even though its source is seen not to be ready, so that it gets a verdict.
 PATIENCE_ENDS = time(22, 0)
 # The wait before another attempt is as long as the day has been overdue, within these bounds.
-SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=20), timedelta(hours=4)
+SHORTEST_WAIT = timedelta(minutes=20)
+LONGEST_WAIT = timedelta(hours=4)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def next_attempt(feeds: DatasetFeeds) -> datetime:
 def what_is_due(feeds: DatasetFeeds) -> Due | str:
     """Returns the attempt to make, or the reason for making none."""
     dataset = feeds.dataset
-    if why := feeds.why_not:
+    why = feeds.why_not
+    if why:
         return why
     try:
         feeds.require_one_kind_of_data()
@@ -57,7 +59,9 @@ def what_is_due(feeds: DatasetFeeds) -> Due | str:
 
 
 def _day_due(feeds: DatasetFeeds) -> Due | str:
-    clock, name, day = feeds.clock, feeds.dataset.name, feeds.newest_ready_day()
+    clock = feeds.clock
+    name = feeds.dataset.name
+    day = feeds.newest_ready_day()
     upcoming = feeds.ready_at(clock.calendar.shift(day, 1))
     # Minutes before a snapshot of today, it is not worth a request for each stock to have yesterday.
     is_overtaken = day < clock.last_finished_day and upcoming.date() == clock.last_finished_day
@@ -99,7 +103,9 @@ def _lacks_a_new_listing(feeds: DatasetFeeds, day: date) -> bool:
 
 def _records_due(feeds: DatasetFeeds) -> Due | str:
     """Reports are published on closed days too, so every calendar day has its turn."""
-    clock, dataset, now = feeds.clock, feeds.dataset, feeds.clock.now()
+    clock = feeds.clock
+    dataset = feeds.dataset
+    now = feeds.clock.now()
     if dataset.is_security_list:
         ready = feeds.ready_at(feeds.newest_ready_day())
     else:

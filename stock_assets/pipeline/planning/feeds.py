@@ -130,7 +130,8 @@ class DatasetFeeds:
     def span_of(self, source_feed: SourceFeed) -> tuple[date, date]:
         if not self.dataset.is_by_day:
             return date.min, date.max
-        calendar, depth = self.clock.calendar, source_feed.feed.depth
+        calendar = self.clock.calendar
+        depth = source_feed.feed.depth
         first = calendar.shift(calendar.session_at(self.clock.now()), 1 - depth) if depth else date.min
         return max(first, source_feed.feed.since), self.newest_ready_day(source_feed)
 

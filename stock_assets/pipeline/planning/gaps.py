@@ -42,7 +42,8 @@ class Gaps:
                 return True
             if verdict.detail.waived is not None:
                 return False
-            if coverage := verdict.detail.coverage:
+            coverage = verdict.detail.coverage
+            if coverage:
                 return not verdict.is_usable or bool(coverage.unanswered)
             # An import of a few stocks does not cover the market.
             return not verdict.is_usable or 2 * sizes.get(day, 0) < usual
@@ -72,12 +73,14 @@ class Gaps:
         if self.feeds.why_blocked():
             return []
         collected = (v.decided_at for v in self.verdicts.values() if v.is_collected)
-        success, now = max(map(moment_of, collected), default=None), self.feeds.clock.now()
+        success = max(map(moment_of, collected), default=None)
+        now = self.feeds.clock.now()
         return [day for day in self.days if self.attempts.get(day, Attempts()).allow_another(now, success)]
 
     def describe_block(self) -> str | None:
         """Says how far a collection has come that a block has stopped, and when it goes on."""
-        if not (why := self.feeds.why_blocked()) or not self.days:
+        why = self.feeds.why_blocked()
+        if not why or not self.days:
             return None
         name = self.feeds.dataset.name
         tried = [each for day in self.days if day in self.verdicts and (each := self.verdicts[day].detail.coverage)]

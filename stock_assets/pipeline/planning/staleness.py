@@ -74,8 +74,10 @@ class Staleness:
 
         if self.duck or dataset.is_users_asset or dataset.name in self._verdicts:
             return set(map(date.fromordinal, judged()))
-        catalog, calendar = self.store.catalog, self.clock.calendar
-        verdicts, settings = catalog.verdicts_digest(dataset.name), self.settings.digest(*dataset.settings, "rulebook")
+        catalog = self.store.catalog
+        calendar = self.clock.calendar
+        verdicts = catalog.verdicts_digest(dataset.name)
+        settings = self.settings.digest(*dataset.settings, "rulebook")
         key = (
             repr(dataset),
             sorted(catalog.identities(self.version).items()),
@@ -89,7 +91,8 @@ class Staleness:
 
     def _closed_since(self, dataset: Dataset) -> set[date]:
         """Returns the days that were computed, and have since turned out to be holidays."""
-        verdicts, calendar = self.verdicts(dataset).values(), self.clock.calendar
+        verdicts = self.verdicts(dataset).values()
+        calendar = self.clock.calendar
         return {verdict.day for verdict in verdicts if verdict.is_usable and not calendar.is_open(verdict.day)}
 
     def after_refreshing(self, dataset: Dataset) -> "Staleness":
@@ -115,12 +118,14 @@ class Staleness:
 
     def fresh(self, dataset: Dataset) -> list[Verdict]:
         """Returns the verdicts that read an earlier version, and still hold at this one."""
-        stale, verdicts = self.days(dataset), self.verdicts(dataset).values()
+        stale = self.days(dataset)
+        verdicts = self.verdicts(dataset).values()
         return [v for v in verdicts if v.is_usable and v.day not in stale and 0 < (v.read_version or 0) < self.version]
 
     def definitions(self, dataset: Dataset) -> Callable[[date], Detail]:
         """Returns the part of a day's stamp that bears on all stocks alike. The calendar counts as a setting."""
-        settings, calendar = self.settings.digest(*dataset.settings) if dataset.settings else "", self.clock.calendar
+        settings = self.settings.digest(*dataset.settings) if dataset.settings else ""
+        calendar = self.clock.calendar
         return lambda day: Detail(revision=dataset.revision, settings=f"{settings}:{calendar.digest_through(day):x}")
 
     def stamps(self, dataset: Dataset) -> Callable[[date], Detail]:
@@ -129,7 +134,8 @@ class Staleness:
         if not dataset.facts:
             return definition
         rows = self._digests(dataset)
-        starts, digests = [date.min, *(row[0] for row in rows)], [0, *(row[1] for row in rows)]
+        starts = [date.min, *(row[0] for row in rows)]
+        digests = [0, *(row[1] for row in rows)]
         return lambda day: replace(definition(day), facts=digests[bisect_right(starts, day) - 1])
 
     def _digests(self, dataset: Dataset) -> list[tuple[date, int]]:
@@ -141,10 +147,8 @@ class Staleness:
             amendments = self.settings.amended_rulebook.changes
             changes = [{"start": str(change.start), "fact": repr(change)} for change in amendments]
             values = {"amendments": json.dumps(changes)} if "$amendments" in dataset.facts else {}
-            query, identities = (
-                sql_text("analysis/digests").format(facts=dataset.facts),
-                store.catalog.identities(key[1]),
-            )
+            query = sql_text("analysis/digests").format(facts=dataset.facts)
+            identities = store.catalog.identities(key[1])
 
             def digests() -> list[tuple[str, int]]:
                 with nullcontext(self.duck) if self.duck else store.connect() as duck:
@@ -172,7 +176,8 @@ class Staleness:
             newest = list(accumulate(versions, max))
         else:
             newest = [max(versions[max(0, at - dataset.lookback) : at + 1]) for at in range(len(days))]
-        verdicts, stamp = self.verdicts(dataset), self.stamps(dataset)
+        verdicts = self.verdicts(dataset)
+        stamp = self.stamps(dataset)
         return {
             day
             for day, version in zip(days, newest, strict=True)

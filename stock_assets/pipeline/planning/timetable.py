@@ -10,7 +10,8 @@ from stock_assets.market.clock import at
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.storage.files import replacing
 
-DAILY_JOB, RETRY_SENSOR = "daily", "daily_after_close"
+DAILY_JOB = "daily"
+RETRY_SENSOR = "daily_after_close"
 # By then the exchanges have the day's new listings and changed names.
 MORNING = time(9, 10)
 
@@ -27,7 +28,8 @@ def schedule_name(dataset: Dataset) -> str:
 
 def next_tick(feeds: DatasetFeeds) -> datetime:
     """Returns when the dataset's schedule next starts its job."""
-    now, calendar = feeds.clock.now(), feeds.clock.calendar
+    now = feeds.clock.now()
+    calendar = feeds.clock.calendar
     day = now.date() - ONE_DAY
     while True:
         moment = at(day, MORNING) if feeds.dataset.is_security_list else feeds.ready_at(day)

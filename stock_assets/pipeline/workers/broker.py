@@ -10,13 +10,15 @@ from stock_assets.config.settings import WorkerSettings
 from stock_assets.text.errors import StockAssetsError
 
 # The first is Dagster's own name for it.
-RUNS, HELP = "dagster", "help"
+RUNS = "dagster"
+HELP = "help"
 HELP_TASK = "help"
 TIMEOUT_SECONDS = 5
 
 
 def celery_options(home: Home, workers: WorkerSettings) -> dict[str, Any]:
-    if not (url := workers.broker_url):
+    url = workers.broker_url
+    if not url:
         raise StockAssetsError("config.json has no workers.broker_url. See docs/reference/team.md.")
     transport = {
         # Homes may share a server.

@@ -52,10 +52,12 @@ class RunHeartbeat:
 
     @contextmanager
     def beating(self, journal: Journal, run_id: str) -> Iterator[None]:
-        mark, stop = process_mark(), threading.Event()
+        mark = process_mark()
+        stop = threading.Event()
 
         def keep_beating() -> None:
-            moves, used = self.moves, time.process_time()
+            moves = self.moves
+            used = time.process_time()
             while not stop.wait(BEAT_SECONDS):
                 if self.moves != moves or time.process_time() - used > BUSY_SHARE * BEAT_SECONDS:
                     beat(journal, run_id, mark)
@@ -64,10 +66,12 @@ class RunHeartbeat:
                     # From another machine its connection shows that it lives, and a restart of the server drops that.
                     with suppress(DatabaseError):
                         journal.rows("SELECT 1")
-                moves, used = self.moves, time.process_time()
+                moves = self.moves
+                used = time.process_time()
 
         beat(journal, run_id, mark)
-        (thread := threading.Thread(target=keep_beating, name="heartbeat", daemon=True)).start()
+        thread = threading.Thread(target=keep_beating, name="heartbeat", daemon=True)
+        thread.start()
         try:
             yield
         finally:

@@ -33,9 +33,11 @@ def runs_here(store: Store, mark: str) -> bool:
     import psutil
 
     with suppress(psutil.Error):
-        if not is_elsewhere(store, mark) and psutil.Process(pid := pid_of(mark)).status() != psutil.STATUS_ZOMBIE:
-            starts = zip(mark.split("@")[1:3], process_mark(pid).split("@")[1:3], strict=True)
-            return any(abs(int(then) - int(now)) <= 1 for then, now in starts)
+        if not is_elsewhere(store, mark):
+            pid = pid_of(mark)
+            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                starts = zip(mark.split("@")[1:3], process_mark(pid).split("@")[1:3], strict=True)
+                return any(abs(int(then) - int(now)) <= 1 for then, now in starts)
     return False
 
 

@@ -44,7 +44,8 @@ class TaskFolder:
 
     def take_part(self, stage: str, pieces: Sequence[Any], compute: Callable[[Any], Any]) -> None:
         for place, piece in enumerate(pieces):
-            if self.claim(name := f"{stage}-{place}"):
+            name = f"{stage}-{place}"
+            if self.claim(name):
                 self.put(name, compute(piece))
 
     def spread(self, stage: str, pieces: Sequence[Any], compute: Callable[[Any], Any]) -> list[Any]:
@@ -54,7 +55,8 @@ class TaskFolder:
 
 @contextmanager
 def shared(home: Home, workers: WorkerSettings, kind: str, task: dict[str, Any]) -> Iterator[TaskFolder]:
-    task_folder = TaskFolder(home.scratch(name := unique_name()))
+    name = unique_name()
+    task_folder = TaskFolder(home.scratch(name))
     task_folder.folder.mkdir()
     try:
         task_folder.put(

@@ -37,8 +37,10 @@ ON CONFLICT (dataset, day) DO UPDATE SET
 
 class Catalog:
     def __init__(self, database: Database, is_read_only: bool = False) -> None:
-        self.database, self._is_read_only = database, is_read_only
-        self.reading, self.writing = database.reading, database.writing
+        self.database = database
+        self._is_read_only = is_read_only
+        self.reading = database.reading
+        self.writing = database.writing
         try:
             self._migrate()
         except DatabaseError as error:
@@ -47,7 +49,8 @@ class Catalog:
     def _migrate(self) -> None:
         with self.reading() as connection:
             # No migration so far changes what is stored, so a home that cannot be written is read as it is.
-            if (found := self._format(connection)) == FORMAT_VERSION or (found and self._is_read_only):
+            found = self._format(connection)
+            if found == FORMAT_VERSION or (found and self._is_read_only):
                 return
         self.database.create()
         with self.writing() as connection:
@@ -56,7 +59,8 @@ class Catalog:
                 self.database.set_format(connection, number)
 
     def _format(self, connection: Connection) -> int:
-        if (found := self.database.format(connection)) > FORMAT_VERSION:
+        found = self.database.format(connection)
+        if found > FORMAT_VERSION:
             raise StockAssetsError(
                 f"The catalog {self.database} has format version {found}, which is newer than this release "
                 f"reads ({FORMAT_VERSION}). Upgrade stock-assets. Nothing was changed."
@@ -84,7 +88,8 @@ class Catalog:
             return {row[0]: tuple(row[1:]) for row in connection.execute(query, [version])}
 
     def extends(self, other: "Catalog") -> bool:
-        return self.fingerprint(version := other.version()) == other.fingerprint(version)
+        version = other.version()
+        return self.fingerprint(version) == other.fingerprint(version)
 
     def oldest_version(self) -> int:
         return self.value("SELECT max(version) FROM prunings") or 0
@@ -104,14 +109,12 @@ class Catalog:
             raise StockAssetsError(
                 f"There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`."
             )
-        if (
-            wanted
-            and wanted < (oldest := self.oldest_version())
-            and not self.value(f"SELECT ? IN ({KEPT})", int(wanted))
-        ):
-            raise StockAssetsError(
-                f"Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json."
-            )
+        if wanted:
+            oldest = self.oldest_version()
+            if wanted < oldest and not self.value(f"SELECT ? IN ({KEPT})", int(wanted)):
+                raise StockAssetsError(
+                    f"Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json."
+                )
         return newest if wanted is None else int(wanted)
 
     def datasets(self, version: int) -> set[str]:

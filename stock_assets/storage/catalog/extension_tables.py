@@ -46,7 +46,8 @@ def _dataset(name: str, entry: dict[str, Any]) -> Dataset:
 
 def record_tables(folder: Path, datasets: Iterable[Dataset], has_rows: Callable[[str], bool]) -> None:
     """Records the tables' declarations, but refuses one under which the stored rows would be misread."""
-    path, declared = folder / FILE_NAME, list(datasets)
+    path = folder / FILE_NAME
+    declared = list(datasets)
     stored_tables(folder)  # This raises if the record is damaged.
     if not declared or _updated(before := read_config(path), declared, has_rows) == before:
         return
@@ -85,7 +86,8 @@ def _require_compatible(dataset: Dataset, earlier: dict[str, Any]) -> None:
             "Keep that key, or give the table a new name."
         )
     for column in dataset.columns:
-        if (was := earlier["types"].get(column.name, column.type)) != column.type:
+        was = earlier["types"].get(column.name, column.type)
+        if was != column.type:
             raise StockAssetsError(
                 f"The stored rows of {dataset.name} have `{column.name}` as {was}, and not {column.type}. "
                 "Keep that type, or give the column a new name."

@@ -13,7 +13,8 @@ class Journal:
     """A journal creates its tables at its first write. Until then, every query returns no rows."""
 
     def __init__(self, home: Home, name: str = "journal") -> None:
-        self.database, self._name = database_of(home, name), name
+        self.database = database_of(home, name)
+        self._name = name
 
     def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
         try:

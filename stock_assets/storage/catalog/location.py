@@ -48,7 +48,8 @@ def configured_postgres(home: Home, name: str = "catalog") -> "Postgres | None":
     from stock_assets.storage.engines.json import read_config
 
     # The section is checked by hand, because commands that only read do not load pydantic.
-    if (section := read_config(home.config).get("postgres")) in (None, {}, {"url": None}):
+    section = read_config(home.config).get("postgres")
+    if section in (None, {}, {"url": None}):
         return None
     url = section.get("url") if isinstance(section, dict) else None
     try:
@@ -70,7 +71,8 @@ def configured_postgres(home: Home, name: str = "catalog") -> "Postgres | None":
 
 
 def postgres_of(home: Home, name: str = "catalog") -> "Postgres":
-    if not (postgres := configured_postgres(home, name)):
+    postgres = configured_postgres(home, name)
+    if not postgres:
         raise StockAssetsError(f"The catalog of {home.path} is in PostgreSQL, but config.json has no postgres.url.")
     return postgres
 
@@ -86,7 +88,8 @@ def checked_catalog(home: Home) -> Database:
     A new home starts in PostgreSQL if its config names a database.
     """
     if is_shared(home):
-        if (owner := postgres_of(home).owner()) != str(home.path):
+        owner = postgres_of(home).owner()
+        if owner != str(home.path):
             raise _not_ours(owner)
     elif not (home.path / "catalog.db").exists() and (postgres := configured_postgres(home)):
         claim(postgres, home)
@@ -102,7 +105,8 @@ def claim(postgres: "Postgres", home: Home) -> None:
     postgres.create()
     with postgres.writing() as connection:
         connection.execute("UPDATE home SET path = coalesce(path, ?)", [str(home.path)])
-    if (owner := postgres.owner()) != str(home.path):
+    owner = postgres.owner()
+    if owner != str(home.path):
         raise _not_ours(owner)
 
 

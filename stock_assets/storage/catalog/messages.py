@@ -14,7 +14,7 @@ AGENT_OF_LAYER = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"
 
 
 @dataclass(frozen=True)
-class Message:
+class AgentMessage:
     type: Literal["DATA_READY", "DATA_REQUEST", "TASK_COMPLETE", "ERROR"]
     sender: str
     receiver: str
@@ -23,29 +23,33 @@ class Message:
     version: int | None = None
 
 
-def send(connection: Connection, message: Message, by: Provenance) -> None:
+def send(connection: Connection, message: AgentMessage, by: Provenance) -> None:
     append(connection, "messages", "number", asdict(message) | by.columns)
 
 
-def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[str, int]) -> Iterator[Message]:
-    own, name = [verdict for verdict in verdicts if verdict.dataset == dataset.name], dataset.name
+def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[str, int]) -> Iterator[AgentMessage]:
+    own = [verdict for verdict in verdicts if verdict.dataset == dataset.name]
+    name = dataset.name
     if not own or dataset.layer not in AGENT_OF_LAYER:
         return
-    agent, version = AGENT_OF_LAYER[dataset.layer], versions.get(name)
+    agent = AGENT_OF_LAYER[dataset.layer]
+    version = versions.get(name)
     for state in sorted({verdict.state for verdict in own if not verdict.is_usable}):
         failing = [verdict for verdict in own if verdict.state == state]
         text = f"{state} on {describe_days([each.day for each in failing], 2)}: {failing[-1].reason}"
-        yield Message("ERROR", agent, "orchestrator", text, name)
-    if usable := [verdict for verdict in own if verdict.is_usable]:
+        yield AgentMessage("ERROR", agent, "orchestrator", text, name)
+    usable = [verdict for verdict in own if verdict.is_usable]
+    if usable:
         days = describe_days([verdict.day for verdict in usable], 2)
         stored = f"{days}, {'stored' if version else 'unchanged'}"
         if dataset.layer == "clean":
             tallies = [verdict.detail.tally for verdict in usable if verdict.detail.tally]
-            kept, rejected = sum(tally.kept for tally in tallies), sum(tally.rejected for tally in tallies)
+            kept = sum(tally.kept for tally in tallies)
+            rejected = sum(tally.rejected for tally in tallies)
             counts = f"{days}: {counted(kept, 'row')} kept, {rejected:,} rejected"
-            yield Message("DATA_READY", agent, "storage", counts, name)
-            yield Message("DATA_READY", "storage", "analyzer", stored, name, version)
+            yield AgentMessage("DATA_READY", agent, "storage", counts, name)
+            yield AgentMessage("DATA_READY", "storage", "analyzer", stored, name, version)
         elif dataset.layer == "raw":
-            yield Message("DATA_READY", agent, "cleaner", stored, name, version)
+            yield AgentMessage("DATA_READY", agent, "cleaner", stored, name, version)
         else:
-            yield Message("TASK_COMPLETE", agent, "orchestrator", stored, name, version)
+            yield AgentMessage("TASK_COMPLETE", agent, "orchestrator", stored, name, version)

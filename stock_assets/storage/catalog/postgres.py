@@ -42,7 +42,9 @@ def _client_name(pid: int, machine: int) -> str:
 @cache
 def _marked(statement: str) -> str:
     def mark(found: re.Match[str]) -> str:
-        return "%s" if found[0] == "?" else f"%({found[1]})s" if found[1] else found[0]
+        if found[0] == "?":
+            return "%s"
+        return f"%({found[1]})s" if found[1] else found[0]
 
     return re.sub(r"--.*|'[^']*'|\?|(?<!:):(\w+)", mark, statement.replace("%", "%%"))
 
@@ -81,7 +83,8 @@ class Postgres:
             while True:
                 # The server may have restarted.
                 with suppress(psycopg2.Error):
-                    (connection := idle.pop()).cursor().execute("SELECT")
+                    connection = idle.pop()
+                    connection.cursor().execute("SELECT")
                     return connection
         connection = psycopg2.connect(self.url, application_name=_client_name(os.getpid(), machine_number()), **_CLIENT)
         connection.autocommit = True

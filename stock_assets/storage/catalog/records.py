@@ -72,7 +72,8 @@ class Verdict:
 
         So few rows can neither clear a held day nor stand for a whole one.
         """
-        tally, coverage = self.detail.tally, self.detail.coverage
+        tally = self.detail.tally
+        coverage = self.detail.coverage
         size = max(tally.rows if tally else 0, coverage.expected if coverage else 0)
         return bool(100 * rows < (100 - max_missing_pct) * size)
 

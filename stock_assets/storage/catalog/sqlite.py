@@ -81,7 +81,8 @@ def create(path: Path) -> None:
 
 def check(path: Path) -> None:
     with reading(path) as connection:
-        if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        finding = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+        if finding != "ok":
             raise sqlite3.DatabaseError(finding)
 
 

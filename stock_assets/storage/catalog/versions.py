@@ -44,7 +44,8 @@ def return_to(
     connection: Connection, dataset: Dataset, now: list[Part], then: list[Part], by: Provenance, source: str
 ) -> int | None:
     """Makes a version in which the dataset has the parts `then`, unless it has them now. No row is copied."""
-    if not (days := differing_days(now, then)):
+    days = differing_days(now, then)
+    if not days:
         return None
     shares = [part.share for part in then if part.segment and part.day in days]
     return add_version(connection, dataset, days, shares, by, source=source)

@@ -10,7 +10,8 @@ from stock_assets.datasets.declaration import Dataset
 # A column whose distinct values take more bytes than this, such as an amount, is stored without a dictionary.
 DICTIONARY_BYTES = 2**17
 # Below this size, a number of millionths is exact as a float, and dividing it gives back the float that it came from.
-_LARGEST, _MILLION = 9e9, 1e6
+_LARGEST = 9e9
+_MILLION = 1e6
 
 
 def _as_decimals(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -21,7 +21,8 @@ MANY_ROWS = 2000
 
 class SqliteEngine:
     def __init__(self, path: Path, cache: Cache | None = None) -> None:
-        self.path, self._cache = path, cache or Cache(None)
+        self.path = path
+        self._cache = cache or Cache(None)
 
     def put(self, dataset: Dataset, segment: str, staged: Path) -> None:
         import pyarrow as pa
@@ -40,7 +41,8 @@ class SqliteEngine:
             for name in [name for name in rows.column_names if name not in _columns(connection, dataset.name)]:
                 connection.execute(f"ALTER TABLE {table} ADD COLUMN {identifier(name)}")
             number = connection.execute("INSERT INTO _segments VALUES (?, ?)", [segment, dataset.name]).lastrowid
-            names, slots = ", ".join(map(identifier, rows.column_names)), ", ".join("?" * rows.num_columns)
+            names = ", ".join(map(identifier, rows.column_names))
+            slots = ", ".join("?" * rows.num_columns)
             connection.executemany(
                 f"INSERT INTO {table} (_segment, {names}) VALUES ({number}, {slots})", zip(*values, strict=True)
             )
@@ -59,7 +61,8 @@ class SqliteEngine:
                 return f"SELECT * FROM loaded.{table}"
             names = ", ".join(identifier(column.name) for column in columns)
             rows = f"FROM {identifier(dataset.name)} WHERE _segment IN ({', '.join(map(str, numbers))})"
-            query, (count,) = f"SELECT {names} {rows}", connection.execute(f"SELECT count(*) {rows}").fetchone()
+            query = f"SELECT {names} {rows}"
+            (count,) = connection.execute(f"SELECT count(*) {rows}").fetchone()
 
             def write_copy(path: Path) -> None:
                 loaded = load_rows(duck, columns, connection.execute(query))

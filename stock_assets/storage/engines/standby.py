@@ -17,7 +17,9 @@ STANDBY = "standby"
 
 class StandbyEngine:
     def __init__(self, database: Path, copies: Path, parquet: ParquetEngine) -> None:
-        self.database, self.copies, self._parquet = database, copies, parquet
+        self.database = database
+        self.copies = copies
+        self._parquet = parquet
 
     def put(self, dataset: Dataset, segment: str, staged: Path) -> None:
         sqlite.create(self.database)

@@ -22,7 +22,9 @@ def copy_segment(
     dataset = source.dataset_of(segment.dataset)
     if segment.engine != "sqlite":
         if file_damage(target.parquet.path(segment.name), segment.checksum):
-            if damage := file_damage(path := source.file_of(segment.name, segment.engine), segment.checksum):
+            path = source.file_of(segment.name, segment.engine)
+            damage = file_damage(path, segment.checksum)
+            if damage:
                 raise StockAssetsError(f"{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.")
             target.parquet.put(dataset, segment.name, path)
     elif target.is_shared:
@@ -44,7 +46,8 @@ def as_parquet(source: Store, target: Store, duck: DuckDBPyConnection, segment: 
 def _staged(source: Store, target: Store, duck: DuckDBPyConnection, segment: RegisteredSegment) -> Iterator[Path]:
     if not is_whole_in_sqlite(source, segment):
         raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
-    with Draft(dataset := source.dataset_of(segment.dataset), target.staging) as draft:
+    dataset = source.dataset_of(segment.dataset)
+    with Draft(dataset, target.staging) as draft:
         (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))
         yield staged.path
 

@@ -74,10 +74,12 @@ def verify(
 ) -> list[RegisteredSegment]:
     """Checks segments, and returns the damaged ones. Those are marked, so that reading them fails."""
     store.require_folder()
-    segments, found = [each for each in segments_in_use(store) if names is None or each.name in names], []
+    segments = [each for each in segments_in_use(store) if names is None or each.name in names]
+    found = []
     try:
-        for path in store.sqlite_files if names is None else ():
-            sqlite.check(path)
+        if names is None:
+            for path in store.sqlite_files:
+                sqlite.check(path)
     except sqlite3.DatabaseError as error:
         raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup.") from None
     for segment in segments:

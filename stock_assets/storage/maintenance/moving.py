@@ -21,7 +21,8 @@ def move_catalog(store: Store) -> int:
     home = store.home
     if store.is_shared:
         raise StockAssetsError("The catalog is in PostgreSQL already.")
-    if not (postgres := configured_postgres(home)):
+    postgres = configured_postgres(home)
+    if not postgres:
         raise StockAssetsError(f"Name the database first, as postgres.url in {home.config}.")
     claim(postgres, home)
     target = Catalog(postgres)
@@ -36,7 +37,8 @@ def move_catalog(store: Store) -> int:
         converted = [as_parquet(store, store, duck, each) for each in segments if each.engine == "sqlite"]
         with target.writing() as new:
             copy_rows(old, new, TABLES)
-            if differing := [table for table in TABLES if _rows(old, table) != _rows(new, table)]:
+            differing = [table for table in TABLES if _rows(old, table) != _rows(new, table)]
+            if differing:
                 raise StockAssetsError(f"The copy of {differing[0]} differs from it, so nothing was moved.")
             note_places(new, converted)
             new.execute("DELETE FROM segments WHERE engine = 'sqlite'")

@@ -78,7 +78,8 @@ def _old(paths: Iterable[Path]) -> list[Path]:
 
 def clear_orphans(store: Store) -> int:
     """Deletes what killed writers left, and returns how many files and folders that was."""
-    home, files = store.home.path, set(store.parquet.folder.rglob("*.parquet"))
+    home = store.home.path
+    files = set(store.parquet.folder.rglob("*.parquet"))
     with store.catalog.writing() as connection:
         engines = dict(connection.execute("SELECT name, engine FROM segments"))
         unnamed = files - set(map(store.parquet.path, engines))

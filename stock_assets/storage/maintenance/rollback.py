@@ -16,16 +16,20 @@ def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]
 
     Analyses become stale rather than being rolled back, because their formulas may have changed since.
     """
-    catalog, made = store.catalog, {}
+    catalog = store.catalog
+    made = {}
     with catalog.writing() as connection:
         version = catalog.checked_version(wanted)
         since = connection.execute("SELECT DISTINCT dataset FROM versions WHERE version > ?", [version]).fetchall()
         for dataset in (each for (name,) in sorted(since) if (each := store.dataset_of(name)).layer != "analysis"):
-            now, then = catalog.parts(dataset.name), catalog.parts(dataset.name, version=version)
+            now = catalog.parts(dataset.name)
+            then = catalog.parts(dataset.name, version=version)
             days = differing_days(now, then)
-            if reasons := store.unreachable_days(part for part in then if part.day in days):
+            reasons = store.unreachable_days(part for part in then if part.day in days)
+            if reasons:
                 raise StockAssetsError(min(reasons.values()))
-            if new := return_to(connection, dataset, now, then, by, f"rollback to {version}"):
+            new = return_to(connection, dataset, now, then, by, f"rollback to {version}")
+            if new:
                 made[dataset.name] = new
                 verdicts = list(_verdicts(store, dataset, days, then, version))
                 save_verdicts(connection, verdicts, {(each.dataset, each.day) for each in verdicts}, by)
@@ -33,7 +37,8 @@ def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]
 
 
 def _verdicts(store: Store, dataset: Dataset, days: set[date], then: list[Part], version: int) -> Iterator[Verdict]:
-    stored, why = store.catalog.verdicts(dataset.name), f"it was rolled back to version {version}"
+    stored = store.catalog.verdicts(dataset.name)
+    why = f"it was rolled back to version {version}"
     if dataset.layer == "ledger":
         return
     if not dataset.is_by_day:

@@ -25,7 +25,8 @@ class ReplacedFiles:
     """Keeps a copy of each file that is about to be replaced, in a folder for the occasion."""
 
     def __init__(self, home: Home, now: datetime) -> None:
-        self._home, self.names = home, list[str]()
+        self._home = home
+        self.names: list[str] = []
         self.folder = home.path / "replaced" / f"{now:%Y%m%d-%H%M%S}"
         while self.folder.exists():
             self.folder = self.folder.with_name(f"{self.folder.name}+")
@@ -47,7 +48,8 @@ def _files(home: Home) -> Iterator[Path]:
 def copy_extensions_and_models(source: Home, target: Home, replaced: ReplacedFiles | None) -> None:
     """Without `replaced`, the files that the target has stay as they are."""
     for name in _files(source):
-        original, copy = source.path / name, target.path / name
+        original = source.path / name
+        copy = target.path / name
         if copy.exists():
             if not replaced or copy.read_bytes() == original.read_bytes():
                 continue

@@ -17,7 +17,9 @@ class CachedReader:
     """It reads one version, through a last day. A query's result holds until a table that it reads is changed."""
 
     def __init__(self, reader: Reader, version: int, last: date = date.max) -> None:
-        self._reader, self._version, self._last = reader, version, last
+        self._reader = reader
+        self._version = version
+        self._last = last
 
     @cached_property
     def _identities(self) -> dict[str, tuple[object, ...]]:
@@ -25,11 +27,15 @@ class CachedReader:
 
     def _content_of(self, query: str) -> list[object]:
         """Returns what stands for the tables that a query names, and for those behind its views."""
-        tables, words = self._reader.store.tables, set(re.findall(r"\w+", query.lower()))
+        tables = self._reader.store.tables
+        words = set(re.findall(r"\w+", query.lower()))
         found: list[object] = [date.today()] if "current_date" in words else []
         for name in sorted(words & tables.keys()):
-            if view := tables[name].query:
-                found += [date.today()] * ("current_date" in view) + self._content_of(" ".join(tables[name].inputs))
+            view = tables[name].query
+            if view:
+                found += ([date.today()] if "current_date" in view else []) + self._content_of(
+                    " ".join(tables[name].inputs)
+                )
             else:
                 found.append((name, self._identities.get(name)))
         return found

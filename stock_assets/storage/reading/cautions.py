@@ -19,7 +19,8 @@ def unseen_ex_dates(bars: object, whose: str) -> str:
 
 
 def stale_factors(catalog: Catalog, version: int) -> list[str]:
-    changed, read = (catalog.value(_NEWEST_INPUT, version) or 0), (catalog.value(_READ) or 0)
+    changed = catalog.value(_NEWEST_INPUT, version) or 0
+    read = catalog.value(_READ) or 0
     if changed > read:
         return ["Bars or corporate actions are newer than the adjustment factors. Run `stock-assets refresh`."]
     return []
@@ -34,11 +35,13 @@ def cautions(catalog: Catalog, version: int, query: str) -> list[str]:
 
 def unsure_fund_factors(bars_by_basis: dict[str, int]) -> list[str]:
     found = []
-    if splits := bars_by_basis.get("inferred"):
+    splits = bars_by_basis.get("inferred")
+    if splits:
         found.append(
             f"{splits:,} splits of these funds are worked out from the price, so their ratios may be a little off."
         )
-    if bars := bars_by_basis.get("previous_close"):
+    bars = bars_by_basis.get("previous_close")
+    if bars:
         found.append(
             f"On {bars:,} bars of these funds, a distribution would be missed unless `fund_actions` has it. "
             "See `basis` in `fund_adj_factor`."

@@ -38,11 +38,14 @@ def differences(
     days, old, new = sides(store, duck, dataset, before, after)
     if not days:
         return NO_DIFFERENCES
-    if dataset.key[0] == "symbol" and len(symbols := compare(duck, dataset, old, new, days)[1]) <= _FEW_SYMBOLS:
-        old, new = (f"FROM ({side}) WHERE {of_symbols(symbols)}" for side in (old, new))
+    if dataset.key[0] == "symbol":
+        symbols = compare(duck, dataset, old, new, days)[1]
+        if len(symbols) <= _FEW_SYMBOLS:
+            old, new = (f"FROM ({side}) WHERE {of_symbols(symbols)}" for side in (old, new))
     # Each side gets the columns that only the other has.
     old, new = (f"({own}) UNION ALL BY NAME (FROM ({other}) LIMIT 0)" for own, other in ((old, new), (new, old)))
-    relation, ignored = duck.sql(new), {column.name for column in dataset.columns if column.provenance}
+    relation = duck.sql(new)
+    ignored = {column.name for column in dataset.columns if column.provenance}
     types = {
         name: str(kind) for name, kind in zip(relation.columns, relation.types, strict=True) if name not in ignored
     }
@@ -65,10 +68,8 @@ def differences(
 
 
 def _key(dataset: Dataset) -> str:
-    symbol, day = (
-        "symbol" if "symbol" in dataset.key else "NULL",
-        identifier(dataset.day_column) if dataset.day_column else "NULL",
-    )
+    symbol = "symbol" if "symbol" in dataset.key else "NULL"
+    day = identifier(dataset.day_column) if dataset.day_column else "NULL"
     rest = [identifier(name) for name in dataset.key if name not in ("symbol", dataset.day_column)]
     key = f"nullif(concat_ws(' ', {', '.join(rest)}), '')" if rest else "NULL"
     return f"{{dataset: {literal(dataset.name)}, symbol: {symbol}::VARCHAR, day: {day}::DATE, key: {key}::VARCHAR}}"
@@ -92,7 +93,8 @@ def differences_between(
     datasets = [dataset_among(store.tables, name) for name in names] or [
         dataset for dataset in store.tables.values() if dataset.layer == "clean"
     ]
-    if views := [dataset for dataset in datasets if dataset.query]:
+    views = [dataset for dataset in datasets if dataset.query]
+    if views:
         raise StockAssetsError(f"{views[0].name} is a view. Compare what it reads: {', '.join(views[0].inputs)}.")
     each = " UNION ALL ".join(f"({differences(store, duck, dataset, old, new)})" for dataset in datasets)
     return f'SELECT * EXCLUDE (size) FROM ({each}) ORDER BY dataset, symbol, day, key, "column"'

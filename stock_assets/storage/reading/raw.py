@@ -21,7 +21,8 @@ def raw_pieces(store: Store, dataset: Dataset, days: Collection[date], version: 
         if part.segment and part.layout and part.day in wanted:
             segments.setdefault(part.segment, []).append(part)
     for parts in segments.values():
-        if reason := store.why_unreachable(parts[0]):
+        reason = store.why_unreachable(parts[0])
+        if reason:
             raise StockAssetsError(reason)
         with pq.ParquetFile(store.file_of(parts[0].segment, parts[0].engine)) as file:
             yield Piece(str(parts[0].layout), on_days(file.read(), "_day", [part.day for part in parts]))

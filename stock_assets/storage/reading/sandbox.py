@@ -18,7 +18,8 @@ _TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
     pending = [tree]
     while pending:
-        if isinstance(node := pending.pop(), dict):
+        node = pending.pop()
+        if isinstance(node, dict):
             yield node
             pending += node.values()
         elif isinstance(node, list):
@@ -33,10 +34,14 @@ def _require_only_tables(duck: DuckDBPyConnection, query: str) -> None:
     if tree["error"]:
         raise StockAssetsError("Only a plain SELECT can be run here.")
     for node in _nodes(tree):
-        if node.get("type") == "TABLE_FUNCTION" and (name := node["function"]["function_name"]) not in _TABLE_FUNCTIONS:
-            raise StockAssetsError(f"{name} is refused: SQL here reads only the store's tables, and no files.")
-        if node.get("type") == "BASE_TABLE" and not re.fullmatch(r"\w+", name := node["table_name"]):
-            raise StockAssetsError(f"{name} is refused: SQL here reads only the store's tables, and no files.")
+        if node.get("type") == "TABLE_FUNCTION":
+            name = node["function"]["function_name"]
+            if name not in _TABLE_FUNCTIONS:
+                raise StockAssetsError(f"{name} is refused: SQL here reads only the store's tables, and no files.")
+        if node.get("type") == "BASE_TABLE":
+            name = node["table_name"]
+            if not re.fullmatch(r"\w+", name):
+                raise StockAssetsError(f"{name} is refused: SQL here reads only the store's tables, and no files.")
 
 
 def confined(snapshot: Snapshot, query: str, memory_mb: int) -> DuckDBPyConnection:
@@ -46,7 +51,8 @@ def confined(snapshot: Snapshot, query: str, memory_mb: int) -> DuckDBPyConnecti
     """
     if len(query) > MAX_CHARACTERS:
         raise StockAssetsError(f"The query is longer than the limit of {MAX_CHARACTERS:,} characters.")
-    duck, store = snapshot.duck, snapshot.store
+    duck = snapshot.duck
+    store = snapshot.store
     snapshot.prepare(query)
     _require_only_tables(duck, query)
     settings = {

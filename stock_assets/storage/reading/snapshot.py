@@ -58,19 +58,22 @@ class Snapshot:
     skips_damage = False
 
     def __init__(self, store: Store, duck: DuckDBPyConnection, version: int | str | None = None) -> None:
-        self.store, self.duck = store, duck
+        self.store = store
+        self.duck = duck
         # Live quotes have no versions, so a reader who names a version sees no live quotes.
         self.is_pinned = version is not None
         self.version = store.catalog.checked_version(version)
 
     def select(self, table: str, first: date = date.min, last: date = date.max) -> str:
-        if ledger := LEDGER_TABLES.get(table):
+        ledger = LEDGER_TABLES.get(table)
+        if ledger:
             with self.store.catalog.reading() as connection:
                 query = f"SELECT {column_list(ledger.columns)} FROM {ledger.rows}"
                 return load_rows(self.duck, ledger.columns, connection.execute(query, {"version": self.version}))
         dataset = self.store.tables[table]
         if not dataset.is_by_day:
-            first, last = date.min, date.max
+            first = date.min
+            last = date.max
         if dataset.query:
             # Each use of an input is planned on its own, so that a filter on it reaches the files.
             inputs = (
@@ -81,8 +84,10 @@ class Snapshot:
         return self.store.select(self.duck, dataset, [p for p in parts if not (self.skips_damage and p.damage)])
 
     def _open_tables(self, query: str, first: date = date.min, last: date = date.max, live: bool = False) -> None:
-        words, datasets = set(re.findall(r"\w+", query.lower())), self.store.tables
-        views, lists_tables = _OPEN_VIEWS.setdefault(self.duck, {}), _LISTS_TABLES.search(query)
+        words = set(re.findall(r"\w+", query.lower()))
+        datasets = self.store.tables
+        views = _OPEN_VIEWS.setdefault(self.duck, {})
+        lists_tables = _LISTS_TABLES.search(query)
         # Opening a table reads its files' footers, so only those that the query may mean are opened.
         for table in table_names(self.store):
             if table in words or lists_tables:

@@ -11,19 +11,22 @@ class ModelFiles:
     """A file's name is its key and the start of its checksum, so a damaged one is never used."""
 
     def __init__(self, home: Home, signal: str) -> None:
-        self._folder, self._used = home.models / signal, set[str]()
+        self._folder = home.models / signal
+        self._used: set[str] = set()
 
     def get(self, key: str) -> str | None:
         for path in self._folder.glob(f"{key}-*.txt"):
             with suppress(OSError):
-                if path.name == self._name(key, text := path.read_bytes()):
+                text = path.read_bytes()
+                if path.name == self._name(key, text):
                     self._used.add(path.name)
                     return text.decode()
         return None
 
     def put(self, key: str, text: str) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._used.add(name := self._name(key, text.encode()))
+        name = self._name(key, text.encode())
+        self._used.add(name)
         with replacing(self._folder / name) as temporary:
             temporary.write_bytes(text.encode())
 

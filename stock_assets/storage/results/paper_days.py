@@ -39,7 +39,8 @@ def rename(connection: Connection, record: PaperRecord, name: str) -> None:
 
 def close(connection: Connection, records: list[PaperRecord]) -> str:
     """Gives the records of one name the name of a closed account, and returns that."""
-    strategy, last_day = records[0].name.partition(CLOSED)[0], max(record.last_day for record in records)
+    strategy = records[0].name.partition(CLOSED)[0]
+    last_day = max(record.last_day for record in records)
     taken = {record.name for record in paper_records(connection).values()}
     names = (f"{strategy}{CLOSED}{last_day}" + (f"-{number}" if number > 1 else "") for number in count(1))
     name = next(name for name in names if name not in taken)
@@ -50,7 +51,8 @@ def close(connection: Connection, records: list[PaperRecord]) -> str:
 
 def give_names(connection: Connection, wanted: dict[str, PaperRecord]) -> None:
     """Gives accounts the names that they have in `wanted`. Any other account that has such a name is closed."""
-    records, names = paper_records(connection), {record.name for record in wanted.values()}
+    records = paper_records(connection)
+    names = {record.name for record in wanted.values()}
     for first, record in records.items():
         if first not in wanted and record.name in names:
             close(connection, [record])

@@ -18,7 +18,8 @@ from stock_assets.storage.store import Store
 CHECKSUMS = "checksums.json"
 # A result of this kind is one day of a paper account's record. Those are deleted only all together.
 PAPER_DAY = "paper_day"
-RESERVE, _RESERVE_BYTES = ".reserve", 2**18
+RESERVE = ".reserve"
+_RESERVE_BYTES = 2**18
 
 
 def folder_of(store: Store, identity: str) -> Path:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from stock_assets.datasets.batches.columns import decoded
 from stock_assets.storage.catalog.database import insert
-from stock_assets.storage.catalog.messages import Message, send
+from stock_assets.storage.catalog.messages import AgentMessage, send
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.files import replacing
 from stock_assets.storage.results import result_files
@@ -101,7 +101,7 @@ def save(store: Store, result: SavedResult, tables: dict[str, pa.Table], by: Pro
         if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
             insert(connection, "results", row | by.columns | {"id": identity})
         text = f"The {result.kind} is saved as {identity}."
-        send(connection, Message("TASK_COMPLETE", "analyzer", "orchestrator", text, version=result.version), by)
+        send(connection, AgentMessage("TASK_COMPLETE", "analyzer", "orchestrator", text, version=result.version), by)
     return load(store, identity)
 
 
@@ -120,7 +120,8 @@ def _of_row(row: dict[str, Any]) -> SavedResult:
 
 
 def load(store: Store, identity: str) -> SavedResult:
-    if not (found := _loaded(store, "id = ?", identity)):
+    found = _loaded(store, "id = ?", identity)
+    if not found:
         raise StockAssetsError(f"There is no result {identity!r}. `stock-assets results` lists them.")
     return found[0]
 
@@ -138,7 +139,8 @@ def of_kinds(store: Store, *kinds: str) -> list[SavedResult]:
 def rename(store: Store, saved: SavedResult, name: str) -> None:
     if saved.kind.startswith("paper"):
         raise StockAssetsError("A paper account has the name of its strategy.")
-    if len(name := name.strip()) > LONGEST_NAME:
+    name = name.strip()
+    if len(name) > LONGEST_NAME:
         raise StockAssetsError(f"The name is longer than the limit of {LONGEST_NAME} characters.")
     with store.catalog.writing() as connection:
         connection.execute("UPDATE results SET name = ? WHERE id = ?", [name or None, saved.id])
@@ -151,7 +153,8 @@ def times_of(store: Store) -> dict[str, str]:
 
 
 def delete(store: Store, saved: list[SavedResult]) -> None:
-    if record := next((each for each in saved if each.kind == PAPER_DAY), None):
+    record = next((each for each in saved if each.kind == PAPER_DAY), None)
+    if record:
         raise StockAssetsError(
             f"{record.id} is a day of a paper account, whose record is never changed. See `--close` and "
             "`--delete` in `stock-assets paper --help`."
@@ -164,7 +167,8 @@ def read_table(store: Store, result: SavedResult, name: str) -> pa.Table:
         raise StockAssetsError(f"This result has no table {name!r}. It has: {', '.join(result.tables)}.")
     if isinstance(result, UnsavedResult):
         return decoded(result.held[name])
-    if not (damage := damage_of(store, result.id, name)):
+    damage = damage_of(store, result.id, name)
+    if not damage:
         with suppress(pa.ArrowInvalid), pq.ParquetFile(table_path(store, result.id, name)) as file:
             return decoded(file.read())
     deleting = f"stock-assets results --delete {result.id}"

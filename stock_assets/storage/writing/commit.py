@@ -70,7 +70,8 @@ def put_segment(store: Store, dataset: Dataset, staged: Staged) -> Segment:
         if store.is_shared:
             raise
         log.warning("Warning: %s goes to SQLite until the data folder can take it: %s.", dataset.name, error)
-        store.engines[engine := STANDBY].put(dataset, name, staged.path)
+        engine = STANDBY
+        store.engines[engine].put(dataset, name, staged.path)
     return Segment(name, dataset, staged, checksum(staged.path), engine)
 
 
@@ -138,7 +139,8 @@ def _is_current(connection: Connection, prepared: _Prepared) -> bool:
 def _record(connection: Connection, prepared: _Prepared, by: Provenance) -> int | None:
     if not prepared.changed:
         return None
-    change, dataset = prepared.change, prepared.change.draft.dataset
+    change = prepared.change
+    dataset = prepared.change.draft.dataset
     shares = [
         Share(day, segment.name, rows)
         for segment in prepared.segments
@@ -152,7 +154,9 @@ def _record(connection: Connection, prepared: _Prepared, by: Provenance) -> int 
     version = add_version(connection, dataset, prepared.changed, shares + prepared.kept, by, **about)
     if is_in_standby:
         text = "The data folder is unavailable, so the commit went to SQLite."
-        messages.send(connection, messages.Message("ERROR", "storage", "orchestrator", text, dataset.name, version), by)
+        messages.send(
+            connection, messages.AgentMessage("ERROR", "storage", "orchestrator", text, dataset.name, version), by
+        )
     for segment in prepared.segments:
         segment.register(connection)
     return version

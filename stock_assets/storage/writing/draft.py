@@ -51,7 +51,8 @@ class Draft:
 
     def add(self, table: pa.Table, layout: str | None = None) -> None:
         for rows_by_day, rows in split_by_span(self.dataset, table):
-            staged, part = Staged(self.new_path(), layout, rows_by_day), packed(self.dataset, rows)
+            staged = Staged(self.new_path(), layout, rows_by_day)
+            part = packed(self.dataset, rows)
             self.files.append(staged)
             with pq.ParquetWriter(staged.path, part.schema, **writer_options(self.dataset, part.schema)) as writer:
                 for half in _halves(self.dataset, part):

@@ -93,7 +93,8 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
         elif changed:
             patched = changed & patchable if len(symbols) <= patching.MOST_SYMBOLS else set()
             result.kept += patching.without(store, duck, dataset, [p for p in old_parts if p.day in patched], symbols)
-            whole, in_patch = sqltext.on_days(dataset, changed - patched), sqltext.on_days(dataset, patched)
+            whole = sqltext.on_days(dataset, changed - patched)
+            in_patch = sqltext.on_days(dataset, patched)
             wanted = f"{whole} OR ({in_patch} AND {sqltext.of_symbols(symbols)})"
             rows = f"(FROM ({new}) WHERE {wanted}) UNION ALL BY NAME (FROM ({old}) WHERE {whole} AND NOT {scope})"
             result.files += stage_query(duck, scratch, f"FROM ({new}) WHERE {wanted}" if scope == "true" else rows)
@@ -101,7 +102,8 @@ def plan(store: Store, duck: DuckDBPyConnection, change: Change, stored: list[Pa
 
 
 def _not_among(duck: DuckDBPyConnection, rows: pa.Table) -> str:
-    duck.register(name := f"removed_{unique_name()}", rows)
+    name = f"removed_{unique_name()}"
+    duck.register(name, rows)
     return f"ANTI JOIN {name} AS new ON {sqltext.matching(rows.column_names)}"
 
 

@@ -11,7 +11,8 @@ from stock_assets.storage.store import Store
 
 # Masked symbols slow every read of a day, and patches add rows to the catalog. So a day is written whole if more than
 # `MOST_SYMBOLS` change, or if the days have fewer than `LEAST_SYMBOLS_A_DAY` rows on average.
-MOST_SYMBOLS, LEAST_SYMBOLS_A_DAY = 100, 200
+MOST_SYMBOLS = 100
+LEAST_SYMBOLS_A_DAY = 200
 
 
 def may_patch(dataset: Dataset, parts: list[Part]) -> bool:

@@ -1,1 +1,1 @@
-"""The parts of the workbench. Each view takes a visit, and returns a page or a response."""
+"""The parts of the workbench. Each view takes a request, and returns a page or a response."""

@@ -17,23 +17,25 @@ from stock_assets.storage.results import results
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.views.research import started
 from stock_assets.web.views.today import status, usability
-from stock_assets.web.workbench import Visit
+from stock_assets.web.workbench import PageRequest
 
-RECENT_VERSIONS, MOST_ROWS = 300, 100_000
+RECENT_VERSIONS = 300
+MOST_ROWS = 100_000
 _FAULTS = ("held", "missing", "lost", "thin", "stale")
 _VERSIONS = "SELECT version, dataset, first_day, last_day, days, source, created_at FROM versions"
 _REJECTED = f"""SELECT trade_date, symbol, reasons, source, original FROM quarantine WHERE dataset = $name
     ORDER BY 1 DESC, 2 LIMIT {MOST_ROWS}"""
 
 
-def datasets(visit: Visit) -> Page:
-    found, reader = status(visit), visit.opened.reader
+def datasets(request: PageRequest) -> Page:
+    found = status(request)
+    reader = request.opened.reader
     rows = [{**vars(each), **{name: len(getattr(each, name)) for name in _FAULTS}} for each in found.datasets]
-    page = Page("Data", visit.version, above=[usability(visit)])
+    page = Page("Data", request.version, above=[usability(request)])
     page.tables["Datasets"] = pa.Table.from_pylist(sorted(rows, key=lambda row: row["dataset"] != "kline"))
     page.if_empty["Datasets"] = "The home is empty. Run `stock-assets setup`, or import your files."
-    since = max(0, visit.version - RECENT_VERSIONS)
-    numbers = visit.workbench.kept("revisions", visit.version, lambda: revisions_after(reader, since))
+    since = max(0, request.version - RECENT_VERSIONS)
+    numbers = request.workbench.cached("revisions", request.version, lambda: revisions_after(reader, since))
     query = f"{_VERSIONS} WHERE version IN (SELECT unnest($numbers::BIGINT[])) ORDER BY 1 DESC"
     page.tables["Corrections of stored history"] = reader.query(query, {"numbers": numbers})
     page.if_empty["Corrections of stored history"] = (
@@ -42,24 +44,26 @@ def datasets(visit: Visit) -> Page:
     return page
 
 
-def _calendar(visit: Visit, own: DatasetStatus, year: int) -> list[list[tuple[date, str, int]]]:
+def _calendar(request: PageRequest, own: DatasetStatus, year: int) -> list[list[tuple[date, str, int]]]:
     """Returns each month's days, each with its state and its rows."""
-    rows = visit.opened.store.catalog.rows_by_day(own.dataset, date(year, 1, 1), date(year, 12, 31))
-    faults, calendar = (
-        {day: name for name in reversed(_FAULTS) for day in getattr(own, name)},
-        visit.opened.clock.calendar,
-    )
+    rows = request.opened.store.catalog.rows_by_day(own.dataset, date(year, 1, 1), date(year, 12, 31))
+    faults = {day: name for name in reversed(_FAULTS) for day in getattr(own, name)}
+    calendar = request.opened.clock.calendar
 
     def state(day: date) -> str:
-        return faults.get(day) or ("stored" if day in rows else "outside" if calendar.is_open(day) else "market_closed")
+        if day in faults:
+            return faults[day]
+        if day in rows:
+            return "stored"
+        return "outside" if calendar.is_open(day) else "market_closed"
 
     months = ([date(year, month, day + 1) for day in range(monthrange(year, month)[1])] for month in range(1, 13))
     return [[(day, state(day), rows.get(day, 0)) for day in days] for days in months]
 
 
-def _rejected(visit: Visit, dataset: Dataset, first: date, last: date) -> pa.Table:
-    rows = visit.opened.reader.over(first, last, visit.version)(_REJECTED, {"name": dataset.name})
-    meanings = {rule.name: rule.description for rule in rules_of(dataset, visit.opened.settings)}
+def _rejected(request: PageRequest, dataset: Dataset, first: date, last: date) -> pa.Table:
+    rows = request.opened.reader.over(first, last, request.version)(_REJECTED, {"name": dataset.name})
+    meanings = {rule.name: rule.description for rule in rules_of(dataset, request.opened.settings)}
     names = rows["reasons"].combine_chunks().dictionary_encode()
     texts = [
         ". ".join(meanings.get(name.strip(), name) for name in each.split(",")) + "."
@@ -68,19 +72,20 @@ def _rejected(visit: Visit, dataset: Dataset, first: date, last: date) -> pa.Tab
     return rows.add_column(3, "rule", pa.array(texts, pa.string()).take(names.indices))
 
 
-def dataset(visit: Visit) -> Page:
-    opened = visit.opened
-    own, day = dataset_named(visit.named["name"]), visit.day
+def dataset(request: PageRequest) -> Page:
+    opened = request.opened
+    own = dataset_named(request.named["name"])
+    day = request.day
     found = next(
-        (each for each in status(visit).datasets if each.dataset == own.name), DatasetStatus(own.name, 0, None, None)
+        (each for each in status(request).datasets if each.dataset == own.name), DatasetStatus(own.name, 0, None, None)
     )
     known = [each for each in (found.first_day, found.last_day, *found.held) if each] or [opened.clock.today]
     years = range(max(known).year, min(known).year - 1, -1)
-    year = day.year if day else visit.choice("year", *years)
+    year = day.year if day else request.choice("year", *years)
     first, last = (day, day) if day else (date(year, 1, 1), date(year, 12, 31))
     page = Page(
         "Dataset",
-        visit.version,
+        request.version,
         {name: getattr(found, name) for name in ("rows", "first_day", "last_day")},
         subject=own.name,
     )
@@ -91,12 +96,12 @@ def dataset(visit: Visit) -> Page:
         "day": day,
         "states": ("stored", *_FAULTS, "outside", "market_closed"),
     }
-    page.above = [Block("coverage.html", values | {"months": _calendar(visit, found, year) if own.is_by_day else []})]
+    page.above = [Block("coverage.html", values | {"months": _calendar(request, found, year) if own.is_by_day else []})]
     verdicts = opened.store.catalog.verdicts(own.name, first, last).values()
     troubled = [{"day": v.day, "state": v.state, "reason": v.reason} for v in verdicts if v.state in ("held", "lost")]
     page.tables["Held and lost days"] = pa.Table.from_pylist(troubled[::-1])
     if own.layer == "clean":
-        page.tables["Quarantined rows"] = _rejected(visit, own, first, last)
+        page.tables["Quarantined rows"] = _rejected(request, own, first, last)
     span = (
         "AND (first_day IS NULL OR (first_day <= $last AND last_day >= $first))"
         if own.is_by_day
@@ -108,12 +113,14 @@ def dataset(visit: Visit) -> Page:
     return page
 
 
-def version(visit: Visit) -> Page:
-    opened = visit.opened
-    number = opened.store.catalog.checked_version(visit.named["number"])
-    if not (rows := opened.reader.query(f"{_VERSIONS} WHERE version = $number", {"number": number}).to_pylist()):
+def version(request: PageRequest) -> Page:
+    opened = request.opened
+    number = opened.store.catalog.checked_version(request.named["number"])
+    rows = opened.reader.query(f"{_VERSIONS} WHERE version = $number", {"number": number}).to_pylist()
+    if not rows:
         raise StockAssetsError(f"Version {number} is the empty store.")
-    page, dataset = Page("Version", 0, rows[0], subject=str(number)), opened.store.dataset_of(rows[0]["dataset"])
+    page = Page("Version", 0, rows[0], subject=str(number))
+    dataset = opened.store.dataset_of(rows[0]["dataset"])
     del rows[0]["version"]
     if dataset.layer != "clean":
         page.note = "This version did not change a cleaned table, so it is no correction."
@@ -130,6 +137,6 @@ def version(visit: Visit) -> Page:
     return page
 
 
-def impact(visit: Visit) -> Response:
-    number = visit.named["number"]
-    return started(visit, "Impact of a correction", {"impact": number}, f"/versions/{number}")
+def impact(request: PageRequest) -> Response:
+    number = request.named["number"]
+    return started(request, "Impact of a correction", {"impact": number}, f"/versions/{number}")

@@ -12,12 +12,12 @@ from stock_assets.config.studies.options import Shape
 from stock_assets.datasets import factors, technical
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.language import translated
-from stock_assets.web.workbench import Visit
+from stock_assets.web.workbench import PageRequest
 
 
-def words(visit: Visit) -> Response:
+def words(request: PageRequest) -> Response:
     """Lists each word with how it is written, and what it means."""
-    own = visit.opened.settings.factors
+    own = request.opened.settings.factors
     found = {name: (f"{name}({each.parameters})", each.description) for name, each in FUNCTIONS.items()}
     found |= {name: (name, field.description) for name, field in all_fields().items()}
     found |= {name: (name, f"= {formula}") for name, formula in (SHORTHANDS | technical.DATASET.formulas | own).items()}
@@ -28,7 +28,7 @@ def words(visit: Visit) -> Response:
             {
                 "text": name,
                 "usage": usage,
-                "detail": meaning if meaning.startswith("=") else translated(meaning, visit.language),
+                "detail": meaning if meaning.startswith("=") else translated(meaning, request.language),
             }
             for name, (usage, meaning) in found.items()
         ]
@@ -42,19 +42,21 @@ def _shape(role: str) -> Shape:
     return traits.shape if traits else "formula"
 
 
-def check(visit: Visit) -> Response:
-    text, role, own = visit.given.get("text", ""), visit.given.get("role", ""), visit.opened.settings.factors
-    swept = [line.partition("=")[0].strip() for line in visit.given.get("sweep", "").splitlines() if "=" in line]
+def check(request: PageRequest) -> Response:
+    text = request.given.get("text", "")
+    role = request.given.get("role", "")
+    own = request.opened.settings.factors
+    swept = [line.partition("=")[0].strip() for line in request.given.get("sweep", "").splitlines() if "=" in line]
     try:
         library = Library({**own, **dict.fromkeys(swept, 5)})
         if _shape(role) == "formulas":
             lines = [line.strip() for line in text.splitlines() if line.strip()]
             for formula in expanded(dict(zip(lines, lines, strict=True)), own).values():
                 library.parse(formula)
-        elif text.strip() not in {name for named in visit.opened.settings.studies.values() for name in named}:
+        elif text.strip() not in {name for named in request.opened.settings.studies.values() for name in named}:
             (library.condition if _shape(role) == "condition" else library.parse)(text)
     except StockAssetsError as error:
-        return JSONResponse({"error": translated(str(error), visit.language), "cautions": []})
+        return JSONResponse({"error": translated(str(error), request.language), "cautions": []})
     return JSONResponse(
-        {"error": None, "cautions": [translated(each, visit.language) for each in dict.fromkeys(library.cautions)]}
+        {"error": None, "cautions": [translated(each, request.language) for each in dict.fromkeys(library.cautions)]}
     )

@@ -18,10 +18,11 @@ from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.language import translated
 from stock_assets.web.forms import EXAMPLES, FORMS, inputs_of, options_of
 from stock_assets.web.views.asking import answer_page
-from stock_assets.web.workbench import PRIVATE, Visit
+from stock_assets.web.workbench import PRIVATE, PageRequest
 
 # A study that ends within this time goes straight to its result. A longer address than this may be refused.
-QUICK_SECONDS, LONGEST_ADDRESS = 1.5, 30_000
+QUICK_SECONDS = 1.5
+LONGEST_ADDRESS = 30_000
 
 
 def form_link(kind: str, options: dict[str, Any]) -> str:
@@ -30,17 +31,19 @@ def form_link(kind: str, options: dict[str, Any]) -> str:
     return link if len(link) < LONGEST_ADDRESS else f"/research/{kind}"
 
 
-def _kind(visit: Visit) -> str:
-    if (kind := visit.named.get("kind", "screen")) not in FORMS:
+def _kind(request: PageRequest) -> str:
+    kind = request.named.get("kind", "screen")
+    if kind not in FORMS:
         raise StockAssetsError(f"`kind` must be one of {', '.join(FORMS)}.")
     return str(kind)
 
 
-def _with_account(visit: Visit) -> QueryParams:
+def _with_account(request: PageRequest) -> QueryParams:
     """Returns the options for a form. A link names the job or the result that has the holdings, and never has them."""
-    given, store = visit.given, visit.opened.store
+    given = request.given
+    store = request.opened.store
     if "job" in given:
-        account = {"holdings": visit.workbench.jobs.get(given["job"]).task.get("options", {}).get("holdings", "")}
+        account = {"holdings": request.workbench.jobs.get(given["job"]).task.get("options", {}).get("holdings", "")}
     elif "result" in given:
         saved = results.load(store, given["result"])
         held = results.read_table(store, saved, "given_holdings").to_pandas()
@@ -53,9 +56,11 @@ def _with_account(visit: Visit) -> QueryParams:
     return QueryParams([*given.multi_items(), *account.items()])
 
 
-def form(visit: Visit, error: str = "", notice: str = "") -> Page:
-    kind, key = _kind(visit), KINDS[_kind(visit)].settings_key
-    inputs, named = inputs_of(kind, _with_account(visit)), visit.opened.settings.studies.get(key, {})
+def form(request: PageRequest, error: str = "", notice: str = "") -> Page:
+    kind = _kind(request)
+    key = KINDS[_kind(request)].settings_key
+    inputs = inputs_of(kind, _with_account(request))
+    named = request.opened.settings.studies.get(key, {})
     values = {
         "kind": kind,
         "kinds": list(FORMS),
@@ -70,8 +75,8 @@ def form(visit: Visit, error: str = "", notice: str = "") -> Page:
     return Page(WORDS[kind], 0, above=[Block("form.html", values)])
 
 
-def started(visit: Visit, title: str, task: dict[str, Any], back: str) -> Response:
-    job = visit.workbench.jobs.start(title, task, back)
+def started(request: PageRequest, title: str, task: dict[str, Any], back: str) -> Response:
+    job = request.workbench.jobs.start(title, task, back)
     if "holdings" in task.get("options", {}):
         job.back += f"{'&' if '?' in back else '?'}job={job.id}"
     job.ended.wait(QUICK_SECONDS)
@@ -79,31 +84,34 @@ def started(visit: Visit, title: str, task: dict[str, Any], back: str) -> Respon
     return RedirectResponse(f"/results/{result}" if result else f"/jobs/{job.id}", 303)
 
 
-def submit(visit: Visit) -> Page | Response:
+def submit(request: PageRequest) -> Page | Response:
     """A slip is told at once, beside the form, before any bar is loaded."""
-    kind, opened = _kind(visit), visit.opened
-    inputs = inputs_of(kind, visit.given)
+    kind = _kind(request)
+    opened = request.opened
+    inputs = inputs_of(kind, request.given)
     try:
         options = options_of(kind, inputs)
         study = opened.settings.study(kind, {name: value for name, value in options.items() if name != "holdings"})[0]
         nodes_of(study, opened.settings)
-        if "save" in visit.given and study.settings_key and not study.is_for_an_account:
-            name_study(opened.store, opened.settings, study, name := visit.given.get("name", "").strip())
+        if "save" in request.given and study.settings_key and not study.is_for_an_account:
+            name = request.given.get("name", "").strip()
+            name_study(opened.store, opened.settings, study, name)
             return form(
-                visit,
+                request,
                 notice=f"It is saved in config.json. Under `up`, it is now the asset {study.settings_key}/{name}.",
             )
     except StockAssetsError as error:
-        return form(visit, str(error))
+        return form(request, str(error))
     typed = {each.name: each.value for each in inputs if each.value}
-    return started(visit, WORDS[kind], {"kind": kind, "options": options}, form_link(kind, typed))
+    return started(request, WORDS[kind], {"kind": kind, "options": options}, form_link(kind, typed))
 
 
-def job(visit: Visit) -> Page | Response:
-    found = visit.workbench.jobs.get(visit.named["id"])
-    outcome, seconds = found.outcome, round(time.monotonic() - found.started)
-    if "poll" in visit.given:
-        progress = translated(found.progress, visit.language)
+def job(request: PageRequest) -> Page | Response:
+    found = request.workbench.jobs.get(request.named["id"])
+    outcome = found.outcome
+    seconds = round(time.monotonic() - found.started)
+    if "poll" in request.given:
+        progress = translated(found.progress, request.language)
         return JSONResponse({"has_ended": found.ended.wait(1), "progress": progress, "seconds": seconds})
     if outcome and "result" in outcome:
         return RedirectResponse(f"/results/{outcome['result']}", 303)
@@ -112,7 +120,7 @@ def job(visit: Visit) -> Page | Response:
     return Page(found.title, 0, above=[Block("job.html", {"job": found, "seconds": seconds})])
 
 
-def cancel(visit: Visit) -> Response:
-    found = visit.workbench.jobs.get(visit.named["id"])
-    visit.workbench.jobs.cancel(found)
+def cancel(request: PageRequest) -> Response:
+    found = request.workbench.jobs.get(request.named["id"])
+    request.workbench.jobs.cancel(found)
     return RedirectResponse(f"/jobs/{found.id}", 303)

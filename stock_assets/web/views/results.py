@@ -19,7 +19,7 @@ from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.forms import FORMS
 from stock_assets.web.views.research import form_link, started
-from stock_assets.web.workbench import Visit
+from stock_assets.web.workbench import PageRequest
 
 MOST_COMPARED = 8
 _KEY_FIGURES = (
@@ -58,17 +58,21 @@ def _written(name: str, value: object, language: str) -> str | None:
     return None if value is None else formatter(name, pa.array([value]), language)(value)
 
 
-def listing(visit: Visit) -> Page:
-    store, text, rows = visit.opened.store, visit.given.get("q", "").strip(), []
-    times, kind = results.times_of(store), visit.given.get("kind", "")
+def listing(request: PageRequest) -> Page:
+    store = request.opened.store
+    text = request.given.get("q", "").strip()
+    rows = []
+    times = results.times_of(store)
+    kind = request.given.get("kind", "")
     found = [each for each in results.all_results(store) if each.kind != PAPER_DAY]
     for saved in (each for each in found if kind in ("", each.kind)):
-        about, options = subject_of(saved), as_typed(KINDS[saved.kind], _given(saved)) if saved.kind in KINDS else {}
+        about = subject_of(saved)
+        options = as_typed(KINDS[saved.kind], _given(saved)) if saved.kind in KINDS else {}
         options_text = ", ".join(f"{name}={value}" for name, value in options.items() if value != about)
         if text.lower() in f"{saved.id} {about} {options_text}".lower():
             named = [name for name in _KEY_FIGURES if saved.summary.get(name) is not None][:3]
             figures = " · ".join(
-                f"{label_of(name, visit.language)[0]} {_written(name, saved.summary[name], visit.language)}"
+                f"{label_of(name, request.language)[0]} {_written(name, saved.summary[name], request.language)}"
                 for name in named
             )
             rows.append(
@@ -92,9 +96,10 @@ def listing(visit: Visit) -> Page:
     return page
 
 
-def result(visit: Visit) -> Page:
-    saved = results.load(visit.opened.store, visit.named["id"])
-    page, has_frame = result_page(visit.opened.store, saved), {"weights", "signal"} & set(saved.tables)
+def result(request: PageRequest) -> Page:
+    saved = results.load(request.opened.store, request.named["id"])
+    page = result_page(request.opened.store, saved)
+    has_frame = {"weights", "signal"} & set(saved.tables)
     options = _given(saved)
     if "given_holdings" in saved.tables:
         # Without them, the form would give the orders of an empty account.
@@ -109,34 +114,37 @@ def result(visit: Visit) -> Page:
     return page
 
 
-def rename(visit: Visit) -> Response:
-    saved = results.load(visit.opened.store, visit.named["id"])
-    results.rename(visit.opened.store, saved, visit.given.get("name", ""))
+def rename(request: PageRequest) -> Response:
+    saved = results.load(request.opened.store, request.named["id"])
+    results.rename(request.opened.store, saved, request.given.get("name", ""))
     return RedirectResponse(f"/results/{saved.id}", 303)
 
 
-def rerun(visit: Visit) -> Response:
-    saved = results.load(visit.opened.store, visit.named["id"])
+def rerun(request: PageRequest) -> Response:
+    saved = results.load(request.opened.store, request.named["id"])
     if not _can_rerun(saved):
         raise StockAssetsError(f"{saved.id} is no study.")
-    return started(visit, WORDS[saved.kind], {"rerun": saved.id}, f"/results/{saved.id}")
+    return started(request, WORDS[saved.kind], {"rerun": saved.id}, f"/results/{saved.id}")
 
 
-def _chosen(visit: Visit) -> list[SavedResult]:
-    return [results.load(visit.opened.store, identity) for identity in dict.fromkeys(visit.given.getlist("id"))]
+def _chosen(request: PageRequest) -> list[SavedResult]:
+    return [results.load(request.opened.store, identity) for identity in dict.fromkeys(request.given.getlist("id"))]
 
 
-def delete(visit: Visit) -> Response:
-    results.delete(visit.opened.store, _chosen(visit))
+def delete(request: PageRequest) -> Response:
+    results.delete(request.opened.store, _chosen(request))
     return RedirectResponse("/results", 303)
 
 
-def comparison(visit: Visit) -> Page:
-    store, chosen, language = visit.opened.store, _chosen(visit), visit.language
+def comparison(request: PageRequest) -> Page:
+    store = request.opened.store
+    chosen = _chosen(request)
+    language = request.language
     if not 2 <= len(chosen) <= MOST_COMPARED or len({each.kind for each in chosen}) > 1:
         raise StockAssetsError(f"Tick from 2 to {MOST_COMPARED} results of one kind to compare them.")
     names = [f"{chr(ord('A') + place)} {subject_of(each)[:24]}" for place, each in enumerate(chosen)]
-    page, inputs = Page("Comparison", 0), [as_typed(KINDS.get(each.kind, Study), inputs_of(each)) for each in chosen]
+    page = Page("Comparison", 0)
+    inputs = [as_typed(KINDS.get(each.kind, Study), inputs_of(each)) for each in chosen]
 
     def side_by_side(keys: list[str], cells: list[list[str | None]]) -> pa.Table:
         return pa.table({"item": [label_of(key, language)[0] for key in keys], **dict(zip(names, cells, strict=True))})

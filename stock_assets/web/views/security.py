@@ -18,10 +18,12 @@ from stock_assets.reports.tables import security_link
 from stock_assets.storage.results import results
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.directory import TABLES, Directory
-from stock_assets.web.workbench import Visit
+from stock_assets.web.workbench import PageRequest
 
 SUGGESTIONS = 8
-PERIODS, ADJUSTMENTS, LENGTHS = ("day", "week", "minute"), ("qfq", "hfq", "none"), (250, 120, 750, 5000)
+PERIODS = ("day", "week", "minute")
+ADJUSTMENTS = ("qfq", "hfq", "none")
+LENGTHS = (250, 120, 750, 5000)
 _ASPECTS = {
     "Its values": ("value", "method"),
     "Its source and raw row": ("source", "raw", "input"),
@@ -30,28 +32,30 @@ _ASPECTS = {
 }
 
 
-def directory(visit: Visit) -> Directory:
-    catalog = visit.opened.store.catalog
-    changed = [catalog.changed_at(name, visit.version) for name in TABLES]
-    return visit.workbench.kept("directory", changed, lambda: Directory.read(visit.opened.reader))
+def directory(request: PageRequest) -> Directory:
+    catalog = request.opened.store.catalog
+    changed = [catalog.changed_at(name, request.version) for name in TABLES]
+    return request.workbench.cached("directory", changed, lambda: Directory.read(request.opened.reader))
 
 
-def suggestions(visit: Visit) -> Response:
-    known = directory(visit)
-    found = known.find(visit.given.get("q", ""))[1][:SUGGESTIONS]
+def suggestions(request: PageRequest) -> Response:
+    known = directory(request)
+    found = known.find(request.given.get("q", ""))[1][:SUGGESTIONS]
     return JSONResponse([{"text": symbol, "detail": known.names[symbol] or ""} for symbol in found])
 
 
-def search(visit: Visit) -> Page | Response:
-    text, known = visit.given.get("q", "").strip(), directory(visit)
+def search(request: PageRequest) -> Page | Response:
+    text = request.given.get("q", "").strip()
+    known = directory(request)
     if RESULT_ID.fullmatch(text):
         return RedirectResponse(f"/results/{text}")
     exact, found = known.find(text)
-    if len(only := exact or found) == 1:
-        return RedirectResponse(security_link(only[0], visit.day))
+    only = exact or found
+    if len(only) == 1:
+        return RedirectResponse(security_link(only[0], request.day))
     kinds = [MARKETS.get(str(kind_of(symbol))) for symbol in found]
     table = pa.table({"symbol": found, "name": [known.names[symbol] for symbol in found], "kind": kinds})
-    page = Page("Search", 0, tables={"Securities": table}, subject=text, day=visit.day)
+    page = Page("Search", 0, tables={"Securities": table}, subject=text, day=request.day)
     page.if_empty["Securities"] = (
         "Nothing with stored bars matches. Try a code, a part of a name, or pinyin initials such as gzmt."
     )
@@ -59,28 +63,31 @@ def search(visit: Visit) -> Page | Response:
 
 
 def _symbol(text: str) -> str:
-    if kind_of(symbol := parse_symbol(text) or "") not in MARKETS:
+    symbol = parse_symbol(text) or ""
+    if kind_of(symbol) not in MARKETS:
         raise StockAssetsError(f"{text!r} is not a symbol. Write it like 600519.SH.")
     return symbol
 
 
-def security(visit: Visit) -> Page:
-    symbol, given, store = _symbol(visit.named["symbol"]), visit.given, visit.opened.store
+def security(request: PageRequest) -> Page:
+    symbol = _symbol(request.named["symbol"])
+    given = request.given
+    store = request.opened.store
     saved = results.load(store, given["result"]) if given.get("result") else None
     options = ChartOptions(
-        visit.choice("period", *PERIODS),
-        visit.choice("adjust", *ADJUSTMENTS),
+        request.choice("period", *PERIODS),
+        request.choice("adjust", *ADJUSTMENTS),
         [name for name in INDICATORS if name in given.getlist("show")]
         if "period" in given
         else ChartOptions.indicators,
         given.get("formula", "").strip() or None,
-        visit.choice("bars", *LENGTHS),
+        request.choice("bars", *LENGTHS),
         results.read_table(store, saved, "trades") if saved and saved.kind != "impact" else None,
     )
     try:
-        draw = partial(security_page, visit.opened.studies(), symbol, visit.day, options)
+        draw = partial(security_page, request.opened.studies(), symbol, request.day, options)
         # Only a formula of the user's can compare the security with all the others.
-        page = visit.workbench.in_turn(draw) if options.formula else draw()
+        page = request.workbench.in_turn(draw) if options.formula else draw()
     except StockAssetsError as error:
         page = Page("", 0, subject=symbol, above=[Block("failure.html", {"message": str(error)})])
     choices = {"period": PERIODS, "adjust": ADJUSTMENTS, "bars": sorted(LENGTHS)}
@@ -89,20 +96,23 @@ def security(visit: Visit) -> Page:
         "choices": choices,
         "indicators": list(INDICATORS),
         "result": saved,
-        "date": visit.day,
+        "date": request.day,
     }
     page.above.insert(0, Block("chart_options.html", values | {"market": MARKETS[str(kind_of(symbol))]}))
-    page.below += [Block("origin.html", {"link": f"/explain/{symbol}/{page.day}", "has_bars": True})] * bool(page.day)
+    page.below += (
+        [Block("origin.html", {"link": f"/explain/{symbol}/{page.day}", "has_bars": True})] if page.day else []
+    )
     return page
 
 
-def explanation(visit: Visit) -> Page:
+def explanation(request: PageRequest) -> Page:
     """The subject is a symbol, for its bar, or a table that has one row for each day."""
-    subject, day = visit.named["subject"], day_of(visit.named["day"]) or date.min
+    subject = request.named["subject"]
+    day = day_of(request.named["day"]) or date.min
     symbol = _symbol(subject) if parse_symbol(subject) else None
     table = INSTRUMENTS[MARKETS[str(kind_of(symbol))]].bars if symbol else subject
-    lines = Explanation(visit.opened.cleaning, symbol, day).lines(table, visit.version)
-    page = Page("Where it came from", visit.version, subject=f"{symbol or table} {day}", day=day)
+    lines = Explanation(request.opened.cleaning, symbol, day).lines(table, request.version)
+    page = Page("Where it came from", request.version, subject=f"{symbol or table} {day}", day=day)
     for title, aspects in _ASPECTS.items():
         own = [
             line._replace(value=None if line.value is None else str(line.value))

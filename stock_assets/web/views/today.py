@@ -14,7 +14,7 @@ from stock_assets.storage.results import results
 from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.web.views.security import directory
-from stock_assets.web.workbench import Visit
+from stock_assets.web.workbench import PageRequest
 
 _WATCHED = """SELECT symbol, close, return_pct FROM kline JOIN basic_stats USING (symbol, trade_date)
     UNION ALL SELECT symbol, close, 100 * (close / pre_close - 1) FROM fund_kline"""
@@ -30,77 +30,84 @@ _QUOTES = pa.schema(
 )
 
 
-def status(visit: Visit) -> Status:
-    return visit.workbench.kept("status", visit.state, lambda: status_of(visit.opened.sources))
+def status(request: PageRequest) -> Status:
+    return request.workbench.cached("status", request.state, lambda: status_of(request.opened.sources))
 
 
-def usability(visit: Visit, most_tasks: int | None = None) -> Block:
-    tasks = visit.workbench.kept("tasks", visit.state, lambda: tasks_of(status(visit), visit.opened.sources))
-    return Block("usable.html", {"status": status(visit), "tasks": tasks[:most_tasks]})
+def usability(request: PageRequest, most_tasks: int | None = None) -> Block:
+    tasks = request.workbench.cached("tasks", request.state, lambda: tasks_of(status(request), request.opened.sources))
+    return Block("usable.html", {"status": status(request), "tasks": tasks[:most_tasks]})
 
 
-def today(visit: Visit) -> Page | Response:
-    opened, found = visit.opened, status(visit)
-    days = sorted(opened.store.catalog.rows_by_day("daily_summary", version=visit.version))
+def today(request: PageRequest) -> Page | Response:
+    opened = request.opened
+    found = status(request)
+    days = sorted(opened.store.catalog.rows_by_day("daily_summary", version=request.version))
     if not days:
         has_bars = any(each.dataset == "kline" for each in found.datasets)
         return Page("There is nothing to review yet", 0, above=[Block("welcome.html", {"has_bars": has_bars})])
-    day, page = visit.day or days[-1], Page("", visit.version)
-    if visit.given.get("only") == "watchlist":
-        _add_watchlist(visit, page, day, day == days[-1])
+    day = request.day or days[-1]
+    page = Page("", request.version)
+    if request.given.get("only") == "watchlist":
+        _add_watchlist(request, page, day, day == days[-1])
         return page
     if day in days:
-        page = review_of(opened.reader, opened.settings, opened.clock, day, visit.version)
+        page = review_of(opened.reader, opened.settings, opened.clock, day, request.version)
         if any(day in each.stale for each in found.datasets if each.dataset == "daily_summary"):
             page.cautions = [STALE_DAY, *page.cautions]
-        market, page.tables = page.tables, {}
-        _add_watchlist(visit, page, day, day == days[-1])
-        _add_named(visit, page, day)
+        market = page.tables
+        page.tables = {}
+        _add_watchlist(request, page, day, day == days[-1])
+        _add_named(request, page, day)
         page.tables = {"Indices": market["Indices"], **page.tables, **market}
         page.below.append(Block("origin.html", {"link": f"/explain/daily_summary/{day}"}))
     else:
-        page.title, page.above = f"A shares on {day}", [Block("message.html", {"message": _why_none(visit, day)})]
+        page.title = f"A shares on {day}"
+        page.above = [Block("message.html", {"message": _why_none(request, day)})]
     around = {
         "before": max((each for each in days if each < day), default=None),
         "after": min((each for each in days if each > day), default=None),
     }
-    page.above[:0] = [Block("days.html", {"day": day, **around}), usability(visit, 1 if found.obstacles else 0)]
+    page.above[:0] = [Block("days.html", {"day": day, **around}), usability(request, 1 if found.obstacles else 0)]
     return page
 
 
-def _why_none(visit: Visit, day: date) -> str:
-    clock, verdicts = visit.opened.clock, visit.opened.store.catalog.verdicts("kline", day, day)
+def _why_none(request: PageRequest, day: date) -> str:
+    clock = request.opened.clock
+    verdicts = request.opened.store.catalog.verdicts("kline", day, day)
     if not clock.calendar.is_open(day):
         return f"The market was closed on {day}."
     if day > clock.last_finished_day:
         return f"{day} has not finished."
     if day in verdicts and verdicts[day].state == "held":
         return f"kline is held on {day}: {verdicts[day].reason}."
-    if visit.opened.store.catalog.rows_by_day("kline", day, day):
+    if request.opened.store.catalog.rows_by_day("kline", day, day):
         return STALE_DAY
     return f"The store has no bars of {day}. To fill it, run `stock-assets run --from {day} --to {day}`."
 
 
-def _add_watchlist(visit: Visit, page: Page, day: date, is_newest: bool) -> None:
+def _add_watchlist(request: PageRequest, page: Page, day: date, is_newest: bool) -> None:
     """A live quote takes the place of the close only if it is of a later day."""
-    title, watched, rows = "Watchlist", visit.opened.settings.watchlist, []
+    title = "Watchlist"
+    watched = request.opened.settings.watchlist
+    rows = []
     if watched:
         query = f"FROM ({_WATCHED}) WHERE symbol IN (SELECT unnest($symbols::VARCHAR[]))"
         closes = {
             row["symbol"]: row
-            for row in visit.opened.reader.over(day, day, visit.version)(query, {"symbols": watched}).to_pylist()
+            for row in request.opened.reader.over(day, day, request.version)(query, {"symbols": watched}).to_pylist()
         }
         try:
-            quotes = current_quotes(quotes_of(visit.opened.home)) if is_newest else []
+            quotes = current_quotes(quotes_of(request.opened.home)) if is_newest else []
         except StockAssetsError as error:
-            quotes, page.cautions = [], [*page.cautions, str(error)]
-        live, names = (
-            {each["symbol"]: each for each in quotes if each["quote_time"][:10] > str(day)},
-            directory(visit).names,
-        )
+            quotes = []
+            page.cautions = [*page.cautions, str(error)]
+        live = {each["symbol"]: each for each in quotes if each["quote_time"][:10] > str(day)}
+        names = directory(request).names
         for symbol in watched:
             row = {"symbol": symbol, "name": names.get(symbol), "state": "no_bar"}
-            if quote := live.get(symbol):
+            quote = live.get(symbol)
+            if quote:
                 change = (
                     100 * (quote["price"] / quote["pre_close"] - 1) if quote["pre_close"] and quote["price"] else None
                 )
@@ -118,16 +125,17 @@ def _add_watchlist(visit: Visit, page: Page, day: date, is_newest: bool) -> None
                     "state": "closed",
                 }
             rows.append(row)
-    page.tables[title], page.day = pa.Table.from_pylist(rows, _QUOTES), day
-    page.if_empty[title], page.sources[title] = (
-        "Put the codes that you follow under `watchlist` in config.json.",
-        ["realtime", "kline"],
-    )
+    page.tables[title] = pa.Table.from_pylist(rows, _QUOTES)
+    page.day = day
+    page.if_empty[title] = "Put the codes that you follow under `watchlist` in config.json."
+    page.sources[title] = ["realtime", "kline"]
 
 
-def _add_named(visit: Visit, page: Page, day: date) -> None:
+def _add_named(request: PageRequest, page: Page, day: date) -> None:
     """Shows the newest result that each named screen and strategy has for the day."""
-    store, settings, lacking = visit.opened.store, visit.opened.settings, []
+    store = request.opened.store
+    settings = request.opened.settings
+    lacking = []
     saved = (
         [each for each in results.of_kinds(store, "screen", PAPER_DAY) if each.summary["day"] == str(day)]
         if settings.screens or settings.strategies
@@ -139,12 +147,13 @@ def _add_named(visit: Visit, page: Page, day: date) -> None:
             for each in saved
             if each.kind == "screen" and each.name == name and each.parameters["formula"] == screen.formula
         )
-        if found := next(own, None):
+        found = next(own, None)
+        if found:
             hits = results.read_table(store, found, "hits")
             page.tables[f"Hits of the screen {name}"] = hits.select(
                 [c for c in ("symbol", "name", "close", "return_pct", "amount", "industry") if c in hits.column_names]
             )
-            if found.version < store.catalog.days_changed_at(["kline", "price_limits"], visit.version).get(day, 0):
+            if found.version < store.catalog.days_changed_at(["kline", "price_limits"], request.version).get(day, 0):
                 page.cautions = [
                     *page.cautions,
                     f"The hits of {name} are stale, because the day's data has changed since.",
@@ -153,11 +162,12 @@ def _add_named(visit: Visit, page: Page, day: date) -> None:
         else:
             lacking.append(("screen", "formula", name))
     for name in settings.strategies:
-        if found := next((each for each in saved if each.kind == PAPER_DAY and each.name == name), None):
+        found = next((each for each in saved if each.kind == PAPER_DAY and each.name == name), None)
+        if found:
             title = f"Orders of {name} for {found.summary['trade_date']}, on its paper account"
             page.tables[title] = results.read_table(store, found, "orders").select(
                 ["symbol", "name", "side", "shares", "price", "reason"]
             )
         else:
             lacking.append(("orders", "rank", name))
-    page.below += [Block("not_run.html", {"studies": lacking, "day": day})] * bool(lacking)
+    page.below += [Block("not_run.html", {"studies": lacking, "day": day})] if lacking else []

@@ -7,7 +7,8 @@ import pytest
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, flat_bar
 from stock_assets_tests.support.bulk_vendors import gbbq
 
-A, B = "600901.SH", "600902.SH"
+A = "600901.SH"
+B = "600902.SH"
 PERIODS = ("0331", "0630", "0930", "1231")
 
 

@@ -8,7 +8,8 @@ from stock_assets import StockAssetsError
 from stock_assets.collector.files.signals import signal_in_file
 from stock_assets.collector.files.weights import read_weights
 
-LONG, WIDE = "trade_date,symbol,weight", "date,600519,000001,600036"
+LONG = "trade_date,symbol,weight"
+WIDE = "date,600519,000001,600036"
 
 
 def weights(bench, *lines):

@@ -17,7 +17,11 @@ class Shifted(datetime):
 
 
 clock.datetime = Shifted
-intervals.SENSOR_SECONDS, intervals.WATCH_SECONDS, intervals.ALERT_SECONDS, heartbeat.BEAT_SECONDS = 10, 2, 5, 2
-intervals.ABSENT_SECONDS, intervals.RETRY_OVERDUE_SECONDS = 6, 20
+intervals.SENSOR_SECONDS = 10
+intervals.WATCH_SECONDS = 2
+intervals.ALERT_SECONDS = 5
+heartbeat.BEAT_SECONDS = 2
+intervals.ABSENT_SECONDS = 6
+intervals.RETRY_OVERDUE_SECONDS = 20
 if "RIG_MACHINE" in os.environ:
     platform.node = lambda: os.environ["RIG_MACHINE"]

@@ -15,7 +15,8 @@ _LONGEST_ADV = 500
 # Adding this and taking it away rounds to twelve decimals. The papers rank correlations, many of which are equal, and
 # the noise in their last digits must not decide the order.
 _ROUNDING = 6144.0
-_SEQUENCE, _FILTERED = "SEQUENCE", "FILTER"
+_SEQUENCE = "SEQUENCE"
+_FILTERED = "FILTER"
 
 
 def _extreme(window: str, pair: str, x: Term, y: Term) -> str:

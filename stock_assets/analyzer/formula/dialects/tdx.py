@@ -31,7 +31,8 @@ DRAWING = re.compile(r"DRAW(?!NULL)\w+|STICKLINE|PLOYLINE|POLYLINE|PARTLINE|FILL
 CODE = "CODE"
 PERIODS = {"#DAY": "X", "#WEEK": "WEEKLY(X)", "#MONTH": "MONTHLY(X)"}
 
-_LOTS, _REFERENCE = "RAW(VOLUME) / LOT", "C / (1 + RETURNS)"
+_LOTS = "RAW(VOLUME) / LOT"
+_REFERENCE = "C / (1 + RETURNS)"
 _EXCHANGE = "IF(IS_SHENZHEN, 0, IF(IS_SHANGHAI, 1, 2))"
 _PROFIT = "FILL(NET_PROFIT, TOTAL_NET_PROFIT)"
 FINANCE = {
@@ -67,7 +68,8 @@ _BLOCKS = {
 
 
 def _numbered(name: str, meanings: Mapping[int, str], item: Term) -> str:
-    if (asked := number(item, "The item")) not in meanings:
+    asked = number(item, "The item")
+    if asked not in meanings:
         known = ", ".join(map(str, meanings))
         raise Misuse(f"No stored table gives {name}({asked:g}) for each day. Those that work are {known}")
     return meanings[int(asked)]
@@ -82,7 +84,11 @@ def _block(text: Term) -> str:
 
 def _of_industry(text: Term) -> str:
     is_industry = _block(text).startswith("INDUSTRY")
-    return f"INBLOCK({text.text}) is taken as Shenwan's industry, which can differ from TDX's block." * is_industry
+    return (
+        f"INBLOCK({text.text}) is taken as Shenwan's industry, which can differ from TDX's block."
+        if is_industry
+        else ""
+    )
 
 
 def _start_of_code(text: Term, first: Term, count: Term) -> Term:

@@ -22,7 +22,8 @@ def _toward_zero(x: Term, offset: float = 0) -> Term:
 
 
 def _round(x: Term, decimals: Term | None = None) -> Term:
-    if (count := 0 if decimals is None else number(decimals, "The number of decimals")) not in range(10):
+    count = 0 if decimals is None else number(decimals, "The number of decimals")
+    if count not in range(10):
         raise Misuse("The number of decimals must be a whole number from 0 to 9")
     return _toward_zero(x.level * 10**count, 0.5) / 10**count
 

@@ -17,29 +17,35 @@ def quoted(term: Term, example: str) -> str:
 
 
 def _of_index(name: str, text: Term) -> Term:
-    if not (index := index_named((text.text or "").strip("'"))):
+    index = index_named((text.text or "").strip("'"))
+    if not index:
         raise Misuse(f"It takes an index in quotes, as in {name}('000300.SH')")
     return field_term(text.graph, with_text(name, index))
 
 
 def _code_starts(text: Term) -> Term:
-    if not (digits := quoted(text, "CODELIKE('60')")).isdecimal():
+    digits = quoted(text, "CODELIKE('60')")
+    if not digits.isdecimal():
         raise Misuse("It takes the first digits of a code, as in CODELIKE('60')")
     return field_term(text.graph, with_text("CODELIKE", digits))
 
 
 def _of_old_codes(text: Term) -> str:
     is_old = str(text.text).startswith(("'4", "'8"))
-    return "Beijing's stocks have codes from 920 on all days here. For that exchange, write IS_BEIJING." * is_old
+    return (
+        "Beijing's stocks have codes from 920 on all days here. For that exchange, write IS_BEIJING." if is_old else ""
+    )
 
 
 def _of_name(function: str, text: Term) -> Term:
     """Names are known on fewer days than the ST flag, so the flag answers where it can."""
-    graph, part = text.graph, quoted(text, f"{function}('银行')")
+    graph = text.graph
+    part = quoted(text, f"{function}('银行')")
     by_name = field_term(graph, with_text(function, part))
     if part not in "S*ST":
         return by_name
-    is_st, has_st = field_term(graph, "IS_ST"), field_term(graph, with_text("NAMEINCLUDE", "ST"))
+    is_st = field_term(graph, "IS_ST")
+    has_st = field_term(graph, with_text("NAMEINCLUDE", "ST"))
     is_outdated = (~is_st.compared(Op.EQUAL, has_st)).alike(Op.FILL, 0)
     by_flag = is_st if (function, part) == ("NAMEINCLUDE", "ST") else choose(is_st, null(graph), text.like(0))
     return choose(is_outdated, null(graph), by_name).alike(Op.FILL, by_flag).as_condition

@@ -37,7 +37,8 @@ def _mean(x: Term, n: Term) -> Term:
 def total(x: Term, n: Term) -> Term:
     if n.constant is None:
         return _varying(Op.SUM, x, n)
-    if count := bars(n, 0):
+    count = bars(n, 0)
+    if count:
         return x.apply(Op.SUM, window=count).scaling(x.power, x.logs * count)
     return keeping_scale(x.without_logs, Op.SUM_EVER, 1)
 
@@ -77,12 +78,14 @@ def _deviations(x: Term, n: Term, power: int) -> Term:
 
 
 def _skew(x: Term, n: Term) -> Term:
-    count, variance = bars(n, 3), _variance(x, n)
+    count = bars(n, 3)
+    variance = _variance(x, n)
     return _deviations(x, n, 3) / (variance * sqrt(variance)) * (count / ((count - 1) * (count - 2)))
 
 
 def _kurtosis(x: Term, n: Term) -> Term:
-    count, variance = bars(n, 4), _variance(x, n)
+    count = bars(n, 4)
+    variance = _variance(x, n)
     scaled = _deviations(x, n, 4) / (variance * variance) * (count * (count + 1) / (count - 1))
     return (scaled - 3 * (count - 1) ** 2) / ((count - 2) * (count - 3))
 
@@ -120,7 +123,8 @@ def _rank(x: Term, n: Term | None = None) -> Term:
 
 
 def _quantile(x: Term, n: Term, q: Term) -> Term:
-    if not 0 <= (share := number(q, "The quantile")) <= 1:
+    share = number(q, "The quantile")
+    if not 0 <= share <= 1:
         raise Misuse("The quantile must be from 0 to 1")
     return _over(Op.QUANTILE, x, n, share).scaling(x.power, x.logs)
 

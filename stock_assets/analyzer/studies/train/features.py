@@ -9,7 +9,8 @@ from stock_assets.analyzer.engine.day_ranks import rank_by_day
 from stock_assets.analyzer.formula.graph import Node
 from stock_assets.analyzer.panel.market import Market
 
-DAYS_AT_ONCE, _BARS_AT_ONCE = 120, 30_000
+DAYS_AT_ONCE = 120
+_BARS_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,21 @@ def features_on(
     market: Market, nodes: Sequence[Node], days: range, is_eligible: np.ndarray, as_ranks: bool
 ) -> Features:
     selection = market.panel.select(days)
-    rows, values, done = (
-        np.arange(len(market.panel))[selection.rows],
-        np.empty((len(nodes), len(selection)), np.float32),
-        0,
-    )
+    rows = np.arange(len(market.panel))[selection.rows]
+    values = np.empty((len(nodes), len(selection)), np.float32)
+    done = 0
     for block in selection.blocks(_BARS_AT_ONCE):
         values[:, done : done + len(block)] = market.evaluate(nodes, block).clip(-3e38, 3e38)
         done += len(block)
-    known, counts = np.zeros(len(rows), np.int32), np.zeros(len(nodes), np.int64)
+    known = np.zeros(len(rows), np.int32)
+    counts = np.zeros(len(nodes), np.int64)
     eligible = is_eligible[rows]
     for place, feature in enumerate(values):
-        known += (has_value := (feature == feature) & eligible)
+        has_value = (feature == feature) & eligible
+        known += has_value
         counts[place] = np.count_nonzero(has_value)
     is_usable = 2 * known >= len(nodes)
-    for feature in values if as_ranks else ():
-        feature[:] = np.nan_to_num(rank_by_day(np.where(is_usable, feature, np.nan).astype(float), selection) - 0.5)
+    if as_ranks:
+        for feature in values:
+            feature[:] = np.nan_to_num(rank_by_day(np.where(is_usable, feature, np.nan).astype(float), selection) - 0.5)
     return Features(rows, values, is_usable, counts)

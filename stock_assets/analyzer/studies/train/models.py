@@ -32,9 +32,11 @@ class Model(Protocol):
 
 
 def _settings(name: str, defaults: dict[str, float], given: Mapping[str, float]) -> dict[str, float]:
-    if unknown := set(given) - set(defaults):
+    unknown = set(given) - set(defaults)
+    if unknown:
         raise StockAssetsError(f"{name} has no setting {min(unknown)} here. It takes {', '.join(defaults)}.")
-    if wrong := [key for key, value in given.items() if isinstance(defaults[key], int) and value % 1]:
+    wrong = [key for key, value in given.items() if isinstance(defaults[key], int) and value % 1]
+    if wrong:
         raise StockAssetsError(f"The setting {wrong[0]} must be a whole number.")
     return {key: type(value)(given.get(key, value)) for key, value in defaults.items()}
 
@@ -49,7 +51,8 @@ class Ridge:
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> str:
         """Minimises the mean squared error, plus alpha times the sum of the squared weights."""
-        means, moments = features.mean(axis=0, dtype=np.float64), np.zeros((features.shape[1], features.shape[1] + 1))
+        means = features.mean(axis=0, dtype=np.float64)
+        moments = np.zeros((features.shape[1], features.shape[1] + 1))
         for piece in pieces(len(labels)):
             centred = features[piece] - means
             moments += centred.T @ np.column_stack([centred, labels[piece]]) / len(labels)
@@ -59,7 +62,8 @@ class Ridge:
 
     def load(self, text: str) -> None:
         saved = json.loads(text)
-        self._weights, self._intercept = np.array(saved["weights"]), saved["intercept"]
+        self._weights = np.array(saved["weights"])
+        self._intercept = saved["intercept"]
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         # Unlike BLAS, this gives a row the same bits whichever rows come with it.
@@ -84,7 +88,8 @@ class LightGBM:
             raise StockAssetsError(
                 f'LightGBM cannot be loaded ({error}). In the project\'s folder, run: pip install ".[models]"'
             ) from None
-        self._library, self._settings = lightgbm, _settings("lightgbm", self.DEFAULTS, given)
+        self._library = lightgbm
+        self._settings = _settings("lightgbm", self.DEFAULTS, given)
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> str:
         fixed = {"objective": "regression", "deterministic": True, "force_col_wise": True, "verbose": -1}
@@ -126,7 +131,8 @@ class Estimator:
         raise StockAssetsError("A model of your own is never saved.")
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        if (predicted := np.asarray(self._fitted.predict(features), float).ravel()).size != len(features):
+        predicted = np.asarray(self._fitted.predict(features), float).ravel()
+        if predicted.size != len(features):
             raise StockAssetsError(f"The model gave {predicted.size:,} predictions for {len(features):,} rows.")
         return predicted
 
@@ -138,4 +144,6 @@ class Estimator:
 def model_named(name: str, settings: Mapping[str, float], estimator: Any) -> Model:
     if name == "own" and settings:
         raise StockAssetsError("`params` is for ridge and lightgbm. Set up your own model before you give it.")
-    return Estimator(estimator) if name == "own" else Ridge(settings) if name == "ridge" else LightGBM(settings)
+    if name == "own":
+        return Estimator(estimator)
+    return Ridge(settings) if name == "ridge" else LightGBM(settings)

@@ -66,7 +66,8 @@ class Walk:
     scorer: Scorer
 
     def __post_init__(self) -> None:
-        selection, horizon = self.scorer.selection, self.study.horizon
+        selection = self.scorer.selection
+        horizon = self.study.horizon
         self._is_eligible = selection.column(self.scorer.is_eligible.astype(float)) == 1
         self._labels = selection.column(rank_by_day(self.scorer.gains(horizon), selection) - 0.5)
         self._examples: list[Examples] = []
@@ -83,9 +84,11 @@ class Walk:
     def _take(self, features: Features, predicts: bool) -> None:
         usable = np.flatnonzero(features.is_usable)
         rows = features.rows[usable]
-        for piece in pieces(len(usable)) if predicts else ():
-            self.predictions[rows[piece]] = self.model.predict(features.of(usable[piece]))
-        day, every = self.context.market.panel.day[rows], self.study.every or self.study.horizon
+        if predicts:
+            for piece in pieces(len(usable)):
+                self.predictions[rows[piece]] = self.model.predict(features.of(usable[piece]))
+        day = self.context.market.panel.day[rows]
+        every = self.study.every or self.study.horizon
         is_taken = ((day - self.scorer.selection.days.start) % every == 0) & ~np.isnan(self._labels[rows])
         self._examples.append(Examples(day[is_taken], features.of(usable[is_taken]), self._labels[rows[is_taken]]))
         self.counts += features.counts
@@ -94,20 +97,22 @@ class Walk:
         """Trains the model, or loads one that had the very same examples. Returns their number, or 0 if too few."""
         self._examples = [each for each in self._examples if (each.day >= fold.train.start).any()]
         taken = [np.flatnonzero((fold.train.start <= e.day) & (e.day < fold.train.stop)) for e in self._examples]
-        if (count := sum(map(len, taken))) < _LEAST_ROWS:
+        count = sum(map(len, taken))
+        if count < _LEAST_ROWS:
             return 0
-        features, labels, done = np.empty((count, len(self.nodes)), np.float32), np.empty(count), 0
+        features = np.empty((count, len(self.nodes)), np.float32)
+        labels = np.empty(count)
+        done = 0
         for examples, places in zip(self._examples, taken, strict=True):
-            features[done : done + len(places)], labels[done : done + len(places)] = (
-                examples.features[places],
-                examples.labels[places],
-            )
+            features[done : done + len(places)] = examples.features[places]
+            labels[done : done + len(places)] = examples.labels[places]
             done += len(places)
         digest = sha256(self.study.model_dump_json(include={"model", "params"}).encode())
         digest.update(features.data)
         digest.update(labels.data)
         key = f"{self.context.date_of(fold.test.start)}-{self.study.model}-{digest.hexdigest()[:16]}"
-        if not (text := self.saved and self.saved.get(key)):
+        text = self.saved and self.saved.get(key)
+        if not text:
             text = self.model.fit(features, labels)
             if text and self.saved:
                 self.saved.put(key, text)
@@ -117,16 +122,18 @@ class Walk:
 
 
 def run(context: StudyContext, study: Train, estimator: Any = None, saved: SavedModels | None = None) -> Findings:
-    library, days, model = (
-        context.library(),
-        context.days_of(study),
-        model_named(study.model, study.params, estimator),
-    )
-    formulas, folds = expanded(by_name(study.features), context.own_factors), folds_of(days, study)
-    nodes, scorer = list(map(library.node, formulas.values())), Scorer(context, days, study.where, "next_open")
+    library = context.library()
+    days = context.days_of(study)
+    model = model_named(study.model, study.params, estimator)
+    formulas = expanded(by_name(study.features), context.own_factors)
+    folds = folds_of(days, study)
+    nodes = list(map(library.node, formulas.values()))
+    scorer = Scorer(context, days, study.where, "next_open")
     if str(study.signal).upper() in fields_of([*nodes, *scorer.nodes]):
         raise StockAssetsError(f"A model cannot read {study.signal}, which is what it predicts.")
-    walk, examples, importances = Walk(context, study, nodes, model, saved, scorer), [], []
+    walk = Walk(context, study, nodes, model, saved, scorer)
+    examples = []
+    importances = []
     walk.pass_over(range(days.start, folds[0].test.start), predicts=False)
     for number, fold in enumerate(folds, 1):
         context.say(f"Fold {number} of {len(folds)}, from {context.date_of(fold.test.start)}")
@@ -134,7 +141,8 @@ def run(context: StudyContext, study: Train, estimator: Any = None, saved: Saved
         importances += [model.importance()] if examples[-1] else []
         walk.pass_over(fold.test, predicts=examples[-1] > 0)
     predictions = walk.predictions[scorer.selection.rows]
-    if not (is_predicted := np.isfinite(predictions)).any():
+    is_predicted = np.isfinite(predictions)
+    if not is_predicted.any():
         why = context.why_null(nodes, scorer.selection)
         raise StockAssetsError(f"No fold has {_LEAST_ROWS} bars with half of the features to learn from: {why}.")
     predictions[~is_predicted] = np.nan
@@ -142,7 +150,8 @@ def run(context: StudyContext, study: Train, estimator: Any = None, saved: Saved
     by_fold = pa.concat_tables(
         decay(scores, [study.horizon], slice(f.test.start - days.start, f.test.stop - days.start)) for f in folds
     )
-    scored, first = np.flatnonzero(np.isfinite(scores.ic[:, 0])), folds[np.flatnonzero(examples)[0]].test.start
+    scored = np.flatnonzero(np.isfinite(scores.ic[:, 0]))
+    first = folds[np.flatnonzero(examples)[0]].test.start
     tables = {
         "folds": _folds(context, folds, examples, by_fold),
         "importance": _importance(list(formulas), importances),
@@ -181,7 +190,9 @@ def _importance(names: list[str], by_fold: list[np.ndarray | None]) -> pa.Table:
 
 
 def _of_learning(names: list[str], counts: np.ndarray, examples: list[int]) -> Iterator[str]:
-    if empty := [name for name, count in zip(names, counts, strict=True) if not count]:
+    empty = [name for name, count in zip(names, counts, strict=True) if not count]
+    if empty:
         yield f"{len(empty)} of the features never have a value, such as {', '.join(empty[:3])}."
-    if untrained := examples.count(0):
+    untrained = examples.count(0)
+    if untrained:
         yield f"{untrained} of the folds had too few examples to learn from, so their days have no predictions."

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel, leaf
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.holding import mark
 from stock_assets.analyzer.trading.kernels.settling import (
     affordable,
@@ -21,23 +21,27 @@ from stock_assets.analyzer.trading.kernels.state import Book, Broker, Decisions,
 @leaf
 def _place(book: Book, day: int, stock: int, values: tuple[float, ...]) -> None:
     """`values` are the columns of ORDER from `side` on."""
-    line = book.counts[s.ORDERED]
-    book.counts[s.ORDERED] += 1
+    line = book.counts[state.ORDERED]
+    book.counts[state.ORDERED] += 1
     if line < len(book.orders):
-        book.orders[line, s.DAY], book.orders[line, s.STOCK] = day, stock
+        book.orders[line, state.DAY] = day
+        book.orders[line, state.STOCK] = stock
         for place in range(len(values)):
-            book.orders[line, s.SIDE + place] = values[place]
+            book.orders[line, state.SIDE + place] = values[place]
 
 
 @leaf
 def stops(broker: Broker, book: Book, stock: int, terms: ndarray) -> tuple[float, int, float]:
     """Returns a holding's stop price, the reason for that, and its profit target. A price that is not wanted is NaN."""
-    stop, reason, target = nan, s.STOP_LOSS, nan
+    stop = nan
+    reason = state.STOP_LOSS
+    target = nan
     if broker.stop_loss:
         stop = book.entry_price[stock] * (1 - broker.stop_loss)
     trailing = book.high[stock] * (1 - broker.trailing_stop)
     if broker.trailing_stop and not trailing <= stop:
-        stop, reason = trailing, s.TRAILING_STOP
+        stop = trailing
+        reason = state.TRAILING_STOP
     if broker.take_profit:
         target = book.entry_price[stock] * (1 + broker.take_profit)
     return on_tick(stop, -1.0, broker, terms), reason, on_tick(target, 1.0, broker, terms)
@@ -46,28 +50,30 @@ def stops(broker: Broker, book: Book, stock: int, terms: ndarray) -> tuple[float
 @leaf
 def _note_who_leaves(tape: Tape, broker: Broker, decisions: Decisions, book: Book, day: int) -> None:
     is_rebalance = decisions.rebalances[day]
-    for stock in book.held[: book.counts[s.HELD]]:
+    for stock in book.held[: book.counts[state.HELD]]:
         row = tape.row_at[day, stock]
-        if book.leaving[stock] > s.NOT_CHOSEN:
+        if book.leaving[stock] > state.NOT_CHOSEN:
             continue
         if row >= 0 and len(tape.must_leave) and tape.must_leave[row]:
             book.leaving[stock] = tape.must_leave[row]
         elif row >= 0 and len(decisions.exits) and decisions.exits[row]:
-            book.leaving[stock] = s.EXIT
-        elif broker.hold_days and tape.dates[day, 3] - book.entered[stock] + 1 >= broker.hold_days:
-            book.leaving[stock] = s.HOLD_DAYS
+            book.leaving[stock] = state.EXIT
+        elif broker.hold_days and tape.dates[day, state.TRADING_DAYS] - book.entered[stock] + 1 >= broker.hold_days:
+            book.leaving[stock] = state.HOLD_DAYS
         elif is_rebalance:
-            book.leaving[stock] = s.NOT_CHOSEN
+            book.leaving[stock] = state.NOT_CHOSEN
     for stock in decisions.stocks[decisions.offsets[day] : decisions.offsets[day + is_rebalance]]:
-        if book.leaving[stock] == s.NOT_CHOSEN:
-            book.leaving[stock] = s.NO_REASON
+        if book.leaving[stock] == state.NOT_CHOSEN:
+            book.leaving[stock] = state.NO_REASON
 
 
 @leaf
 def is_barred(tape: Tape, book: Book, day: int, stock: int) -> bool:
     """Tells whether a stock is not to be bought after this day, whatever the strategy's lines say."""
     row = tape.row_at[day, stock]
-    return book.leaving[stock] != s.NO_REASON or (row >= 0 and len(tape.must_leave) > 0 and tape.must_leave[row] != 0)
+    return book.leaving[stock] != state.NO_REASON or (
+        row >= 0 and len(tape.must_leave) > 0 and tape.must_leave[row] != 0
+    )
 
 
 @leaf
@@ -85,7 +91,7 @@ def _sell(
 @leaf
 def _sells_first(tape: Tape, broker: Broker, day: int, stock: int) -> bool:
     """A halted stock may stay halted, and a sale at the close is too late for a purchase within the day."""
-    return tape.row_at[day, stock] >= 0 and (broker.fill == s.AT_OPEN or broker.buy_type < s.LIMIT)
+    return tape.row_at[day, stock] >= 0 and (broker.fill == state.AT_OPEN or broker.buy_type < state.LIMIT)
 
 
 @leaf
@@ -93,37 +99,45 @@ def _buy(
     tape: Tape, broker: Broker, book: Book, day: int, stock: int, value: float, price: float, reason: int, cash: float
 ) -> tuple[float, bool]:
     """Orders a purchase. Returns the cash that should be left, and whether the value comes to a lot."""
-    terms, kind, why = tape.next_terms[day, tape.boards[stock]], float(broker.buy_type), float(reason)
-    price = on_tick(price, -1.0 if broker.buy_type == s.LIMIT else 1.0, broker, terms)
-    quote = price if broker.buy_type >= s.LIMIT else book.price[stock]
+    terms = tape.next_terms[day, tape.boards[stock]]
+    kind = float(broker.buy_type)
+    why = float(reason)
+    price = on_tick(price, -1.0 if broker.buy_type == state.LIMIT else 1.0, broker, terms)
+    quote = price if broker.buy_type >= state.LIMIT else book.price[stock]
     if quote != quote:
-        _place(book, day, stock, (1.0, nan, kind, price, why, float(s.SUSPENDED)))
+        _place(book, day, stock, (1.0, nan, kind, price, why, float(state.SUSPENDED)))
         return cash, True
     wanted = in_lots(value / quote, terms) if broker.has_rules else value / quote
     if wanted <= 1e-9 * book.shares[stock] or is_too_small(broker, book, stock, wanted):
         if book.shares[stock] == 0:
-            _place(book, day, stock, (1.0, np.floor(value / quote), kind, price, why, float(s.BELOW_LOT)))
+            _place(book, day, stock, (1.0, np.floor(value / quote), kind, price, why, float(state.BELOW_LOT)))
         return cash, False
     most = most_to_buy(tape, broker, tape.row_at[day, stock], terms)
     if wanted > most:
-        _place(book, day, stock, (1.0, wanted - most, kind, price, why, float(s.ST_CAP)))
+        _place(book, day, stock, (1.0, wanted - most, kind, price, why, float(state.ST_CAP)))
         wanted = most
-    paid = quote if broker.buy_type == s.LIMIT else quote * (1 + broker.slippage)
+    paid = quote if broker.buy_type == state.LIMIT else quote * (1 + broker.slippage)
     shares = affordable(cash, wanted, paid, broker, terms)
     if shares > 0:
         _place(book, day, stock, (1.0, shares, kind, price, why, 0.0))
     if shares < wanted:
-        _place(book, day, stock, (1.0, wanted - shares, kind, price, why, float(s.NO_CASH)))
+        _place(book, day, stock, (1.0, wanted - shares, kind, price, why, float(state.NO_CASH)))
     return cash_after(cash, 1.0, shares, paid, broker, terms), True
 
 
 @kernel
 def decide(tape: Tape, broker: Broker, decisions: Decisions, book: Book, day: int) -> None:
-    book.counts[s.PENDING], book.counts[s.DECIDED] = book.counts[s.ORDERED], day
+    book.counts[state.PENDING] = book.counts[state.ORDERED]
+    book.counts[state.DECIDED] = day
     _note_who_leaves(tape, broker, decisions, book, day)
     # The orders must not depend on the order in which holdings are listed.
-    held, first, cash = book.held[: book.counts[s.HELD]], decisions.offsets[day], book.cash[0]
-    held, count, equity, taken = held[ascending(held.astype(np.float64))], decisions.offsets[day + 1] - first, cash, 0
+    held = book.held[: book.counts[state.HELD]]
+    first = decisions.offsets[day]
+    cash = book.cash[0]
+    held = held[ascending(held.astype(np.float64))]
+    count = decisions.offsets[day + 1] - first
+    equity = cash
+    taken = 0
     for stock in held:
         equity += book.shares[stock] * book.price[stock]
         if book.leaving[stock]:
@@ -139,35 +153,40 @@ def decide(tape: Tape, broker: Broker, decisions: Decisions, book: Book, day: in
             mark(tape, book, day, stock, tape.close)
             value = decisions.weights[line] * equity
             cash, takes_place = _buy(
-                tape, broker, book, day, stock, value, decisions.prices[line], np.int64(s.ENTRY), cash
+                tape, broker, book, day, stock, value, decisions.prices[line], np.int64(state.ENTRY), cash
             )
             taken += takes_place
 
-    values, trimmed = np.zeros(count if decisions.rebalances[day] else 0), np.zeros(len(held))
+    values = np.zeros(count if decisions.rebalances[day] else 0)
+    trimmed = np.zeros(len(held))
     for place in range(len(values)):
         stock = decisions.stocks[first + place]
         if not is_barred(tape, book, day, stock):
             values[place] = decisions.weights[first + place] * equity - mark(tape, book, day, stock, tape.close)
     # Sales come first, and then the smallest purchases.
     for place in ascending(values):
-        stock, value, reason = decisions.stocks[first + place], values[place], np.int64(s.REBALANCE)
+        stock = decisions.stocks[first + place]
+        value = values[place]
+        reason = np.int64(state.REBALANCE)
         if value > 0:
             cash = _buy(tape, broker, book, day, stock, value, decisions.prices[first + place], reason, cash)[0]
         elif value < 0:
-            shares, terms = -value / book.price[stock], tape.next_terms[day, tape.boards[stock]]
+            shares = -value / book.price[stock]
+            terms = tape.next_terms[day, tape.boards[stock]]
             shares = in_lots(shares, terms) if broker.has_rules else shares
             if shares > 1e-9 * book.shares[stock] and not is_too_small(broker, book, stock, shares):
                 cash = _sell(tape, broker, book, day, stock, shares, reason, cash)
-                trimmed[np.searchsorted(held, stock)] = 0.0 if broker.fill == s.AT_CLOSE else shares
+                trimmed[np.searchsorted(held, stock)] = 0.0 if broker.fill == state.AT_CLOSE else shares
 
     for place in range(len(held) if broker.stop_loss or broker.trailing_stop or broker.take_profit else 0):
-        stock, shares = held[place], book.shares[held[place]] - trimmed[place]
-        if shares > 0 and (not book.leaving[stock] or broker.fill == s.AT_CLOSE):
+        stock = held[place]
+        shares = book.shares[held[place]] - trimmed[place]
+        if shares > 0 and (not book.leaving[stock] or broker.fill == state.AT_CLOSE):
             stop, why, target = stops(broker, book, stock, tape.next_terms[day, tape.boards[stock]])
             if stop == stop:
-                _place(book, day, stock, (-1.0, shares, float(s.TRIGGER), stop, float(why), 0.0))
+                _place(book, day, stock, (-1.0, shares, float(state.TRIGGER), stop, float(why), 0.0))
             if target == target:
-                _place(book, day, stock, (-1.0, shares, float(s.LIMIT), target, float(s.TAKE_PROFIT), 0.0))
+                _place(book, day, stock, (-1.0, shares, float(state.LIMIT), target, float(state.TAKE_PROFIT), 0.0))
 
 
 @kernel

@@ -5,8 +5,7 @@ from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel, leaf
 from stock_assets.analyzer.panel.tradability import LIMIT_UNKNOWN, NARROWEST_LIMIT, NO_BUYING, NO_SELLING
-from stock_assets.analyzer.trading.kernels import intraday
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import intraday, state
 from stock_assets.analyzer.trading.kernels.deciding import ascending, is_barred, stops
 from stock_assets.analyzer.trading.kernels.holding import ex_place, mark
 from stock_assets.analyzer.trading.kernels.intraday import CLOSE, FILLED, HIGH, LOW, OPEN
@@ -39,31 +38,43 @@ def _limit(tape: Tape, broker: Broker, row: int, side: float) -> float:
 
 @leaf
 def _slipped(tape: Tape, broker: Broker, row: int, side: float, quote: float) -> float:
-    price, limit = quote * (1 + side * broker.slippage), _limit(tape, broker, row, side)
+    price = quote * (1 + side * broker.slippage)
+    limit = _limit(tape, broker, row, side)
     return limit if side * (price - limit) > 0 else price
 
 
 @leaf
 def _at_limit(tape: Tape, row: int, side: float) -> int:
-    return s.AT_UNKNOWN if tape.limits_known[row] != 1 else s.AT_UPPER if side > 0 else s.AT_LOWER
+    if tape.limits_known[row] != 1:
+        return state.AT_UNKNOWN
+    return state.AT_UPPER if side > 0 else state.AT_LOWER
 
 
 @leaf
 def _market_order(
     tape: Tape, broker: Broker, book: Book, day: int, stock: int, side: float, shares: float, reason: float
 ) -> None:
-    row, first, refusal, quote, is_assumed = tape.row_at[day, stock], book.counts[s.LOGGED], 0, nan, False
+    row = tape.row_at[day, stock]
+    first = book.counts[state.LOGGED]
+    refusal = 0
+    quote = nan
+    is_assumed = False
     if row < 0:
-        refusal = s.SUSPENDED
-    elif broker.fill == s.AT_OPEN:
+        refusal = state.SUSPENDED
+    elif broker.fill == state.AT_OPEN:
         quote = tape.open[row]
         if broker.has_rules and tape.blocked[row] & (NO_BUYING if side > 0 else NO_SELLING):
-            refusal = s.AT_UNKNOWN if tape.blocked[row] & LIMIT_UNKNOWN else s.AT_UPPER if side > 0 else s.AT_LOWER
+            if tape.blocked[row] & LIMIT_UNKNOWN:
+                refusal = state.AT_UNKNOWN
+            elif side > 0:
+                refusal = state.AT_UPPER
+            else:
+                refusal = state.AT_LOWER
     else:
-        quote = tape.close[row] if broker.fill == s.AT_CLOSE else tape.amount[row] / tape.volume[row]
+        quote = tape.close[row] if broker.fill == state.AT_CLOSE else tape.amount[row] / tape.volume[row]
         if side * (_limit(tape, broker, row, side) - tape.close[row]) <= SAME:
             refusal = _at_limit(tape, row, side)
-        elif broker.fill == s.AT_VWAP:
+        elif broker.fill == state.AT_VWAP:
             # Rounding can put a mean a little outside its bar. One that is far outside, or absent, says nothing.
             is_assumed = not tape.low[row] * 0.995 <= quote <= tape.high[row] * 1.005
             worst = tape.high[row] if side > 0 else tape.low[row]
@@ -71,20 +82,22 @@ def _market_order(
     if refusal:
         record(book, day, stock, refusal, (side, shares))
     else:
-        if side > 0 and broker.fill != s.AT_OPEN and book.shares[stock] == 0:
+        if side > 0 and broker.fill != state.AT_OPEN and book.shares[stock] == 0:
             book.bought_in[stock] = _LATE
         price = _slipped(tape, broker, row, side, quote)
         trade(tape, broker, book, day, stock, side * shares, price, quote, broker.fill_cap)
-    annotate(book, first, reason, is_assumed or refusal > s.SUSPENDED)
+    annotate(book, first, reason, is_assumed or refusal > state.SUSPENDED)
 
 
 @leaf
 def _order_of_value(tape: Tape, broker: Broker, book: Book, day: int, stock: int, value: float, reason: int) -> None:
-    terms, side, sells_all = tape.terms[day, tape.boards[stock]], 1.0 if value > 0 else -1.0, reason > s.ENTRY
+    terms = tape.terms[day, tape.boards[stock]]
+    side = 1.0 if value > 0 else -1.0
+    sells_all = reason > state.ENTRY
     wanted = book.shares[stock] if sells_all else abs(value) / book.price[stock]
     if broker.has_rules and not sells_all and wanted == wanted:
         if in_lots(wanted, terms) == 0 and book.shares[stock] == 0:
-            record(book, day, stock, s.BELOW_LOT, (side, np.floor(wanted)))
+            record(book, day, stock, state.BELOW_LOT, (side, np.floor(wanted)))
         wanted = in_lots(wanted, terms)
     if not wanted <= 1e-9 * book.shares[stock] and not is_too_small(broker, book, stock, wanted):
         _market_order(tape, broker, book, day, stock, side, wanted, float(reason))
@@ -93,50 +106,62 @@ def _order_of_value(tape: Tape, broker: Broker, book: Book, day: int, stock: int
 @kernel
 def _size_at_open(tape: Tape, broker: Broker, decisions: Decisions, book: Book, day: int, equity: float) -> None:
     """Trades the evening's decisions, with the shares counted anew from the prices at the open."""
-    lines, held = range(decisions.offsets[day - 1], decisions.offsets[day]), book.held[: book.counts[s.HELD]]
-    is_rebalance, count = decisions.rebalances[day - 1], 0
-    traded, values = np.empty(len(lines) + len(held), np.int64), np.empty(len(lines) + len(held))
-    for line in lines if is_rebalance else range(0):
-        stock = decisions.stocks[line]
-        if not is_barred(tape, book, day - 1, stock):
-            values[count] = decisions.weights[line] * equity - mark(tape, book, day, stock, tape.open)
-            traded[count], count = stock, count + 1
+    lines = range(decisions.offsets[day - 1], decisions.offsets[day])
+    held = book.held[: book.counts[state.HELD]]
+    is_rebalance = decisions.rebalances[day - 1]
+    count = 0
+    traded = np.empty(len(lines) + len(held), np.int64)
+    values = np.empty(len(lines) + len(held))
+    if is_rebalance:
+        for line in lines:
+            stock = decisions.stocks[line]
+            if not is_barred(tape, book, day - 1, stock):
+                values[count] = decisions.weights[line] * equity - mark(tape, book, day, stock, tape.open)
+                traded[count] = stock
+                count = count + 1
     for stock in held:
         if book.leaving[stock] and book.shares[stock]:
-            traded[count], values[count], count = stock, -book.shares[stock] * book.price[stock], count + 1
+            traded[count] = stock
+            values[count] = -book.shares[stock] * book.price[stock]
+            count = count + 1
     # Sales come first, and then the smallest purchases.
     for place in ascending(values[:count]):
-        reason = book.leaving[traded[place]] or s.REBALANCE
+        reason = book.leaving[traded[place]] or state.REBALANCE
         _order_of_value(tape, broker, book, day, traded[place], values[place], np.int64(reason))
     for stock in traded[:count]:
         enlist(book, stock)
     taken = 0
     for stock in held:
         taken += book.shares[stock] != 0
-    for line in range(0) if is_rebalance else lines:
-        if (taken + 0.5) * decisions.weights[line] > decisions.invested[line]:
-            break
-        stock = decisions.stocks[line]
-        if not book.is_listed[stock] and not is_barred(tape, book, day - 1, stock):
-            mark(tape, book, day, stock, tape.open)
-            value, least = decisions.weights[line] * equity, tape.terms[day, tape.boards[stock], s.MIN_BUY]
-            _order_of_value(tape, broker, book, day, stock, value, np.int64(s.ENTRY))
-            enlist(book, stock)
-            # Other refusals are not known until the open, too late to order another stock.
-            taken += not (broker.has_rules and value / book.price[stock] + 1e-7 < least)
+    if not is_rebalance:
+        for line in lines:
+            if (taken + 0.5) * decisions.weights[line] > decisions.invested[line]:
+                break
+            stock = decisions.stocks[line]
+            if not book.is_listed[stock] and not is_barred(tape, book, day - 1, stock):
+                mark(tape, book, day, stock, tape.open)
+                value = decisions.weights[line] * equity
+                least = tape.terms[day, tape.boards[stock], state.MIN_BUY]
+                _order_of_value(tape, broker, book, day, stock, value, np.int64(state.ENTRY))
+                enlist(book, stock)
+                # Other refusals are not known until the open, too late to order another stock.
+                taken += not (broker.has_rules and value / book.price[stock] + 1e-7 < least)
 
 
 @leaf
 def _adjusted(tape: Tape, broker: Broker, day: int, order: ndarray) -> tuple[float, float]:
     """Returns an order's shares and price, adjusted if the day is an ex-date."""
-    stock, shares, price = int(order[s.STOCK]), order[s.SHARES], order[s.PRICE]
+    stock = int(order[state.STOCK])
+    shares = order[state.SHARES]
+    price = order[state.PRICE]
     row = tape.row_at[day, stock]
     if not broker.has_rules or row < 0 or tape.step[row] == 1:
         return shares, price
-    terms, limit = tape.terms[day, tape.boards[stock]], _limit(tape, broker, row, order[s.SIDE])
+    terms = tape.terms[day, tape.boards[stock]]
+    limit = _limit(tape, broker, row, order[state.SIDE])
     price = on_tick(price / tape.step[row], 0.0, broker, terms)
     # Rounding twice must not move an order off the limit at which it was placed.
-    price = limit if abs(price - limit) < terms[s.TICK] + SAME else price
+    price = limit if abs(price - limit) < terms[state.TICK] + SAME else price
     return in_lots(shares * tape.ex_shares[ex_place(tape, row)], terms), price
 
 
@@ -144,8 +169,10 @@ def _adjusted(tape: Tape, broker: Broker, day: int, order: ndarray) -> tuple[flo
 def _path(tape: Tape, minutes: Minutes, row: int, stock: int, spare: ndarray) -> ndarray:
     if len(minutes.offsets) and minutes.offsets[stock] < minutes.offsets[stock + 1]:
         return minutes.bars[minutes.offsets[stock] : minutes.offsets[stock + 1]]
-    spare[0, OPEN], spare[0, HIGH] = tape.open[row], tape.high[row]
-    spare[0, LOW], spare[0, CLOSE] = tape.low[row], tape.close[row]
+    spare[0, OPEN] = tape.open[row]
+    spare[0, HIGH] = tape.high[row]
+    spare[0, LOW] = tape.low[row]
+    spare[0, CLOSE] = tape.close[row]
     return spare
 
 
@@ -153,13 +180,17 @@ def _path(tape: Tape, minutes: Minutes, row: int, stock: int, spare: ndarray) ->
 def _buy_within_day(
     tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, order: ndarray, spare: ndarray
 ) -> None:
-    stock, first = int(order[s.STOCK]), book.counts[s.LOGGED]
-    row, (shares, price) = tape.row_at[day, stock], _adjusted(tape, broker, day, order)
-    outcome, is_assumed = s.SUSPENDED, False
+    stock = int(order[state.STOCK])
+    first = book.counts[state.LOGGED]
+    row = tape.row_at[day, stock]
+    shares, price = _adjusted(tape, broker, day, order)
+    outcome = state.SUSPENDED
+    is_assumed = False
     if row >= 0:
-        path, up = _path(tape, minutes, row, stock, spare), _limit(tape, broker, row, 1.0)
+        path = _path(tape, minutes, row, stock, spare)
+        up = _limit(tape, broker, row, 1.0)
         reopened = len(tape.reopened_up) > 0 and tape.reopened_up[row]
-        if order[s.TYPE] == s.LIMIT:
+        if order[state.TYPE] == state.LIMIT:
             down = _limit(tape, broker, row, -1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
             outcome, quote, place, is_assumed = intraday.limit_order(path, 1.0, price, up, down, reopened)
             paid = min(price, _slipped(tape, broker, row, 1.0, quote))
@@ -171,8 +202,8 @@ def _buy_within_day(
                 book.bought_in[stock] = place
             trade(tape, broker, book, day, stock, shares, paid, quote, broker.day_cap)
     if outcome != FILLED:
-        record(book, day, stock, _at_limit(tape, row, 1.0) if outcome == s.AT_UPPER else outcome, (1.0, shares))
-    annotate(book, first, order[s.REASON], is_assumed)
+        record(book, day, stock, _at_limit(tape, row, 1.0) if outcome == state.AT_UPPER else outcome, (1.0, shares))
+    annotate(book, first, order[state.REASON], is_assumed)
 
 
 @leaf
@@ -187,22 +218,24 @@ def _sell_within_day(
     is_doubtful: bool,
 ) -> None:
     """Sells a holding if its stop or its target is met. What cannot be sold today is ordered again tomorrow."""
-    row, (stop, reason, target), first = tape.row_at[day, stock], prices, book.counts[s.LOGGED]
+    row = tape.row_at[day, stock]
+    stop, reason, target = prices
+    first = book.counts[state.LOGGED]
     up = _limit(tape, broker, row, 1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
     reopened = len(tape.reopened_down) > 0 and tape.reopened_down[row]
     meeting, is_stop = intraday.stop_or_target(path, stop, target, _limit(tape, broker, row, -1.0), up, reopened)
     outcome, quote, place, is_assumed = meeting
-    if outcome == s.NOT_REACHED:
+    if outcome == state.NOT_REACHED:
         return
     shares = book.shares[stock] - (0.0 if tape.is_same_day[stock] else book.bought_today[stock])
-    reason = reason if is_stop else s.TAKE_PROFIT
-    if outcome != s.ONLY_TOUCHED:
+    reason = reason if is_stop else state.TAKE_PROFIT
+    if outcome != state.ONLY_TOUCHED:
         book.leaving[stock] = reason
     if outcome == FILLED:
         price = _slipped(tape, broker, row, -1.0, quote)
         trade(tape, broker, book, day, stock, -shares, price if is_stop else max(price, target), quote, broker.day_cap)
     else:
-        record(book, day, stock, _at_limit(tape, row, -1.0) if outcome == s.AT_LOWER else outcome, (-1.0, shares))
+        record(book, day, stock, _at_limit(tape, row, -1.0) if outcome == state.AT_LOWER else outcome, (-1.0, shares))
     annotate(book, first, float(reason), is_assumed or (is_doubtful and is_stop and place == 0))
 
 
@@ -210,27 +243,32 @@ def _sell_within_day(
 def _stops_on_day_of_purchase(
     tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, stock: int, spare: ndarray
 ) -> None:
-    path, place = _path(tape, minutes, tape.row_at[day, stock], stock, spare), book.bought_in[stock]
-    prices, is_doubtful = stops(broker, book, stock, tape.terms[day, tape.boards[stock]]), False
+    path = _path(tape, minutes, tape.row_at[day, stock], stock, spare)
+    place = book.bought_in[stock]
+    prices = stops(broker, book, stock, tape.terms[day, tape.boards[stock]])
+    is_doubtful = False
     if place >= 0:
         # Of the bar of the purchase, the low is taken to have come afterwards, and the high before.
-        path, paid = path[place:].copy(), book.entry_price[stock]
+        path = path[place:].copy()
+        paid = book.entry_price[stock]
         path[0, OPEN], path[0, HIGH] = paid, max(paid, path[0, CLOSE])
-        is_doubtful = broker.buy_type == s.TRIGGER and path[0, CLOSE] > prices[0] + SAME
+        is_doubtful = broker.buy_type == state.TRIGGER and path[0, CLOSE] > prices[0] + SAME
     _sell_within_day(tape, broker, book, day, stock, path, prices, is_doubtful)
 
 
 @leaf
 def _market_orders(tape: Tape, broker: Broker, book: Book, day: int, pending: ndarray) -> None:
     for order in pending:
-        stock, side, reason = int(order[s.STOCK]), order[s.SIDE], order[s.REASON]
-        if order[s.REFUSAL]:
-            record(book, day, stock, int(order[s.REFUSAL]), (side, order[s.SHARES]))
-            annotate(book, book.counts[s.LOGGED] - 1, reason, np.bool_(False))
-        elif order[s.TYPE] < s.LIMIT and side > 0 and book.leaving[stock]:
-            record(book, day, stock, s.STOPPED_OUT, (side, order[s.SHARES]))
-        elif order[s.TYPE] < s.LIMIT:
-            shares = book.shares[stock] if reason > s.ENTRY else _adjusted(tape, broker, day, order)[0]
+        stock = int(order[state.STOCK])
+        side = order[state.SIDE]
+        reason = order[state.REASON]
+        if order[state.REFUSAL]:
+            record(book, day, stock, int(order[state.REFUSAL]), (side, order[state.SHARES]))
+            annotate(book, book.counts[state.LOGGED] - 1, reason, np.bool_(False))
+        elif order[state.TYPE] < state.LIMIT and side > 0 and book.leaving[stock]:
+            record(book, day, stock, state.STOPPED_OUT, (side, order[state.SHARES]))
+        elif order[state.TYPE] < state.LIMIT:
+            shares = book.shares[stock] if reason > state.ENTRY else _adjusted(tape, broker, day, order)[0]
             shares = shares if side > 0 else min(shares, book.shares[stock])
             if shares > 0:
                 enlist(book, stock)
@@ -242,16 +280,20 @@ def _stop_orders(
     tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, pending: ndarray, spare: ndarray
 ) -> None:
     """A holding's stop comes just before its target in the list, and the first to be met cancels the other."""
-    stop, reason = nan, s.STOP_LOSS
+    stop = nan
+    reason = state.STOP_LOSS
     for line in range(len(pending)):
-        order, stock, target = pending[line], int(pending[line, s.STOCK]), nan
-        if order[s.SIDE] > 0 or order[s.TYPE] < s.LIMIT:
+        order = pending[line]
+        stock = int(pending[line, state.STOCK])
+        target = nan
+        if order[state.SIDE] > 0 or order[state.TYPE] < state.LIMIT:
             continue
-        if order[s.TYPE] == s.LIMIT:
+        if order[state.TYPE] == state.LIMIT:
             target = _adjusted(tape, broker, day, order)[1]
         else:
-            stop, reason = _adjusted(tape, broker, day, order)[1], int(order[s.REASON])
-            if line + 1 < len(pending) and pending[line + 1, s.STOCK] == stock:
+            stop = _adjusted(tape, broker, day, order)[1]
+            reason = int(order[state.REASON])
+            if line + 1 < len(pending) and pending[line + 1, state.STOCK] == stock:
                 continue
         row = tape.row_at[day, stock]
         if row >= 0 and book.shares[stock] and (tape.low[row] <= stop + SAME or tape.high[row] >= target - SAME):
@@ -265,23 +307,25 @@ def fill(
     tape: Tape, broker: Broker, decisions: Decisions, minutes: Minutes, book: Book, day: int, equity: float
 ) -> None:
     """Goes through the day in order. What a stop brings in is too uncertain to pay for a purchase within the day."""
-    pending, spare = book.orders[book.counts[s.PENDING] : book.counts[s.ORDERED]], np.empty((1, 4))
+    pending = book.orders[book.counts[state.PENDING] : book.counts[state.ORDERED]]
+    spare = np.empty((1, 4))
     if broker.sizes_at_open:
         _size_at_open(tape, broker, decisions, book, day, equity)
-    elif broker.fill == s.AT_OPEN:
+    elif broker.fill == state.AT_OPEN:
         _market_orders(tape, broker, book, day, pending)
-    for order in pending if broker.buy_type >= s.LIMIT else pending[:0]:
-        if order[s.SIDE] > 0 and not order[s.REFUSAL]:
-            enlist(book, int(order[s.STOCK]))
-            _buy_within_day(tape, broker, minutes, book, day, order, spare)
+    if broker.buy_type >= state.LIMIT:
+        for order in pending:
+            if order[state.SIDE] > 0 and not order[state.REFUSAL]:
+                enlist(book, int(order[state.STOCK]))
+                _buy_within_day(tape, broker, minutes, book, day, order, spare)
     # An order at the mean price has been running since the open, so no stop can call it back.
-    if broker.fill == s.AT_VWAP:
+    if broker.fill == state.AT_VWAP:
         _market_orders(tape, broker, book, day, pending)
     if broker.stop_loss or broker.trailing_stop or broker.take_profit:
         _stop_orders(tape, broker, minutes, book, day, pending, spare)
-        for stock in book.held[: book.counts[s.HELD]]:
-            is_new = book.shares[stock] > 0 and book.entered[stock] == tape.dates[day, 3]
+        for stock in book.held[: book.counts[state.HELD]]:
+            is_new = book.shares[stock] > 0 and book.entered[stock] == tape.dates[day, state.TRADING_DAYS]
             if is_new and tape.is_same_day[stock] and book.bought_in[stock] != _LATE:
                 _stops_on_day_of_purchase(tape, broker, minutes, book, day, stock, spare)
-    if broker.fill == s.AT_CLOSE:
+    if broker.fill == state.AT_CLOSE:
         _market_orders(tape, broker, book, day, pending)

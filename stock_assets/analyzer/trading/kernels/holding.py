@@ -5,7 +5,7 @@ from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import leaf
 from stock_assets.analyzer.panel.bonds import FACE_VALUE
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.settling import acquire, enlist, fen, settle, tax_on_sale
 from stock_assets.analyzer.trading.kernels.state import Book, Broker, Tape
 
@@ -28,26 +28,36 @@ def ex_place(tape: Tape, row: int) -> int:
 
 @leaf
 def _ex_date(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> None:
-    row, held, terms = tape.row_at[day, stock], book.shares[stock], tape.terms[day - 1, tape.boards[stock]]
+    row = tape.row_at[day, stock]
+    held = book.shares[stock]
+    terms = tape.terms[day - 1, tape.boards[stock]]
     place = ex_place(tape, row)
-    cash, grown, whole = tape.ex_cash[place], tape.ex_shares[place], np.floor(held * tape.ex_shares[place] + 1e-6)
-    is_stock = np.isnan(terms[s.WITHHELD])
-    paid, dividend = fen(held * cash), tape.ex_dividend[place]
+    cash = tape.ex_cash[place]
+    grown = tape.ex_shares[place]
+    whole = np.floor(held * tape.ex_shares[place] + 1e-6)
+    is_stock = np.isnan(terms[state.WITHHELD])
+    paid = fen(held * cash)
+    dividend = tape.ex_dividend[place]
     if paid > 0:
-        rate = terms[s.WITHHELD] / 100 if not is_stock else 0.0 if broker.taxes_on_sale else broker.dividend_tax
+        if not is_stock:
+            rate = terms[state.WITHHELD] / 100
+        elif broker.taxes_on_sale:
+            rate = 0.0
+        else:
+            rate = broker.dividend_tax
         tax = fen(fen(held * dividend) * rate)
-        settle(book, broker, day, stock, s.DIVIDEND, (0.0, cash, 0.0, 0.0, 0.0, tax, fen(paid - tax)))
+        settle(book, broker, day, stock, state.DIVIDEND, (0.0, cash, 0.0, 0.0, 0.0, tax, fen(paid - tax)))
     if grown != 1:
         reference = book.price[stock] / tape.step[row]
         fraction = fen(max(0.0, held * grown - whole) * reference)
-        settle(book, broker, day, stock, s.BONUS, (whole - held, reference, 0.0, 0.0, 0.0, 0.0, fraction))
+        settle(book, broker, day, stock, state.BONUS, (whole - held, reference, 0.0, 0.0, 0.0, 0.0, fraction))
     lot = book.first_lot[stock]
     while lot >= 0:
         for span in range(3 if is_stock else 0):
-            received = book.lots[lot, s.LOT_SHARES] * dividend
-            book.lots[lot, s.LOT_TAXES + span] += received * terms[s.TAX_RATES + span] / 100
-        book.lots[lot, s.LOT_SHARES] *= whole / held
-        lot = int(book.lots[lot, s.NEXT_LOT])
+            received = book.lots[lot, state.LOT_SHARES] * dividend
+            book.lots[lot, state.LOT_TAXES + span] += received * terms[state.TAX_RATES + span] / 100
+        book.lots[lot, state.LOT_SHARES] *= whole / held
+        lot = int(book.lots[lot, state.NEXT_LOT])
     book.entry_price[stock] /= tape.step[row]
     book.high[stock] /= tape.step[row]
 
@@ -55,47 +65,55 @@ def _ex_date(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> No
 @leaf
 def _daily_income(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> None:
     """No table has a money fund's yield, so it earns the risk-free rate on each calendar day."""
-    nights = tape.dates[day, 0] - tape.dates[day - 1, 0]
+    nights = tape.dates[day, state.DATE] - tape.dates[day - 1, state.DATE]
     per_share = FACE_VALUE * tape.risk_free[day] * nights / 365
     if per_share:
         paid = fen(book.shares[stock] * per_share)
-        settle(book, broker, day, stock, s.DIVIDEND, (0.0, per_share, 0.0, 0.0, 0.0, 0.0, paid))
+        settle(book, broker, day, stock, state.DIVIDEND, (0.0, per_share, 0.0, 0.0, 0.0, 0.0, paid))
 
 
 @leaf
 def _delist(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> None:
-    held, terms = book.shares[stock], tape.terms[day, tape.boards[stock]]
+    held = book.shares[stock]
+    terms = tape.terms[day, tape.boards[stock]]
     price = tape.call_price[stock]
     if np.isnan(price):
         # A stock that is taken over, or a bond that is repaid, could have been sold at its last close.
-        event, price = s.DELISTED, book.price[stock] * (broker.recovery if tape.is_forced_off[stock] else 1.0)
+        event = state.DELISTED
+        price = book.price[stock] * (broker.recovery if tape.is_forced_off[stock] else 1.0)
         tax = tax_on_sale(tape, book, day, stock, held)
     else:
-        event, tax = s.REDEEMED, fen(held * max(0.0, price - FACE_VALUE) * terms[s.WITHHELD] / 100)
+        event = state.REDEEMED
+        tax = fen(held * max(0.0, price - FACE_VALUE) * terms[state.WITHHELD] / 100)
     settle(book, broker, day, stock, event, (-held, price, 0.0, 0.0, 0.0, tax, fen(held * price - tax)))
 
 
 @leaf
 def _merge(tape: Tape, broker: Broker, book: Book, day: int, stock: int) -> None:
     """The swap is booked as a sale and a purchase at the acquirer's open, with no fees. It waits for such an open."""
-    acquirer, held, ratio = tape.acquirer[stock], book.shares[stock], tape.swap_ratio[stock]
+    acquirer = tape.acquirer[stock]
+    held = book.shares[stock]
+    ratio = tape.swap_ratio[stock]
     row = tape.row_at[day, acquirer]
     if row >= 0:
-        price, shares, tax = tape.open[row], np.floor(held * ratio + 1e-6), tax_on_sale(tape, book, day, stock, held)
+        price = tape.open[row]
+        shares = np.floor(held * ratio + 1e-6)
+        tax = tax_on_sale(tape, book, day, stock, held)
         value = fen(held * ratio * price)
-        settle(book, broker, day, stock, s.MERGED, (-held, ratio * price, 0.0, 0.0, 0.0, tax, fen(value - tax)))
+        settle(book, broker, day, stock, state.MERGED, (-held, ratio * price, 0.0, 0.0, 0.0, tax, fen(value - tax)))
         if book.shares[acquirer] == 0:
             book.leaving[acquirer] = book.leaving[stock]
         if shares > 0:
             acquire(tape, broker, book, day, acquirer, shares, price)
-            settle(book, broker, day, acquirer, s.MERGED, (shares, price, 0.0, 0.0, 0.0, 0.0, -fen(shares * price)))
+            settle(book, broker, day, acquirer, state.MERGED, (shares, price, 0.0, 0.0, 0.0, 0.0, -fen(shares * price)))
             enlist(book, acquirer)
 
 
 @leaf
 def open_day(tape: Tape, broker: Broker, book: Book, day: int) -> float:
     """Applies what happened overnight, and returns the equity at the open."""
-    before, equity = book.counts[s.HELD], 0.0
+    before = book.counts[state.HELD]
+    equity = 0.0
     for stock in book.held[: before if broker.has_rules else 0]:
         row = tape.row_at[day, stock]
         if row < 0 and day >= tape.delisted[stock] and tape.acquirer[stock] < 0:
@@ -108,15 +126,16 @@ def open_day(tape: Tape, broker: Broker, book: Book, day: int) -> float:
     for stock in book.held[:before]:
         if tape.acquirer[stock] >= 0 and tape.row_at[day, stock] < 0 and day >= tape.delisted[stock]:
             _merge(tape, broker, book, day, stock)
-    for stock in book.held[: book.counts[s.HELD]]:
+    for stock in book.held[: book.counts[state.HELD]]:
         equity += mark(tape, book, day, stock, tape.open)
     return equity + book.cash[0]
 
 
 @leaf
 def close_day(tape: Tape, broker: Broker, book: Book, day: int) -> None:
-    value, count = 0.0, 0
-    for stock in book.held[: book.counts[s.HELD]]:
+    value = 0.0
+    count = 0
+    for stock in book.held[: book.counts[state.HELD]]:
         if book.shares[stock]:
             value += mark(tape, book, day, stock, tape.close)
             row = tape.row_at[day, stock]
@@ -124,10 +143,15 @@ def close_day(tape: Tape, broker: Broker, book: Book, day: int) -> None:
                 # The day's high may have come before a purchase within the day.
                 seen = tape.high[row] if book.bought_in[stock] < 0 else tape.close[row]
                 book.high[stock] = max(book.high[stock], seen)
-            book.held[count], count = stock, count + 1
+            book.held[count] = stock
+            count = count + 1
         else:
-            book.is_listed[stock], book.leaving[stock], book.first_lot[stock] = False, s.NO_REASON, -1
-        book.bought_today[stock], book.bought_in[stock] = 0, -1
-    book.counts[s.HELD] = count
-    book.daily[day, 0], book.daily[day, 2] = book.cash[0], count
-    book.daily[day, 1] = fen(value) if broker.has_rules else value
+            book.is_listed[stock] = False
+            book.leaving[stock] = state.NO_REASON
+            book.first_lot[stock] = -1
+        book.bought_today[stock] = 0
+        book.bought_in[stock] = -1
+    book.counts[state.HELD] = count
+    book.daily[day, state.CASH] = book.cash[0]
+    book.daily[day, state.POSITIONS] = count
+    book.daily[day, state.HOLDINGS_VALUE] = fen(value) if broker.has_rules else value

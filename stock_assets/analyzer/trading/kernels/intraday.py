@@ -7,7 +7,7 @@ and so is an order's place in the queue at its price. There the worse case is ta
 from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import leaf
-from stock_assets.analyzer.trading.kernels import state as s
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.state import SAME
 
 OPEN, HIGH, LOW, CLOSE = range(4)
@@ -33,7 +33,7 @@ def _queue_clears(path: ndarray, place: int, side: float, limit: float) -> bool:
 def _at_market(path: ndarray, place: int, side: float, price: float, limit: float, reopened: bool) -> Meeting:
     """`reopened` says that the price is known to have left the limit, though the bars may not show it."""
     if side * (limit - price) <= SAME and not reopened and not _queue_clears(path, place, side, limit):
-        return s.AT_UPPER if side > 0 else s.AT_LOWER, nan, place, True
+        return state.AT_UPPER if side > 0 else state.AT_LOWER, nan, place, True
     return FILLED, price, place, False
 
 
@@ -43,7 +43,7 @@ def trigger_order(path: ndarray, side: float, price: float, limit: float, reopen
     for place in range(len(path)):
         if side * (path[place, HIGH if side > 0 else LOW] - price) >= -SAME:
             return _at_market(path, place, side, side * max(side * price, side * path[place, OPEN]), limit, reopened)
-    return s.NOT_REACHED, nan, len(path), False
+    return state.NOT_REACHED, nan, len(path), False
 
 
 @leaf
@@ -58,7 +58,7 @@ def limit_order(path: ndarray, side: float, price: float, limit: float, other_li
         if beyond > SAME or (beyond >= -SAME and side * (path[place, CLOSE] - other_limit) <= SAME):
             return FILLED, price, place, False
         is_touched |= beyond >= -SAME
-    return s.ONLY_TOUCHED if is_touched else s.NOT_REACHED, nan, len(path), is_touched
+    return state.ONLY_TOUCHED if is_touched else state.NOT_REACHED, nan, len(path), is_touched
 
 
 @leaf

@@ -11,7 +11,8 @@ REFUSALS = (
     *("not_reached", "only_touched", "stopped_out", "st_cap"),
 )
 SUSPENDED, AT_UPPER, AT_LOWER, AT_UNKNOWN, BELOW_LOT, CAPPED, NO_CASH, NOT_REACHED, ONLY_TOUCHED = range(7, 16)
-STOPPED_OUT, ST_CAP = 16, 17
+STOPPED_OUT = 16
+ST_CAP = 17
 REASONS = (
     *("", "rebalance", "entry", "not_chosen", "exit", "hold_days", "called"),
     *("stop_loss", "trailing_stop", "take_profit", "delisting"),
@@ -24,25 +25,35 @@ AT_OPEN, AT_CLOSE, AT_VWAP, LIMIT, TRIGGER = range(5)
 SETTLEMENT = ("shares", "price", "commission", "stamp_duty", "transfer_fee", "tax", "cash")
 # In a refused order's row, `position` is 1 for a purchase and -1 for a sale.
 LOG = ("day", "stock", "event", "position", *SETTLEMENT, "reason", "is_assumed", "slippage")
+LOG_DAY, LOG_STOCK, LOG_EVENT = range(3)
 LOG_REASON, LOG_IS_ASSUMED, LOG_SLIPPAGE = range(len(LOG) - 3, len(LOG))
 # An order that has a `refusal` could not be placed. It stays in the list to be logged with the day's other refusals.
 ORDER = ("day", "stock", "side", "shares", "type", "price", "reason", "refusal")
 DAY, STOCK, SIDE, SHARES, TYPE, PRICE, REASON, REFUSAL = range(8)
 # A lot is one purchase. It has the tax on its dividends so far if it is sold within a month, within a year, or later.
 LOT = ("shares", "month_ends", "year_ends", "tax_month", "tax_year", "tax_longer", "next")
-LOT_SHARES, MONTH_ENDS, YEAR_ENDS, LOT_TAXES, NEXT_LOT = 0, 1, 2, 3, 6
+LOT_SHARES = 0
+MONTH_ENDS = 1
+YEAR_ENDS = 2
+LOT_TAXES = 3
+NEXT_LOT = 6
 TERMS = (
     *("min_buy", "buy_step", "max_order", "tick"),
     *("stamp_duty_buy_pct", "stamp_duty_sell_pct", "transfer_fee_pct", "transfer_fee_per_share"),
     *("withheld_pct", "tax_month_pct", "tax_year_pct", "tax_longer_pct", "max_st_purchase"),
 )
 MIN_BUY, BUY_STEP, MAX_ORDER, TICK, BUYERS_DUTY, SELLERS_DUTY, TRANSFER_PCT, TRANSFER_PER_SHARE = range(8)
-WITHHELD, TAX_RATES, MAX_ST_PURCHASE = 8, 9, 12
+WITHHELD = 8
+TAX_RATES = 9
+MAX_ST_PURCHASE = 12
 # `Book.counts` has the rows that each table has or would need, the first order that is still to meet the market, and
 # the last day that has been decided.
 LOGGED, ORDERED, LOTS, HELD, PENDING, DECIDED = range(6)
 # Prices closer than this are the same.
 SAME = 1e-7
+# These are the columns of `Tape.dates`, and those of `Book.daily`.
+DATE, A_MONTH_LATER, A_YEAR_LATER, TRADING_DAYS = range(4)
+CASH, HOLDINGS_VALUE, POSITIONS = range(3)
 
 
 class Tape(NamedTuple):

@@ -14,13 +14,19 @@ from filelock import FileLock, Timeout
 
 from stock_assets.collector.source import Blocked, FetchError, Unanswered
 
-_VERSION, _SEPARATOR, _END, _HEADER_BYTES = "00.9.40", "\x01", b"<![CDATA[]]>\n", 21
+_VERSION = "00.9.40"
+_SEPARATOR = "\x01"
+_END = b"<![CDATA[]]>\n"
+_HEADER_BYTES = 21
 _COMPRESSED = (b"96", b"99", b"9B", b"9D")
-_BLACKLISTED, _NOT_LOGGED_IN = "10001011", "10001001"
+_BLACKLISTED = "10001011"
+_NOT_LOGGED_IN = "10001001"
 _BLACKLIST_SECONDS = 6 * 3600
 USER = "anonymous"
 # The server drops a connection that is held for long, and another run may be waiting for it.
-_MOST_REQUESTS, _IDLE_SECONDS, _WAIT_SECONDS = 300, 2, 300
+_MOST_REQUESTS = 300
+_IDLE_SECONDS = 2
+_WAIT_SECONDS = 300
 
 
 def message(kind: str, *fields: str) -> bytes:
@@ -58,9 +64,11 @@ class Connection:
     """A second connection from one address gets it blacklisted. So a lock is held for as long as this one is open."""
 
     def __init__(self, host: str, port: int, lock: Path) -> None:
-        self._address, self._lock = (host, port), FileLock(lock, thread_local=False)
+        self._address = (host, port)
+        self._lock = FileLock(lock, thread_local=False)
         self._socket: socket.socket | None = None
-        self._in_use, self._requests = threading.RLock(), 0
+        self._in_use = threading.RLock()
+        self._requests = 0
         self._idle = threading.Timer(0, self.close)
 
     def ask(self, request: bytes, timeout: float, most_bytes: int) -> list[str]:
@@ -88,7 +96,8 @@ class Connection:
                 with suppress(OSError):
                     self._socket.sendall(message("02", "logout", USER, time.strftime("%Y%m%d%H%M%S")))
                 self._socket.close()
-            self._socket, self._requests = None, 0
+            self._socket = None
+            self._requests = 0
             self._lock.release(force=True)
 
     def _open(self, timeout: float) -> None:
@@ -102,14 +111,16 @@ class Connection:
 
     def _exchange(self, request: bytes, timeout: float, most_bytes: int) -> list[str]:
         assert self._socket
-        reply, deadline = bytearray(), time.monotonic() + timeout
+        reply = bytearray()
+        deadline = time.monotonic() + timeout
         self._requests += 1
         try:
             self._socket.sendall(request)
             # A plain reply's length counts characters, and not bytes, so only the ending shows that it is whole.
             while not reply.endswith(_END):
                 self._socket.settimeout(max(0.001, deadline - time.monotonic()))
-                if not (chunk := self._socket.recv(2**18)):
+                chunk = self._socket.recv(2**18)
+                if not chunk:
                     raise ConnectionResetError
                 reply += chunk
                 if len(reply) > most_bytes:

@@ -17,7 +17,8 @@ from stock_assets.collector.sources.baostock.connection import USER, Connection,
 from stock_assets.datasets.batches.columns import days_of, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
 
-PAGE_ROWS, _MOST_PAGES = 2000, 100
+PAGE_ROWS = 2000
+_MOST_PAGES = 100
 # One reply has a day's bars and its ratios. So many are kept, so that a block of days is asked for only once.
 _DAYS_KEPT = 64
 _INDEX_LISTS = {"000300.SH": ("61", "hs300"), "000016.SH": ("63", "sz50"), "000905.SH": ("65", "zz500")}
@@ -99,7 +100,8 @@ class BaoStock(RemoteSource):
         return _coded(table, day)
 
     def _stocks(self, request: FetchRequest) -> pa.Table:
-        if (table := self._days.get(request.last)) is None:
+        table = self._days.get(request.last)
+        if table is None:
             table = self._of_day("98", "query_daily_history_k_AStock", request.last)
             if table.num_rows and request.last < request.latest:
                 self._days = dict([*self._days.items(), (request.last, table)][-_DAYS_KEPT:])
@@ -117,7 +119,8 @@ class BaoStock(RemoteSource):
     def _index(self, request: FetchRequest) -> pa.Table:
         if request.symbol.endswith("BJ"):
             raise NotThere("it has nothing of Beijing")
-        code, span = f"{request.symbol[7:].lower()}.{request.symbol[:6]}", (str(request.first), str(request.last))
+        code = f"{request.symbol[7:].lower()}.{request.symbol[:6]}"
+        span = (str(request.first), str(request.last))
         table = self._paged(
             "95", "query_history_k_data_plus", code, _INDEX_FIELDS, *span, "d", "3", columns=_INDEX_FIELDS
         )
@@ -155,7 +158,8 @@ class BaoStock(RemoteSource):
         return [labelled(table, "_index", index) for table in by_date.values()]
 
     def _index_lists(self, request: FetchRequest) -> pa.Table:
-        if not (tables := [table for index in _INDEX_LISTS for table in self._members(request, index)]):
+        tables = [table for index in _INDEX_LISTS for table in self._members(request, index)]
+        if not tables:
             raise FetchError("it has no members for any index")
         return _coded(stacked(tables), request.last)
 

@@ -82,7 +82,8 @@ def report_of_days(
 
 
 def _some_rows(body: bytes) -> tuple[list[Row], int]:
-    if not (page := _page(body))[0]:
+    page = _page(body)
+    if not page[0]:
         raise FetchError(f"it answers {NO_ROWS}, no rows, even for a report that has some, so it is throttling")
     return page
 

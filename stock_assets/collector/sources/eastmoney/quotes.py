@@ -19,7 +19,8 @@ from stock_assets.collector.web.paging import Row, every_row
 from stock_assets.datasets.batches.columns import map_distinct, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout, Total
 
-QUOTES_AT_ONCE, LIST_PAGE = 400, 100
+QUOTES_AT_ONCE = 400
+LIST_PAGE = 100
 _A_SHARES = {"SZ": "m:0 t:6,m:0 t:80", "SH": "m:1 t:2,m:1 t:23", "BJ": "m:0 t:81 s:2048"}
 
 

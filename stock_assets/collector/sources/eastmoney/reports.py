@@ -108,15 +108,17 @@ def _between(request: FetchRequest) -> str:
 
 
 def _finance(source: WebSource, request: FetchRequest) -> pa.Table:
-    periods, tables = periods_reported(request.first, request.last)[: 1 if request.is_probe else None], []
+    periods = periods_reported(request.first, request.last)[: 1 if request.is_probe else None]
+    tables = []
     for done, period in enumerate(periods):
         request.progress(done, len(periods))
         table = report(source, request, "RPT_LICO_FN_CPD", f"(REPORTDATE='{period}')", "SECURITY_CODE")
-        for name, lines in _STATEMENTS.items() if table.num_rows else ():
-            statement = report(source, request, name, f"(REPORT_DATE='{period}')", "SECURITY_CODE")
-            places = pc.index_in(field(table, "SECUCODE"), field(statement, "SECUCODE"))
-            for line in (line for line in lines.values() if line in statement.column_names):
-                table = table.append_column(line, statement[line].take(places))
+        if table.num_rows:
+            for name, lines in _STATEMENTS.items():
+                statement = report(source, request, name, f"(REPORT_DATE='{period}')", "SECURITY_CODE")
+                places = pc.index_in(field(table, "SECUCODE"), field(statement, "SECUCODE"))
+                for line in (line for line in lines.values() if line in statement.column_names):
+                    table = table.append_column(line, statement[line].take(places))
         tables.append(table)
     return of_stocks(stacked(tables), request.last)
 
@@ -152,7 +154,8 @@ def _suspensions(source: WebSource, request: FetchRequest) -> pa.Table:
     It may keep only each stock's latest suspension, so a day that is collected late is marked as partial.
     """
     first = request.last if request.is_probe else request.first
-    condition, order = f"(MARKET=\"全部\")(DATETIME='{first}')", "SECURITY_CODE,SUSPEND_START_TIME"
+    condition = f"(MARKET=\"全部\")(DATETIME='{first}')"
+    order = "SECURITY_CODE,SUSPEND_START_TIME"
     every = report(source, request, "RPT_CUSTOM_SUSPEND_DATA_INTERFACE", condition, order)
     starts = days_of(field(every, "SUSPEND_START_TIME"))
 

@@ -19,7 +19,8 @@ from stock_assets.datasets.minute_kline import LEVELS
 # Bars before the first day wanted show that a gap at the start is not a new listing, and which days were closed.
 LEADING = timedelta(days=20)
 # How far back the service goes is not published. These numbers of days are below what its users report.
-MINUTE_DAYS, FLOW_DAYS = 20, 100
+MINUTE_DAYS = 20
+FLOW_DAYS = 100
 
 # The reply's change is not used for `pre_close`, because nothing shows that it allows for an ex-date.
 _BAR: Layout = {
@@ -53,7 +54,8 @@ def _series(
     names = [f"f{number}" for number in range(51, last_field + 1)]
 
     def read(data: Any) -> pa.Table:
-        if (sent := f"{data['market']}.{data['code']}") != secid(symbol):
+        sent = f"{data['market']}.{data['code']}"
+        if sent != secid(symbol):
             raise NotThere(f"it answered with {sent:.20}, which is another security")
         if data.get("dktotal") == "0":
             raise FetchError("it says that the security has never had a bar, as its delayed host does for all")

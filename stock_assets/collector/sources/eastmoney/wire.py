@@ -38,7 +38,8 @@ def call(
     """Calls a quote endpoint, and hands the reply's `data` to `read`."""
 
     def parse(body: bytes) -> Parsed:
-        reply = parse_json(wrapped[1] if (wrapped := _JSONP.fullmatch(body)) else body)
+        wrapped = _JSONP.fullmatch(body)
+        reply = parse_json(wrapped[1] if wrapped else body)
         if reply["rc"] == "100":
             raise NotThere("it does not know the security")
         if reply["rc"] != "0" or not reply["data"]:

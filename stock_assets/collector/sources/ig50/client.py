@@ -84,9 +84,11 @@ class Ig50Client(WebSource):
 
     def _name_on_disk(self, path: str, code: str, symbol: str | None) -> str:
         """Returns the name of a security's file. A renumbered stock's file may still be under a former code."""
-        if symbol and (formers := former_codes(symbol)):
-            names = (path.format(each) for each in (code, *formers))
-            return next((name for name in names if (self.root / name).exists()), path.format(code))
+        if symbol:
+            formers = former_codes(symbol)
+            if formers:
+                names = (path.format(each) for each in (code, *formers))
+                return next((name for name in names if (self.root / name).exists()), path.format(code))
         return path.format(code)
 
     def symbols(self, dataset: str) -> list[str]:

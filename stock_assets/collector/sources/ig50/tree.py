@@ -12,7 +12,9 @@ from stock_assets.market.symbols import kind_of, parse_symbol
 MAX_FILE_BYTES = 64 * 2**20
 # The service takes about 15 minutes to write the whole market. It has finished when nearly every stock of the day
 # before has its bar, or when most have and no file has changed for a while.
-NEARLY_ALL, MOST, QUIET_SECONDS = 0.998, 0.5, 120
+NEARLY_ALL = 0.998
+MOST = 0.5
+QUIET_SECONDS = 120
 
 
 def read(root: Path, name: str) -> bytes:

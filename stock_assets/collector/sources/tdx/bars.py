@@ -33,7 +33,9 @@ _LOWEST_BOND_PRICE = 25
 
 
 def read(path: Path, given: ImportOptions) -> list[Packed]:
-    symbol, data, suffix = _symbol_of(path, given), path.read_bytes(), path.suffix.lower()
+    symbol = _symbol_of(path, given)
+    data = path.read_bytes()
+    suffix = path.suffix.lower()
     if len(data) % _RECORD.itemsize:
         raise Refused(f"its {len(data):,} bytes are not whole records of 32, so it is cut short or damaged")
     records = np.frombuffer(data, _RECORD if suffix == ".day" else _MINUTE_RECORD)
@@ -46,7 +48,8 @@ def read(path: Path, given: ImportOptions) -> list[Packed]:
     layout = _bond_layout(records) if kind_of(symbol) == "convertible" and suffix == ".day" else "tdx"
     if given.since:
         is_wanted = ~(days < np.datetime64(given.since))
-        records, days = records[is_wanted], days[is_wanted]
+        records = records[is_wanted]
+        days = days[is_wanted]
     if suffix != ".day":
         return [Packed("minute_kline", f"tdx{suffix}", symbol, records, days)]
     return [Packed("bars", layout, symbol, records, days)] if len(records) or not given.since else []
@@ -78,9 +81,12 @@ def days_of_numbers(numbers: np.ndarray) -> np.ndarray:
 
 
 def _symbol_of(path: Path, given: ImportOptions) -> str:
-    if not given.symbol and len(path.stem) == 8 and (symbol := parse_symbol(path.stem)):
-        return symbol
-    if not (symbol := symbol_of_file(path, "", given)):
+    if not given.symbol and len(path.stem) == 8:
+        symbol = parse_symbol(path.stem)
+        if symbol:
+            return symbol
+    symbol = symbol_of_file(path, "", given)
+    if not symbol:
         raise Refused("only its name can say which security it holds. Name it like sh600519.day, or give --symbol")
     if symbol.endswith(UNDECIDED) and given.dataset:
         exchange = "SH" if dataset_named(given.dataset).instrument == "index" else "SZ"
@@ -105,7 +111,8 @@ _DAY_OF_NUMBER = _calendar_table()
 
 def _volume(unit: int) -> Callable[[pa.Table], pa.Array]:
     def shares(raw: pa.Table) -> pa.Array:
-        volume, spare = raw["volume"].to_numpy().astype(np.int64), raw["spare"].to_numpy()
+        volume = raw["volume"].to_numpy().astype(np.int64)
+        spare = raw["spare"].to_numpy()
         overflowed = np.flatnonzero(spare >> 8 == _OVERFLOW_MARKER)
         volume[overflowed] = volume[overflowed] * 100 + (spare[overflowed] & 0xFF)
         volume *= unit

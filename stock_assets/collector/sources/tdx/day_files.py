@@ -32,11 +32,13 @@ _KINDS = ["stock", "fund", "convertible"]
 
 def bars_in(name: str, codes: bytes, blocks: bytes) -> pa.Table:
     """Returns the raw bars in a pair of files. `name` is theirs, without the ending."""
-    if not (match := _NAME.fullmatch(name)):
+    match = _NAME.fullmatch(name)
+    if not match:
         raise NotUnderstood("only its name can give its exchange and day, as sh260821.md1 does")
     if len(codes) % _CODE.itemsize or len(blocks) % _BLOCK.itemsize:
         raise Refused("it or its .cod file is not of whole records, so it is cut short or damaged")
-    listed, bars = np.frombuffer(codes, _CODE), np.frombuffer(blocks, _BLOCK)
+    listed = np.frombuffer(codes, _CODE)
+    bars = np.frombuffer(blocks, _BLOCK)
     listed = listed[np.char.isdigit(listed["code"])]
     if (listed["block"] >= len(bars)).any():
         raise Refused("it has fewer bars than its .cod file has codes, so it is cut short")
@@ -44,7 +46,8 @@ def bars_in(name: str, codes: bytes, blocks: bytes) -> pa.Table:
         day = datetime.strptime(match[2], "%y%m%d").date()
     except ValueError:
         raise Refused(f"{match[2]} in its name is no day") from None
-    bars, symbols = bars[listed["block"]], np.char.add(match[1].lower(), listed["code"].astype(str))
+    bars = bars[listed["block"]]
+    symbols = np.char.add(match[1].lower(), listed["code"].astype(str))
     table = pa.table({field: bars[field] for field in _BLOCK.names or ()})
     table = filed(table, symbols_of(pa.array(symbols, pa.string())), day)
     return table.filter(pc.is_in(kinds_of(table["_symbol"]), pa.array(_KINDS)))

@@ -19,20 +19,23 @@ _KEY = Path(__file__).with_name("gbbq_key.txt")
 _EXCHANGES = {0: "sz", 1: "sh", 2: "bj"}
 # Raw rows are stored under these names, which are pytdx's. Each is named for both of its meanings: a term for ten
 # shares in an ex-rights record, and tens of thousands of shares in a change.
-_CASH, _RIGHTS_PRICE, _BONUS, _RIGHTS = (
-    "hongli_panqianliutong",
-    "peigujia_qianzongguben",
-    "songgu_qianzongguben",
-    "peigu_houzongguben",
-)
-_FLOAT_AFTER, _TOTAL_AFTER, _SPLIT_RATIO = _BONUS, _RIGHTS, _BONUS
+_CASH = "hongli_panqianliutong"
+_RIGHTS_PRICE = "peigujia_qianzongguben"
+_BONUS = "songgu_qianzongguben"
+_RIGHTS = "peigu_houzongguben"
+_FLOAT_AFTER = _BONUS
+_TOTAL_AFTER = _RIGHTS
+_SPLIT_RATIO = _BONUS
 _RECORD = np.dtype(
     [("market", "u1"), ("code", "S7"), ("datetime", "<u4"), ("category", "u1")]
     + [(name, "<f4") for name in (_CASH, _RIGHTS_PRICE, _BONUS, _RIGHTS)]
 )
 _ENCIPHERED_BYTES = 24
 # These are the categories of records. A split may also be a consolidation.
-_EX_RIGHTS, _SPLIT, _SHARE_CHANGES, _WARRANTS = 1, 11, (2, 3, 5, 7, 8, 9, 10), (13, 14)
+_EX_RIGHTS = 1
+_SPLIT = 11
+_SHARE_CHANGES = (2, 3, 5, 7, 8, 9, 10)
+_WARRANTS = (13, 14)
 # These change neither a price nor a holding: a change of unknown size, a placing, and fewer untraded shares.
 _OF_NO_EFFECT = (4, 6, 12)
 
@@ -40,8 +43,10 @@ _OF_NO_EFFECT = (4, 6, 12)
 def _deciphered(blocks: np.ndarray) -> np.ndarray:
     """Takes and returns a row of two words for each block."""
     words = np.frombuffer(bytes.fromhex(_KEY.read_text(encoding="ascii")), "<u4")
-    round_keys, tables = words[:18], words[18:].reshape(4, 256)
-    left, right = blocks[:, 0] ^ round_keys[17], blocks[:, 1]
+    round_keys = words[:18]
+    tables = words[18:].reshape(4, 256)
+    left = blocks[:, 0] ^ round_keys[17]
+    right = blocks[:, 1]
     for key in round_keys[16:0:-1]:
         a, b, c, d = (table[left >> shift & 0xFF] for table, shift in zip(tables, (24, 16, 8, 0), strict=True))
         left, right = right ^ (((a + b) ^ c) + d) ^ key, left
@@ -78,7 +83,8 @@ def tables_in(data: bytes, today: date) -> dict[str, pa.Table]:
 def _tables(records: pa.Table) -> dict[str, pa.Table]:
     category = pc.field("category")
     is_fund = pc.equal(kinds_of(records["_symbol"]), "fund")
-    funds, others = records.filter(is_fund), records.filter(pc.invert(is_fund))
+    funds = records.filter(is_fund)
+    others = records.filter(pc.invert(is_fund))
 
     def by_kind(table: pa.Table, **conditions: pc.Expression) -> pa.Table:
         return pa.concat_tables(labelled(table.filter(own), "_kind", kind) for kind, own in conditions.items())
@@ -120,7 +126,8 @@ def _left_out(records: pa.Table) -> Iterator[str]:
         ("rights issues of funds", is_fund & (category == _EX_RIGHTS) & (pc.field(_RIGHTS) > 0)),
         ("records of an unknown category", ~is_known),
     ):
-        if symbols := sorted(records.filter(rows)["_symbol"].unique().to_pylist()):
+        symbols = sorted(records.filter(rows)["_symbol"].unique().to_pylist())
+        if symbols:
             yield f"{what} are left out for {', '.join(symbols)}"
 
 
@@ -135,7 +142,8 @@ def _day(raw: pa.Table) -> pa.Array:
 
 def _bonus_shares(raw: pa.Table) -> pa.Array:
     """A consolidation of ten shares into one is a bonus of -0.9 a share."""
-    units, kinds = raw[_BONUS].to_numpy(), np.asarray(raw["_kind"])
+    units = raw[_BONUS].to_numpy()
+    kinds = np.asarray(raw["_kind"])
     bonus = np.select([kinds == "dividend", kinds == "split"], [units / 10, units - 1], np.nan)
     return pa.array(np.floor(bonus * 1e6 + 0.5) / 1e6, from_pandas=True)
 

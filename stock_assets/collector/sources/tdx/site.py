@@ -63,7 +63,8 @@ class Tdx(WebSource):
         """Lists the files of the wanted periods, newest first."""
 
         def parse(body: bytes) -> list[str]:
-            if not (files := _STATEMENTS.findall(body)):
+            files = _STATEMENTS.findall(body)
+            if not files:
                 raise FetchError("its list of statements names no file")
             return sorted((period.decode() for period, size in files if int(size) > _EMPTY_BYTES), reverse=True)
 
@@ -87,7 +88,8 @@ class Tdx(WebSource):
             return gbbq.tables_in(files["gbbq"], request.last)[dataset]
 
     def _finance(self, request: FetchRequest) -> pa.Table:
-        downloads, tables = self.statements_of(periods_reported(request.first, request.last).__contains__), []
+        downloads = self.statements_of(periods_reported(request.first, request.last).__contains__)
+        tables = []
         for done, download in enumerate(downloads[:1] if request.is_probe else downloads):
             request.progress(done, len(downloads))
             with _members(download.fetch(_FRESH_SECONDS)) as files:

@@ -28,7 +28,10 @@ _PLACES = {
     **{"recurring_profit": 206, "debt_ratio_pct": 210, "total_shares": 238},
     **{"float_shares": 239, "equity": 271, "roe_pct": 281, "research_expense": 304},
 }
-_SALES, _GROSS_MARGIN, _ANNOUNCED, _TOTAL_REVENUE = 74, 202, 314, 502
+_SALES = 74
+_GROSS_MARGIN = 202
+_ANNOUNCED = 314
+_TOTAL_REVENUE = 502
 _KEPT = sorted({*_PLACES.values(), _SALES, _GROSS_MARGIN, _ANNOUNCED, _TOTAL_REVENUE})
 # A missing value is 0, or else the bytes F8F8F8F8, which read as -4e34.
 _LARGEST = 1e30
@@ -43,7 +46,8 @@ def reports_in(data: bytes, today: date) -> pa.Table:
     entries = np.frombuffer(data, _ENTRY, stocks, _HEADER.size)
     if stocks and (int(entries["offset"].max()) + width > len(data) or not np.char.isdigit(entries["code"]).all()):
         raise Refused("it is cut short or damaged")
-    places, content = [place for place in _KEPT if 4 * place <= width], np.frombuffer(data, np.uint8)
+    places = [place for place in _KEPT if 4 * place <= width]
+    content = np.frombuffer(data, np.uint8)
     starts = entries["offset"][:, None].astype(np.int64) + 4 * (np.array(places, np.int64) - 1)
     values = content[starts[:, :, None] + np.arange(4)].view("<f4")[:, :, 0]
     is_missing = (values == 0) | ~(np.abs(values) < _LARGEST)

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-FREE_A_MINUTE, PAID_A_MINUTE = 50, 200
+FREE_A_MINUTE = 50
+PAID_A_MINUTE = 200
 # Every token may call this. A token without points also gets trial calls of the others, at most one a minute.
 FREE_API = "daily"
 TRIAL_APIS = ("daily_basic", "adj_factor", "index_daily", "stock_basic")
-_MOST_TRIAL_CALLS, _UNDER_A_MINUTE = 10, 50
+_MOST_TRIAL_CALLS = 10
+_UNDER_A_MINUTE = 50
 # An API that was refused is tried again after this long, in case points have been bought.
 _REFUSED_SECONDS = 3 * 86400
 _PERIODS = {"分钟": 60, "小时": 3600, "天": 86400}
@@ -60,7 +62,8 @@ class Access:
         return min(usual, int(note["a_minute"])) if note.get("slowed_until", 0) > time.time() else usual
 
     def note_answer(self, api: str) -> None:
-        note, now = self._note(api), time.time()
+        note = self._note(api)
+        now = time.time()
         if note.get("answered_at") and (api == FREE_API or self.has_points):
             return
         if api != FREE_API and now - note.get("answered_at", 0) < _UNDER_A_MINUTE:
@@ -73,7 +76,8 @@ class Access:
             self._write(_POINTS, {})
 
     def note_quota(self, api: str, quota: Quota) -> None:
-        note, now = self._note(api), time.time()
+        note = self._note(api)
+        now = time.time()
         if quota.seconds > 60:
             note["rests_until"] = now + quota.seconds
         elif quota.calls:

@@ -16,9 +16,11 @@ from stock_assets.collector.web.client import WebSettings, WebSource
 from stock_assets.config.proxy import is_loopback
 from stock_assets.text.errors import StockAssetsError
 
-_BAD_TOKEN, _TOO_MANY_ADDRESSES = "40101", "40204"
+_BAD_TOKEN = "40101"
+_TOO_MANY_ADDRESSES = "40204"
 # A lack of points and too many calls have one code. The older message about calls mentions permission too.
-_TOO_FAST, _NO_POINTS = re.compile("最多访问|频率超限"), re.compile("权限")
+_TOO_FAST = re.compile("最多访问|频率超限")
+_NO_POINTS = re.compile("权限")
 _MOST_OFFSET = 100_000
 _PAID_REQUESTS = 100_000
 
@@ -67,7 +69,12 @@ class TushareApi(WebSource):
         while True:
             offset = sum(page.num_rows for page in pages)
             # Some APIs obey an offset only if there is a limit too.
-            paging = {"offset": offset, "limit": pages[0].num_rows} if pages else {"limit": 50} if is_probe else {}
+            if pages:
+                paging = {"offset": offset, "limit": pages[0].num_rows}
+            elif is_probe:
+                paging = {"limit": 50}
+            else:
+                paging = {}
             content = {"api_name": api, "token": self._token, "params": parameters | paging, "fields": fields}
             rate = self.access.calls_a_minute(api) / 60
             page, has_more = self.post("api", content, lambda body: self._page(api, body), rate)

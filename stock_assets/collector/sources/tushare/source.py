@@ -102,8 +102,9 @@ def _stock_list(source: TushareApi, request: FetchRequest) -> pa.Table:
     fields = "ts_code,name,industry,list_date,delist_date,list_status"
     tables = [source.call("stock_basic", fields, request.is_probe, list_status="L")]
     with suppress(LacksPoints):
-        for status in () if request.is_probe else ("D", "P"):
-            tables.append(source.call("stock_basic", fields, list_status=status))
+        if not request.is_probe:
+            for status in ("D", "P"):
+                tables.append(source.call("stock_basic", fields, list_status=status))
     return _coded(stacked(tables), request.last)
 
 

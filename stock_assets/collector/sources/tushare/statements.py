@@ -44,7 +44,9 @@ _LINES = {
     },
 }
 # These are the latest consolidated figures, last year's as reprinted this year, and those from before a change.
-_LATEST, _REPRINTED, _ORIGINAL = "1", "4", "5"
+_LATEST = "1"
+_REPRINTED = "4"
+_ORIGINAL = "5"
 _YEAR = timedelta(days=366)
 _KEY = ["ts_code", "end_date", "_announced", "_is_update"]
 
@@ -87,9 +89,17 @@ def _ratios_as_known(ratios: "pd.DataFrame", income: "pd.DataFrame") -> "pd.Data
 def _joined(source: TushareApi, request: FetchRequest, ending: str, **which: str) -> pa.Table:
     frames = []
     for api, columns in _LINES.items():
-        lines, has_types = list(columns.values()), api != "fina_indicator"
+        lines = list(columns.values())
+        has_types = api != "fina_indicator"
         fields = ",".join(
-            ["ts_code", "end_date", "ann_date", "update_flag", *["f_ann_date", "report_type"] * has_types, *lines]
+            [
+                "ts_code",
+                "end_date",
+                "ann_date",
+                "update_flag",
+                *(["f_ann_date", "report_type"] if has_types else []),
+                *lines,
+            ]
         )
         types = [{"report_type": each} for each in (_LATEST, _REPRINTED, _ORIGINAL)] if has_types else [{}]
         types = types[:1] if request.is_probe else types
@@ -111,7 +121,8 @@ def _joined(source: TushareApi, request: FetchRequest, ending: str, **which: str
 def of_the_market(source: TushareApi, request: FetchRequest) -> pa.Table:
     """A year more is asked for, because each report reprints the figures of the year before."""
     first = request.first if request.is_probe else request.first - _YEAR
-    periods, tables = periods_reported(first, request.last)[: 1 if request.is_probe else None], []
+    periods = periods_reported(first, request.last)[: 1 if request.is_probe else None]
+    tables = []
     for done, period in enumerate(periods):
         request.progress(done, len(periods))
         tables.append(_joined(source, request, "_vip", period=f"{period:%Y%m%d}"))
