@@ -7,7 +7,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: demo test test-slow lint dev docs
+.PHONY: demo test test-slow lint dev docs messages
 
 demo: .venv/installed
 	"$(BIN)/stock-assets" demo $(ARGS)
@@ -33,7 +33,10 @@ dev: .venv/installed
 docs: .venv/installed-dev
 	"$(BIN)/python" -m stock_assets.reports.dictionary docs/reference/data-dictionary.md
 	"$(BIN)/python" -m stock_assets.cli.reference docs/reference/commands.md
-	"$(BIN)/mkdocs" build
+	"$(BIN)/python" -m stock_assets_tests.support.manual
+
+messages: .venv/installed-dev
+	"$(BIN)/python" -m stock_assets.cli.catalogue
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Python 3.11 or later is needed. Name one: make PYTHON=python3.12')"

@@ -1,6 +1,5 @@
 site_name: stock-assets
 theme:
-  name: material
   # The site then loads nothing from elsewhere.
   font: false
   features: [navigation.sections, content.code.copy]

@@ -14,7 +14,7 @@ from harness import FOLDER, product, python, verdict
 
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.clock import exchange_now
-from stock_assets_tests.support.bulk_vendors import FreeSources
+from stock_assets_tests.support.free_sources import FreeSources
 from stock_assets_tests.support.years import INDEX, synthetic_years
 
 # Each is the longer of a reply's latency and the pause that the default rate makes.

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from stock_assets.extensions.registry import activate
 from stock_assets_tests.support.bench import Bench
+from stock_assets_tests.support.history import feed, history
 from stock_assets_tests.support.services import PostgresServer, RedisServer, Webhook, postgres_programs
 from stock_assets_tests.support.standin import StandIn
 from stock_assets_tests.support.vendors import FREE, QUICK
@@ -173,3 +174,19 @@ def webhook(bench):
     bench.configure(alerts={"urls": [hook.url]})
     yield hook
     hook.close()
+
+
+SETTINGS_OF_THE_YEAR = {
+    "model_choice": {"min_days": 20},
+    "alpha158": True,
+    "factors": {"mine": "MA(RANK(EMA(C, 5) / C), 3) + NEUTRALIZE(ZSCORE(ep), size)"},
+}
+
+
+@pytest.fixture(scope="session")
+def year(tmp_path_factory):
+    """A home with the synthetic history. Tests only read it."""
+    bench = Bench(tmp_path_factory.mktemp("year"))
+    bench.configure(**SETTINGS_OF_THE_YEAR)
+    feed(bench, history())
+    return bench

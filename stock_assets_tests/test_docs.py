@@ -23,7 +23,7 @@ from stock_assets.config.settings import Settings
 from stock_assets.market.clock import at, exchange_now
 from stock_assets.server.services import end_processes
 from stock_assets_tests.support.bench import WEEK, Bench
-from stock_assets_tests.support.bulk_vendors import FreeSources
+from stock_assets_tests.support.free_sources import FreeSources
 from stock_assets_tests.support.market import real_market, synthetic_market
 from stock_assets_tests.support.rig import hurried
 from stock_assets_tests.support.services import free_port

@@ -18,7 +18,7 @@ from stock_assets.collector.sources.baostock.source import BaoStock
 from stock_assets.pipeline.import_preview import preview
 from stock_assets.pipeline.imports import import_options
 from stock_assets.text.errors import StockAssetsError
-from stock_assets_tests.support import bulk_vendors
+from stock_assets_tests.support import downloads
 from stock_assets_tests.support.bench import HEADER, WEEK, csv_bar
 from stock_assets_tests.support.formulas import evaluate
 from stock_assets_tests.support.fuzzing import damaged
@@ -39,8 +39,8 @@ IMPORTED = {
     "SH#600000.txt": TDX_EXPORT.encode("gbk"),
     "sh600000.day": struct.pack("<5IfII", 20260817, 1000, 1050, 950, 1000, 1e6, 100_000, 0) * 2,
     "sh600000.lc5": struct.pack("<2H5fII", 22 * 2048 + 817, 575, 10, 10.5, 9.5, 10, 1e6, 100_000, 0) * 2,
-    "gbbq": bulk_vendors.gbbq([("600000.SH", WEEK[1], 1, 5, 0, 1, 0), ("600000.SH", WEEK[1], 5, 1, 2, 3, 4)]),
-    "gpcw20260331.dat": bulk_vendors.gpcw(date(2026, 3, 31), {"600000": {1: 1, 314: 260428}}, fields=320),
+    "gbbq": downloads.gbbq([("600000.SH", WEEK[1], 1, 5, 0, 1, 0), ("600000.SH", WEEK[1], 5, 1, 2, 3, 4)]),
+    "gpcw20260331.dat": downloads.gpcw(date(2026, 3, 31), {"600000": {1: 1, 314: 260428}}, fields=320),
     "profile.dat": PROFILE * 2,
     "sh260817.cod": struct.pack("<6s26xH116x", b"600000", 0),
     "sh260817.md1": struct.pack("<12x4d12xq8xd432x", 10, 10.5, 9.5, 10, 100_000, 1e6),

@@ -3,12 +3,15 @@ import os
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
+import grimp
 import pytest
 
 from stock_assets.cli.reference import reference
 from stock_assets.reports.dictionary import dictionary
+from stock_assets_tests.support import manual
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -20,9 +23,12 @@ def test_a_generated_page_is_current(name, written):
 
 @pytest.mark.slow
 def test_the_manual_builds_into_a_site_whose_search_finds_both_languages(tmp_path):
-    """The build is strict, so a dead link or a page that the contents lack fails it."""
-    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path], cwd=REPOSITORY, check=True)
-    pages = json.loads((tmp_path / "search/search_index.json").read_bytes())["docs"]
+    """The build is strict, so a dead link fails it."""
+    shutil.copytree(REPOSITORY / "docs", tmp_path / "docs")
+    contents = Path(shutil.copy(REPOSITORY / "mkdocs.yml", tmp_path)).read_text("utf-8")
+    for page in (tmp_path / "docs").rglob("*.md"):
+        assert f"- {page.relative_to(tmp_path / 'docs').as_posix()}" in contents
+    pages = json.loads(manual.build(tmp_path).read_bytes())["items"]
     words = {word for page in pages for word in page["text"].replace("\u200b", " ").split()}
     assert {"quarantine", "涨停"} <= words
 
@@ -56,3 +62,10 @@ def test_the_wheel_installs_in_a_clean_environment_and_runs_the_demo_and_the_exa
     assert run(programs / "stock-assets", "--home", home, "sql", query, "--format", "csv").split() == ["stocks", "300"]
     assert not list((tmp_path / "empty").iterdir())
     shutil.rmtree(tmp_path / "clean")
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    """Imports within functions count too."""
+    graph = grimp.build_graph("stock_assets", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports)

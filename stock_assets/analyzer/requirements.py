@@ -20,6 +20,7 @@ from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import Calendar
 from stock_assets.text.caution import VOIDS, Caution
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def _library(study: Study, settings: Settings) -> Library:
@@ -57,8 +58,11 @@ def cautions_of(study: Study, settings: Settings) -> list[str]:
     _parse_conditions(study, library)
     in_lots = [
         Caution(
-            f"In {text!r}, volume is in shares, where TDX has lots of 100. For lots, start with @tdx. "
-            "If you mean shares, write VOLUME.",
+            Message(
+                "In {text!r}, volume is in shares, where TDX has lots of 100. For lots, start with @tdx. If you mean "
+                "shares, write VOLUME.",
+                text=text,
+            ),
             VOIDS,
         )
         for text in _formulas(study, settings, library)
@@ -77,12 +81,17 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
         kind = field_named(name).origin.only_of
         if kind and kind not in [part.plural for part in instrument.parts]:
             raise StockAssetsError(
-                f"The formula needs {name}, which is known for {kind} and not for {instrument.plural}."
+                Message(
+                    "The formula needs {name}, which is known for {kind} and not for {instrument}.",
+                    name=name,
+                    kind=Message(kind),
+                    instrument=instrument.plural,
+                )
             )
     roles = study.roles if isinstance(study, Strategy) else {}
     others = nodes if "exit" not in roles else [library.node(roles[role]) for role in roles if role != "exit"]
     for name in (name for name in fields_of(others) if field_named(name).origin is origins.POSITION):
-        raise StockAssetsError(f"{name} is about a holding, so only a strategy's `exit` can use it.")
+        raise StockAssetsError(Message("{name} is about a holding, so only a strategy's `exit` can use it.", name=name))
     return nodes
 
 
@@ -118,8 +127,11 @@ def require_no_formula(name: str, settings: Settings) -> None:
     is_condition = name.upper() in FIELDS and FIELDS[name.upper()].is_condition
     if name.upper() in Library(settings.factors).known() and not is_condition:
         raise StockAssetsError(
-            f"{name} already has a meaning in formulas, so a study cannot have that name. Choose another, such as "
-            f"my_{name}."
+            Message(
+                "{name} already has a meaning in formulas, so a study cannot have that name. Choose another, such as "
+                "my_{name}.",
+                name=name,
+            )
         )
 
 
@@ -128,18 +140,24 @@ def check_formulas(settings: Settings) -> None:
     try:
         taken = set(map(str.lower, settings.factors)) & set(map(str.lower, FACTORS.names))
         if taken:
-            raise StockAssetsError(f"The table `factors` already has a column {min(taken)}. Choose another name.")
+            raise StockAssetsError(
+                Message("The table `factors` already has a column {taken}. Choose another name.", taken=min(taken))
+            )
         read = fields_of(map(Library(settings.factors).node, settings.factors))
         added = [name for name in read if field_named(name).is_for_studies]
         if added:
-            raise StockAssetsError(f"A stored factor cannot read {added[0]}. A study can.")
+            raise StockAssetsError(Message("A stored factor cannot read {added}. A study can.", added=added[0]))
         if "MODEL_CHOICE" in read:
-            raise StockAssetsError("A stored factor cannot read MODEL_CHOICE, which is chosen from the stored factors.")
+            raise StockAssetsError(
+                Message("A stored factor cannot read MODEL_CHOICE, which is chosen from the stored factors.")
+            )
         where = "model_choice"
         stored = {*FACTORS.formulas, *settings.factors, *(ALPHA158 if settings.alpha158 else ())}
         unknown = {name.removeprefix("-") for name in settings.model_choice.factors} - stored
         if unknown:
-            raise StockAssetsError(f"The table `factors` has no column {min(unknown)}. Add it under `factors`.")
+            raise StockAssetsError(
+                Message("The table `factors` has no column {unknown}. Add it under `factors`.", unknown=min(unknown))
+            )
         if broken_extensions():
             # A study may read one of its fields, and says so when it runs.
             return
@@ -147,9 +165,9 @@ def check_formulas(settings: Settings) -> None:
             for name, study in studies.items():
                 where = f"{key}.{name}"
                 if not nodes_of(study, settings) or (isinstance(study, Strategy) and not (study.rank or study.entry)):
-                    raise StockAssetsError("It needs `rank`, or `entry` and `exit`.")
+                    raise StockAssetsError(Message("It needs `rank`, or `entry` and `exit`."))
     except StockAssetsError as error:
-        raise StockAssetsError(f"config.json, {where}: {error}") from None
+        raise StockAssetsError(Message("config.json, {where}: {error}", where=where, error=error)) from None
 
 
 def needs_every_stock(settings: Settings) -> bool:

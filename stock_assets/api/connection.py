@@ -13,12 +13,15 @@ from stock_assets.datasets.reference_prices import UNADJUSTED_BASES
 from stock_assets.market.dates import day_of
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError, warn
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _BAR_TABLES = {"stock": "kline", "index": "index_kline", "fund": "fund_kline", "convertible": "bond_kline"}
-_ONLY_SURVIVORS = "The lists are much newer than this day and have no delisted stock, so those are missing from it."
+_ONLY_SURVIVORS = Message(
+    "The lists are much newer than this day and have no delisted stock, so those are missing from it."
+)
 
 
 class Connection(Research):
@@ -82,12 +85,14 @@ class Connection(Research):
         from stock_assets.storage.reading.cautions import stale_factors, unseen_ex_dates, unsure_fund_factors
 
         if adjust not in (None, "", "qfq", "hfq") or (anchor is not None and adjust != "qfq"):
-            raise StockAssetsError('`adjust` is None, "qfq" or "hfq", and only "qfq" takes an `anchor`.')
+            raise StockAssetsError(Message('`adjust` is None, "qfq" or "hfq", and only "qfq" takes an `anchor`.'))
         condition, values, tables = _of_symbols(symbols)
         condition += " AND trade_date BETWEEN $start AND $end"
         values |= {"start": day_of(start) or date.min, "end": day_of(end) or date.max}
         if values["start"] > values["end"]:
-            raise StockAssetsError(f"`start`, {values['start']}, is after `end`, {values['end']}.")
+            raise StockAssetsError(
+                Message("`start`, {start}, is after `end`, {end}.", start=values["start"], end=values["end"])
+            )
         version = self.version
         rows = {table: table for table in sorted(tables)}
         is_adjusted = bool(adjust) and "kline" in tables
@@ -103,12 +108,14 @@ class Connection(Research):
             warn(unsure_fund_factors(dict(zip(counts.basis, counts.bars, strict=True))))
         if is_adjusted:
             if frame["close"].isna().any():
-                raise StockAssetsError("Some of these bars have no adjustment factor yet. Run `stock-assets refresh`.")
+                raise StockAssetsError(
+                    Message("Some of these bars have no adjustment factor yet. Run `stock-assets refresh`.")
+                )
             query = sql_text("views/unseen_ex_dates").format(condition=condition, bases=UNADJUSTED_BASES)
             unseen = self._read(query, values, version).bars[0]
             warn(
                 stale_factors(self._store.catalog, version)
-                + ([unseen_ex_dates(unseen, "that bear on these")] if unseen else [])
+                + ([unseen_ex_dates(unseen, Message("that bear on these"))] if unseen else [])
             )
         if "anchor" in values:
             frame.attrs.update(
@@ -128,15 +135,28 @@ class Connection(Research):
         span = self._read(sql_text("views/index_span"), {"index": symbol}, self._as_of).dropna()
         if span.empty:
             raise StockAssetsError(
-                f"No members of {symbol} are stored. Run `stock-assets setup`, or import its changes."
+                Message(
+                    "No members of {symbol} are stored. Run `stock-assets setup`, or import its changes.", symbol=symbol
+                )
             )
         first, last = span.iloc[0]
         if not first <= str(values["day"]) <= last:
-            raise StockAssetsError(f"The members of {symbol} are known only from {first} to {last}.")
+            raise StockAssetsError(
+                Message(
+                    "The members of {symbol} are known only from {first} to {last}.",
+                    symbol=symbol,
+                    first=first,
+                    last=last,
+                )
+            )
         members = self._read(sql_text("views/index_universe"), values | {"index": symbol}, self._as_of)
         if members.empty:
             raise StockAssetsError(
-                f"The members of {symbol} on {values['day']} are not known: no list is near that day."
+                Message(
+                    "The members of {symbol} on {day} are not known: no list is near that day.",
+                    symbol=symbol,
+                    day=values["day"],
+                )
             )
         return members
 
@@ -144,7 +164,13 @@ class Connection(Research):
         """Returns each stock's newest report, as it was known on a day."""
         condition, values, _ = _of_symbols(symbols)
         if not self._store.catalog.changed_at("finance", self.version):
-            warn(["The store has no financial reports. Import some, or run `stock-assets run --dataset finance`."])
+            warn(
+                [
+                    Message(
+                        "The store has no financial reports. Import some, or run `stock-assets run --dataset finance`."
+                    )
+                ]
+            )
         query = sql_text("views/newest_reports").format(condition=condition)
         return self._read(query, values | {"day": day_of(day)}, self._as_of)
 
@@ -172,6 +198,6 @@ def _symbol_and_table(text: object) -> tuple[str, str]:
     symbol = parse_symbol(str(text))
     if symbol is None or kind_of(symbol) not in _BAR_TABLES:
         raise StockAssetsError(
-            f"{text!r} is not the symbol of an A share, an index or a fund. Write it like 600519.SH."
+            Message("{text!r} is not the symbol of an A share, an index or a fund. Write it like 600519.SH.", text=text)
         )
     return symbol, _BAR_TABLES[str(kind_of(symbol))]

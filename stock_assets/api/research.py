@@ -12,6 +12,7 @@ from stock_assets.market.dates import day_of
 from stock_assets.storage.failures import store_errors
 from stock_assets.text.caution import first_few
 from stock_assets.text.errors import StockAssetsError, warn
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +59,7 @@ class Research:
         shown = (
             result.cautions
             if request.study.is_for_an_account
-            else first_few(result.cautions, "the result's `cautions`")
+            else first_few(result.cautions, Message("the result's `cautions`"))
         )
         warn(cautions + shown, 4)
         return result
@@ -137,7 +138,7 @@ class Research:
     def paper(self, strategy: str, date: str | date | None = None) -> Result:
         """Records a named strategy's paper account through a day, and compares it with a backtest on today's data."""
         if self._as_of is not None:
-            raise StockAssetsError("A paper account goes on with the newest data, so connect without `as_of`.")
+            raise StockAssetsError(Message("A paper account goes on with the newest data, so connect without `as_of`."))
         with store_errors():
             saved, obstacles = self._open().paper_account(strategy, day_of(date))
         warn(obstacles + saved.cautions)

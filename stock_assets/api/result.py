@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.text.errors import warn
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,9 +70,11 @@ class Result:
         delete(self._store, [self._saved])
 
     def __repr__(self) -> str:
-        label = ", on synthetic data" if self._store.home.is_synthetic else ""
+        label = Message(", on synthetic data") if self._store.home.is_synthetic else ""
         figures = (f"  {n}: {round(v, 4) if isinstance(v, float) else v}" for n, v in self.summary.items())
-        head = f"{self.kind} {self.id}, at version {self.version}{label}"
+        head = Message(
+            "{kind} {id}, at version {version}{label}", kind=self.kind, id=self.id, version=self.version, label=label
+        )
         return "\n".join((head, *figures, f"  tables: {', '.join(self.tables)}"))
 
 

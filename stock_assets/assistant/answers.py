@@ -8,6 +8,7 @@ from typing import Any
 
 from stock_assets.datasets import all_datasets
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
 
 MAX_CHARACTERS = 100_000
 _MONEY = ("price", "value", "cash", "equity", "fees", "final_equity")
@@ -39,7 +40,7 @@ class Rows:
                 units[name] = "%"
             elif name in _MONEY:
                 units[name] = "CNY"
-        return units | {"*": "Money is in CNY, and volume in shares."}
+        return units | {"*": Message("Money is in CNY, and volume in shares.")}
 
     def answer(self, max_rows: int, is_synthetic: bool) -> dict[str, Any]:
         rows: list[Sequence[Any]] = []
@@ -47,8 +48,16 @@ class Rows:
         cut = None
         for row in islice(self.rows, max_rows + 1):
             if len(rows) == max_rows or (size := size + len(to_json(row))) > MAX_CHARACTERS:
-                limit = f"{max_rows:,} rows" if len(rows) == max_rows else f"{MAX_CHARACTERS:,} characters"
-                cut = f"There are more rows than these {len(rows):,}. An answer has at most {limit}."
+                limit = (
+                    Message("{max_rows:,} rows", max_rows=max_rows)
+                    if len(rows) == max_rows
+                    else Message("{max_characters:,} characters", max_characters=MAX_CHARACTERS)
+                )
+                cut = Message(
+                    "There are more rows than these {count:,}. An answer has at most {limit}.",
+                    count=len(rows),
+                    limit=limit,
+                )
                 break
             rows.append(row)
         about = {"version": self.version, "synthetic": is_synthetic, "units": self._units(), "cut_short": cut}

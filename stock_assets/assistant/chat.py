@@ -15,6 +15,7 @@ from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
 
 TURNS_KEPT = 5
 MAX_QUESTION = 10_000
@@ -47,7 +48,11 @@ class Chat:
     def ask(self, question: str, show: Callable[[Step], None]) -> str:
         """Returns the model's answer. A turn that fails is left out of the conversation's history."""
         if len(question) > MAX_QUESTION:
-            raise StockAssetsError(f"The question is longer than the limit of {MAX_QUESTION:,} characters.")
+            raise StockAssetsError(
+                Message(
+                    "The question is longer than the limit of {max_question:,} characters.", max_question=MAX_QUESTION
+                )
+            )
         earlier = [self._system(), *(message for turn in self._turns[-TURNS_KEPT:] for message in turn)]
         turn: list[dict[str, Any]] = [{"role": "user", "content": question}]
         for number in range(self._limits.max_steps):
@@ -59,10 +64,10 @@ class Chat:
             if not calls:
                 words = _THOUGHT.sub("", said.content or "").strip()
                 if not words:
-                    raise StockAssetsError("The model's reply is empty.")
+                    raise StockAssetsError(Message("The model's reply is empty."))
                 self._turns.append(turn)
-                cut = " [The model was cut off here.]" if choice.finish_reason == "length" else ""
-                return _TABLE.sub("[A table in the model's own words is left out.]", words) + cut
+                cut = Message(" [The model was cut off here.]") if choice.finish_reason == "length" else ""
+                return _TABLE.sub(Message("[A table in the model's own words is left out.]"), words) + cut
             message["tool_calls"] = []
             for place, each in enumerate(calls):
                 step = self._carry_out(each)
@@ -76,7 +81,10 @@ class Chat:
                 )
                 turn.append({"role": "tool", "tool_call_id": identity, "content": to_json(step.answer)})
         raise StockAssetsError(
-            f"The model had no answer after {self._limits.max_steps} steps: see `assistant.max_steps`."
+            Message(
+                "The model had no answer after {max_steps} steps: see `assistant.max_steps`.",
+                max_steps=self._limits.max_steps,
+            )
         )
 
     def _carry_out(self, asked: ToolCall) -> Step:
@@ -85,5 +93,5 @@ class Chat:
         try:
             arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
         except (ValueError, RecursionError):
-            return Step(name, arguments, {"error": "The arguments are not valid JSON."})
+            return Step(name, arguments, {"error": Message("The arguments are not valid JSON.")})
         return Step(name, arguments, call(self._store.home, self._limits, name, arguments))

@@ -11,13 +11,15 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from stock_assets.config.proxy import transport_for
 from stock_assets.config.settings import AssistantSettings
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 KEY_VARIABLE = "STOCK_ASSETS_API_KEY"
 MAX_REPLY_MB = 4
-_HOW = (
-    "No model is set. Name an OpenAI-compatible endpoint in config.json, such as "
-    '{"assistant": {"base_url": "http://127.0.0.1:11434/v1", "model": "qwen3"}} for Ollama. '
-    f"Give a key, if it needs one, as `api_key` there or in ${KEY_VARIABLE}."
+_HOW = Message(
+    'No model is set. Name an OpenAI-compatible endpoint in config.json, such as {{"assistant": {{"base_url": '
+    '"http://127.0.0.1:11434/v1", "model": "qwen3"}}}} for Ollama. Give a key, if it needs one, as `api_key` there or '
+    "in ${key_variable}.",
+    key_variable=KEY_VARIABLE,
 )
 
 
@@ -34,7 +36,7 @@ class ToolCall(BaseModel):
     function: Function
 
 
-class Message(BaseModel):
+class ChatMessage(BaseModel):
     # DeepSeek wants its `reasoning_content` sent back, even when that is empty.
     model_config = ConfigDict(extra="allow")
     content: str | None = None
@@ -42,7 +44,7 @@ class Message(BaseModel):
 
 
 class Choice(BaseModel):
-    message: Message
+    message: ChatMessage
     finish_reason: str | None = None
 
 
@@ -61,7 +63,7 @@ class Endpoint:
             settings.api_key.get_secret_value() if settings.api_key else os.environ.get(KEY_VARIABLE, "")
         ).strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise StockAssetsError("The model's key has characters that no key has. Copy it again.")
+            raise StockAssetsError(Message("The model's key has characters that no key has. Copy it again."))
 
     def reply(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> Choice:
         functions = [{"type": "function", "function": tool} for tool in tools]
@@ -70,16 +72,25 @@ class Endpoint:
         if status != 200:
             said = body.decode(errors="replace")
             said = " ".join((said.replace(self._key, "***") if self._key else said).split())[:300]
-            hints = {401: "check the key", 404: f"{said} Check `model`, and that `base_url` has its /v1."}
+            hints = {
+                401: Message("check the key"),
+                404: Message("{said} Check `model`, and that `base_url` has its /v1.", said=said),
+            }
             if "enable_thinking" in said:
-                hints[status] = f'{said} Set `assistant.extra_body` to {{"enable_thinking": false}}.'
-            raise StockAssetsError(f"The model's endpoint answered HTTP {status}: {hints.get(status, said)}")
+                hints[status] = Message('{said} Set `assistant.extra_body` to {{"enable_thinking": false}}.', said=said)
+            raise StockAssetsError(
+                Message(
+                    "The model's endpoint answered HTTP {status}: {hints}", status=status, hints=hints.get(status, said)
+                )
+            )
         try:
             return _Reply.model_validate_json(body).choices[0]
         except ValidationError as error:
             problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "its body"
-            raise StockAssetsError(f"The endpoint's reply is no chat completion ({where}: {problem['msg']}).") from None
+            where = ".".join(map(str, problem["loc"])) or Message("its body")
+            raise StockAssetsError(
+                Message("The endpoint's reply is no chat completion ({where}: {msg}).", where=where, msg=problem["msg"])
+            ) from None
 
     def _post(self, request: dict[str, Any]) -> tuple[int, bytes]:
         seconds = self._settings.timeout_seconds
@@ -94,15 +105,23 @@ class Endpoint:
                 for chunk in reply.iter_bytes():
                     body += chunk
                     if len(body) > MAX_REPLY_MB * 2**20:
-                        raise StockAssetsError(f"The model's reply is larger than the limit of {MAX_REPLY_MB} MB.")
+                        raise StockAssetsError(
+                            Message(
+                                "The model's reply is larger than the limit of {max_reply_mb} MB.",
+                                max_reply_mb=MAX_REPLY_MB,
+                            )
+                        )
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("")
         except httpx.TimeoutException:
             raise StockAssetsError(
-                f"The model did not answer within {seconds:g} seconds: see `assistant.timeout_seconds`."
+                Message(
+                    "The model did not answer within {seconds:g} seconds: see `assistant.timeout_seconds`.",
+                    seconds=seconds,
+                )
             ) from None
         except httpx.HTTPError:
             raise StockAssetsError(
-                "The model's endpoint cannot be reached, or closed the connection: see `assistant.base_url`."
+                Message("The model's endpoint cannot be reached, or closed the connection: see `assistant.base_url`.")
             ) from None
         return reply.status_code, bytes(body)

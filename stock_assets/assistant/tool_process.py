@@ -9,6 +9,7 @@ from stock_assets.assistant.tools import SLOW
 from stock_assets.config.home import Home
 from stock_assets.config.settings import AssistantSettings
 from stock_assets.operations.worker_process import WorkerProcess
+from stock_assets.text.messages import Message
 
 # DuckDB's own limit leaves out Python, and some strings and lists.
 _OVERHEAD_MB = 400
@@ -24,9 +25,14 @@ def call(home: Home, limits: AssistantSettings, name: str, arguments: Any) -> di
         try:
             while time.monotonic() < deadline:
                 with suppress(TimeoutError):
-                    return answer.result(_WATCH_SECONDS) or {"error": f"{name} failed unexpectedly."}
+                    return answer.result(_WATCH_SECONDS) or {"error": Message("{name} failed unexpectedly.", name=name)}
                 if name == "sql" and worker.memory_mb > limits.sql_memory_mb + _OVERHEAD_MB:
-                    return {"error": f"It was stopped at the limit of {limits.sql_memory_mb:,} MB of memory."}
-            return {"error": f"It was stopped at the limit of {seconds:g} seconds."}
+                    return {
+                        "error": Message(
+                            "It was stopped at the limit of {sql_memory_mb:,} MB of memory.",
+                            sql_memory_mb=limits.sql_memory_mb,
+                        )
+                    }
+            return {"error": Message("It was stopped at the limit of {seconds:g} seconds.", seconds=seconds)}
         finally:
             worker.kill()

@@ -24,6 +24,7 @@ from stock_assets.storage.reading.snapshot import Snapshot, user_errors
 from stock_assets.storage.results.results import plain
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError, StockAssetsWarning
+from stock_assets.text.messages import Message
 
 
 def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
@@ -43,7 +44,11 @@ def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
         return Rows(version, ["table", "description", "has_rows"], rows)
     table = tables.get(call.table.strip().lower())
     if not table:
-        raise StockAssetsError(f"There is no table {call.table!r}. The tables are: {', '.join(tables)}.")
+        raise StockAssetsError(
+            Message(
+                "There is no table {table!r}. The tables are: {tables}.", table=call.table, tables=", ".join(tables)
+            )
+        )
     own = opened.settings.factors.items() if table is factors.DATASET else ()
     columns = [(c.name, c.type, c.unit, c.description) for c in table.columns] + [(n, "DOUBLE", "", f) for n, f in own]
     summary = {"description": table.description, "key": getattr(table, "key", ())}
@@ -65,7 +70,11 @@ def _sql(opened: OpenHome, call: tools.Sql) -> Rows:
         names = [column[0] for column in cursor.description]
         rows = cursor.fetchmany(limits.max_rows + 1)
     except duckdb.OutOfMemoryException:
-        raise StockAssetsError(f"It was stopped at the limit of {limits.sql_memory_mb:,} MB of memory.") from None
+        raise StockAssetsError(
+            Message(
+                "It was stopped at the limit of {sql_memory_mb:,} MB of memory.", sql_memory_mb=limits.sql_memory_mb
+            )
+        ) from None
     return Rows(
         snapshot.version, names, rows, call.query, cautions=cautions(store.catalog, snapshot.version, call.query)
     )
@@ -131,8 +140,14 @@ def answer(home: Home, name: str, arguments: Any) -> dict[str, Any]:
         with open_home(home) as opened, user_errors(opened.store):
             offered = tools.offered(opened.settings)
             if name not in offered:
-                raise StockAssetsError(f"There is no tool {name!r}. The tools are: {', '.join(offered)}.")
-            rows = _WORKERS[name](opened, validated(offered[name], arguments, what=f"The call of {name}"))
+                raise StockAssetsError(
+                    Message(
+                        "There is no tool {name!r}. The tools are: {offered}.", name=name, offered=", ".join(offered)
+                    )
+                )
+            rows = _WORKERS[name](
+                opened, validated(offered[name], arguments, what=Message("The call of {name}", name=name))
+            )
             return rows.answer(opened.settings.assistant.max_rows, home.is_synthetic)
     except StockAssetsError as error:
         return {"error": str(error)[:2000]}

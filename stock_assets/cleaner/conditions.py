@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.cleaner.facts import Facts
+from stock_assets.text.messages import Message
 
 MAX_CHARACTERS = 1000
 MAX_DEPTH = 30
@@ -53,28 +54,34 @@ def rows_where(condition: str, facts: Facts) -> np.ndarray:
     """
     result = evaluate(condition, facts)
     if isinstance(result, pa.Scalar) or result.type != pa.bool_():
-        raise ConditionError("it must be true or false for each row, like `close < 1`")
+        raise ConditionError(Message("it must be true or false for each row, like `close < 1`"))
     # Rules seldom fire, and counting bits is far quicker than unpacking them.
     return np.asarray(pc.fill_null(result, False)) if result.true_count else np.zeros(len(result), bool)
 
 
 def evaluate(condition: str, facts: Facts) -> Any:
     if len(condition) > MAX_CHARACTERS:
-        raise ConditionError(f"it is longer than the limit of {MAX_CHARACTERS} characters")
+        raise ConditionError(
+            Message("it is longer than the limit of {max_characters} characters", max_characters=MAX_CHARACTERS)
+        )
     try:
         tree = ast.parse(condition.strip(), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ConditionError("it cannot be parsed. Write it like `close < 1 and not board == 'beijing'`") from None
+        raise ConditionError(
+            Message("it cannot be parsed. Write it like `close < 1 and not board == 'beijing'`")
+        ) from None
     return _value(tree.body, facts, 1)
 
 
 def _value(node: ast.expr, facts: Facts, depth: int) -> Any:
     if depth > MAX_DEPTH:
-        raise ConditionError(f"it is nested deeper than the limit of {MAX_DEPTH}")
+        raise ConditionError(Message("it is nested deeper than the limit of {max_depth}", max_depth=MAX_DEPTH))
     try:
         return _apply(node, facts, lambda child: _value(child, facts, depth + 1))
     except (pa.ArrowException, TypeError, ValueError, AttributeError, OverflowError):
-        raise ConditionError(f"`{ast.unparse(node)}` has the wrong kind or number of values") from None
+        raise ConditionError(
+            Message("`{unparse}` has the wrong kind or number of values", unparse=ast.unparse(node))
+        ) from None
 
 
 def _apply(node: ast.expr, facts: Facts, value: Callable[[ast.expr], Any]) -> Any:
@@ -87,8 +94,12 @@ def _apply(node: ast.expr, facts: Facts, value: Callable[[ast.expr], Any]) -> An
             return facts[name]
         case ast.Name(name):
             nearest = get_close_matches(name, facts.names, 1)
-            hint = f"Did you mean `{nearest[0]}`?" if nearest else f"The names are: {', '.join(facts.names)}"
-            raise ConditionError(f"`{name}` is not known. {hint}")
+            hint = (
+                Message("Did you mean `{nearest}`?", nearest=nearest[0])
+                if nearest
+                else Message("The names are: {names}", names=", ".join(facts.names))
+            )
+            raise ConditionError(Message("`{name}` is not known. {hint}", name=name, hint=hint))
         case ast.BoolOp(operator, operands):
             return reduce(_OPERATORS[type(operator)], map(value, operands))
         case ast.UnaryOp(operator, operand) if type(operator) in _OPERATORS:
@@ -104,7 +115,13 @@ def _apply(node: ast.expr, facts: Facts, value: Callable[[ast.expr], Any]) -> An
             return reduce(pc.and_kleene, map(_compare, operators, sides, sides[1:]))
         case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS:
             return _FUNCTIONS[name](*map(value, arguments))
-    raise ConditionError(f"`{ast.unparse(node)}` is not allowed. The functions are: {', '.join(_FUNCTIONS)}")
+    raise ConditionError(
+        Message(
+            "`{unparse}` is not allowed. The functions are: {functions}",
+            unparse=ast.unparse(node),
+            functions=", ".join(_FUNCTIONS),
+        )
+    )
 
 
 def _compare(operator: ast.cmpop, left: Any, right: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Literal
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.declaration import Rule
 from stock_assets.datasets.outcome import FEW_STOCKS, Coverage, DayTally
-from stock_assets.text.language import counted, name_some
+from stock_assets.text.messages import Message, counted, joined, name_some
 
 
 def judge(
@@ -24,26 +24,49 @@ def judge(
         counts = ", ".join(f"{name}: {tally.fired[name]:,}" for name in broken if name in tally.fired)
         limit = limits.max_rejected_pct
         if tally.faulty == 1:
-            reasons.append(f"1 of {counted(real_rows, 'row')} was rejected, over the limit of {limit:g}% ({counts})")
+            reasons.append(
+                Message(
+                    "1 of {rows} was rejected, over the limit of {limit:g}% ({counts})",
+                    rows=counted("{count:,} row", "{count:,} rows", real_rows),
+                    limit=limit,
+                    counts=counts,
+                )
+            )
         else:
             reasons.append(
-                f"{tally.faulty:,} of {real_rows:,} rows were rejected, over the limit of {limit:g}% ({counts})"
+                Message(
+                    "{faulty:,} of {real_rows:,} rows were rejected, over the limit of {limit:g}% ({counts})",
+                    faulty=tally.faulty,
+                    real_rows=real_rows,
+                    limit=limit,
+                    counts=counts,
+                )
             )
     if coverage and coverage.unanswered:
         first = coverage.unanswered[0]
         reasons.append(
-            f"no source answered for {counted(len(coverage.unanswered), 'stock')} "
-            f"({name_some(coverage.unanswered)}; {coverage.failures[first]})"
+            Message(
+                "no source answered for {stocks} ({unanswered}; {failures})",
+                stocks=counted("{count:,} stock", "{count:,} stocks", len(coverage.unanswered)),
+                unanswered=name_some(coverage.unanswered),
+                failures=coverage.failures[first],
+            )
         )
     elif coverage and lacks_too_many(coverage, limits):
         reasons.append(
-            f"{len(coverage.missing):,} of {coverage.expected:,} expected stocks are missing, over the limit of "
-            f"{limits.max_missing_pct:g}% ({name_some(coverage.missing)})"
+            Message(
+                "{count:,} of {expected:,} expected stocks are missing, over the limit of {max_missing_pct:g}% "
+                "({missing})",
+                count=len(coverage.missing),
+                expected=coverage.expected,
+                max_missing_pct=limits.max_missing_pct,
+                missing=name_some(coverage.missing),
+            )
         )
     if coverage and coverage.expected > FEW_STOCKS and not tally.kept and not reasons:
-        reasons.append("every row is a placeholder")
+        reasons.append(Message("every row is a placeholder"))
     if reasons:
-        return "held", "; ".join(reasons)
+        return "held", joined("; ", reasons)
     return ("published" if tally.kept else "empty"), ""
 
 

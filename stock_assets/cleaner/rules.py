@@ -14,6 +14,7 @@ from stock_assets.config.settings import RuleSettings
 from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset, Rule
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 DEFAULT_PRIORITY = 10
 # The store's keys and days rest on the first four, and the rest are the names of checks that are not rules.
@@ -36,11 +37,19 @@ def rules_for(dataset: Dataset, changes: Sequence[RuleSettings], origin: str = "
     """
     rules = {rule.name: rule for rule in dataset.rules}
     for change in changes:
-        where = f"{origin}, rule `{change.name}` of {dataset.name}"
+        where = Message(
+            "{origin}, rule `{change}` of {dataset}", origin=origin, change=change.name, dataset=dataset.name
+        )
         if change.name in FIXED_NAMES:
-            raise StockAssetsError(f"{where}: this name is fixed, because the store relies on it.")
+            raise StockAssetsError(Message("{where}: this name is fixed, because the store relies on it.", where=where))
         if change.name not in rules and change.when is None:
-            raise StockAssetsError(f"{where}: a new rule needs `when`. The built-in rules are: {', '.join(rules)}.")
+            raise StockAssetsError(
+                Message(
+                    "{where}: a new rule needs `when`. The built-in rules are: {rules}.",
+                    where=where,
+                    rules=", ".join(rules),
+                )
+            )
         if change.action == "off":
             rules.pop(change.name, None)
             continue
@@ -49,7 +58,7 @@ def rules_for(dataset: Dataset, changes: Sequence[RuleSettings], origin: str = "
         try:
             rows_where(rules[change.name].when, _no_facts(dataset))
         except ConditionError as error:
-            raise StockAssetsError(f"{where}: {error}") from None
+            raise StockAssetsError(Message("{where}: {error}", where=where, error=error)) from None
     return sorted(rules.values(), key=lambda rule: -rule.priority)
 
 

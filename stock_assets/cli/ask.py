@@ -10,6 +10,7 @@ from stock_assets.cli.output import print_rows, print_summary, printable, say
 from stock_assets.cli.runs import open_labelled
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.assistant.chat import Chat, Step
@@ -24,16 +25,25 @@ def _show(step: "Step") -> None:
     is_sql = step.tool == "sql" and isinstance(step.arguments, dict) and len(step.arguments) == 1
     _echo(f"> {step.tool} {step.arguments.get('query') if is_sql else to_json(step.arguments)}")
     if "error" in answer:
-        _echo(f"Refused: {answer['error']}")
+        _echo(Message("Refused: {error}", error=answer["error"]))
     elif step.tool != "describe_tables":
         if answer["summary"]:
             print_summary(answer["summary"])
         print_rows(answer["columns"], answer["rows"], "table")
-        units = ", ".join(f"{name} in {unit}" for name, unit in answer["units"].items() if name != "*")
+        units = ", ".join(
+            Message("{name} in {unit}", name=name, unit=unit) for name, unit in answer["units"].items() if name != "*"
+        )
         with_units = f", with {units}" if units else ""
-        _echo(f"From version {answer['version']}{with_units}. {answer['cut_short'] or ''}".strip())
+        _echo(
+            Message(
+                "From version {version}{with_units}. {cut_short}",
+                version=answer["version"],
+                with_units=with_units,
+                cut_short=answer["cut_short"] or "",
+            ).strip()
+        )
         for caution in answer["cautions"]:
-            _echo(f"Warning: {caution}")
+            _echo(Message("Warning: {caution}", caution=caution))
     click.echo()
 
 
@@ -52,16 +62,16 @@ def _answer(chat: "Chat", question: str, style: str) -> None:
     if style == "json":
         click.echo(to_json({"steps": list(map(asdict, steps)), "model_says": words}))
     elif style == "table":
-        _echo(f"The model says: {words}")
+        _echo(Message("The model says: {words}", words=words))
     else:
-        say(f"The model says: {words}")
+        say(Message("The model says: {words}", words=words))
         if read:
             last = read[-1]
             print_rows(last["columns"], last["rows"], style)
             for warning in filter(None, (last["cut_short"], *last["cautions"])):
-                say(f"Warning: {warning}")
+                say(Message("Warning: {warning}", warning=warning))
     if not read:
-        say("Warning: the model read no data for this answer, so do not trust any figure in it.")
+        say(Message("Warning: the model read no data for this answer, so do not trust any figure in it."))
 
 
 @click.command()
@@ -80,7 +90,7 @@ def ask(words: tuple[str, ...], style: str) -> None:
     question = " ".join(words).strip()
     if question:
         return _answer(chat, question, style)
-    say("Ask a question. `exit` or Ctrl-D ends the chat.")
+    say(Message("Ask a question. `exit` or Ctrl-D ends the chat."))
     while True:
         try:
             question = click.prompt("", prompt_suffix="? ", err=True).strip()
@@ -90,4 +100,4 @@ def ask(words: tuple[str, ...], style: str) -> None:
         except click.Abort:
             return None
         except StockAssetsError as error:
-            say(f"Error: {error}")
+            say(Message("Error: {error}", error=error))

@@ -5,6 +5,7 @@ import click
 from stock_assets.cli.options import chosen_home, port_option, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import open_checked
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -18,9 +19,14 @@ def autostart(remove: bool, port: int) -> None:
 
     if remove:
         stop_starting_at_login(chosen_home())
-        say("`up` no longer starts at login. A copy that is running goes on until you log out.")
+        say(Message("`up` no longer starts at login. A copy that is running goes on until you log out."))
         return
     opened = open_checked()
-    say(f"`up` will start at your next login. The entry is {start_at_login(opened.home, port)}.")
+    say(
+        Message(
+            "`up` will start at your next login. The entry is {start_at_login}.",
+            start_at_login=start_at_login(opened.home, port),
+        )
+    )
     address = workbench_url(opened.settings.web, page_port(opened.home, opened.settings))
-    say(f"The workbench will be at {address}.")
+    say(Message("The workbench will be at {address}.", address=address))

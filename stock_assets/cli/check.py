@@ -8,6 +8,7 @@ from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import print_arrow, say
 from stock_assets.cli.runs import open_labelled
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -26,6 +27,20 @@ def check(table: str, rule: str, day: date, style: str) -> None:
     dataset = dataset_named(table)
     rules = {each.name: each for each in rules_of(dataset, opened.settings)}
     if rule not in rules:
-        raise StockAssetsError(f"{table} has no rule {rule!r}. Its rules are: {', '.join(rules) or 'none'}.")
-    say(f"The rule: {rules[rule].description}. It {rules[rule].action}s where `{rules[rule].when}`.")
+        raise StockAssetsError(
+            Message(
+                "{table} has no rule {rule!r}. Its rules are: {rules}.",
+                table=table,
+                rule=rule,
+                rules=", ".join(rules) or "none",
+            )
+        )
+    say(
+        Message(
+            "The rule: {description}. It {action}s where `{when}`.",
+            description=Message(rules[rule].description),
+            action=rules[rule].action,
+            when=rules[rule].when,
+        )
+    )
     print_arrow(rows_breaking(opened.cleaning, dataset, rules[rule], day), style)

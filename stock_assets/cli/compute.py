@@ -8,6 +8,7 @@ from stock_assets.cli.options import as_of_option, output_format, remember_home
 from stock_assets.cli.output import print_arrow, say
 from stock_assets.cli.runs import open_labelled
 from stock_assets.cli.study_options import StudyCommand, named_formulas, parsed_options
+from stock_assets.text.messages import Message
 
 
 @click.command(cls=StudyCommand)
@@ -27,4 +28,4 @@ def compute(columns: tuple[str, ...], as_of: str | None, style: str, **options: 
     findings = opened.studies(as_of).find(study)[1]
     print_arrow(findings.tables["values"], style)
     for caution in findings.cautions:
-        say(f"Warning: {caution}")
+        say(Message("Warning: {caution}", caution=caution))

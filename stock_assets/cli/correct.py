@@ -10,13 +10,14 @@ import click
 from stock_assets.cli.options import Day, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import open_labelled, point_to_impact
+from stock_assets.text.messages import Message, joined
 
 if TYPE_CHECKING:
     from stock_assets.pipeline.cleaning import CleaningStage
     from stock_assets.storage.reading.reader import Reader
 
 
-_REASON = "Why. It is kept in the table `corrections`."
+_REASON = Message("Why. It is kept in the table `corrections`.")
 reason_option = click.option("--reason", required=True, help=_REASON)
 
 
@@ -30,7 +31,7 @@ def _mending() -> Iterator["CleaningStage"]:
         opened.writer.tidy()
         _tell_versions(opened.reader, before, opened.writer.correlation_id)
     if opened.store.catalog.version() == before:
-        say("Nothing changed.")
+        say(Message("Nothing changed."))
 
 
 def _tell_versions(reader: "Reader", before: int, correlation_id: str | None) -> None:
@@ -40,7 +41,14 @@ def _tell_versions(reader: "Reader", before: int, correlation_id: str | None) ->
         )
         made = connection.execute(query, [before, correlation_id]).fetchall()
     if made:
-        say(f"New versions: {', '.join(f'{version} of {name}' for name, version in made)}. Run `stock-assets refresh`.")
+        say(
+            Message(
+                "New versions: {made}. Run `stock-assets refresh`.",
+                made=joined(
+                    ", ", (Message("{version} of {name}", version=version, name=name) for name, version in made)
+                ),
+            )
+        )
         point_to_impact(reader, before)
 
 
@@ -61,10 +69,10 @@ def correct(words: tuple[str, ...], reason: str | None, remove: bool, undo: bool
     values = {name.strip(): value for name, _, value in (word.partition("=") for word in words if "=" in word)}
     if len(place) not in (1, 3) or len(place) + len(values) < len(words) or (undo and (len(words) != 3 or remove)):
         raise click.UsageError(
-            "Give an id, or a table, a symbol and a day. Then give each column once, as in close=9.5."
+            Message("Give an id, or a table, a symbol and a day. Then give each column once, as in close=9.5.")
         )
     if not undo and not (reason and (values or remove)):
-        raise click.UsageError("Give --reason, and the values or --remove.")
+        raise click.UsageError(Message("Give --reason, and the values or --remove."))
     with _mending() as cleaning:
         if len(place) == 1:
             target = edits.quarantined_row(cleaning, place[0])

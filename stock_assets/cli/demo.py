@@ -9,6 +9,7 @@ from stock_assets.cli.options import given_home, port_option, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import as_one_run, run_pipeline
 from stock_assets.cli.up import serve_home
+from stock_assets.text.messages import Message, joined
 
 if TYPE_CHECKING:
     from stock_assets.demo.vendor import Vendor
@@ -33,7 +34,12 @@ def demo(no_ui: bool, port: int) -> None:
     if not no_ui:
         require_free(port)
     home = demo_home(given_home())
-    say(f"Writing a synthetic market to {home.path}. None of it is real, and a few faults are planted in it.")
+    say(
+        Message(
+            "Writing a synthetic market to {path}. None of it is real, and a few faults are planted in it.",
+            path=home.path,
+        )
+    )
     vendor = prepare(home, exchange_now())
     _fill_first_year(vendor)
     vendor.deliver(exchange_now())
@@ -42,10 +48,17 @@ def demo(no_ui: bool, port: int) -> None:
     if no_ui:
         _collect_later_days(opened, vendor)
     compile_kernels(opened.studies())
-    say(f'Try: stock-assets --home "{home.path}" status')
+    say(Message('Try: stock-assets --home "{path}" status', path=home.path))
     if not no_ui:
         if not opened.store.catalog.states("kline", last, last):
-            say(f"The vendor has just delivered {last}. Watch it being collected at http://{HOST}:{port}/runs")
+            say(
+                Message(
+                    "The vendor has just delivered {last}. Watch it being collected at http://{host}:{port}/runs",
+                    last=last,
+                    host=HOST,
+                    port=port,
+                )
+            )
         serve_home(home, port)
 
 
@@ -72,7 +85,7 @@ def _fill_first_year(vendor: "Vendor") -> None:
     opened = _opened_at_the_close(vendor, last)
     print_outcome(_run(opened, vendor, never_tried(opened.store.catalog, days_to_collect(vendor.first_year))), "table")
     if vendor.correct_the_close():
-        say("The vendor now rewrites one close, and the bars are read again.")
+        say(Message("The vendor now rewrites one close, and the bars are read again."))
         for saved in run_pipeline(opened, Plan(recheck_to=last)).impacts:
             print_impact(opened.store, saved, ("changes", "screens", "backtests"))
 
@@ -97,5 +110,5 @@ def _run(opened: "OpenHome", vendor: "Vendor", plan: "Plan") -> "Outcome":
 
     outcome = as_one_run(opened, "run_days", fill, report=True)
     if outcome.errors:
-        raise StockAssetsError(" ".join(outcome.errors))
+        raise StockAssetsError(joined(" ", outcome.errors))
     return outcome

@@ -6,6 +6,7 @@ import click
 
 from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, say, tell
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -18,11 +19,11 @@ def doctor(test_alerts: bool, style: str) -> None:
     from stock_assets.operations.doctor import diagnose, try_alerts
 
     opened = open_checked()
-    say("Probing. This takes under a minute.")
+    say(Message("Probing. This takes under a minute."))
     found = diagnose(opened.sources) + (try_alerts(opened.home, opened.settings) if test_alerts else [])
     names = ["part", "state", "finding", *(["advice"] if style != "table" else [])]
     print_rows(names, [astuple(diagnosis)[: len(names)] for diagnosis in found], style)
     for advice in dict.fromkeys(diagnosis.advice for diagnosis in found if diagnosis.advice and style == "table"):
         parts = dict.fromkeys(diagnosis.part.split()[0] for diagnosis in found if diagnosis.advice == advice)
-        tell(f"For {', '.join(parts)}: {advice}.", "\n")
+        tell(Message("For {parts}: {advice}.", parts=", ".join(parts), advice=advice), "\n")
     raise SystemExit(1 if any(diagnosis.state in ("changed", "failed") for diagnosis in found) else 0)

@@ -7,6 +7,7 @@ import click
 from stock_assets.cli.options import Day, as_of_option, output_format, remember_home
 from stock_assets.cli.output import print_rows
 from stock_assets.cli.runs import open_labelled
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -26,7 +27,7 @@ def explain(
     from stock_assets.storage.reading.snapshot import user_errors
 
     if len(symbol) > 1:
-        raise click.UsageError("Give one symbol.")
+        raise click.UsageError(Message("Give one symbol."))
     opened = open_labelled()
     with user_errors(opened.store):
         explanation = Explanation(opened.cleaning, required_symbol(symbol[0]) if symbol else None, day, columns)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from stock_assets.storage.files import replacing
 from stock_assets.text.csv import write_csv
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -66,8 +67,13 @@ def _write_workbook(path: Path, names: Sequence[str], rows: Rows) -> None:
     import xlsxwriter
 
     too_large = StockAssetsError(
-        f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and a cell {CELL_CHARACTERS:,} characters. "
-        "Write a .csv or a .parquet file instead."
+        Message(
+            "A sheet holds {sheet_rows:,} rows and {sheet_columns:,} columns, and a cell {cell_characters:,} "
+            "characters. Write a .csv or a .parquet file instead.",
+            sheet_rows=SHEET_ROWS,
+            sheet_columns=SHEET_COLUMNS,
+            cell_characters=CELL_CHARACTERS,
+        )
     )
     with xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
         sheet = book.add_worksheet()

@@ -8,6 +8,7 @@ from stock_assets.cli.options import output_format, remember_home, table_option
 from stock_assets.cli.output import in_users_language, print_arrow, say, tell
 from stock_assets.cli.runs import open_labelled
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.storage.results.results import SavedResult
@@ -26,7 +27,11 @@ def print_impact(store: "Store", saved: "SavedResult", names: tuple[str, ...]) -
         table = read_table(store, saved, name)
         if table.num_rows:
             shown = table.num_rows if name == "values" else ROWS_SHOWN
-            more = f", {shown} of {table.num_rows:,} (--table {name})" if table.num_rows > shown else ""
+            more = (
+                Message(", {shown} of {rows:,} (--table {name})", shown=shown, rows=table.num_rows, name=name)
+                if table.num_rows > shown
+                else ""
+            )
             click.echo(f"\n{in_users_language(IMPACT_TITLES[name])}{more}:")
             filled = [c for c in table.column_names if table[c].null_count < table.num_rows and c != "size"]
             print_arrow(table.select(filled).slice(0, shown), "table")
@@ -62,5 +67,11 @@ def impact(version: str, tolerance: float | None, table: str | None, style: str)
     else:
         print_impact(store, saved, ("changes", "screens", "backtests", "trades", "values"))
     for caution in saved.cautions:
-        say(f"Warning: {caution}")
-    say(f"Saved as {saved.id}. Its page: {write_page(store.home, saved.id, result_page(store, saved))}")
+        say(Message("Warning: {caution}", caution=caution))
+    say(
+        Message(
+            "Saved as {id}. Its page: {write_page}",
+            id=saved.id,
+            write_page=write_page(store.home, saved.id, result_page(store, saved)),
+        )
+    )

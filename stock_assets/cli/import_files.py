@@ -12,6 +12,7 @@ from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.runs import as_one_run, open_checked, point_to_impact
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.operations.open_home import OpenHome
@@ -61,7 +62,7 @@ def import_(
     from stock_assets.pipeline import import_preview, imports
 
     if signal is not None and (symbol or dataset or unadjusted):
-        raise click.UsageError("--symbol, --dataset and --unadjusted do not go with --signal.")
+        raise click.UsageError(Message("--symbol, --dataset and --unadjusted do not go with --signal."))
     opened = open_checked()
     if signal is not None:
         _import_signal(opened, paths, signal.strip().lower(), day, replace, dry_run, style)
@@ -77,12 +78,12 @@ def import_(
     print_outcome(outcome, style)
     assert outcome.file_report
     if not outcome.file_report.files_read:
-        raise StockAssetsError("Nothing was imported.")
+        raise StockAssetsError(Message("Nothing was imported."))
     if any(batch.dataset.name in batch.versions for batch in outcome.cleaned):
-        say("Run `stock-assets refresh` to bring the analyses up to date.")
+        say(Message("Run `stock-assets refresh` to bring the analyses up to date."))
         point_to_impact(opened.reader, before)
     elif not outcome.unpublished:
-        say("Nothing changed.")
+        say(Message("Nothing changed."))
     raise SystemExit(1 if outcome.failures or outcome.unpublished else 0)
 
 
@@ -105,7 +106,7 @@ def _import_signal(
     summary = [name, rows.num_rows, len(rows["symbol"].unique()), min(days), max(days), version]
     print_rows(["signal", "rows", "symbols", "first_day", "last_day", "version"], [summary], style)
     for caution in cautions:
-        say(f"Warning: {caution}")
+        say(Message("Warning: {caution}", caution=caution))
     if not dry_run:
-        say(f"Formulas and SQL can now name {name}." if version else "Nothing changed.")
+        say(Message("Formulas and SQL can now name {name}.", name=name) if version else Message("Nothing changed."))
         point_to_impact(opened.reader, before)

@@ -8,6 +8,7 @@ from stock_assets.cli.options import remember_home
 from stock_assets.cli.runs import open_home
 from stock_assets.operations.pipes import private_pipes
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -15,7 +16,7 @@ from stock_assets.text.errors import StockAssetsError
 def mcp() -> None:
     """Serve the store to an AI assistant over the Model Context Protocol, on standard input and output."""
     if not find_spec("mcp"):
-        raise StockAssetsError('This needs the extra `mcp`. In the checkout, run: pip install ".[mcp]"')
+        raise StockAssetsError(Message('This needs the extra `mcp`. In the checkout, run: pip install ".[mcp]"'))
     from stock_assets.assistant.mcp_server import serve
 
     # Opening the home runs its extensions, which may print.

@@ -5,6 +5,7 @@ import click
 from stock_assets.cli.options import chosen_home, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.up import only_server
+from stock_assets.text.messages import Message
 
 
 @click.command("move-catalog")
@@ -19,4 +20,4 @@ def move_catalog() -> None:
     with only_server(home):
         version = moving.move_catalog(Store(home))
     publish_views(Store(home))
-    say(f"The catalog is in PostgreSQL, at version {version}.")
+    say(Message("The catalog is in PostgreSQL, at version {version}.", version=version))

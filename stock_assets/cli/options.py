@@ -11,6 +11,7 @@ from stock_assets.cli.files import SUFFIXES
 from stock_assets.cli.output import in_users_language
 from stock_assets.config.home import HOME_VARIABLE, Home
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -34,10 +35,12 @@ def _remember_output(context: click.Context, parameter: click.Parameter, path: P
     if path is None:
         return
     if path.suffix.lower() not in SUFFIXES:
-        raise click.BadParameter(in_users_language(f"The file's name must end in one of {', '.join(SUFFIXES)}."))
+        raise click.BadParameter(
+            in_users_language(Message("The file's name must end in one of {suffixes}.", suffixes=", ".join(SUFFIXES)))
+        )
     path = path.expanduser().absolute()
     if not path.parent.is_dir():
-        raise click.BadParameter(in_users_language(f"There is no folder {path.parent}."))
+        raise click.BadParameter(in_users_language(Message("There is no folder {parent}.", parent=path.parent)))
     context.meta["output"] = path
 
 

@@ -14,6 +14,7 @@ from stock_assets.cli.runs import open_labelled
 from stock_assets.cli.studies import print_table, run_study, say_where_saved, warn_of
 from stock_assets.cli.study_options import StudyCommand, weights_option
 from stock_assets.market.dates import day_of
+from stock_assets.text.messages import Message
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -41,10 +42,17 @@ def orders(basket: Path | None, basket_layout: str, table: str | None, style: st
         print_table(store, saved, table, style)
         warn_of(saved.cautions)
         trade_date, day, equity = (saved.summary[name] for name in ("trade_date", "day", "equity"))
-        say(f"These orders are for {trade_date}. At the close of {day}, the equity was CNY {equity:,.2f}.")
+        say(
+            Message(
+                "These orders are for {trade_date}. At the close of {day}, the equity was CNY {equity:,.2f}.",
+                trade_date=trade_date,
+                day=day,
+                equity=equity,
+            )
+        )
         if basket:
             warn_of(write_basket(store, saved, basket, basket_layout))
-            say(f"The basket is in {basket}.")
+            say(Message("The basket is in {basket}.", basket=basket))
     say_where_saved(store, saved)
 
 
@@ -61,7 +69,7 @@ def _setting_aside_on_failure(basket: Path) -> Iterator[None]:
         is_unchanged = earlier and basket.exists() and basket.stat().st_mtime_ns == earlier.st_mtime_ns
         stale = set_aside(basket) if is_unchanged else None
         if stale:
-            say(f"The earlier basket is now {stale}, so that it is not sent by mistake.")
+            say(Message("The earlier basket is now {stale}, so that it is not sent by mistake.", stale=stale))
         raise
 
 
@@ -85,10 +93,22 @@ def paper(name: str, day: str | None, close: bool, delete: bool, table: str | No
     opened = open_labelled()
     if close:
         closed = close_account(opened.store, name)
-        say(f"Closed the paper account {name}. To see its record, run `stock-assets paper {closed}`.")
+        say(
+            Message(
+                "Closed the paper account {name}. To see its record, run `stock-assets paper {closed}`.",
+                name=name,
+                closed=closed,
+            )
+        )
         return
     if delete:
-        say(f"Deleted the paper account {name}. Days recorded: {delete_closed_account(opened.store, name):,}.")
+        say(
+            Message(
+                "Deleted the paper account {name}. Days recorded: {delete_closed_account:,}.",
+                name=name,
+                delete_closed_account=delete_closed_account(opened.store, name),
+            )
+        )
         return
     saved, obstacles = opened.paper_account(name, day_of(day))
     if table:
@@ -98,8 +118,12 @@ def paper(name: str, day: str | None, close: bool, delete: bool, table: str | No
     else:
         print_rows(list(saved.summary), [list(saved.summary.values())], style)
     for caution in obstacles + saved.cautions:
-        say(f"Warning: {caution}")
-    say(f"Its tables: {', '.join(saved.tables)}.")
+        say(Message("Warning: {caution}", caution=caution))
+    say(Message("Its tables: {tables}.", tables=", ".join(saved.tables)))
     if not opened.home.is_read_only:
-        say(f"Its page: {write_page(opened.home, saved.id, result_page(opened.store, saved))}")
+        say(
+            Message(
+                "Its page: {write_page}", write_page=write_page(opened.home, saved.id, result_page(opened.store, saved))
+            )
+        )
     click.get_current_context().exit(bool(obstacles))

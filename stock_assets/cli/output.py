@@ -15,7 +15,8 @@ from stock_assets.config.home import Home
 from stock_assets.config.language import chosen_language
 from stock_assets.text.csv import write_csv
 from stock_assets.text.json import to_json
-from stock_assets.text.language import ENGLISH, translated
+from stock_assets.text.language import ENGLISH
+from stock_assets.text.messages import Message, translated
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -59,7 +60,7 @@ def print_rows(names: Sequence[str], rows: Iterable[Sequence[object]], style: st
     path = _output(style)
     if path:
         write_rows(path, names, rows)
-        say(f"The rows are in {path}.")
+        say(Message("The rows are in {path}.", path=path))
     else:
         {"table": _print_table, "csv": _print_csv, "json": _print_json}[style](names, rows)
 
@@ -75,7 +76,7 @@ def _wrote_parquet(style: str, batches: "Callable[[], pa.RecordBatchReader]") ->
     path = _output(style)
     if path and path.suffix.lower() == ".parquet":
         write_parquet(path, batches())
-        say(f"The rows are in {path}.")
+        say(Message("The rows are in {path}.", path=path))
         return True
     return False
 
@@ -102,7 +103,11 @@ def print_arrow(table: "pa.Table", style: str) -> None:
     if _wrote_parquet(style, table.to_reader):
         return
     if style == "table" and table.num_columns > WIDEST_TABLE:
-        say(f"{table.num_columns:,} columns are too many to show here. Use --format csv.")
+        say(
+            Message(
+                "{num_columns:,} columns are too many to show here. Use --format csv.", num_columns=table.num_columns
+            )
+        )
         return
     rows = (
         row for batch in table.to_batches(1000) for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)
@@ -140,7 +145,11 @@ def _print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         columns.append([padded[0], "-" * width, *padded[1:]])
     sys.stdout.write("".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True)))
     if len(shown) > most:
-        say(f"Only the first {most:,} rows are shown. For all of them, use --format csv or --format json.")
+        say(
+            Message(
+                "Only the first {most:,} rows are shown. For all of them, use --format csv or --format json.", most=most
+            )
+        )
 
 
 def _widths(cells: list[str]) -> list[int]:

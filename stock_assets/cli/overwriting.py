@@ -8,6 +8,7 @@ import click
 
 from stock_assets.cli.options import chosen_home
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _WRITTEN = ("basket", "watchlist", "output")
 
@@ -20,9 +21,13 @@ def require_separate_files() -> None:
     for target in targets:
         chosen_home().require_not_own(target)
         if targets.count(target) > 1:
-            raise StockAssetsError(f"{target} is named for two outputs. Give each a file of its own.")
+            raise StockAssetsError(
+                Message("{target} is named for two outputs. Give each a file of its own.", target=target)
+            )
         if target.is_file() and any(_holds(source, target) for source in _paths_in(tuple(parameters.values()))):
-            raise StockAssetsError(f"This command reads {target}, so it does not overwrite it. Choose another name.")
+            raise StockAssetsError(
+                Message("This command reads {target}, so it does not overwrite it. Choose another name.", target=target)
+            )
 
 
 def _paths_in(value: object) -> Iterator[Path]:

@@ -5,6 +5,7 @@ import click
 from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_arrow, say
 from stock_assets.cli.runs import open_labelled
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -18,13 +19,13 @@ def pin(name: str | None, version: str | None, remove: bool, style: str) -> None
     from stock_assets.storage.catalog import pins
 
     if remove and (version or not name):
-        raise click.UsageError("--remove takes the name alone.")
+        raise click.UsageError(Message("--remove takes the name alone."))
     opened = open_labelled()
     catalog = opened.store.catalog
     if not name:
         print_arrow(opened.reader.query("FROM pins ORDER BY version, name"), style)
     elif remove:
         pins.unpin(catalog, name)
-        say(f"Removed {name}.")
+        say(Message("Removed {name}.", name=name))
     else:
-        say(f"{name} is version {pins.pin(catalog, name, version, opened.writer.by)}.")
+        say(Message("{name} is version {pin}.", name=name, pin=pins.pin(catalog, name, version, opened.writer.by)))

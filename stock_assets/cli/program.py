@@ -47,15 +47,19 @@ from stock_assets.cli import (
     web,
     worker,
 )
+from stock_assets.cli.help import TranslatingContext
 from stock_assets.cli.options import remember_home
 from stock_assets.cli.output import in_users_language
 from stock_assets.storage.catalog.database import DatabaseError
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
-INTERRUPTED = "Stopped. What was stored so far is kept. Run the same command again to finish."
+INTERRUPTED = Message("Stopped. What was stored so far is kept. Run the same command again to finish.")
 
 
 class _Commands(click.Group):
+    context_class = TranslatingContext
+
     def invoke(self, context: click.Context) -> object:
         try:
             return super().invoke(context)
@@ -86,7 +90,7 @@ def _in_one_line(error: Exception) -> str | None:
     if isinstance(error, StockAssetsError | OSError):
         return explained if explained == FULL_DISK else str(error)
     if isinstance(error, DatabaseError):
-        return explained or f"The store could not be read or written: {error}."
+        return explained or Message("The store could not be read or written: {error}.", error=error)
     return explained
 
 
@@ -144,6 +148,7 @@ for _command in (
     web.web,
     worker.worker,
 ):
+    _command.context_class = TranslatingContext
     commands.add_command(_command)
 
 

@@ -7,6 +7,7 @@ import click
 from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import as_one_run, open_checked, point_to_impact
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -24,6 +25,6 @@ def replay(first: date | None, last: date | None, names: tuple[str, ...], style:
     before = opened.store.catalog.version()
     outcome = as_one_run(opened, "replay", lambda: replay_days(opened.cleaning, names, first, last))
     print_outcome(outcome, style)
-    say("Run `stock-assets refresh`." if opened.store.catalog.version() > before else "Nothing changed.")
+    say("Run `stock-assets refresh`." if opened.store.catalog.version() > before else Message("Nothing changed."))
     point_to_impact(opened.reader, before)
     raise SystemExit(1 if any(verdict.state == "held" for verdict in outcome.unpublished) else 0)

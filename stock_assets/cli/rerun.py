@@ -6,6 +6,7 @@ from stock_assets.cli.options import remember_home
 from stock_assets.cli.output import print_summary, say
 from stock_assets.cli.runs import open_labelled
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -18,6 +19,18 @@ def rerun(identity: str) -> None:
     opened = open_labelled()
     saved, differing = rerun_study(opened.studies(), identity)
     if differing:
-        raise StockAssetsError(f"At version {saved.version}, these now come out differently: {', '.join(differing)}.")
+        raise StockAssetsError(
+            Message(
+                "At version {version}, these now come out differently: {differing}.",
+                version=saved.version,
+                differing=", ".join(differing),
+            )
+        )
     print_summary(saved.summary)
-    say(f"At version {saved.version} the output is identical: {', '.join(saved.tables)}.")
+    say(
+        Message(
+            "At version {version} the output is identical: {tables}.",
+            version=saved.version,
+            tables=", ".join(saved.tables),
+        )
+    )

@@ -5,6 +5,7 @@ import click
 from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.runs import open_labelled
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -25,7 +26,9 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
     from stock_assets.storage.results.results import delete as delete_results
 
     if delete and not ids and days is None:
-        raise click.UsageError("--delete needs the results' ids, or --older-than. With 0 days, that is all of them.")
+        raise click.UsageError(
+            Message("--delete needs the results' ids, or --older-than. With 0 days, that is all of them.")
+        )
     opened = open_labelled()
     store = opened.store
     found = [load(store, identity.strip()) for identity in dict.fromkeys(ids)]
@@ -36,7 +39,11 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
     megabytes = [round(result_files.results_size(store, result.id) / 1e6, 2) for result in found]
     if delete:
         delete_results(store, found)
-        say(f"Deleted {len(found):,} results, which took {sum(megabytes):,.1f} MB.")
+        say(
+            Message(
+                "Deleted {count:,} results, which took {megabytes:,.1f} MB.", count=len(found), megabytes=sum(megabytes)
+            )
+        )
     else:
         rows = (
             [each.id, each.kind, each.name, each.version, size] for each, size in zip(found, megabytes, strict=True)
@@ -45,4 +52,4 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
         if ids:
             for result in found:
                 for caution in result.cautions:
-                    say(f"Warning: {caution}")
+                    say(Message("Warning: {caution}", caution=caution))

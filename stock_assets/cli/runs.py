@@ -12,6 +12,7 @@ from stock_assets.config.home import Home
 from stock_assets.extensions.registry import broken_extensions
 from stock_assets.storage.failures import READ_ONLY
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.operations.open_home import OpenHome
@@ -29,7 +30,7 @@ def open_home(home: Home | None = None) -> "OpenHome":
     require_separate_files()
     opened = click.get_current_context().with_resource(open_home(home or chosen_home()))
     for extension in broken_extensions():
-        say(f"Warning: {extension.notice}")
+        say(Message("Warning: {notice}", notice=extension.notice))
     return opened
 
 
@@ -45,7 +46,7 @@ def open_labelled() -> "OpenHome":
     opened = open_home()
     opened.progress.say = say
     if opened.home.is_synthetic:
-        say("This home holds synthetic data.")
+        say(Message("This home holds synthetic data."))
     return opened
 
 
@@ -81,7 +82,7 @@ def point_to_impact(reader: "Reader", before: int, told: Collection[int] = ()) -
     from stock_assets.corrections.revisions import revisions_after
 
     for version in [each for each in revisions_after(reader, before) if each not in told][-3:]:
-        say(f"Version {version} rewrites stored history. See `stock-assets impact {version}`.")
+        say(Message("Version {version} rewrites stored history. See `stock-assets impact {version}`.", version=version))
 
 
 def run_pipeline(opened: "OpenHome", plan: "Plan") -> "Outcome":

@@ -9,6 +9,7 @@ from stock_assets.cli.options import as_of_option, output_format, remember_home
 from stock_assets.cli.output import print_arrow, say
 from stock_assets.cli.studies import run_study, say_cautions, say_where_saved
 from stock_assets.cli.study_options import StudyCommand
+from stock_assets.text.messages import Message
 
 
 @click.command(cls=StudyCommand)
@@ -40,7 +41,7 @@ def screen(watchlist: Path | None, style: str, **options: Any) -> None:
     print_arrow(hits, style)
     say_cautions(store, saved)
     if saved.summary["hits"] > hits.num_rows:
-        say(f"These are {hits.num_rows:,} of {saved.summary['hits']:,} hits.")
+        say(Message("These are {rows:,} of {hits:,} hits.", rows=hits.num_rows, hits=saved.summary["hits"]))
     if watchlist:
-        say(f"The watchlist is in {write_watchlist(store, saved, watchlist)}.")
+        say(Message("The watchlist is in {write_watchlist}.", write_watchlist=write_watchlist(store, saved, watchlist)))
     say_where_saved(store, saved)

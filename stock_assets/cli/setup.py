@@ -10,6 +10,7 @@ from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import in_users_language, print_rows, say
 from stock_assets.cli.runs import as_one_run, open_checked
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.operations.open_home import OpenHome
@@ -40,19 +41,21 @@ def setup(
 
     opened = open_checked()
     if opened.home.is_synthetic:
-        raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
+        raise StockAssetsError(Message("This is the demo's home. Real data never shares a home with synthetic data."))
     if start and start > opened.clock.last_finished_day:
-        raise StockAssetsError(f"--from, {start}, is after the last finished trading day.")
+        raise StockAssetsError(Message("--from, {start}, is after the last finished trading day.", start=start))
     if tdx:
         tdx = tdx.resolve()
         discovery.tdx_files(tdx)
     elif not no_search:
         tdx = discovery.find_tdx()
-        say(f"Found TDX in {tdx}." if tdx else "Found no TDX. If you have it, give --tdx.")
+        say(Message("Found TDX in {tdx}.", tdx=tdx) if tdx else Message("Found no TDX. If you have it, give --tdx."))
     if not no_search and _took_a_token(opened, dry_run, is_unattended):
         opened = open_checked()
     if not opened.sources.configured and not tdx:
-        raise StockAssetsError("`sources` in config.json is empty. Remove the key, and the free sources are used.")
+        raise StockAssetsError(
+            Message("`sources` in config.json is empty. Remove the key, and the free sources are used.")
+        )
     state = state_for(opened.sources, start, tdx)
     _show_plan(
         opened.setup(state).plan(), state.start, style if dry_run else "table", is_result=dry_run or style == "table"
@@ -60,7 +63,7 @@ def setup(
     if dry_run:
         return
     if not is_unattended:
-        click.confirm(in_users_language("Start now?"), default=True, abort=True, err=True)
+        click.confirm(in_users_language(Message("Start now?")), default=True, abort=True, err=True)
     as_one_run(opened, "first_fill", opened.setup(state).run, report=True)
     compile_kernels(opened.studies())
     _show_readiness(opened, state, style)
@@ -74,14 +77,20 @@ def _took_a_token(opened: "OpenHome", dry_run: bool, is_unattended: bool) -> boo
         return False
     found = find_token()
     if not found:
-        say(f"Found no Tushare token, and none is needed. If you have one, put it in the variable {TOKEN_VARIABLE}.")
+        say(
+            Message(
+                "Found no Tushare token, and none is needed. If you have one, put it in the variable {token_variable}.",
+                token_variable=TOKEN_VARIABLE,
+            )
+        )
         return False
-    say(f"Found a Tushare token in {found[1]}.")
+    say(Message("Found a Tushare token in {value}.", value=found[1]))
     if opened.settings.sources is not None:
-        say('config.json names its sources. To use the token, add "tushare": {"token": "..."} to them.')
+        say(Message('config.json names its sources. To use the token, add "tushare": {"token": "..."} to them.'))
         return False
     if dry_run or not (
-        is_unattended or click.confirm(in_users_language("Save it in config.json, and use it?"), default=True, err=True)
+        is_unattended
+        or click.confirm(in_users_language(Message("Save it in config.json, and use it?")), default=True, err=True)
     ):
         return False
     save_token(opened.home, found[0], [source.name for source in opened.sources.configured])
@@ -98,7 +107,13 @@ def _show_plan(steps: "list[Step]", start: date, style: str, is_result: bool) ->
     ]
     if is_result:
         print_rows(["step", "source", "requests", "download_mb", "minutes"], rows, style)
-    say(f"Filling the home from {start} takes about {max(1, round(sum(minutes))):,} minutes if the sources are quick.")
+    say(
+        Message(
+            "Filling the home from {start} takes about {words:,} minutes if the sources are quick.",
+            start=start,
+            words=max(1, round(sum(minutes))),
+        )
+    )
 
 
 def _show_readiness(opened: "OpenHome", state: "SetupState", style: str) -> None:
@@ -108,8 +123,15 @@ def _show_readiness(opened: "OpenHome", state: "SetupState", style: str) -> None
     rows = [(each.part.name, each.state, int(100 * each.share), each.part.gives) for each in found]
     print_rows(["part", "state", "covered_pct", "gives"], rows, style)
     for part in (each.part for each in found if each.state != "ready"):
-        say(f"{part.name} would add {part.gives}. They come from {part.comes_from}.")
+        say(
+            Message(
+                "{part} would add {gives}. They come from {comes_from}.",
+                part=part.name,
+                gives=part.gives,
+                comes_from=part.comes_from,
+            )
+        )
     for what, why in state.failed.items():
-        say(f"{what} failed: {why}.")
-    again = "Run `stock-assets setup` again to retry what failed. " if state.failed else ""
-    say(f"{again}Run `stock-assets up` to keep the home up to date.")
+        say(Message("{what} failed: {why}.", what=what, why=why))
+    again = Message("Run `stock-assets setup` again to retry what failed. ") if state.failed else ""
+    say(Message("{again}Run `stock-assets up` to keep the home up to date.", again=again))

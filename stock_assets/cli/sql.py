@@ -5,6 +5,7 @@ import click
 from stock_assets.cli.options import Day, as_of_option, chosen_home, output_format, remember_home
 from stock_assets.cli.output import print_cursor, say
 from stock_assets.cli.overwriting import require_separate_files
+from stock_assets.text.messages import Message
 
 
 def _print_query(query: str, style: str, values: dict[str, object] | None = None, as_of: str | None = None) -> None:
@@ -14,13 +15,13 @@ def _print_query(query: str, style: str, values: dict[str, object] | None = None
 
     store = Store(chosen_home())
     if store.home.is_synthetic:
-        say("This home holds synthetic data.")
+        say(Message("This home holds synthetic data."))
     require_separate_files()
     with store.connect() as duck, user_errors(store):
         snapshot = Snapshot(store, duck, as_of)
         result = snapshot.query(query, values)
         for caution in cautions(store.catalog, snapshot.version, query):
-            say(f"Warning: {caution}")
+            say(Message("Warning: {caution}", caution=caution))
         print_cursor(result, style)
 
 

@@ -9,6 +9,7 @@ from stock_assets.cli.options import given_home, output_format, remember_home
 from stock_assets.cli.output import print_rows, printable, tell
 from stock_assets.cli.runs import open_home
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.operations.open_home import OpenHome
@@ -39,16 +40,22 @@ def status(shows_all: bool, style: str) -> None:
         if shows_all:
             _print_all(opened, found)
         else:
-            tell("`stock-assets status --all` shows every table.")
+            tell(Message("`stock-assets status --all` shows every table."))
     click.get_current_context().exit(found.exit_code)
 
 
 def _print_tasks(opened: "OpenHome", found: "Status") -> None:
     from stock_assets.operations.tasks import tasks_of
 
-    tell(f"The last finished trading day, {found.day}, {'is not usable' if found.obstacles else 'is usable'}.")
+    tell(
+        Message(
+            "The last finished trading day, {day}, {words}.",
+            day=found.day,
+            words=Message("is not usable") if found.obstacles else Message("is usable"),
+        )
+    )
     if opened.home.is_synthetic:
-        tell("This home holds synthetic data. None of it is real.")
+        tell(Message("This home holds synthetic data. None of it is real."))
     tasks = tasks_of(found, opened.sources)
     for number, task in enumerate(tasks, 1):
         tell(task.problem, f"\n{number}. ")
@@ -57,14 +64,18 @@ def _print_tasks(opened: "OpenHome", found: "Status") -> None:
             click.echo(f"   {printable(command)}")
     click.echo()
     if not tasks:
-        tell("Nothing needs doing.")
+        tell(Message("Nothing needs doing."))
     if found.next_run:
         is_up = any(agent.health == "ok" for agent in found.agents)
-        tell(f"Next run: {found.next_run}." if is_up else f"Next run: {found.next_run}, if `up` is running.")
+        tell(
+            Message("Next run: {next_run}.", next_run=found.next_run)
+            if is_up
+            else Message("Next run: {next_run}, if `up` is running.", next_run=found.next_run)
+        )
 
 
 def _print_all(opened: "OpenHome", found: "Status") -> None:
-    tell(f"Home: {opened.home.path}, at version {found.version}")
+    tell(Message("Home: {path}, at version {version}", path=opened.home.path, version=found.version))
     click.echo()
     beats = [
         [a.agent, a.health, f"{a.last_heartbeat:%Y-%m-%d %H:%M:%S}" if a.last_heartbeat else None, a.detail]

@@ -7,6 +7,7 @@ from stock_assets.cli.output import print_arrow, say
 from stock_assets.cli.runs import open_labelled
 from stock_assets.cli.study_options import parsed_options
 from stock_assets.text.caution import first_few
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.storage.results.results import SavedResult
@@ -22,7 +23,7 @@ def run_study(kind: str, as_of: str | None, **typed: Any) -> "tuple[Store, Saved
     runner = opened.studies(as_of)
     saved = run(runner, opened.writer, request_for(runner, kind, parsed_options(kind, typed), **files))
     if saved.name:
-        say(f"Running {saved.name}, from config.json.")
+        say(Message("Running {saved}, from config.json.", saved=saved.name))
     return opened.store, saved
 
 
@@ -48,15 +49,27 @@ def say_cautions(store: "Store", saved: "SavedResult") -> None:
 
 def warn_of(cautions: Iterable[str]) -> None:
     for caution in cautions:
-        say(f"Warning: {caution}")
+        say(Message("Warning: {caution}", caution=caution))
 
 
 def say_where_saved(store: "Store", saved: "SavedResult", writes_page: bool = False) -> None:
     if store.home.is_read_only:
-        say(f"The home is read-only, so the result is not saved. Its tables: {', '.join(saved.tables)}.")
+        say(
+            Message(
+                "The home is read-only, so the result is not saved. Its tables: {tables}.",
+                tables=", ".join(saved.tables),
+            )
+        )
         return
-    say(f"Saved as {saved.id}, from version {saved.version}. Its tables: {', '.join(saved.tables)}.")
+    say(
+        Message(
+            "Saved as {id}, from version {version}. Its tables: {tables}.",
+            id=saved.id,
+            version=saved.version,
+            tables=", ".join(saved.tables),
+        )
+    )
     if writes_page:
         from stock_assets.reports.pages import result_page, write_page
 
-        say(f"Its page: {write_page(store.home, saved.id, result_page(store, saved))}")
+        say(Message("Its page: {write_page}", write_page=write_page(store.home, saved.id, result_page(store, saved))))

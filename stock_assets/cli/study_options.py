@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from stock_assets.text.messages import Message
+
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
@@ -41,15 +43,16 @@ class StudyCommand(click.Command):
 def _option(name: str, field: "FieldInfo", traits: "Traits") -> click.Option:
     flag = (traits.flag or name).replace("_", "-")
     flags = f"--{flag}/--no-{flag}" if field.annotation is bool else f"--{flag}"
-    description = str(field.description)
+    description: str = Message(str(field.description))
     if field.default and field.default is not True:
         shown = ",".join(map(str, field.default)) if isinstance(field.default, list) else field.default
-        description += f" By default {shown}."
+        description += Message(" By default {shown}.", shown=shown)
     if traits.is_repeated:
-        description += " It can be repeated."
-    return click.Option(
-        [flags, name], help=description, metavar=traits.placeholder, multiple=traits.is_repeated, default=None
-    )
+        description += Message(" It can be repeated.")
+    option = click.Option([flags, name], metavar=traits.placeholder, multiple=traits.is_repeated, default=None)
+    # click's constructor would keep only the English text.
+    option.help = description
+    return option
 
 
 def _is_negated_formula(argument: str) -> bool:

@@ -10,7 +10,7 @@ from stock_assets.cli.output import print_rows, say
 from stock_assets.datasets.common import NOT_REPEATED
 from stock_assets.pipeline.coverage_notes import describe_unpublished, remarks
 from stock_assets.storage.results.results import impact_headline
-from stock_assets.text.language import counted, name_some
+from stock_assets.text.messages import Message, counted, name_some
 
 if TYPE_CHECKING:
     from stock_assets.collector.files.paths import FileReport
@@ -42,9 +42,15 @@ def print_outcome(outcome: "Outcome", style: str) -> None:
     for name, why in outcome.skipped.items():
         skipped.setdefault(why, []).append(name)
     for why, names in skipped.items():
-        say(f"Left out {', '.join(names)}: {why}.")
+        say(Message("Left out {names}: {why}.", names=", ".join(names), why=why))
     for saved in outcome.impacts:
-        say(f"{impact_headline(saved.version, saved.summary)} See `stock-assets impact {saved.version}`.")
+        say(
+            Message(
+                "{headline} See `stock-assets impact {version}`.",
+                headline=impact_headline(saved.version, saved.summary),
+                version=saved.version,
+            )
+        )
 
 
 def _totals(name: str, batches: "list[Batch]") -> list[object]:
@@ -63,53 +69,105 @@ def _broken_rules(by_name: "dict[str, list[Batch]]") -> list[str]:
     warned = []
     spare = []
     for name, batches in by_name.items():
-        meanings = {rule.name: f" The rule is: {rule.description}." for rule in batches[0].dataset.rules}
+        meanings = {
+            rule.name: Message(" The rule is: {description}.", description=Message(rule.description))
+            for rule in batches[0].dataset.rules
+        }
         reasons = _counts(batches, "reasons")
         rows = sum(reasons.pop(rule, 0) for rule in _NO_DATA)
         if rows:
             spare.append(f"{name} {rows:,}")
         for rule, rows in reasons.most_common(1):
             rejected.append(
-                f"{name} leaves out {counted(rows, 'row')} for breaking the rule `{rule}`.{meanings.get(rule, '')} "
-                f"To see all that was rejected, run `stock-assets quarantine --dataset {name}`."
+                Message(
+                    "{name} leaves out {rows} for breaking the rule `{rule}`.{meanings} To see all that was rejected, "
+                    "run `stock-assets quarantine --dataset {name}`.",
+                    name=name,
+                    rows=counted("{count:,} row", "{count:,} rows", rows),
+                    rule=rule,
+                    meanings=meanings.get(rule, ""),
+                )
             )
         warned += [
-            f"{name} stores {counted(rows, 'row')} in spite of the rule `{rule}`.{meanings.get(rule, '')}"
+            Message(
+                "{name} stores {rows} in spite of the rule `{rule}`.{meanings}",
+                name=name,
+                rows=counted("{count:,} row", "{count:,} rows", rows),
+                rule=rule,
+                meanings=meanings.get(rule, ""),
+            )
             for rule, rows in _counts(batches, "warnings").most_common()
         ]
-    left_out = f"Rows that only repeat others, or stand for a day without trades, are left out: {', '.join(spare)}."
+    left_out = Message(
+        "Rows that only repeat others, or stand for a day without trades, are left out: {spare}.",
+        spare=", ".join(spare),
+    )
     return [*rejected, *warned, *([left_out] if spare else [])]
 
 
 def _files(paths: list[Path]) -> str:
-    return f"{paths[0]} and {len(paths) - 1:,} more" if len(paths) > 1 else str(paths[0])
+    return (
+        Message("{paths} and {count:,} more", paths=paths[0], count=len(paths) - 1) if len(paths) > 1 else str(paths[0])
+    )
 
 
 def explain_files(file_report: "FileReport", in_full: bool = False) -> None:
     """Without `in_full`, many files of which nothing or only a part was read are told of in one line."""
     for path, reason in file_report.refused.items():
-        say(f"Refused {path}: {reason}.")
+        say(Message("Refused {path}: {reason}.", path=path, reason=reason))
     alike: dict[str, list[Path]] = {}
     for path in file_report.not_understood:
         alike.setdefault(re.sub(r"\d{4,}", "*", path.name), []).append(path)
     if len(alike) > _MOST_LINES and not in_full:
-        say(f"{len(file_report.not_understood):,} files were not understood. `import --dry-run` says why.")
+        say(
+            Message(
+                "{count:,} files were not understood. `import --dry-run` says why.",
+                count=len(file_report.not_understood),
+            )
+        )
         alike.clear()
     for name, paths in alike.items():
-        what = f"{len(paths):,} files named {name}, such as {paths[0]}" if len(paths) > 1 else paths[0]
-        say(f"Not understood: {what}: {file_report.not_understood[paths[0]]}.")
+        what = (
+            Message("{count:,} files named {name}, such as {paths}", count=len(paths), name=name, paths=paths[0])
+            if len(paths) > 1
+            else paths[0]
+        )
+        say(
+            Message(
+                "Not understood: {what}: {not_understood}.",
+                what=what,
+                not_understood=file_report.not_understood[paths[0]],
+            )
+        )
     for caution, paths in file_report.cautions.items():
-        say(f"In {_files(paths)}, {caution}.")
+        say(Message("In {files}, {caution}.", files=_files(paths), caution=caution))
     if len(file_report.unread) > _MOST_LINES and not in_full:
-        say("Some of the files' columns go into no table. `import --dry-run` names them.")
+        say(Message("Some of the files' columns go into no table. `import --dry-run` names them."))
     else:
         for columns, paths in file_report.unread.items():
-            say(f"In {_files(paths)}, these columns go into no table: {', '.join(name[:40] for name in columns)}.")
+            say(
+                Message(
+                    "In {files}, these columns go into no table: {columns}.",
+                    files=_files(paths),
+                    columns=", ".join(name[:40] for name in columns),
+                )
+            )
     for kind, rows in file_report.not_covered.items():
         codes = sorted(file_report.codes_not_covered[kind])
         named = ", ".join(codes) if in_full else name_some(codes)
-        say(f"Left out {counted(rows, 'row')} of a kind that their table does not cover ({kind}): {named}.")
+        say(
+            Message(
+                "Left out {rows} of a kind that their table does not cover ({kind}): {named}.",
+                rows=counted("{count:,} row", "{count:,} rows", rows),
+                kind=Message(kind),
+                named=named,
+            )
+        )
     say(
-        f"Files: {file_report.files_read:,} read, {len(file_report.refused):,} refused, "
-        f"{len(file_report.not_understood):,} not understood."
+        Message(
+            "Files: {files_read:,} read, {count:,} refused, {other_count:,} not understood.",
+            files_read=file_report.files_read,
+            count=len(file_report.refused),
+            other_count=len(file_report.not_understood),
+        )
     )

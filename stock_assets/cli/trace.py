@@ -4,6 +4,7 @@ import click
 
 from stock_assets.cli.options import chosen_home, output_format, remember_home
 from stock_assets.cli.output import print_rows
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -26,5 +27,7 @@ def trace(identity: str | None, style: str) -> None:
         names = [column[0] for column in found.description]
         rows = found.fetchall()
     if identity and not rows:
-        raise StockAssetsError(f"No message has the id {identity!r}. `stock-assets trace` lists the newest.")
+        raise StockAssetsError(
+            Message("No message has the id {identity!r}. `stock-assets trace` lists the newest.", identity=identity)
+        )
     print_rows(names, rows, style)

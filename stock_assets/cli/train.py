@@ -8,6 +8,7 @@ from stock_assets.cli.options import as_of_option, output_format, remember_home,
 from stock_assets.cli.output import say
 from stock_assets.cli.studies import print_table, run_study, say_cautions, say_where_saved
 from stock_assets.cli.study_options import StudyCommand, named_formulas
+from stock_assets.text.messages import Message
 
 
 @click.command(cls=StudyCommand)
@@ -24,5 +25,11 @@ def train(features: tuple[str, ...], table: str | None, style: str, **options: A
     store, saved = run_study("train", features=named_formulas(features), **options)
     print_table(store, saved, table, style)
     say_cautions(store, saved)
-    say(f"Its predictions from {saved.summary['first_day']} on are now the field {saved.summary['signal']}.")
+    say(
+        Message(
+            "Its predictions from {first_day} on are now the field {signal}.",
+            first_day=saved.summary["first_day"],
+            signal=saved.summary["signal"],
+        )
+    )
     say_where_saved(store, saved, writes_page=True)

@@ -11,6 +11,7 @@ from stock_assets.cli.output import say
 from stock_assets.cli.runs import open_checked
 from stock_assets.config.home import Home
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def only_server(home: Home) -> AbstractContextManager[object]:
@@ -19,7 +20,9 @@ def only_server(home: Home) -> AbstractContextManager[object]:
     try:
         return FileLock(home.path / "up.lock").acquire(blocking=False)
     except Timeout:
-        raise StockAssetsError(f"{home.path} is already being served. Stop that copy first.") from None
+        raise StockAssetsError(
+            Message("{path} is already being served. Stop that copy first.", path=home.path)
+        ) from None
 
 
 def serve_home(home: Home, port: int) -> None:
@@ -36,7 +39,7 @@ def serve_home(home: Home, port: int) -> None:
         end_processes(home)
         require_free(port)
         with serving_workbench(home, opened.settings.web, page_port(home, opened.settings), port, say):
-            say("Starting the UI.")
+            say(Message("Starting the UI."))
             serve(opened, port, say)
 
 

@@ -9,6 +9,7 @@ from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.runs import as_one_run, open_labelled
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.storage.store import Store
@@ -37,14 +38,20 @@ def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: s
     from stock_assets.storage.maintenance import integrity, restore
 
     if (folder or forget) and not repair:
-        raise click.UsageError("--from and --forget go with --repair.")
+        raise click.UsageError(Message("--from and --forget go with --repair."))
     opened = open_labelled()
     store = opened.store
     if lost:
         store.accept_loss()
     integrity.require_data_folder(store)
-    damaged = integrity.verify(store, progress=opened.progress.counter("Checking files"))
-    say(f"Checked {len(integrity.segments_in_use(store)):,} segments, of which {len(damaged):,} are damaged.")
+    damaged = integrity.verify(store, progress=opened.progress.counter(Message("Checking files")))
+    say(
+        Message(
+            "Checked {count:,} segments, of which {other_count:,} are damaged.",
+            count=len(integrity.segments_in_use(store)),
+            other_count=len(damaged),
+        )
+    )
     days = {s.name: [p.day for p in store.catalog.parts(s.dataset) if p.segment == s.name] for s in damaged}
     if damaged and folder:
         restore.take_back(store, restore.opened_backup(folder, store.home), opened.reader.duck, damaged)
@@ -54,13 +61,25 @@ def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: s
         opened.check_config()
         as_one_run(opened, "repair", lambda: repair_store(opened.cleaning, opened.analysis, forget))
     left = {segment.name for segment in integrity.segments_in_use(store) if segment.damage}
-    rows = [[s.name, describe_days(days[s.name], 2) or "old versions", s.damage, s.name not in left] for s in damaged]
+    rows = [
+        [s.name, describe_days(days[s.name], 2) or Message("old versions"), s.damage, s.name not in left]
+        for s in damaged
+    ]
     if rows or style != "table":
         print_rows(["segment", "days", "damage", "mended"], rows, style)
     spoilt = _damaged_results(store)
     if spoilt:
-        say(f"These saved results are damaged: {' '.join(spoilt)}. Run them again, or use `results --delete`.")
+        say(
+            Message(
+                "These saved results are damaged: {spoilt}. Run them again, or use `results --delete`.",
+                spoilt=" ".join(spoilt),
+            )
+        )
     if left:
-        advice = "Collect or import those days again, or add --from or --forget" if repair else "Run it with --repair"
-        raise StockAssetsError(f"Reading the damaged days fails. {advice}.")
+        advice = (
+            Message("Collect or import those days again, or add --from or --forget")
+            if repair
+            else Message("Run it with --repair")
+        )
+        raise StockAssetsError(Message("Reading the damaged days fails. {advice}.", advice=advice))
     click.get_current_context().exit(1 if spoilt else 0)

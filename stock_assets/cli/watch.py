@@ -10,6 +10,7 @@ from stock_assets.cli.options import output_format, remember_home
 from stock_assets.cli.output import print_rows, printable, say
 from stock_assets.cli.runs import open_checked
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -30,14 +31,14 @@ def watch(symbols: tuple[str, ...], once: bool, style: str) -> None:
     opened = open_checked()
     watched = list(dict.fromkeys(map(_symbol, symbols))) or opened.settings.watchlist
     if not watched:
-        raise StockAssetsError("Name some symbols, or put a `watchlist` in config.json.")
+        raise StockAssetsError(Message("Name some symbols, or put a `watchlist` in config.json."))
     poller = Poller(opened.sources)
     store = quotes_of(opened.home)
     names = stock_names(opened.store)
     if not poller.feeds.ranked:
-        raise StockAssetsError("No source in config.json delivers quotes.")
+        raise StockAssetsError(Message("No source in config.json delivers quotes."))
     if opened.home.is_synthetic:
-        say("This home holds synthetic data.")
+        say(Message("This home holds synthetic data."))
 
     def refreshed(should_poll: bool) -> tuple[list[list[object]], str]:
         trouble = ""
@@ -64,7 +65,8 @@ def watch(symbols: tuple[str, ...], once: bool, style: str) -> None:
         try:
             while True:
                 screen.update(
-                    _table(rows, trouble or ("" if is_quoting(opened.clock) else "The market is closed.")), refresh=True
+                    _table(rows, trouble or ("" if is_quoting(opened.clock) else Message("The market is closed."))),
+                    refresh=True,
                 )
                 time.sleep(opened.settings.live.interval_seconds)
                 rows, trouble = refreshed(is_quoting(opened.clock))
@@ -77,7 +79,9 @@ def _symbol(text: str) -> str:
 
     symbol = parse_symbol(text)
     if not symbol or kind_of(symbol) not in ("stock", "fund"):
-        raise StockAssetsError(f"{text!r} is not the symbol of an A share or a fund. Write it like 600519.SH.")
+        raise StockAssetsError(
+            Message("{text!r} is not the symbol of an A share or a fund. Write it like 600519.SH.", text=text)
+        )
     return symbol
 
 
@@ -97,7 +101,7 @@ def _table(rows: list[list[object]], caption: str) -> "Table":
         table.add_column(heading, justify="right" if heading in ("price", "change", "CNY m") else "left", no_wrap=True)
     for row in rows:
         quote: dict = dict(zip(_NAMES, row, strict=True))
-        cells = [quote["symbol"], printable(quote["name"] or ""), "", "", "", "", "no quote"]
+        cells = [quote["symbol"], printable(quote["name"] or ""), "", "", "", "", Message("no quote")]
         change = quote["change_pct"]
         if quote["price"]:
             cells[2:] = [

@@ -6,6 +6,7 @@ from stock_assets.cli.options import remember_home
 from stock_assets.cli.output import say
 from stock_assets.cli.runs import open_checked
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @click.command()
@@ -15,7 +16,9 @@ def worker(runs: int) -> None:
     """Take this home's runs from the broker in config.json, and help with long collections and sweeps."""
     opened = open_checked()
     if not opened.settings.workers.broker_url:
-        raise StockAssetsError(f"A worker needs postgres.url and workers.broker_url in {opened.home.config}.")
+        raise StockAssetsError(
+            Message("A worker needs postgres.url and workers.broker_url in {config}.", config=opened.home.config)
+        )
     from stock_assets.server.worker import work_for
 
     work_for(opened.store, opened.settings.workers, runs, say)

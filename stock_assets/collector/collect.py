@@ -28,6 +28,7 @@ from stock_assets.datasets.batches.columns import exchanges_of, where
 from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import Calendar
+from stock_assets.text.messages import Message
 
 # A half-written file is whole a moment later. All failed requests share each pause, which is in seconds.
 RETRY_PAUSES = (0.5, 2.0)
@@ -125,7 +126,9 @@ class Collection:
             self._request(tracker.symbols[tracker.is_listed], wanted),
             exchanges=exchanges,
             latest=self.latest,
-            progress=self.progress(f"Collecting {self.dataset.name} from {source_feed.source.name}"),
+            progress=self.progress(
+                Message("Collecting {dataset} from {source}", dataset=self.dataset.name, source=source_feed.source.name)
+            ),
         )
         ((_, answer),) = self._answers(source_feed, [request])
         if isinstance(answer, FetchError):
@@ -181,9 +184,11 @@ class Collection:
                 tracker.note_market_day(rows & present, day, self.dataset.is_dense)
                 lacking = tracker.symbols[rows & ~present & tracker.expected[:, column]].tolist()
                 if lacking:
-                    tracker.note_failure(lacking, day, source, FetchError("its reply lacks a whole exchange"))
+                    tracker.note_failure(lacking, day, source, FetchError(Message("its reply lacks a whole exchange")))
             else:
-                tracker.causes.setdefault(source.name, f"{source.name} has no rows for {request.last}")
+                tracker.causes.setdefault(
+                    source.name, Message("{source} has no rows for {last}", source=source.name, last=request.last)
+                )
 
     def _from_securities(self, source_feed: SourceFeed, wanted: np.ndarray) -> Iterator[pa.Table]:
         tracker = self.tracker
@@ -196,7 +201,8 @@ class Collection:
         ]
         if self._was_blocked and source.is_remote and len(requests) > MOST_AFTER_A_BLOCK:
             tracker.causes.setdefault(
-                source.name, f"{source.name} is not asked, as it would block so many requests too"
+                source.name,
+                Message("{source} is not asked, as it would block so many requests too", source=source.name),
             )
             return
         idle: list[pa.Table] = []
@@ -212,7 +218,7 @@ class Collection:
                 found = sort_out(answer, np.array(tracker.days)[days].tolist())
                 yield tracker.admit(found.closing, days, source.name)
                 for symbol in set(request.symbols) - set(_symbols(answer)):
-                    tracker.note_failure([symbol], days, source, NotThere("it is not in the reply"))
+                    tracker.note_failure([symbol], days, source, NotThere(Message("it is not in the reply")))
                 for symbol, why in found.stale.items():
                     tracker.note_failure([symbol], days, source, FetchError(why))
                 self._unfinished |= {
@@ -233,7 +239,7 @@ class Collection:
             yield from (tracker.admit(table, days, None) for table in idle)
         else:
             for table in idle:
-                tracker.note_failure(_symbols(table), days, source, FetchError("its data shows no trading"))
+                tracker.note_failure(_symbols(table), days, source, FetchError(Message("its data shows no trading")))
         if not self.dataset.is_by_day:
             tracker.wanted[-1] &= ~tracker.answered.any(axis=0)
 
@@ -249,7 +255,9 @@ class Collection:
         self, source_feed: SourceFeed, requests: list[FetchRequest]
     ) -> Iterator[tuple[FetchRequest, pa.Table | FetchError]]:
         is_kept = source_feed.source.is_remote and source_feed.feed.batch == 1
-        progress = self.progress(f"Collecting {self.dataset.name} from {source_feed.source.name}")
+        progress = self.progress(
+            Message("Collecting {dataset} from {source}", dataset=self.dataset.name, source=source_feed.source.name)
+        )
 
         def answer(request: FetchRequest) -> tuple[FetchRequest, pa.Table | FetchError]:
             try:

@@ -13,6 +13,7 @@ from stock_assets.collector.source import FetchError, NotThere, NotYetListed, So
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.batches.columns import day_numbers, encoded, where
 from stock_assets.datasets.outcome import FEW_STOCKS, Coverage
+from stock_assets.text.messages import Message, joined
 
 # If more securities than this have their first bar on one day, the source's history starts there. They are not all new
 # listings.
@@ -119,7 +120,10 @@ class CoverageTracker:
         if behind.any():
             is_cut = extent["min"] and self._days[behind][-1] < first
             span = f"before {extent['min']}" if is_cut else f"after {extent['max'] or 'its start'}"
-            self.causes.setdefault(source.name, f"{source.name} has nothing for {symbol} {span}")
+            self.causes.setdefault(
+                source.name,
+                Message("{source} has nothing for {symbol} {span}", source=source.name, symbol=symbol, span=span),
+            )
         if source.is_remote and self.days[-1] == latest:
             self._doubtful[row, -1] |= behind[-1]
 
@@ -154,7 +158,7 @@ class CoverageTracker:
             else np.array([self.row_of.get(s, -1) for s in symbols], int)
         )
         cells = self.wanted[rows] & days
-        reason = f"{source.name}: {error}"
+        reason = Message("{source}: {error}", source=source.name, error=error)
         if isinstance(error, NotYetListed) and not self._start_is_known[rows].any():
             self.expected[rows] &= ~days
             self.note_complete(symbols, days)
@@ -181,7 +185,9 @@ class CoverageTracker:
         self._passed_over |= holes
         self._gaps[:] = False
         if holes.any():
-            self.causes.setdefault(source.name, f"{source.name} lacks much of the market on some days")
+            self.causes.setdefault(
+                source.name, Message("{source} lacks much of the market on some days", source=source.name)
+            )
 
     def _exceeds(self, cells: np.ndarray, percent: float) -> np.ndarray:
         return cells.sum(axis=0) > np.maximum(FEW_STOCKS, percent / 100 * self.expected.sum(axis=0))
@@ -206,14 +212,14 @@ class CoverageTracker:
                 expected=int(self.expected[:, column].sum()) if is_dense else 0,
                 missing=self.symbols[absent[:, column]].tolist() if is_dense else [],
                 failures={
-                    self.symbols[row]: self._failures.get(row, "the sources' rows end before this day")
+                    self.symbols[row]: self._failures.get(row, Message("the sources' rows end before this day"))
                     for row in np.flatnonzero(unexplained[:, column]).tolist()
                     if row in self._failures or unanswered[row, column]
                 },
                 unanswered=self.symbols[unanswered[:, column]].tolist(),
                 delisted_gap=self.symbols[gap[:, column]].tolist(),
                 failovers=failovers,
-                failover_cause="; ".join(self.causes.values()) if failovers else "",
+                failover_cause=joined("; ", self.causes.values()) if failovers else "",
             )
 
         return {day: on(column) for column, day in enumerate(self.days)}

@@ -18,6 +18,7 @@ from stock_assets.extensions import declarations
 from stock_assets.extensions.registry import Extensions
 from stock_assets.extensions.user_code import running
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # Unless `source_order` says otherwise, the built-in sources are asked first.
 RANK = 100
@@ -30,7 +31,9 @@ class ExtensionSource(Source):
         super().__init__(entry, hosts)
         absent = [key for key in self.declared.settings if key not in entry]
         if absent:
-            raise StockAssetsError(f"config.json: sources.{self.name} needs the key `{absent[0]}`.")
+            raise StockAssetsError(
+                Message("config.json: sources.{name} needs the key `{absent}`.", name=self.name, absent=absent[0])
+            )
         self.entry = entry
 
     @classmethod
@@ -79,12 +82,12 @@ def _fetch(dataset: Dataset, function: Callable[..., Any], source: ExtensionSour
     import pandas as pd
 
     try:
-        with running("its code"):
+        with running(Message("its code")):
             frame = function(request.first, request.last, dict(source.entry))
     except StockAssetsError as error:
         raise FetchError(source.without_secrets(str(error))) from None
     if not isinstance(frame, pd.DataFrame):
-        raise FetchError(f"it returned {type(frame).__name__}, and not a pandas DataFrame")
+        raise FetchError(Message("it returned {name}, and not a pandas DataFrame", name=type(frame).__name__))
     if frame.empty:
         return filed(pa.table({}), pa.array([], pa.string()), pa.array([], pa.date32()))
     frame = with_index_as_columns(dataset, frame)
@@ -92,7 +95,7 @@ def _fetch(dataset: Dataset, function: Callable[..., Any], source: ExtensionSour
     needed = dataset.key if dataset.name in built_in_datasets() else [column.name for column in dataset.compared]
     absent = [name for name in needed if name not in frame.columns]
     if absent:
-        raise FetchError(f"it returned no column `{absent[0]}`")
+        raise FetchError(Message("it returned no column `{absent}`", absent=absent[0]))
     # A column of mixed types is passed on as text, so that the cleaner judges each value.
     mixed = {name: "string" for name in frame.columns if frame[name].dtype == object}
     table = pa.Table.from_pandas(frame.astype(mixed), preserve_index=False).replace_schema_metadata()

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from stock_assets.collector.source import Blocked
 from stock_assets.config.machine import machine_number
 from stock_assets.market.clock import TIMEZONE
+from stock_assets.text.messages import Message
 
 # Requests reach the host a little unevenly, and must not bunch above the rate there.
 MARGIN = 1.03
@@ -38,7 +39,9 @@ def next_midnight() -> float:
 
 
 def shanghai_time(unix_time: float) -> str:
-    return f"{datetime.fromtimestamp(unix_time, ZoneInfo(TIMEZONE)):%m-%d %H:%M} Shanghai time"
+    return Message(
+        "{fromtimestamp:%m-%d %H:%M} Shanghai time", fromtimestamp=datetime.fromtimestamp(unix_time, ZoneInfo(TIMEZONE))
+    )
 
 
 class Host:
@@ -101,10 +104,23 @@ class Host:
         with self._locked("breaker"):
             _, _, until = self._read("breaker", _BREAKER)
         if until > time.time():
-            return Blocked(f"{self.name} keeps failing or blocks us, and is not called until {shanghai_time(until)}")
+            return Blocked(
+                Message(
+                    "{name} keeps failing or blocks us, and is not called until {shanghai_time}",
+                    name=self.name,
+                    shanghai_time=shanghai_time(until),
+                )
+            )
         if self.spent_today() >= budget:
             until = shanghai_time(next_midnight())
-            return Blocked(f"{self.name} has had its {budget:,.0f} requests for today, and is not called until {until}")
+            return Blocked(
+                Message(
+                    "{name} has had its {budget:,.0f} requests for today, and is not called until {until}",
+                    name=self.name,
+                    budget=budget,
+                    until=until,
+                )
+            )
         return None
 
     def _require_open(self, budget: float) -> None:

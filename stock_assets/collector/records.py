@@ -14,6 +14,7 @@ from stock_assets.collector.source import FetchError
 from stock_assets.datasets.batches.columns import constant_text, exchanges_of, map_distinct
 from stock_assets.market.dates import parse_moment
 from stock_assets.market.stock_connect import SHENZHEN_OPENED
+from stock_assets.text.messages import Message
 
 
 def parse_json(body: bytes) -> Any:
@@ -21,13 +22,15 @@ def parse_json(body: bytes) -> Any:
     try:
         return json.loads(body, parse_float=str, parse_int=str, parse_constant=str)
     except (ValueError, RecursionError):
-        raise FetchError("it is empty" if not body.strip() else "it is cut short, or is not JSON") from None
+        raise FetchError(
+            Message("it is empty") if not body.strip() else Message("it is cut short, or is not JSON")
+        ) from None
 
 
 def text_table(records: Any) -> pa.Table:
     """Turns records into columns of text, so that a value of an unexpected type is judged by the cleaner."""
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise FetchError("it is not a list of records")
+        raise FetchError(Message("it is not a list of records"))
     names = list(dict.fromkeys(name for record in records for name in record))
     return pa.table({name: pa.array([_text(record.get(name)) for record in records], pa.string()) for name in names})
 
@@ -42,7 +45,7 @@ def split_table(rows: Sequence[str], separator: str, names: Sequence[str], exact
     counts = pc.min_max(pc.list_value_length(cells)).as_py()
     if rows and (counts["min"] < len(names) or (exact and counts["max"] > len(names))):
         found = counts["min" if counts["min"] < len(names) else "max"]
-        raise FetchError(f"a row has {found} fields where {len(names)} are expected")
+        raise FetchError(Message("a row has {value} fields where {count} are expected", value=found, count=len(names)))
     return pa.table({name: pc.list_element(cells, position) for position, name in enumerate(names)})
 
 
@@ -128,7 +131,7 @@ def field(table: pa.Table, name: str) -> pa.Array:
     if not table.num_rows:
         return pa.array([], pa.string())
     if name not in table.column_names or table[name].null_count == table.num_rows:
-        raise FetchError(f"its records have no `{name}`")
+        raise FetchError(Message("its records have no `{name}`", name=name))
     return table[name]
 
 
@@ -146,5 +149,5 @@ def with_both_exchanges(table: pa.Table, is_sample: bool = False) -> pa.Table:
     exchanges = set(exchanges_of(table["_symbol"]).unique().to_pylist())
     lacking = {"SH", "SZ"} - exchanges
     if len(lacking) == 1 and not is_sample:
-        raise FetchError(f"it has no rows of the exchange {lacking.pop()} yet")
+        raise FetchError(Message("it has no rows of the exchange {lacking} yet", lacking=lacking.pop()))
     return table

@@ -15,6 +15,7 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.extensions.declarations import OWN_PREFIXES
 from stock_assets.extensions.registry import active_extensions, unknown_among
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # The rows of this layout are made up, and have the table's own columns.
 SYNTHETIC_LAYOUT = "synthetic.table"
@@ -41,7 +42,13 @@ def configured_sources(entries: dict[str, dict[str, Any]] | None, hosts: Path) -
         return [source({}, hosts) for source in classes.values() if source.works_without_setup()]
     unknown = unknown_among(entries, classes)
     if unknown:
-        raise StockAssetsError(f"config.json names the source {min(unknown)!r}. The sources are: {', '.join(classes)}.")
+        raise StockAssetsError(
+            Message(
+                "config.json names the source {unknown!r}. The sources are: {classes}.",
+                unknown=min(unknown),
+                classes=", ".join(classes),
+            )
+        )
     return [classes[name](entry, hosts) for name, entry in entries.items() if name in classes]
 
 

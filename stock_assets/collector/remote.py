@@ -15,6 +15,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from stock_assets.collector.host import Host
 from stock_assets.collector.source import Blocked, Feed, FetchError, NotThere, Source, Unanswered, changed_shape
 from stock_assets.config.sections import Section, validated
+from stock_assets.text.messages import Message
 
 Parsed = TypeVar("Parsed")
 Reply = TypeVar("Reply")
@@ -114,7 +115,7 @@ class RemoteSource(Source):
 
         def attempt() -> Parsed:
             if self.allowance <= 0:
-                raise Blocked("the budget of requests is spent")
+                raise Blocked(Message("the budget of requests is spent"))
             self.allowance -= 1
             pace = (settings.rate or rate or self.rate_of(service)) * self.traffic.pace
             try:

@@ -13,6 +13,7 @@ from stock_assets.collector.records import filed
 from stock_assets.datasets.batches.columns import map_distinct, one_array
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.clock import CLOSING_BELL
+from stock_assets.text.messages import Message
 
 # If more quotes than this have no trade, and none has one, the market has not opened. They are not suspended stocks.
 MOST_IDLE_ALONE = 50
@@ -81,10 +82,12 @@ def sort_out(table: pa.Table, days: Sequence[date]) -> SortedQuotes:
     rest = table.select(["_symbol", "_at"]).filter(~closing & ~idle)
     rest = pa.table({"symbol": one_array(rest["_symbol"]).cast(pa.string()), "at": rest["_at"]})
     newest = rest.group_by("symbol").aggregate([("at", "max")]).to_pydict()
-    stale = {
-        symbol: f"its data is of {moment:%Y-%m-%d %H:%M}, not of the close of {days[-1]}"
+    stale: dict[str, str] = {
+        symbol: Message(
+            "its data is of {moment:%Y-%m-%d %H:%M}, not of the close of {days}", moment=moment, days=days[-1]
+        )
         if moment
-        else "its data has no time"
+        else Message("its data has no time")
         for symbol, moment in zip(newest["symbol"], newest["at_max"], strict=True)
     }
     unfinished = {s for s, at in zip(newest["symbol"], newest["at_max"], strict=True) if at and at.date() == days[-1]}

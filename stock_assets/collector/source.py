@@ -17,6 +17,7 @@ from stock_assets.datasets.batches.columns import map_distinct, where
 from stock_assets.datasets.batches.layouts import LIVE, Layout
 from stock_assets.market.calendar import Calendar
 from stock_assets.market.symbols import kind_of
+from stock_assets.text.messages import Message
 
 WHOLE_MARKET = 0
 EXCHANGES = ("SH", "SZ", "BJ")
@@ -134,7 +135,7 @@ class Source:
     @classmethod
     def layout_name(cls, feed: Feed) -> str:
         label = cls.name + LIVE if cls.has_files else cls.name
-        return f"{label}.{feed.name}" if feed.name else label
+        return Message("{label}.{feed}", label=label, feed=feed.name) if feed.name else label
 
     def delivers(self, feed: Feed) -> bool:
         return True
@@ -200,5 +201,5 @@ class SourceFeed:
 
 
 def changed_shape(error: Exception) -> FetchError:
-    detail = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:120]
-    return FetchError(f"the reply does not have the expected shape ({detail})")
+    detail = Message("it has no {error}", error=error) if isinstance(error, KeyError) else str(error)[:120]
+    return FetchError(Message("the reply does not have the expected shape ({detail})", detail=detail))

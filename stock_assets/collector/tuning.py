@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.batches.experience import Experience
+from stock_assets.text.messages import Message
 
 FAILING_DAYS = 2
 SOUND_DAYS = 2
@@ -59,19 +60,23 @@ def _standing(entries: list[Experience], limits: GateSettings) -> TunedValue | N
         if 100 * entry.rejected > limits.max_rejected_pct * entry.rows:
             sound.clear()
             if entry.rejected >= min(limits.min_rejected_rows, entry.rows):
-                fault = f"{entry.rejected:,} of its {entry.rows:,} rows were rejected"
+                fault = Message(
+                    "{rejected:,} of its {rows:,} rows were rejected", rejected=entry.rejected, rows=entry.rows
+                )
         elif 2 * entry.failed > entry.requests:
             sound.clear()
             failing.add(entry.day)
             if len(failing) >= FAILING_DAYS:
-                fault = f"most of its requests had failed on {len(failing)} days"
+                fault = Message("most of its requests had failed on {count} days", count=len(failing))
         elif entry.rows:
             sound.add(entry.day)
             failing.clear()
         if fault and not is_demoted:
-            tuned = TunedValue(1, f"since {entry.day}, when {fault}")
+            tuned = TunedValue(1, Message("since {day}, when {fault}", day=entry.day, fault=fault))
         elif is_demoted and len(sound) >= SOUND_DAYS:
-            tuned = TunedValue(0, f"since {entry.day}, after sound rows on {SOUND_DAYS} days")
+            tuned = TunedValue(
+                0, Message("since {day}, after sound rows on {sound_days} days", day=entry.day, sound_days=SOUND_DAYS)
+            )
     return tuned
 
 
@@ -87,14 +92,22 @@ def _pace(entries: list[Experience]) -> TunedValue | None:
     cause = ""
     for entry in entries:
         if entry.slowed_to:
-            cause = f"it blocked {entry.blocks:,} of {entry.requests:,} requests on {entry.day}"
+            cause = Message(
+                "it blocked {blocks:,} of {requests:,} requests on {day}",
+                blocks=entry.blocks,
+                requests=entry.requests,
+                day=entry.day,
+            )
             tuned = TunedValue(entry.slowed_to, cause)
             ceiling = min(1, 1.6 * entry.slowed_to)
             quiet.clear()
         elif tuned and entry.requests and not entry.blocks:
             quiet.add(entry.day)
             if len(quiet) > QUIET_DAYS and tuned.value < ceiling:
-                tuned = TunedValue(min(ceiling, 1.25 * tuned.value), f"{cause}, and was sped up again on {entry.day}")
+                tuned = TunedValue(
+                    min(ceiling, 1.25 * tuned.value),
+                    Message("{cause}, and was sped up again on {day}", cause=cause, day=entry.day),
+                )
                 quiet.clear()
     return tuned
 
@@ -104,5 +117,5 @@ def _first_try(entries: list[Experience]) -> TunedValue | None:
     if len(late) < LATE_DAYS:
         return None
     minutes = median(list(late.values())[-LATE_DAYS:])
-    why = f"it was late on {len(late)} days, lately still at {minutes:g} minutes"
+    why = Message("it was late on {count} days, lately still at {minutes:g} minutes", count=len(late), minutes=minutes)
     return TunedValue(minutes + LATER_BY_MINUTES, why)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 HOME_VARIABLE = "STOCK_ASSETS_HOME"
 # A file of this name marks a home, or a vendor tree, whose data is made up.
@@ -35,7 +36,9 @@ class Home:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise StockAssetsError(f"Cannot use {self.path} as the home folder: {error.strerror}.") from error
+            raise StockAssetsError(
+                Message("Cannot use {path} as the home folder: {strerror}.", path=self.path, strerror=error.strerror)
+            ) from error
         return self
 
     @property
@@ -58,7 +61,7 @@ class Home:
         """Refuses, as the place for a user's output, the folders in which the home keeps its data."""
         resolved = path.resolve()
         if any(resolved.is_relative_to((self.path / name).resolve()) for name in _OWN_FOLDERS):
-            raise StockAssetsError(f"{path} is among the home's own files. Write it somewhere else.")
+            raise StockAssetsError(Message("{path} is among the home's own files. Write it somewhere else.", path=path))
 
     def named_in(self, text: str) -> str:
         """Adds `--home` to the commands in a message, so that they work on this home wherever they are typed."""

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import ssl
@@ -55,6 +56,10 @@ def transport_for(url: str, setting: SecretStr | None, verify: "ssl.SSLContext |
         return httpx.HTTPTransport(proxy=proxy, verify=verify)
     except (ValueError, httpx.InvalidURL):
         raise StockAssetsError(
-            f"The proxy {without_password(proxy or '')} cannot be used. Set `proxy` in config.json to an address that "
-            f'starts with http:// or socks5://, or to "{NO_PROXY}".'
+            Message(
+                "The proxy {without_password} cannot be used. Set `proxy` in config.json to an address that starts "
+                'with http:// or socks5://, or to "{no_proxy}".',
+                without_password=without_password(proxy or ""),
+                no_proxy=NO_PROXY,
+            )
         ) from None

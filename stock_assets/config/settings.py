@@ -15,6 +15,7 @@ from stock_assets.config.studies.declaration import MOST_DAYS
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.rulebook import Amendment, Rulebook
 from stock_assets.market.symbols import BOARDS
+from stock_assets.text.messages import Message
 
 A_DAY_IN_SECONDS = 86_400
 MOST_MEMORY_MB = 10_000_000
@@ -29,10 +30,10 @@ class CalendarSettings(Section):
     def _is_consistent(self) -> "CalendarSettings":
         both = set(self.closed) & set(self.open)
         if both:
-            raise ValueError(f"{min(both)} is both open and closed")
+            raise ValueError(Message("{both} is both open and closed", both=min(both)))
         weekend = [day for day in self.open if day.weekday() > 4]
         if weekend:
-            raise ValueError(f"{weekend[0]} is a weekend, and the exchanges never open on one")
+            raise ValueError(Message("{weekend} is a weekend, and the exchanges never open on one", weekend=weekend[0]))
         return self
 
 
@@ -99,7 +100,9 @@ class WorkerSettings(Section):
         if url and not re.fullmatch(
             r"rediss?://([^@/?#\[\]]*@)?[\w.-]+(:\d+)?(/\d*)?(\?[^@]*)?", url.get_secret_value()
         ):
-            raise ValueError("it must look like redis://:password@host:6379/0, with any @ / ? # in the password as %XX")
+            raise ValueError(
+                Message("it must look like redis://:password@host:6379/0, with any @ / ? # in the password as %XX")
+            )
         return url
 
 
@@ -182,7 +185,11 @@ MAIN_INDICES = ["000001.SH", "000016.SH", "000300.SH", "000688.SH", "000905.SH",
 
 def _module_name(name: str) -> str:
     if name.endswith(".py") or not all(part.isidentifier() for part in name.split(".")):
-        raise ValueError(f'{name!r} is not a module\'s name. For the file extensions/mine.py in the home, write "mine"')
+        raise ValueError(
+            Message(
+                '{name!r} is not a module\'s name. For the file extensions/mine.py in the home, write "mine"', name=name
+            )
+        )
     return name
 
 
@@ -236,7 +243,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _can_share(self) -> "Settings":
         if self.workers.broker_url and not self.postgres.url:
-            raise ValueError("workers.broker_url needs postgres.url")
+            raise ValueError(Message("workers.broker_url needs postgres.url"))
         return self
 
     def digest(self, *keys: str) -> str:

@@ -21,6 +21,7 @@ from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import identifier, of_symbols
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A rule may compare a row with its stock's previous one, so these earlier trading days are cleaned with it.
 EARLIER_DAYS = 20
@@ -53,7 +54,13 @@ def rows_breaking(cleaning: CleaningStage, dataset: Dataset, rule: Rule, day: da
     catalog = reader.store.catalog
     cleaner = cleaning.cleaner(dataset)
     if not catalog.rows_by_day(dataset.raw.name, day, day):
-        raise StockAssetsError(f"No raw rows of {dataset.name} are stored for {day}, so the rule cannot be run again.")
+        raise StockAssetsError(
+            Message(
+                "No raw rows of {dataset} are stored for {day}, so the rule cannot be run again.",
+                dataset=dataset.name,
+                day=day,
+            )
+        )
     # Made to reject, the rule brings its rows out as their source sent them.
     rules = [each for each in cleaner.rules if each.action == "reject"]
     rules += [] if rule.action == "reject" else [replace(rule, action="reject")]

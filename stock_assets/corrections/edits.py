@@ -26,6 +26,7 @@ from stock_assets.storage.sqltext import identifier
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
 
 Row = dict[str, Any]
 CORRECTIONS = dataset_named("corrections")
@@ -52,9 +53,9 @@ class Target:
 def _mendable(name: str) -> Dataset:
     dataset = dataset_named(name)
     if dataset.layer != "clean":
-        raise StockAssetsError(f"{name} is worked out from other tables. Correct those.")
+        raise StockAssetsError(Message("{name} is worked out from other tables. Correct those.", name=name))
     if not dataset.is_correctable:
-        raise StockAssetsError(f"Rows of {name} cannot be corrected by hand. Import a mended file.")
+        raise StockAssetsError(Message("Rows of {name} cannot be corrected by hand. Import a mended file.", name=name))
     return dataset
 
 
@@ -66,11 +67,27 @@ def stored_row(reader: Reader, name: str, symbol: str, day: date, values: Mappin
     rows = [row for row in rows if all(str(row[key]) == values[key] for key in dataset.key if key in values)]
     if not rows:
         raise StockAssetsError(
-            f"{name} has no such row of {symbol} on {day}. If it was rejected, give its id in `quarantine`."
+            Message(
+                "{name} has no such row of {symbol} on {day}. If it was rejected, give its id in `quarantine`.",
+                name=name,
+                symbol=symbol,
+                day=day,
+            )
         )
     if len(rows) > 1:
-        rest = " and ".join(f"{key}={rows[0][key]}" for key in dataset.key if key not in ("symbol", dataset.day_column))
-        raise StockAssetsError(f"{name} has {len(rows):,} rows of {symbol} on {day}. Choose one, as with {rest}.")
+        rest = joined(
+            " and ", (f"{key}={rows[0][key]}" for key in dataset.key if key not in ("symbol", dataset.day_column))
+        )
+        raise StockAssetsError(
+            Message(
+                "{name} has {count:,} rows of {symbol} on {day}. Choose one, as with {rest}.",
+                name=name,
+                count=len(rows),
+                symbol=symbol,
+                day=day,
+                rest=rest,
+            )
+        )
     return Target(dataset, rows[0])
 
 
@@ -79,11 +96,17 @@ def quarantined_row(cleaning: CleaningStage, identity: str) -> Target:
     query = f"SELECT * EXCLUDE (id) FROM ({sql_text('cleaning/quarantine_ids')}) WHERE id = $id"
     found = cleaning.reader.query(query, {"id": identity.strip().lower()}).to_pylist()
     if not found:
-        raise StockAssetsError(f"No quarantined row has the id {identity!r}. `stock-assets quarantine` lists them.")
+        raise StockAssetsError(
+            Message(
+                "No quarantined row has the id {identity!r}. `stock-assets quarantine` lists them.", identity=identity
+            )
+        )
     rejected = found[0]
     dataset = _mendable(found[0]["dataset"])
     if {"valid_symbol", "trading_day"} & set(rejected["reasons"].split(",")) or not rejected["trade_date"]:
-        raise StockAssetsError(f"The row {identity} has no valid symbol or day. Import a mended file.")
+        raise StockAssetsError(
+            Message("The row {identity} has no valid symbol or day. Import a mended file.", identity=identity)
+        )
     cleaner = replace(cleaning.cleaner(dataset), rules=[])
     store = cleaning.reader.store
     for _, piece in raw_rows(store, dataset, rejected["symbol"], rejected["trade_date"], store.catalog.version()):
@@ -91,7 +114,9 @@ def quarantined_row(cleaning: CleaningStage, identity: str) -> Target:
         if rejected["original"] in texts:
             rows, _ = cleaner.clean([Piece(piece.layout, piece.table.slice(texts.index(rejected["original"]), 1))])
             return Target(dataset, rows.to_pylist()[0], rejected)
-    raise StockAssetsError(f"The raw row behind {identity} is no longer kept. Import a mended file.")
+    raise StockAssetsError(
+        Message("The raw row behind {identity} is no longer kept. Import a mended file.", identity=identity)
+    )
 
 
 def _checked(cleaner: Cleaner, target: Target, values: Mapping[str, str]) -> pa.Table:
@@ -99,7 +124,14 @@ def _checked(cleaner: Cleaner, target: Target, values: Mapping[str, str]) -> pa.
     settable = [column.name for column in dataset.compared if not column.derive]
     unknown = [name for name in values if name not in settable]
     if unknown:
-        raise StockAssetsError(f"{dataset.name} has no column {unknown[0]!r} to set. It has: {', '.join(settable)}.")
+        raise StockAssetsError(
+            Message(
+                "{dataset} has no column {unknown!r} to set. It has: {settable}.",
+                dataset=dataset.name,
+                unknown=unknown[0],
+                settable=", ".join(settable),
+            )
+        )
     cells = {name: None if target.row[name] is None else str(target.row[name]) for name in settable} | dict(values)
     raw = {"_symbol": [target.row["symbol"]], "_day": [target.day]}
     table = pa.table(raw | {name: pa.array([cell], pa.string()) for name, cell in cells.items()})
@@ -107,10 +139,19 @@ def _checked(cleaner: Cleaner, target: Target, values: Mapping[str, str]) -> pa.
     rows, rejected = cleaner.clean([Piece(BY_USER, table)])
     if rejected is not None:
         broken = [rule for rule in cleaner.rules if rule.name in rejected["reasons"][0].as_py().split(",")]
-        raise StockAssetsError("The row would break " + "; ".join(f"{r.name} ({r.description})" for r in broken) + ".")
+        raise StockAssetsError(
+            Message("The row would break ")
+            + joined(
+                "; ",
+                (Message("{value} ({description})", value=r.name, description=Message(r.description)) for r in broken),
+            )
+            + "."
+        )
     moved = [name for name in dataset.key if rows[name][0].as_py() != target.row[name]]
     if moved:
-        raise StockAssetsError(f"{moved[0]} is a part of the key. Remove the row, and import the right one.")
+        raise StockAssetsError(
+            Message("{moved} is a part of the key. Remove the row, and import the right one.", moved=moved[0])
+        )
     return rows
 
 
@@ -125,7 +166,7 @@ def _change(
 
 def _noted(reader: Reader, writer: Writer, dataset: Dataset, day: date, reason: str, **fields: str | None) -> Change:
     if not reason.strip():
-        raise StockAssetsError("Give a reason. It is kept in the table `corrections`.")
+        raise StockAssetsError(Message("Give a reason. It is kept in the table `corrections`."))
     row = {"dataset": dataset.name, "day": str(day), "reason": reason.strip(), "made_at": writer.by.timestamp, **fields}
     note = typed(reader, CORRECTIONS, CORRECTIONS.names, [json.dumps(row)])
     return _change(writer, CORRECTIONS, day, note, note.select(CORRECTIONS.key))
@@ -139,10 +180,16 @@ def decide(cleaning: CleaningStage, target: Target, action: str, reason: str, va
     cleaning.progress.working_as("cleaner")
     verdict = cleaning.reader.store.catalog.verdicts(dataset.name, day, day).get(day) if dataset.is_by_day else None
     if verdict and verdict.state == "held":
-        raise StockAssetsError(f"{dataset.name} is held on {day}. Mend the day, or `stock-assets publish` it, first.")
+        raise StockAssetsError(
+            Message(
+                "{dataset} is held on {day}. Mend the day, or `stock-assets publish` it, first.",
+                dataset=dataset.name,
+                day=day,
+            )
+        )
     if action == "release" and rejected and READABLE.name in rejected["reasons"].split(","):
         raise StockAssetsError(
-            "The row has a value that cannot be read. Give the right one with `stock-assets correct`."
+            Message("The row has a value that cannot be read. Give the right one with `stock-assets correct`.")
         )
     cleaner = cleaning.lenient_cleaner(dataset) if action == "release" else cleaning.cleaner(dataset)
     rows = None if action == "remove" else _checked(cleaner, target, values)
@@ -189,13 +236,20 @@ def undo(cleaning: CleaningStage, name: str, symbol: str, day: date) -> Batch:
     symbol = required_symbol(symbol)
     made = _corrections_of(cleaning.reader, dataset, symbol, day)
     if not made.num_rows:
-        raise StockAssetsError(f"You have not corrected {name} for {symbol} on {day}. See the table `corrections`.")
+        raise StockAssetsError(
+            Message(
+                "You have not corrected {name} for {symbol} on {day}. See the table `corrections`.",
+                name=name,
+                symbol=symbol,
+                day=day,
+            )
+        )
     version = cleaning.reader.store.catalog.version()
     keys = typed(cleaning.reader, dataset, identity_of(dataset), made["row_key"].to_pylist())
     _, piece = next(raw_rows(cleaning.reader.store, dataset, symbol, day, version), (0, None))
     if piece is None:
         raise StockAssetsError(
-            "The source's own row is no longer kept. Use `stock-assets rollback`, or correct it again."
+            Message("The source's own row is no longer kept. Use `stock-assets rollback`, or correct it again.")
         )
     rows, rejected = cleaning.cleaner(dataset).clean([piece])
     changes = [
@@ -212,7 +266,9 @@ def publish(cleaning: CleaningStage, name: str, day: date, reason: str) -> Batch
     catalog = cleaning.reader.store.catalog
     verdict = catalog.verdicts(name, day, day).get(day)
     if dataset.layer != "clean" or not verdict or verdict.state != "held":
-        raise StockAssetsError(f"{name} is not held on {day}. `stock-assets status` lists the held days.")
+        raise StockAssetsError(
+            Message("{name} is not held on {day}. `stock-assets status` lists the held days.", name=name, day=day)
+        )
     noted = _noted(cleaning.reader, cleaning.writer, dataset, day, reason, action="publish")
     batch = cleaning.clean_stored(dataset, [day], catalog.version(), reason.strip())
     batch.changes.append(noted)
@@ -220,6 +276,10 @@ def publish(cleaning: CleaningStage, name: str, day: date, reason: str) -> Batch
         for change in batch.changes:
             change.draft.discard()
         raise StockAssetsError(
-            f"No row of {name} on {day} passes the rules. Change those, and `stock-assets replay` it."
+            Message(
+                "No row of {name} on {day} passes the rules. Change those, and `stock-assets replay` it.",
+                name=name,
+                day=day,
+            )
         )
     return cleaning.writer.commit(batch)

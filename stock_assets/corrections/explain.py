@@ -13,6 +13,7 @@ from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.deliveries import raw_rows
 from stock_assets.storage.sqltext import identifier
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
 
 Row = dict[str, Any]
 MOST_VERSIONS = 50
@@ -42,14 +43,32 @@ class Explanation:
     def lines(self, name: str, version: int) -> list[Line]:
         dataset = dataset_named(name)
         if ("symbol" in dataset.key) != bool(self.symbol):
-            raise StockAssetsError(f"{name} has {'no symbols' if self.symbol else 'a row for each symbol'}.")
+            raise StockAssetsError(
+                Message(
+                    "{name} has {words}.",
+                    name=name,
+                    words=Message("no symbols") if self.symbol else Message("a row for each symbol"),
+                )
+            )
         if not dataset.day_column or dataset.day_column not in dataset.names or dataset.layer == "ledger":
-            raise StockAssetsError(f"{name} is not filed by day. See `stock-assets diff --dataset {name}`.")
+            raise StockAssetsError(
+                Message("{name} is not filed by day. See `stock-assets diff --dataset {name}`.", name=name)
+            )
         lines = list(self._of(dataset, version))
         if not lines:
-            rejected = "".join(f" It was rejected: {why}." for why in self._rejections(dataset, version))
+            rejected = joined(
+                "", (Message(" It was rejected: {why}.", why=why) for why in self._rejections(dataset, version))
+            )
             whose = f" of {self.symbol}" if self.symbol else ""
-            raise StockAssetsError(f"{name} has no row{whose} on {self.day}.{rejected}")
+            raise StockAssetsError(
+                Message(
+                    "{name} has no row{whose} on {day}.{rejected}",
+                    name=name,
+                    whose=whose,
+                    day=self.day,
+                    rejected=rejected,
+                )
+            )
         return lines
 
     def _condition(self, dataset: Dataset) -> tuple[str, Row]:
@@ -85,7 +104,14 @@ class Explanation:
         if is_asked:
             unknown = [column for column in self.columns if column not in rows[0]]
             if unknown:
-                raise StockAssetsError(f"{name} has no column {unknown[0]!r}. It has: {', '.join(rows[0])}.")
+                raise StockAssetsError(
+                    Message(
+                        "{name} has no column {unknown!r}. It has: {rows}.",
+                        name=name,
+                        unknown=unknown[0],
+                        rows=", ".join(rows[0]),
+                    )
+                )
         shown = (is_asked and self.columns) or [c for c in rows[0] if c not in ("symbol", dataset.day_column, "source")]
         for row in rows:
             yield from (Line(name, "value", c, row[c], made, self._meaning(dataset, c)) for c in shown)
@@ -98,7 +124,7 @@ class Explanation:
             return
         read = self.catalog.value("SELECT read_version FROM versions WHERE version = ?", made) or made
         read = version if dataset.query else read
-        yield Line(name, "method", name, None, made, dataset.description)
+        yield Line(name, "method", name, None, made, Message(dataset.description))
         for each in stored_behind(dataset.upstream):
             changed = self.catalog.changed_at(each.name, read)
             if changed:
@@ -116,7 +142,11 @@ class Explanation:
         formula = column.formula or column.derive
         if formula:
             return f"= {formula}"
-        return f"{column.description} ({column.unit})" if column.unit else column.description
+        return (
+            Message("{description} ({unit})", description=Message(column.description), unit=column.unit)
+            if column.unit
+            else Message(column.description)
+        )
 
     def _origin(self, dataset: Dataset, row: Row, made: int, version: int) -> Iterator[Line]:
         name = dataset.name
@@ -125,7 +155,7 @@ class Explanation:
         decided = self.reader.over(version=version)(query, {"name": name, "day": self.day, "symbol": self.symbol})
         yield from (Line(name, "yours", each["action"], None, None, each["reason"]) for each in decided.to_pylist())
         if not self.symbol or not (found := self._raw(dataset, self.symbol, made)):
-            yield Line(name, "raw", "", None, None, "No raw row of it is kept")
+            yield Line(name, "raw", "", None, None, Message("No raw row of it is kept"))
             return
         delivery, piece = found
         yield from (Line(name, "raw", piece.layout, None, delivery, text) for text in originals(piece.table))
@@ -134,7 +164,12 @@ class Explanation:
         fired = {rule for tally in cleaner.tallies.values() for rule in tally.fired}
         for rule in cleaner.rules:
             yield Line(
-                name, "rule", rule.name, f"{rule.action}s" if rule.name in fired else "passed", None, rule.description
+                name,
+                "rule",
+                rule.name,
+                f"{rule.action}s" if rule.name in fired else "passed",
+                None,
+                Message(rule.description),
             )
 
     def _raw(self, dataset: Dataset, symbol: str, version: int) -> tuple[int, Piece] | None:

@@ -28,6 +28,7 @@ from stock_assets.storage.store import Store
 from stock_assets.storage.trial import trial_of
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # The stored indicators have six decimals.
 TOLERANCE = 1e-6
@@ -52,14 +53,19 @@ def find_impact(
     duck = analysis.reader.duck
     analysis.progress.working_as("analyzer")
     if not 0 <= tolerance < 1:
-        raise StockAssetsError("The tolerance is a fraction, from 0 to below 1.")
+        raise StockAssetsError(Message("The tolerance is a fraction, from 0 to below 1."))
     version, dataset, first = _described(store, wanted)
     query = differences(store, duck, dataset, version - 1, version)
     changes = duck.sql(f"FROM ({query}) {_IN_ORDER} LIMIT {MOST_CHANGES + 1}").to_arrow_table()
     if changes.num_rows > MOST_CHANGES:
         raise TooLarge(
-            f"Version {version} has more than the limit of {MOST_CHANGES:,} changes, so it is no correction. "
-            f"See `stock-assets diff {version - 1} {version}`."
+            Message(
+                "Version {version} has more than the limit of {most_changes:,} changes, so it is no correction. See "
+                "`stock-assets diff {other_version} {version}`.",
+                version=version,
+                most_changes=MOST_CHANGES,
+                other_version=version - 1,
+            )
         )
     saved_studies, cautions = _saved_studies(store, analysis.settings, version, first)
     comparison = ResultComparison()
@@ -67,18 +73,26 @@ def find_impact(
         trial = _in_trial(analysis, Reader(trial_store, trial_duck))
         tried = []
         for each in (version, version - 1):
-            analysis.progress.say(f"Working out the analyses as at version {each}")
+            analysis.progress.say(Message("Working out the analyses as at version {item}", item=each))
             tried.append(_tried(trial, each, saved_studies))
         (new, after), (old, before) = tried
         values, cells = _moved(trial.reader, old, new, tolerance)
     for saved_study, was, now in zip(saved_studies, before, after, strict=True):
         if isinstance(was, str) or isinstance(now, str):
-            cautions.append(f"{saved_study.label} could not be compared. {was if isinstance(was, str) else now}")
+            cautions.append(
+                Message(
+                    "{label} could not be compared. {was}",
+                    label=saved_study.label,
+                    was=was if isinstance(was, str) else now,
+                )
+            )
         else:
             comparison.add(saved_study.study.kind, saved_study.label, saved_study.result, was, now)
     moved = sum(values["cells"].to_pylist())
     if moved > MOST_CELLS:
-        cautions.append(f"`cells` has the first {MOST_CELLS:,} of {moved:,}.")
+        cautions.append(
+            Message("`cells` has the first {most_cells:,} of {moved:,}.", most_cells=MOST_CELLS, moved=moved)
+        )
     summary = {"dataset": dataset.name, "changes": changes.num_rows, "values_moved": moved}
     for kind in ("screen", "backtest"):
         checked = sum(saved_study.study.kind == kind for saved_study in saved_studies)
@@ -103,10 +117,14 @@ def _described(store: Store, wanted: int | str) -> tuple[int, Dataset, date]:
     if found and earlier and store.dataset_of(found[0]).layer == "ledger" and found[2] == earlier[2]:
         return _described(store, version - 1)
     if not found or (dataset := store.dataset_of(found[0])).layer != "clean":
-        what = f"is of {found[0]}" if found else "is the empty store"
+        what = Message("is of {value}", value=found[0]) if found else Message("is the empty store")
         raise StockAssetsError(
-            f"Version {version} {what}. Give one of a cleaned table, as in `stock-assets versions --dataset kline`, "
-            "or see `stock-assets diff`."
+            Message(
+                "Version {version} {what}. Give one of a cleaned table, as in `stock-assets versions --dataset "
+                "kline`, or see `stock-assets diff`.",
+                version=version,
+                what=what,
+            )
         )
     catalog.checked_version(version - 1)
     return version, dataset, date.fromisoformat(found[1]) if found[1] else date.min
@@ -142,7 +160,17 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
             add(SavedStudy.of(store, saved, end=saved.summary["last_day"]))
     saved_studies = list(found.values())[: named + MOST_STUDIES]
     left = len(found) - named - MOST_STUDIES
-    cautions = [f"Only the newest {MOST_STUDIES} saved studies are compared, and {left:,} are not."] if left > 0 else []
+    cautions: list[str] = (
+        [
+            Message(
+                "Only the newest {most_studies} saved studies are compared, and {left:,} are not.",
+                most_studies=MOST_STUDIES,
+                left=left,
+            )
+        ]
+        if left > 0
+        else []
+    )
     return sorted(saved_studies, key=lambda saved_study: saved_study.study.last_day or newest), cautions
 
 

@@ -22,19 +22,33 @@ from stock_assets.storage.reading.raw import raw_pieces
 from stock_assets.storage.writing.blending import is_same_row
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, last: date | None) -> Outcome:
     replayable = [dataset.name for dataset in in_layer("clean") if dataset.is_by_day]
     others = [name for name in names if name not in replayable]
     if others:
-        raise StockAssetsError(f"{others[0]!r} cannot be replayed. These can: {', '.join(replayable)}.")
+        raise StockAssetsError(
+            Message(
+                "{others!r} cannot be replayed. These can: {replayable}.",
+                others=others[0],
+                replayable=", ".join(replayable),
+            )
+        )
     outcome = Outcome()
     catalog = cleaning.reader.store.catalog
     for dataset in map(dataset_named, names or replayable):
         days = catalog.rows_by_day(dataset.raw.name, first or date.min, last or date.max).keys() - {UNDATED}
         for span in dataset.by_span(days):
-            cleaning.progress.mention(f"Cleaning {dataset.name} from {span[0]} to {span[-1]}")
+            cleaning.progress.mention(
+                Message(
+                    "Cleaning {dataset} from {span} to {other_span}",
+                    dataset=dataset.name,
+                    span=span[0],
+                    other_span=span[-1],
+                )
+            )
             outcome.add(cleaning.writer.commit(_replayed(cleaning, dataset, span, catalog.version())))
     return outcome
 

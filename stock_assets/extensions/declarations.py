@@ -8,6 +8,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,12 @@ class Column:
         _require_name("column", self.name)
         if self.type not in COLUMN_TYPES:
             raise StockAssetsError(
-                f"The column {self.name} has the type {self.type!r}. The types are: {', '.join(COLUMN_TYPES)}."
+                Message(
+                    "The column {name} has the type {type!r}. The types are: {column_types}.",
+                    name=self.name,
+                    type=self.type,
+                    column_types=", ".join(COLUMN_TYPES),
+                )
             )
 
 
@@ -55,26 +61,44 @@ class Dataset:
 
     def __post_init__(self) -> None:
         _require_own_name("table", self.name)
-        where = f"The table {self.name}"
+        where = Message("The table {name}", name=self.name)
         for option, kind in (("columns", Column), ("key", str), ("inputs", str)):
-            _require_list(f"{where}: `{option}`", getattr(self, option), kind)
+            _require_list(Message("{where}: `{option}`", where=where, option=option), getattr(self, option), kind)
         names = [column.name for column in self.columns]
         implied = set(names) & set(IMPLIED_COLUMNS)
         if implied:
             raise StockAssetsError(
-                f"{where} lists the column `{min(implied)}`, which is added by itself. Leave it out."
+                Message(
+                    "{where} lists the column `{implied}`, which is added by itself. Leave it out.",
+                    where=where,
+                    implied=min(implied),
+                )
             )
-        require_distinct(f"{where} has the column", names)
-        require_distinct(f"{where} has in its key", self.key)
+        require_distinct(Message("{where} has the column", where=where), names)
+        require_distinct(Message("{where} has in its key", where=where), self.key)
         if "trade_date" not in self.key:
-            raise StockAssetsError(f"{where} needs `trade_date` in its key, because tables are stored by trading day.")
+            raise StockAssetsError(
+                Message("{where} needs `trade_date` in its key, because tables are stored by trading day.", where=where)
+            )
         unknown = set(self.key) - {"symbol", "trade_date", *names}
         if unknown:
-            raise StockAssetsError(f"{where} has `{min(unknown)}` in its key, and no such column.")
+            raise StockAssetsError(
+                Message("{where} has `{unknown}` in its key, and no such column.", where=where, unknown=min(unknown))
+            )
         if not isinstance(self.lookback, int) or not 0 <= self.lookback <= 10_000:
-            raise StockAssetsError(f"{where} has the lookback {self.lookback!r}. Give 0 to 10,000 trading days.")
+            raise StockAssetsError(
+                Message(
+                    "{where} has the lookback {lookback!r}. Give 0 to 10,000 trading days.",
+                    where=where,
+                    lookback=self.lookback,
+                )
+            )
         if self.engine not in ("duckdb", "sqlite"):
-            raise StockAssetsError(f'{where} has the engine {self.engine!r}. Choose "duckdb" or "sqlite".')
+            raise StockAssetsError(
+                Message(
+                    '{where} has the engine {engine!r}. Choose "duckdb" or "sqlite".', where=where, engine=self.engine
+                )
+            )
 
 
 @dataclass(frozen=True)
@@ -91,7 +115,13 @@ class Rule:
     def __post_init__(self) -> None:
         _require_name("rule", self.name)
         if self.action not in ("warn", "reject"):
-            raise StockAssetsError(f'The rule {self.name} has the action {self.action!r}. Choose "warn" or "reject".')
+            raise StockAssetsError(
+                Message(
+                    'The rule {name} has the action {action!r}. Choose "warn" or "reject".',
+                    name=self.name,
+                    action=self.action,
+                )
+            )
 
 
 @dataclass(frozen=True)
@@ -110,11 +140,15 @@ class Source:
 
     def __post_init__(self) -> None:
         _require_own_name("source", self.name)
-        _require_list(f"The source {self.name}: `settings`", self.settings, str)
+        _require_list(Message("The source {name}: `settings`", name=self.name), self.settings, str)
         if not isinstance(self.feeds, Mapping) or not all(map(callable, self.feeds.values())):
-            raise StockAssetsError(f"The source {self.name}: `feeds` must map each table's name to a function.")
+            raise StockAssetsError(
+                Message("The source {name}: `feeds` must map each table's name to a function.", name=self.name)
+            )
         if not isinstance(self.ready_after, int) or not 30 <= self.ready_after <= 1440:
-            raise StockAssetsError(f"The source {self.name}: `ready_after` must be 30 to 1440 minutes.")
+            raise StockAssetsError(
+                Message("The source {name}: `ready_after` must be 30 to 1440 minutes.", name=self.name)
+            )
 
 
 @dataclass(frozen=True)
@@ -148,7 +182,9 @@ class Extension:
         for option, kind in (("datasets", Dataset), ("sources", Source), ("rules", Rule), ("fields", Field)):
             _require_list(f"`{option}`", getattr(self, option), kind)
         if self.assets is not None and not callable(self.assets):
-            raise StockAssetsError("`assets` must be a function that takes the trading days and returns the assets.")
+            raise StockAssetsError(
+                Message("`assets` must be a function that takes the trading days and returns the assets.")
+            )
 
 
 def require_distinct(what: str, names: Iterable[str]) -> None:
@@ -159,17 +195,29 @@ def require_distinct(what: str, names: Iterable[str]) -> None:
 
 def _require_list(what: str, values: Any, kind: type) -> None:
     if not isinstance(values, list | tuple) or not all(isinstance(value, kind) for value in values):
-        raise StockAssetsError(f"{what} must be a list, with a {kind.__name__} for each item.")
+        raise StockAssetsError(
+            Message("{what} must be a list, with a {name} for each item.", what=what, name=kind.__name__)
+        )
 
 
 def _require_name(what: str, name: Any) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
-        raise StockAssetsError(f"{name!r} cannot be the name of a {what}. Use up to 60 small letters, digits and _.")
+        raise StockAssetsError(
+            Message(
+                "{name!r} cannot be the name of a {what}. Use up to 60 small letters, digits and _.",
+                name=name,
+                what=what,
+            )
+        )
 
 
 def _require_own_name(what: str, name: Any) -> None:
     _require_name(what, name)
     if not name.startswith(OWN_PREFIXES):
         raise StockAssetsError(
-            f"The name of the {what} {name} must start with my_ or ext_, so that no later release can take it."
+            Message(
+                "The name of the {what} {name} must start with my_ or ext_, so that no later release can take it.",
+                what=what,
+                name=name,
+            )
         )

@@ -15,6 +15,7 @@ from stock_assets.extensions.declarations import Extension
 from stock_assets.extensions.registry import Extensions, LoadedExtension, broken
 from stock_assets.extensions.user_code import running
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 ENTRY_POINT_GROUP = "stock_assets.extensions"
 
@@ -34,13 +35,17 @@ def _loaded(name: str, folder: Path) -> LoadedExtension:
     """A name is a file in the folder, or else a module."""
     path = folder / f"{name}.py"
     if path.exists():
-        with running(f"The extension {name}"):
+        with running(Message("The extension {name}", name=name)):
             code = path.read_bytes()
         return _executed(path, sha256(code).hexdigest())
     if name in _installed() or _is_importable(name):
         return _imported(name)
     raise StockAssetsError(
-        f"config.json names the extension {name!r}, but there is no file {path} and no module of that name."
+        Message(
+            "config.json names the extension {name!r}, but there is no file {path} and no module of that name.",
+            name=name,
+            path=path,
+        )
     )
 
 
@@ -53,14 +58,14 @@ def _installed() -> list[str]:
 
 def _is_importable(name: str) -> bool:
     # Finding a module runs the code of its package.
-    with running(f"The extension {name}"), suppress(ModuleNotFoundError):
+    with running(Message("The extension {name}", name=name)), suppress(ModuleNotFoundError):
         return importlib.util.find_spec(name) is not None
     return False
 
 
 @cache
 def _imported(name: str) -> LoadedExtension:
-    with running(f"The extension {name}"):
+    with running(Message("The extension {name}", name=name)):
         module = importlib.import_module(name)
     code = Path(module.__file__).read_bytes() if module.__file__ else b""
     return LoadedExtension(name, sha256(code).hexdigest(), _declared(name, module))
@@ -79,7 +84,7 @@ def _executed(path: Path, digest: str) -> LoadedExtension:
     loader = _UncachedLoader(f"stock_assets_extension_{path.stem}", str(path))
     module = sys.modules[loader.name] = ModuleType(loader.name)
     module.__file__ = str(path)
-    with running(f"The extension {path.stem}"):
+    with running(Message("The extension {stem}", stem=path.stem)):
         loader.exec_module(module)
     return LoadedExtension(path.stem, digest, _declared(path.stem, module))
 
@@ -87,5 +92,7 @@ def _executed(path: Path, digest: str) -> LoadedExtension:
 def _declared(name: str, module: ModuleType) -> Extension:
     extension = getattr(module, "EXTENSION", None)
     if not isinstance(extension, Extension):
-        raise StockAssetsError(f"The extension {name} must define `EXTENSION = stock_assets.Extension(...)`.")
+        raise StockAssetsError(
+            Message("The extension {name} must define `EXTENSION = stock_assets.Extension(...)`.", name=name)
+        )
     return extension

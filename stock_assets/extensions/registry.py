@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from stock_assets.extensions.declarations import OWN_PREFIXES, Extension
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,11 @@ class LoadedExtension:
     @property
     def notice(self) -> str:
         fault = self.fault.removesuffix(".")
-        return f"{fault}. Until that is mended, the tables, sources, rules and fields of {self.name} are left out."
+        return Message(
+            "{fault}. Until that is mended, the tables, sources, rules and fields of {name} are left out.",
+            fault=fault,
+            name=self.name,
+        )
 
 
 Extensions = tuple[LoadedExtension, ...]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _OURS = Path(__file__).parents[1]
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
@@ -21,12 +22,18 @@ def running(what: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        reason = str(error) if isinstance(error, StockAssetsError) else f"{type(error).__name__}: {error}"
-        raise StockAssetsError(f"{what} failed{_place(error)}: {reason}") from error
+        reason = (
+            str(error)
+            if isinstance(error, StockAssetsError)
+            else Message("{name}: {error}", name=type(error).__name__, error=error)
+        )
+        raise StockAssetsError(
+            Message("{what} failed{place}: {reason}", what=what, place=_place(error), reason=reason)
+        ) from error
 
 
 def _place(error: BaseException) -> str:
     """Prefers the last line of the user's own files to one inside a library."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
     own = [frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, (_OURS, *_LIBRARIES)))]
-    return f" at line {own[-1].lineno} of {own[-1].filename}" if own else ""
+    return Message(" at line {lineno} of {filename}", lineno=own[-1].lineno, filename=own[-1].filename) if own else ""

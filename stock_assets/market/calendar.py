@@ -9,10 +9,11 @@ from itertools import accumulate
 from zlib import crc32
 
 from stock_assets.market.clock import DAY_FINISHED, VENDORS_RESET
+from stock_assets.text.messages import Message
 
 FIRST_TRADING_DAY = date(1990, 12, 19)
 ONE_DAY = timedelta(days=1)
-PROBABLY_A_HOLIDAY = (
+PROBABLY_A_HOLIDAY = Message(
     "it is probably a holiday, which the calendar does not know yet. If so, add it to `calendar.closed` in config.json"
 )
 
@@ -133,4 +134,8 @@ def published_holidays() -> tuple[frozenset[date], date]:
 def describe_days(days: Iterable[date], limit: int = 6) -> str:
     ordered = sorted(days)
     shown = ", ".join(map(str, ordered[-limit:]))
-    return shown if len(ordered) <= limit else f"{shown} and {len(ordered) - limit:,} earlier"
+    return (
+        shown
+        if len(ordered) <= limit
+        else Message("{shown} and {count:,} earlier", shown=shown, count=len(ordered) - limit)
+    )

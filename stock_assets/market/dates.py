@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from stock_assets.market.clock import TIMEZONE
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A user may name any day of these years. The calendar cannot count from one that is far outside them.
 FIRST_YEAR = 1900
@@ -44,9 +45,16 @@ def day_of(value: object) -> date | None:
     """Returns the day that a user gave, as text or as any kind of date."""
     day = parse_day(str(value)[:10] if isinstance(value, date) else str(value))
     if day is None and value is not None:
-        raise StockAssetsError(f"{value!r} is not a date. Write it like 2026-08-21.")
+        raise StockAssetsError(Message("{value!r} is not a date. Write it like 2026-08-21.", value=value))
     if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
-        raise StockAssetsError(f"{day} is not between the years {FIRST_YEAR} and {LAST_YEAR}.")
+        raise StockAssetsError(
+            Message(
+                "{day} is not between the years {first_year} and {last_year}.",
+                day=day,
+                first_year=FIRST_YEAR,
+                last_year=LAST_YEAR,
+            )
+        )
     return day
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from stock_assets.market.renumbering import CURRENT_SYMBOL
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _SPELLING = re.compile(r"(?:(SH|SZ|BJ)[.#]?)?([0-9]{6})(?:\.?(SH|SZ|BJ|SS|XSHG|XSHE|BJSE))?")
 _WITH_SUFFIX = re.compile(r"[0-9A-Z][0-9A-Z!_-]{0,19}\.([A-Z]{1,4})")
@@ -26,7 +27,7 @@ _OTHER_KINDS: dict[str, dict[str, tuple[str, ...]]] = {
     # 880 and 881 are TDX's own sector indices, which it files under Shanghai.
     "index": {"SH": ("000", "880", "881"), "SZ": ("399",), "BJ": ("899",)},
     "fund": {"SH": ("50", "51", "52", "53", "55", "56", "58"), "SZ": ("15", "16", "18")},
-    "B share": {"SH": ("900",), "SZ": ("20",)},
+    Message("B share"): {"SH": ("900",), "SZ": ("20",)},
     # These include the exchangeable bonds, 132 and 120.
     "convertible": {"SH": ("100", "110", "111", "113", "118", "132"), "SZ": ("120", "123", "125", "126", "127", "128")},
     "bond": {"SH": ("01", "02", "1", "20", "24"), "SZ": ("10", "11", "12", "13", "14"), "BJ": ("81", "82")},
@@ -90,5 +91,5 @@ def prefixed(symbol: str) -> str:
 def required_symbol(text: str) -> str:
     symbol = parse_symbol(text)
     if not symbol:
-        raise StockAssetsError(f"{text!r} is not a symbol. Write it like 600519.SH.")
+        raise StockAssetsError(Message("{text!r} is not a symbol. Write it like 600519.SH.", text=text))
     return symbol

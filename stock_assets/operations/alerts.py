@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import datetime, time
 
+from stock_assets.config.language import chosen_language
 from stock_assets.datasets import collected, in_layer, primary
 from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import describe_days
@@ -21,8 +22,10 @@ from stock_assets.storage.catalog.catalog import Catalog
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.results.results import impact_headline
 from stock_assets.storage.store import Store
+from stock_assets.text.messages import Message, joined, translated
+from stock_assets.text.templates import read_templates, with_templates
 
-_NEWS = """SELECT dataset, day, state, reason, json_extract(detail, '$.coverage.failovers'),
+_NEWS = """SELECT templates, dataset, day, state, reason, json_extract(detail, '$.coverage.failovers'),
     json_extract(detail, '$.coverage.failover_cause') FROM verdicts WHERE decided_at > ? ORDER BY day"""
 # An outage of the data folder is identified by the last version that was written to the folder before it.
 _STANDBY = """SELECT (SELECT max(version) FROM versions WHERE engine = 'duckdb' AND version < messages.version),
@@ -33,30 +36,49 @@ _DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
 
 
 def _from_the_store(store: Store, now: datetime) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     since = Provenance(now - RECENT).timestamp
     cleaned = {dataset.name for dataset in in_layer("clean")}
     with store.catalog.reading() as connection:
-        for name, day, state, reason, failovers, cause in connection.execute(_NEWS, [since]):
+        for templates, name, day, state, reason, failovers, cause in connection.execute(_NEWS, [since]):
+            reason, cause = with_templates([reason, cause], read_templates(templates))
             if name in cleaned and state in ("held", "lost"):
-                found[f"{state}:{name}:{day}"] = f"{name} is {state} on {day}: {reason}."
+                found[f"{state}:{name}:{day}"] = Message(
+                    "{name} is {state} on {day}: {reason}.", name=name, state=Message(state), day=day, reason=reason
+                )
             if name in cleaned:
                 backups = json.loads(failovers or "{}")
                 if backups:
-                    found[f"failover:{name}:{day}"] = (
-                        f"{name} failed over to {' and '.join(backups)} on {day}: {cause}."
+                    found[f"failover:{name}:{day}"] = Message(
+                        "{name} failed over to {backups} on {day}: {cause}.",
+                        name=name,
+                        backups=joined(" and ", backups),
+                        day=day,
+                        cause=cause,
                     )
         for outage, day in connection.execute(_STANDBY, [since]):
-            found[f"standby:{outage}"] = f"Storage failed over to SQLite on {day}: the data folder was unavailable."
+            found[f"standby:{outage}"] = Message(
+                "Storage failed over to SQLite on {day}: the data folder was unavailable.", day=day
+            )
         for name, damage in connection.execute(_DAMAGE):
-            found[f"damage:{name}"] = f"The segment {name} was found damaged: {damage}. See `stock-assets status`."
+            found[f"damage:{name}"] = Message(
+                "The segment {name} was found damaged: {damage}. See `stock-assets status`.", name=name, damage=damage
+            )
         for version, summary in connection.execute(_IMPACTS, [since]):
             figures = json.loads(summary)
             if figures["screens_changed"] or figures["backtests_changed"]:
-                found[f"impact:{version}"] = f"{impact_headline(version, figures)} See `stock-assets impact {version}`."
+                found[f"impact:{version}"] = Message(
+                    "{headline} See `stock-assets impact {version}`.",
+                    headline=impact_headline(version, figures),
+                    version=version,
+                )
     redis = beats(store.journal).get(QUOTE_STORE)
     if redis and redis.trouble and is_alive(store, redis.process):
-        found[f"redis:{redis.trouble}"] = f"Live quotes failed over to {store.database_name}. {redis.trouble}"
+        found[f"redis:{redis.trouble}"] = Message(
+            "Live quotes failed over to {database_name}. {trouble}",
+            database_name=store.database_name,
+            trouble=redis.trouble,
+        )
     return found
 
 
@@ -65,7 +87,12 @@ def _given_up(sources: Sources) -> dict[str, str]:
     query = "SELECT task FROM attempts WHERE count > ? GROUP BY task HAVING max(last_at) < ?"
     spent = sources.store.journal.rows(query, len(WAITS), (sources.clock.now() - WAITS[2]).isoformat())
     return {
-        f"given up:{dataset.name}:{day}": f"{dataset.name} on {day} is given up, after {len(WAITS) + 1} attempts."
+        f"given up:{dataset.name}:{day}": Message(
+            "{dataset} on {day} is given up, after {count} attempts.",
+            dataset=dataset.name,
+            day=day,
+            count=len(WAITS) + 1,
+        )
         for dataset in collected()
         if (dataset.name,) in spent
         for day in Gaps(sources.feeds(dataset)).given_up()
@@ -76,18 +103,22 @@ def _stale(sources: Sources) -> dict[str, str]:
     late = {name: each for name, each in freshness(sources).items() if each.is_late}
     derived = {dataset.name for dataset in in_layer("analysis")} if primary().name in late else set()
     return {
-        f"stale:{name}:{each.newest}": f"{name} is stale: it lacks {describe_days(each.lacking, 2)}."
+        f"stale:{name}:{each.newest}": Message(
+            "{name} is stale: it lacks {days}.", name=name, days=describe_days(each.lacking, 2)
+        )
         for name, each in late.items()
         if name not in derived
     }
 
 
 def _never_collected(catalog: Catalog) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for dataset in collected():
         tried = catalog.newest_verdict(dataset.raw.name, "failed")
         if tried and not any(catalog.newest_verdict(dataset.raw.name, state) for state in ("published", "empty")):
-            found[f"never:{dataset.name}"] = f"{dataset.name} has never been collected: {tried.reason}."
+            found[f"never:{dataset.name}"] = Message(
+                "{dataset} has never been collected: {reason}.", dataset=dataset.name, reason=tried.reason
+            )
     return found
 
 
@@ -100,13 +131,18 @@ def _digest(sources: Sources) -> dict[str, str]:
     if sources.store.journal.rows("SELECT 1 FROM alerts WHERE key = ?", key):
         return {}
     status = status_of(sources)
-    lines = [f"Daily digest. {status.headline}"]
+    lines: list[str] = [Message("Daily digest. {headline}", headline=status.headline)]
     lines += [
-        f"{each.dataset}: through {each.last_day}" + (f", {each.behind} behind" if each.behind else "")
+        f"{each.dataset}: through {each.last_day}"
+        + (Message(", {behind} behind", behind=each.behind) if each.behind else "")
         for each in status.datasets
     ]
-    lines += [f"{each.agent} is {each.health}: {each.detail}" for each in status.agents if each.needs_attention]
-    return {key: "\n".join(lines)}
+    lines += [
+        Message("{agent} is {health}: {detail}", agent=each.agent, health=each.health, detail=each.detail)
+        for each in status.agents
+        if each.needs_attention
+    ]
+    return {key: joined("\n", lines)}
 
 
 def announce(sources: Sources, others: Mapping[str, str], has_settled: bool = False) -> None:
@@ -120,7 +156,8 @@ def announce(sources: Sources, others: Mapping[str, str], has_settled: bool = Fa
     found |= {f"extension:{extension.fault}": extension.notice for extension in broken_extensions()}
     if has_settled:
         found |= _stale(sources) | _never_collected(sources.store.catalog)
-    rows = [(key, text, sources.clock.now().isoformat()) for key, text in found.items()]
+    language = chosen_language(sources.store.home)
+    rows = [(key, translated(text, language), sources.clock.now().isoformat()) for key, text in found.items()]
     sources.store.journal.write(
         "INSERT INTO alerts (key, text, raised_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows
     )

@@ -37,14 +37,14 @@ from stock_assets.storage.maintenance.integrity import segments_in_use
 from stock_assets.storage.reading.live import quotes_of
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.language import counted
+from stock_assets.text.messages import Message, counted
 
 DEADLINE_SECONDS = 50
 # These are old and large, so every source has them. A STAR stock is among them because its units differ.
 _SAMPLES = {"stock": ("600000.SH", "000001.SZ", "688981.SH"), "index": ("000001.SH",), "fund": ("510300.SH",)}
 # A vendor's own examples sometimes lack these fields.
 _OPTIONAL = {"n", "zs", "ud", "e", "zd", "zde", "pgjg", "PLACING_RATIO", "ISSUE_PRICE"}
-_REPORT = "Upgrade stock-assets, or report this line. Until then, put another source first in `source_order`"
+_REPORT = Message("Upgrade stock-assets, or report this line. Until then, put another source first in `source_order`")
 
 State = Literal["ok", "unused", "changed", "failed"]
 
@@ -64,7 +64,7 @@ def diagnose(sources: Sources) -> list[Diagnosis]:
     probes: dict[str, Callable[[], tuple[State, str, str]]] = {
         "postgres" if store.is_shared else "sqlite": partial(_catalog, store),
         "duckdb": partial(_duckdb, store),
-        "live quotes": partial(_live_store, store, settings),
+        Message("live quotes"): partial(_live_store, store, settings),
     }
     if settings.workers.broker_url:
         probes["workers"] = partial(_workers, store, settings.workers)
@@ -91,8 +91,8 @@ def diagnose(sources: Sources) -> list[Diagnosis]:
         thread.join(max(0, deadline - time.monotonic()))
     late: tuple[State, str, str] = (
         "failed",
-        f"no answer within {DEADLINE_SECONDS} seconds",
-        "Try again when no run is using the source",
+        Message("no answer within {deadline_seconds} seconds", deadline_seconds=DEADLINE_SECONDS),
+        Message("Try again when no run is using the source"),
     )
     names = [*own, *sorted(probes.keys() - own)]
     probed = [Diagnosis(name, *results.get(name, late)) for name in names]
@@ -104,17 +104,32 @@ def try_alerts(home: Home, settings: Settings) -> list[Diagnosis]:
     """Sends a message to each address for alerts."""
     found = []
     for place, channel in enumerate(channels(settings.alerts).values(), 1):
-        why = send(home, channel, ["This is a test. Alerts reach you here."], settings.proxy)
-        advice = "Check the address, and the robot's keyword, signature and allowed addresses" if why else ""
-        found.append(Diagnosis(f"alerts {place}", "failed" if why else "ok", why or "it took a test message", advice))
-    return found or [Diagnosis("alerts", "unused", "config.json has no `alerts.urls`")]
+        why = send(home, channel, [Message("This is a test. Alerts reach you here.")], settings.proxy)
+        advice = Message("Check the address, and the robot's keyword, signature and allowed addresses") if why else ""
+        found.append(
+            Diagnosis(f"alerts {place}", "failed" if why else "ok", why or Message("it took a test message"), advice)
+        )
+    return found or [Diagnosis("alerts", "unused", Message("config.json has no `alerts.urls`"))]
 
 
 def _proxies(sources: Sources) -> list[Diagnosis]:
     urls = (s.url(service) for s in sources.configured if isinstance(s, WebSource) for service in s.base_urls)
     proxies = dict.fromkeys(filter(None, (proxy_for(url, sources.settings.proxy) for url in urls)))
-    caution = 'East Money refuses addresses outside China, and `"proxy": "none"` in config.json goes without it'
-    return [Diagnosis("proxy", "ok", f"requests go through {without_password(each)}. {caution}") for each in proxies]
+    caution = Message(
+        'East Money refuses addresses outside China, and `"proxy": "none"` in config.json goes without it'
+    )
+    return [
+        Diagnosis(
+            "proxy",
+            "ok",
+            Message(
+                "requests go through {without_password}. {caution}",
+                without_password=without_password(each),
+                caution=caution,
+            ),
+        )
+        for each in proxies
+    ]
 
 
 def _catalog(store: Store) -> tuple[State, str, str]:
@@ -122,8 +137,12 @@ def _catalog(store: Store) -> tuple[State, str, str]:
         try:
             sqlite.check(path)
         except DatabaseError as error:
-            return "failed", f"{path.name}: {error}", "Restore the home from a backup"
-    return "ok", f"the store is at version {store.catalog.version()}", ""
+            return (
+                "failed",
+                Message("{path}: {error}", path=path.name, error=error),
+                Message("Restore the home from a backup"),
+            )
+    return "ok", Message("the store is at version {version}", version=store.catalog.version()), ""
 
 
 def _duckdb(store: Store) -> tuple[State, str, str]:
@@ -132,26 +151,30 @@ def _duckdb(store: Store) -> tuple[State, str, str]:
     if lost:
         return (
             "failed",
-            f"{len(lost):,} files are gone, such as {store.parquet.path(lost[0])}",
-            "Restore them from a backup",
+            Message("{count:,} files are gone, such as {path}", count=len(lost), path=store.parquet.path(lost[0])),
+            Message("Restore them from a backup"),
         )
     try:
         with tempfile.TemporaryDirectory(dir=store.home.path) as folder, store.connect() as duck:
             duck.sql("SELECT 1").to_parquet(str(Path(folder, "probe.parquet")))
     except (OSError, duckdb.Error) as error:
-        return "failed", f"the home cannot be written: {error}", "Free some space, or mend the folder's permissions"
-    return "ok", counted(len(names), "file"), ""
+        return (
+            "failed",
+            Message("the home cannot be written: {error}", error=error),
+            Message("Free some space, or mend the folder's permissions"),
+        )
+    return "ok", counted("{count:,} file", "{count:,} files", len(names)), ""
 
 
 def _workers(store: Store, settings: WorkerSettings) -> tuple[State, str, str]:
     try:
         waiting = waiting_runs(store.home, settings)
     except StockAssetsError as error:
-        return "failed", str(error), "Start Redis, or check the address and the password"
+        return "failed", str(error), Message("Start Redis, or check the address and the password")
     workers = live_workers(store)
     if not workers:
-        return "failed", f"{waiting:,} runs wait", NO_WORKER
-    return "ok", f"{len(workers):,} running, and {waiting:,} runs wait", ""
+        return "failed", Message("{waiting:,} runs wait", waiting=waiting), NO_WORKER
+    return "ok", Message("{count:,} running, and {waiting:,} runs wait", count=len(workers), waiting=waiting), ""
 
 
 def _live_store(store: Store, settings: Settings) -> tuple[State, str, str]:
@@ -161,9 +184,13 @@ def _live_store(store: Store, settings: Settings) -> tuple[State, str, str]:
     except StockAssetsError as error:
         return "failed", str(error), ""
     if live.trouble:
-        return "failed", live.trouble, "Start it, or remove `redis` from config.json. Quotes stay whole meanwhile"
+        return (
+            "failed",
+            live.trouble,
+            Message("Start it, or remove `redis` from config.json. Quotes stay whole meanwhile"),
+        )
     place = "Redis" if settings.redis.url else store.database_name
-    return "ok", f"{len(quotes):,} in {place}", ""
+    return "ok", Message("{count:,} in {place}", count=len(quotes), place=place), ""
 
 
 def _feed(feeds: DatasetFeeds, source_feed: SourceFeed) -> tuple[State, str, str]:
@@ -186,19 +213,27 @@ def _feed(feeds: DatasetFeeds, source_feed: SourceFeed) -> tuple[State, str, str
     try:
         table = source_feed.fetch(request)
     except SaveByHand as error:
-        return "failed", str(error), "Check the network, or save the file as the line says"
+        return "failed", str(error), Message("Check the network, or save the file as the line says")
     except Blocked as error:
-        return "failed", str(error), "Wait, then lower `rate`. Runs use the other sources meanwhile"
+        return "failed", str(error), Message("Wait, then lower `rate`. Runs use the other sources meanwhile")
     except Unanswered as error:
-        return "failed", str(error), "Check the network and the base URL. If it is throttling, wait, then lower `rate`"
+        return (
+            "failed",
+            str(error),
+            Message("Check the network and the base URL. If it is throttling, wait, then lower `rate`"),
+        )
     except NotThere as error:
         if not source_feed.source.delivers(source_feed.feed):
             return "unused", str(error), ""
-        return "failed", str(error), "Check that the source is set up to deliver this, and has run"
+        return "failed", str(error), Message("Check that the source is set up to deliver this, and has run")
     except FetchError as error:
         return "changed", str(error), _REPORT
     if not table.num_rows:
-        return ("changed", "it answered with no rows", _REPORT) if dataset.is_dense else ("ok", "no rows", "")
+        return (
+            ("changed", Message("it answered with no rows"), _REPORT)
+            if dataset.is_dense
+            else ("ok", Message("no rows"), "")
+        )
     return _reading(feeds, source_feed, table)
 
 
@@ -206,20 +241,29 @@ def _reading(feeds: DatasetFeeds, source_feed: SourceFeed, table: pa.Table) -> t
     fields = [origin for origin in source_feed.feed.layout.values() if isinstance(origin, Field)]
     absent = {f.choices[0] for f in fields if not set(f.choices) & {*table.column_names, *_OPTIONAL}}
     if absent:
-        return "changed", f"its rows no longer have {', '.join(sorted(absent))}", _REPORT
+        return "changed", Message("its rows no longer have {absent}", absent=", ".join(sorted(absent))), _REPORT
     cleaner = cleaner_for(feeds.dataset, feeds.store, feeds.settings, feeds.clock)
     # During trading hours the latest rows are unfinished, and that is no fault of the source.
     cleaner = replace(cleaner, rules=[rule for rule in cleaner.rules if rule.name != FINISHED.name])
     try:
         cleaner.clean([Piece(source_feed.layout, without_stamps(table))])
     except (KeyError, pa.ArrowException) as error:
-        return "changed", f"its rows cannot be mapped: {error}", _REPORT
+        return "changed", Message("its rows cannot be mapped: {error}", error=error), _REPORT
     tallies = cleaner.tallies.values()
     if 2 * sum(tally.faulty for tally in tallies) >= max(1, sum(tally.kept for tally in tallies)):
         broken = dict.fromkeys(name for tally in tallies for name in tally.fired)
-        return "changed", f"its rows break the rules {', '.join(broken)}", _REPORT
+        return "changed", Message("its rows break the rules {broken}", broken=", ".join(broken)), _REPORT
     newest = max(cleaner.tallies)
     due = feeds.newest_ready_day(source_feed)
     if feeds.dataset.is_dense and feeds.dataset.is_by_day and newest < due and not feeds.store.home.is_synthetic:
-        return "failed", f"its newest row is of {newest}, not {due}", "Check that the source is still being updated"
-    return "ok", counted(table.num_rows, "row") + (f", the newest of {newest}" if feeds.dataset.is_by_day else ""), ""
+        return (
+            "failed",
+            Message("its newest row is of {newest}, not {due}", newest=newest, due=due),
+            Message("Check that the source is still being updated"),
+        )
+    return (
+        "ok",
+        counted("{count:,} row", "{count:,} rows", table.num_rows)
+        + (Message(", the newest of {newest}", newest=newest) if feeds.dataset.is_by_day else ""),
+        "",
+    )

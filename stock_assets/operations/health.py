@@ -18,11 +18,12 @@ from stock_assets.pipeline.workers.processes import is_alive, is_elsewhere
 from stock_assets.storage.maintenance.integrity import in_standby
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A day is late if it has still not arrived this long after its publication time.
 LATE_AFTER = timedelta(hours=3)
 SILENT_AFTER = timedelta(minutes=5)
-_SERVICES = ("daemon", "webserver", "code server", "poller")
+_SERVICES = ("daemon", "webserver", Message("code server"), "poller")
 _DAMAGED = "SELECT count(*) FROM segments WHERE damage IS NOT NULL AND retired_at IS NULL"
 _LAST_MESSAGE = """SELECT type, coalesce(dataset || ': ', '') || text, correlation_id
     FROM messages WHERE sender = ? ORDER BY number DESC LIMIT 1"""
@@ -49,12 +50,14 @@ def _storage_trouble(store: Store) -> str:
     try:
         store.require_folder()
     except OSError as error:
-        return f"{error}. New commits {'fail' if store.is_shared else 'go to SQLite'}"
+        return Message(
+            "{error}. New commits {words}", error=error, words="fail" if store.is_shared else Message("go to SQLite")
+        )
     damaged = store.catalog.value(_DAMAGED)
     if damaged:
-        return f"{damaged:,} files are damaged. Run `stock-assets verify --repair`"
+        return Message("{damaged:,} files are damaged. Run `stock-assets verify --repair`", damaged=damaged)
     waiting = in_standby(store)
-    return f"{waiting:,} files wait in SQLite for the data folder" if waiting else ""
+    return Message("{waiting:,} files wait in SQLite for the data folder", waiting=waiting) if waiting else ""
 
 
 def _workers(store: Store, workers: WorkerSettings) -> list[Agent]:
@@ -107,7 +110,10 @@ def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Ag
     own = heard.get("orchestrator")
     if not is_beating("orchestrator"):
         was_killed = bool(own and own.process)
-        return [*found, Agent("orchestrator", "down" if was_killed else "stopped", _moment(own), "`up` is not running")]
+        return [
+            *found,
+            Agent("orchestrator", "down" if was_killed else "stopped", _moment(own), Message("`up` is not running")),
+        ]
     found.append(Agent("orchestrator", "ok", _moment(own)))
     for name in _SERVICES:
         beat = heard.get(name)
@@ -168,4 +174,4 @@ def next_run(sources: Sources) -> str | None:
     if not upcoming:
         return None
     moment, _, name = min(upcoming)
-    return f"{name} at {moment:%Y-%m-%d %H:%M}"
+    return Message("{name} at {moment:%Y-%m-%d %H:%M}", name=name, moment=moment)

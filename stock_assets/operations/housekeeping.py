@@ -11,7 +11,7 @@ from stock_assets.storage.maintenance.retention import clear_orphans, prune, swe
 from stock_assets.storage.reading.views import publish_views
 from stock_assets.storage.results import result_files
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.language import counted
+from stock_assets.text.messages import Message, counted
 
 _UNNOTED_LISTS = """SELECT day FROM verdicts
     WHERE dataset = 'stock_list' AND state = 'published' AND detail LIKE '%"coverage"%' AND day > $today::DATE - 30
@@ -35,21 +35,28 @@ def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
     try:
         store.require_folder()
     except OSError as error:
-        raise StockAssetsError(f"Housekeeping must wait: {error}.") from None
+        raise StockAssetsError(Message("Housekeeping must wait: {error}.", error=error)) from None
     # These come first, because they make room on a full disk.
     store.cache.prune()
     sweep(store, now)
-    progress.say(f"Removed {counted(clear_orphans(store), 'file')} that stopped writers had left")
+    progress.say(
+        Message(
+            "Removed {files} that stopped writers had left",
+            files=counted("{count:,} file", "{count:,} files", clear_orphans(store)),
+        )
+    )
     move_back(store)
-    damaged = verify(store, suspects(store), progress.counter("Checking files"))
+    damaged = verify(store, suspects(store), progress.counter(Message("Checking files")))
     if damaged:
-        progress.say(f"Damaged: {', '.join(segment.name for segment in damaged)}")
+        progress.say(Message("Damaged: {damaged}", damaged=", ".join(segment.name for segment in damaged)))
         repair(cleaning, analysis)
     _note_lists(cleaning)
     if kept.result_days:
         old = result_files.older_than(store, now, kept.result_days)
         result_files.delete(store, old)
-        progress.say(f"Deleted {counted(len(old), 'old result')}")
+        progress.say(
+            Message("Deleted {results}", results=counted("{count:,} old result", "{count:,} old results", len(old)))
+        )
     prune(store, now, kept.version_days, kept.raw_days)
     for name in store.catalog.datasets(store.catalog.version()):
         compact(store, cleaning.reader.duck, store.dataset_of(name), now)

@@ -15,6 +15,7 @@ from stock_assets.config.proxy import transport_for
 from stock_assets.config.settings import AlertSettings
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 log = logging.getLogger(__name__)
 # Events and alerts that are older than this are not sent.
@@ -37,7 +38,9 @@ def channels(alerts: AlertSettings) -> dict[str, Any]:
         url = secret.get_secret_value()
         channel = apprise.Apprise.instantiate(url)
         if not channel:
-            raise StockAssetsError(f"config.json: address {place} in alerts.urls is not one that Apprise can send to.")
+            raise StockAssetsError(
+                Message("config.json: address {place} in alerts.urls is not one that Apprise can send to.", place=place)
+            )
         found[sha256(url.encode()).hexdigest()[:12]] = channel
     return found
 
@@ -46,7 +49,7 @@ def send(home: Home, channel: Any, lines: list[str], proxy: SecretStr | None = N
     """Sends the lines, in numbered parts if they are long. Returns why the service did not take them, or None."""
     import apprise
 
-    name = "stock-assets (synthetic data)" if home.is_synthetic else "stock-assets"
+    name = Message("stock-assets (synthetic data)") if home.is_synthetic else "stock-assets"
     most_bytes = _ROBOT_BYTES.get(str(channel.secure_protocol))
     parts = parts_of("\n".join(lines), max(_TITLE_BYTES, (most_bytes or channel.body_maxlen) - _TITLE_BYTES))
     for number, text in enumerate(parts, 1):
@@ -59,7 +62,7 @@ def send(home: Home, channel: Any, lines: list[str], proxy: SecretStr | None = N
                 return why
         # Text is escaped for the services that take HTML.
         elif not apprise.Apprise(channel).notify(text, title, body_format="text"):
-            return "it cannot be reached, or refused"
+            return Message("it cannot be reached, or refused")
     return None
 
 
@@ -92,8 +95,8 @@ def _send_to_robot(channel: Any, text: str, proxy: SecretStr | None) -> str | No
         with httpx.Client(transport=transport_for(str(url), proxy)) as client:
             code = int(client.post(url, json=message, timeout=10).raise_for_status().json()["errcode"])
     except (httpx.HTTPError, ValueError, LookupError, TypeError):
-        return "it cannot be reached, or refused"
-    return f"it refused with the errcode {code}" if code else None
+        return Message("it cannot be reached, or refused")
+    return Message("it refused with the errcode {code}", code=code) if code else None
 
 
 def deliver(store: Store, alerts: AlertSettings, now: datetime, proxy: SecretStr | None = None) -> None:

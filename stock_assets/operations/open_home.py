@@ -23,6 +23,7 @@ from stock_assets.storage.files import unique_name
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.operations.setup.state import SetupState
@@ -112,14 +113,14 @@ class OpenHome:
         from stock_assets.research.paper_report import paper_report
 
         runner = self.studies()
-        obstacles = []
+        obstacles: list[str] = []
         try:
             record_through(runner, name, day or self.clock.last_finished_day, self.writer.by)
         except StockAssetsError as error:
             records = records_of(self.store, name)
             if not records:
                 raise
-            obstacles.append(f"The account stops at {records[-1].day}. {error}")
+            obstacles.append(Message("The account stops at {day}. {error}", day=records[-1].day, error=error))
         return paper_report(runner, name, self.writer.by), obstacles
 
     def setup(self, state: "SetupState") -> "Setup":
@@ -171,7 +172,11 @@ class OpenHome:
         ordered = [name for order in settings.source_order.values() for name in order]
         unknown = unknown_among(ordered, configured)
         if unknown:
-            raise StockAssetsError(f"config.json: source_order names {min(unknown)!r}, which is not among its sources.")
+            raise StockAssetsError(
+                Message(
+                    "config.json: source_order names {unknown!r}, which is not among its sources.", unknown=min(unknown)
+                )
+            )
         for dataset in in_layer("clean"):
             rules_of(dataset, settings)
         if settings.alerts.urls:

@@ -15,6 +15,7 @@ from stock_assets.storage.maintenance.integrity import segments_in_use
 from stock_assets.storage.store import Store
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def damaged_days(store: Store) -> dict[str, list[date]]:
@@ -25,7 +26,7 @@ def damaged_days(store: Store) -> dict[str, list[date]]:
 
 def _forget(writer: Writer, dataset: Dataset, days: Collection[date]) -> None:
     has_verdicts = dataset.is_by_day and dataset.layer in ("clean", "analysis")
-    verdicts = [Verdict(dataset.name, day, "missing", "its file was damaged") for day in days if has_verdicts]
+    verdicts = [Verdict(dataset.name, day, "missing", Message("its file was damaged")) for day in days if has_verdicts]
     writer.commit(Batch(dataset, [Change(writer.draft(dataset), days, "replace")], verdicts))
 
 
@@ -33,7 +34,14 @@ def _clean_again(cleaning: CleaningStage, dataset: Dataset, days: Collection[dat
     catalog = cleaning.reader.store.catalog
     delivered = (catalog.rows_by_day(dataset.raw.name).keys() & days) - catalog.damaged_days(dataset.raw.name)
     for span in stretches(cleaning.clock.calendar, dataset, sorted(delivered)):
-        cleaning.progress.mention(f"Rebuilding {dataset.name} from {span[0]} to {span[-1]}")
+        cleaning.progress.mention(
+            Message(
+                "Rebuilding {dataset} from {span} to {other_span}",
+                dataset=dataset.name,
+                span=span[0],
+                other_span=span[-1],
+            )
+        )
         try:
             cleaning.writer.commit(cleaning.clean_stored(dataset, span))
         except StockAssetsError:

@@ -24,7 +24,7 @@ from stock_assets.storage.catalog.records import USABLE
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.results.result_files import results_size
 from stock_assets.storage.store import Store
-from stock_assets.text.language import counted
+from stock_assets.text.messages import Message, counted, joined
 
 CALENDAR_WARNING_DAYS = 30
 LARGE_RESULTS_BYTES = 500_000_000
@@ -64,8 +64,12 @@ class Status:
 
     @property
     def headline(self) -> str:
-        verdict = f"is not usable. {'; '.join(self.obstacles)}" if self.obstacles else "is usable"
-        return f"The last finished trading day, {self.day}, {verdict}."
+        verdict = (
+            Message("is not usable. {obstacles}", obstacles=joined("; ", self.obstacles))
+            if self.obstacles
+            else Message("is usable")
+        )
+        return Message("The last finished trading day, {day}, {verdict}.", day=self.day, verdict=verdict)
 
     @property
     def exit_code(self) -> int:
@@ -82,7 +86,9 @@ def status_of(sources: Sources) -> Status:
     staleness = Staleness(store, sources.settings, clock, catalog.version())
     found = {d.name: _dataset_status(d, staleness) for d in (*in_layer("clean"), *in_layer("analysis"))}
     shown = [status for status in found.values() if status.rows or status.held or status.stale]
-    notes = ["This home holds synthetic data. None of it is real."] if store.home.is_synthetic else []
+    notes: list[str] = (
+        [Message("This home holds synthetic data. None of it is real.")] if store.home.is_synthetic else []
+    )
     for status in found.values():
         notes += _notes(store, clock.calendar, status)
     with store.connect() as duck:
@@ -95,8 +101,11 @@ def status_of(sources: Sources) -> Status:
     size = results_size(store)
     if size > LARGE_RESULTS_BYTES:
         notes.append(
-            f"Saved results take {size / 1e6:,.0f} MB. `stock-assets results` lists and deletes them, and "
-            "`retention.result_days` in config.json deletes the old ones each night."
+            Message(
+                "Saved results take {size:,.0f} MB. `stock-assets results` lists and deletes them, and "
+                "`retention.result_days` in config.json deletes the old ones each night.",
+                size=size / 1000000.0,
+            )
         )
         doubts.append((notes[-1], ""))
     fresh = freshness(sources)
@@ -110,7 +119,11 @@ def status_of(sources: Sources) -> Status:
     doubts += [(text, "") for text in blocks] + [(text, "pip install --upgrade holidays") for text in of_calendar[:1]]
     off = turned_off(store.home)
     if off:
-        notes.append(f"These are turned off under Automation in the UI, and start no runs: {', '.join(sorted(off))}.")
+        notes.append(
+            Message(
+                "These are turned off under Automation in the UI, and start no runs: {off}.", off=", ".join(sorted(off))
+            )
+        )
         doubts.append((notes[-1], ""))
     health = agents(store, sources.settings.workers, clock.calendar)
     broken = [extension.notice for extension in broken_extensions()]
@@ -162,16 +175,20 @@ def _obstacles(store: Store, gate: GateSettings, day: date, found: dict[str, Dat
         if reason:
             return [reason.removesuffix(".")]
     if day in found[bars.name].held and not stored_among(catalog, bars, verdicts_on(catalog, bars, [day]), gate):
-        return [f"{bars.name} is held: {catalog.verdicts(bars.name, day, day)[day].reason}"]
+        return [
+            Message(
+                "{bars} is held: {reason}", bars=bars.name, reason=catalog.verdicts(bars.name, day, day)[day].reason
+            )
+        ]
     if not catalog.rows_by_day(bars.name, day, day):
         attempt = catalog.verdicts(bars.raw.name, day, day).get(day)
-        why = attempt.reason if attempt and attempt.reason else "run `stock-assets run`, or import its files"
-        return [f"{bars.name} is missing: {why}"]
+        why = attempt.reason if attempt and attempt.reason else Message("run `stock-assets run`, or import its files")
+        return [Message("{bars} is missing: {why}", bars=bars.name, why=why)]
     if day in found[bars.name].thin:
-        return [f"{bars.name} has less than half its usual stocks"]
+        return [Message("{bars} has less than half its usual stocks", bars=bars.name)]
     # An extension's table does not decide whether the day is usable.
     stale = [name for name, status in found.items() if day in status.stale and not dataset_named(name).is_users_asset]
-    return [f"{name} is not computed: run `stock-assets refresh`" for name in stale]
+    return [Message("{name} is not computed: run `stock-assets refresh`", name=name) for name in stale]
 
 
 def _closed_with_rows(catalog: Catalog, calendar: Calendar, name: str) -> list[date]:
@@ -206,52 +223,95 @@ def warnings_of(store: Store, analysis: Dataset) -> dict[date, dict[str, int]]:
 def _notes(store: Store, calendar: Calendar, status: DatasetStatus) -> list[str]:
     catalog = store.catalog
     name = status.dataset
-    notes = []
+    notes: list[str] = []
     if status.missing:
-        notes.append(f"{name} is missing {describe_days(status.missing, 10)}.")
+        notes.append(Message("{name} is missing {days}.", name=name, days=describe_days(status.missing, 10)))
     if name == primary().name:
         unknown = list(filter(calendar.is_provisional, status.missing))
         if unknown:
-            notes.append(f"Nothing came on {describe_days(unknown)}: {PROBABLY_A_HOLIDAY}.")
+            notes.append(
+                Message(
+                    "Nothing came on {days}: {probably_a_holiday}.",
+                    days=describe_days(unknown),
+                    probably_a_holiday=PROBABLY_A_HOLIDAY,
+                )
+            )
     for day in status.held[-10:]:
-        served = " Its earlier rows are still served." if catalog.rows_by_day(name, day, day) else ""
-        notes.append(f"{name} is held on {day}: {catalog.verdicts(name, day, day)[day].reason}.{served}")
+        served = Message(" Its earlier rows are still served.") if catalog.rows_by_day(name, day, day) else ""
+        notes.append(
+            Message(
+                "{name} is held on {day}: {reason}.{served}",
+                name=name,
+                day=day,
+                reason=catalog.verdicts(name, day, day)[day].reason,
+                served=served,
+            )
+        )
     if dataset_named(name).layer == "clean":
         closed = _closed_with_rows(catalog, calendar, name)
         if closed:
             notes.append(
-                f"{name} has rows on {describe_days(closed)}, when the market was closed. The analyses leave them out, "
-                "and `stock-assets refresh` moves them to the quarantine if their raw rows are still kept."
+                Message(
+                    "{name} has rows on {days}, when the market was closed. The analyses leave them out, and "
+                    "`stock-assets refresh` moves them to the quarantine if their raw rows are still kept.",
+                    name=name,
+                    days=describe_days(closed),
+                )
             )
     if status.thin:
-        notes.append(f"{name} has less than half its usual stocks on {describe_days(status.thin)}.")
+        notes.append(
+            Message("{name} has less than half its usual stocks on {days}.", name=name, days=describe_days(status.thin))
+        )
     if status.lost:
-        notes.append(f"{name} is lost on {describe_days(status.lost)}: its sources keep only the latest day.")
+        notes.append(
+            Message(
+                "{name} is lost on {days}: its sources keep only the latest day.",
+                name=name,
+                days=describe_days(status.lost),
+            )
+        )
     dataset = dataset_named(name)
     attempt = catalog.newest_verdict(dataset.raw.name)
     if attempt and attempt.state in ("failed", "missing") and (calendar.is_open(attempt.day) or not dataset.is_by_day):
-        outcome = "could not be collected" if attempt.state == "failed" else "has not come"
-        notes.append(f"{name} {outcome} for {attempt.day}: {attempt.reason}.")
+        outcome = Message("could not be collected") if attempt.state == "failed" else Message("has not come")
+        notes.append(
+            Message(
+                "{name} {outcome} for {day}: {reason}.",
+                name=name,
+                outcome=outcome,
+                day=attempt.day,
+                reason=attempt.reason,
+            )
+        )
     notes += [text for text, _ in _judged(store, dataset)["remarks"]]
     if dataset.layer == "analysis":
         notes += broken_rules(name, dataset.rules, warnings_of(store, dataset))
     if status.stale:
-        notes.append(f"{name} is missing or stale on {counted(len(status.stale), 'day')}. Run `stock-assets refresh`.")
+        notes.append(
+            Message(
+                "{name} is missing or stale on {days}. Run `stock-assets refresh`.",
+                name=name,
+                days=counted("{count:,} day", "{count:,} days", len(status.stale)),
+            )
+        )
     return notes
 
 
 def _calendar_notes(calendar: Calendar, today: date) -> list[str]:
     if (calendar.known_through - today).days > CALENDAR_WARNING_DAYS:
         return []
-    notes = [
-        f"Holidays are known through {calendar.known_through}. Later weekdays are provisional trading days, until "
-        "bars confirm them or index bars or `calendar.closed` in config.json close them."
+    notes: list[str] = [
+        Message(
+            "Holidays are known through {known_through}. Later weekdays are provisional trading days, until bars "
+            "confirm them or index bars or `calendar.closed` in config.json close them.",
+            known_through=calendar.known_through,
+        )
     ]
     past = calendar.days(calendar.known_through, today)
     provisional = [day for day in past if calendar.is_provisional(day)]
     if provisional:
-        notes.append(f"Still provisional: {describe_days(provisional)}.")
+        notes.append(Message("Still provisional: {days}.", days=describe_days(provisional)))
     inferred = [day for day in calendar.observed if not calendar.is_open(day) and day not in calendar.configured]
     if inferred:
-        notes.append(f"Closed, going by index bars: {describe_days(inferred)}.")
+        notes.append(Message("Closed, going by index bars: {days}.", days=describe_days(inferred)))
     return notes

@@ -8,6 +8,7 @@ from stock_assets.datasets import dataset_named, primary
 from stock_assets.market.calendar import PROBABLY_A_HOLIDAY, describe_days
 from stock_assets.operations.status import DatasetStatus, Status, warnings_of
 from stock_assets.pipeline.sources import Sources
+from stock_assets.text.messages import Message
 
 IMPORT = "stock-assets import FOLDER"
 REFRESH = "stock-assets refresh"
@@ -17,14 +18,20 @@ _RECENT_DAYS = 365
 # These say what it means when an analysis's rule fires, and name the tables that would settle it.
 _RULES = {
     "has_adjustment_data": (
-        "{} bars have no adjustment data, on {}. A dividend or split there would show as a loss.",
+        Message("{0} bars have no adjustment data, on {1}. A dividend or split there would show as a loss."),
         ("corporate_actions",),
     ),
-    "actions_agree": ("On {} bars the reference price disagrees with the corporate actions, on {}.", None),
-    "step_explained": ("On {} bars the adjustment factor falls with no corporate action behind it, on {}.", None),
-    "bar_within_limits": ("{} bars lie outside their price limits, on {}. Those limits count as unknown.", None),
+    "actions_agree": (Message("On {0} bars the reference price disagrees with the corporate actions, on {1}."), None),
+    "step_explained": (
+        Message("On {0} bars the adjustment factor falls with no corporate action behind it, on {1}."),
+        None,
+    ),
+    "bar_within_limits": (
+        Message("{0} bars lie outside their price limits, on {1}. Those limits count as unknown."),
+        None,
+    ),
     "limits_known": (
-        "The price limits of {} bars are unknown, on {}. Listing dates and ST status would settle them.",
+        Message("The price limits of {0} bars are unknown, on {1}. Listing dates and ST status would settle them."),
         ("name_changes", "st_list", "published_limits"),
     ),
 }
@@ -48,28 +55,44 @@ def _why_lacking(sources: Sources, name: str, day: date) -> str:
     raw = dataset_named(name).raw.name
     attempt = sources.store.catalog.verdicts(raw, day, day).get(day)
     if attempt and attempt.reason:
-        return f" The last attempt failed: {attempt.reason}."
+        return Message(" The last attempt failed: {reason}.", reason=attempt.reason)
     is_provisional = name == primary().name and sources.clock.calendar.is_provisional(day)
-    return f" Nothing came on {day}: {PROBABLY_A_HOLIDAY}." if is_provisional else ""
+    return (
+        Message(" Nothing came on {day}: {probably_a_holiday}.", day=day, probably_a_holiday=PROBABLY_A_HOLIDAY)
+        if is_provisional
+        else ""
+    )
 
 
 def _of_bars(status: Status, sources: Sources, bars: DatasetStatus | None) -> Iterator[Task]:
     name = primary().name
     calendar = sources.clock.calendar
     if not bars or not (bars.last_day or bars.held):
-        yield Task(f"The home has no daily bars yet.{_why_lacking(sources, name, status.day)}", "stock-assets setup")
+        yield Task(
+            Message(
+                "The home has no daily bars yet.{why_lacking}", why_lacking=_why_lacking(sources, name, status.day)
+            ),
+            "stock-assets setup",
+        )
         return
     later = calendar.days(calendar.shift(bars.last_day, 1), status.day) if bars.last_day else []
     later = [day for day in later if day not in bars.held]
     if later:
-        problem = f"Daily bars end on {bars.last_day}, and the last finished day is {status.day}."
+        problem = Message(
+            "Daily bars end on {last_day}, and the last finished day is {day}.", last_day=bars.last_day, day=status.day
+        )
         yield Task(problem + _why_lacking(sources, name, later[-1]), _refetch(sources, name, later))
     yield from _of_held(sources, bars)
     if bars.missing:
-        problem = f"Daily bars are missing for {describe_days(bars.missing, 3)}, so indicators after that skip them."
+        problem = Message(
+            "Daily bars are missing for {days}, so indicators after that skip them.",
+            days=describe_days(bars.missing, 3),
+        )
         yield Task(problem + _why_lacking(sources, name, bars.missing[-1]), _refetch(sources, name, bars.missing))
     if bars.thin:
-        problem = f"Daily bars cover less than half the usual stocks on {describe_days(bars.thin, 3)}."
+        problem = Message(
+            "Daily bars cover less than half the usual stocks on {days}.", days=describe_days(bars.thin, 3)
+        )
         yield Task(problem, _refetch(sources, name, bars.thin))
 
 
@@ -79,7 +102,15 @@ def _of_held(sources: Sources, own: DatasetStatus) -> Iterator[Task]:
         day = own.held[-1]
         reason = sources.store.catalog.verdicts(own.dataset, day, day)[day].reason
         command = _refetch(sources, own.dataset, own.held if dataset.is_by_day else [])
-        yield Task(f"{own.dataset} is held on {describe_days(own.held, 3)}: {reason}.", command)
+        yield Task(
+            Message(
+                "{dataset} is held on {days}: {reason}.",
+                dataset=own.dataset,
+                days=describe_days(own.held, 3),
+                reason=reason,
+            ),
+            command,
+        )
 
 
 def _of_other_table(status: Status, sources: Sources, own: DatasetStatus, told: set[date]) -> Iterator[Task]:
@@ -89,11 +120,19 @@ def _of_other_table(status: Status, sources: Sources, own: DatasetStatus, told: 
     if sources.feeds(dataset_named(name)).why_not:
         return
     if name in status.late and status.day not in told and own.last_day:
-        problem = f"{name} is late: it ends on {own.last_day}.{_why_lacking(sources, name, status.day)}"
+        problem = Message(
+            "{name} is late: it ends on {last_day}.{why_lacking}",
+            name=name,
+            last_day=own.last_day,
+            why_lacking=_why_lacking(sources, name, status.day),
+        )
         yield Task(problem, _refetch(sources, name, []))
     missing = [day for day in own.missing if day not in told]
     if missing:
-        yield Task(f"{name} is missing {describe_days(missing, 3)}.", _refetch(sources, name, missing))
+        yield Task(
+            Message("{name} is missing {days}.", name=name, days=describe_days(missing, 3)),
+            _refetch(sources, name, missing),
+        )
 
 
 def _of_rules(status: Status, sources: Sources, name: str, explained: set[date]) -> Iterator[Task]:
@@ -121,15 +160,20 @@ def tasks_of(status: Status, sources: Sources) -> list[Task]:
     tasks = []
     for agent in status.agents:
         if agent.needs_attention:
-            problem = f"The {agent.agent} is {agent.health}. {agent.detail}".strip(" .") + "."
+            problem = (
+                Message(
+                    "The {agent} is {health}. {detail}", agent=agent.agent, health=agent.health, detail=agent.detail
+                ).strip(" .")
+                + "."
+            )
             tasks.append(Task(problem, f"stock-assets {_FOR_AGENTS.get(agent.agent, 'up')}"))
     if not tasks and status.obstacles and "stock-assets verify" in status.obstacles[0]:
-        tasks.append(Task(f"{status.obstacles[0]}.", "stock-assets verify --repair"))
+        tasks.append(Task(Message("{obstacles}.", obstacles=status.obstacles[0]), "stock-assets verify --repair"))
     tasks += map(Task, status.broken_extensions)
     tasks += _of_bars(status, sources, bars)
     stale = {day for each in by_name.values() for day in each.stale}
     if stale:
-        tasks.append(Task(f"The analyses are not up to date on {describe_days(stale, 2)}.", REFRESH))
+        tasks.append(Task(Message("The analyses are not up to date on {days}.", days=describe_days(stale, 2)), REFRESH))
     gaps = {*bars.missing, *bars.held} if bars else set()
     told = gaps | ({status.day} if not bars or bars.last_day != status.day else set())
     for own in by_name.values():

@@ -20,6 +20,8 @@ from stock_assets.operations.pipes import private_pipes
 from stock_assets.storage.failures import store_errors
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
+from stock_assets.text.templates import read_templates, templates_of, with_templates
 
 Json = dict[str, Any]
 Progress = Callable[[str], None]
@@ -47,7 +49,8 @@ class WorkerProcess:
             self._process.stdin.write(json.dumps(task).encode() + b"\n")
             self._process.stdin.flush()
             for line in self._process.stdout:
-                reply = json.loads(line)
+                content, templates = json.loads(line)
+                reply = with_templates(content, read_templates(templates))
                 if "progress" not in reply:
                     return dict(reply)
                 progress(reply["progress"])
@@ -74,7 +77,7 @@ def serve(carry_out: Callable[[Home, Json, Progress], Json]) -> None:
     tasks, replies = private_pipes()
 
     def reply(content: Json) -> None:
-        replies.write(json.dumps(json.loads(to_json(content))).encode() + b"\n")
+        replies.write(json.dumps([json.loads(to_json(content)), templates_of(content)]).encode() + b"\n")
         replies.flush()
 
     for line in tasks:
@@ -85,4 +88,4 @@ def serve(carry_out: Callable[[Home, Json, Progress], Json]) -> None:
             reply({"error": str(error)})
         except Exception:
             traceback.print_exc()
-            reply({"error": "This is a fault of the program. The terminal that runs it has the details."})
+            reply({"error": Message("This is a fault of the program. The terminal that runs it has the details.")})

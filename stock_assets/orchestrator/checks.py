@@ -18,7 +18,7 @@ from stock_assets.pipeline.configuration import rules_of
 from stock_assets.pipeline.sources import Sources
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets.storage.reading.reader import Reader
-from stock_assets.text.language import counted, name_some
+from stock_assets.text.messages import counted, name_some
 
 GATE = "day_published"
 COVERAGE = "all_stocks_present"
@@ -133,12 +133,12 @@ class DayChecks:
         for rule in self.rules:
             rows = verdict.detail.rows_warned(rule.name)
             details = self._details(rule, verdict) if rows else dict
-            found[rule.name] = Finding(not rows, f"{counted(rows, 'row')} with a warning", rows, WARN, details)
+            found[rule.name] = Finding(not rows, f"{_rows(rows)} with a warning", rows, WARN, details)
         return found
 
     def _of_rule(self, rule: Rule, verdict: Verdict, tally: DayTally) -> Finding:
         rows = tally.fired.get(rule.name, 0)
-        text = f"{counted(rows, 'row')} {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
+        text = f"{_rows(rows)} {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
         if not rows or (rule.action == "reject" and not rule.counts_against_day):
             return Finding(True, text, rows)
         examples = tally.examples.get(rule.name)
@@ -153,7 +153,7 @@ class DayChecks:
         if self.dataset.instrument:
             found[COVERAGE] = self._of_coverage(verdict, coverage)
         if self.dataset.is_cross_checked:
-            agreed = f"they agree on {counted(coverage.compared, 'stock')}"
+            agreed = f"they agree on {counted('{count:,} stock', '{count:,} stocks', coverage.compared)}"
             summary = agreed if coverage.compared else "no second source was compared"
             disputes = coverage.disagreements
             found[AGREEMENT] = Finding(not disputes, "; ".join(disputes) or summary, len(disputes))
@@ -180,7 +180,8 @@ def _describe_absences(coverage: Coverage) -> str:
     text += "".join(f". {symbol}, {why}" for symbol, why in list(coverage.failures.items())[:FAILURES_DESCRIBED])
     gap = coverage.delisted_gap
     if gap:
-        text += f". No source has the history of {counted(len(gap), 'delisted stock')}: {name_some(gap)}"
+        delisted = counted("{count:,} delisted stock", "{count:,} delisted stocks", len(gap))
+        text += f". No source has the history of {delisted}: {name_some(gap)}"
     return text
 
 
@@ -205,3 +206,7 @@ def results_over(checks: DayChecks, verdicts: Sequence[Verdict], blocks: bool) -
             description="; ".join(f"{day}: {finding.description}" for day, finding in shown),
             metadata=figures | shown[-1][1].details(),
         )
+
+
+def _rows(count: int) -> str:
+    return counted("{count:,} row", "{count:,} rows", count)

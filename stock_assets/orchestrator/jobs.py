@@ -26,7 +26,7 @@ from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.planning.timetable import job_name
 from stock_assets.pipeline.recheck import recheck
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.language import counted
+from stock_assets.text.messages import counted
 
 # A sensor puts this on a run to say what the run is an attempt at. The attempt counts once the run has started.
 ATTEMPT_TAG = "stock_assets/attempt"
@@ -129,7 +129,7 @@ def housekeeping_step(context: dg.OpExecutionContext, home: HomeResource) -> Non
         days = opened.settings.retention.run_days
         if days:
             deleted = delete_old_runs(Reporter.of(context.instance, opened, context.run), days)
-            context.log.info(f"Deleted {counted(deleted, 'old run')}")
+            context.log.info(f"Deleted {counted('{count:,} old run', '{count:,} old runs', deleted)}")
 
 
 @dg.job(description="Checks and mends files, compacts, and lets go of what is old.", tags={PRIORITY_TAG: "1"})

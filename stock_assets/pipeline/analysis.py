@@ -31,6 +31,7 @@ from stock_assets.storage.sqltext import of_symbols
 from stock_assets.storage.store import Store
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.panel.market import Market
@@ -137,7 +138,7 @@ class AnalysisStage:
             verdicts.append(Verdict(dataset.name, day, "published" if has_rows else "empty", "", detail, version))
         # Computing again would not help a day that lacks an input, so its stamp keeps it from staying stale.
         verdicts += [Verdict(dataset.name, day, "missing", why, stamp(day), version) for day, why in lacking.items()]
-        why = "an analysis that it reads is stale. Run `stock-assets refresh`"
+        why = Message("an analysis that it reads is stale. Run `stock-assets refresh`")
         verdicts += [Verdict(dataset.name, day, "missing", why, read_version=version) for day in sorted(waiting)]
         changes = [Change(draft, ready, "replace", read_version=version, symbols=scope.symbols)]
         stored = self.reader.store.catalog.rows_by_day(dataset.name, days[0], days[-1]) if lacking else {}
@@ -170,8 +171,10 @@ class AnalysisStage:
                 if day not in stored or (
                     is_held and verdicts[day].outweighs(stored[day], self.settings.gate.max_missing_pct)
                 ):
-                    reasons[day] = f"{name} is {'held' if is_held else 'missing'}"
-        return reasons | {day: "the market was closed" for day in days if not self.clock.calendar.is_open(day)}
+                    reasons[day] = Message(
+                        "{name} is {words}", name=name, words=Message("held") if is_held else Message("missing")
+                    )
+        return reasons | {day: Message("the market was closed") for day in days if not self.clock.calendar.is_open(day)}
 
     def refresh(self) -> dict[str, int]:
         """Recomputes what is missing or stale, and returns the number of days for each analysis.
@@ -185,7 +188,7 @@ class AnalysisStage:
             try:
                 computed[dataset.name] = self.refresh_one(dataset, staleness)
             except (StockAssetsError, duckdb.Error) as error:
-                failures.append(f"{dataset.name} could not be computed: {error}")
+                failures.append(Message("{dataset} could not be computed: {error}", dataset=dataset.name, error=error))
             staleness = staleness.after_refreshing(dataset)
         if failures:
             raise StockAssetsError(failures[0])
@@ -202,7 +205,14 @@ class AnalysisStage:
             is_read_once = symbols is not None or (len(spans) > 2 and self._fits_in_memory(spans[-1][-1]))
             scope = Scope(symbols, whole) if dataset.formulas and is_read_once else EVERY_STOCK
             for span in spans:
-                self.progress.mention(f"Computing {dataset.name} from {span[0]} to {span[-1]}")
+                self.progress.mention(
+                    Message(
+                        "Computing {dataset} from {span} to {other_span}",
+                        dataset=dataset.name,
+                        span=span[0],
+                        other_span=span[-1],
+                    )
+                )
                 self.writer.commit(self.analyse_days(dataset, span, staleness, scope))
         self.confirm_fresh(dataset, staleness)
         return len(days)
@@ -260,8 +270,13 @@ class AnalysisStage:
             difference = first_difference(dataset, rows, rows_for([middle]), middle)
             if difference:
                 self.progress.say(
-                    f"Warning: {dataset.name} has {difference} on {middle} when that day is computed alone. "
-                    "Its asset may look ahead, or read more days than its lookback."
+                    Message(
+                        "Warning: {dataset} has {difference} on {middle} when that day is computed alone. Its asset "
+                        "may look ahead, or read more days than its lookback.",
+                        dataset=dataset.name,
+                        difference=difference,
+                        middle=middle,
+                    )
                 )
         return rows
 

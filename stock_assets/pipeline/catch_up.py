@@ -10,6 +10,7 @@ from stock_assets.pipeline.planning.attempts import forget_attempts, note_attemp
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.storage.catalog.catalog import Catalog
+from stock_assets.text.messages import Message
 
 # A feed of one day at a time is asked for this many days together. One of a stock at a time has this many on a page.
 DAYS_BY_DAY = 60
@@ -46,7 +47,9 @@ def _fill_block(ingest: Ingest, dataset: Dataset, days: Sequence[date], is_retry
     fetched = _awaiting_cleaning(catalog, dataset, days)
     wanted = [day for day in days if day not in fetched]
     if wanted:
-        ingest.collection.progress.say(f"Collecting {dataset.name} for {describe_days(wanted, 2)}")
+        ingest.collection.progress.say(
+            Message("Collecting {dataset} for {days}", dataset=dataset.name, days=describe_days(wanted, 2))
+        )
     ingest.run(dataset, days, fetched=fetched)
 
     lacking = Gaps(sources.feeds(dataset)).between(days[0], days[-1])

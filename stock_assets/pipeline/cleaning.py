@@ -45,6 +45,7 @@ from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
 from stock_assets.storage.writing.merge import Change
+from stock_assets.text.messages import Message
 
 
 def cleaner_for(
@@ -112,7 +113,9 @@ class CleaningStage:
         for day, verdict in absent.items():
             # A source that no longer has a day takes nothing away from what was decided about it.
             if day not in earlier or earlier[day].state in ("missing", "failed", "lost"):
-                state, reason = (verdict.state, verdict.reason) if verdict else ("missing", "it has not been collected")
+                state, reason = (
+                    (verdict.state, verdict.reason) if verdict else ("missing", Message("it has not been collected"))
+                )
                 batch.verdicts.append(Verdict(dataset.name, day, state, reason))
         return batch
 
@@ -220,4 +223,6 @@ def _waived(verdict: Verdict, waiver: str) -> Verdict:
     if verdict.state != "held" or not (verdict.detail.tally and verdict.detail.tally.kept):
         return verdict
     detail = replace(verdict.detail, waived=verdict.reason)
-    return replace(verdict, state="published", reason=f"you published it: {waiver}", detail=detail)
+    return replace(
+        verdict, state="published", reason=Message("you published it: {waiver}", waiver=waiver), detail=detail
+    )

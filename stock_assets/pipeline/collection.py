@@ -30,12 +30,12 @@ from stock_assets.storage.reading.raw import raw_pieces
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import Change
-from stock_assets.text.language import name_some
+from stock_assets.text.messages import Message, joined, name_some
 
 # Records are asked for from this long before their last collection, since vendors add some late.
 OVERLAP = timedelta(days=30)
-ONLY_THE_LATEST = "its sources keep only the latest day"
-LOST = "its sources keep only the latest day, and this one was not collected in time"
+ONLY_THE_LATEST = Message("its sources keep only the latest day")
+LOST = Message("its sources keep only the latest day, and this one was not collected in time")
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,13 @@ class CollectionStage:
 def why_too_early(feeds: DatasetFeeds, day: date) -> str | None:
     """Says why a day cannot be collected yet, if it cannot."""
     if day > feeds.clock.last_finished_day:
-        return "trading has not finished"
+        return Message("trading has not finished")
     if not feeds.why_not and feeds.clock.now() < (ready := feeds.ready_at(day)):
-        return f"{feeds.ranked[0].source.name} publishes it at {ready:%m-%d %H:%M} Shanghai time"
+        return Message(
+            "{source} publishes it at {ready:%m-%d %H:%M} Shanghai time",
+            source=feeds.ranked[0].source.name,
+            ready=ready,
+        )
     return None
 
 
@@ -149,7 +153,7 @@ def refusal(feeds: DatasetFeeds, day: date) -> Verdict | None:
         return None
     if dataset.history == "snapshot":
         return Verdict(dataset.name, day, "lost", ONLY_THE_LATEST)
-    return Verdict(dataset.name, day, "missing", "no source goes back so far")
+    return Verdict(dataset.name, day, "missing", Message("no source goes back so far"))
 
 
 def _shared(
@@ -175,11 +179,20 @@ def _verdict(feeds: DatasetFeeds, tracker: CoverageTracker, day: date, rows: int
     if _had_nothing_to_report(feeds, tracker, day):
         return Verdict(name, day, "empty", detail=detail)
     if tracker.has_failed(day):
-        whom = f"nothing came for {name_some(coverage.missing)}; " if coverage.unanswered and coverage.missing else ""
-        return Verdict(name, day, "failed", whom + "; ".join(tracker.causes.values()))
-    sources = " and ".join(dict.fromkeys(source_feed.source.name for source_feed in feeds.ranked))
-    lacking = f"; nothing came for {name_some(coverage.missing)}" if coverage.missing else ""
-    return Verdict(name, day, "missing", f"no rows for the day came from {sources}{lacking}")
+        whom = (
+            Message("nothing came for {missing}; ", missing=name_some(coverage.missing))
+            if coverage.unanswered and coverage.missing
+            else ""
+        )
+        return Verdict(name, day, "failed", whom + joined("; ", tracker.causes.values()))
+    sources = joined(" and ", dict.fromkeys(source_feed.source.name for source_feed in feeds.ranked))
+    lacking = Message("; nothing came for {missing}", missing=name_some(coverage.missing)) if coverage.missing else ""
+    return Verdict(
+        name,
+        day,
+        "missing",
+        Message("no rows for the day came from {sources}{lacking}", sources=sources, lacking=lacking),
+    )
 
 
 def _had_nothing_to_report(feeds: DatasetFeeds, tracker: CoverageTracker, day: date) -> bool:

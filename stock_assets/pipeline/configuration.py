@@ -11,6 +11,7 @@ from stock_assets.pipeline.extensions import put_in_force, with_rules_of
 from stock_assets.storage.engines.json import editing_config, read_config
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 YEARS_OF_PARTITIONS = 3
 _KEYS_THAT_NAME_DATASETS = ("rules", "source_order", "whole_market", "skip_datasets", "ready_minutes_after_close")
@@ -22,17 +23,29 @@ def load_settings(store: Store, today: date) -> Settings:
     complete = {"history_start": str(start), **values}
     settings = validated(Settings, complete)
     if settings.history_start > today:
-        raise StockAssetsError(f"config.json: history_start, {settings.history_start}, is in the future.")
+        raise StockAssetsError(
+            Message(
+                "config.json: history_start, {history_start}, is in the future.", history_start=settings.history_start
+            )
+        )
     put_in_force(store, settings)
     cleaned = {dataset.name for dataset in in_layer("clean")}
     for key in _KEYS_THAT_NAME_DATASETS:
         known = cleaned | {"default"} if key == "source_order" else cleaned
         unknown = unknown_among(getattr(settings, key), known)
         if unknown:
-            raise StockAssetsError(f"config.json: {key} names {min(unknown)!r}, which is not a cleaned dataset.")
+            raise StockAssetsError(
+                Message(
+                    "config.json: {key} names {unknown!r}, which is not a cleaned dataset.",
+                    key=key,
+                    unknown=min(unknown),
+                )
+            )
     if settings.postgres.url and not store.is_shared:
         raise StockAssetsError(
-            "config.json names PostgreSQL, but the catalog is still in SQLite. Run `stock-assets move-catalog`."
+            Message(
+                "config.json names PostgreSQL, but the catalog is still in SQLite. Run `stock-assets move-catalog`."
+            )
         )
     if complete != values and not store.home.is_read_only:
         # It is written once. If it moved with the clock, old partitions would vanish from the UI.

@@ -10,7 +10,7 @@ from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.sqltext import parquet_rows
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.bundled import sql_text
-from stock_assets.text.language import counted
+from stock_assets.text.messages import Message, counted
 
 MANY_BARS = 10
 # Vendors give an index to two, three or four decimals.
@@ -28,9 +28,11 @@ def contradicting_files(reader: Reader, changes: list[Change], files: FileIndex)
     for path, bars in files.rows_by_file(changes[0].draft.dataset.name, contradicted):
         rescaled = bars.filter(bars["is_rescaled"])
         if rescaled:
-            reasons[path] = _reason(rescaled, "The amounts are the same, so one of the two has adjusted prices")
+            reasons[path] = _reason(
+                rescaled, Message("The amounts are the same, so one of the two has adjusted prices")
+            )
         elif bars.num_rows >= MANY_BARS:
-            reasons[path] = _reason(bars, "One of the two may be adjusted, or of another security or day")
+            reasons[path] = _reason(bars, Message("One of the two may be adjusted, or of another security or day"))
     return reasons
 
 
@@ -52,8 +54,13 @@ def _contradicted_bars(reader: Reader, change: Change) -> pa.Table | None:
 
 def _reason(bars: pa.Table, cause: str) -> str:
     (first,) = bars[:1].to_pylist()
-    return (
-        f"it is held, because it disagrees with {counted(bars.num_rows, 'stored bar')}. For instance, "
-        f"{first['symbol']} closes at {first['new_close']:g} on {first['trade_date']}, and the store has "
-        f"{first['old_close']:g}. {cause}. If the file is right, import it with --replace"
+    return Message(
+        "it is held, because it disagrees with {bars}. For instance, {symbol} closes at {new_close:g} on "
+        "{trade_date}, and the store has {old_close:g}. {cause}. If the file is right, import it with --replace",
+        bars=counted("{count:,} stored bar", "{count:,} stored bars", bars.num_rows),
+        symbol=first["symbol"],
+        new_close=first["new_close"],
+        trade_date=first["trade_date"],
+        old_close=first["old_close"],
+        cause=cause,
     )

@@ -7,7 +7,7 @@ from statistics import median
 from stock_assets.datasets.declaration import Rule
 from stock_assets.market.calendar import describe_days
 from stock_assets.storage.catalog.records import Verdict
-from stock_assets.text.language import counted
+from stock_assets.text.messages import Message, counted, joined
 
 NAMED = 5
 MOST_LINES = 20
@@ -32,42 +32,87 @@ def remarks_with_commands(name: str, verdicts: Sequence[Verdict]) -> list[tuple[
     A note that needs nothing done has no command.
     """
     days = [(verdict.day, verdict.detail.coverage) for verdict in verdicts if verdict.detail.coverage]
-    lines = []
+    lines: list[tuple[str, str]] = []
 
     def collecting(own: list[date]) -> str:
         return f"stock-assets run --from {own[0]} --to {own[-1]} --dataset {name}"
 
     failures = {symbol: why for _, coverage in days for symbol, why in coverage.failures.items()}
     if failures:
-        named = _some([f"{symbol} ({why})" for symbol, why in failures.items()])
+        named = _some([Message("{symbol} ({why})", symbol=symbol, why=why) for symbol, why in failures.items()])
         command = collecting([day for day, coverage in days if coverage.failures])
-        lines.append((f"{name} lacks {len(failures):,} that could not be read: {named}.", command))
+        lines.append(
+            (
+                Message(
+                    "{name} lacks {count:,} that could not be read: {named}.",
+                    name=name,
+                    count=len(failures),
+                    named=named,
+                ),
+                command,
+            )
+        )
     gap = sorted({symbol for _, coverage in days for symbol in coverage.delisted_gap})
     if gap:
-        text = f"{name} favours survivors, as no source has {len(gap):,} delisted stocks: {_some(gap)}."
+        text = Message(
+            "{name} favours survivors, as no source has {count:,} delisted stocks: {some}.",
+            name=name,
+            count=len(gap),
+            some=_some(gap),
+        )
         lines.append((text, "stock-assets import FOLDER"))
     backups = [(day, coverage) for day, coverage in days if coverage.failovers]
     if backups:
         day, coverage = backups[-1]
-        served = " and ".join(f"{count:,} from {source}" for source, count in coverage.failovers.items())
-        lines.append((f"{name} took {served} as a backup on {day} ({coverage.failover_cause}).", ""))
-    disputes = [f"on {day}, {text}" for day, coverage in reversed(days) for text in coverage.disagreements]
+        served = joined(
+            " and ",
+            (
+                Message("{count:,} from {source}", count=count, source=source)
+                for source, count in coverage.failovers.items()
+            ),
+        )
+        lines.append(
+            (
+                Message(
+                    "{name} took {served} as a backup on {day} ({failover_cause}).",
+                    name=name,
+                    served=served,
+                    day=day,
+                    failover_cause=coverage.failover_cause,
+                ),
+                "",
+            )
+        )
+    disputes = [
+        Message("on {day}, {text}", day=day, text=text)
+        for day, coverage in reversed(days)
+        for text in coverage.disagreements
+    ]
     if disputes:
         command = collecting([day for day, coverage in days if coverage.disagreements])
-        lines.append((f"{name} differs from a second source: {_some(disputes)}.", command))
+        lines.append(
+            (Message("{name} differs from a second source: {some}.", name=name, some=_some(disputes)), command)
+        )
     return lines
 
 
 def broken_rules(name: str, rules: Iterable[Rule], warned: Mapping[date, Mapping[str, int]]) -> list[str]:
     """Returns a note for each rule of an analysis that some rows fail. `warned` counts those rows by day and rule."""
-    notes = []
+    notes: list[str] = []
     for rule in rules:
         fired = {day: rows for day, counts in warned.items() if (rows := counts.get(rule.name))}
         if fired:
             notes.append(
-                f"{name} fails `{rule.name}` in {counted(sum(fired.values()), 'row')}, on {describe_days(fired, 2)}. "
-                f"The rule is: {rule.description}. "
-                f"To see them, run `stock-assets check {name} {rule.name} --date {max(fired)}`."
+                Message(
+                    "{name} fails `{rule}` in {rows}, on {days}. The rule is: {description}. To see them, run "
+                    "`stock-assets check {name} {rule} --date {fired}`.",
+                    name=name,
+                    rule=rule.name,
+                    rows=counted("{count:,} row", "{count:,} rows", sum(fired.values())),
+                    days=describe_days(fired, 2),
+                    description=Message(rule.description),
+                    fired=max(fired),
+                )
             )
     return notes
 
@@ -79,15 +124,17 @@ def describe_unpublished(verdicts: Iterable[Verdict]) -> list[str]:
         days.setdefault((verdict.dataset, verdict.state, verdict.reason), []).append(verdict.day)
     lines = [_unpublished(name, state, describe_days(own), why) for (name, state, why), own in days.items()]
     if len(lines) > MOST_LINES:
-        return [*lines[:MOST_LINES], f"The table `verdicts` has {len(lines) - MOST_LINES:,} more."]
+        return [*lines[:MOST_LINES], Message("The table `verdicts` has {count:,} more.", count=len(lines) - MOST_LINES)]
     return lines
 
 
 def _unpublished(name: str, state: str, days: str, why: str) -> str:
     if state == "failed":
-        return f"Could not collect {name} for {days}: {why}."
-    return f"{name} is {state} on {days}: {why}."
+        return Message("Could not collect {name} for {days}: {why}.", name=name, days=days, why=why)
+    return Message("{name} is {state} on {days}: {why}.", name=name, state=Message(state), days=days, why=why)
 
 
-def _some(texts: list[str]) -> str:
-    return "; ".join(texts[:NAMED]) + (f"; and {len(texts) - NAMED:,} more" if len(texts) > NAMED else "")
+def _some(texts: Sequence[str]) -> str:
+    return joined("; ", texts[:NAMED]) + (
+        Message("; and {count:,} more", count=len(texts) - NAMED) if len(texts) > NAMED else ""
+    )

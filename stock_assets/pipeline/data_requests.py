@@ -19,6 +19,7 @@ from stock_assets.storage.catalog.journal import Journal
 from stock_assets.storage.catalog.messages import AgentMessage
 from stock_assets.storage.files import unique_name
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -93,4 +94,4 @@ def serve_request(ingest: Ingest, request: DataRequest) -> None:
     try:
         fill(ingest, primary(), [day for day in lacking if day in request.days])
     except StockAssetsError as error:
-        ingest.collection.progress.say(f"The analysis goes on without them. {error}")
+        ingest.collection.progress.say(Message("The analysis goes on without them. {error}", error=error))

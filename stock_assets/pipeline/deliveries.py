@@ -20,6 +20,7 @@ from stock_assets.storage.reading.raw import raw_pieces
 from stock_assets.storage.store import Store
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import Change
+from stock_assets.text.messages import Message
 
 # Records are delivered again and again, and a row's own delivery is among the last before it.
 MOST_DELIVERIES = 50
@@ -43,7 +44,9 @@ def delivered(cleaning: CleaningStage, dataset: Dataset, chunks: Iterable[list[P
     def kept_raw(pieces: list[Piece]) -> list[Piece]:
         for piece in pieces:
             raw.add(piece.table, piece.layout)
-        cleaning.progress.mention(f"Cleaning {dataset.name} up to {max(raw.rows_by_day)}")
+        cleaning.progress.mention(
+            Message("Cleaning {dataset} up to {rows_by_day}", dataset=dataset.name, rows_by_day=max(raw.rows_by_day))
+        )
         return pieces
 
     batch = cleaning.clean_pieces(dataset, map(kept_raw, chunks), {})

@@ -6,7 +6,7 @@ from stock_assets.datasets.common import DISPUTED, KEY_UNIQUE
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import identifier, of_symbols
-from stock_assets.text.language import name_some
+from stock_assets.text.messages import Message, name_some
 
 _QUARANTINED = "quarantine WHERE dataset = $name AND list_contains(string_split(reasons, ','), $mark)"
 _HAS_HAD_ANY = "SELECT 1 FROM cleaning_reports WHERE dataset = ? AND reasons LIKE ? LIMIT 1"
@@ -23,11 +23,11 @@ def dispute_notes(
     if dataset.keeps_agreed:
         rows = f"{identifier(dataset.name)} WHERE source = $mark"
         values = {"mark": DISPUTED}
-        outcome = "Only what they agree on was taken from them"
+        outcome = Message("Only what they agree on was taken from them")
     elif dataset.is_by_day:
         rows = _QUARANTINED
         values = {"name": dataset.name, "mark": KEY_UNIQUE.name}
-        outcome = "Those days have no row, or an earlier one that may be wrong"
+        outcome = Message("Those days have no row, or an earlier one that may be wrong")
     else:
         return []
     among = "true" if symbols is None else of_symbols(symbols)
@@ -35,6 +35,11 @@ def dispute_notes(
     if not found.num_rows:
         return []
     return [
-        f"{dataset.name} got rows that disagree for {name_some(found['symbol'].drop_null().to_pylist())}. {outcome}. "
-        f"See `stock-assets quarantine --dataset {dataset.name}`."
+        Message(
+            "{dataset} got rows that disagree for {drop_null}. {outcome}. See `stock-assets quarantine --dataset "
+            "{dataset}`.",
+            dataset=dataset.name,
+            drop_null=name_some(found["symbol"].drop_null().to_pylist()),
+            outcome=outcome,
+        )
     ]

@@ -10,6 +10,7 @@ from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.pipeline.point_in_time import is_history_reachable
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.text.bundled import sql_text
+from stock_assets.text.messages import Message
 
 _UNLISTED = Listing(is_listed=False)
 
@@ -48,7 +49,7 @@ def _listings(reader: Reader, feeds: DatasetFeeds) -> dict[str, Listing]:
     }
     # A feed of whole days needs no list.
     if not listings and not any(source_feed.feed.is_by_day for source_feed in feeds.ranked):
-        raise FetchError("no stock list has been collected. Collect stock_list first")
+        raise FetchError(Message("no stock list has been collected. Collect stock_list first"))
     for symbol in (symbol for source_feed in feeds.ranked for symbol in source_feed.source.symbols(dataset.name)):
         # A file is read whatever the list says of its stock.
         listings[symbol] = listings[symbol] if listings.get(symbol, _UNLISTED).is_listed else _UNLISTED

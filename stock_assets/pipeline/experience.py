@@ -17,6 +17,7 @@ from stock_assets.pipeline.sources import Sources
 from stock_assets.storage.catalog.experience import recall
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.writing.draft import Draft
+from stock_assets.text.messages import Message
 
 PROBED_STOCKS = 10
 
@@ -103,13 +104,31 @@ def explanations(sources: Sources) -> Iterator[str]:
             if dataset != name or source not in serving or len(serving) == 1:
                 continue
             if source in feeds.demoted:
-                yield f"{source} is asked last for {name} {tuned.why}. It is probed daily. See `source_order`."
+                yield Message(
+                    "{source} is asked last for {name} {why}. It is probed daily. See `source_order`.",
+                    source=source,
+                    name=name,
+                    why=tuned.why,
+                )
             elif tuned.value and source in feeds.fixed_order:
-                yield f"{source} keeps its place for {name} by `source_order`. It has been in doubt {tuned.why}."
+                yield Message(
+                    "{source} keeps its place for {name} by `source_order`. It has been in doubt {why}.",
+                    source=source,
+                    name=name,
+                    why=tuned.why,
+                )
             elif not tuned.value:
-                yield f"{source} has its place for {name} again {tuned.why}."
+                yield Message("{source} has its place for {name} again {why}.", source=source, name=name, why=tuned.why)
         if feeds.lateness:
             moment = feeds.first_try(feeds.clock.last_finished_day)
-            yield f"{name} is first tried at {moment:%H:%M}, for {feeds.ranked[0].source.name}: {feeds.lateness.why}."
+            yield Message(
+                "{name} is first tried at {moment:%H:%M}, for {source}: {why}.",
+                name=name,
+                moment=moment,
+                source=feeds.ranked[0].source.name,
+                why=feeds.lateness.why,
+            )
     for source, tuned in tuning.pace.items():
-        yield f"{source} is asked at {tuned.value:.0%} of its rate: {tuned.why}."
+        yield Message(
+            "{source} is asked at {value:.0%} of its rate: {why}.", source=source, value=tuned.value, why=tuned.why
+        )

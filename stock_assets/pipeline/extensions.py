@@ -10,6 +10,7 @@ from stock_assets.extensions.loading import load_extensions
 from stock_assets.extensions.registry import Extensions, LoadedExtension, activate, broken, of_signals
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def put_in_force(store: Store, settings: Settings, *new_signals: str) -> None:
@@ -66,4 +67,6 @@ def with_rules_of(extension: LoadedExtension, dataset: Dataset) -> Dataset:
         return dataset
     from stock_assets.cleaner.rules import rules_for
 
-    return replace(dataset, rules=tuple(rules_for(dataset, own, f"The extension {extension.name}")))
+    return replace(
+        dataset, rules=tuple(rules_for(dataset, own, Message("The extension {extension}", extension=extension.name)))
+    )

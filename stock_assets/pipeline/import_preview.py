@@ -10,6 +10,7 @@ from stock_assets.collector.files.format import ImportOptions, Packed, Reading
 from stock_assets.collector.files.paths import FileReport, read_paths
 from stock_assets.collector.registry import file_formats
 from stock_assets.datasets import dataset_named
+from stock_assets.text.messages import joined
 
 COLUMNS = ("file", "dataset", "source", "rows", "symbols", "first_day", "last_day", "settled")
 
@@ -26,7 +27,7 @@ def preview(paths: Sequence[Path], given: ImportOptions) -> tuple[FileReport, li
             else:
                 symbols = part.table["_symbol"].unique().to_pylist()
                 days = part.table["_day"]
-                settled = ", ".join(part.settled)
+                settled = joined(", ", part.settled)
             span = pc.min_max(days).as_py().values() if dataset_named(name).is_by_day else (None, None)
             whom = symbols[0] if len(symbols) == 1 else f"{len(symbols):,}"
             rows.append([str(path), name, part.layout.partition(".")[0], len(days), whom, *span, settled])

@@ -24,6 +24,7 @@ from stock_assets.pipeline.run import Outcome
 from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def import_options(
@@ -35,20 +36,30 @@ def import_options(
     replaces: bool = False,
 ) -> ImportOptions:
     if symbol and not parse_symbol(symbol):
-        raise StockAssetsError(f"--symbol, {symbol!r}, is not a symbol. Write it like 600519.SH.")
+        raise StockAssetsError(
+            Message("--symbol, {symbol!r}, is not a symbol. Write it like 600519.SH.", symbol=symbol)
+        )
     if symbol and symbol.strip().isdigit() and symbol.strip().startswith("000"):
-        raise StockAssetsError(f"--symbol needs its exchange: {symbol}.SH is an index, and {symbol}.SZ a stock.")
+        raise StockAssetsError(
+            Message("--symbol needs its exchange: {symbol}.SH is an index, and {symbol}.SZ a stock.", symbol=symbol)
+        )
     in_files = {name for file_format in file_formats() for name, _ in file_format.layouts}
     importable = sorted(name for name in in_files if not dataset_named(name).written_with)
     if dataset and dataset not in importable:
-        raise StockAssetsError(f"{dataset!r} cannot be imported. These can: {', '.join(importable)}.")
+        raise StockAssetsError(
+            Message(
+                "{dataset!r} cannot be imported. These can: {importable}.",
+                dataset=dataset,
+                importable=", ".join(importable),
+            )
+        )
     symbol = symbol and parse_symbol(symbol)
     return ImportOptions(clock.calendar, clock.today, symbol, day, dataset, None, is_unadjusted, replaces)
 
 
 def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOptions) -> Outcome:
     if cleaning.reader.store.home.is_synthetic:
-        raise StockAssetsError("This is the demo's home. Real data never shares a home with synthetic data.")
+        raise StockAssetsError(Message("This is the demo's home. Real data never shares a home with synthetic data."))
     cleaning.progress.working_as("collector")
     outcome = Outcome()
     waiting = list(in_layer("clean"))
@@ -59,9 +70,11 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOp
     report = outcome.file_report
     assert report
     refused = (path for path in report.refused if path in paths or path.absolute() in held)
-    outcome.omissions = [f"Refused {path}: {report.refused[path]}." for path in refused]
+    outcome.omissions = [
+        Message("Refused {path}: {refused}.", path=path, refused=report.refused[path]) for path in refused
+    ]
     if not report.files_read:
-        outcome.omissions.append("Nothing was imported.")
+        outcome.omissions.append(Message("Nothing was imported."))
     return outcome
 
 
@@ -82,7 +95,7 @@ def _import(
             files.add(path, parts)
             buffer.add(parts)
 
-        count = cleaning.progress.counter("Reading files")
+        count = cleaning.progress.counter(Message("Reading files"))
         outcome.file_report = read_paths(paths, file_formats(), given, count, keep, Path(folder), held)
         while waiting:
             dataset = waiting[0]

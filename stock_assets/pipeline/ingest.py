@@ -16,6 +16,7 @@ from stock_assets.pipeline.shortfalls import collection_shortfalls
 from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 class CollectionFailed(StockAssetsError):
@@ -79,7 +80,14 @@ class Ingest:
         attempts = [verdict for verdict in (*raw.verdicts, *raw.not_renewed) if verdict.state != "lost"]
         if attempts and all(verdict.state == "failed" for verdict in attempts):
             when = describe_days([verdict.day for verdict in attempts], 1)
-            raise CollectionFailed(f"Could not collect {dataset.name} for {when}: {attempts[-1].reason}.")
+            raise CollectionFailed(
+                Message(
+                    "Could not collect {dataset} for {when}: {reason}.",
+                    dataset=dataset.name,
+                    when=when,
+                    reason=attempts[-1].reason,
+                )
+            )
         return Ingested(cleaned, shortfalls)
 
     def _available(self, dataset: Dataset, days: Sequence[date]) -> list[date]:

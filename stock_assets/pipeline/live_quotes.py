@@ -24,6 +24,7 @@ from stock_assets.storage.reading.live import quotes_of
 from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
 
 # The market is covered a slice at a time, so that the watchlist never waits long for its turn.
 SLICE_STOCKS = 800
@@ -33,7 +34,7 @@ STOPPING_SECONDS = 10
 # A live quote is of an unfinished day, and the watchlist may hold funds.
 _NOT_FOR_LIVE = ("finished", "valid_symbol")
 # The heartbeat of this name carries the trouble with Redis, while quotes go to the catalog's database instead.
-QUOTE_STORE = "quote store"
+QUOTE_STORE = Message("quote store")
 
 
 def is_quoting(clock: MarketClock) -> bool:
@@ -70,7 +71,7 @@ class Poller:
         try:
             self.feeds.require_one_kind_of_data()
         except FetchError as error:
-            raise StockAssetsError(f"No live quotes: {error}.") from None
+            raise StockAssetsError(Message("No live quotes: {error}.", error=error)) from None
         wanted = list(symbols)
         session = self.clock.calendar.session_at(self.clock.now())
         for source_feed in self.feeds.ranked:
@@ -87,7 +88,9 @@ class Poller:
                         )
                     )
                 except FetchError as error:
-                    problems[source_feed.source.name] = f"{source_feed.source.name}: {error}"
+                    problems[source_feed.source.name] = Message(
+                        "{source}: {error}", source=source_feed.source.name, error=error
+                    )
                     continue
                 pieces += [Piece(source_feed.layout, without_stamps(table))] if table.num_rows else []
                 answered |= set(table["_symbol"].filter(table["_idle"]).to_pylist())
@@ -100,7 +103,7 @@ class Poller:
                     answered |= {quote["symbol"]} if quote["trade_date"] == session and not is_frozen else set()
             wanted = [symbol for symbol in wanted if symbol not in answered]
         if problems and not quotes:
-            raise StockAssetsError(f"No live quotes: {'; '.join(problems.values())}.")
+            raise StockAssetsError(Message("No live quotes: {problems}.", problems=joined("; ", problems.values())))
         return quotes
 
     def _cleaned(self, pieces: list[Piece]) -> list[Quote]:

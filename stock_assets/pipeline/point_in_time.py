@@ -22,7 +22,7 @@ from stock_assets.storage.store import Store
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.bundled import sql_text
-from stock_assets.text.language import name_some
+from stock_assets.text.messages import Message, name_some
 
 # A source that was collected this recently would have shown a report earlier if it had had it.
 WATCHING = timedelta(days=10)
@@ -102,7 +102,7 @@ def suspect_delistings(reader: Reader, rows: pa.Table, day: date, max_unexplaine
     gone = listed.filter(pc.invert(pc.is_in(listed, symbols.filter(rows["is_listed"])))).to_pylist()
     most = max(FEW_DELISTINGS, max_unexplained_pct / 100 * len(listed))
     if before and day - before <= WATCHING and len(gone) > most:
-        return f"it would delist {len(gone):,} stocks at once ({name_some(gone)})"
+        return Message("it would delist {count:,} stocks at once ({gone})", count=len(gone), gone=name_some(gone))
     return ""
 
 

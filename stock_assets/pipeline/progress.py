@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from stock_assets.pipeline.workers.heartbeat import RunHeartbeat
+from stock_assets.text.messages import Message
 
 log = logging.getLogger(__name__)
 PROGRESS_SECONDS = 2
@@ -40,6 +41,10 @@ class Progress:
             if spent >= next_report and 0 < done < total:
                 next_report = spent + min(60, max(PROGRESS_SECONDS, spent / 10))
                 left = timedelta(seconds=round(spent / done * (total - done)))
-                self.mention(f"{what}: {done:,} of {total:,}, about {left} left")
+                self.mention(
+                    Message(
+                        "{what}: {done:,} of {total:,}, about {left} left", what=what, done=done, total=total, left=left
+                    )
+                )
 
         return report

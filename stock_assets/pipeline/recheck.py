@@ -23,7 +23,7 @@ from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.writing.blending import is_same_row
 from stock_assets.text.bundled import sql_text
-from stock_assets.text.language import name_some
+from stock_assets.text.messages import Message, name_some
 
 BARS = primary()
 # More of one stock's closes than this differ when a source has begun to send adjusted prices.
@@ -106,7 +106,7 @@ def _read_again(
     reader: Reader, progress: Progress, feeds: DatasetFeeds, source_feed: SourceFeed, days: list[date]
 ) -> Iterator[pa.Table]:
     turns = _turns(reader, feeds, source_feed, days)
-    count = progress.counter(f"Reading bars again from {source_feed.source.name}")
+    count = progress.counter(Message("Reading bars again from {source}", source=source_feed.source.name))
     done: list[tuple[str, str]] = []
     failures = []
     for task, request in turns:
@@ -122,8 +122,16 @@ def _read_again(
         done.append((task, request.symbol))
     for task in (_WINDOW, _HISTORY):
         note_attempts(feeds.store.journal, task, [symbol for own, symbol in done if own == task], feeds.clock.now())
-    unread = f" {len(failures):,} could not be read: {name_some(failures)}." if failures else ""
-    progress.say(f"Read the bars of {len({symbol for _, symbol in done}):,} stocks again.{unread}")
+    unread = (
+        Message(" {count:,} could not be read: {failures}.", count=len(failures), failures=name_some(failures))
+        if failures
+        else ""
+    )
+    progress.say(
+        Message(
+            "Read the bars of {count:,} stocks again.{unread}", count=len({symbol for _, symbol in done}), unread=unread
+        )
+    )
 
 
 def _differing(reader: Reader, progress: Progress, feeds: DatasetFeeds, piece: Piece) -> Piece:
@@ -142,7 +150,12 @@ def _differing(reader: Reader, progress: Progress, feeds: DatasetFeeds, piece: P
     doubted = found.filter(pc.invert(is_sound))["symbol"].unique().to_pylist()
     if doubted:
         progress.say(
-            f"Warning: {piece.source} now gives over {MOST_CLOSES} other closes for {name_some(doubted)}, which may be "
-            "adjusted prices. They are not stored. `stock-assets run --from` would take them."
+            Message(
+                "Warning: {source} now gives over {most_closes} other closes for {doubted}, which may be adjusted "
+                "prices. They are not stored. `stock-assets run --from` would take them.",
+                source=piece.source,
+                most_closes=MOST_CLOSES,
+                doubted=name_some(doubted),
+            )
         )
     return Piece(piece.layout, piece.table.take(found.filter(is_sound)["_row"]))

@@ -17,6 +17,7 @@ from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @dataclass
@@ -61,7 +62,9 @@ def plan_run(sources: Sources, first: date | None, last: date | None, names: Seq
     known = {dataset.name: dataset for dataset in collected()}
     unknown = [name for name in names if name not in known]
     if unknown:
-        raise StockAssetsError(f"{unknown[0]!r} cannot be collected. These can: {', '.join(known)}.")
+        raise StockAssetsError(
+            Message("{unknown!r} cannot be collected. These can: {known}.", unknown=unknown[0], known=", ".join(known))
+        )
     wanted = {needed for name in names or known for needed in (name, *known[name].inputs)}
     days = chosen_days(sources.clock, first, last)
     plan = Plan(since=first)
@@ -77,9 +80,11 @@ def plan_run(sources: Sources, first: date | None, last: date | None, names: Seq
         elif servable := _servable(feeds, days, may_look_back=not (first or last)):
             plan.days[name] = servable
         elif days[-1] < feeds.oldest_day:
-            plan.skipped[name] = f"its sources go back only to {feeds.oldest_day}"
+            plan.skipped[name] = Message("its sources go back only to {oldest_day}", oldest_day=feeds.oldest_day)
         else:
-            plan.skipped[name] = f"it is published at {feeds.ready_at(days[-1]):%m-%d %H:%M} Shanghai time"
+            plan.skipped[name] = Message(
+                "it is published at {ready_at:%m-%d %H:%M} Shanghai time", ready_at=feeds.ready_at(days[-1])
+            )
     if primary().name in plan.days and not (first or last):
         plan.recheck_to = plan.days[primary().name][0] - ONE_DAY
     return plan
@@ -103,16 +108,20 @@ def _servable(feeds: DatasetFeeds, days: list[date], may_look_back: bool) -> lis
 def chosen_days(clock: MarketClock, first: date | None, last: date | None) -> list[date]:
     finished = clock.last_finished_day
     if first and last and first > last:
-        raise StockAssetsError(f"--from, {first}, is after --to, {last}.")
+        raise StockAssetsError(Message("--from, {first}, is after --to, {last}.", first=first, last=last))
     first = first or last or finished
     if first > finished:
         raise StockAssetsError(
-            f"{first} is after the last finished trading day, {finished}. A day ends at 15:30 in Shanghai."
+            Message(
+                "{first} is after the last finished trading day, {finished}. A day ends at 15:30 in Shanghai.",
+                first=first,
+                finished=finished,
+            )
         )
     last = min(last or finished, finished)
     days = clock.calendar.days(first, last)
     if not days:
-        raise StockAssetsError(f"The market was closed from {first} to {last}.")
+        raise StockAssetsError(Message("The market was closed from {first} to {last}.", first=first, last=last))
     return days
 
 
@@ -121,10 +130,10 @@ def carry_out(ingest: Ingest, plan: Plan) -> Outcome:
     outcome = Outcome(skipped=plan.skipped)
     bars = primary().name
     if bars in plan.skipped and bars not in ingest.cleaning.settings.skip_datasets:
-        outcome.omissions.append(f"Left out {bars}: {plan.skipped[bars]}.")
+        outcome.omissions.append(Message("Left out {bars}: {skipped}.", bars=bars, skipped=plan.skipped[bars]))
     failed = set()
     for name, days in plan.days.items():
-        ingest.collection.progress.say(f"Collecting {name}")
+        ingest.collection.progress.say(Message("Collecting {name}", name=name))
         try:
             outcome.cleaned += ingest.run(dataset_named(name), days, plan.since).cleaned
         except StockAssetsError as error:

@@ -8,8 +8,9 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.pipeline.collection import refusal
 from stock_assets.pipeline.sources import Sources
 from stock_assets.storage.catalog.records import Verdict
+from stock_assets.text.messages import Message
 
-NOT_COLLECTED = "it has not been collected"
+NOT_COLLECTED = Message("it has not been collected")
 
 
 def shortfalls(sources: Sources, dataset: Dataset, days: Sequence[date]) -> list[Verdict]:
@@ -27,7 +28,7 @@ def shortfalls(sources: Sources, dataset: Dataset, days: Sequence[date]) -> list
     for day in days:
         verdict = verdicts.get(day) or Verdict(dataset.name, day, "missing", NOT_COLLECTED)
         if dataset.layer == "raw" and verdict.is_not_renewed:
-            reason = f"{verdict.reason}; what was stored before is unchanged"
+            reason = Message("{reason}; what was stored before is unchanged", reason=verdict.reason)
             found.append(replace(verdict, state="failed", reason=reason))
         elif not verdict.is_usable:
             found.append(verdict)
@@ -56,7 +57,7 @@ def _held_after_publishing(sources: Sources, dataset: Dataset, days: Sequence[da
         return []
     catalog = sources.store.catalog
     deliveries = catalog.verdicts(dataset.raw.name, days[0], days[-1])
-    reason = "the new rows fail the gate too; what you published is unchanged"
+    reason = Message("the new rows fail the gate too; what you published is unchanged")
     return [
         replace(verdict, state="held", reason=reason)
         for day, verdict in catalog.verdicts(dataset.name, days[0], days[-1]).items()

@@ -24,6 +24,7 @@ from stock_assets.storage.failures import READ_ONLY
 from stock_assets.storage.store import Store
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 Maker = Literal["import", "train"]
 _KEY = ["symbol", "trade_date"]
@@ -39,7 +40,7 @@ def rows_of_files(paths: Sequence[Path], name: str, day: date | None, clock: Mar
         if file.is_file()
     ]
     if not files:
-        raise StockAssetsError(f"{paths[0]} has no files.")
+        raise StockAssetsError(Message("{paths} has no files.", paths=paths[0]))
     rows = pa.concat_tables(signal_in_file(file, name, day or day_in_name(file.stem)) for file in files)
     return _by_trading_day(rows, clock)
 
@@ -55,8 +56,12 @@ def _by_trading_day(rows: pa.Table, clock: MarketClock) -> tuple[pa.Table, list[
     if not FIRST_TRADING_DAY <= min(days) <= max(days) <= clock.today:
         wrong = max(days) if max(days) > clock.today else min(days)
         raise StockAssetsError(
-            f"The signal has values for {wrong}, which is not from {FIRST_TRADING_DAY} to today. Date each value "
-            "by the day after whose close you knew it, and not by the day that it is about."
+            Message(
+                "The signal has values for {wrong}, which is not from {first_trading_day} to today. Date each value "
+                "by the day after whose close you knew it, and not by the day that it is about.",
+                wrong=wrong,
+                first_trading_day=FIRST_TRADING_DAY,
+            )
         )
     rows = _without_repeats(rows)
     closed = {day for day in days if not calendar.is_open(day)}
@@ -64,7 +69,10 @@ def _by_trading_day(rows: pa.Table, clock: MarketClock) -> tuple[pa.Table, list[
         return rows, []
     moved = map_distinct(rows["trade_date"], lambda day: calendar.shift(day, 1) if day in closed else day, pa.date32())
     rows = rows.set_column(1, "trade_date", moved)
-    caution = f"The market was closed on {describe_days(closed, 3)}, so those values count for the next trading day."
+    caution = Message(
+        "The market was closed on {days}, so those values count for the next trading day.",
+        days=describe_days(closed, 3),
+    )
     return rows.filter(~_equals_next(rows, _KEY)), [caution]
 
 
@@ -79,7 +87,11 @@ def _without_repeats(rows: pa.Table) -> pa.Table:
     conflicts = np.flatnonzero(is_repeat & ~_equals_next(rows, ["value"]))
     if len(conflicts):
         symbol, day, _ = rows.slice(conflicts[0], 1).to_pylist()[0].values()
-        raise StockAssetsError(f"The signal has different values for {symbol} on {day}, and takes one a day.")
+        raise StockAssetsError(
+            Message(
+                "The signal has different values for {symbol} on {day}, and takes one a day.", symbol=symbol, day=day
+            )
+        )
     return rows.filter(~is_repeat)
 
 
@@ -91,8 +103,8 @@ def require_writable(store: Store, settings: Settings, name: str, maker: Maker) 
         require_free(name, store, settings)
     made_by = store.catalog.value(_LAST_MAKER, name) or ("train" if name in settings.models else maker)
     if made_by != maker:
-        what = "was imported" if made_by == "import" else "holds a model's predictions"
-        raise StockAssetsError(f"The signal {name} {what}. Choose another name.")
+        what = Message("was imported") if made_by == "import" else Message("holds a model's predictions")
+        raise StockAssetsError(Message("The signal {name} {what}. Choose another name.", name=name, what=what))
 
 
 def store_signal(
@@ -114,4 +126,6 @@ def store_signal(
     kept = sum(stored[day] - count for day, count in given.items())
     if not kept:
         return version, []
-    return version, [f"{kept:,} earlier values of other stocks stay on these days. To drop them, use `replace`."]
+    return version, [
+        Message("{kept:,} earlier values of other stocks stay on these days. To drop them, use `replace`.", kept=kept)
+    ]

@@ -11,25 +11,34 @@ import pyarrow.compute as pc
 from stock_assets.datasets.batches.columns import ARROW_TYPES, kinds_of, on_days, symbols_of, with_index_as_columns
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def rows_of_frame(dataset: Dataset, frame: Any, days: Sequence[date]) -> pa.Table:
     """Returns the declared columns in the order of the key. Rows of other days, such as a lookback's, are left out."""
     import pandas as pd
 
-    where = f"The asset analysis/{dataset.name}"
+    where = Message("The asset analysis/{dataset}", dataset=dataset.name)
     if not isinstance(frame, pd.DataFrame):
-        raise StockAssetsError(f"{where} returned {type(frame).__name__}. It must return a pandas DataFrame.")
+        raise StockAssetsError(
+            Message(
+                "{where} returned {name}. It must return a pandas DataFrame.", where=where, name=type(frame).__name__
+            )
+        )
     if frame.empty:
         return pa.schema({column.name: ARROW_TYPES[column.type] for column in dataset.columns}).empty_table()
     frame = with_index_as_columns(dataset, frame)
     absent = [name for name in dataset.names if name not in frame.columns]
     if absent:
-        raise StockAssetsError(f"{where} returned no column `{absent[0]}`, which its dataset declares.")
+        raise StockAssetsError(
+            Message("{where} returned no column `{absent}`, which its dataset declares.", where=where, absent=absent[0])
+        )
     rows = pa.table({column.name: _typed(where, column, frame[column.name]) for column in dataset.columns})
     blank = [name for name in dataset.key if rows[name].null_count]
     if blank:
-        raise StockAssetsError(f"{where} returned rows with no `{blank[0]}`, which is a part of its key.")
+        raise StockAssetsError(
+            Message("{where} returned rows with no `{blank}`, which is a part of its key.", where=where, blank=blank[0])
+        )
     if "symbol" in dataset.key:
         rows = rows.set_column(dataset.names.index("symbol"), "symbol", _symbols(where, rows["symbol"]))
     rows = on_days(rows, "trade_date", days).sort_by([(name, "ascending") for name in dataset.key])
@@ -37,7 +46,7 @@ def rows_of_frame(dataset: Dataset, frame: Any, days: Sequence[date]) -> pa.Tabl
     repeated = counts.filter(pc.greater(counts["count_all"], 1))
     if repeated.num_rows:
         key = ", ".join(str(repeated[name][0]) for name in dataset.key)
-        raise StockAssetsError(f"{where} returned more than one row for {key}.")
+        raise StockAssetsError(Message("{where} returned more than one row for {key}.", where=where, key=key))
     return rows
 
 
@@ -45,7 +54,7 @@ def first_difference(dataset: Dataset, rows: pa.Table, alone: pa.Table, day: dat
     """Says how the day's rows differ from those computed alone. A rolling sum may differ in its last digits."""
     together = on_days(rows, "trade_date", [day])
     if together.num_rows != alone.num_rows:
-        return "another number of rows"
+        return Message("another number of rows")
     for column in dataset.columns:
         ours = together[column.name]
         theirs = alone[column.name]
@@ -54,7 +63,7 @@ def first_difference(dataset: Dataset, rows: pa.Table, alone: pa.Table, day: dat
         else:
             is_same = ours.equals(theirs)
         if not is_same:
-            return f"other values of `{column.name}`"
+            return Message("other values of `{column}`", column=column.name)
     return None
 
 
@@ -63,7 +72,13 @@ def _symbols(where: str, values: pa.ChunkedArray) -> pa.Array:
     symbols = symbols_of(values).cast(pa.string())
     unknown = symbols.filter(pc.equal(kinds_of(symbols), ""))
     if len(unknown):
-        raise StockAssetsError(f"{where} returned the symbol {unknown[0].as_py()!r}, which is not one like 600519.SH.")
+        raise StockAssetsError(
+            Message(
+                "{where} returned the symbol {unknown!r}, which is not one like 600519.SH.",
+                where=where,
+                unknown=unknown[0].as_py(),
+            )
+        )
     return symbols
 
 
@@ -74,10 +89,16 @@ def _typed(where: str, column: Column, values: Any) -> pa.Array:
     try:
         array = pa.array(values, from_pandas=True)
         if column.type == "VARCHAR" and pd.api.types.is_numeric_dtype(values) and values.notna().any():
-            raise TypeError("they are numbers, and a code would have lost its leading zeros")
+            raise TypeError(Message("they are numbers, and a code would have lost its leading zeros"))
         array = array.cast(ARROW_TYPES[column.type])
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise StockAssetsError(
-            f"{where} returned values of `{column.name}` that are not {column.type}: {error}"
+            Message(
+                "{where} returned values of `{column}` that are not {type}: {error}",
+                where=where,
+                column=column.name,
+                type=column.type,
+                error=error,
+            )
         ) from None
     return pc.if_else(pc.is_finite(array), array, None) if column.type == "DOUBLE" else array

@@ -4,6 +4,7 @@ from datetime import date
 
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
+from stock_assets.text.messages import Message
 
 _NAMED = 3
 # East Money's rows are as first published if they were collected then, which the table does not show.
@@ -23,8 +24,12 @@ def factor_differences(reader: Reader, first: date, last: date, symbols: list[st
     if not len(bars):
         return []
     return [
-        f"On {len(bars):,} bars the adjustment differs from a vendor's factor, as for "
-        f"{', '.join(bars[:_NAMED].to_pylist())}. See the table `factor_differences`."
+        Message(
+            "On {count:,} bars the adjustment differs from a vendor's factor, as for {bars}. See the table "
+            "`factor_differences`.",
+            count=len(bars),
+            bars=", ".join(bars[:_NAMED].to_pylist()),
+        )
     ]
 
 
@@ -34,4 +39,9 @@ def restated_reports(reader: Reader, first: date, last: date, symbols: list[str]
     reports = reader.query(query, {"first": first, "last": last})[0][0].as_py()
     if not reports:
         return []
-    return [f"{reports:,} reports are TDX's, which has them only as last restated. A few were not so at the time."]
+    return [
+        Message(
+            "{reports:,} reports are TDX's, which has them only as last restated. A few were not so at the time.",
+            reports=reports,
+        )
+    ]

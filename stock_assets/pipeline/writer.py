@@ -25,6 +25,7 @@ from stock_assets.storage.writing.commit import commit
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import Change
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +109,11 @@ class Writer:
             # The text of an error that was not foreseen could hold a secret.
             text = str(error) if isinstance(error, StockAssetsError | duckdb.Error) else type(error).__name__
             with suppress(DatabaseError):
-                self.send(AgentMessage("ERROR", self.heartbeat.agent, "orchestrator", f"The step failed: {text}"))
+                self.send(
+                    AgentMessage(
+                        "ERROR", self.heartbeat.agent, "orchestrator", Message("The step failed: {text}", text=text)
+                    )
+                )
             raise
 
     def commit(self, batch: Batch) -> Batch:
@@ -133,7 +138,12 @@ class Writer:
     def _note_not_renewed(self, attempts: list[Verdict]) -> None:
         self.store.catalog.note_not_renewed(attempts)
         last = attempts[-1]
-        text = f"{last.state} on {describe_days([attempt.day for attempt in attempts], 2)}: {last.reason}"
+        text = Message(
+            "{state} on {days}: {reason}",
+            state=last.state,
+            days=describe_days([attempt.day for attempt in attempts], 2),
+            reason=last.reason,
+        )
         self.send(AgentMessage("ERROR", "collector", "orchestrator", text, last.dataset))
 
     def tidy(self) -> None:

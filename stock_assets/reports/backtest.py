@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from stock_assets.reports.figures import DOWN, LINES, NEUTRAL, bars, figure, line, trading_days
 from stock_assets.reports.page import Page
+from stock_assets.text.messages import Message
 
 _MAIN = (
     *("total_return_pct", "annual_return_pct", "sharpe", "max_drawdown_pct"),
@@ -23,7 +24,7 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     index = [line("benchmark", days, equity["benchmark"], NEUTRAL)] if has_index else []
     page.figures = [
         figure(
-            "Equity, in CNY",
+            Message("Equity, in CNY"),
             line("equity", days, equity["equity"], LINES[0]),
             *index,
             is_wide=True,
@@ -31,49 +32,49 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
             height=340,
         ),
         figure(
-            "Drawdown, in percent",
+            Message("Drawdown, in percent"),
             line("drawdown_pct", days, -np.asarray(equity["drawdown_pct"]), DOWN, fill="tozeroy"),
         ),
-        figure("Stocks held", line("positions", days, equity["positions"]), yaxis={"rangemode": "tozero"}),
+        figure(Message("Stocks held"), line("positions", days, equity["positions"]), yaxis={"rangemode": "tozero"}),
     ]
     # A result of an earlier release has none of what follows.
     if "by_month" in tables:
         months = tables["by_month"]
         page.figures.append(
             figure(
-                "Return by month, in percent",
+                Message("Return by month, in percent"),
                 bars("return_pct", months["period"], months["return_pct"]),
                 xaxis=trading_days(),
             )
         )
         if has_index:
             page.figures.append(
-                figure("Excess return, in percent", line("excess_pct", days, equity["excess_pct"], LINES[0]))
+                figure(Message("Excess return, in percent"), line("excess_pct", days, equity["excess_pct"], LINES[0]))
             )
     if "exposures" in tables:
         exposures = tables["exposures"]
         known = [name for name in exposures.column_names[2:] if exposures[name].null_count < exposures.num_rows]
         curves = [line(name, exposures["period"], exposures[name]) for name in known]
-        title = "Exposure to styles, in standard deviations from the average stock"
+        title = Message("Exposure to styles, in standard deviations from the average stock")
         page.figures += [figure(title, *curves, is_wide=True, xaxis=trading_days())] if curves else []
     titles = {
-        "folds": "Walk forward",
-        "sweep": "Sweep",
-        "by_year": "By year",
-        "by_timing": "Return if the rebalances came later",
-        "by_style": "Return over the benchmark, by source",
-        "by_industry": "Profit by industry",
+        "folds": Message("Walk forward"),
+        "sweep": Message("Sweep"),
+        "by_year": Message("By year"),
+        "by_timing": Message("Return if the rebalances came later"),
+        "by_style": Message("Return over the benchmark, by source"),
+        "by_industry": Message("Profit by industry"),
     }
     reasons = tables["refused"].group_by(["side", "reason"]).aggregate([([], "count_all")])
     page.tables = {
         **{title: tables[name] for name, title in titles.items() if name in tables},
-        "Refused orders, by reason": reasons.rename_columns({"count_all": "orders"}).sort_by(
+        Message("Refused orders, by reason"): reasons.rename_columns({"count_all": "orders"}).sort_by(
             [("orders", "descending")]
         ),
-        **({"By month": tables["by_month"]} if "by_month" in tables else {}),
-        "Day by day": equity[::-1],
-        "Holdings at the end": tables["holdings"],
-        "Trades, newest first": tables["trades"][::-1],
-        **({"Orders, newest first": tables["orders"][::-1]} if "orders" in tables else {}),
-        "Refused orders, newest first": tables["refused"][::-1],
+        **({Message("By month"): tables["by_month"]} if "by_month" in tables else {}),
+        Message("Day by day"): equity[::-1],
+        Message("Holdings at the end"): tables["holdings"],
+        Message("Trades, newest first"): tables["trades"][::-1],
+        **({Message("Orders, newest first"): tables["orders"][::-1]} if "orders" in tables else {}),
+        Message("Refused orders, newest first"): tables["refused"][::-1],
     }

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from stock_assets.reports.figures import DOWN, UP, bars, figure, label, line, listed
 from stock_assets.reports.page import Page
+from stock_assets.text.messages import Message
 
 HEAT_MAP_SIDE = 100
 BETA_LINES = 20
@@ -13,28 +14,34 @@ BETA_LINES = 20
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     ((name, table),) = tables.items()
     if name == "similar":
-        page.figures = [figure("Correlation", bars("correlation", table["symbol"], table["correlation"]), is_wide=True)]
-        page.tables = {"Most similar": table}
+        page.figures = [
+            figure(Message("Correlation"), bars("correlation", table["symbol"], table["correlation"]), is_wide=True)
+        ]
+        page.tables = {Message("Most similar"): table}
     elif name == "beta":
         symbols = listed(table["symbol"].unique())
         each = {symbol: table.filter(pc.field("symbol") == symbol) for symbol in symbols[:BETA_LINES]}
         lines = (line(symbol, rows["trade_date"], rows["beta"]) for symbol, rows in each.items())
         title = (
-            "Rolling beta"
+            Message("Rolling beta")
             if len(each) == len(symbols)
-            else f"Rolling beta of the first {len(each)} of {len(symbols):,}"
+            else Message(
+                "Rolling beta of the first {count} of {other_count:,}", count=len(each), other_count=len(symbols)
+            )
         )
-        page.tables = {"Beta": table}
+        page.tables = {Message("Beta"): table}
         page.figures = [figure(title, *lines, is_wide=True, height=500, showlegend=True)]
     else:
-        page.tables = {"The matrix": table}
+        page.tables = {Message("The matrix"): table}
         side = min(HEAT_MAP_SIDE, table.num_rows)
         names = list(map(label, listed(table.column(0)[:side])))
         cells = {"x": names, "y": names, "z": [listed(table.column(1 + place)[:side]) for place in range(side)]}
         scale = {"zmin": -1, "zmax": 1, "colorscale": [[0, DOWN], [0.5, "#ffffff"], [1, UP]]}
         page.figures = [
             figure(
-                "Correlation" if side == table.num_rows else f"Correlation of the first {side} of {table.num_rows:,}",
+                Message("Correlation")
+                if side == table.num_rows
+                else Message("Correlation of the first {side} of {rows:,}", side=side, rows=table.num_rows),
                 {
                     "type": "heatmap",
                     "name": "",

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from stock_assets.reports.figures import NEUTRAL, bars, figure, label, listed, tones
 from stock_assets.reports.page import Page
+from stock_assets.text.messages import Message
 
 _SHOWN_FACTORS = 40
 
@@ -14,6 +15,8 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     found = listed(leading["is_discovery"])
     colours = [tone if is_found else NEUTRAL for tone, is_found in zip(tones(means), found, strict=True)]
     trace = bars("IC", list(map(label, listed(leading["factor"]))), means, colours)
-    title = "Mean rank IC of the leading factors. A grey one may be luck"
+    title = Message("Mean rank IC of the leading factors. A grey one may be luck")
     page.figures = [figure(title, trace, is_wide=True, xaxis={"type": "category", "automargin": True})]
-    page.tables = {"Ranking": tables["ranking"]} | ({"Left out": tables["left_out"]} if tables["left_out"] else {})
+    page.tables = {Message("Ranking"): tables["ranking"]} | (
+        {Message("Left out"): tables["left_out"]} if tables["left_out"] else {}
+    )

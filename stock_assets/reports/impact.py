@@ -3,14 +3,15 @@
 import pyarrow as pa
 
 from stock_assets.reports.page import Page
+from stock_assets.text.messages import Message
 
 IMPACT_TITLES = {
-    "changes": "What was changed",
-    "screens": "Stocks that entered or left a screen",
-    "backtests": "Backtests that changed",
-    "trades": "Trades made only before, or only after",
-    "values": "Indicators and factors that moved",
-    "cells": "Each value that moved",
+    "changes": Message("What was changed"),
+    "screens": Message("Stocks that entered or left a screen"),
+    "backtests": Message("Backtests that changed"),
+    "trades": Message("Trades made only before, or only after"),
+    "values": Message("Indicators and factors that moved"),
+    "cells": Message("Each value that moved"),
 }
 
 

@@ -3,8 +3,14 @@
 import pyarrow as pa
 
 from stock_assets.reports.page import Page
+from stock_assets.text.messages import Message
 
 
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
-    titles = {"orders": "Orders", "holdings": "Holdings", "trades": "The day's fills", "refused": "The day's refusals"}
+    titles = {
+        "orders": Message("Orders"),
+        "holdings": Message("Holdings"),
+        "trades": Message("The day's fills"),
+        "refused": Message("The day's refusals"),
+    }
     page.tables = {title: tables[name] for name, title in titles.items() if name in tables}

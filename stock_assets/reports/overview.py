@@ -9,15 +9,20 @@ import pyarrow as pa
 
 from stock_assets.text import markdown
 from stock_assets.text.bundled import sql_text
+from stock_assets.text.messages import Message
 
 Query = Callable[[str, dict[str, Any]], pa.Table]
 # The overview of a day shows that day's rows of these analyses too, besides its summary.
 ALSO_SHOWN = ("model_choice",)
-_LISTS = {"top_gainers": "Top gainers", "top_losers": "Top losers", "most_traded": "Most traded"}
+_LISTS = {
+    "top_gainers": Message("Top gainers"),
+    "top_losers": Message("Top losers"),
+    "most_traded": Message("Most traded"),
+}
 _CAUTIONS = {
-    "no_reference": "{} stocks have no reference price, and so no return.",
-    "limit_unknown": "{} stocks may be at a limit that is unknown: see `price_limits`.",
-    "unadjusted": "{} returns rest on the previous close, so a dividend or split shows as a loss.",
+    "no_reference": Message("{} stocks have no reference price, and so no return."),
+    "limit_unknown": Message("{} stocks may be at a limit that is unknown: see `price_limits`."),
+    "unadjusted": Message("{} returns rest on the previous close, so a dividend or split shows as a loss."),
 }
 
 
@@ -58,21 +63,38 @@ def market_overview(query: Query, day: date) -> str | None:
     counted = ("stocks", "advancers", "decliners", "unchanged", "limit_up", "limit_down", "longest_up_streak")
     counts = ["unknown" if summary[name] is None else f"{summary[name]:,}" for name in counted]
     sections = [
-        f"### A shares on {day}",
+        Message("### A shares on {day}", day=day),
         markdown.table(
-            ["Traded", "Up", "Down", "Flat", "Limit up", "Limit down", "Longest streak", "Median return", "Turnover"],
+            [
+                Message("Traded"),
+                Message("Up"),
+                Message("Down"),
+                Message("Flat"),
+                Message("Limit up"),
+                Message("Limit down"),
+                Message("Longest streak"),
+                Message("Median return"),
+                Message("Turnover"),
+            ],
             [[*counts, _percent(summary["median_return_pct"]), _money(summary["amount"])]],
         ),
         *found.cautions,
     ]
     if found.choice:
-        sections.append(markdown.table(["Regime", "Chosen factor", "Why"], [list(found.choice.values())]))
+        sections.append(
+            markdown.table([Message("Regime"), Message("Chosen factor"), Message("Why")], [list(found.choice.values())])
+        )
     for title, movers in found.movers.items():
         rows = [
             [row["symbol"], row["name"], f"{row['close']:.2f}", _percent(row["return_pct"]), _money(row["amount"])]
             for row in movers
         ]
-        sections += [f"#### {title}", markdown.table(["Symbol", "Name", "Close", "Return", "Amount"], rows)]
+        sections += [
+            f"#### {title}",
+            markdown.table(
+                [Message("Symbol"), Message("Name"), Message("Close"), Message("Return"), Message("Amount")], rows
+            ),
+        ]
     return "\n\n".join(sections)
 
 

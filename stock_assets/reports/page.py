@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from stock_assets.reports.figures import Figure
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,5 @@ class Page:
     main_headlines: int = 12
     above: list[Block] = field(default_factory=list)
     below: list[Block] = field(default_factory=list)
+    # These are the messages in the tables' cells, under their English text.
+    templates: dict[str, Message] = field(default_factory=dict)

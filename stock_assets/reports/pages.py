@@ -26,6 +26,7 @@ from stock_assets.storage.results import results
 from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 OVERVIEW = "overview"
 HOST = "127.0.0.1"
@@ -33,7 +34,7 @@ HOST = "127.0.0.1"
 KEPT_PAGES = 30
 _TITLED_BY = ("formula", "rank", "entry", "similar_to", "signal", "factors", "features", "symbols")
 RESULT_ID = re.compile("[0-9a-f]{10}")
-STALE_DAY = "This day's analyses are stale. Run `stock-assets refresh`."
+STALE_DAY = Message("This day's analyses are stale. Run `stock-assets refresh`.")
 
 
 def page_port(home: Home, settings: Settings) -> int:
@@ -68,6 +69,7 @@ def result_page(store: Store, saved: results.SavedResult) -> Page:
     page = Page(WORDS[saved.kind], saved.version, saved.summary, cautions=saved.cautions, subject=subject_of(saved))
     page.parameters = {"id": saved.id, **saved.parameters}
     page.day = day_of(saved.summary.get("day") or saved.summary.get("last_day"))
+    page.templates |= saved.templates
     page.result = saved.id if "trades" in saved.tables and saved.kind != "impact" else None
     module = importlib.import_module(f"stock_assets.reports.{'orders' if saved.kind == PAPER_DAY else saved.kind}")
     module.fill(page, {name: results.read_table(store, saved, name) for name in saved.tables if name != "signal"})
@@ -96,7 +98,9 @@ def page_of(
     if subject.lower() == OVERVIEW:
         day = day or max(store.catalog.rows_by_day("daily_summary", version=version), default=None)
         if day is None:
-            raise StockAssetsError("No day has been analysed yet. See `stock-assets run` and `stock-assets refresh`.")
+            raise StockAssetsError(
+                Message("No day has been analysed yet. See `stock-assets run` and `stock-assets refresh`.")
+            )
         page = review_of(reader, settings, clock, day, version)
         if as_of is None and day in Staleness(store, settings, clock, version).days(dataset_named("daily_summary")):
             page.cautions = [STALE_DAY, *page.cautions]
@@ -108,7 +112,13 @@ def page_of(
 
     symbol = parse_symbol(subject) or ""
     if kind_of(symbol) not in MARKETS:
-        raise StockAssetsError(f"{subject!r} is not `{OVERVIEW}`, the symbol of a security, or the id of a result.")
+        raise StockAssetsError(
+            Message(
+                "{subject!r} is not `{overview}`, the symbol of a security, or the id of a result.",
+                subject=subject,
+                overview=OVERVIEW,
+            )
+        )
     options = ChartOptions(indicators=("MA", "BOLL", "MACD", "KDJ", "RSI"))
     page = security_page(StudyRunner(reader, settings, clock, version), symbol, day, options)
     return f"{symbol}-{page.day}", page
@@ -116,12 +126,12 @@ def page_of(
 
 def write_page(home: Home, name: str, page: Page, path: str | os.PathLike[str] | None = None) -> Path:
     if home.is_read_only and not path:
-        raise StockAssetsError("The home is read-only. Give a path for the page.")
+        raise StockAssetsError(Message("The home is read-only. Give a path for the page."))
     folder = home.path / "reports"
     target = Path(path).expanduser().resolve() if path else folder / f"{name}.html"
     target = target / f"{name}.html" if target.is_dir() else target
     if target.suffix.lower() not in (".html", ".htm"):
-        raise StockAssetsError(f"A page is an HTML file, so {target.name} must end in .html.")
+        raise StockAssetsError(Message("A page is an HTML file, so {target} must end in .html.", target=target.name))
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as temporary:
         temporary.write_text(as_file(page, chosen_language(home), home.is_synthetic), encoding="utf-8")

@@ -18,7 +18,7 @@ from stock_assets.reports.labels import WORDS
 from stock_assets.reports.numbers import unit_of
 from stock_assets.reports.page import Page
 from stock_assets.reports.tables import ROWS_A_PAGE, Cell, cell_writer, label_of, shown
-from stock_assets.text.language import translated
+from stock_assets.text.messages import Message, translated
 
 # A file has no server to ask for more, so it carries this many rows of each table.
 ROWS_IN_A_FILE = 300
@@ -77,7 +77,9 @@ def render(template: str, page: Page, language: str, packages: tuple[str, ...] =
     """`packages` have further templates, and `values` further names for them."""
 
     def say(text: str, *parts: object) -> str:
-        return translated(text.format(*parts) if parts else text, language)
+        """Plain text is a template here: one that a page's template has, or a description from a declaration."""
+        message = text if isinstance(text, Message) else Message(text)
+        return translated(message.format(*parts) if parts else message, language)
 
     own = {
         "page": page,

@@ -13,6 +13,7 @@ from stock_assets.reports.overview import Query, cautions_of
 from stock_assets.reports.page import Page
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 DAYS = 60
 _RECENT = f"FROM (FROM daily_summary ORDER BY trade_date DESC LIMIT {DAYS}) ORDER BY trade_date"
@@ -39,14 +40,18 @@ def _distribution(returns: np.ndarray) -> Figure:
     names = [f"< {1 - _WIDEST}", *inner, f"> {_WIDEST - 1}"]
     counts = np.bincount(places, minlength=len(steps))
     axis = {"type": "category", "tickangle": 0, "tickvals": names[::5]}
-    return figure("Stocks by return, in percent", bars("stocks", names, counts, tones(steps)), xaxis=axis)
+    return figure(Message("Stocks by return, in percent"), bars("stocks", names, counts, tones(steps)), xaxis=axis)
 
 
 def _trends(recent: pa.Table) -> list[Figure]:
     days = recent["trade_date"]
     link = "/?date="
     turnover = figure(
-        "Turnover", bars("amount", days, recent["amount"], LINES[0]), large_axes=["y"], link=link, xaxis=trading_days()
+        Message("Turnover"),
+        bars("amount", days, recent["amount"], LINES[0]),
+        large_axes=["y"],
+        link=link,
+        xaxis=trading_days(),
     )
     return [turnover] + [
         figure(
@@ -57,7 +62,10 @@ def _trends(recent: pa.Table) -> list[Figure]:
             barmode="relative",
             xaxis=trading_days(),
         )
-        for title, up, down in (("Breadth", "advancers", "decliners"), ("Closes at a limit", "limit_up", "limit_down"))
+        for title, up, down in (
+            (Message("Breadth"), "advancers", "decliners"),
+            (Message("Closes at a limit"), "limit_up", "limit_down"),
+        )
     ]
 
 
@@ -95,7 +103,7 @@ def review_page(over: Callable[[date, date], Query], version: int, day: date, be
     recent = over(day - timedelta(2 * DAYS), day)(_RECENT, {})
     query = over(day, day)
     if not recent.num_rows or (summary := recent[-1:].to_pylist()[0])["trade_date"] != day:
-        raise StockAssetsError(f"`daily_summary` has no row for {day}. See `stock-assets status`.")
+        raise StockAssetsError(Message("`daily_summary` has no row for {day}. See `stock-assets status`.", day=day))
     parts = {"industries": sql_text("analysis/industries_by_day"), "names": sql_text("analysis/names_on_day")}
     stocks = query(sql_text("views/review_stocks").format(**parts), {"day": day})
     levels = over(before, day)(_INDICES, {"day": day, "before": before, "symbols": indices})
@@ -107,56 +115,63 @@ def review_page(over: Callable[[date, date], Query], version: int, day: date, be
     chosen = query("SELECT regime, factor, reason FROM model_choice", {})
     choice = (chosen.select(["regime"]).to_pylist() or [{}])[0]
     figures = [_distribution(np.asarray(stocks["return_pct"].drop_null())), *_trends(recent)]
-    page = Page(f"A shares on {day}", version, headlines | choice, figures, cautions=cautions_of(summary), day=day)
+    page = Page(
+        Message("A shares on {day}", day=day),
+        version,
+        headlines | choice,
+        figures,
+        cautions=cautions_of(summary),
+        day=day,
+    )
     flows = stocks.filter(pc.field("main_net").is_valid()).sort_by([("main_net", "descending")])
     for title, table, sources, if_empty in (
         (
-            "Indices",
+            Message("Indices"),
             levels.add_column(1, "name", pa.array(nicknames, pa.string())),
             ["index_kline"],
-            "No index has a bar on this day.",
+            Message("No index has a bar on this day."),
         ),
         (
-            "Industries",
+            Message("Industries"),
             _industries(stocks),
             ["basic_stats", "industry_changes"],
-            "No industries are known for this day. `stock-assets setup` fetches them.",
+            Message("No industries are known for this day. `stock-assets setup` fetches them."),
         ),
         (
-            "The limit-up ladder",
+            Message("The limit-up ladder"),
             _ladder(stocks),
             ["price_limits", "basic_stats"],
-            "No stock is known to have closed at its upper limit.",
+            Message("No stock is known to have closed at its upper limit."),
         ),
         (
-            "Broken boards",
+            Message("Broken boards"),
             broken.select(_STOCK).sort_by([("amount", "descending")]),
             ["kline", "price_limits"],
-            "No stock is known to have reached its upper limit and closed below it.",
+            Message("No stock is known to have reached its upper limit and closed below it."),
         ),
         (
-            "All stocks, by return",
+            Message("All stocks, by return"),
             stocks.select(_STOCK).sort_by([("return_pct", "descending")]),
             ["kline", "basic_stats"],
             "",
         ),
         (
-            "Money flow",
+            Message("Money flow"),
             flows.select(["symbol", "name", "return_pct", "main_net", "main_net_pct"]),
             ["zjlrqs"],
-            "No money flow is stored for this day.",
+            Message("No money flow is stored for this day."),
         ),
         (
-            "The dragon-tiger list",
+            Message("The dragon-tiger list"),
             listed.add_column(1, "name", names),
             ["longhubang"],
-            "No list is stored for this day. It comes out in the evening.",
+            Message("No list is stored for this day. It comes out in the evening."),
         ),
     ):
         page.tables[title] = table
         page.sources[title] = sources
         page.if_empty[title] = if_empty
     if chosen["factor"].null_count < chosen.num_rows:
-        page.tables["Chosen factor"] = chosen.select(["factor", "reason"])
-        page.sources["Chosen factor"] = ["model_choice"]
+        page.tables[Message("Chosen factor")] = chosen.select(["factor", "reason"])
+        page.sources[Message("Chosen factor")] = ["model_choice"]
     return page

@@ -24,14 +24,15 @@ from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.reading.cached_reader import CachedReader
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 MARKETS = {"stock": "stock", "index": "index", "fund": "fund", "convertible": "bond"}
 _MINUTE_DAYS = 14
 _OF_BARS = (*PRICES, "volume", "amount", "adj_factor")
 _TITLES = {
-    "qfq": "Prices are adjusted to the level of the last bar",
-    "hfq": "Prices are adjusted to the level of the first stored bar",
-    "none": "Prices are as traded, and so are the indicators at each bar's own level",
+    "qfq": Message("Prices are adjusted to the level of the last bar"),
+    "hfq": Message("Prices are adjusted to the level of the first stored bar"),
+    "none": Message("Prices are as traded, and so are the indicators at each bar's own level"),
 }
 _MINUTES = """FROM minute_kline WHERE symbol = $symbol QUALIFY level = min(level) OVER () ORDER BY bar_time"""
 _VALUATION = """SELECT trade_date, total_value, float_value, turnover_pct, pe_ttm, pb FROM valuation
@@ -84,7 +85,12 @@ def _by_minute(runner: StudyRunner, symbol: str, daily: Columns, version: int) -
     table = runner.reader.over(last - timedelta(_MINUTE_DAYS), last, version)(_MINUTES, {"symbol": symbol})
     if not table.num_rows:
         raise StockAssetsError(
-            f"No minute bars of {symbol} are stored near {last}. Add it to `watchlist` in config.json, or import them."
+            Message(
+                "No minute bars of {symbol} are stored near {last}. Add it to `watchlist` in config.json, or import "
+                "them.",
+                symbol=symbol,
+                last=last,
+            )
         )
     days = table["trade_date"].to_numpy()
     return {
@@ -101,7 +107,9 @@ def _evaluated(formulas: dict[str, str], bars: Columns, library: Library) -> Col
     count = len(bars["close"])
     is_across = any(node.op >= FIRST_CROSS_SECTIONAL for node in ancestry(nodes))
     if is_across or not set(fields_of(nodes)) <= set(map(str.upper, _OF_BARS)):
-        raise StockAssetsError("On weekly and minute bars, a formula can use only their prices, volume and amount.")
+        raise StockAssetsError(
+            Message("On weekly and minute bars, a formula can use only their prices, volume and amount.")
+        )
     panel = Panel.of_days(np.arange(count).astype("M8[D]"))
     values = Evaluator(panel, lambda name: np.ascontiguousarray(bars[name.lower()], float))(
         nodes, panel.select(range(count))
@@ -156,9 +164,9 @@ def security_page(runner: StudyRunner, symbol: str, day: date | None, options: C
     subject = f"{_name(runner, symbol, last, version)} {symbol}".strip()
     page = Page("", version, headlines, [chart], cautions=findings.cautions, subject=subject, day=last)
     if day and last < day and runner.clock.calendar.is_open(day):
-        page.note = f"It has no bar on {day}, so this is its last before that."
+        page.note = Message("It has no bar on {day}, so this is its last before that.", day=day)
     if trades is not None:
-        page.tables["The backtest's trades"] = trades.drop_columns("symbol")[::-1]
+        page.tables[Message("The backtest's trades")] = trades.drop_columns("symbol")[::-1]
     if kind_of(symbol) == "stock":
         _add_fundamentals(runner, page, symbol, shown["trade_date"][0].as_py(), last)
     return page
@@ -174,8 +182,8 @@ def _add_fundamentals(runner: StudyRunner, page: Page, symbol: str, first: date,
         page.figures += [
             figure(title, line(name, *valuation.select(["trade_date", name]).drop_null().columns), large_axes=["y"])
             for name, title in (
-                ("total_value", "Market value"),
-                ("pe_ttm", "Price over the last twelve months' earnings"),
+                ("total_value", Message("Market value")),
+                ("pe_ttm", Message("Price over the last twelve months' earnings")),
             )
             if name in known
         ]
@@ -185,12 +193,17 @@ def _add_fundamentals(runner: StudyRunner, page: Page, symbol: str, first: date,
     is_known = (pc.field("symbol") == symbol) & (since <= last) & (until.is_null() | (until >= last))
     for title, table, rows, advice in (
         (
-            "Reports, as they were known that day",
+            Message("Reports, as they were known that day"),
             "finance",
             _REPORTS,
-            "No report is stored. `stock-assets setup` fetches them.",
+            Message("No report is stored. `stock-assets setup` fetches them."),
         ),
-        ("Dividends and rights issues", "corporate_actions", _ACTIONS, "No corporate action of this stock is stored."),
+        (
+            Message("Dividends and rights issues"),
+            "corporate_actions",
+            _ACTIONS,
+            Message("No corporate action of this stock is stored."),
+        ),
     ):
         page.tables[title] = kept.query(rows, {}).filter(is_known).drop_columns(["symbol", "_since", "_until"])
         page.if_empty[title] = advice

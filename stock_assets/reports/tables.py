@@ -4,21 +4,24 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stock_assets.config.studies import KINDS
 from stock_assets.market.symbols import kind_of
-from stock_assets.reports.labels import LABELS, WORDS
+from stock_assets.reports.labels import LABELS, WORDS, Label
 from stock_assets.reports.numbers import formatter, is_number, tone
 from stock_assets.reports.page import Page
-from stock_assets.text.language import translated
+from stock_assets.text.language import translation_of
+from stock_assets.text.messages import Message, translated
 
 ROWS_A_PAGE = 15
 MOST_COLUMNS = 30
-# These columns have codes that stand for words, and these have messages.
+# These columns have codes that stand for words.
 _CODED = (
     "side",
     "action",
@@ -37,7 +40,6 @@ _CODED = (
     "part",
     "neutralized_by",
 )
-_MESSAGES = ("reason", "cause", "detail", "rule")
 _LONG = ("members", "detail", "cause", "buy_amount", "original")
 _DAYS = ("trade_date", "day", "decided")
 
@@ -58,10 +60,15 @@ def key_of(title: str) -> str:
 
 def label_of(name: str, language: str) -> tuple[str, str]:
     """Returns a column's or a figure's plain name, and a line that explains it. A formula has its own text."""
-    if name not in LABELS:
+    label = LABELS.get(name) or _option_labels().get(name)
+    if not label:
         return name, ""
-    label, _, explanation = LABELS[name].partition(": ")
-    return translated(label, language), translated(explanation, language)
+    return translation_of(label.text, language), translation_of(label.explanation, language)
+
+
+@cache
+def _option_labels() -> dict[str, Label]:
+    return {name: Label(traits.label) for model in KINDS.values() for name, traits in model.options().items()}
 
 
 def security_link(symbol: str, day: date | str | None = None, result: str | None = None) -> str:
@@ -96,12 +103,12 @@ def cell_writer(
             named = (Cell(each["name"] or each["symbol"], link=_link("symbol", each, page)) for each in value)
             return Cell("", "wrap", parts=tuple(named))
         if isinstance(value, bool):
-            return Cell(translated("Yes" if value else "No", language))
+            return Cell(translated(Message("Yes") if value else Message("No"), language))
         text = write(value)
         if name in _CODED and value in WORDS:
-            text = translated(WORDS[value], language)
-        elif name in _MESSAGES:
-            text = translated(text, language)
+            text = translation_of(WORDS[value], language)
+        elif text in page.templates:
+            text = translated(page.templates[text], language)
         colour = "" if is_figure and not text.strip("0.%") else tone(name, value)
         css = f"{'number' * is_figure} {colour} {'wrap' * (len(text.encode()) > 45)}"
         return Cell(text, " ".join(css.split()), _link(name, row, page), value if is_figure else None)

@@ -12,6 +12,7 @@ from stock_assets.storage.files import replacing
 from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 Order = dict[str, Any]
 MOST_LINES = 100_000
@@ -51,13 +52,15 @@ def _is_basket(path: Path) -> bool:
 
 def require_place_for_basket(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".txt"):
-        raise StockAssetsError(f"A basket is a CSV file, so {path.name} must end in .csv.")
+        raise StockAssetsError(Message("A basket is a CSV file, so {path} must end in .csv.", path=path.name))
     if not path.absolute().parent.is_dir():
-        raise StockAssetsError(f"There is no folder {path.parent}.")
+        raise StockAssetsError(Message("There is no folder {parent}.", parent=path.parent))
     if path.is_dir():
-        raise StockAssetsError(f"{path} is a folder. Give the name of a file.")
+        raise StockAssetsError(Message("{path} is a folder. Give the name of a file.", path=path))
     if path.exists() and path.stat().st_size and not _is_basket(path):
-        raise StockAssetsError(f"{path} is no earlier basket, so it is not overwritten. Choose another name.")
+        raise StockAssetsError(
+            Message("{path} is no earlier basket, so it is not overwritten. Choose another name.", path=path)
+        )
 
 
 def set_aside(path: Path) -> Path | None:
@@ -94,16 +97,24 @@ def _lines(order: Order, layout: BasketLayout) -> Iterator[list[object]]:
 def write_basket(store: Store, saved: SavedResult, path: Path, layout_name: str = "plain") -> list[str]:
     """A basket is sent at once, so it takes no order that is to wait for a price. Returns cautions about those."""
     if layout_name not in LAYOUTS:
-        raise StockAssetsError(f"There is no layout {layout_name!r}. The layouts are: {', '.join(LAYOUTS)}.")
+        raise StockAssetsError(
+            Message(
+                "There is no layout {layout_name!r}. The layouts are: {layouts}.",
+                layout_name=layout_name,
+                layouts=", ".join(LAYOUTS),
+            )
+        )
     if "sales" not in saved.summary:
-        raise StockAssetsError(f"Only orders make a basket, and this is a {saved.kind}.")
+        raise StockAssetsError(Message("Only orders make a basket, and this is a {kind}.", kind=saved.kind))
     if store.home.is_synthetic:
-        raise StockAssetsError("These orders are from synthetic data, so they must not reach a broker.")
+        raise StockAssetsError(Message("These orders are from synthetic data, so they must not reach a broker."))
     require_place_for_basket(path)
     layout = LAYOUTS[layout_name]
     orders = read_table(store, saved, "orders").to_pylist()
     if sum(order["shares"] / order["max_order"] for order in orders) > MOST_LINES:
-        raise StockAssetsError(f"The basket would have more than the limit of {MOST_LINES:,} lines.")
+        raise StockAssetsError(
+            Message("The basket would have more than the limit of {most_lines:,} lines.", most_lines=MOST_LINES)
+        )
     unpriced = [order for order in orders if order["price"] is None]
     priced = [order for order in orders if (order["side"], order["type"]) == ("buy", "limit")]
     taken = [*unpriced, *priced] if layout.has_prices else unpriced
@@ -116,17 +127,24 @@ def write_basket(store: Store, saved: SavedResult, path: Path, layout_name: str 
 
 
 def _cautions(conditional: int, priced: int, layout: BasketLayout) -> list[str]:
-    cautions = []
+    cautions: list[str] = []
     if conditional:
         cautions.append(
-            f"{conditional:,} stops, targets and triggers are not in the basket. Enter them as conditional orders "
-            "(条件单)."
+            Message(
+                "{conditional:,} stops, targets and triggers are not in the basket. Enter them as conditional orders "
+                "(条件单).",
+                conditional=conditional,
+            )
         )
     if priced and not layout.has_prices:
-        cautions.append(f"{priced:,} limit orders are not in the basket, because this layout has no prices.")
+        cautions.append(
+            Message("{priced:,} limit orders are not in the basket, because this layout has no prices.", priced=priced)
+        )
     elif priced:
         cautions.append(
-            "Send the basket before 09:25. After 09:30, the exchange refuses a purchase that is priced more than about "
-            "2% above the best offer."
+            Message(
+                "Send the basket before 09:25. After 09:30, the exchange refuses a purchase that is priced more than "
+                "about 2% above the best offer."
+            )
         )
     return cautions

@@ -18,6 +18,7 @@ from stock_assets.storage.catalog.records import Verdict
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
 from stock_assets.text.caution import Caution
+from stock_assets.text.messages import Message
 
 # A study says more about this from its own bars.
 _TOLD_BY_STUDIES = "has_adjustment_data"
@@ -52,7 +53,11 @@ def known_doubts(
                 rows = reader.store.catalog.rows_by_day(dataset.name)
                 thin = [day for day in thin_days(rows) if first <= day <= last]
                 if thin:
-                    text = f"{dataset.name} has less than half its usual stocks on {describe_days(thin, 3)}."
+                    text = Message(
+                        "{dataset} has less than half its usual stocks on {days}.",
+                        dataset=dataset.name,
+                        days=describe_days(thin, 3),
+                    )
                     found.append(Caution(text, len(thin) / len(calendar.days(first, last))))
     names = {dataset.name for dataset in datasets}
     found += factor_differences(reader, first, last, stocks) if "reference_prices" in names else []
@@ -63,11 +68,18 @@ def _of_cleaned(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbo
     name = dataset.name
     held = [verdict for verdict in verdicts if verdict.state == "held"]
     if held:
-        yield f"{name} is held on {describe_days((each.day for each in held), 3)}: {held[-1].reason}."
+        yield Message(
+            "{name} is held on {days}: {reason}.",
+            name=name,
+            days=describe_days((each.day for each in held), 3),
+            reason=held[-1].reason,
+        )
     waived = [verdict for verdict in verdicts if verdict.detail.waived is not None]
     if waived:
         days = describe_days((each.day for each in waived), 3)
-        yield f"You published {name} on {days}, though {waived[-1].detail.waived}."
+        yield Message(
+            "You published {name} on {days}, though {waived}.", name=name, days=days, waived=waived[-1].detail.waived
+        )
     yield from remarks(name, [_doubts_of(verdict, symbols) for verdict in verdicts if verdict.is_usable])
 
 

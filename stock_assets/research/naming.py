@@ -10,13 +10,14 @@ from stock_assets.pipeline.signal_names import require_free
 from stock_assets.storage.engines.json import editing_config
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def name_study(store: Store, settings: Settings, study: Study, name: str) -> None:
     """A named study follows the data, so it is saved without its last day."""
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
         raise StockAssetsError(
-            "A study's name is an asset's too, so it takes lower-case letters, digits and _, as in my_idea."
+            Message("A study's name is an asset's too, so it takes lower-case letters, digits and _, as in my_idea.")
         )
     if name not in settings.studies[study.settings_key]:
         require_no_formula(name, settings)
@@ -27,7 +28,11 @@ def name_study(store: Store, settings: Settings, study: Study, name: str) -> Non
         named = values.setdefault(study.settings_key, {})
         if name in named:
             raise StockAssetsError(
-                f"config.json already has {name} under {study.settings_key}. Choose another name, or edit it there."
+                Message(
+                    "config.json already has {name} under {settings_key}. Choose another name, or edit it there.",
+                    name=name,
+                    settings_key=study.settings_key,
+                )
             )
         named[name] = options
         check_formulas(validated(Settings, values))

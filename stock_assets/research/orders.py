@@ -20,6 +20,7 @@ from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
 
 _EX_DATES = """SELECT DISTINCT symbol FROM (
     SELECT symbol, ex_date FROM corporate_actions UNION ALL SELECT symbol, ex_date FROM fund_actions
@@ -33,8 +34,15 @@ def _thin_days(runner: StudyRunner, bars: str, first: date, last: date, version:
     query = sql_text("views/thin_exchanges").format(bars=bars)
     for row in runner.reader.over(first, last, version)(query, limits).to_pylist():
         yield (
-            f"{bars} has only {row['bars']:,} bars of {row['exchange']} on {row['trade_date']}, after "
-            f"{row['before']:,} the day before. If the others were halted, raise `gate.max_missing_pct`."
+            Message(
+                "{bars} has only {other_bars:,} bars of {exchange} on {trade_date}, after {before:,} the day before. "
+                "If the others were halted, raise `gate.max_missing_pct`.",
+                bars=bars,
+                other_bars=row["bars"],
+                exchange=row["exchange"],
+                trade_date=row["trade_date"],
+                before=row["before"],
+            )
         )
 
 
@@ -46,9 +54,13 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
     catalog = store.catalog
     version = store.catalog.checked_version(runner.as_of)
     if not clock.calendar.is_open(day):
-        yield f"The market was closed on {day}. Give the trading day at whose close to decide."
+        yield Message("The market was closed on {day}. Give the trading day at whose close to decide.", day=day)
     if day > clock.last_finished_day:
-        yield f"{day} has not finished. The last finished day is {clock.last_finished_day}."
+        yield Message(
+            "{day} has not finished. The last finished day is {last_finished_day}.",
+            day=day,
+            last_finished_day=clock.last_finished_day,
+        )
     nodes = nodes_of(study, settings)
     before = clock.calendar.shift(day, -1)
     bars = [part.bars for part in INSTRUMENTS[study.market_name].parts]
@@ -70,7 +82,12 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
         verdicts = catalog.verdicts(name, first, due) if version == catalog.version() else {}
         held = [each for each in verdicts.values() if each.state == "held"]
         if held:
-            yield f"{name} is held on {describe_days((each.day for each in held), 3)}: {held[-1].reason}."
+            yield Message(
+                "{name} is held on {days}: {reason}.",
+                name=name,
+                days=describe_days((each.day for each in held), 3),
+                reason=held[-1].reason,
+            )
         rows = catalog.rows_by_day(name, last=due, version=version)
         usual = rows.get(clock.calendar.shift(due, -1), 0)
         if (
@@ -78,23 +95,31 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
             and (name in bars or usual)
             and not (due in verdicts and verdicts[due].state == "empty" and name not in bars)
         ):
-            newest = f" Its newest day before that is {max(rows)}." if rows else ""
+            newest = Message(" Its newest day before that is {rows}.", rows=max(rows)) if rows else ""
             older = (
-                " To decide on an earlier day, give it as `date`." if name in bars and bool(rows) and not since else ""
+                Message(" To decide on an earlier day, give it as `date`.")
+                if name in bars and bool(rows) and not since
+                else ""
             )
-            yield f"{name} is stale: it has nothing for {due}.{newest}{older}"
+            yield Message(
+                "{name} is stale: it has nothing for {due}.{newest}{older}",
+                name=name,
+                due=due,
+                newest=newest,
+                older=older,
+            )
         if name in bars and not study.symbols:
             yield from _thin_days(runner, name, clock.calendar.shift(since or day, -1), day, version)
     staleness = Staleness(store, settings, clock, version)
     for dataset in map(dataset_named, tables_of(study, settings) if version == catalog.version() else ()):
         if dataset.layer == "analysis" and any(each <= day for each in staleness.days(dataset)):
-            yield f"{dataset.name} is stale. Run `stock-assets refresh`."
+            yield Message("{dataset} is stale. Run `stock-assets refresh`.", dataset=dataset.name)
 
 
 def require_ready(runner: StudyRunner, study: Orders, day: date, since: date | None = None) -> None:
     obstacle = next(obstacles(runner, study, day, since), None)
     if obstacle:
-        raise StockAssetsError(f"There are no orders after {day}. {obstacle}")
+        raise StockAssetsError(Message("There are no orders after {day}. {obstacle}", day=day, obstacle=obstacle))
 
 
 def find_orders(runner: StudyRunner, study: Orders, **extras: Any) -> tuple[int, Findings]:
@@ -104,8 +129,12 @@ def find_orders(runner: StudyRunner, study: Orders, **extras: Any) -> tuple[int,
     found = runner.reader.over(day, day, version)(_EX_DATES, {"day": day, "symbols": symbols})["symbol"].to_pylist()
     if found:
         findings.cautions.append(
-            f"{day} is an ex-date of {', '.join(found)}. The shares and prices here are from before it, so adjust "
-            "them as the exchange does. Sell all of a holding that is leaving."
+            Message(
+                "{day} is an ex-date of {value}. The shares and prices here are from before it, so adjust them as the "
+                "exchange does. Sell all of a holding that is leaving.",
+                day=day,
+                value=", ".join(found),
+            )
         )
     return version, findings
 
@@ -125,10 +154,26 @@ def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500
     """Returns a paper account's orders as the text of an alert."""
     day = saved.summary["trade_date"]
     equity = saved.summary["equity"]
-    lines = [f"{saved.name} has {len(orders) or 'no'} orders for {day}, on its paper account of CNY {equity:,.0f}."]
+    lines = [
+        Message(
+            "{saved} has {count} orders for {day}, on its paper account of CNY {equity:,.0f}.",
+            saved=saved.name,
+            count=len(orders) or "no",
+            day=day,
+            equity=equity,
+        )
+    ]
     for order in orders[:most]:
-        price = f"at the {order['type']}" if order["price"] is None else f"{order['type']} {order['price']:g}"
+        price = (
+            Message("at the {type}", type=order["type"])
+            if order["price"] is None
+            else f"{order['type']} {order['price']:g}"
+        )
         words = order["side"], f"{order['shares']:,.0f}", order["symbol"], order["name"], price, f"({order['reason']})"
-        lines.append(" ".join(filter(None, words)))
-    lines += [f"And {len(orders) - most:,} more: see the asset orders/{saved.name}."] if len(orders) > most else []
-    return "\n".join([*lines, *saved.cautions])
+        lines.append(joined(" ", filter(None, words)))
+    lines += (
+        [Message("And {count:,} more: see the asset orders/{saved}.", count=len(orders) - most, saved=saved.name)]
+        if len(orders) > most
+        else []
+    )
+    return joined("\n", [*lines, *saved.cautions])

@@ -20,6 +20,7 @@ from stock_assets.storage.results.paper_days import CLOSED, paper_records
 from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.trading.account import Account
@@ -60,14 +61,22 @@ def records_of(store: Store, name: str) -> list[Record]:
     records = [Record(store, by_day[day]) for day in sorted(by_day)]
     for before, after in pairwise(records):
         if after.saved.summary["follows"] != before.saved.id:
-            raise StockAssetsError(f"The paper account {name} has lost its record of the day before {after.day}.")
+            raise StockAssetsError(
+                Message(
+                    "The paper account {name} has lost its record of the day before {day}.", name=name, day=after.day
+                )
+            )
     return records
 
 
 def strategy_of(settings: Settings, name: str, day: date | None) -> Orders:
     if name not in settings.strategies:
         known = ", ".join(settings.strategies) or "none"
-        raise StockAssetsError(f"config.json has no strategy named {name!r}. Under `strategies` it has {known}.")
+        raise StockAssetsError(
+            Message(
+                "config.json has no strategy named {name!r}. Under `strategies` it has {known}.", name=name, known=known
+            )
+        )
     options = settings.strategies[name].model_dump(exclude_unset=True) | {"date": day, "end": None}
     study = study_of("orders", options)
     assert isinstance(study, Orders)
@@ -86,7 +95,7 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
     if CLOSED in name:
         return records_of(store, name)
     if store.home.is_read_only:
-        raise StockAssetsError("The home is read-only, so no day can be recorded.")
+        raise StockAssetsError(Message("The home is read-only, so no day can be recorded."))
     study = strategy_of(runner.settings, name, last)
     with FileLock(store.home.path / "paper.lock"):
         records = records_of(store, name)
@@ -116,11 +125,11 @@ def close_account(store: Store, name: str) -> str:
     from filelock import FileLock
 
     if CLOSED in name:
-        raise StockAssetsError(f"The paper account {name} is closed already.")
+        raise StockAssetsError(Message("The paper account {name} is closed already.", name=name))
     with FileLock(store.home.path / "paper.lock"), store.catalog.writing() as connection:
         records = [record for record in paper_records(connection).values() if record.name == name]
         if not records:
-            raise StockAssetsError(f"The paper account {name} has no day yet.")
+            raise StockAssetsError(Message("The paper account {name} has no day yet.", name=name))
         return paper_days.close(connection, records)
 
 
@@ -134,8 +143,11 @@ def delete_closed_account(store: Store, name: str) -> int:
     closed = closed_accounts(store)
     if name not in closed:
         raise StockAssetsError(
-            f"Only a closed account can be deleted, and {name} is none. The closed ones are: "
-            f"{', '.join(closed) or 'none'}."
+            Message(
+                "Only a closed account can be deleted, and {name} is none. The closed ones are: {closed}.",
+                name=name,
+                closed=", ".join(closed) or "none",
+            )
         )
     days = [saved.id for saved in results.of_kinds(store, PAPER_DAY) if saved.name == name]
     result_files.delete(store, days)

@@ -23,6 +23,8 @@ from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.results.paper_days import CLOSED
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
+from stock_assets.text.templates import templates_in
 
 # This is what happened on a day, in words, under what it was and its symbol.
 Events = dict[tuple[str, str], str]
@@ -31,7 +33,7 @@ _DIFFERENCES = pa.schema(
 )
 _COMMITS = "SELECT version, dataset, first_day, last_day, source FROM versions WHERE version > ? ORDER BY 1"
 _NAMED = 5
-_UNTRACED = "the calendar or this program has changed since"
+_UNTRACED = Message("the calendar or this program has changed since")
 
 
 def _events(trades: pa.Table | None, orders: pa.Table, equity: float) -> Events:
@@ -39,12 +41,18 @@ def _events(trades: pa.Table | None, orders: pa.Table, equity: float) -> Events:
     if trades:
         for row in trades.to_pylist():
             found["trade", row["symbol"]].append(
-                f"{row['action']} {abs(row['shares']):.0f} at {row['price']:.6g}, CNY {row['cash']:+.2f}"
+                Message(
+                    "{action} {shares:.0f} at {price:.6g}, CNY {cash:+.2f}",
+                    action=row["action"],
+                    shares=abs(row["shares"]),
+                    price=row["price"],
+                    cash=row["cash"],
+                )
             )
     for row in orders.to_pylist():
         price = "" if row["price"] is None else f" {row['price']:g}"
         found["order", row["symbol"]].append(f"{row['side']} {row['shares']:.0f}, {row['type']}{price}")
-    return {key: "; ".join(texts) for key, texts in found.items()} | {("equity", ""): f"{equity:.2f}"}
+    return {key: joined("; ", texts) for key, texts in found.items()} | {("equity", ""): f"{equity:.2f}"}
 
 
 def _of_run(trader: Trader, run: Run, days: list[date]) -> dict[date, Events]:
@@ -110,10 +118,10 @@ class Tracer:
         )
         options = record.saved.parameters | {"sizing": self._today.sizing}
         then = options | record.saved.settings | {"benchmark": options["benchmark"]}
-        now["the setting benchmark"] = self._runner.settings.benchmark
-        then["the setting benchmark"] = record.saved.settings["benchmark"]
+        now[Message("the setting benchmark")] = self._runner.settings.benchmark
+        then[Message("the setting benchmark")] = record.saved.settings["benchmark"]
         return [
-            f"{key} was {then[key]}, and is {now.get(key)}"
+            Message("{key} was {then}, and is {now}", key=key, then=then[key], now=now.get(key))
             for key in then
             if key not in ("date", "cash") and then[key] != now.get(key)
         ]
@@ -131,7 +139,7 @@ class Tracer:
             by_data += [day] if as_recorded != self.recorded[day] else []
         for day, cause in self._corrections(by_data).items():
             found[day].append(cause)
-        return {day: "; ".join(texts) for day, texts in found.items()}
+        return {day: joined("; ", texts) for day, texts in found.items()}
 
     def _corrections(self, days: list[date]) -> dict[date, str]:
         """Halves the later versions until it has the refresh at which each day first came out differently."""
@@ -160,15 +168,32 @@ class Tracer:
         waiting: list[tuple[tuple[bool, bool], str]] = []
         for (version, dataset, first, last, source), following in zip(commits, [*commits[1:], None], strict=True):
             if dataset not in analyses and not dataset.startswith("raw/") and (first or "") <= str(record.day):
-                span = f" on {first}" if first == last else f" from {first} to {last}"
-                text = f"version {version} changed {dataset}{span if first and first > '1990' else ''}"
+                span = (
+                    Message(" on {first}", first=first)
+                    if first == last
+                    else Message(" from {first} to {last}", first=first, last=last)
+                )
+                text = Message(
+                    "version {version} changed {dataset}{span}",
+                    version=version,
+                    dataset=dataset,
+                    span=span if first and first > "1990" else "",
+                )
                 is_near = str(record.day) <= (last or "")
                 waiting.append(((dataset not in read, not is_near), text + (f" ({source})" if source else "")))
             is_refreshed = following is None or (dataset in analyses and following[1] not in analyses)
             if waiting and (is_refreshed or not needs_refresh):
                 texts = [text for (is_unread, _), text in sorted(waiting) if is_unread == min(waiting)[0][0]]
                 more = (
-                    [f"one of {len(texts) - _NAMED} more versions before {version + 1}"] if len(texts) > _NAMED else []
+                    [
+                        Message(
+                            "one of {count} more versions before {version}",
+                            count=len(texts) - _NAMED,
+                            version=version + 1,
+                        )
+                    ]
+                    if len(texts) > _NAMED
+                    else []
                 )
                 found[version] = ", or ".join(texts[:_NAMED] + more)
                 waiting = []
@@ -192,7 +217,7 @@ def _rows(day: date, paper: Events, backtest: Events, cause: str) -> list[dict[s
 def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
     records = records_of(runner.reader.store, name)
     if not records:
-        raise StockAssetsError(f"The paper account {name} has no day yet.")
+        raise StockAssetsError(Message("The paper account {name} has no day yet.", name=name))
     first = records[0]
     days = [record.day for record in records]
     version = runner.reader.store.catalog.version()
@@ -207,7 +232,11 @@ def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
     rows = []
     earlier: list[date] = []
     for day in differing:
-        follows = f"it follows from the difference on {', '.join(map(str, earlier[-3:]))}" if earlier else _UNTRACED
+        follows = (
+            Message("it follows from the difference on {earlier}", earlier=", ".join(map(str, earlier[-3:])))
+            if earlier
+            else _UNTRACED
+        )
         found = _rows(day, tracer.recorded[day], tested[day], causes.get(day, follows))
         rows += [row for row in found if day in causes or row["what"] != "equity" or not earlier]
         earlier += [day] if day in causes else []
@@ -241,8 +270,19 @@ def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
         "record": records[-1].saved.id,
     }
     late = sum(record.saved.summary["is_late"] for record in records)
-    cautions = (
-        [f"{late:,} days were recorded after the next open, so their orders could not have been sent."] if late else []
+    cautions: list[str] = (
+        [
+            Message(
+                "{late:,} days were recorded after the next open, so their orders could not have been sent.", late=late
+            )
+        ]
+        if late
+        else []
     )
-    cautions += [f"The account first differs from the backtest on {day}: {causes[day]}." for day in earlier[:1]]
-    return runner.save(today, name, by, version, Findings(summary, tables, cautions), "paper")
+    cautions += [
+        Message("The account first differs from the backtest on {day}: {causes}.", day=day, causes=causes[day])
+        for day in earlier[:1]
+    ]
+    return runner.save(
+        today, name, by, version, Findings(summary, tables, cautions, templates=templates_in(rows)), "paper"
+    )

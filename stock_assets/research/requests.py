@@ -13,6 +13,7 @@ from stock_assets.config.studies.strategies import market_of
 from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.text.bundled import sql_text
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ def _with_holdings(reader: Reader, given: Any, options: dict[str, Any]) -> tuple
     holdings = read_holdings(given, partial(_names_of, reader), needs_cash)
     if not needs_cash:
         return holdings.table, options, holdings.cautions
-    said = "none was given" if holdings.cash is None else "the file says so"
-    cash = f"The cash is taken as CNY {holdings.cash or 0:,.2f}, because {said}. `cash` sets it."
+    said = Message("none was given") if holdings.cash is None else Message("the file says so")
+    cash = Message(
+        "The cash is taken as CNY {cash:,.2f}, because {said}. `cash` sets it.", cash=holdings.cash or 0, said=said
+    )
     return holdings.table, options | {"cash": holdings.cash or 0}, [*holdings.cautions, cash]

@@ -9,6 +9,7 @@ from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.results import results
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A study that was handed a frame keeps it as one of these tables.
 _GIVEN = ("weights", "signal", "given_holdings")
@@ -42,7 +43,7 @@ def rerun(runner: StudyRunner, identity: str) -> tuple[results.SavedResult, list
     saved = results.load(store, identity.strip())
     if saved.kind not in KINDS:
         command = f"paper {saved.name}" if saved.kind.startswith("paper") else f"{saved.kind} {saved.version}"
-        raise StockAssetsError(f"{saved.id} is no study. Run `stock-assets {command}`.")
+        raise StockAssetsError(Message("{id} is no study. Run `stock-assets {command}`.", id=saved.id, command=command))
     found = SavedStudy.of(store, saved).find(replace(runner, as_of=saved.version))
     differing = [
         name

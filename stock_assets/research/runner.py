@@ -39,6 +39,7 @@ from stock_assets.storage.results import results
 from stock_assets.storage.store import Store
 from stock_assets.text.caution import VOIDS, Caution, worst_first
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A helper must load the bars first, which a few variants do not repay.
 MANY_VARIANTS = 16
@@ -152,7 +153,14 @@ class StudyRunner:
             newest = findings.summary["day"]
             finished = self.clock.last_finished_day
             findings.cautions.append(
-                Caution(f"The newest bars are of {newest}. The last finished day is {finished}.", VOIDS)
+                Caution(
+                    Message(
+                        "The newest bars are of {newest}. The last finished day is {finished}.",
+                        newest=newest,
+                        finished=finished,
+                    ),
+                    VOIDS,
+                )
             )
         findings.cautions = worst_first(findings.cautions)
         return version, findings
@@ -173,6 +181,7 @@ class StudyRunner:
             {key: results.plain(value) for key, value in findings.summary.items()},
             findings.cautions,
             list(findings.tables),
+            templates=findings.templates,
         )
         return results.save(self.reader.store, result, findings.tables, replace(by, now=self.clock.now()))
 
@@ -185,7 +194,12 @@ def _stale_fields(staleness: Staleness, names: Iterable[str], last: date) -> Ite
                 continue
             stale = [day for day in staleness.days(dataset) if day <= last]
             if stale:
-                yield Caution(f"{name} is stale on {len(stale):,} days. Run `stock-assets refresh`.", VOIDS)
+                yield Caution(
+                    Message(
+                        "{name} is stale on {count:,} days. Run `stock-assets refresh`.", name=name, count=len(stale)
+                    ),
+                    VOIDS,
+                )
 
 
 def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]:
@@ -202,25 +216,39 @@ def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]
     if not bars:
         first = min(catalog.rows_by_day(instrument.bars, version=version), default=None)
         whose = "" if instrument is STOCKS else f" of {instrument.plural}"
-        until = f" up to {last}. Its first are of {first}" if first else ""
+        until = Message(" up to {last}. Its first are of {first}", last=last, first=first) if first else ""
         raise StockAssetsError(
-            f"The store has no bars{whose}{until}. See `stock-assets run` and `stock-assets import`."
+            Message(
+                "The store has no bars{whose}{until}. See `stock-assets run` and `stock-assets import`.",
+                whose=whose,
+                until=until,
+            )
         )
     if instrument is not STOCKS:
         return []
     held = {day for day, state in catalog.states("kline", last=last).items() if state == "held"}
     held |= {day for day in bars if not staleness.clock.calendar.is_open(day)}
     if any(rows != steps.get(day) for day, rows in bars.items() if day not in held):
-        advice = "Run `stock-assets refresh`" if is_newest else "Choose a version that a refresh made"
-        raise StockAssetsError(f"At version {version}, some bars have no adjustment factor yet. {advice}.")
+        advice = Message("Run `stock-assets refresh`") if is_newest else Message("Choose a version that a refresh made")
+        raise StockAssetsError(
+            Message(
+                "At version {version}, some bars have no adjustment factor yet. {advice}.",
+                version=version,
+                advice=advice,
+            )
+        )
     if not is_newest:
         changed = max(catalog.changed_at(name, version) for name in ("kline", "corporate_actions"))
         is_behind = changed > max(catalog.changed_at(name, version) for name in ("reference_prices", "technical"))
         return (
-            ["This version's adjustment factors may be older than its bars or corporate actions."] if is_behind else []
+            [Message("This version's adjustment factors may be older than its bars or corporate actions.")]
+            if is_behind
+            else []
         )
     stale = [day for day in staleness.days(dataset_named("price_limits")) if day <= last]
     if not stale:
         return []
-    text = f"Adjustment factors or limits are stale on {describe_days(stale, 2)}. Run `stock-assets refresh`."
+    text = Message(
+        "Adjustment factors or limits are stale on {days}. Run `stock-assets refresh`.", days=describe_days(stale, 2)
+    )
     return [Caution(text, VOIDS)]

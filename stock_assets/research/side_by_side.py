@@ -11,6 +11,7 @@ from stock_assets.config.studies import KINDS
 from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _SCHEMA = pa.schema(dict.fromkeys(("part", "name", "first", "second"), pa.string()) | {"difference": pa.float64()})
 
@@ -37,7 +38,13 @@ def inputs_of(saved: SavedResult) -> dict[str, Any]:
 def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Table:
     if first.kind != second.kind:
         raise StockAssetsError(
-            f"{first.id} is a {first.kind} and {second.id} is a {second.kind}. Compare two of a kind."
+            Message(
+                "{id} is a {kind} and {other_id} is a {other_kind}. Compare two of a kind.",
+                id=first.id,
+                kind=first.kind,
+                other_id=second.id,
+                other_kind=second.kind,
+            )
         )
     ours = inputs_of(first)
     theirs = inputs_of(second)
@@ -52,7 +59,9 @@ def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Ta
     ]
     for name in {"weights", "signal", "given_holdings"}.intersection(first.tables, second.tables):
         if not read_table(store, first, name).equals(read_table(store, second, name)):
-            rows.insert(0, _row("input", name, f"those of {first.id}", f"those of {second.id}"))
+            rows.insert(
+                0, _row("input", name, Message("those of {id}", id=first.id), Message("those of {id}", id=second.id))
+            )
     if first.kind == "backtest":
         rows += _on_shared_days(*(read_table(store, each, "equity") for each in (first, second)))
     return pa.Table.from_pylist(rows, _SCHEMA)
@@ -70,7 +79,7 @@ def _on_shared_days(first: pa.Table, second: pa.Table) -> list[dict[str, Any]]:
         "tracking_error_pct": float(100 * np.diff(returns, axis=0).std(ddof=1) * DAYS_A_YEAR**0.5),
     }
     return [
-        *(_row("shared days", name, value, value) for name, value in both.items()),
-        _row("shared days", "total_return_pct", *(100 * (equity[:, -1] / equity[:, 0] - 1)).tolist()),
-        *(_row("shared days", name, value, None) for name, value in apart.items()),
+        *(_row(Message("shared days"), name, value, value) for name, value in both.items()),
+        _row(Message("shared days"), "total_return_pct", *(100 * (equity[:, -1] / equity[:, 0] - 1)).tolist()),
+        *(_row(Message("shared days"), name, value, None) for name, value in apart.items()),
     ]

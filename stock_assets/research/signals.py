@@ -16,6 +16,7 @@ from stock_assets.storage.results.model_files import ModelFiles
 from stock_assets.storage.results.results import SavedResult, of_kinds
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 DEFAULT_SIGNAL = "prediction"
 
@@ -29,7 +30,10 @@ def add_signal(
     catalog = runner.reader.store.catalog
     calendar = runner.clock.calendar
     if not catalog.rows_by_day("reference_prices", first, last):
-        return version, [*cautions, "The store has no analysed bars of these days yet, so no study can use them."]
+        return version, [
+            *cautions,
+            Message("The store has no analysed bars of these days yet, so no study can use them."),
+        ]
     market = market_at(
         runner.reader,
         runner.settings.benchmark,
@@ -49,8 +53,12 @@ def _require_same_model(store: Store, study: Train, signal: str) -> None:
     ours = study.model_dump(mode="json", exclude={"signal", "start", "end", "allow_unknown"})
     if not ours.items() <= earlier[0].parameters.items():
         raise StockAssetsError(
-            f"The signal {signal} has the predictions of another model, {earlier[0].id}. Give this one a name of its "
-            f"own with `--signal`. To replace them, give `--signal {signal}`."
+            Message(
+                "The signal {signal} has the predictions of another model, {id}. Give this one a name of its own with "
+                "`--signal`. To replace them, give `--signal {signal}`.",
+                signal=signal,
+                id=earlier[0].id,
+            )
         )
 
 
@@ -62,7 +70,11 @@ def train(runner: StudyRunner, writer: Writer, study: Train, name: str | None, *
     require_writable(store, settings, signal, "train")
     configured = settings.models.get(signal)
     if configured and (runner.as_of is not None or study.model_copy(update={"signal": None}) != configured):
-        raise StockAssetsError(f"config.json says how {signal} is trained. To try it otherwise, give another `signal`.")
+        raise StockAssetsError(
+            Message(
+                "config.json says how {signal} is trained. To try it otherwise, give another `signal`.", signal=signal
+            )
+        )
     if not (study.signal or name):
         _require_same_model(store, study, signal)
     study = study.model_copy(update={"signal": signal})

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from stock_assets.research.runner import StudyRunner
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _DAYS = 30
 
@@ -13,7 +14,7 @@ def compile_kernels(runner: StudyRunner) -> None:
     days = sorted(runner.reader.store.catalog.rows_by_day("reference_prices"))[:_DAYS]
     if not days:
         return
-    runner.say("Compiling the code of the studies, so that your first one starts at once")
+    runner.say(Message("Compiling the code of the studies, so that your first one starts at once"))
     for kind, options in (("factor", {"formula": "RANK(C / MA(C, 2))"}), ("backtest", {"rank": "C / MA(C, 2)"})):
         # Too few bars only put the compiling off.
         with suppress(StockAssetsError):

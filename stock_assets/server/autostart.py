@@ -12,6 +12,7 @@ from pathlib import Path
 
 from stock_assets.config.home import Home
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"
 _LONGEST_RUN_COMMAND = 260
@@ -46,8 +47,11 @@ def _in_registry(name: str, command: list[str] | None) -> str:
             line = subprocess.list2cmdline([Path(command[0]).with_name("pythonw.exe"), *command[1:]])
             if len(line) > _LONGEST_RUN_COMMAND:
                 raise StockAssetsError(
-                    f"Windows starts no command of over {_LONGEST_RUN_COMMAND} characters at login. Move the home or "
-                    "the program to a shorter path."
+                    Message(
+                        "Windows starts no command of over {longest_run_command} characters at login. Move the home "
+                        "or the program to a shorter path.",
+                        longest_run_command=_LONGEST_RUN_COMMAND,
+                    )
                 )
             winreg.SetValueEx(key, name, 0, winreg.REG_SZ, line)
     return rf"HKEY_CURRENT_USER\{_RUN_KEY}\{name}"

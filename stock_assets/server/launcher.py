@@ -15,6 +15,7 @@ from stock_assets.config.home import Home
 from stock_assets.orchestrator.compat import CodeUnreachableError
 from stock_assets.orchestrator.opening import open_home
 from stock_assets.pipeline.workers.broker import RUNS, celery_options
+from stock_assets.text.messages import Message
 
 
 class WorkerLauncher(CeleryRunLauncher):
@@ -32,7 +33,7 @@ class WorkerLauncher(CeleryRunLauncher):
             super().launch_run(context)
         except (OperationalError, RedisError) as error:
             # After this error alone Dagster puts the run back in its queue.
-            raise CodeUnreachableError(f"The broker failed: {error}") from None
+            raise CodeUnreachableError(Message("The broker failed: {error}", error=error)) from None
 
     @property
     def supports_check_run_worker_health(self) -> bool:

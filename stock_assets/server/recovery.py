@@ -25,11 +25,12 @@ from stock_assets.storage.catalog.messages import AgentMessage, send
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A run whose launch was cut short never starts, and would keep its job's later runs waiting.
 _RUNNING = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 _TRIED_AGAIN = ("daily", "first_fill", "catch_up", "refresh_analyses")
-DEAD = "Its process ended before the run did."
+DEAD = Message("Its process ended before the run did.")
 
 
 @dataclass
@@ -54,7 +55,12 @@ def _end(instance: dg.DagsterInstance, store: Store, run_id: str, why: str) -> N
     else:
         instance.report_run_failed(run, why)
     with store.catalog.writing() as connection:
-        message = AgentMessage("ERROR", "orchestrator", "orchestrator", f"The run of {run.job_name} was stopped. {why}")
+        message = AgentMessage(
+            "ERROR",
+            "orchestrator",
+            "orchestrator",
+            Message("The run of {job_name} was stopped. {why}", job_name=run.job_name, why=why),
+        )
         send(connection, message, Provenance(exchange_now(), run_id, correlation_id(run)))
 
 
@@ -85,7 +91,7 @@ def reap(instance: dg.DagsterInstance, store: Store, settings: Settings, silence
         # A command is its user's to stop.
         elif PROCESS_TAG not in run.tags and silences.of(run.run_id, sign, awake) > 60 * minutes:
             _stop(instance, store, run, mark)
-            _end(instance, store, run.run_id, f"It made no progress for {minutes:g} minutes.")
+            _end(instance, store, run.run_id, Message("It made no progress for {minutes:g} minutes.", minutes=minutes))
 
 
 def _may_be_queued(store: Store, workers: WorkerSettings) -> bool:
@@ -117,13 +123,13 @@ def prompt_missed_retries(instance: dg.DagsterInstance) -> None:
         run = record.dagster_run
         is_waiting = run.tags.get("dagster/will_retry") == "true" and "dagster/auto_retry_run_id" not in run.tags
         if is_waiting and REPORTED_AGAIN_TAG not in run.tags and record.update_timestamp <= long_ago:
-            instance.report_run_failed(run, "Its retry has not started, so the failure is reported again.")
+            instance.report_run_failed(run, Message("Its retry has not started, so the failure is reported again."))
             instance.add_run_tags(run.run_id, {REPORTED_AGAIN_TAG: "true"})
 
 
 def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
     """Returns alerts for the last day's failed runs that neither Dagster nor a sensor will try again."""
-    found = {}
+    found: dict[str, str] = {}
     for record in instance.get_run_records(_recent_failures()):
         run = record.dagster_run
         is_ours = run.job_name.startswith(_TRIED_AGAIN) and is_automatic(run)
@@ -132,5 +138,7 @@ def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
             identity = correlation_id(run)
             # A failure starts housekeeping again, its own too.
             key = record.create_timestamp.date() if run.job_name == "housekeeping" else identity
-            found[f"run:{run.job_name}:{key}"] = f"{run.job_name} failed. See `stock-assets trace {identity}`."
+            found[f"run:{run.job_name}:{key}"] = Message(
+                "{job_name} failed. See `stock-assets trace {identity}`.", job_name=run.job_name, identity=identity
+            )
     return found

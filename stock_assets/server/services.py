@@ -17,6 +17,7 @@ from stock_assets.config.home import HOME_VARIABLE, Home
 from stock_assets.reports.pages import HOST
 from stock_assets.storage.files import replacing
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 LOCATION = "stock_assets.definitions"
 # The UI has a workspace of its own, with one more location while an extension is broken.
@@ -33,7 +34,11 @@ def require_free(port: int) -> int:
             probe.bind((HOST, port))
         except OSError as error:
             raise StockAssetsError(
-                f"Cannot serve on port {port}: {error.strerror}. Choose another with --port."
+                Message(
+                    "Cannot serve on port {port}: {strerror}. Choose another with --port.",
+                    port=port,
+                    strerror=error.strerror,
+                )
             ) from None
         return int(probe.getsockname()[1])
 
@@ -117,7 +122,7 @@ def services_of(home: Home, instance: Path, port: int, private: Path, address: d
     # After half a minute's sleep, its child would take the silence for the end and shut down.
     flags += ["--heartbeat-ttl", str(int(min(10**9, threading.TIMEOUT_MAX))), "--use-python-environment-entry-point"]
     commands = {
-        "code server": ["dagster", "code-server", "start", "-m", LOCATION, *flags],
+        Message("code server"): ["dagster", "code-server", "start", "-m", LOCATION, *flags],
         "daemon": ["stock_assets.server.daemon", "run", "-w", str(workspace)],
         "webserver": ["dagster_webserver", "-w", str(private / UI_WORKSPACE), "-h", HOST, "-p", str(port)],
     }

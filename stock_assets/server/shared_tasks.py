@@ -21,6 +21,7 @@ from stock_assets.pipeline.workers.broker import waiting_runs
 from stock_assets.pipeline.workers.processes import is_alive
 from stock_assets.pipeline.workers.task_folder import TaskFolder
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.research.runner import StudyRunner
@@ -38,7 +39,9 @@ def help_with(home: Home, name: str) -> None:
         return
     # Another release might compute another value.
     if about["release"] != version("stock-assets"):
-        raise StockAssetsError(f"This worker does not have release {about['release']}, so it does not help.")
+        raise StockAssetsError(
+            Message("This worker does not have release {release}, so it does not help.", release=about["release"])
+        )
     opened = open_home(home)
     task = about["task"]
 

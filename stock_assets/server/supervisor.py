@@ -40,6 +40,7 @@ from stock_assets.server.services import (
     write_workspace,
 )
 from stock_assets.storage.reading.views import publish_views
+from stock_assets.text.messages import Message
 
 # A service that runs and shows no sign of life for so long is started again.
 SILENT_SECONDS = 180
@@ -89,7 +90,7 @@ class Supervisor:
             if not is_ready:
                 is_ready = self._answers()
                 if is_ready:
-                    self.say(f"The UI is at {self.url}. Press Ctrl-C to stop.")
+                    self.say(Message("The UI is at {url}. Press Ctrl-C to stop.", url=self.url))
             if self._awake - self._watched_at >= intervals.WATCH_SECONDS:
                 self._watched_at = self._awake
                 self._guarded(self._start_what_is_down, self._read_config, self._listen, self._reap, self._cut_log)
@@ -108,7 +109,7 @@ class Supervisor:
             except Exception as error:
                 if self._troubles.get(duty.__name__) != (trouble := str(error).partition("\n")[0]):
                     self._troubles[duty.__name__] = trouble
-                    self.say(f"Warning: {trouble}")
+                    self.say(Message("Warning: {trouble}", trouble=trouble))
 
     def _show_stored_days(self) -> None:
         """Does it while the definitions load, so that the UI opens with the stored days green. A run adds the rest."""
@@ -161,7 +162,7 @@ class Supervisor:
                 self._client.post(f"{self.url}/graphql", json=reload, timeout=RELOADING_SECONDS).raise_for_status()
         if self._extensions is not None:
             for fault in faults:
-                self.say(f"Warning: {fault}")
+                self.say(Message("Warning: {fault}", fault=fault))
         self._extensions = state
         self._had_faults = bool(faults)
 
@@ -180,7 +181,12 @@ class Supervisor:
                 is_again = service.process is not None
                 service.start()
                 if is_again:
-                    self.say(f"The {service.name} had stopped, and is started again. Its log is up.log in the home.")
+                    self.say(
+                        Message(
+                            "The {service} had stopped, and is started again. Its log is up.log in the home.",
+                            service=service.name,
+                        )
+                    )
         # It gets sources of its own, because it makes them impatient.
         self.poller.keep_running(replace(self.opened.sources))
 
@@ -227,7 +233,7 @@ class Supervisor:
         """This alert is not noted in the journal, which a full disk would refuse."""
         free = shutil.disk_usage(self.opened.home.path).free
         if free < LEAST_FREE_BYTES and not self._has_told_of_disk:
-            text = "The home's disk is full. Work goes on when there is room."
+            text = Message("The home's disk is full. Work goes on when there is room.")
             self.say(text)
             sent = [
                 send(self.opened.home, channel, [text]) for channel in channels(self.opened.settings.alerts).values()

@@ -19,11 +19,12 @@ from stock_assets.pipeline.workers.broker import HELP, HELP_TASK, RUNS, celery_o
 from stock_assets.pipeline.workers.heartbeat import WORKER, beat, beats
 from stock_assets.pipeline.workers.processes import is_alive, process_mark
 from stock_assets.storage.store import Store
+from stock_assets.text.messages import Message
 
 
 def work_for(store: Store, workers: WorkerSettings, places: int, say: Callable[[str], None]) -> None:
     home = store.home
-    name = f"{os.getpid()} on {node()}"
+    name = Message("{getpid} on {node}", getpid=os.getpid(), node=node())
     waiting_runs(home, workers)  # Celery would try a wrong address for ever.
     open_instance(store, workers).dispose()
     os.environ.update({HOME_VARIABLE: str(home.path), "DAGSTER_HOME": str(instance_folder(store))})
@@ -53,10 +54,20 @@ def work_for(store: Store, workers: WorkerSettings, places: int, say: Callable[[
 
     @signals.worker_ready.connect
     def announce(sender: Any, **_: object) -> None:
-        own = (store.journal, f"{WORKER}{name}, for {places} at once", process_mark())
+        own = (
+            store.journal,
+            Message("{worker}{name}, for {places} at once", worker=WORKER, name=name, places=places),
+            process_mark(),
+        )
         beat(*own)
         sender.timer.call_repeatedly(heartbeat.BEAT_SECONDS, beat, own)
-        say(f"Worker {name} takes {places} at once. Ctrl-C stops it when they have ended, and a second one at once.")
+        say(
+            Message(
+                "Worker {name} takes {places} at once. Ctrl-C stops it when they have ended, and a second one at once.",
+                name=name,
+                places=places,
+            )
+        )
 
     # They are chatter among workers, which nothing here listens to.
     quiet = ("--without-gossip", "--without-mingle", "--without-heartbeat")

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
-FULL_DISK = "The disk is full. What was stored before is safe. Make room, and run it again."
-READ_ONLY = "The home is read-only. It can be queried, but not changed."
+FULL_DISK = Message("The disk is full. What was stored before is safe. Make room, and run it again.")
+READ_ONLY = Message("The home is read-only. It can be queried, but not changed.")
 # DuckDB and Arrow pass the system's error on only as text.
 _FULL_TEXTS = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "not enough space on the disk")
 # The store's own queries raise their errors through DuckDB, which puts this before them.
@@ -27,13 +28,14 @@ def explanation(error: BaseException) -> str | None:
         library = type(cause).__module__
         text = str(cause).strip().partition("\n")[0]
         if isinstance(cause, MemoryError) or type(cause).__name__ == "OutOfMemoryException":
-            return "There is not enough memory. Ask for fewer days, stocks or columns, or see `memory_mb`."
+            return Message("There is not enough memory. Ask for fewer days, stocks or columns, or see `memory_mb`.")
         if "duckdb" in library and "`stock-assets " in text:
             return text.removeprefix(_OUR_PREFIX)
         if "duckdb" in library or "pyarrow" in library:
-            return (
-                f"The store could not be read or written: {text.removesuffix('.')}. If a file is damaged, "
-                "`stock-assets verify --repair` finds and mends it."
+            return Message(
+                "The store could not be read or written: {text}. If a file is damaged, `stock-assets verify --repair` "
+                "finds and mends it.",
+                text=text.removesuffix("."),
             )
     return None
 

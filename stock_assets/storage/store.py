@@ -25,6 +25,7 @@ from stock_assets.storage.engines.engine import Engine
 from stock_assets.storage.engines.sqlite import SqliteEngine
 from stock_assets.storage.engines.standby import STANDBY, StandbyEngine
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _NEW_FOLDER = ".replaces-a-lost-folder"
 
@@ -83,7 +84,7 @@ class Store:
             if not first or any(os.access(self.parquet.path(n), os.F_OK) for (n,) in chain([first], names)):
                 return
         if not os.access(self.parquet.folder / _NEW_FOLDER, os.F_OK):
-            raise OSError(f"{self.parquet.folder} is unavailable")
+            raise OSError(Message("{folder} is unavailable", folder=self.parquet.folder))
 
     def accept_loss(self) -> None:
         """Makes the data folder count as available from now on, though it has none of the files."""
@@ -95,9 +96,16 @@ class Store:
 
     def why_unreachable(self, part: Part) -> str | None:
         if part.damage:
-            return f"The segment {part.segment} is damaged: {part.damage}. Run `stock-assets verify --repair`."
+            return Message(
+                "The segment {segment} is damaged: {damage}. Run `stock-assets verify --repair`.",
+                segment=part.segment,
+                damage=Message(part.damage),
+            )
         if part.engine is None:
-            return f"This version needs the segment {part.segment}, which was damaged and has been removed."
+            return Message(
+                "This version needs the segment {segment}, which was damaged and has been removed.",
+                segment=part.segment,
+            )
         return None if part.engine == "sqlite" else _why_unreadable(self.file_of(part.segment, part.engine))
 
     def unreachable_days(self, parts: Iterable[Part]) -> dict[date, str]:
@@ -143,9 +151,13 @@ def _why_unreadable(path: Path) -> str | None:
     try:
         with path.open("rb", buffering=0) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 4))
-            return None if file.read() == b"PAR1" else f"{path} is damaged. Run `stock-assets verify --repair`."
+            return (
+                None
+                if file.read() == b"PAR1"
+                else Message("{path} is damaged. Run `stock-assets verify --repair`.", path=path)
+            )
     except OSError:
-        return f"{path} cannot be reached. Bring its folder back, or else run `stock-assets verify`."
+        return Message("{path} cannot be reached. Bring its folder back, or else run `stock-assets verify`.", path=path)
 
 
 def _belonging_to(dataset: Dataset, parts: list[Part]) -> str:

@@ -14,4 +14,4 @@ class StockAssetsWarning(UserWarning):
 def warn(messages: list[str], depth: int = 3) -> None:
     """`depth` counts the frames up to the user's own line."""
     for message in messages:
-        warnings.warn(message, StockAssetsWarning, stacklevel=depth)
+        warnings.warn(str.__str__(message), StockAssetsWarning, stacklevel=depth)

@@ -30,6 +30,7 @@ from stock_assets.storage.failures import store_errors
 from stock_assets.text.csv import write_csv
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.language import CHINESE, ENGLISH, language_of
+from stock_assets.text.messages import Message
 from stock_assets.web.guard import HEADERS, SESSION_COOKIE, Guard
 from stock_assets.web.views import asking, data, formulas, research, results, security, today
 from stock_assets.web.workbench import PageRequest, Workbench
@@ -146,13 +147,13 @@ def _respond(view: View, page_request: PageRequest) -> Response:
                 found = view(page_request)
             return _html(page_request, found) if isinstance(found, Page) else found
         except StockAssetsError as error:
-            return _failure(page_request, "That did not work", str(error), 400)
+            return _failure(page_request, Message("That did not work"), str(error), 400)
         except Exception:
             log.exception("The workbench failed at %s", page_request.path)
             return _failure(
                 page_request,
-                "That did not work",
-                "This is a fault of the program. The terminal that runs it has the details.",
+                Message("That did not work"),
+                Message("This is a fault of the program. The terminal that runs it has the details."),
                 500,
             )
 
@@ -187,7 +188,7 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
                 return response
             except StockAssetsError as error:
                 message = str(error)
-        page = Page("Sign in", 0, above=[Block("login.html", {"message": message})])
+        page = Page(Message("Sign in"), 0, above=[Block("login.html", {"message": message})])
         return HTMLResponse(
             render(
                 "bare.html",
@@ -204,10 +205,10 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
     def endpoint(view: View) -> Callable[..., object]:
         async def handle(request: Request) -> Response:
             if not guard.allows(request):
-                return PlainTextResponse("Forbidden", 403)
+                return PlainTextResponse(Message("Forbidden"), 403)
             given = await _form(request) if request.method == "POST" else request.query_params
             if given is None:
-                return PlainTextResponse("Too large", 413)
+                return PlainTextResponse(Message("Too large"), 413)
             path = quote("/" + request.url.path.lstrip("/\\"))
             given = QueryParams([(name, value) for name, value in given.multi_items() if name != "language"])
             language = _language(request, workbench)
@@ -232,7 +233,10 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
 
     def not_found(page_request: PageRequest) -> Response:
         return _failure(
-            page_request, "There is no such page", "Search for a security above, or go to one of the parts.", 404
+            page_request,
+            Message("There is no such page"),
+            Message("Search for a security above, or go to one of the parts."),
+            404,
         )
 
     return Starlette(

@@ -10,32 +10,36 @@ from starlette.datastructures import QueryParams
 from stock_assets.config.studies import KINDS
 from stock_assets.config.studies.options import Traits
 from stock_assets.config.studies.typed import as_typed, typed_options
+from stock_assets.text.messages import Message
 
 FORMS = ("screen", "factor", "factor_set", "backtest", "train", "correlation", "orders")
 _STRATEGIES = json.loads(files("stock_assets.examples").joinpath("strategies.json").read_bytes())["strategies"]
 _TRADABLE = "LIST_DAYS > 90 AND NOT IS_DELISTING"
 EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     "screen": {
-        "Golden cross": {"formula": "CROSS(MA(C, 5), MA(C, 20)) AND AMOUNT > 1亿"},
-        "New high on volume": {"formula": "C > REF(HHV(H, 20), 1) AND V > 2 * MA(V, 5)", "sort": "AMOUNT"},
-        "Pasted from TDX": {"formula": "@tdx XG:VOL>2*MA(VOL,5) AND C>O;"},
+        Message("Golden cross"): {"formula": "CROSS(MA(C, 5), MA(C, 20)) AND AMOUNT > 1亿"},
+        Message("New high on volume"): {"formula": "C > REF(HHV(H, 20), 1) AND V > 2 * MA(V, 5)", "sort": "AMOUNT"},
+        Message("Pasted from TDX"): {"formula": "@tdx XG:VOL>2*MA(VOL,5) AND C>O;"},
     },
     "factor": {
-        "Reversal": {"formula": "reversal_20", "where": _TRADABLE},
-        "Low volatility": {"formula": "-volatility_20"},
+        Message("Reversal"): {"formula": "reversal_20", "where": _TRADABLE},
+        Message("Low volatility"): {"formula": "-volatility_20"},
     },
-    "factor_set": {"The stored factors": {"factors": ["factors"]}, "Alpha158": {"factors": ["alpha158"]}},
+    "factor_set": {Message("The stored factors"): {"factors": ["factors"]}, "Alpha158": {"factors": ["alpha158"]}},
     "backtest": {
-        "Reversal": {"rank": "reversal_20", "top": 20, "every": "week"},
+        Message("Reversal"): {"rank": "reversal_20", "top": 20, "every": "week"},
         "Small-cap rotation": _STRATEGIES["small_cap"],
         "CSI 300 enhancement": _STRATEGIES["csi300_plus"],
         "ETF momentum": _STRATEGIES["etf_momentum"],
         "Double-low convertibles": _STRATEGIES["double_low"],
-        "Buying at the limit": _STRATEGIES["limit_up"],
+        Message("Buying at the limit"): _STRATEGIES["limit_up"],
     },
-    "train": {"Three factors": {**KINDS["train"].example, "signal": "my_ridge"}},
-    "correlation": {"Stocks like Moutai": {"similar_to": "600519"}, "Three factors": KINDS["correlation"].example},
-    "orders": {"Reversal": {"rank": "reversal_20", "top": 5, "cash": 200_000}},
+    "train": {Message("Three factors"): {**KINDS["train"].example, "signal": "my_ridge"}},
+    "correlation": {
+        Message("Stocks like Moutai"): {"similar_to": "600519"},
+        Message("Three factors"): KINDS["correlation"].example,
+    },
+    "orders": {Message("Reversal"): {"rank": "reversal_20", "top": 5, "cash": 200_000}},
 }
 
 
@@ -62,8 +66,8 @@ def inputs_of(kind: str, given: QueryParams) -> list[Input]:
         value = given.get(name, "")
         inputs[name] = Input(name, traits.label, _widget(traits, choices), description, value, default, choices)
     if model.is_for_an_account:
-        advice = "Paste the table that your broker's program exports, with its header."
-        inputs["holdings"] = Input("holdings", "Holdings", "lines", advice, given.get("holdings", ""))
+        advice = Message("Paste the table that your broker's program exports, with its header.")
+        inputs["holdings"] = Input("holdings", Message("Holdings"), "lines", advice, given.get("holdings", ""))
     return [inputs[name] for name in dict.fromkeys([*model.main_options, *inputs])]
 
 

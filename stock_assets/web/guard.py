@@ -13,6 +13,7 @@ from stock_assets.config.sections import validated
 from stock_assets.config.settings import LOOPBACK, WebSettings
 from stock_assets.storage.engines.json import read_config
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 SESSION_COOKIE = "stock_assets_session"
 ATTEMPTS_A_MINUTE = 5
@@ -64,9 +65,9 @@ class Guard:
 
     def session_for(self, given: str) -> str:
         if len(self._failures) == ATTEMPTS_A_MINUTE and time.monotonic() - self._failures[0] < 60:
-            raise StockAssetsError("There were too many wrong passwords. Wait a minute.")
+            raise StockAssetsError(Message("There were too many wrong passwords. Wait a minute."))
         password = self._current_password()
         if password and not secrets.compare_digest(given.encode(), password):
             self._failures.append(time.monotonic())
-            raise StockAssetsError("That is not the password. It is `web.password` in config.json.")
+            raise StockAssetsError(Message("That is not the password. It is `web.password` in config.json."))
         return self._session(password)

@@ -9,6 +9,7 @@ from typing import Any
 from stock_assets.config.home import Home
 from stock_assets.operations.worker_process import WorkerProcess
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # Each worker may hold the whole market, so there are few, and one that is not used gives its memory back.
 WORKERS = 2
@@ -25,7 +26,7 @@ class Job:
     back: str
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     started: float = field(default_factory=time.monotonic)
-    progress: str = "Waiting for another study to finish"
+    progress: str = Message("Waiting for another study to finish")
     # It has `result`, `answer` or `error` when the job has ended.
     outcome: dict[str, Any] | None = None
     ended: threading.Event = field(default_factory=threading.Event)
@@ -50,7 +51,10 @@ class Jobs:
         with self._lock:
             if len(self.unfinished()) >= MOST_WAITING:
                 raise StockAssetsError(
-                    f"There are already {MOST_WAITING} studies waiting. Cancel some, or let them finish."
+                    Message(
+                        "There are already {most_waiting} studies waiting. Cancel some, or let them finish.",
+                        most_waiting=MOST_WAITING,
+                    )
                 )
             for old in [job for job in self._jobs.values() if job.outcome][:-MOST_KEPT]:
                 del self._jobs[old.id]
@@ -62,14 +66,14 @@ class Jobs:
     def get(self, identity: str) -> Job:
         if identity not in self._jobs:
             raise StockAssetsError(
-                "That study is from before the workbench was started. If it finished, it is under Results."
+                Message("That study is from before the workbench was started. If it finished, it is under Results.")
             )
         return self._jobs[identity]
 
     def cancel(self, job: Job) -> None:
         with self._lock:
             if job.outcome is None:
-                job.outcome = {"error": "It was cancelled."}
+                job.outcome = {"error": Message("It was cancelled.")}
                 if job.worker:
                     job.worker.kill()
         job.ended.set()
@@ -96,7 +100,7 @@ class Jobs:
                 if job.outcome:
                     return
                 worker = job.worker = self._take_worker()
-                job.progress = "Starting"
+                job.progress = Message("Starting")
             outcome = worker.carry_out(job.task, job.note_progress)
             with self._lock:
                 if outcome and not job.outcome:
@@ -108,7 +112,9 @@ class Jobs:
                 job.outcome = (
                     job.outcome
                     or outcome
-                    or {"error": "The study's process ended. It may have run out of memory, so try fewer days."}
+                    or {
+                        "error": Message("The study's process ended. It may have run out of memory, so try fewer days.")
+                    }
                 )
         job.ended.set()
 

@@ -14,6 +14,7 @@ from stock_assets.config.home import Home
 from stock_assets.config.settings import WebSettings
 from stock_assets.reports.pages import workbench_url
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 from stock_assets.web.application import application
 from stock_assets.web.guard import Guard
 from stock_assets.web.workbench import Workbench
@@ -24,7 +25,9 @@ def _server(
     home: Home, settings: WebSettings, port: int, ui_port: int | None, say: Callable[[str], None]
 ) -> Iterator[tuple[uvicorn.Server, socket.socket]]:
     if not settings.is_local and not settings.password:
-        raise StockAssetsError(f"To listen on {settings.host}, the workbench needs `web.password` in config.json.")
+        raise StockAssetsError(
+            Message("To listen on {host}, the workbench needs `web.password` in config.json.", host=settings.host)
+        )
     certificate, key = (None, None) if settings.is_local else _certificate(home, settings, say)
     with socket.create_server((settings.host, port)) as listener, closing(Workbench(home, ui_port)) as workbench:
         config = uvicorn.Config(
@@ -51,27 +54,40 @@ def _certificate(home: Home, settings: WebSettings, say: Callable[[str], None]) 
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
     except (OSError, ValueError) as error:
         raise StockAssetsError(
-            f"The workbench's certificate cannot be used: {error}. See `web.certificate` and `web.key`, or delete "
-            "workbench.pem in the home."
+            Message(
+                "The workbench's certificate cannot be used: {error}. See `web.certificate` and `web.key`, or delete "
+                "workbench.pem in the home.",
+                error=error,
+            )
         ) from None
     if not settings.certificate:
-        say(f"A browser will not know this home's certificate. Accept it if its SHA-256 is {fingerprint(certificate)}.")
+        say(
+            Message(
+                "A browser will not know this home's certificate. Accept it if its SHA-256 is {fingerprint}.",
+                fingerprint=fingerprint(certificate),
+            )
+        )
     return certificate, key
 
 
 def _address(settings: WebSettings, port: int) -> str:
-    return f"The workbench is at {workbench_url(settings, port)}."
+    return Message("The workbench is at {workbench_url}.", workbench_url=workbench_url(settings, port))
 
 
 def _not_free(settings: WebSettings, port: int, error: OSError) -> str:
     why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-    return f"The workbench cannot listen on {settings.host}:{port}: {why}. Set `report_port`."
+    return Message(
+        "The workbench cannot listen on {host}:{port}: {why}. Set `report_port`.",
+        host=settings.host,
+        port=port,
+        why=why,
+    )
 
 
 def serve_workbench(home: Home, settings: WebSettings, port: int, say: Callable[[str], None]) -> None:
     try:
         with _server(home, settings, port, None, say) as (server, listener):
-            say(f"{_address(settings, port)} Press Ctrl-C to stop.")
+            say(Message("{address} Press Ctrl-C to stop.", address=_address(settings, port)))
             server.run([listener])
     except KeyboardInterrupt:
         pass

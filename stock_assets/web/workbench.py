@@ -16,6 +16,7 @@ from stock_assets.market.dates import day_of
 from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator.opening import open_home
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 from stock_assets.web.jobs import Jobs
 
 Value = TypeVar("Value")
@@ -81,7 +82,9 @@ class PageRequest:
         """Returns an option that must be one of these, by default the first."""
         given = self.given.get(name, str(choices[0]))
         if given not in map(str, choices):
-            raise StockAssetsError(f"`{name}` must be one of {', '.join(map(str, choices))}.")
+            raise StockAssetsError(
+                Message("`{name}` must be one of {choices}.", name=name, choices=", ".join(map(str, choices)))
+            )
         return next(each for each in choices if str(each) == given)
 
     def address(self, **changes: object) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from stock_assets.collector.files.holdings import PastedFile
 from stock_assets.config.home import Home
 from stock_assets.config.studies import KINDS
 from stock_assets.operations.open_home import OpenHome
@@ -19,6 +20,7 @@ from stock_assets.research.studies import run
 from stock_assets.storage.failures import READ_ONLY
 from stock_assets.storage.results import results
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def _study(opened: OpenHome, loaded: MarketCache, kind: str, options: dict[str, Any]) -> results.SavedResult:
@@ -29,10 +31,7 @@ def _study(opened: OpenHome, loaded: MarketCache, kind: str, options: dict[str, 
     with TemporaryDirectory() as folder:
         file = Path(folder, "holdings.txt")
         file.write_text(pasted, encoding="utf-8", newline="")
-        try:
-            request = request_for(runner, kind, options, holdings=file)
-        except StockAssetsError as error:
-            raise StockAssetsError(str(error).replace(str(file), "What was given")) from None
+        request = request_for(runner, kind, options, holdings=PastedFile(file))
     return run(runner, opened.writer, request)
 
 
@@ -57,14 +56,14 @@ def _carry_out(loaded: MarketCache, home: Home, task: dict[str, Any], say: Calla
     opened = open_home(home)
     opened.progress.say = say
     if "question" in task:
-        say("Asking the model")
+        say(Message("Asking the model"))
         return {"answer": _answer(opened, task["question"])}
     if home.is_read_only:
         raise StockAssetsError(READ_ONLY)
     say(
-        "Computing"
+        Message("Computing")
         if loaded
-        else "Loading the bars. The first study also compiles its code, which takes up to a minute"
+        else Message("Loading the bars. The first study also compiles its code, which takes up to a minute")
     )
     if "impact" in task:
         from stock_assets.corrections.impact import impact

@@ -12,9 +12,11 @@ from stock_assets.market.clock import at
 from stock_assets.operations.setup.state import saved_state
 from stock_assets.pipeline.run import carry_out, plan_run
 from stock_assets_tests.support.bench import WEEK
-from stock_assets_tests.support.bulk_vendors import BOT_CHECK, FreeSources, Tushare, gbbq
+from stock_assets_tests.support.downloads import BOT_CHECK, gbbq
+from stock_assets_tests.support.free_sources import FreeSources
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.standin import DROPPED, Reply
+from stock_assets_tests.support.tushare import Tushare
 from stock_assets_tests.support.vendors import QUICK, with_reports
 from stock_assets_tests.support.years import INDEX, real_years, synthetic_years
 

@@ -17,9 +17,10 @@ from stock_assets.market.clock import at
 from stock_assets.pipeline.run import collection_order
 from stock_assets_tests.support import years
 from stock_assets_tests.support.bench import WEEK, Bench
-from stock_assets_tests.support.bulk_vendors import FreeSources, Tushare
+from stock_assets_tests.support.free_sources import FreeSources
 from stock_assets_tests.support.orchestration import Dagster
 from stock_assets_tests.support.standin import StandIn
+from stock_assets_tests.support.tushare import Tushare
 from stock_assets_tests.support.vendors import QUICK
 
 # Each source, with the datasets that are compared on it. `setup` has a step only for those after the bar.

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import re
 import tempfile
 import typing
 from pathlib import Path
@@ -22,6 +23,8 @@ from stock_assets.orchestrator.build import build_definitions
 from stock_assets.storage.catalog.ledger import LEDGER_TABLES
 from stock_assets.storage.results.results import SavedResult
 
+REPOSITORY = Path(__file__).parents[2]
+_WORD = re.compile(r"(?<![\w=])(?!keyword_only|var_keyword|var_positional)[A-Za-z_]\w+")
 LIST = Path(__file__).with_name("public-names.txt")
 
 
@@ -121,9 +124,18 @@ def public_names():
     return names
 
 
+def shown_in_the_manual(names):
+    """A name is shown if each of its words is. Only those are promised."""
+    pages = [*REPOSITORY.glob("README*.md"), *REPOSITORY.glob("docs/**/*.md")]
+    shown = {word for page in pages for word in _WORD.findall(page.read_text(encoding="utf-8"))}
+    return {name for name in names if shown.issuperset(_WORD.findall(name.partition(" ")[2]))}
+
+
 def promised():
     return set(LIST.read_text(encoding="utf-8").splitlines())
 
 
 if __name__ == "__main__":
-    LIST.write_text("".join(f"{name}\n" for name in sorted(promised() | public_names())), encoding="utf-8")
+    LIST.write_text(
+        "".join(f"{name}\n" for name in sorted(promised() | shown_in_the_manual(public_names()))), encoding="utf-8"
+    )

@@ -5,14 +5,16 @@ import pytest
 
 from stock_assets.storage.catalog.catalog import FORMAT_VERSION
 from stock_assets_tests.promises.make_home import HOMES, PIN, digest
-from stock_assets_tests.promises.names import promised, public_names
+from stock_assets_tests.promises.names import promised, public_names, shown_in_the_manual
 from stock_assets_tests.support.bench import Bench
 
 
 def test_no_public_name_has_gone_and_none_is_unlisted():
     names = public_names()
     assert not sorted(promised() - names), "Programs written against a release use these."
-    assert not sorted(names - promised()), "To promise these for ever: python -m stock_assets_tests.promises.names"
+    assert not sorted(shown_in_the_manual(names) - promised()), (
+        "To promise these for ever: python -m stock_assets_tests.promises.names"
+    )
 
 
 @pytest.mark.parametrize(

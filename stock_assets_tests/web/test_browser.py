@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from stock_assets.text.language import translated
+from stock_assets.text.messages import translated
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.workbench import served
 

@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 from stock_assets.analyzer.formula.tokens import FormulaError, Token, tokens_of
+from stock_assets.text.messages import Message
 
 
 class Cursor:
@@ -34,9 +35,9 @@ class Cursor:
 
     def close(self, bracket: Token) -> None:
         if self.next.kind == "end" or self.next.text in (";", ":"):
-            self.fail("This bracket is not closed", bracket)
+            self.fail(Message("This bracket is not closed"), bracket)
         if not self.take(")"):
-            self.fail("An operator or a closing bracket is missing")
+            self.fail(Message("An operator or a closing bracket is missing"))
 
     def take_until(self, *texts: str) -> str:
         """Returns the text up to one of these tokens, or else to the end of the statement."""

@@ -21,6 +21,7 @@ from stock_assets.analyzer.formula.suggestions import suggestion
 from stock_assets.analyzer.formula.terms import Misuse, Term, constant, text_term
 from stock_assets.analyzer.formula.tokens import FormulaError, ReadsTheFuture, Token
 from stock_assets.analyzer.formula.vocabulary import formula_named, function_named
+from stock_assets.text.messages import Message
 
 MAX_DEPTH = 60
 MAX_OPERATIONS = 2000
@@ -89,7 +90,13 @@ class Expressions:
         except Misuse as misuse:
             self._cursor.fail(str(misuse), token)
         if len(self._names.graph) > self._most_nodes:
-            self._cursor.fail(f"The formula has more than the limit of {MAX_OPERATIONS:,} operations", token)
+            self._cursor.fail(
+                Message(
+                    "The formula has more than the limit of {max_operations:,} operations",
+                    max_operations=MAX_OPERATIONS,
+                ),
+                token,
+            )
 
     def _expanded(self, text: str, variables: Mapping[str, Term] | None = None) -> Formula:
         """Reads one of our own formulas. The user never wrote it, so an error must not point into it."""
@@ -103,7 +110,9 @@ class Expressions:
         self._depth += 1
         try:
             if self._depth > MAX_DEPTH:
-                self._cursor.fail(f"The formula is nested deeper than the limit of {MAX_DEPTH}")
+                self._cursor.fail(
+                    Message("The formula is nested deeper than the limit of {max_depth}", max_depth=MAX_DEPTH)
+                )
             first = self._cursor.next
             left = self._with_period(self._operand())
             stands_alone = self._cursor.next.text not in (*_BINARY, "?")
@@ -116,11 +125,16 @@ class Expressions:
 
     def _require_number(self, term: Term, token: Token, given_to: Function | None) -> None:
         if term.node.name in INDUSTRIES and not (given_to and given_to.takes_industry):
-            self._cursor.fail("INDUSTRY is no number. It is for NEUTRALIZE, WITHIN and INDUSTRY = '银行'", token)
+            self._cursor.fail(
+                Message("INDUSTRY is no number. It is for NEUTRALIZE, WITHIN and INDUSTRY = '银行'"), token
+            )
         if term.text and not (given_to and given_to.takes_text):
             uses = "IN_INDEX('000300.SH'), NAMELIKE('ST') and INDUSTRY = '银行'"
             self._cursor.fail(
-                f"Text is only for uses such as {uses}" if token.kind == "text" else "This is no number", token
+                Message("Text is only for uses such as {uses}", uses=uses)
+                if token.kind == "text"
+                else Message("This is no number"),
+                token,
             )
 
     def _operations(self, left: Term, first: Token, above: int) -> Term:
@@ -155,17 +169,20 @@ class Expressions:
 
     def _of_chain(self, comparison: str) -> None:
         if not self._dialect.is_of_a_terminal:
-            self._cursor.fail("Comparisons cannot be chained. Write A < B AND B < C")
+            self._cursor.fail(Message("Comparisons cannot be chained. Write A < B AND B < C"))
         self._names.cautions.append(
-            f"As in TDX, {comparison} gives 1 or 0, and that is what is compared next. Write A < B AND B < C if you "
-            "mean both."
+            Message(
+                "As in TDX, {comparison} gives 1 or 0, and that is what is compared next. Write A < B AND B < C if "
+                "you mean both.",
+                comparison=comparison,
+            )
         )
 
     def _choice(self, condition: Term) -> Term:
         sign = self._cursor.advance()
         yes = self.value()
         if not self._cursor.take(":"):
-            self._cursor.fail("This ? has no : in the same brackets", sign)
+            self._cursor.fail(Message("This ? has no : in the same brackets"), sign)
         no = self.value()
         with self._building(sign):
             return choose(condition, yes, no)
@@ -178,7 +195,7 @@ class Expressions:
     def _by_period(self, term: Term, period: Token) -> Term:
         with self._building(period):
             if period.text not in tdx.PERIODS:
-                raise Misuse(f"The periods are {', '.join(tdx.PERIODS)}")
+                raise Misuse(Message("The periods are {periods}", periods=", ".join(tdx.PERIODS)))
             return self._expanded(tdx.PERIODS[period.text], {"X": term}).result
 
     def _operand(self) -> Term:
@@ -195,10 +212,10 @@ class Expressions:
             cursor.close(token)
             return inner
         if token.kind == "marker":
-            cursor.fail("A marker goes at the very start of the formula")
+            cursor.fail(Message("A marker goes at the very start of the formula"))
         is_qlib = self._dialect in (qlib.QLIB, qlib.WITH_DOLLARS)
         if token.kind not in ("name", "number", "text") and not (is_call and is_qlib and token.text in ("AND", "OR")):
-            cursor.fail("A value is missing")
+            cursor.fail(Message("A value is missing"))
         cursor.advance()
         if token.kind == "text":
             return text_term(self._names.graph, token.text)
@@ -206,7 +223,9 @@ class Expressions:
             with self._building(token):
                 return constant(self._names.graph, float(token.text.rstrip("万亿")) * _MULTIPLES.get(token.text[-1], 1))
         if token.text in tdx.READ_THE_FUTURE and (is_call or not self._is_a_name(token.text)):
-            problem = f"{token.text} reads the future, so its past signals could not have been traded"
+            problem = Message(
+                "{text} reads the future, so its past signals could not have been traded", text=token.text
+            )
             raise ReadsTheFuture(problem, cursor.text, token.start, token.end)
         has_parameters = is_call or (cursor.next.kind == "period" and cursor.ahead(1).text == "(")
         if "." in token.text and has_parameters:
@@ -224,7 +243,7 @@ class Expressions:
         sign = self._cursor.advance()
         text = self._cursor.advance()
         if word.text and len(text.text) - 2 != word.constant:
-            self._cursor.fail(f"This is compared with {word.constant:g} digits", text)
+            self._cursor.fail(Message("This is compared with {constant:g} digits", constant=word.constant), text)
         is_in = field_term(self._names.graph, with_text("CODELIKE" if word.text else word.node.name, text.text[1:-1]))
         is_in = replace(is_in, evidence=((self._cursor.text_since(token.start), is_in),))
         return is_in if sign.text in ("=", "==") else ~is_in
@@ -256,17 +275,21 @@ class Expressions:
         if "." in token.text and token.text.partition(".")[0] in INDICATORS:
             return self._line(token, [])
         if name in FUNCTIONS:
-            raise Misuse(f"This is a function: {name}({FUNCTIONS[name].parameters})")
+            raise Misuse(
+                Message("This is a function: {name}({parameters})", name=name, parameters=FUNCTIONS[name].parameters)
+            )
         hint = suggestion(name, [*self.variables, *self._names.known()])
         if not hint and self._dialect.is_of_a_terminal and name.isascii() and len(name) <= 3:
-            hint = f". If it is a parameter, give it a value first, as in {name} := 5;"
-        raise Misuse(f"{self._cursor.spelt(token)} is unknown{hint}")
+            hint = Message(". If it is a parameter, give it a value first, as in {name} := 5;", name=name)
+        raise Misuse(Message("{spelt} is unknown{hint}", spelt=self._cursor.spelt(token), hint=hint))
 
     def _warn_of_money(self, name: str) -> None:
         if name.startswith("ADV") and any(token.text == "VOLUME" for token in self._cursor.tokens):
             self._names.cautions.append(
-                "As the paper defines it, adv20 and the like are means of the money traded, while volume is in shares. "
-                "Most implementations take MA(volume, 20). Write that for their values."
+                Message(
+                    "As the paper defines it, adv20 and the like are means of the money traded, while volume is in "
+                    "shares. Most implementations take MA(volume, 20). Write that for their values."
+                )
             )
 
     def _line_with_parameters(self, token: Token) -> Term:
@@ -286,14 +309,20 @@ class Expressions:
     def _line(self, token: Token, given: list[Term]) -> Term:
         name, _, line = token.text.partition(".")
         if name not in INDICATORS:
-            raise Misuse(f"The indicator {name} is not known. Paste its formula, or use one of {', '.join(INDICATORS)}")
+            raise Misuse(
+                Message(
+                    "The indicator {name} is not known. Paste its formula, or use one of {indicators}",
+                    name=name,
+                    indicators=", ".join(INDICATORS),
+                )
+            )
         defaults, formula = INDICATORS[name]
         if len(given) > len(defaults):
-            raise Misuse(f"{name} takes {len(defaults)} parameters")
+            raise Misuse(Message("{name} takes {count} parameters", name=name, count=len(defaults)))
         values = [*given, *(constant(self._names.graph, value) for value in list(defaults.values())[len(given) :])]
         lines = self._expanded(formula, dict(zip(defaults, values, strict=True))).outputs
         if line not in lines:
-            raise Misuse(f"The lines of {name} are {', '.join(lines)}")
+            raise Misuse(Message("The lines of {name} are {lines}", name=name, lines=", ".join(lines)))
         return lines[line]
 
     def _arguments(self, function: Function | None) -> Arguments:
@@ -318,8 +347,21 @@ class Expressions:
         arguments = self._arguments(function)
         terms = [term for _, term in arguments]
         if not function.takes(len(terms)):
-            hint = "The plain mean is MA" if name == "SMA" else "Is one missing, or a bracket out of place?"
-            self._cursor.fail(f"It is written {name}({function.parameters}), and has {len(terms)} here. {hint}", token)
+            hint = (
+                Message("The plain mean is MA")
+                if name == "SMA"
+                else Message("Is one missing, or a bracket out of place?")
+            )
+            self._cursor.fail(
+                Message(
+                    "It is written {name}({parameters}), and has {count} here. {hint}",
+                    name=name,
+                    parameters=function.parameters,
+                    count=len(terms),
+                    hint=hint,
+                ),
+                token,
+            )
         if token.text in ("MAX", "MIN"):
             self._check_window(token, name, *terms)
         with self._building(token._replace(end=self._cursor.last.end)):
@@ -350,19 +392,34 @@ class Expressions:
     def _check_window(self, token: Token, name: str, first: Term, second: Term) -> None:
         """Qlib and the papers write MAX(X, 5) for the highest of five bars."""
         cursor = self._cursor
-        markers = "start the formula with @qlib, @alpha101 or @gtja"
+        markers = Message("start the formula with @qlib, @alpha101 or @gtja")
         if name != token.text and not second.constant and self._dialect is not qlib.QLIB:
-            cursor.fail("With $ fields this takes a number of bars, as in Qlib. For two, write Greater or Less", token)
+            cursor.fail(
+                Message("With $ fields this takes a number of bars, as in Qlib. For two, write Greater or Less"), token
+            )
         if name != token.text or self._dialect.marker:
             return
         if cursor.spelt(token) in ("Max", "Min") and second.constant:
             cursor.fail(
-                f"This is ambiguous. For a window, write HHV or LLV, or {markers}. Else write MAX or MIN", token
+                Message(
+                    "This is ambiguous. For a window, write HHV or LLV, or {markers}. Else write MAX or MIN",
+                    markers=markers,
+                ),
+                token,
             )
         if first.constant is None and second.constant in range(2, _LONGEST_LIKELY_WINDOW + 1):
-            bound, window, pair = ("least", "HHV", "GREATER") if token.text == "MAX" else ("most", "LLV", "LESS")
+            bound, window, pair = (
+                (Message("least"), "HHV", "GREATER") if token.text == "MAX" else (Message("most"), "LLV", "LESS")
+            )
             self._names.cautions.append(
-                f"{cursor.text_since(token.start)} means at {bound} {second.constant:g}, and is no window. "
-                f"Write {window} for a window of {second.constant:g} bars, or {markers}. If you mean the bound, "
-                f"write {pair}."
+                Message(
+                    "{text_since} means at {bound} {constant:g}, and is no window. Write {window} for a window of "
+                    "{constant:g} bars, or {markers}. If you mean the bound, write {pair}.",
+                    text_since=cursor.text_since(token.start),
+                    bound=bound,
+                    constant=second.constant,
+                    window=window,
+                    markers=markers,
+                    pair=pair,
+                )
             )

@@ -13,6 +13,7 @@ from stock_assets.analyzer.formula.parser import Parser
 from stock_assets.analyzer.formula.terms import Misuse, Term, constant, null
 from stock_assets.datasets import factors, technical
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _DECLARED = technical.DATASET.formulas | factors.DATASET.formulas
 _BUILT_IN = {
@@ -35,7 +36,9 @@ class Library:
         self._own = {name.upper(): meaning for name, meaning in (own or {}).items()}
         for name in own or {}:
             if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT"):
-                raise StockAssetsError(f"{name!r} cannot be a name in a formula. Use letters, digits and _.")
+                raise StockAssetsError(
+                    Message("{name!r} cannot be a name in a formula. Use letters, digits and _.", name=name)
+                )
         self._terms: dict[str, Term | None] = {}
         # These are about formulas that are valid, but may not say what their writer meant.
         self.cautions: list[str] = []
@@ -59,10 +62,12 @@ class Library:
     def condition(self, text: str) -> Formula:
         formula = self.parse(text)
         if formula.dialect.is_of_a_terminal and not formula.result.is_condition:
-            self.cautions.append("The formula's result is a number. As in TDX, it holds wherever it is not 0.")
+            self.cautions.append(Message("The formula's result is a number. As in TDX, it holds wherever it is not 0."))
             return replace(formula, result=formula.result.as_condition)
         if not formula.result.is_condition:
-            raise StockAssetsError(f"{text!r} is a number, and a condition is needed. Compare it, as in `... > 0`.")
+            raise StockAssetsError(
+                Message("{text!r} is a number, and a condition is needed. Compare it, as in `... > 0`.", text=text)
+            )
         return formula
 
     def has_used(self, name: str) -> bool:
@@ -91,8 +96,12 @@ class Library:
                 )
             except StockAssetsError as error:
                 del self._terms[name]
-                raise StockAssetsError(f"In {name.lower()}: {error}") if name in self._own else error from None
+                raise (
+                    StockAssetsError(Message("In {name}: {error}", name=name.lower(), error=error))
+                    if name in self._own
+                    else error
+                ) from None
         term = self._terms[name]
         if term is None:
-            raise Misuse(f"{name} is defined in terms of itself")
+            raise Misuse(Message("{name} is defined in terms of itself", name=name))
         return term

@@ -9,6 +9,7 @@ from stock_assets.analyzer.formula.dialects.markers import DIALECTS, PLAIN, Dial
 from stock_assets.analyzer.formula.expressions import Expressions, Formula, Names
 from stock_assets.analyzer.formula.terms import Term
 from stock_assets.analyzer.formula.tokens import FormulaError, ReadsTheFuture
+from stock_assets.text.messages import Message
 
 # Posted formulas give these names to the output that selects.
 _SELECTING = ("XG", "选股")
@@ -36,7 +37,7 @@ class Parser:
         if cursor.next.kind != "marker":
             return qlib.WITH_DOLLARS if any(token.text.startswith("$") for token in cursor.tokens) else PLAIN
         if cursor.next.text.lower() not in DIALECTS:
-            cursor.fail(f"The markers are {', '.join(DIALECTS)}, with a space after them")
+            cursor.fail(Message("The markers are {dialects}, with a space after them", dialects=", ".join(DIALECTS)))
         return DIALECTS[cursor.advance().text.lower()]
 
     def formula(self) -> Formula:
@@ -48,13 +49,15 @@ class Parser:
                 continue
             if statements and statements[-1].name is None and not self._dialect.is_of_a_terminal:
                 cursor.fail(
-                    "Only the last statement is the result. Join the one before with AND, or name it with :=. "
-                    "For a formula from TDX, start with @tdx"
+                    Message(
+                        "Only the last statement is the result. Join the one before with AND, or name it with :=. For "
+                        "a formula from TDX, start with @tdx"
+                    )
                 )
             statements.append(self._statement())
         if not statements:
             draws = any(tdx.DRAWING.fullmatch(token.text) for token in cursor.tokens)
-            cursor.fail("The formula only draws" if draws else "A value is missing")
+            cursor.fail(Message("The formula only draws") if draws else Message("A value is missing"))
         outputs = {
             name: value for name, is_output, value in statements if name and is_output and isinstance(value, Term)
         }
@@ -74,9 +77,11 @@ class Parser:
             return False
         if skipped:
             looks_ahead = call.text in tdx.READ_THE_FUTURE
-            kind, why = (ReadsTheFuture, "reads the future") if looks_ahead else (FormulaError, "only draws")
+            kind, why = (
+                (ReadsTheFuture, Message("reads the future")) if looks_ahead else (FormulaError, Message("only draws"))
+            )
             self._expressions.variables[cursor.next.text] = kind(
-                f"{call.text} {why}", cursor.text, call.start, call.end
+                Message("{text} {why}", text=call.text, why=why), cursor.text, call.start, call.end
             )
         cursor.take_until(";")
         return True
@@ -115,7 +120,11 @@ class Parser:
         # A pasted formula often lacks the semicolon before a name that starts the next statement.
         is_followed = self._dialect.is_of_a_terminal and self._is_named()
         if cursor.next.kind != "end" and cursor.next.text != ";" and not is_followed:
-            cursor.fail("This bracket closes nothing" if cursor.next.text == ")" else "An operator or ; is missing")
+            cursor.fail(
+                Message("This bracket closes nothing")
+                if cursor.next.text == ")"
+                else Message("An operator or ; is missing")
+            )
         return value
 
     def _chosen(self, statements: list[Statement]) -> Term | FormulaError:
@@ -127,7 +136,11 @@ class Parser:
         if len(outputs) > 1:
             which = chosen.name or f"number {outputs.index(chosen) + 1}"
             self._names.cautions.append(
-                f"The formula has {len(outputs)} outputs, and {which} is taken as its result. For another, add a last "
-                "statement such as XG: NAME;"
+                Message(
+                    "The formula has {count} outputs, and {which} is taken as its result. For another, add a last "
+                    "statement such as XG: NAME;",
+                    count=len(outputs),
+                    which=which,
+                )
             )
         return chosen.value

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from stock_assets.extensions.declarations import OWN_PREFIXES
 from stock_assets.extensions.registry import broken_extensions
+from stock_assets.text.messages import Message, joined
 
 # Papers and other tools use these names for what this language writes otherwise.
 _WRITTEN_AS = {"SHIFT": "REF", "LAG": "REF", "PE": "1 / ep", "PS": "1 / sp"}
@@ -18,14 +19,14 @@ _WITH_LENGTH = re.compile(r"(E?MA)(\d+)")
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Returns a sentence to add to the error, or nothing."""
     if name.lower().startswith(OWN_PREFIXES) and broken_extensions():
-        return f". It may belong to the extension {broken_extensions()[0].name}, which is broken"
+        return Message(". It may belong to the extension {name}, which is broken", name=broken_extensions()[0].name)
     if name in _WRITTEN_AS:
-        return f". Write {_WRITTEN_AS[name]}"
+        return Message(". Write {written_as}", written_as=_WRITTEN_AS[name])
     average = _WITH_LENGTH.fullmatch(name)
     if average:
-        return f". Write {average[1]}(C, {average[2]})"
+        return Message(". Write {average}(C, {other_average})", average=average[1], other_average=average[2])
     meant = [] if name in _NO_SLIPS else [each for each in dict.fromkeys(known) if _is_slip(name, each)]
-    return f". Did you mean {' or '.join(meant[:2])}?" if meant else ""
+    return Message(". Did you mean {meant}?", meant=joined(" or ", meant[:2])) if meant else ""
 
 
 def _is_slip(typed: str, name: str) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from stock_assets.analyzer.formula.graph import Graph, Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, FIRST_WINDOWED, Op
+from stock_assets.text.messages import Message
 
 FACTOR = "ADJ_FACTOR"
 STARTS_LATE = "STARTS_LATE"
@@ -67,7 +68,7 @@ class Term:
             try:
                 return constant(self.graph, _FOLDED[op](*values))
             except (ArithmeticError, ValueError):
-                raise Misuse("This has no value") from None
+                raise Misuse(Message("This has no value")) from None
         if (op in (Op.MULTIPLY, Op.DIVIDE, Op.POWER) and values[1] == 1) or (op == Op.ADD and values[1] == 0):
             return Term(self.graph, self.node)
         nodes = (term.node for term in (self, *others))
@@ -197,7 +198,7 @@ class Term:
 
 def constant(graph: Graph, value: float) -> Term:
     if not math.isfinite(value):
-        raise Misuse("This number is too large")
+        raise Misuse(Message("This number is too large"))
     return Term(graph, graph.node(Op.CONSTANT, options=(float(value),)))
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 MAX_CHARACTERS = 10_000
 _SHOWN_AROUND = 50
@@ -41,7 +42,8 @@ class FormulaError(StockAssetsError):
         after = _LINE_END.split(formula[start:])[0]
         line = "".join(letter if letter.isprintable() else " " for letter in before + after[: 2 * _SHOWN_AROUND])
         pointer = " " * cell_len(line[: len(before)]) + "^" * max(1, cell_len(line[len(before) :][: end - start]))
-        super().__init__(f"{message}{'' if message.endswith('?') else '.'}\n  {line}\n  {pointer}")
+        sentence = message if message.endswith("?") else Message("{problem}.", problem=message)
+        super().__init__(sentence + f"\n  {line}\n  {pointer}")
 
 
 class ReadsTheFuture(FormulaError):
@@ -50,7 +52,11 @@ class ReadsTheFuture(FormulaError):
 
 def tokens_of(formula: str) -> list[Token]:
     if len(formula) > MAX_CHARACTERS:
-        raise StockAssetsError(f"The formula is longer than the limit of {MAX_CHARACTERS:,} characters.")
+        raise StockAssetsError(
+            Message(
+                "The formula is longer than the limit of {max_characters:,} characters.", max_characters=MAX_CHARACTERS
+            )
+        )
     # A Chinese keyboard types full-width signs. Each becomes one plain sign, so that positions stay the same.
     text = "".join(unicodedata.normalize("NFKC", sign) if "！" <= sign <= "～" else sign for sign in formula)
     text = text.translate(_DASHES)
@@ -59,14 +65,18 @@ def tokens_of(formula: str) -> list[Token]:
     while at < len(text):
         match = _TOKEN.match(text, at)
         if not match:
-            hint = ". Write 5% as 0.05" if text[at] == "%" else ""
+            hint = Message(". Write 5% as 0.05") if text[at] == "%" else ""
             if text[at] == "{":
                 unended = "comment"
             elif text[at] in "'‘’\"“”":
                 unended = "text"
             else:
                 unended = ""
-            problem = f"This {unended} has no end" if unended else f"{formula[at]!r} has no meaning here{hint}"
+            problem = (
+                Message("This {unended} has no end", unended=unended)
+                if unended
+                else Message("{formula!r} has no meaning here{hint}", formula=formula[at], hint=hint)
+            )
             raise FormulaError(problem, formula, at, at + 1)
         # Text keeps its quotes, so that it is never taken for a sign or a name.
         word = f"'{match[0][1:-1].strip().upper()}'" if match.lastgroup == "text" else match[0].upper().strip('"')

@@ -10,6 +10,7 @@ from stock_assets.analyzer.formula.functions.declaration import Function
 from stock_assets.analyzer.formula.functions.names import FUNCTIONS, OTHER_NAMES
 from stock_assets.analyzer.formula.suggestions import suggestion
 from stock_assets.analyzer.formula.terms import Misuse
+from stock_assets.text.messages import Message, joined
 
 Meaning = TypeVar("Meaning")
 _CALLS = FUNCTIONS | {name: Function("X, Y", "", f"X {sign} Y") for name, sign in OPERATOR_NAMES.items()}
@@ -19,11 +20,22 @@ def _only_meaning(word: str, tables: Mapping[str, Mapping[str, Meaning]]) -> Mea
     """Returns what the word means in the dialects that have it, if they agree."""
     for dialect in DIALECTS.values():
         if word in dialect.refused:
-            raise Misuse(f"{word} {dialect.refused[word]}")
+            raise Misuse(Message("{word} {refused}", word=word, refused=dialect.refused[word]))
     meanings = {marker: table[word] for marker, table in tables.items() if word in table}
     if len(set(meanings.values())) > 1:
-        how = "is to base 10 in TDX, and natural elsewhere. Write LOG10 or LN, or" if word == "LOG" else "differs, so"
-        raise Misuse(f"{word} {how} start the formula with its source: {', '.join(meanings)}")
+        how = (
+            Message("is to base 10 in TDX, and natural elsewhere. Write LOG10 or LN, or")
+            if word == "LOG"
+            else Message("differs, so")
+        )
+        raise Misuse(
+            Message(
+                "{word} {how} start the formula with its source: {meanings}",
+                word=word,
+                how=how,
+                meanings=", ".join(meanings),
+            )
+        )
     return next(iter(meanings.values()), None)
 
 
@@ -35,11 +47,15 @@ def function_named(word: str, dialect: Dialect, names: Iterable[str]) -> tuple[s
     if found:
         return (found, _CALLS[found]) if isinstance(found, str) else (word, found)
     if DRAWING.fullmatch(word):
-        raise Misuse("This only draws, and has no value")
+        raise Misuse(Message("This only draws, and has no value"))
     lines = [each.lower() for each in names if each.rstrip("0123456789") == word]
     lines = lines or [each.lower() for each in names if each.startswith(f"{word}_")][:3]
-    hint = f". Write {' or '.join(lines)}, with no brackets" if lines else suggestion(word, [*FUNCTIONS, *OTHER_NAMES])
-    raise Misuse(f"There is no function {word}{hint}")
+    hint = (
+        Message(". Write {lines}, with no brackets", lines=joined(" or ", lines))
+        if lines
+        else suggestion(word, [*FUNCTIONS, *OTHER_NAMES])
+    )
+    raise Misuse(Message("There is no function {word}{hint}", word=word, hint=hint))
 
 
 def formula_named(word: str) -> str | None:

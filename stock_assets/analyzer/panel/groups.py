@@ -12,6 +12,7 @@ from stock_assets.datasets.batches.columns import day_numbers, map_distinct
 from stock_assets.market.indices import INDEX_SIZES
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # Indices are reviewed every half year, and their weights are published every month.
 MEMBERS_DAYS = 183
@@ -116,4 +117,8 @@ def _industry_column(table: pa.Table, field: str, text: str | None) -> np.ndarra
     if not known:
         return np.full(table.num_rows, np.nan)
     alike = get_close_matches(text, known, 5, 0.4) or known[:5]
-    raise StockAssetsError(f"No stock has an industry named {text}. Some that exist are {', '.join(alike)}.")
+    raise StockAssetsError(
+        Message(
+            "No stock has an industry named {text}. Some that exist are {alike}.", text=text, alike=", ".join(alike)
+        )
+    )

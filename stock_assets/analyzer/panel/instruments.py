@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from stock_assets.datasets.reference_prices import UNADJUSTED_BASES
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def _never_adjusted(bars: str) -> str:
 
 
 STOCKS = Instrument(
-    "stocks",
+    Message("stocks"),
     "kline",
     f"""SELECT symbol, trade_date, step, previous_day IS NULL AS follows_gap,
     basis IN {UNADJUSTED_BASES} AS is_unadjusted FROM reference_prices""",
@@ -38,17 +39,17 @@ STOCKS = Instrument(
 _FUND_STEPS = """SELECT symbol, trade_date,
     coalesce(round(adj_factor / lag(adj_factor) OVER (PARTITION BY symbol ORDER BY trade_date), 12), 1) AS step,
     false AS follows_gap, basis IN ('previous_close', 'inferred') AS is_unadjusted FROM fund_adj_factor"""
-FUNDS = Instrument("funds", "fund_kline", _FUND_STEPS, ("fund_actions", "published_fund_factors"))
-BONDS = Instrument("bonds", "bond_kline", _never_adjusted("bond_kline"), (), ("bond_calls", "bond_terms"))
+FUNDS = Instrument(Message("funds"), "fund_kline", _FUND_STEPS, ("fund_actions", "published_fund_factors"))
+BONDS = Instrument(Message("bonds"), "bond_kline", _never_adjusted("bond_kline"), (), ("bond_calls", "bond_terms"))
 _TRADED = (STOCKS, FUNDS, BONDS)
 _BAR = "symbol, trade_date, open, high, low, close, pre_close, volume, amount"
 INSTRUMENTS = {
     "stock": STOCKS,
     "fund": FUNDS,
     "bond": BONDS,
-    "index": Instrument("indices", "index_kline", _never_adjusted("index_kline")),
+    "index": Instrument(Message("indices"), "index_kline", _never_adjusted("index_kline")),
     "mixed": Instrument(
-        "securities",
+        Message("securities"),
         f"({' UNION ALL '.join(f'SELECT {_BAR} FROM {each.bars}' for each in _TRADED)})",
         " UNION ALL ".join(f"({each.steps})" for each in _TRADED),
         kinds=_TRADED,

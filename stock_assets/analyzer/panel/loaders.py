@@ -22,6 +22,7 @@ from stock_assets.datasets.valuation import WITHOUT_DIVIDENDS
 from stock_assets.market.symbols import BOARDS
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # A report is used for this many days after its period ends, and a quote for this many after its day.
 # An annual report is still the newest until the end of April in the year after next.
@@ -120,7 +121,7 @@ def _longhubang(market: Market, names: list[str]) -> Columns:
 
 
 def _not_given(market: Market, names: list[str]) -> Columns:
-    raise StockAssetsError(f"{names[0]} is only for a study that is handed a frame.")
+    raise StockAssetsError(Message("{names} is only for a study that is handed a frame.", names=names[0]))
 
 
 def _listing(market: Market, names: list[str]) -> Columns:

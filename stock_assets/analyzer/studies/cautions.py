@@ -22,6 +22,7 @@ from stock_assets.datasets.technical import SETTLING_BARS
 from stock_assets.market.calendar import ONE_DAY, describe_days
 from stock_assets.market.rulebook import pays_income_daily
 from stock_assets.text.caution import VOIDS, Caution
+from stock_assets.text.messages import Message, joined
 
 # In any period of this many trading days, some stocks are delisted.
 _SURVIVAL_DAYS = 480
@@ -32,12 +33,17 @@ _NAMED = 3
 
 
 def _some(texts: list[str], count: int) -> str:
-    return ", ".join(texts) + (f" and {count - len(texts):,} more" if count > len(texts) else "")
+    return joined(", ", texts) + (
+        Message(" and {count:,} more", count=count - len(texts)) if count > len(texts) else ""
+    )
 
 
 def describe_bars(market: Market, rows: np.ndarray) -> str:
     panel = market.panel
-    named = [f"{panel.symbols[panel.stock[row]]} on {panel.days[panel.day[row]]}" for row in rows[:_NAMED]]
+    named: list[str] = [
+        Message("{symbols} on {days}", symbols=panel.symbols[panel.stock[row]], days=panel.days[panel.day[row]])
+        for row in rows[:_NAMED]
+    ]
     return _some(named, len(rows))
 
 
@@ -50,11 +56,20 @@ def span_cautions(context: StudyContext, study: OverDays, first_day: int | None 
     first = context.date_of(first_day)
     last = context.date_of(days[-1])
     if study.start and first > study.start and calendar.shift(study.start - ONE_DAY, 1) < first:
-        why = why if first_day > days.start else "the store has no bars in between"
-        text = f"It starts on {first}, and not on {study.start} as you asked, because {why}."
+        why = why if first_day > days.start else Message("the store has no bars in between")
+        text = Message(
+            "It starts on {first}, and not on {start} as you asked, because {why}.",
+            first=first,
+            start=study.start,
+            why=why,
+        )
         found.append(Caution(text, (first - study.start) / (last - study.start)))
     if study.end and calendar.shift(last, 1) <= study.end:
-        text = f"It ends on {last}, and not on {study.end} as you asked, because the stored bars end then."
+        text = Message(
+            "It ends on {last}, and not on {end} as you asked, because the stored bars end then.",
+            last=last,
+            end=study.end,
+        )
         found.append(Caution(text, (study.end - last) / (study.end - first)))
     return found
 
@@ -82,10 +97,14 @@ def data_cautions(
     after_gaps = np.searchsorted(panel.days, np.array(sorted(lacking), "M8[D]"))
     if lacking:
         may_hide = (context.market.is_unadjusted & selection.is_selected)[np.isin(panel.day, after_gaps)].any()
-        hidden = " A dividend or split on those days would show as a loss." if may_hide else ""
-        text = (
-            f"The store has no bars on {describe_days(lacking, 3)}, and windows do not count those days.{hidden} "
-            f"To fill them, run `stock-assets run --from {min(lacking)} --to {max(lacking)}`."
+        hidden = Message(" A dividend or split on those days would show as a loss.") if may_hide else ""
+        text = Message(
+            "The store has no bars on {days}, and windows do not count those days.{hidden} To fill them, run "
+            "`stock-assets run --from {lacking} --to {other_lacking}`.",
+            days=describe_days(lacking, 3),
+            hidden=hidden,
+            lacking=min(lacking),
+            other_lacking=max(lacking),
         )
         found.append(Caution(text, min(1, len(lacking) * (reach + 1) / len(reached))))
     found += _of_adjustment(context.market, selection, after_gaps)
@@ -102,7 +121,12 @@ def data_cautions(
 def timing_cautions(nodes: Sequence[Node], prices: str) -> list[str]:
     late = [name for name in fields_of(nodes) if field_named(name).origin.is_published_late and prices == "close"]
     return [
-        Caution(f"{name} comes out after the close, so returns from that close could not have been earned.", VOIDS)
+        Caution(
+            Message(
+                "{name} comes out after the close, so returns from that close could not have been earned.", name=name
+            ),
+            VOIDS,
+        )
         for name in late
     ]
 
@@ -118,9 +142,13 @@ def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray)
     beyond = beyond_limit(market)[selection.is_selected[beyond_limit(market)]]
     if len(beyond):
         yield Caution(
-            f"{len(beyond):,} bars closed beyond their limit, so an ex-date there is probably unseen or has wrong "
-            f"terms, and shows as a loss or a gain: {describe_bars(market, beyond)}. Import those corporate actions, "
-            "or bars with `pre_close`.",
+            Message(
+                "{count:,} bars closed beyond their limit, so an ex-date there is probably unseen or has wrong terms, "
+                "and shows as a loss or a gain: {describe_bars}. Import those corporate actions, or bars with "
+                "`pre_close`.",
+                count=len(beyond),
+                describe_bars=describe_bars(market, beyond),
+            ),
             len(beyond) / len(selection),
         )
     by_day = np.bincount(panel.day[is_unadjusted])
@@ -129,8 +157,12 @@ def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray)
     if by_day.any():
         when = describe_days(panel.days[np.flatnonzero(by_day)].tolist(), 2)
         yield Caution(
-            f"{by_day.sum():,} bars have no adjustment data, on {when}. A dividend or split there would show as a "
-            "loss. Import corporate actions or bars with `pre_close`.",
+            Message(
+                "{by_day:,} bars have no adjustment data, on {when}. A dividend or split there would show as a loss. "
+                "Import corporate actions or bars with `pre_close`.",
+                by_day=by_day.sum(),
+                when=when,
+            ),
             by_day.sum() / len(selection),
         )
 
@@ -142,8 +174,11 @@ def _of_short_history(market: Market, nodes: Sequence[Node], days: range, stocks
         late = len(np.unique(market.panel.stock[first[market.field(STARTS_LATE)[first] == 1]]))
         if late:
             yield Caution(
-                f"{late:,} stocks were listed before their first stored bar, so a count, sum or extreme since the "
-                "first bar covers only a part of their lives. For a stock's age, use LIST_DAYS.",
+                Message(
+                    "{late:,} stocks were listed before their first stored bar, so a count, sum or extreme since the "
+                    "first bar covers only a part of their lives. For a stock's age, use LIST_DAYS.",
+                    late=late,
+                ),
                 late / len(first),
             )
 
@@ -152,8 +187,12 @@ def _of_few_periods(nodes: Sequence[Node], days: range) -> Iterator[str]:
     smooths = any(node.op == Op.BAR_BY_BAR and node.options[0] == Op.SMOOTH for node in ancestry(nodes))
     if smooths and days.start < 5 * SETTLING_BARS:
         yield (
-            f"A weekly or monthly EMA or SMA takes about {SETTLING_BARS} such bars to settle, and the store has only "
-            f"{days.start:,} days before this starts. It will differ from a terminal's, and so will MACD and KDJ."
+            Message(
+                "A weekly or monthly EMA or SMA takes about {settling_bars} such bars to settle, and the store has "
+                "only {start:,} days before this starts. It will differ from a terminal's, and so will MACD and KDJ.",
+                settling_bars=SETTLING_BARS,
+                start=days.start,
+            )
         )
 
 
@@ -164,8 +203,13 @@ def _of_first_days(market: Market, nodes: Sequence[Node], days: range, stocks: n
         jumps = rows[market.field("RETURNS")[rows] > _LARGEST_ORDINARY_RETURN]
         if len(jumps):
             yield (
-                f"RETURNS has {len(jumps):,} first days' rises from the issue price, which can swamp the others: "
-                f"{describe_bars(market, jumps)}. {LATER_RETURNS} is null on a first day."
+                Message(
+                    "RETURNS has {count:,} first days' rises from the issue price, which can swamp the others: "
+                    "{describe_bars}. {later_returns} is null on a first day.",
+                    count=len(jumps),
+                    describe_bars=describe_bars(market, jumps),
+                    later_returns=LATER_RETURNS,
+                )
             )
 
 
@@ -178,17 +222,20 @@ def universe_cautions(
     if context.market.instrument is FUNDS:
         is_long = len(days) >= _SURVIVAL_DAYS and (stocks is None or is_from_market)
         return (
-            ["No list here says which funds have closed. If the store lacks them, that flatters the result."]
+            [Message("No list here says which funds have closed. If the store lacks them, that flatters the result.")]
             if is_long
             else []
         )
     undated = listings(context.market).undated
-    found = []
+    found: list[str] = []
     count = len(undated if stocks is None else np.intersect1d(undated, stocks))
     if count:
         found.append(
-            f"{count:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though "
-            "some may be over-the-counter quotes. Import a stock list, or leave them out with NOT IS_BEIJING."
+            Message(
+                "{count:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though "
+                "some may be over-the-counter quotes. Import a stock list, or leave them out with NOT IS_BEIJING.",
+                count=count,
+            )
         )
     return [*found, *_of_survivorship(context, days)] if stocks is None or is_from_market else found
 
@@ -212,17 +259,31 @@ def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
     if lacking.any():
         named = _some(pc.filter(listed["symbol"], lacking)[:_NAMED].to_pylist(), lacking.sum())
         yield Caution(
-            f"The store has bars of {(was_listed & has_bars).sum():,} of the {was_listed.sum():,} {plural} that were "
-            f"listed on these days. Of the {is_gone.sum():,} that have since been delisted, {lacking.sum():,} have "
-            f"none ({named}), and {(lacking & (delist_dates <= last)).sum():,} of those went within these days. "
-            "Unless they were halted throughout, this favours survivors, which flatters the result.",
+            Message(
+                "The store has bars of {was_listed:,} of the {other_was_listed:,} {plural} that were listed on these "
+                "days. Of the {is_gone:,} that have since been delisted, {lacking:,} have none ({named}), and "
+                "{other_lacking:,} of those went within these days. Unless they were halted throughout, this favours "
+                "survivors, which flatters the result.",
+                was_listed=(was_listed & has_bars).sum(),
+                other_was_listed=was_listed.sum(),
+                plural=plural,
+                is_gone=is_gone.sum(),
+                lacking=lacking.sum(),
+                named=named,
+                other_lacking=(lacking & (delist_dates <= last)).sum(),
+            ),
             lacking.sum() / was_listed.sum(),
         )
     elif not is_gone.any() and len(days) >= _SURVIVAL_DAYS:
         last_days = panel.day[panel.stock_edges[1:] - 1]
         stopped = np.count_nonzero((days.start <= last_days) & (last_days < days[-1] - 60))
         yield (
-            f"No stock list here names a stock delisted since {first}, so it is not known how many are missing. "
-            f"{stopped:,} of {len(traded):,} stocks stop trading. If delisted ones are missing, that "
-            "flatters the result. Import a list with delisting dates."
+            Message(
+                "No stock list here names a stock delisted since {first}, so it is not known how many are missing. "
+                "{stopped:,} of {count:,} stocks stop trading. If delisted ones are missing, that flatters the "
+                "result. Import a list with delisting dates.",
+                first=first,
+                stopped=stopped,
+                count=len(traded),
+            )
         )

@@ -24,6 +24,8 @@ from stock_assets.market.indices import INDEX_NICKNAMES
 from stock_assets.market.rulebook import Rulebook
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
+from stock_assets.text.templates import Templates
 
 # It returns what the store knows against the days from a first to a last, for some stocks or for all.
 # Its last argument says whether those were chosen from the whole market.
@@ -39,6 +41,8 @@ class Findings:
     # A command prints the first of these tables.
     tables: dict[str, pa.Table]
     cautions: list[str] = field(default_factory=list)
+    # These are the messages in the tables' cells.
+    templates: Templates = field(default_factory=dict)
 
 
 def table_of(**columns: Any) -> pa.Table:
@@ -61,7 +65,7 @@ class StudyContext:
     def library(self, **constants: float) -> Library:
         twice = {name.lower() for name in constants} & set(self.own_factors)
         if twice:
-            raise StockAssetsError(f"{twice.pop()} is one of your factors. Choose another name.")
+            raise StockAssetsError(Message("{twice} is one of your factors. Choose another name.", twice=twice.pop()))
         return Library({**self.own_factors, **constants})
 
     def date_of(self, day: int) -> date:
@@ -71,9 +75,17 @@ class StudyContext:
     def days(self, first: date | None, last: date | None) -> range:
         days = self.market.panel.between(first, last)
         if not days:
-            span = f"on {first}" if first == last else f"from {first or 'the start'} to {last or 'now'}"
-            newest = f" The newest before that are of {self.date_of(days.stop - 1)}." if days.stop else ""
-            raise StockAssetsError(f"The store has no bars {span}.{newest}")
+            span = (
+                Message("on {first}", first=first)
+                if first == last
+                else Message("from {first} to {last}", first=first or Message("the start"), last=last or "now")
+            )
+            newest = (
+                Message(" The newest before that are of {date_of}.", date_of=self.date_of(days.stop - 1))
+                if days.stop
+                else ""
+            )
+            raise StockAssetsError(Message("The store has no bars {span}.{newest}", span=span, newest=newest))
         return days
 
     def days_of(self, study: OverDays) -> range:
@@ -95,7 +107,7 @@ class StudyContext:
         stocks = self.market.stocks_of(pa.array(symbols, pa.string()))
         absent = [symbol for symbol, stock in zip(symbols, stocks, strict=True) if stock < 0]
         if absent:
-            raise StockAssetsError(f"The store has no bars of {', '.join(absent[:10])} by then.")
+            raise StockAssetsError(Message("The store has no bars of {absent} by then.", absent=", ".join(absent[:10])))
         return stocks
 
     def names(self, symbols: pa.Array, day: int) -> pa.Array:
@@ -120,14 +132,29 @@ class StudyContext:
         for name in fields_of(nodes):
             share = np.isnan(market.field(name)[selection.rows]).mean()
             if share:
-                tables = " or ".join(field_named(name).tables)
-                reasons.append(f"{name}, from {tables or 'the frame'}, is absent for {'all' if share == 1 else 'some'}")
+                tables = joined(" or ", field_named(name).tables)
+                reasons.append(
+                    Message(
+                        "{name}, from {tables}, is absent for {words}",
+                        name=name,
+                        tables=tables or Message("the frame"),
+                        words="all" if share == 1 else "some",
+                    )
+                )
         if STARTS_LATE in fields_of(nodes) and market.field(STARTS_LATE)[selection.rows].any():
-            reasons.append("BARSCOUNT counts only the stored bars, which start after the listing. Use LIST_DAYS")
+            reasons.append(
+                Message("BARSCOUNT counts only the stored bars, which start after the listing. Use LIST_DAYS")
+            )
         needed = max(map(bars_needed, nodes))
         if needed > market.field("BARS")[selection.rows].min(initial=np.inf):
-            reasons.append(f"it takes {needed} bars of history")
-        return "; ".join(reasons) or "it is undefined, as after a division by zero, or an earlier input is absent"
+            reasons.append(Message("it takes {needed} bars of history", needed=needed))
+        return joined("; ", reasons) or Message(
+            "it is undefined, as after a division by zero, or an earlier input is absent"
+        )
 
     def no_value(self, text: str, nodes: Sequence[Node], selection: Selection) -> StockAssetsError:
-        return StockAssetsError(f"{text!r} has no value for any stock: {self.why_null(nodes, selection)}.")
+        return StockAssetsError(
+            Message(
+                "{text!r} has no value for any stock: {why_null}.", text=text, why_null=self.why_null(nodes, selection)
+            )
+        )

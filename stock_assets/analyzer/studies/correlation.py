@@ -13,6 +13,7 @@ from stock_assets.analyzer.studies.context import Findings, StudyContext, table_
 from stock_assets.config.studies import Correlation
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _BLOCK = 512
 _FACTOR_CELLS = 20_000_000
@@ -80,7 +81,7 @@ def run(context: StudyContext, study: Correlation) -> Findings:
     elif study.beta:
         beta = nullable(context.market.evaluate(nodes, selection)[0])
         if beta.null_count == len(beta):
-            raise context.no_value(f"beta to {context.market.benchmark}", nodes, selection)
+            raise context.no_value(Message("beta to {benchmark}", benchmark=context.market.benchmark), nodes, selection)
         tables = {"beta": pa.table(selection.labels() | {"beta": beta}).drop_null()}
     else:
         tables = _stocks(context, study, nodes[0], selection, stocks)
@@ -95,7 +96,11 @@ def _square(label: str, names: list[str], matrix: np.ndarray, study: Correlation
 
 
 def _no_overlap(study: Correlation) -> StockAssetsError:
-    return StockAssetsError(f"No pair has {study.min_overlap} values in common that vary. See `min_overlap`.")
+    return StockAssetsError(
+        Message(
+            "No pair has {min_overlap} values in common that vary. See `min_overlap`.", min_overlap=study.min_overlap
+        )
+    )
 
 
 def _stocks(

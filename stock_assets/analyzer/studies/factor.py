@@ -17,6 +17,7 @@ from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR, LEAST_DAYS_TO_
 from stock_assets.config.studies import Factor
 from stock_assets.text.caution import Caution
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def run(context: StudyContext, study: Factor) -> Findings:
@@ -34,7 +35,10 @@ def run(context: StudyContext, study: Factor) -> Findings:
     cautions += scorer.cautions + timing_cautions(nodes, study.prices)
     if np.isnan(scores.ic).all():
         raise StockAssetsError(
-            f"No day has {max(3, study.quantiles)} tradable stocks whose factor and later returns differ."
+            Message(
+                "No day has {words} tradable stocks whose factor and later returns differ.",
+                words=max(3, study.quantiles),
+            )
         )
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         tables = _tables(scores, scorer.dates, horizons)
@@ -52,10 +56,15 @@ def run(context: StudyContext, study: Factor) -> Findings:
     uneven = np.count_nonzero(np.isnan(scores.returns[:, 0]).any(axis=1) & ~np.isnan(scores.market[:, 0]))
     if uneven:
         cautions.append(
-            f"Ties leave a middle quantile empty on {uneven:,} days, so the quantiles' returns are of different days. "
-            "Compare `excess_pct`."
+            Message(
+                "Ties leave a middle quantile empty on {uneven:,} days, so the quantiles' returns are of different "
+                "days. Compare `excess_pct`.",
+                uneven=uneven,
+            )
         )
-    cautions[:0] = span_cautions(context, study, days[scored[0]], f"{study.formula!r} could not be scored before")
+    cautions[:0] = span_cautions(
+        context, study, days[scored[0]], Message("{formula!r} could not be scored before", formula=study.formula)
+    )
     cautions += _of_delisting(market, selection, values)
     cautions += data_cautions(context, days, nodes) + universe_cautions(context, days)
     return Findings(summary, tables, cautions)
@@ -66,7 +75,9 @@ def _of_delisting(market: Market, selection: Selection, values: np.ndarray) -> l
     count = np.count_nonzero(~np.isnan(selection.column(values)[rows])) if len(rows) else 0
     if not count:
         return []
-    text = f"{count:,} of the bars with a value are in a delisting period. NOT IS_DELISTING leaves them out."
+    text = Message(
+        "{count:,} of the bars with a value are in a delisting period. NOT IS_DELISTING leaves them out.", count=count
+    )
     return [Caution(text, count / np.count_nonzero(~np.isnan(values)))]
 
 

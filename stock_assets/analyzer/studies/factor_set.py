@@ -13,6 +13,8 @@ from stock_assets.analyzer.studies.scoring import Scorer, decay
 from stock_assets.analyzer.studies.significance import p_value, q_values
 from stock_assets.config.studies import FactorSet, by_name
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
+from stock_assets.text.templates import templates_in
 
 _FIGURES = ("ic_mean", "icir", "t_stat", "spread_pct", "turnover_pct")
 
@@ -33,17 +35,21 @@ def run(context: StudyContext, study: FactorSet) -> Findings:
     evaluated = context.market.evaluate_each(list(nodes.values()), scorer.selection)
     for (name, node), values in zip(nodes.items(), evaluated, strict=True):
         if np.isnan(values).all():
-            problems[name] = f"It has no value: {context.why_null([node], scorer.selection)}."
+            problems[name] = Message(
+                "It has no value: {why_null}.", why_null=context.why_null([node], scorer.selection)
+            )
         elif (row := decay(scorer.scores(values, [horizon], study.quantiles), [horizon]).to_pylist()[0])["days"]:
             scored[name] = row
         else:
-            problems[name] = "No day has enough tradable stocks whose factor and later returns differ."
+            problems[name] = Message("No day has enough tradable stocks whose factor and later returns differ.")
     if not scored:
-        raise StockAssetsError("No factor could be scored. {}: {}".format(*next(iter(problems.items()))))
+        raise StockAssetsError(Message("No factor could be scored. {0}: {1}").format(*next(iter(problems.items()))))
     ranking = _ranking(scored, study)
     cautions = span_cautions(context, study) + scorer.cautions
     if problems:
-        cautions.append(f"{len(problems)} of the factors could not be scored. The table `left_out` says why.")
+        cautions.append(
+            Message("{count} of the factors could not be scored. The table `left_out` says why.", count=len(problems))
+        )
     used = [*(nodes[name] for name in scored), *scorer.nodes]
     cautions += (
         timing_cautions(used, study.prices) + data_cautions(context, days, used) + universe_cautions(context, days)
@@ -54,7 +60,7 @@ def run(context: StudyContext, study: FactorSet) -> Findings:
         {"factor": list(problems), "reason": list(problems.values())},
         pa.schema({"factor": pa.string(), "reason": pa.string()}),
     )
-    return Findings(summary, {"ranking": ranking, "left_out": left_out}, cautions)
+    return Findings(summary, {"ranking": ranking, "left_out": left_out}, cautions, templates=templates_in(problems))
 
 
 def _ranking(scored: dict[str, dict[str, Any]], study: FactorSet) -> pa.Table:

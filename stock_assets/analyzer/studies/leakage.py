@@ -6,6 +6,7 @@ from stock_assets.analyzer.engine.ranking import rank_correlation
 from stock_assets.analyzer.formula.fields import GIVEN
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.text.caution import VOIDS, Caution
+from stock_assets.text.messages import Message
 
 # The best published models reach a rank IC of about 0.1 to 0.15 with a later day's return.
 PLAUSIBLE_IC = 0.15
@@ -13,7 +14,7 @@ PLAUSIBLE_SAME_DAY = 0.5
 _MOST_DAYS = 120
 _LEAST_STOCKS = 10
 _STANDARD_ERRORS = 3
-_LATER = {1: "the next day's return", 2: "the return of the day after the next"}
+_LATER = {1: Message("the next day's return"), 2: Message("the return of the day after the next")}
 
 
 def _agreement(market: Market, signal: np.ndarray, days: np.ndarray, lag: int) -> tuple[float, float]:
@@ -36,22 +37,30 @@ def _agreement(market: Market, signal: np.ndarray, days: np.ndarray, lag: int) -
 
 def leakage_cautions(market: Market, field: str, days: range) -> list[str]:
     signal = market.field(field)
-    name = "The signal" if field == GIVEN else f"The signal {field.lower()}"
+    name = Message("The signal") if field == GIVEN else Message("The signal {field}", field=field.lower())
     with_values = np.flatnonzero(np.bincount(market.panel.day[~np.isnan(signal)]))
     with_values = with_values[(days.start <= with_values) & (with_values < days.stop)]
     sampled = with_values[:: 1 + len(with_values) // _MOST_DAYS]
     for lag, what in _LATER.items():
         ic, chance = _agreement(market, signal, sampled, lag)
         if abs(ic) - chance > PLAUSIBLE_IC:
-            text = (
-                f"{name} has a rank IC of {ic:.2f} with {what}, where honest ones seldom pass {PLAUSIBLE_IC}. "
-                "It probably leaks the future: check its dates, and that it was predicted out of sample."
+            text = Message(
+                "{name} has a rank IC of {ic:.2f} with {what}, where honest ones seldom pass {plausible_ic}. It "
+                "probably leaks the future: check its dates, and that it was predicted out of sample.",
+                name=name,
+                ic=ic,
+                what=what,
+                plausible_ic=PLAUSIBLE_IC,
             )
             return [Caution(text, VOIDS)]
     ic, chance = _agreement(market, signal, sampled, 0)
     if ic - chance > PLAUSIBLE_SAME_DAY:
         return [
-            f"{name} has a rank IC of {ic:.2f} with the same day's return. That is fine if it is made from the close. "
-            "If it is meant as a forecast of that day, it leaks."
+            Message(
+                "{name} has a rank IC of {ic:.2f} with the same day's return. That is fine if it is made from the "
+                "close. If it is meant as a forecast of that day, it leaks.",
+                name=name,
+                ic=ic,
+            )
         ]
     return []

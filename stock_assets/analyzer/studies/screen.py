@@ -17,6 +17,7 @@ from stock_assets.analyzer.studies.unknown_inputs import require_known
 from stock_assets.config.studies import Screen
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.text.caution import Caution
+from stock_assets.text.messages import Message
 
 
 def run(context: StudyContext, study: Screen) -> Findings:
@@ -41,12 +42,25 @@ def run(context: StudyContext, study: Screen) -> Findings:
         # A screen words its own caution.
         require_known(context, study.formula, nodes[0], verdicts, selection, is_listed)
         reason = context.why_null(nodes[:1], selection)
-        text = f"{undecided:,} of {stocks:,} {plural} could not be judged, and are left out: {reason}."
+        text = Message(
+            "{undecided:,} of {stocks:,} {plural} could not be judged, and are left out: {reason}.",
+            undecided=undecided,
+            stocks=stocks,
+            plural=plural,
+            reason=reason,
+        )
         cautions.append(Caution(text, undecided / stocks))
     if market.instrument is not STOCKS:
         most = np.bincount(market.panel.day).max()
         if 2 * stocks < most:
-            cautions.append(f"Only {stocks:,} {plural} have a bar on this day, where another day has {most:,}.")
+            cautions.append(
+                Message(
+                    "Only {stocks:,} {plural} have a bar on this day, where another day has {most:,}.",
+                    stocks=stocks,
+                    plural=plural,
+                    most=most,
+                )
+            )
     labels = selection.labels()
     hits = np.flatnonzero(verdicts == 1)
     columns = {**labels, "name": context.names(labels["symbol"], days[0])}
@@ -58,13 +72,25 @@ def run(context: StudyContext, study: Screen) -> Findings:
         unsorted = np.isnan(evaluated[1, hits]).sum()
         if unsorted:
             reason = context.why_null(nodes[1:], selection)
-            cautions.append(f"{unsorted:,} of the hits have no value of {study.sort!r}, and come last: {reason}.")
+            cautions.append(
+                Message(
+                    "{unsorted:,} of the hits have no value of {sort!r}, and come last: {reason}.",
+                    unsorted=unsorted,
+                    sort=study.sort,
+                    reason=reason,
+                )
+            )
     kept = hits[: study.limit]
     if len(kept) < len(hits) and not study.sort:
-        cautions.append(f"Of {len(hits):,} hits, those with the lowest codes are kept. `sort` chooses which.")
+        cautions.append(
+            Message("Of {count:,} hits, those with the lowest codes are kept. `sort` chooses which.", count=len(hits))
+        )
     delisting = np.count_nonzero(is_delisting(market, selection.rows)[kept] == 1)
     if delisting:
-        text = f"{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out."
+        text = Message(
+            "{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out.",
+            delisting=delisting,
+        )
         cautions.append(Caution(text, delisting / len(kept)))
     summary = {"day": context.date_of(days[0]), "stocks": stocks, "hits": len(hits), "undecided": undecided}
     return Findings(summary, {"hits": pa.table(columns).take(kept)}, cautions + universe_cautions(context, days))

@@ -8,6 +8,7 @@ from stock_assets.analyzer.formula.graph import Node, fields_of
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.text.caution import Caution
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _MOST_UNKNOWN = 0.5
 # A smaller share of bars without data is not worth a caution. Some stocks always lack some figure.
@@ -42,7 +43,17 @@ def require_known(
     if null_share <= _MOST_UNKNOWN and unknown_share <= _FEW_UNKNOWN:
         return []
     why = context.why_null([node], selection)
-    return [Caution(f"{text!r} has a value on only {1 - null_share:.0%} of the bars: {why}.", null_share)]
+    return [
+        Caution(
+            Message(
+                "{text!r} has a value on only {null_share:.0%} of the bars: {why}.",
+                text=text,
+                null_share=1 - null_share,
+                why=why,
+            ),
+            null_share,
+        )
+    ]
 
 
 def _lacks_data(context: StudyContext, node: Node, selection: Selection) -> np.ndarray:
@@ -66,7 +77,13 @@ def _refuse_if_mostly_unknown(
         share = is_unknown[pool].mean() if pool.any() else 0
         if share > _MOST_UNKNOWN:
             raise StockAssetsError(
-                f"{text!r} is unknown for {share:.0%} of the bars of the {kind.plural}, so a result would mislead: "
-                f"{context.why_null([node], selection)}. Import or collect that data, or choose days that have it. "
-                "To go on with the bars that have a value, give `--allow-unknown`."
+                Message(
+                    "{text!r} is unknown for {share:.0%} of the bars of the {kind}, so a result would mislead: "
+                    "{why_null}. Import or collect that data, or choose days that have it. To go on with the bars "
+                    "that have a value, give `--allow-unknown`.",
+                    text=text,
+                    share=share,
+                    kind=kind.plural,
+                    why_null=context.why_null([node], selection),
+                )
             )

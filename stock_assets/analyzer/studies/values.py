@@ -8,13 +8,14 @@ from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.config.studies import Values, by_name
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def run(context: StudyContext, study: Values) -> Findings:
     formulas = expanded(by_name(study.columns), context.own_factors)
     taken = {"symbol", "trade_date"} & set(formulas)
     if taken:
-        raise StockAssetsError(f"A column cannot be named {taken.pop()}.")
+        raise StockAssetsError(Message("A column cannot be named {taken}.", taken=taken.pop()))
     library = context.library()
     days = context.days(study.start, study.end)
     stocks = context.stocks(study.symbols)

@@ -13,6 +13,7 @@ from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.batches.columns import nullable
 from stock_assets.datasets.factors import DATASET
+from stock_assets.text.messages import Message
 
 
 def compute(inputs: Inputs) -> Iterator[pa.Table]:
@@ -55,6 +56,16 @@ class _Reasons:
         for (name, (fields, bars)), value in zip(self._needs.items(), values, strict=True):
             if value != value:
                 absent = " or ".join(field.lower() for field in fields if inputs[field] != inputs[field])
-                other = "too few bars" if inputs["BARS"] < bars else "undefined, or an earlier input is absent"
+                other = (
+                    Message("too few bars")
+                    if inputs["BARS"] < bars
+                    else Message("undefined, or an earlier input is absent")
+                )
                 by_reason.setdefault(f"no {absent}" if absent else other, []).append(name)
-        return "; ".join(f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()) or None
+        return (
+            "; ".join(
+                Message("{names}: {reason}", names=", ".join(names), reason=reason)
+                for reason, names in by_reason.items()
+            )
+            or None
+        )

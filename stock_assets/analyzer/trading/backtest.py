@@ -22,6 +22,7 @@ from stock_assets.analyzer.trading.sweep import Spread, Sweep, Variant, alone, b
 from stock_assets.config.studies import Strategy
 from stock_assets.text.caution import VOIDS, Caution
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _COMPARED = ("total_return_pct", "annual_return_pct", "sharpe", "max_drawdown_pct", "annual_turnover", "trades")
 # A strategy is run with its rebalances on so many different days of their period.
@@ -31,13 +32,15 @@ _DAYS_IN = {"week": 5, "month": 20}
 
 def require_one_strategy(study: Strategy, weights: pa.Table | None) -> None:
     if weights is not None and (study.formulas or study.sweep):
-        raise StockAssetsError("Weights are the whole strategy, so they take no formula and no sweep.")
+        raise StockAssetsError(Message("Weights are the whole strategy, so they take no formula and no sweep."))
     if weights is not None:
         found = study.uses("symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
         if found:
-            raise StockAssetsError(f"Weights are the whole strategy, so `{found[0]}` does not apply.")
+            raise StockAssetsError(
+                Message("Weights are the whole strategy, so `{value}` does not apply.", value=found[0])
+            )
     if weights is None and study.rank is None and study.entry is None:
-        raise StockAssetsError("A strategy needs `rank`, or `entry` and `exit`, or weights.")
+        raise StockAssetsError(Message("A strategy needs `rank`, or `entry` and `exit`, or weights."))
 
 
 def run(context: StudyContext, study: Strategy, weights: pa.Table | None = None, spread: Spread = alone) -> Findings:
@@ -53,7 +56,9 @@ def run(context: StudyContext, study: Strategy, weights: pa.Table | None = None,
         findings = _best_in_hindsight(simulation, benchmark, sweep)
     else:
         findings = _run_variant(simulation, benchmark, sweep, {})
-    findings.cautions += span_cautions(context, study, sweep.days.start, f"{sweep.slowest!r} has no value before")
+    findings.cautions += span_cautions(
+        context, study, sweep.days.start, Message("{slowest!r} has no value before", slowest=sweep.slowest)
+    )
     traded = np.sort(context.market.stocks_of(findings.tables["trades"]["symbol"].unique()))
     findings.cautions += sweep.cautions
     findings.cautions += data_cautions(context, sweep.days, sweep.nodes, traded, not study.symbols)
@@ -74,9 +79,9 @@ def _run_weights(simulation: Simulation, benchmark: Benchmark, weights: pa.Table
     days = range(int(plan.rebalances[0]), days.stop)
     findings = _findings(simulation, benchmark, plan, days)
     findings.tables["weights"] = weights
-    findings.cautions += span_cautions(context, study, days.start, "the weights start then")
+    findings.cautions += span_cautions(context, study, days.start, Message("the weights start then"))
     for name in study.uses("top", "every"):
-        findings.cautions.append(f"Weights are the whole strategy, so `{name}` does not apply.")
+        findings.cautions.append(Message("Weights are the whole strategy, so `{name}` does not apply.", name=name))
     stocks = np.unique(plan.stock)
     findings.cautions += cautions
     findings.cautions += data_cautions(context, days, stocks=stocks)
@@ -141,12 +146,14 @@ def _best_in_hindsight(simulation: Simulation, benchmark: Benchmark, sweep: Swee
     findings.summary["chosen"] = ", ".join(f"{name}={value:g}" for name, value in chosen.items())
     findings.summary["deflated_sharpe"] = 1 - luck
     findings.tables["sweep"] = variants
-    hindsight = "The variant shown was chosen in hindsight, by its Sharpe ratio. Walk forward to test it."
+    hindsight = Message("The variant shown was chosen in hindsight, by its Sharpe ratio. Walk forward to test it.")
     findings.cautions.append(Caution(hindsight, VOIDS))
     if luck == luck:
-        text = (
-            f"By the deflated Sharpe ratio, the chance that the best of these {len(ratios)} variants is only luck is "
-            f"{luck:.0%}. That does not count what you tried before this sweep."
+        text = Message(
+            "By the deflated Sharpe ratio, the chance that the best of these {count} variants is only luck is "
+            "{luck:.0%}. That does not count what you tried before this sweep.",
+            count=len(ratios),
+            luck=luck,
         )
         findings.cautions.append(Caution(text, luck))
     return findings

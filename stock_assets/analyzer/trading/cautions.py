@@ -14,6 +14,7 @@ from stock_assets.analyzer.trading.plans import Plan
 from stock_assets.analyzer.trading.simulation import Run, Simulation
 from stock_assets.market.calendar import describe_days
 from stock_assets.text.caution import VOIDS, Caution
+from stock_assets.text.messages import Message
 
 _LONG_SUSPENSION = 20
 # An inferred ex-date keeps the holding's value, so only its tax is in doubt.
@@ -50,19 +51,29 @@ def _of_delistings(simulation: Simulation, outcome: Run) -> Iterator[str]:
     status = is_delisting(market, market.row_at[log["day"][bought], log["stock"][bought]])
     is_in_list = np.isin(log["stock"][bought], market.stocks_of(market.stock_list["symbol"]))
     is_in_list &= market.is_of_kind("stocks")[log["stock"][bought]]
-    for late, when in ((bought[status == 1], "were"), (bought[np.isnan(status) & is_in_list], "may have been")):
+    for late, when in (
+        (bought[status == 1], Message("were")),
+        (bought[np.isnan(status) & is_in_list], Message("may have been")),
+    ):
         if len(late):
             stocks = np.unique(log["stock"][late])
             profit = log["cash"][np.isin(log["stock"], stocks)].sum()
             profit += outcome.values[stocks].sum()
             yield Caution(
-                f"{len(late):,} purchases {when} of {len(stocks):,} stocks in their delisting period, and took "
-                f"{log['cash'][late].sum() / log['cash'][bought].sum():.1%} of all that was spent. Those stocks made "
-                f"{profit / cash:+.1%} of the starting cash. NOT IS_DELISTING leaves such purchases out.",
+                Message(
+                    "{count:,} purchases {when} of {other_count:,} stocks in their delisting period, and took "
+                    "{cash:.1%} of all that was spent. Those stocks made {profit:+.1%} of the starting cash. NOT "
+                    "IS_DELISTING leaves such purchases out.",
+                    count=len(late),
+                    when=when,
+                    other_count=len(stocks),
+                    cash=log["cash"][late].sum() / log["cash"][bought].sum(),
+                    profit=profit / cash,
+                ),
                 profit / cash,
             )
     for symbol in sorted(simulation.study.mergers.keys() - set(market.panel.symbols)):
-        yield f"The store has no bars of {symbol}, so its merger changes nothing."
+        yield Message("The store has no bars of {symbol}, so its merger changes nothing.", symbol=symbol)
 
 
 def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
@@ -76,9 +87,19 @@ def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
     for lines, text in (
         (
             forced,
-            f"{forced.sum():,} holdings were forced off the exchange, at {study.recovery_pct:g}% of their last close.",
+            Message(
+                "{forced:,} holdings were forced off the exchange, at {recovery_pct:g}% of their last close.",
+                forced=forced.sum(),
+                recovery_pct=study.recovery_pct,
+            ),
         ),
-        (taken_over, f"{taken_over.sum():,} delisted holdings look taken over, and were paid out at their last close."),
+        (
+            taken_over,
+            Message(
+                "{taken_over:,} delisted holdings look taken over, and were paid out at their last close.",
+                taken_over=taken_over.sum(),
+            ),
+        ),
     ):
         if not lines.any():
             continue
@@ -87,8 +108,12 @@ def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
         last_rows = [market.row_at[:day, stock].max() for day, stock in zip(days, stocks, strict=True)]
         worth = -log["shares"][lines] * simulation.tape.close[last_rows]
         yield Caution(
-            f"{text} At that close they were worth CNY {worth.sum():,.0f}, or "
-            f"{worth.sum() / study.cash:.1%} of the starting cash.",
+            Message(
+                "{text} At that close they were worth CNY {worth:,.0f}, or {other_worth:.1%} of the starting cash.",
+                text=text,
+                worth=worth.sum(),
+                other_worth=worth.sum() / study.cash,
+            ),
             _share_of_equity(outcome, worth, days),
         )
 
@@ -99,22 +124,33 @@ def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
     inferred, effect = _held_through(simulation, outcome, ex_dates.rows[ex_dates.is_inferred], simulation.tape.step)
     if len(inferred):
         yield Caution(
-            f"{len(inferred):,} ex-dates of holdings have no corporate action stored, so their cash or shares are "
-            "inferred from the price.",
+            Message(
+                "{count:,} ex-dates of holdings have no corporate action stored, so their cash or shares are inferred "
+                "from the price.",
+                count=len(inferred),
+            ),
             effect * _DOUBTFUL_PART,
         )
     disputed, effect = _held_through(simulation, outcome, ex_dates.rows[ex_dates.is_disputed], simulation.tape.step)
     if len(disputed):
         yield Caution(
-            f"On {len(disputed):,} ex-dates of holdings, the corporate action is disputed or disagrees with the "
-            f"exchange's reference price, so the price was followed: {describe_bars(market, disputed)}.",
+            Message(
+                "On {count:,} ex-dates of holdings, the corporate action is disputed or disagrees with the exchange's "
+                "reference price, so the price was followed: {describe_bars}.",
+                count=len(disputed),
+                describe_bars=describe_bars(market, disputed),
+            ),
             effect,
         )
     beyond, effect = _held_through(simulation, outcome, beyond_limit(market))
     if len(beyond):
         yield Caution(
-            f"It held {len(beyond):,} stocks when they closed beyond their limit, and took the whole move as a loss "
-            f"or a gain: {describe_bars(market, beyond)}.",
+            Message(
+                "It held {count:,} stocks when they closed beyond their limit, and took the whole move as a loss or a "
+                "gain: {describe_bars}.",
+                count=len(beyond),
+                describe_bars=describe_bars(market, beyond),
+            ),
             effect,
         )
     recent = market.row_at[max(0, outcome.days.stop - _LONG_SUSPENSION) : outcome.days.stop]
@@ -122,8 +158,13 @@ def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
     if is_halted.any():
         share = outcome.values[is_halted].sum() / outcome.equity[-1]
         yield Caution(
-            f"{is_halted.sum():,} holdings have not traded in the last {_LONG_SUSPENSION} days, and are valued at "
-            f"their last close. They are {share:.1%} of the final equity.",
+            Message(
+                "{is_halted:,} holdings have not traded in the last {long_suspension} days, and are valued at their "
+                "last close. They are {share:.1%} of the final equity.",
+                is_halted=is_halted.sum(),
+                long_suspension=_LONG_SUSPENSION,
+                share=share,
+            ),
             share,
         )
 
@@ -148,11 +189,18 @@ def _of_benchmark(simulation: Simulation, index: np.ndarray) -> Iterator[str]:
     benchmark = simulation.study.index or simulation.context.market.benchmark
     lacking = np.isnan(index).sum()
     if lacking == len(index):
-        yield f"The store has no bar of the benchmark, {benchmark}, on these days. Import or collect its bars."
+        yield Message(
+            "The store has no bar of the benchmark, {benchmark}, on these days. Import or collect its bars.",
+            benchmark=benchmark,
+        )
     elif lacking:
         yield (
-            f"{lacking:,} days have no bar of the benchmark, {benchmark}. Beta and the information ratio leave them "
-            "out."
+            Message(
+                "{lacking:,} days have no bar of the benchmark, {benchmark}. Beta and the information ratio leave "
+                "them out.",
+                lacking=lacking,
+                benchmark=benchmark,
+            )
         )
 
 
@@ -169,34 +217,50 @@ def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str
     log = outcome.log
     is_small = log["event"] == BELOW_LOT
     if is_small.any():
-        text = f"{is_small.sum():,} orders were too small for one lot. Raise `cash`, or hold fewer stocks."
+        text = Message(
+            "{is_small:,} orders were too small for one lot. Raise `cash`, or hold fewer stocks.",
+            is_small=is_small.sum(),
+        )
         yield Caution(text, _share_of_orders(outcome, is_small))
     is_capped = log["event"] == CAPPED
     if is_capped.any():
         share = _share_of_orders(outcome, is_capped)
         if share > _FEW_ORDERS:
-            text = f"{share:.0%} of the orders were cut to the volume cap. Lower `cash`, or trade with `--fill vwap`."
+            text = Message(
+                "{share:.0%} of the orders were cut to the volume cap. Lower `cash`, or trade with `--fill vwap`.",
+                share=share,
+            )
             yield Caution(text, share)
     if not (log["event"] < SUSPENDED).any():
-        why = "every order was refused" if len(log["event"]) else "no stock was chosen"
-        yield Caution(f"Nothing was bought: {why}.", VOIDS)
+        why = Message("every order was refused") if len(log["event"]) else Message("no stock was chosen")
+        yield Caution(Message("Nothing was bought: {why}.", why=why), VOIDS)
     is_unlisted = listings(context.market).is_unlisted[context.market.row_at[log["day"], log["stock"]]]
     is_unlisted = is_unlisted & (log["event"] == BUY)
     if is_unlisted.any():
         yield Caution(
-            f"{is_unlisted.sum():,} purchases were at over-the-counter quotes, before the stock was listed in Beijing.",
+            Message(
+                "{is_unlisted:,} purchases were at over-the-counter quotes, before the stock was listed in Beijing.",
+                is_unlisted=is_unlisted.sum(),
+            ),
             _share_of_orders(outcome, is_unlisted),
         )
     rebalances = len(plan.rebalances)
     if len(plan.skipped):
         yield Caution(
-            f"Nothing could be ranked on {describe_days(map(context.date_of, plan.skipped), 3)}: holdings were kept.",
+            Message(
+                "Nothing could be ranked on {days}: holdings were kept.",
+                days=describe_days(map(context.date_of, plan.skipped), 3),
+            ),
             len(plan.skipped) / (len(plan.skipped) + rebalances),
         )
     if len(plan.tied):
         yield Caution(
-            f"On {len(plan.tied):,} of {rebalances:,} rebalances, at least half of the stocks chosen tied "
-            "with others, and were picked by their symbols. The rank hardly tells the stocks apart.",
+            Message(
+                "On {count:,} of {rebalances:,} rebalances, at least half of the stocks chosen tied with others, and "
+                "were picked by their symbols. The rank hardly tells the stocks apart.",
+                count=len(plan.tied),
+                rebalances=rebalances,
+            ),
             len(plan.tied) / rebalances,
         )
 
@@ -206,9 +270,12 @@ def _of_assumptions(simulation: Simulation, outcome: Run) -> Iterator[str]:
     is_fill = outcome.log["event"] < SUSPENDED
     if is_assumed.any() and (simulation.study.trades_within_days or simulation.study.fill != "open"):
         yield Caution(
-            f"For {(is_assumed & is_fill).sum():,} fills and {(is_assumed & ~is_fill).sum():,} refusals, the bars "
-            "cannot tell what came first, or whether a queue was reached. The worse case was taken, and they are "
-            "marked `is_assumed`.",
+            Message(
+                "For {is_assumed:,} fills and {other_is_assumed:,} refusals, the bars cannot tell what came first, or "
+                "whether a queue was reached. The worse case was taken, and they are marked `is_assumed`.",
+                is_assumed=(is_assumed & is_fill).sum(),
+                other_is_assumed=(is_assumed & ~is_fill).sum(),
+            ),
             _share_of_orders(outcome, is_assumed),
         )
 
@@ -220,13 +287,15 @@ def _of_bonds(simulation: Simulation, outcome: Run) -> Iterator[str]:
     if not simulation.study.rules or not is_bond.any():
         return
     if "bond_calls" not in market.stored:
-        yield "No calls are stored, so it may have bought or kept bonds whose redemption had been announced."
+        yield Message("No calls are stored, so it may have bought or kept bonds whose redemption had been announced.")
     gone = np.count_nonzero(is_bond & (log["event"] == DELISTED))
     if gone:
-        yield f"{gone:,} bonds were held when they stopped trading, and are taken as sold at their last close."
+        yield Message(
+            "{gone:,} bonds were held when they stopped trading, and are taken as sold at their last close.", gone=gone
+        )
     has_coupons = (is_bond & (log["event"] == DIVIDEND)).any()
     if "bond_terms" not in market.stored and not has_coupons and len(outcome.days) > _LONG_SUSPENSION:
-        yield "No coupon was counted, so each is a small loss. Import the bonds' terms."
+        yield Message("No coupon was counted, so each is a small loss. Import the bonds' terms.")
 
 
 def _of_money_funds(simulation: Simulation, outcome: Run) -> Iterator[str]:
@@ -235,8 +304,11 @@ def _of_money_funds(simulation: Simulation, outcome: Run) -> Iterator[str]:
     income = log["cash"][(log["event"] == DIVIDEND) & simulation.tape.pays_daily[log["stock"]]].sum()
     if income:
         yield Caution(
-            f"Money funds' income of CNY {income:,.0f} is worked out at the risk-free rate, because no table has "
-            "their yields.",
+            Message(
+                "Money funds' income of CNY {income:,.0f} is worked out at the risk-free rate, because no table has "
+                "their yields.",
+                income=income,
+            ),
             income / study.cash,
         )
 
@@ -248,7 +320,10 @@ def _of_tax(simulation: Simulation, outcome: Run) -> Iterator[str]:
     due = np.select(spans, [lots["tax_month"], lots["tax_year"]], lots["tax_longer"]).sum()
     if due:
         yield Caution(
-            f"Selling the last holdings would cost CNY {due:,.2f} in dividend tax, which the equity does not count.",
+            Message(
+                "Selling the last holdings would cost CNY {due:,.2f} in dividend tax, which the equity does not count.",
+                due=due,
+            ),
             due / outcome.equity[-1],
         )
 
@@ -262,5 +337,10 @@ def of_choices(simulation: Simulation, outcome: Run) -> Iterator[str]:
     for notes_by_day in kinds.values():
         last = max(notes_by_day)
         others = len(notes_by_day) - 1
-        also = f" The like held at {others:,} earlier rebalances." if others else ""
-        yield f"{notes_by_day[last]}, on {simulation.context.date_of(last)}.{also}"
+        also = Message(" The like held at {others:,} earlier rebalances.", others=others) if others else ""
+        yield Message(
+            "{notes_by_day}, on {date_of}.{also}",
+            notes_by_day=notes_by_day[last],
+            date_of=simulation.context.date_of(last),
+            also=also,
+        )

@@ -10,6 +10,7 @@ from stock_assets.analyzer.trading.plans import Chosen
 from stock_assets.analyzer.trading.portfolio import Candidates
 from stock_assets.config.studies import Strategy
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
 
 # Below this share of the index's weight, the members with bars are said to be too few.
 _LEAST_COVERED_PCT = 90
@@ -88,7 +89,7 @@ def enhanced(candidates: Candidates, study: Strategy, day: date, held: np.ndarra
     total = max(0.0, candidates.invested - held[halted].sum())
     covered = members.values["index_weight"].sum()
     if not len(members.stocks):
-        raise StockAssetsError(f"On {day}, no member of {study.enhance} has a bar.")
+        raise StockAssetsError(Message("On {day}, no member of {enhance} has a bar.", day=day, enhance=study.enhance))
     index = total * members.values["index_weight"] / covered
     now = held[members.stocks]
     active = study.active_weight_pct / 100
@@ -102,36 +103,53 @@ def enhanced(candidates: Candidates, study: Strategy, day: date, held: np.ndarra
     notes = []
     if (lower > upper + 1e-12).any():
         raise StockAssetsError(
-            f"On {day} the bounds cannot be met: a member has {100 * index.max():.2f}% of the index, so it cannot be "
-            "within both `max_weight_pct` and `active_weight_pct`."
+            Message(
+                "On {day} the bounds cannot be met: a member has {index:.2f}% of the index, so it cannot be within "
+                "both `max_weight_pct` and `active_weight_pct`.",
+                day=day,
+                index=100 * index.max(),
+            )
         )
     weights = _weights(scores, now, ranges, total, bounds, allowed)
     if weights is None:
         nearest = _weights(None, now, ranges, total, bounds, np.inf)
         if nearest is None:
-            raise StockAssetsError(f"On {day} the bounds cannot be met: {_conflict(now, ranges, total, bounds)}.")
+            raise StockAssetsError(
+                Message(
+                    "On {day} the bounds cannot be met: {conflict}.",
+                    day=day,
+                    conflict=_conflict(now, ranges, total, bounds),
+                )
+            )
         needed = (now - nearest).clip(0).sum()
         weights = _weights(scores, now, ranges, total, bounds, needed + 1e-7)
         weights = nearest if weights is None else weights
         notes.append(
-            f"`max_turnover_pct` could not be met, because the other bounds needed {100 * (needed + forced):.1f}%"
+            Message(
+                "`max_turnover_pct` could not be met, because the other bounds needed {needed:.1f}%",
+                needed=100 * (needed + forced),
+            )
         )
     if covered < _LEAST_COVERED_PCT:
-        notes.append(f"The members with bars were only {covered:.0f}% of the index, and stood for all of it")
+        notes.append(
+            Message(
+                "The members with bars were only {covered:.0f}% of the index, and stood for all of it", covered=covered
+            )
+        )
     weights = weights.round(8)
     is_held = weights > 0
     return Chosen(
         np.append(members.stocks[is_held], halted),
         np.append(weights[is_held], held[halted]),
         np.append(members.prices[is_held], np.full(len(halted), np.nan)),
-        ". ".join(notes),
+        joined(". ", notes),
     )
 
 
 def _conflict(held: np.ndarray, ranges: np.ndarray, total: float, bounds: list[Bound]) -> str:
-    stocks = "`active_weight_pct`, `max_weight_pct` and the members that `rank` and `where` leave out"
+    stocks = Message("`active_weight_pct`, `max_weight_pct` and the members that `rank` and `where` leave out")
     if ranges[1].sum() < total:
-        return f"with {stocks}, only {ranges[1].sum():.0%} can be invested"
+        return Message("with {stocks}, only {ranges:.0%} can be invested", stocks=stocks, ranges=ranges[1].sum())
     alone = [bound for bound in bounds if _weights(None, held, ranges, total, [bound], np.inf) is None]
-    names = " and ".join(f"`{bound.name}`" for bound in alone or bounds)
-    return f"{names} cannot hold together with {stocks}"
+    names = joined(" and ", (f"`{bound.name}`" for bound in alone or bounds))
+    return Message("{names} cannot hold together with {stocks}", names=names, stocks=stocks)

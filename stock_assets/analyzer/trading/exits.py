@@ -10,6 +10,7 @@ from stock_assets.analyzer.formula.graph import Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_WINDOWED, Op
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def _of_position(output: Node) -> list[Node]:
@@ -33,8 +34,10 @@ class PositionExit:
         self._steps = _of_position(output)
         if any(node.op >= FIRST_WINDOWED for node in self._steps):
             raise StockAssetsError(
-                "In `exit`, ENTRY_PRICE, DAYS_HELD and HIGH_SINCE_ENTRY have only today's value, so they cannot go in "
-                "a window, a cross or a rank. Compare them directly, as in C < 0.9 * ENTRY_PRICE."
+                Message(
+                    "In `exit`, ENTRY_PRICE, DAYS_HELD and HIGH_SINCE_ENTRY have only today's value, so they cannot "
+                    "go in a window, a cross or a rank. Compare them directly, as in C < 0.9 * ENTRY_PRICE."
+                )
             )
         given = list(dict.fromkeys(each for node in self._steps for each in node.operands if each not in self._steps))
         self._constants = {node: node.options[0] for node in given if node.op == Op.CONSTANT}

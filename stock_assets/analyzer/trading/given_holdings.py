@@ -13,6 +13,7 @@ from stock_assets.analyzer.trading.kernels.state import EXIT, NOT_CHOSEN, REASON
 from stock_assets.analyzer.trading.trader import Trader
 from stock_assets.config.studies import Strategy
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _NEEDED_BY = {
     "entry_price": (("stop_loss_pct", "take_profit_pct"), "ENTRY_PRICE", "`entry_price` or 成本价"),
@@ -25,12 +26,16 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
     """Returns the holdings at the market's last close, and cautions. Those with no bars are left out."""
     is_known = market.stocks_of(given["symbol"]) >= 0
     day = len(market.panel.days) - 1
-    cautions = []
+    cautions: list[str] = []
     others = given["symbol"].filter(~is_known).to_pylist()
     if others:
         cautions.append(
-            f"These holdings are not among the stored {market.instrument.plural}, so they are left alone, and do not "
-            f"count as equity: {', '.join(others[:20])}."
+            Message(
+                "These holdings are not among the stored {instrument}, so they are left alone, and do not count as "
+                "equity: {others}.",
+                instrument=market.instrument.plural,
+                others=", ".join(others[:20]),
+            )
         )
     given = given.filter(is_known)
     stocks = market.stocks_of(given["symbol"])
@@ -38,7 +43,9 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
     is_gone &= ~np.isin(np.asarray(given["symbol"]), list(study.mergers))
     gone = given["symbol"].filter(is_gone).to_pylist()
     if gone:
-        cautions.append(f"These holdings are delisted, and do not count as equity: {', '.join(gone[:20])}.")
+        cautions.append(
+            Message("These holdings are delisted, and do not count as equity: {gone}.", gone=", ".join(gone[:20]))
+        )
     given = given.filter(~is_gone)
     stocks = market.stocks_of(given["symbol"])
     dates = given["entry_date"].to_numpy()
@@ -46,7 +53,14 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
     if is_later.any():
         symbol = given["symbol"].filter(is_later)[0]
         bought = dates[is_later][0]
-        raise StockAssetsError(f"{symbol} was bought on {bought}, after {market.panel.days[day]}.")
+        raise StockAssetsError(
+            Message(
+                "{symbol} was bought on {bought}, after {days}.",
+                symbol=symbol,
+                bought=bought,
+                days=market.panel.days[day],
+            )
+        )
     entered = np.where(np.isnat(dates), day + 1, np.searchsorted(market.panel.days, dates))
     highs = floats(given["high_since_entry"])
     paid = floats(given["entry_price"])
@@ -55,7 +69,10 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
     adjusted = given["symbol"].filter(was_adjusted).to_pylist()
     if adjusted:
         cautions.append(
-            f"These entry prices look as paid before an ex-date, and are adjusted for it: {', '.join(adjusted[:20])}."
+            Message(
+                "These entry prices look as paid before an ex-date, and are adjusted for it: {adjusted}.",
+                adjusted=", ".join(adjusted[:20]),
+            )
         )
     highs = np.where(np.isnan(highs), _highs(market, study, stocks, entered, paid), highs)
     holdings = table_of(
@@ -73,7 +90,12 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
         if needs and holdings[column].null_count:
             symbol = holdings["symbol"].filter(pc.is_null(holdings[column]))[0]
             raise StockAssetsError(
-                f"The strategy has {needs[0]}, and {symbol} lacks what that needs: a column {headers}."
+                Message(
+                    "The strategy has {needs}, and {symbol} lacks what that needs: a column {headers}.",
+                    needs=needs[0],
+                    symbol=symbol,
+                    headers=headers,
+                )
             )
     return holdings, cautions
 

@@ -21,12 +21,13 @@ from stock_assets.analyzer.trading.trader import Trader
 from stock_assets.config.studies import Orders
 from stock_assets.datasets.batches.columns import decoded
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _LEFT_OUT = {
-    state.BELOW_LOT: "their share of the money is less than one lot",
-    state.NO_CASH: "the cash does not cover all their shares",
-    state.ST_CAP: "the exchange caps a day's purchases of an ST stock",
-    state.SUSPENDED: "they have no price",
+    state.BELOW_LOT: Message("their share of the money is less than one lot"),
+    state.NO_CASH: Message("the cash does not cover all their shares"),
+    state.ST_CAP: Message("the exchange caps a day's purchases of an ST stock"),
+    state.SUSPENDED: Message("they have no price"),
 }
 
 
@@ -57,7 +58,10 @@ def run(
     else:
         if not trader.can_value(account):
             raise StockAssetsError(
-                f"The account has securities that are not among the stored {context.market.instrument.plural}."
+                Message(
+                    "The account has securities that are not among the stored {instrument}.",
+                    instrument=context.market.instrument.plural,
+                )
             )
         cautions += _of_signals(context, trader, day, rebalances, earlier is None)
         simulation = trader.simulation
@@ -107,19 +111,33 @@ def _follow(
 def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: bool, must_decide: bool) -> list[str]:
     """A paper account goes on through a day with no values, as a backtest does. A user is told to mend it."""
     study = trader.study
-    found = []
+    found: list[str] = []
     is_due = rebalances or day in trader.rebalances or study.entry is not None
     daily = [text for text in trader.signals.unknown_on(day) if is_due or text in (study.exit, study.invested)]
     if daily:
-        found.append(f"{daily[0]!r} has no value on {context.date_of(day)}, so the strategy cannot decide.")
+        found.append(
+            Message(
+                "{daily!r} has no value on {date_of}, so the strategy cannot decide.",
+                daily=daily[0],
+                date_of=context.date_of(day),
+            )
+        )
         if must_decide:
-            raise StockAssetsError(f"{found[0]} See `stock-assets status`.")
+            raise StockAssetsError(Message("{problem} See `stock-assets status`.", problem=found[0]))
     if is_due and must_decide:
         found += trader.signals.require_known(range(day, day + 1))
     if not is_due and must_decide:
         last = context.date_of(trader.rebalances[trader.rebalances < day][-1])
-        every = f"{study.every} trading days" if isinstance(study.every, int) else study.every
-        found.append(f"It rebalances every {every}, and last did so after {last}. `--rebalance` does it now.")
+        every = (
+            Message("{every} trading days", every=study.every) if isinstance(study.every, int) else Message(study.every)
+        )
+        found.append(
+            Message(
+                "It rebalances every {every}, and last did so after {last}. `--rebalance` does it now.",
+                every=every,
+                last=last,
+            )
+        )
     return (
         found
         + trader.signals.cautions
@@ -143,24 +161,30 @@ def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[s
     caps = np.where(np.isnan(price), study.fill_cap_pct, study.day_cap_pct)
     is_heavy = (rows >= 0) & (shares > market.field("VOLUME")[rows] * caps / 100)
     found = {
-        "These have no bar on the day, so they are taken as halted and cannot be chosen": np.take(
+        Message("These have no bar on the day, so they are taken as halted and cannot be chosen"): np.take(
             market.panel.symbols, watched
         ).tolist(),
         **{
             text: list(dict.fromkeys(orders["symbol"].filter(is_so).to_pylist()))
             for text, is_so in {
-                "These stops are above the last close, and will sell at once unless the entry price is wrong": is_sale
-                & is_trigger
-                & (price > close),
-                "These orders are larger than the exchange takes, so send them in parts of `max_order`": is_large,
-                "These orders take more than `volume_cap_pct` of the last day's volume": is_heavy,
-                "These limit prices are outside the next day's limits": ~is_sale
+                Message(
+                    "These stops are above the last close, and will sell at once unless the entry price is wrong"
+                ): is_sale & is_trigger & (price > close),
+                Message(
+                    "These orders are larger than the exchange takes, so send them in parts of `max_order`"
+                ): is_large,
+                Message("These orders take more than `volume_cap_pct` of the last day's volume"): is_heavy,
+                Message("These limit prices are outside the next day's limits"): ~is_sale
                 & ~is_trigger
                 & ((price > up) | (price < down)),
             }.items()
         },
     }
-    return [f"{text}: {', '.join(symbols[:20])}." for text, symbols in found.items() if symbols]
+    return [
+        Message("{text}: {symbols}.", text=text, symbols=", ".join(symbols[:20]))
+        for text, symbols in found.items()
+        if symbols
+    ]
 
 
 def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
@@ -170,7 +194,12 @@ def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
         why: symbols[lines[lines[:, state.REFUSAL] == code, state.STOCK].astype(int)] for code, why in _LEFT_OUT.items()
     }
     return [
-        f"{len(names):,} purchases are cut or left out, because {why}: {', '.join(names[:10])}."
+        Message(
+            "{count:,} purchases are cut or left out, because {why}: {names}.",
+            count=len(names),
+            why=why,
+            names=", ".join(names[:10]),
+        )
         for why, names in found.items()
         if len(names)
     ]

@@ -7,6 +7,7 @@ import numpy as np
 from stock_assets.analyzer.trading.plans import Chosen
 from stock_assets.config.studies import Strategy
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,11 @@ def by_rank(best: Candidates, study: Strategy, held: np.ndarray | None) -> Chose
         sizes = best.values["weight"]
         if sizes.min() <= 0:
             raise StockAssetsError(
-                f"A chosen stock's weight would follow from {sizes.min():g}, and it must be positive. To weight by "
-                "a score that can be negative, rank by RANK(...) of it."
+                Message(
+                    "A chosen stock's weight would follow from {sizes:g}, and it must be positive. To weight by a "
+                    "score that can be negative, rank by RANK(...) of it.",
+                    sizes=sizes.min(),
+                )
             )
         weights = sizes / sizes.sum() * weights.sum()
     weights = weights * best.invested

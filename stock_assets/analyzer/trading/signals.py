@@ -17,6 +17,7 @@ from stock_assets.analyzer.trading.selection import Filters, best_rows, eligible
 from stock_assets.analyzer.trading.tape import must_leave
 from stock_assets.config.studies import Strategy
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _SPARE_ENTRIES = 100
 _CONDITIONS = ("where", "entry", "exit")
@@ -56,7 +57,10 @@ class Signals:
             absent = [symbol for symbol, stock in zip(study.symbols, found, strict=True) if stock < 0]
             if absent:
                 self.cautions.append(
-                    f"The store has no bars of {', '.join(absent[:10])}, so it chose among the others."
+                    Message(
+                        "The store has no bars of {absent}, so it chose among the others.",
+                        absent=", ".join(absent[:10]),
+                    )
                 )
             self._pool = np.sort(found[found >= 0])
         if "invested" in self._columns:
@@ -93,7 +97,9 @@ class Signals:
         by_day[panel.day[rows]] = column[rows]
         if (np.abs(by_day[panel.day[rows]] - column[rows]) > 1e-9).any():
             raise StockAssetsError(
-                "`invested` must be the same for all stocks on a day, as in IF(INDEXC > MA(INDEXC, 20), 1, 0.5)."
+                Message(
+                    "`invested` must be the same for all stocks on a day, as in IF(INDEXC > MA(INDEXC, 20), 1, 0.5)."
+                )
             )
         return np.asarray(by_day[panel.day])
 
@@ -106,7 +112,9 @@ class Signals:
     def _first_day(self, role: str, days: range) -> int:
         found = self._have_values(role, np.arange(days.start, days.stop))
         if not found.any():
-            raise StockAssetsError(f"{self._texts[role]!r} has no value for any of the symbols on these days.")
+            raise StockAssetsError(
+                Message("{texts!r} has no value for any of the symbols on these days.", texts=self._texts[role])
+            )
         return days[found.argmax()]
 
     def unknown_on(self, day: int) -> list[str]:
@@ -129,7 +137,13 @@ class Signals:
         wrong = np.flatnonzero((shares < 0) | (shares > 1 + 1e-9))
         if len(wrong):
             day = self._context.date_of(days[wrong[0]])
-            raise StockAssetsError(f"`invested` is {shares[wrong[0]]:g} on {day}. It must be a share from 0 to 1.")
+            raise StockAssetsError(
+                Message(
+                    "`invested` is {shares:g} on {day}. It must be a share from 0 to 1.",
+                    shares=shares[wrong[0]],
+                    day=day,
+                )
+            )
         return np.asarray(shares.round(9))
 
     def rebalance_days(self, days: range, study: Strategy, delay: int = 0) -> np.ndarray:

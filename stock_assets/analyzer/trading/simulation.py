@@ -17,6 +17,7 @@ from stock_assets.analyzer.trading.plans import Plan
 from stock_assets.analyzer.trading.tape import NO_MINUTES, days_with_minutes, minutes_of, tape_of
 from stock_assets.config.studies import Strategy
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # Memory that is never written costs nothing, so the book starts with room for most runs.
 _FIRST_LINES = 1000
@@ -99,16 +100,28 @@ class Simulation:
         context = self.context
         if len(days) < 2:
             raise StockAssetsError(
-                f"The first signal comes on {context.date_of(days.start)}, and no day follows to trade on."
+                Message(
+                    "The first signal comes on {date_of}, and no day follows to trade on.",
+                    date_of=context.date_of(days.start),
+                )
             )
         holes = context.long_holes(days)
         if len(holes):
             before = context.date_of(holes[-1])
             after = context.date_of(holes[-1] + 1)
-            raise StockAssetsError(f"The store has no bars between {before} and {after}. Keep to one side of that.")
+            raise StockAssetsError(
+                Message(
+                    "The store has no bars between {before} and {after}. Keep to one side of that.",
+                    before=before,
+                    after=after,
+                )
+            )
         if self.study.rules and np.isnan(self.tape.terms[days[1], self.tape.boards, : state.WITHHELD]).any():
             raise StockAssetsError(
-                f"The rulebook does not know the fees of {context.date_of(days[1])}. Start in 2002 or later."
+                Message(
+                    "The rulebook does not know the fees of {date_of}. Start in 2002 or later.",
+                    date_of=context.date_of(days[1]),
+                )
             )
 
     def run(self, plan: Plan, days: range, account: Account | None = None) -> Run:

@@ -15,6 +15,7 @@ from stock_assets.analyzer.trading.statistics import sharpe
 from stock_assets.config.studies import Strategy
 from stock_assets.market.money_rates import risk_free_rates
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 Variant = dict[str, float]
 # A Spread computes the pieces of a stage, in this process or elsewhere. The function that it is given must return
@@ -55,7 +56,10 @@ class Sweep:
             unused = [name for name in constants if not library.has_used(name)]
             if unused:
                 raise StockAssetsError(
-                    f"The sweep has {unused[0]}, which is no option that can be swept, and no free name in a formula."
+                    Message(
+                        "The sweep has {unused}, which is no option that can be swept, and no free name in a formula.",
+                        unused=unused[0],
+                    )
                 )
             return found
 
@@ -86,7 +90,11 @@ class Sweep:
         """Plans each test period with the variant that had the best Sharpe ratio over the `train` days before it."""
         starts = range(train, len(self.days) - 1, test)
         if not starts:
-            raise StockAssetsError(f"Training on {train} days leaves none of the {len(self.days)} to test on.")
+            raise StockAssetsError(
+                Message(
+                    "Training on {train} days leaves none of the {count} to test on.", train=train, count=len(self.days)
+                )
+            )
         dates = self._context.market.panel.days
         rates = risk_free_rates(dates[self.days.start :], self._study.risk_free_pct)
         trained = [slice(start - train, start + 1) for start in starts]

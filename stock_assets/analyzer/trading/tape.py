@@ -23,6 +23,7 @@ from stock_assets.market.rulebook import ALL_BOARDS, SAME_DAY_FUND_CODES, pays_i
 from stock_assets.market.symbols import BOARDS
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _NONE = np.zeros(0)
 _NO_FLAGS = np.zeros(0, bool)
@@ -159,7 +160,9 @@ def _with_mergers(context: StudyContext, study: Strategy, tape: Tape) -> Tape:
     for symbol, merger in study.mergers.items():
         stock, acquirer = market.stocks_of(pa.array([symbol, merger.into]))
         if stock >= 0 and symbol not in dates:
-            raise StockAssetsError(f"{symbol} is to merge when it is delisted, and no stock list here has it.")
+            raise StockAssetsError(
+                Message("{symbol} is to merge when it is delisted, and no stock list here has it.", symbol=symbol)
+            )
         if stock >= 0 and acquirer < 0:
             # The holding waits until the acquirer trades.
             delisted[stock] = len(market.panel.days)

@@ -6,6 +6,7 @@ import pyarrow as pa
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.analyzer.trading.plans import Plan
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def _plan(context: StudyContext, weights: pa.Table, day: np.ndarray, is_kept: np.ndarray) -> Plan:
@@ -25,7 +26,7 @@ def plan_of_day(context: StudyContext, weights: pa.Table, day: int, rebalances: 
     today = context.date_of(day)
     is_known = dates < np.datetime64(context.calendar.shift(today, 1))
     if not is_known.any():
-        raise StockAssetsError(f"No weights are dated by {today}.")
+        raise StockAssetsError(Message("No weights are dated by {today}.", today=today))
     newest = dates[is_known].max()
     return _plan(context, weights, np.full(len(dates), day), (dates == newest) & (rebalances or newest >= today))
 
@@ -40,10 +41,16 @@ def weights_plan(context: StudyContext, weights: pa.Table, days: range) -> tuple
     day = (np.searchsorted(panel.days, dates, "right") - 1).clip(days.start)
     is_kept = (dates == dates[np.searchsorted(day, day, "right") - 1]) & (day < days.stop - 1)
     if not is_kept.any():
-        raise StockAssetsError(f"No weights are dated before the last day, {context.date_of(days[-1])}.")
+        raise StockAssetsError(
+            Message("No weights are dated before the last day, {date_of}.", date_of=context.date_of(days[-1]))
+        )
     plan = _plan(context, weights, day, is_kept)
     oldest = dates[is_kept][0]
     if oldest >= panel.days[days.start]:
         return plan, []
-    late = f"The weights of {oldest} are older than the first day, and are filled on {context.date_of(days[1])}."
+    late = Message(
+        "The weights of {oldest} are older than the first day, and are filled on {date_of}.",
+        oldest=oldest,
+        date_of=context.date_of(days[1]),
+    )
     return plan, [late]

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from stock_assets.collector.files.format import Refused
 from stock_assets.config.home import SCRATCH
+from stock_assets.text.messages import Message
 
 MOST_MEMBERS = 100_000
 MOST_BYTES = 8 * 2**30
@@ -33,14 +34,22 @@ def unzipped(archive: Path, scratch: Path | None = None) -> Iterator[Path]:
             with zipfile.ZipFile(archive) as opened:
                 _extract(opened, folder)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
-            raise Refused(f"it is not a whole zip file that can be read ({str(error)[:80]})") from None
+            raise Refused(
+                Message("it is not a whole zip file that can be read ({error})", error=str(error)[:80])
+            ) from None
         yield folder
 
 
 def _extract(archive: zipfile.ZipFile, folder: Path) -> None:
     members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
     if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > MOST_BYTES:
-        raise Refused(f"it unpacks to more than the limit of {MOST_MEMBERS:,} files or {MOST_BYTES // 2**30} GB")
+        raise Refused(
+            Message(
+                "it unpacks to more than the limit of {most_members:,} files or {most_bytes} GB",
+                most_members=MOST_MEMBERS,
+                most_bytes=MOST_BYTES // 2**30,
+            )
+        )
     for member in members:
         # TDX separates folders with backslashes. No name may lead out of the folder.
         parts = [part.replace(":", "_") for part in _name_of(member).replace("\\", "/").split("/") if part.strip(". ")]
@@ -48,7 +57,7 @@ def _extract(archive: zipfile.ZipFile, folder: Path) -> None:
             continue
         path = folder.joinpath(*parts)
         if path.exists():
-            raise Refused(f"it has two files named {'/'.join(parts)}")
+            raise Refused(Message("it has two files named {parts}", parts="/".join(parts)))
         path.parent.mkdir(parents=True, exist_ok=True)
         with archive.open(member) as packed, path.open("wb") as file:
             shutil.copyfileobj(packed, file)

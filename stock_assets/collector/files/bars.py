@@ -28,19 +28,20 @@ from stock_assets.collector.files.units import (
 )
 from stock_assets.collector.records import filed
 from stock_assets.datasets.batches.columns import codes_of, day_numbers, encoded, kinds_of, one_array, where
+from stock_assets.text.messages import Message
 
 # For one day of the whole market, a sample of this many rows shows the units as well as all rows would.
 _SAMPLE_ROWS = 400
 _MINUTE_LEVELS = (1, 5, 15, 30, 60)
 _LUNCH_MINUTES = 90
-NO_AMOUNT = "no amount shows that the prices are unadjusted. They yield to any bar that has one"
+NO_AMOUNT = Message("no amount shows that the prices are unadjusted. They yield to any bar that has one")
 
 
 def read_bars(found: MatchedSheet) -> list[Reading]:
     plausibility.require_decimal_points(found.match.text("close"))
     symbols = symbols_of_bars(found)
     if not found.is_dated and len(symbols) > 2 * len(symbols.dictionary):
-        raise Refused("it has several bars of each security, and no column of dates")
+        raise Refused(Message("it has several bars of each security, and no column of dates"))
     table = filed(found.table, symbols, found.days)
     is_intraday = found.times is not None and found.is_dated and _is_intraday(found, table, found.times)
     if is_intraday:
@@ -119,7 +120,9 @@ def _settled(found: MatchedSheet, table: pa.Table, kind: str) -> Reading:
     if "_moment" in table.column_names:
         level = _level(series.trades.match.table["_moment"].to_numpy(), series.continues, found)
         table = with_columns(table, level=level)
-        return found.reading("minute_kline", table, f"{level}-minute bars", *settled, cautions=cautions)
+        return found.reading(
+            "minute_kline", table, Message("{level}-minute bars", level=level), *settled, cautions=cautions
+        )
     if found.given.dataset not in BAR_DATASETS.values():
         plausibility.require_daily(series.trades, series.days, series.continues, found.path, found.title)
     change, percent = change_units(series.trades.match, series.continues, VENDORS[found.vendor])
@@ -128,7 +131,7 @@ def _settled(found: MatchedSheet, table: pa.Table, kind: str) -> Reading:
             table, change_unit=pa.scalar(change, pa.float64()), percent_unit=pa.scalar(percent, pa.float64())
         )
     if not change and {"_change", "_change_pct"} & set(found.match.origins) and "pre_close" not in found.match.origins:
-        settled.append("its change ignores ex-dates, and gives no pre_close")
+        settled.append(Message("its change ignores ex-dates, and gives no pre_close"))
     may_be_adjusted = (
         kind != "index"
         and found.vendor not in ("csmar", "netease", "tushare")
@@ -208,10 +211,14 @@ def _level(ends: np.ndarray, continues: np.ndarray, found: MatchedSheet) -> int:
         level = 0
     if level not in _MINUTE_LEVELS:
         raise Refused(
-            "its rows have times, which do not show bars of 1, 5, 15, 30 or 60 minutes. Put the length in its "
-            "name, like 5min, or for daily bars give --dataset kline"
+            Message(
+                "its rows have times, which do not show bars of 1, 5, 15, 30 or 60 minutes. Put the length in its "
+                "name, like 5min, or for daily bars give --dataset kline"
+            )
         )
     times = set(found.times.unique().to_pylist()) if found.times else set()
     if {time(9, 30), time(13)} <= times and not {time(11, 30), time(15)} & times:
-        raise Refused("its bars are timed by their start, and stored ones by their end. Add their length to each time")
+        raise Refused(
+            Message("its bars are timed by their start, and stored ones by their end. Add their length to each time")
+        )
     return level

@@ -7,6 +7,7 @@ import pyarrow as pa
 from stock_assets.collector.files.format import Refused, Sheet
 from stock_assets.collector.files.matching import column_names, header_power
 from stock_assets.datasets.batches.cells import present, read_numbers
+from stock_assets.text.messages import Message
 
 _AVAILABLE = r"可用(?:资金|金额|余额)?(?:\([万亿]?元\))?"
 # The number is whatever follows, up to a space or to the next label.
@@ -23,7 +24,7 @@ def cash_in(sheet: Sheet) -> float | None:
     power = header_power(header)
     (number,) = read_numbers(pa.array([cell]), header_power=power).values.to_pylist()
     if number is None or not abs(number) < float("inf"):
-        raise Refused(f"its cash, {cell[:40]!r}, is not a number. Give `cash`")
+        raise Refused(Message("its cash, {cell!r}, is not a number. Give `cash`", cell=cell[:40]))
     return round(max(0, float(number)) * 10.0**power, 2)
 
 

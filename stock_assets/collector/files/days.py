@@ -15,6 +15,7 @@ from stock_assets.datasets.batches.cells import present
 from stock_assets.datasets.batches.columns import encoded, map_distinct
 from stock_assets.market.clock import TIMEZONE
 from stock_assets.market.dates import day_in_name, parse_day, parse_time
+from stock_assets.text.messages import Message
 
 _YEAR_LAST = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?: .*)?\s*")
 _WITH_OFFSET = re.compile(r"\d{4}-.*[ T].*(Z|[+-]\d\d:?\d\d)")
@@ -74,7 +75,12 @@ def days_in(column: pa.Array) -> pa.Array:
     places = {place for match in found for place in (1, 2) if int(match[place]) > 12}
     if len(places) != 1:
         example = column.filter(days.is_null()).drop_null()[0].as_py()
-        raise Refused(f"its dates, such as {example[:40]!r}, must have the year first, like 20260821 or 2026-08-21")
+        raise Refused(
+            Message(
+                "its dates, such as {example!r}, must have the year first, like 20260821 or 2026-08-21",
+                example=example[:40],
+            )
+        )
     order = r"\3-\2-\1" if places == {1} else r"\3-\1-\2"
     return map_distinct(column, lambda text: parse_day(_YEAR_LAST.sub(order, text)), pa.date32())
 
@@ -115,15 +121,23 @@ def day_of_file(path: Path, names: list[str], given: ImportOptions) -> tuple[dat
     in_headers = {parse_day(found) for name in names for found in re.findall(r"\[(\d{8})\]", name)}
     claims = {
         "--date": given.day,
-        "its headers": in_headers.pop() if len(in_headers) == 1 else None,
-        "its path": named_day(path),
+        Message("its headers"): in_headers.pop() if len(in_headers) == 1 else None,
+        Message("its path"): named_day(path),
     }
     days = {origin: day for origin, day in claims.items() if day}
     if not days:
-        raise Refused("neither a column nor its name says which day it holds. Give --date")
+        raise Refused(Message("neither a column nor its name says which day it holds. Give --date"))
     origin, day = next(iter(days.items()))
     if not given.day and len(set(days.values())) > 1:
-        raise Refused(f"its headers say {day}, and its path says {days['its path']}. Give --date")
+        raise Refused(
+            Message("its headers say {day}, and its path says {days}. Give --date", day=day, days=days["its path"])
+        )
     if not given.calendar.may_trade(day) or day > given.today:
-        raise Refused(f"{day}, the day that {origin} gives, is not a past trading day. Give the right one with --date")
+        raise Refused(
+            Message(
+                "{day}, the day that {origin} gives, is not a past trading day. Give the right one with --date",
+                day=day,
+                origin=origin,
+            )
+        )
     return day, origin

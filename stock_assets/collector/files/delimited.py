@@ -15,17 +15,18 @@ from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet
 from stock_assets.collector.files.matching import UNNAMED, column_names, known_headers, require_distinct
 from stock_assets.collector.files.padding import is_padded, unpadded
 from stock_assets.datasets.batches.cells import unwrapped
+from stock_assets.text.messages import Message
 
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 SEPARATORS = ",\t;| "
 HEADER_WITHIN_LINES = 20
-UNKNOWN_COLUMNS = "its columns are not those of a known table"
+UNKNOWN_COLUMNS = Message("its columns are not those of a known table")
 
 
 def decoded(data: bytes) -> str:
     best = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
     if best is None:
-        raise NotUnderstood("it is not text in UTF-8, GBK or UTF-16")
+        raise NotUnderstood(Message("it is not text in UTF-8, GBK or UTF-16"))
     return str(best)
 
 
@@ -116,11 +117,16 @@ def _read_rows(body: str, names: list[str], separator: str) -> pa.Table:
     try:
         table = parse(body, set_aside)
     except pa.ArrowInvalid as error:
-        raise Refused(f"it cannot be read as a table ({str(error)[:120]})") from None
+        raise Refused(Message("it cannot be read as a table ({error})", error=str(error)[:120])) from None
     if any("\n" in line for line in ragged):
-        raise Refused("a quotation mark is opened and never closed, so its rows cannot be told apart")
+        raise Refused(Message("a quotation mark is opened and never closed, so its rows cannot be told apart"))
     if any(len(line) > csv.field_size_limit() for line in ragged):
-        raise Refused(f"a damaged line is longer than the limit of {csv.field_size_limit():,} characters")
+        raise Refused(
+            Message(
+                "a damaged line is longer than the limit of {field_size_limit:,} characters",
+                field_size_limit=csv.field_size_limit(),
+            )
+        )
     table = pa.concat_tables([table, *_mend(ragged, names, separator)], promote_options="default")
     if '="' in body:
         table = pa.table([_without_formulas(column) for column in table.columns], table.column_names)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from stock_assets.datasets.batches.layouts import Layout, LayoutFor
 from stock_assets.market.calendar import Calendar
+from stock_assets.text.messages import Message
 
 # This limits the size of a file, and of what a workbook or a Parquet file unpacks to.
 MAX_BYTES = 2**30
@@ -38,7 +39,9 @@ class Refused(Exception):
 
 def require_within_limit(size: int, what: str) -> None:
     if size > MAX_BYTES:
-        raise Refused(f"{what} larger than the limit of {MAX_BYTES // 2**30} GB. Split it")
+        raise Refused(
+            Message("{what} larger than the limit of {max_bytes} GB. Split it", what=what, max_bytes=MAX_BYTES // 2**30)
+        )
 
 
 @dataclass(frozen=True)

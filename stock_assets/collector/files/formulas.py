@@ -7,6 +7,7 @@ from pathlib import Path
 from stock_assets.collector.files.delimited import decoded
 from stock_assets.collector.files.format import NotUnderstood
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _MOST_BYTES = 2**20
 _FILE = re.compile(r"\s*(@\w+\s+)?([^;<>=\n]+\.(txt|tsv))\s*", re.I)
@@ -16,13 +17,13 @@ _FORMULA_HEADERS = ("formula", "expression", "公式", "表达式")
 
 def _text(path: Path) -> str:
     if not path.is_file():
-        raise StockAssetsError(f"There is no file {path}.")
+        raise StockAssetsError(Message("There is no file {path}.", path=path))
     if path.stat().st_size > _MOST_BYTES:
-        raise StockAssetsError(f"{path} is larger than the limit of 1 MB for formulas.")
+        raise StockAssetsError(Message("{path} is larger than the limit of 1 MB for formulas.", path=path))
     try:
         return decoded(path.read_bytes()).lstrip("\ufeff")
     except NotUnderstood as reason:
-        raise StockAssetsError(f"{path} cannot be read: {reason}.") from None
+        raise StockAssetsError(Message("{path} cannot be read: {reason}.", path=path, reason=reason)) from None
 
 
 def _marked(marker: str | None, formula: str) -> str:
@@ -48,10 +49,16 @@ def formulas_in(argument: str) -> dict[str, str]:
         if name.isdecimal():
             name = f"{path.stem}_{name}"
         if not name or not formula or name in formulas:
-            raise StockAssetsError(f"Line {number} of {path} must have a name of its own, a tab and a formula.")
+            raise StockAssetsError(
+                Message(
+                    "Line {number} of {path} must have a name of its own, a tab and a formula.",
+                    number=number,
+                    path=path,
+                )
+            )
         formulas[name] = _marked(match[1], formula)
     if not formulas:
-        raise StockAssetsError(f"{path} holds no formula.")
+        raise StockAssetsError(Message("{path} holds no formula.", path=path))
     return formulas
 
 

@@ -5,6 +5,8 @@ Raw rows are mapped through it again when they are replayed, so an alias is neve
 
 from dataclasses import dataclass, field
 
+from stock_assets.text.messages import Message
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -78,12 +80,12 @@ KINDS = {
         },
     ),
     "published_limits": Kind(
-        "price limits",
+        Message("price limits"),
         "up_limit down_limit",
         {"up_limit": "up_limit 涨停价 high_limit", "down_limit": "down_limit 跌停价 low_limit"},
     ),
     "zjlrqs": Kind(
-        "money flow",
+        Message("money flow"),
         "main_net small_net",
         {
             "net": "net_mf_amount*1e4",
@@ -109,12 +111,12 @@ KINDS = {
         },
     ),
     "bshgt": Kind(
-        "northbound flow",
+        Message("northbound flow"),
         "shanghai shenzhen _day",
         {"shanghai": "hgt*1e6", "shenzhen": "sgt*1e6", "both": "north_money*1e6"},
     ),
     "finance": Kind(
-        "financial reports",
+        Message("financial reports"),
         # Forecasts and counts of holders have both dates too, and must not date the report.
         "report_date _is_filing|revenue|net_profit|total_net_profit|recurring_profit|eps|total_assets|"
         "operating_cash_flow|profit_growth_pct|debt_ratio_pct|average_roe_pct|roe_pct|book_value_per_share",
@@ -180,7 +182,7 @@ KINDS = {
         },
     ),
     "index_changes": Kind(
-        "index changes",
+        Message("index changes"),
         "_symbol change_date action",
         {
             "change_date": "变更日期 change_date chang_date 生效日期 调整日期",
@@ -189,10 +191,12 @@ KINDS = {
         },
     ),
     "index_stays": Kind(
-        "periods in an index", "_symbol entered left", {"entered": "opt-in 纳入日期", "left": "opt-out 剔除日期"}
+        Message("periods in an index"),
+        "_symbol entered left",
+        {"entered": "opt-in 纳入日期", "left": "opt-out 剔除日期"},
     ),
     "index_weights": Kind(
-        "index weights",
+        Message("index weights"),
         "_symbol weight_pct _day _index_code",
         {
             "_symbol": f"con_code 成份券代码constituent_code 成分券代码 成份券代码 {SYMBOL}",
@@ -202,7 +206,7 @@ KINDS = {
         },
     ),
     "index_lists": Kind(
-        "a list of an index's members",
+        Message("a list of an index's members"),
         "_symbol _day _index_code",
         {
             "_symbol": f"con_code 成份券代码constituent_code 成分券代码 成份券代码 {SYMBOL}",
@@ -226,7 +230,7 @@ KINDS = {
         },
     ),
     "share_changes": Kind(
-        "changes of share counts",
+        Message("changes of share counts"),
         "change_date total_shares",
         {
             "change_date": "change_date 变更日期 变动日期",
@@ -235,7 +239,7 @@ KINDS = {
         },
     ),
     "margin": Kind(
-        "margin trading",
+        Message("margin trading"),
         "_symbol financing_balance",
         {
             "_day": f"信用交易日期 {DAY}",
@@ -248,7 +252,7 @@ KINDS = {
         },
     ),
     "limit_details": Kind(
-        "stocks at a limit",
+        Message("stocks at a limit"),
         "side open_times",
         {
             "side": "limit_type limit",
@@ -260,19 +264,19 @@ KINDS = {
         },
     ),
     "factors": Kind(
-        "adjustment factors",
+        Message("adjustment factors"),
         "factor",
         {"_day": f"dividoperatedate {DAY}", "factor": "adj_factor 复权因子 backadjustfactor"},
     ),
     "industry_changes": Kind(
-        "changes of industry",
+        Message("changes of industry"),
         "_symbol start_date industry_code|level_1",
         {"start_date": "计入日期 in_date", **_INDUSTRY_LEVELS},
     ),
-    "industry_names": Kind("names of industries", "industry_code level_1", _INDUSTRY_LEVELS),
-    "fund_actions": Kind("funds' distributions", "ex_date cash", {"ex_date": "ex_date", "cash": "div_cash"}),
+    "industry_names": Kind(Message("names of industries"), "industry_code level_1", _INDUSTRY_LEVELS),
+    "fund_actions": Kind(Message("funds' distributions"), "ex_date cash", {"ex_date": "ex_date", "cash": "div_cash"}),
     "bond_terms": Kind(
-        "convertible bonds' terms",
+        Message("convertible bonds' terms"),
         "_symbol stock_symbol first_conversion_price",
         {
             "name": "bond_short_name",
@@ -288,12 +292,12 @@ KINDS = {
         },
     ),
     "conversion_prices": Kind(
-        "conversion prices",
+        Message("conversion prices"),
         "_symbol start_date conversion_price",
         {"start_date": "change_date", "conversion_price": "convertprice_aft?convert_price_initial convertprice_aft"},
     ),
     "bond_calls": Kind(
-        "calls of bonds",
+        Message("calls of bonds"),
         "_symbol announce_date status",
         {
             "announce_date": "ann_date",
@@ -304,13 +308,13 @@ KINDS = {
         },
     ),
     "name_changes": Kind(
-        "name changes",
+        Message("name changes"),
         "name start_date",
         {"name": NAME, "start_date": "start_date 开始日期", "end_date": "end_date 结束日期"},
     ),
     "st_list": Kind("an ST list", "_symbol name _day", {"name": NAME}),
     "stock_list": Kind(
-        "a stock list",
+        Message("a stock list"),
         "_symbol name|list_date|industry",
         {
             "_day": "updatedate trade_date 交易日期 日期 date",
@@ -421,18 +425,28 @@ class Declined:
 
 
 DECLINED = (
-    Declined("limit_type", "it lists stocks at a limit, and has no `open_times`", ("published_limits",)),
-    Declined("exchange_id rzye", "it has the exchanges' totals of margin trading, and `margin` is by stock"),
+    Declined("limit_type", Message("it lists stocks at a limit, and has no `open_times`"), ("published_limits",)),
+    Declined("exchange_id rzye", Message("it has the exchanges' totals of margin trading, and `margin` is by stock")),
     Declined(
         "yoy_net_profit ann_date",
-        "it holds preliminary results, which would be taken for the reports' own",
+        Message("it holds preliminary results, which would be taken for the reports' own"),
         ("finance",),
     ),
-    Declined("reportperiod preeps", "it holds forecasts, which say nothing of when a report came out", ("finance",)),
     Declined(
-        "cal_date is_open", "it is a trading calendar. One is built in, and `calendar` in config.json overrules it"
+        "reportperiod preeps", Message("it holds forecasts, which say nothing of when a report came out"), ("finance",)
     ),
-    Declined("base_point", "it is a list of indices, and only stocks are listed here", ("stock_list", "name_changes")),
-    Declined("old_code new_code", "it lists renumbered codes. The exchanges' renumberings are built in"),
-    Declined("imp_date name", "it dates announcements, not the first day under each name. Import name changes instead"),
+    Declined(
+        "cal_date is_open",
+        Message("it is a trading calendar. One is built in, and `calendar` in config.json overrules it"),
+    ),
+    Declined(
+        "base_point",
+        Message("it is a list of indices, and only stocks are listed here"),
+        ("stock_list", "name_changes"),
+    ),
+    Declined("old_code new_code", Message("it lists renumbered codes. The exchanges' renumberings are built in")),
+    Declined(
+        "imp_date name",
+        Message("it dates announcements, not the first day under each name. Import name changes instead"),
+    ),
 )

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -21,6 +21,7 @@ from stock_assets.datasets.batches.cells import present, read_numbers
 from stock_assets.datasets.batches.columns import map_distinct
 from stock_assets.market.symbols import kind_of, parse_symbol
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 MOST_HOLDINGS = 20_000
 MOST_SHARES = 10**10
@@ -65,23 +66,34 @@ class Holdings:
     cautions: list[str]
 
 
+class PastedFile(NamedTuple):
+    """Text that a user pasted is read as a file, whose path means nothing to them."""
+
+    path: Path
+
+
 def read_holdings(given: Any, names_of: NamesOf, needs_cash: bool = True) -> Holdings:
     """Reads a file, a frame, or a mapping from symbols to shares."""
     is_file = isinstance(given, str | Path)
     try:
-        sheet = only_sheet(Path(given)) if is_file else Sheet(_as_text(given))
+        if isinstance(given, PastedFile):
+            sheet = only_sheet(given.path)
+        else:
+            sheet = only_sheet(Path(given)) if is_file else Sheet(_as_text(given))
         table, cautions = _holdings(sheet.table, names_of)
         return Holdings(table, cash_in(sheet) if needs_cash else None, cautions)
     except (NotUnderstood, Refused) as reason:
-        what = given if is_file else "What was given"
-        raise StockAssetsError(f"{what} cannot be read as holdings: {reason}.") from None
+        what = given if is_file else Message("What was given")
+        raise StockAssetsError(
+            Message("{what} cannot be read as holdings: {reason}.", what=what, reason=reason)
+        ) from None
 
 
 def _as_text(given: Any) -> pa.Table:
     if isinstance(given, Mapping | pd.Series):
         given = pd.DataFrame(list(given.items()), columns=["symbol", "shares"])
     if not isinstance(given, pd.DataFrame):
-        raise Refused("give a file, a DataFrame, or a dict of shares by symbol")
+        raise Refused(Message("give a file, a DataFrame, or a dict of shares by symbol"))
     frame = given.reset_index(drop=given.index.name is None or given.index.name in given.columns)
     names = require_distinct(column_names(list(map(str, frame.columns))))
     # A float's repr reads back as the same float.
@@ -102,13 +114,19 @@ def _holdings(table: pa.Table, names_of: NamesOf) -> tuple[pa.Table, list[str]]:
 
     is_other = frame.symbol.isna() | _is_named_otherwise(frame, names_of)
     others = [f"{row.code} {row.name}".strip() for row in frame[is_other].fillna({"name": ""}).itertuples()]
-    cautions = []
+    cautions: list[str] = []
     if others:
-        cautions.append(f"These are no A shares, funds or bonds, and are left alone: {', '.join(others)}.")
+        cautions.append(
+            Message("These are no A shares, funds or bonds, and are left alone: {others}.", others=", ".join(others))
+        )
     frame = frame[~is_other].sort_values("symbol")
     twice = frame.symbol.duplicated()
     if twice.any():
-        raise Refused(f"it has {frame.symbol[twice].iloc[0]} twice. If that is two accounts, add them up in one row")
+        raise Refused(
+            Message(
+                "it has {iloc} twice. If that is two accounts, add them up in one row", iloc=frame.symbol[twice].iloc[0]
+            )
+        )
 
     columns = {"symbol": pa.array(frame.symbol, pa.string()), "shares": pa.array(frame.shares, pa.float64())}
     for name in ("entry_date", "entry_price", "high_since_entry"):
@@ -116,7 +134,13 @@ def _holdings(table: pa.Table, names_of: NamesOf) -> tuple[pa.Table, list[str]]:
         columns[name], unreadable = _dates(cells) if name == "entry_date" else _prices(cells)
         if unreadable:
             # A strategy that needs such a value stops for want of it.
-            cautions.append(f"Under `{headers[name]}`, {unreadable[0][:40]!r} cannot be read, and counts as blank.")
+            cautions.append(
+                Message(
+                    "Under `{headers}`, {unreadable!r} cannot be read, and counts as blank.",
+                    headers=headers[name],
+                    unreadable=unreadable[0][:40],
+                )
+            )
     holdings = pa.table(columns, _SCHEMA)
     if headers["leaving"]:
         holdings = holdings.append_column("leaving", pa.array(frame.leaving, pa.string()))
@@ -127,9 +151,11 @@ def _headers_of(table: pa.Table) -> dict[str, str | None]:
     """Returns the table's header for each of our columns."""
     of_trades = _OF_TRADES.intersection(table.column_names)
     if of_trades:
-        raise Refused(f"it has the column {min(of_trades)}, so it is a list of trades or orders")
+        raise Refused(
+            Message("it has the column {of_trades}, so it is a list of trades or orders", of_trades=min(of_trades))
+        )
     if table.num_rows > MOST_HOLDINGS:
-        raise Refused(f"it has more than the limit of {MOST_HOLDINGS:,} rows")
+        raise Refused(Message("it has more than the limit of {most_holdings:,} rows", most_holdings=MOST_HOLDINGS))
     by_bare_name = {_UNIT_IN_HEADER.sub("", header): header for header in table.column_names}
     if not by_bare_name.keys().isdisjoint(("high", "low", "close")):
         # These are QMT's names for the holding and its cost. Beside a day's prices they mean something else.
@@ -140,7 +166,14 @@ def _headers_of(table: pa.Table) -> dict[str, str | None]:
         headers[name] = next((by_bare_name[alias] for alias in aliases.split() if alias in by_bare_name), None)
     for name, header, example in (("code", "symbol", "证券代码"), ("shares", "shares", "证券数量 or 股票余额")):
         if not headers[name]:
-            raise Refused(f"it has no column `{header}`, {example}. It has {', '.join(table.column_names[:12])}")
+            raise Refused(
+                Message(
+                    "it has no column `{header}`, {example}. It has {column_names}",
+                    header=header,
+                    example=example,
+                    column_names=", ".join(table.column_names[:12]),
+                )
+            )
     return headers
 
 
@@ -154,7 +187,7 @@ def _with_spaced_names(table: pa.Table) -> pa.Table:
         extra = len(cells) - table.num_columns
         name_cells = cells[place : place + extra + 1] if place is not None and extra > 0 else []
         if place is None or not name_cells or any(re.fullmatch(r"[-\d.,]+", cell) for cell in name_cells):
-            raise Refused(f"this line has the wrong number of cells: {' '.join(cells)[:100]!r}")
+            raise Refused(Message("this line has the wrong number of cells: {cells!r}", cells=" ".join(cells)[:100]))
         cells[place : place + extra + 1] = ["".join(name_cells)]
         rows.append(dict(zip(table.column_names, cells, strict=True)))
     return pa.concat_tables([table, pa.Table.from_pylist(rows, table.schema)])
@@ -169,7 +202,7 @@ def _symbols(frame: pd.DataFrame) -> pd.Series:
         is_repo = code.startswith(_NO_SECURITIES) and len(code) >= 6
         symbols.append(None if is_abroad or is_repo else parse_symbol(spelt_symbol(code).removesuffix(UNDECIDED)))
         if not (symbols[-1] or is_abroad or re.search(r"\d{5}", code)):
-            raise Refused(f"{code[:40]!r} is not a code like 600519")
+            raise Refused(Message("{code!r} is not a code like 600519", code=code[:40]))
     return pd.Series(symbols, frame.index, "string")
 
 
@@ -186,8 +219,12 @@ def _shares(frame: pd.DataFrame, header: str) -> pd.Series:
     is_wrong = ~shares.between(0, MOST_SHARES) | (shares % 1 != 0)
     if is_wrong.any():
         raise Refused(
-            f"the shares of {frame.code[is_wrong].iloc[0]}, {cells[is_wrong].iloc[0][:40]!r}, are not a whole number "
-            f"from 0 to {MOST_SHARES:,}"
+            Message(
+                "the shares of {iloc}, {other_iloc!r}, are not a whole number from 0 to {most_shares:,}",
+                iloc=frame.code[is_wrong].iloc[0],
+                other_iloc=cells[is_wrong].iloc[0][:40],
+                most_shares=MOST_SHARES,
+            )
         )
     return shares
 
@@ -204,8 +241,13 @@ def _is_named_otherwise(frame: pd.DataFrame, names_of: NamesOf) -> pd.Series:
     for row in doubtful.itertuples():
         if not known.get(row.symbol):
             raise Refused(
-                f"{row.code} {row.name} may be {row.symbol} or a Hong Kong stock, and no stored list has the name of "
-                "that code. Write all six digits, or five for Hong Kong"
+                Message(
+                    "{code} {row} may be {symbol} or a Hong Kong stock, and no stored list has the name of that code. "
+                    "Write all six digits, or five for Hong Kong",
+                    code=row.code,
+                    row=row.name,
+                    symbol=row.symbol,
+                )
             )
         is_other[row.Index] = not any(_is_same_name(row.name, name) for name in known[row.symbol])
     return is_other

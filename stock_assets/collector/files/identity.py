@@ -14,6 +14,7 @@ from stock_assets.collector.files.units import (
 )
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.columns import kinds_of
+from stock_assets.text.messages import Message
 
 # No Shenzhen stock with a 000 code has come near this price.
 _INDEX_LEVEL = 700
@@ -50,6 +51,9 @@ def symbols_of_bars(found: MatchedSheet) -> pa.Array:
         return decided(symbols, "SH")
     code = symbols.filter(is_bare)[0].as_py()[:6]
     raise Refused(
-        f"{code} may be an index or a stock. Give --symbol {code}.SH for the index or {code}.SZ for the stock, or "
-        "--dataset index_kline or kline"
+        Message(
+            "{code} may be an index or a stock. Give --symbol {code}.SH for the index or {code}.SZ for the stock, or "
+            "--dataset index_kline or kline",
+            code=code,
+        )
     )

@@ -16,7 +16,7 @@ from stock_assets.datasets.batches.cells import present
 from stock_assets.datasets.batches.columns import map_distinct, one_array
 from stock_assets.market.indices import first_day_after_review, index_named
 from stock_assets.market.symbols import is_of_another_market, kind_of, parse_symbol
-from stock_assets.text.language import name_some
+from stock_assets.text.messages import Message, name_some
 
 # CSI publishes some indices again in a currency or with dividends, under codes like 000683CNY01.
 _CURRENCY_VERSION = re.compile(r"\d{6}(CNY|USD|HKD)\d*")
@@ -34,7 +34,7 @@ def _index_of_file(found: MatchedSheet) -> str:
         or symbol_of_file(found.path, found.title, found.given)
     )
     if not index or kind_of(index) != "index":
-        raise Refused("its name does not say which index it is about. Give --symbol, such as 000300.SH")
+        raise Refused(Message("its name does not say which index it is about. Give --symbol, such as 000300.SH"))
     return index_named(index) or index
 
 
@@ -69,7 +69,7 @@ def _members(found: MatchedSheet, kind: str, day_column: str) -> Reading:
     if not is_left_out.true_count:
         return found.reading(kind, rows)
     named = name_some(sorted(codes.filter(is_left_out).unique().to_pylist()))
-    caution = f"the members of indices that have no code at the exchanges are left out: {named}"
+    caution = Message("the members of indices that have no code at the exchanges are left out: {named}", named=named)
     return found.reading(kind, rows.filter(pc.invert(is_left_out)), cautions=(caution,))
 
 
@@ -82,5 +82,5 @@ def read_weights(found: MatchedSheet) -> list[Reading]:
     days = pa.table({"index": found.match.text("_index_code"), "day": found.days, "weight": weights})
     totals = days.group_by(["index", "day"]).aggregate([("weight", "sum")])["weight_sum"].to_numpy()
     if len(totals) and 0.9 < np.median(totals) < 1.1:
-        raise Refused("its weights add up to 1, and they must be in percent")
+        raise Refused(Message("its weights add up to 1, and they must be in percent"))
     return [_members(found, "index_weights", "weight_date")]

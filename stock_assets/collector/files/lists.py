@@ -14,6 +14,7 @@ from stock_assets.collector.files.matching import Match
 from stock_assets.collector.records import filed
 from stock_assets.datasets.batches.columns import codes_of, day_numbers, kinds_of, map_distinct
 from stock_assets.market.renumbering import CURRENT_SYMBOL
+from stock_assets.text.messages import Message
 
 # A list this long is of the whole market, so it is no older than its newest listing.
 _WHOLE_LIST = 1000
@@ -48,7 +49,9 @@ def read_stock_list(found: MatchedSheet) -> list[Reading]:
     if not stated:
         return [
             found.reading(
-                "stock_list", table, cautions=("a list with no date says nothing of ST status on any day. Give --date",)
+                "stock_list",
+                table,
+                cautions=(Message("a list with no date says nothing of ST status on any day. Give --date"),),
             )
         ]
     gone = match.text("delist_date")
@@ -57,7 +60,7 @@ def read_stock_list(found: MatchedSheet) -> list[Reading]:
     else:
         is_current = pa.repeat(True, table.num_rows)
     return [
-        found.reading("stock_list", table, f"as of {day}"),
+        found.reading("stock_list", table, Message("as of {day}", day=day)),
         *read_history(found, table.filter(is_current), "name", "industry"),
     ]
 
@@ -73,7 +76,7 @@ def _without_former_codes(found: MatchedSheet) -> pa.Array:
         written, lambda text: next(iter(_FORMER_CODES.intersection(re.findall(r"\d{6}", text))), None), pa.string()
     ).cast(pa.string())
     is_doubled = pc.is_in(symbols, symbols.filter(former.is_null()))
-    label = pc.binary_join_element_wise(former, "(former code)", " ")
+    label = pc.binary_join_element_wise(former, Message("(former code)"), " ")
     return pc.if_else(pc.and_(former.is_valid(), is_doubled), label, symbols).dictionary_encode()
 
 

@@ -14,6 +14,7 @@ from stock_assets.collector.files.matching import Match, vendor_of
 from stock_assets.collector.files.symbols import decided, symbols_in
 from stock_assets.datasets.batches.cells import present
 from stock_assets.datasets.batches.columns import one_array
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class MatchedSheet:
 
     def reading(self, kind: str, table: pa.Table, *settled: str, cautions: tuple[str, ...] = ()) -> Reading:
         if "_own_day" in vars(self):
-            settled = (f"dated by {self._own_day[1]}", *settled)
+            settled = (Message("dated by {own_day}", own_day=self._own_day[1]), *settled)
         match = Match(self.match.kind, table)
         for column in (name for name in match.origins if name.endswith("_date") and kind == self.match.kind):
             text = match.text(column)

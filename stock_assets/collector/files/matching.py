@@ -15,6 +15,7 @@ from stock_assets.collector.files.headers import CODES, IN_LOTS, KINDS, PLACES, 
 from stock_assets.datasets.batches.cells import Percent, read_numbers
 from stock_assets.datasets.batches.columns import one_array
 from stock_assets.datasets.batches.layouts import Field, Total
+from stock_assets.text.messages import Message
 
 _ANNOTATED = re.compile(r"(?:[一二三四五六七八]、)?(.*?)_?(?:\(([^()]*)\)|(%))?(?:\[\d{8}\])?")
 _ALL_ALIASES = {
@@ -49,7 +50,9 @@ def column_names(cells: Sequence[object]) -> list[str]:
 
 def require_distinct(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
-        raise Refused(f"it has two columns named `{next(name for name in names if names.count(name) > 1)}`")
+        raise Refused(
+            Message("it has two columns named `{names}`", names=next(name for name in names if names.count(name) > 1))
+        )
     return names
 
 

@@ -26,6 +26,7 @@ from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.columns import kinds_of, where
 from stock_assets.market.symbols import kind_of
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 @dataclass
@@ -119,7 +120,11 @@ def read_paths(
         """A member of an archive is read from a temporary file, and shown under the archive's path."""
         marker = next((shown for shown in shown_as.values() if shown.name == SYNTHETIC_MARKER), None)
         if marker:
-            raise StockAssetsError(f"{marker.parent} holds synthetic data, which never shares a home with real data.")
+            raise StockAssetsError(
+                Message(
+                    "{parent} holds synthetic data, which never shares a home with real data.", parent=marker.parent
+                )
+            )
         for done, (file, shown) in enumerate(shown_as.items(), start=1):
             for parts in parts_of(file, shown, depth):
                 keep(shown, parts)
@@ -134,8 +139,10 @@ def read_paths(
                 return []
             file_format = by_ending.get((file.suffix or file.name).lower())
             if file_format is None:
-                raise NotUnderstood(f"only these kinds of file are read: {', '.join(sorted([*by_ending, '.zip']))}")
-            require_within_limit(file.stat().st_size, "it is")
+                raise NotUnderstood(
+                    Message("only these kinds of file are read: {words}", words=", ".join(sorted([*by_ending, ".zip"])))
+                )
+            require_within_limit(file.stat().st_size, Message("it is"))
             return file_report.add(shown, file_format.read(file, given))
         except NotUnderstood as reason:
             (file_report.refused if shown in named else file_report.not_understood)[shown] = str(reason)
@@ -144,12 +151,12 @@ def read_paths(
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 raise
-            file_report.refused[shown] = f"it cannot be read: {error.strerror or error}"
+            file_report.refused[shown] = Message("it cannot be read: {strerror}", strerror=error.strerror or error)
         return []
 
     def read_archive(file: Path, shown: Path, depth: int) -> None:
         if depth > MOST_DEPTH:
-            raise Refused(f"zip files are read only {MOST_DEPTH} deep")
+            raise Refused(Message("zip files are read only {most_depth} deep", most_depth=MOST_DEPTH))
         with unzipped(file, scratch) as folder:
             read_all({member: shown / member.relative_to(folder) for member in _files_in(folder)}, depth)
 
@@ -174,4 +181,6 @@ def _files_in(path: Path) -> list[Path]:
 
 
 def _refuse_folder(error: OSError) -> None:
-    raise StockAssetsError(f"The folder {error.filename} cannot be read: {error.strerror}.")
+    raise StockAssetsError(
+        Message("The folder {filename} cannot be read: {strerror}.", filename=error.filename, strerror=error.strerror)
+    )

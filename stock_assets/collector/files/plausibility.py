@@ -10,8 +10,11 @@ import pyarrow.compute as pc
 from stock_assets.collector.files.format import Refused
 from stock_assets.collector.files.units import Trades
 from stock_assets.datasets.batches.cells import read_numbers
+from stock_assets.text.messages import Message
 
-_ADVICE = "Only unadjusted prices are stored, and `kline_qfq` and `kline_hfq` are derived from them. Save it as 不复权"
+_ADVICE = Message(
+    "Only unadjusted prices are stored, and `kline_qfq` and `kline_hfq` are derived from them. Save it as 不复权"
+)
 _ADJUSTED = re.compile(r"[前后]复权|(?<![a-z])[qh]fq(?![a-z])", re.I)
 _LONGER = re.compile(r"[周月季年]线|weekly|monthly", re.I)
 # A few bars may have a wrong amount, but not this many in a row.
@@ -21,18 +24,24 @@ STRAYS_IN_A_ROW = 8
 def require_no_word_of_adjustment(table: pa.Table, path: Path, title: str, trusts_names: bool) -> None:
     word = _ADJUSTED.search(title)
     if word:
-        raise Refused(f"its title says {word[0]}, so its prices are adjusted. {_ADVICE}")
+        raise Refused(
+            Message("its title says {word}, so its prices are adjusted. {advice}", word=word[0], advice=_ADVICE)
+        )
     if (
         "adjustflag" in table.column_names
         and pc.any(pc.match_substring_regex(table["adjustflag"], r"^\s*[12]")).as_py()
     ):
-        raise Refused(f"its `adjustflag` is not 3, so its prices are adjusted. {_ADVICE}")
+        raise Refused(Message("its `adjustflag` is not 3, so its prices are adjusted. {advice}", advice=_ADVICE))
     folder = path.absolute().parent.name
     # A long folder name may be about something else.
     is_short = len(re.findall(r"[^_ -]+", folder)) <= 2
     word = _ADJUSTED.search(f"{path.stem} {folder}" if is_short else path.stem)
     if word and trusts_names and "不复权" not in title:
-        raise Refused(f"its path says {word[0]}, so its prices are taken as adjusted. If not, give --unadjusted")
+        raise Refused(
+            Message(
+                "its path says {word}, so its prices are taken as adjusted. If not, give --unadjusted", word=word[0]
+            )
+        )
 
 
 def require_unadjusted(
@@ -47,7 +56,13 @@ def require_unadjusted(
     # Single precision is good to seven digits.
     off_tick = np.count_nonzero(np.abs(ticks - np.rint(ticks)) > np.maximum(0.001, ticks * 2e-7))
     if off_tick > max(2, 0.05 * len(ticks)) or 0 < off_tick == len(ticks):
-        raise Refused(f"{off_tick:,} of its prices are finer than the exchange's tick, so they are adjusted. {_ADVICE}")
+        raise Refused(
+            Message(
+                "{off_tick:,} of its prices are finer than the exchange's tick, so they are adjusted. {advice}",
+                off_tick=off_tick,
+                advice=_ADVICE,
+            )
+        )
     rows = trades.is_testable & is_orderly
     sides = trades.side(yuan_per_share)[rows]
     if not sides.any():
@@ -63,8 +78,13 @@ def require_unadjusted(
         or (is_history and _drifts(trades, yuan_per_share, rows, sides))
     ):
         raise Refused(
-            f"amount / volume lies outside the range of {np.count_nonzero(sides):,} of its {len(sides):,} bars in any "
-            f"unit, as it does when prices are adjusted. {_ADVICE}"
+            Message(
+                "amount / volume lies outside the range of {sides:,} of its {count:,} bars in any unit, as it does "
+                "when prices are adjusted. {advice}",
+                sides=np.count_nonzero(sides),
+                count=len(sides),
+                advice=_ADVICE,
+            )
         )
 
 
@@ -99,8 +119,10 @@ def require_sign_of_true_prices(trades: Trades, days: np.ndarray, continues: np.
     is_ex_date = (np.diff(days, prepend=days[:1]) == 1) & (match.numbers("pre_close") < 0.998 * previous_close - 0.011)
     if not np.any(is_next_day & (is_gap | is_ex_date)):
         raise Refused(
-            "it has the columns of JoinQuant or RiceQuant, which adjust prices and volumes by default, and no ex-date "
-            "shows that these are not. If you asked for fq=None or adjust_type='none', give --unadjusted"
+            Message(
+                "it has the columns of JoinQuant or RiceQuant, which adjust prices and volumes by default, and no "
+                "ex-date shows that these are not. If you asked for fq=None or adjust_type='none', give --unadjusted"
+            )
         )
 
 
@@ -112,8 +134,10 @@ def require_daily(trades: Trades, days: np.ndarray, continues: np.ndarray, path:
     shares = (np.mean((gaps >= low) & (gaps <= high)) for low, high in ((5, 9), (25, 36)))
     if _LONGER.search(f"{title} {path.stem}") or (is_enough and max(shares) > 0.75):
         raise Refused(
-            "its bars are of weeks or months, which are worked out from daily ones. "
-            "If they are daily, give --dataset kline"
+            Message(
+                "its bars are of weeks or months, which are worked out from daily ones. If they are daily, give "
+                "--dataset kline"
+            )
         )
 
 
@@ -121,4 +145,6 @@ def require_decimal_points(prices: pa.Array) -> None:
     prices = prices[:1000]
     commas = prices.filter(pc.ends_with(pc.utf8_rtrim(prices, "0123456789 "), ","))
     if len(commas) and not pc.any(pc.match_substring(prices, ".")).as_py():
-        raise Refused(f"its prices, such as {commas[0].as_py()!r}, must have a decimal point, not a comma")
+        raise Refused(
+            Message("its prices, such as {commas!r}, must have a decimal point, not a comma", commas=commas[0].as_py())
+        )

@@ -8,17 +8,18 @@ import pyarrow.compute as pc
 from stock_assets.collector.files.days import days_in
 from stock_assets.collector.files.format import Refused
 from stock_assets.collector.files.matched_sheet import MatchedSheet
+from stock_assets.text.messages import Message
 
 _LABEL_HEADERS = ("report_type", "report_date_name", "报告类型", "报表类型")
 # Reports of the year so far are called 一季报, 中报, 三季报 and 年报.
 _SINGLE_QUARTER = re.compile(r"单季|[二三四234]季度$")
 _YEAR_TO_DATE = re.compile(r"中报|年报|半年|年度")
-_ADVICE = "Save the statements by reporting period (按报告期), and the quarters are worked out from them"
+_ADVICE = Message("Save the statements by reporting period (按报告期), and the quarters are worked out from them")
 
 
 def require_year_to_date(found: MatchedSheet) -> None:
     if "单季" in f"{found.title} {found.path.stem}":
-        raise Refused(f"its name or title says that it holds single quarters. {_ADVICE}")
+        raise Refused(Message("its name or title says that it holds single quarters. {advice}", advice=_ADVICE))
     for header in (header for header in _LABEL_HEADERS if header in found.table.column_names):
         labels = [label.strip() for label in found.table[header].drop_null().unique().to_pylist()]
         quarters = list(filter(_SINGLE_QUARTER.search, labels))
@@ -26,9 +27,18 @@ def require_year_to_date(found: MatchedSheet) -> None:
         if any(map(_YEAR_TO_DATE.search, labels)):
             quarters = [label for label in quarters if "单季" in label]
         if quarters:
-            raise Refused(f"its `{header}` says {quarters[0][:20]}, so it holds single quarters. {_ADVICE}")
+            raise Refused(
+                Message(
+                    "its `{header}` says {quarters}, so it holds single quarters. {advice}",
+                    header=header,
+                    quarters=quarters[0][:20],
+                    advice=_ADVICE,
+                )
+            )
     if "report_type" not in found.table.column_names and _is_revenue_flat(found):
-        raise Refused(f"its revenue does not grow through the year, so it holds single quarters. {_ADVICE}")
+        raise Refused(
+            Message("its revenue does not grow through the year, so it holds single quarters. {advice}", advice=_ADVICE)
+        )
 
 
 def _is_revenue_flat(found: MatchedSheet) -> bool:

@@ -20,6 +20,7 @@ from stock_assets.collector.files.units import Trades, describe, stock_units, un
 from stock_assets.collector.records import clock_times, filed
 from stock_assets.datasets.batches.columns import codes_of, day_numbers
 from stock_assets.market.calendar import describe_days
+from stock_assets.text.messages import Message
 
 _VALUES_WITH_BARS = ("tushare", "baostock", "netease")
 
@@ -40,7 +41,12 @@ def _records(found: MatchedSheet, **columns: object) -> list[Reading]:
 def _finance(found: MatchedSheet) -> list[Reading]:
     unit = re.search(r"单位[:：]? ?(千|万|百万|亿)元?", found.title)
     if unit:
-        raise Refused(f"its title gives its unit. Put it in each header that it applies to, like 营业收入({unit[1]}元)")
+        raise Refused(
+            Message(
+                "its title gives its unit. Put it in each header that it applies to, like 营业收入({unit}元)",
+                unit=unit[1],
+            )
+        )
     require_year_to_date(found)
     table = filed(found.table, found.stocks, found.given.today)
     cautions = tuple[str, ...]()
@@ -48,17 +54,22 @@ def _finance(found: MatchedSheet) -> list[Reading]:
         # Tushare's other types are single quarters, or the parent company alone.
         is_other = pc.match_substring_regex(table["report_type"], r"^\s*([236-9]|1[012])(\.0)?\s*$").fill_null(False)
         if pc.all(is_other).as_py() and table.num_rows:
-            raise Refused("its `report_type` is not that of consolidated statements for the year to date")
+            raise Refused(Message("its `report_type` is not that of consolidated statements for the year to date"))
         left_out = pc.sum(is_other).as_py()
         if left_out:
             table = table.filter(pc.invert(is_other))
-            cautions = (f"{left_out:,} rows of another `report_type` are left out",)
+            cautions = (Message("{left_out:,} rows of another `report_type` are left out", left_out=left_out),)
     if "title" in table.column_names and "_is_filing" in found.match.origins:
         is_early = pc.match_substring_regex(table["title"], "预告|快报").fill_null(False)
         early = pc.sum(is_early).as_py()
         if early:
             table = table.filter(pc.invert(is_early))
-            cautions += (f"{early:,} forecasts and preliminary results are left out, as they do not date the report",)
+            cautions += (
+                Message(
+                    "{early:,} forecasts and preliminary results are left out, as they do not date the report",
+                    early=early,
+                ),
+            )
     if "update_flag" not in table.column_names:
         return [found.reading("finance", table, cautions=cautions)]
     is_update = pc.starts_with(table["update_flag"], "1").fill_null(False)
@@ -86,7 +97,7 @@ def _industry_names(found: MatchedSheet) -> list[Reading]:
 def _trades(found: MatchedSheet) -> list[Reading]:
     """Reads ticks or quotes."""
     if found.times is None:
-        raise Refused("its rows have no time of day")
+        raise Refused(Message("its rows have no time of day"))
     units = stock_units(Trades(found.match), VENDORS[found.vendor].units)
     table = with_columns(
         with_units(filed(found.table, found.stocks, found.days), units), moment=moments(found.days, found.times)
@@ -117,7 +128,9 @@ def _northbound(found: MatchedSheet) -> list[Reading]:
     rows = filed(found.table, "", found.days)
     error = found.match.numbers("shanghai") + found.match.numbers("shenzhen") - found.match.numbers("both")
     wrong = found.days.filter(np.abs(error) > 1).to_pylist()
-    cautions = (f"the channels do not add up to its own total on {describe_days(wrong)}",) if wrong else ()
+    cautions = (
+        (Message("the channels do not add up to its own total on {days}", days=describe_days(wrong)),) if wrong else ()
+    )
     by_channel = pa.concat_tables(with_columns(rows, channel=each) for each in ("shanghai", "shenzhen"))
     return [found.reading("bshgt", by_channel, cautions=cautions)]
 

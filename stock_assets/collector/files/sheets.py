@@ -16,6 +16,7 @@ from stock_assets.collector.records import parse_json, text_table
 from stock_assets.collector.source import FetchError
 from stock_assets.market.clock import TIMEZONE
 from stock_assets.market.dates import parse_day
+from stock_assets.text.messages import Message
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".parquet", ".json", ".jsonl")
 _TDX_WITHOUT_HEADER = re.compile(r"\s*[\d/-]{8,10}(?:[,\t; ]+[\d.-]+){6}\s*?[\r\n]")
@@ -42,11 +43,11 @@ def read_sheets(path: Path, in_full_precision: bool = False) -> list[Sheet]:
 def only_sheet(path: Path) -> Sheet:
     """Reads a file that must hold one table, such as holdings or weights."""
     if not path.is_file():
-        raise Refused("there is no such file")
-    require_within_limit(path.stat().st_size, "it is")
+        raise Refused(Message("there is no such file"))
+    require_within_limit(path.stat().st_size, Message("it is"))
     sheets = read_sheets(path, in_full_precision=True)
     if len(sheets) > 1:
-        raise Refused(f"it has {len(sheets)} sheets with a table, and it must have one")
+        raise Refused(Message("it has {count} sheets with a table, and it must have one", count=len(sheets)))
     return sheets[0]
 
 
@@ -59,7 +60,7 @@ def _parquet(path: Path) -> pa.Table:
         with pq.ParquetFile(path) as file:
             about = file.metadata
             unpacked = sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups))
-            require_within_limit(max(unpacked, about.num_rows * about.num_columns * 4), "unpacked, it is")
+            require_within_limit(max(unpacked, about.num_rows * about.num_columns * 4), Message("unpacked, it is"))
             nested = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
             table = file.read([name for name in file.schema_arrow.names if name not in nested])
         # A column of lists stays as an empty one, so that the user is told that it is not read.
@@ -67,7 +68,7 @@ def _parquet(path: Path) -> pa.Table:
         columns += [pa.nulls(table.num_rows, pa.string()) for _ in nested]
         return pa.table(columns, [*table.column_names, *(f"{name} (nested)" for name in nested)])
     except pa.ArrowException as error:
-        raise Refused(f"it is not a Parquet table that can be read ({str(error)[:120]})") from None
+        raise Refused(Message("it is not a Parquet table that can be read ({error})", error=str(error)[:120])) from None
 
 
 def in_local_time(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -112,5 +113,5 @@ def _periods_as_rows(table: pa.Table) -> pa.Table:
         items.setdefault(name, [None if value == "0" else value for value in row.values()])
     units = set(items.get("单位", ())) - {"元", None}
     if units:
-        raise Refused(f"its figures are in {units.pop()}, and only statements in 元 are read")
+        raise Refused(Message("its figures are in {units}, and only statements in 元 are read", units=units.pop()))
     return pa.table(items, pa.schema(dict.fromkeys(items, pa.string())))

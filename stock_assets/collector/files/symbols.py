@@ -11,6 +11,7 @@ from stock_assets.collector.files.format import ImportOptions, Refused
 from stock_assets.datasets.batches.columns import CachedMapping, constant_text, map_distinct
 from stock_assets.market.indices import INDEX_NICKNAMES
 from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.text.messages import Message
 
 _IN_NAME = re.compile(
     r"(?<![0-9a-z])(?:(sh|sz|bj)[.#_]?)?(\d{6})(?:[._]?(sh|sz|bj|ss|xshg|xshe)(?![a-z]))?(?!\d)", re.I
@@ -60,7 +61,13 @@ def symbol_of_file(path: Path, title: str, given: ImportOptions) -> str | None:
     named = list(filter(None, map(_in_name, (title, path.stem))))
     if given.symbol:
         if named and given.symbol[:6] != named[0][:6]:
-            raise Refused(f"its name or title says {named[0].rstrip(UNDECIDED)}, and --symbol says {given.symbol}")
+            raise Refused(
+                Message(
+                    "its name or title says {named}, and --symbol says {symbol}",
+                    named=named[0].rstrip(UNDECIDED),
+                    symbol=given.symbol,
+                )
+            )
         return given.symbol
     named = named or list(filter(None, map(_in_name, folders)))
     if not named:
@@ -80,7 +87,7 @@ def symbols_in(
         symbol = symbol_of_file(path, title, given) or fallback
         if not symbol:
             raise Refused(
-                "neither a column nor its name says which security it holds. Give --symbol, such as 600519.SH"
+                Message("neither a column nor its name says which security it holds. Give --symbol, such as 600519.SH")
             )
         return constant_text(symbol, rows)
     spelt = _spellings(column)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from stock_assets.collector.files.headers import TURNOVER_AMOUNT, Vendor
 from stock_assets.collector.files.matched_sheet import with_columns
 from stock_assets.collector.files.matching import Match
+from stock_assets.text.messages import Message
 
 Units = tuple[float | None, float | None]
 # These are the ranges of amount / volume, in yuan a share, for the broad indices and for any index.
@@ -16,7 +17,9 @@ _BROAD_AVERAGE = (5, 45)
 _ANY_AVERAGE = (2, 200)
 # In thousands of yuan, this would be more than the whole market has ever traded in a day.
 _SURELY_YUAN = 5e9
-_NO_UNIT = "a unit cannot be known, so those values are left null. Put it in the header: volume(手), amount(元)"
+_NO_UNIT = Message(
+    "a unit cannot be known, so those values are left null. Put it in the header: volume(手), amount(元)"
+)
 
 
 @dataclass(frozen=True)
@@ -129,9 +132,18 @@ def index_units(trades: Trades, usual: tuple[float, float] | None, is_broad: np.
 
 
 def describe(units: Units, match: Match) -> list[str]:
-    words = {"volume": {1: "shares", 10: "lots of ten", 100: "lots"}, "amount": {1: "yuan", 1000: "thousands of yuan"}}
+    words = {
+        Message("volume"): {1: Message("shares"), 10: Message("lots of ten"), 100: Message("lots")},
+        Message("amount"): {1: Message("yuan"), 1000: Message("thousands of yuan")},
+    }
     return [
-        f"{name} in {words[name].get(int(unit), f'units of {unit:,.0f}')}" if unit else f"{name} in an unknown unit"
+        Message(
+            "{name} in {words}",
+            name=Message(name),
+            words=words[name].get(int(unit), Message("units of {unit:,.0f}", unit=unit)),
+        )
+        if unit
+        else Message("{name} in an unknown unit", name=Message(name))
         for name, unit in zip(words, units, strict=True)
         if name in match.origins
     ]

@@ -21,6 +21,7 @@ from stock_assets.datasets.batches.cells import first_unreadable, read_numbers
 from stock_assets.datasets.batches.columns import map_distinct, one_array
 from stock_assets.market.dates import parse_zoned_day
 from stock_assets.market.symbols import parse_symbol
+from stock_assets.text.messages import Message
 
 SCHEMA = pa.schema({"symbol": pa.string(), "trade_date": pa.date32(), "value": pa.float64()})
 _DAY_HEADERS = tuple(DAY.split())
@@ -55,15 +56,15 @@ class ValueTable:
         """Returns a row for each value, in the columns of `SCHEMA`. A blank that is kept is NaN."""
         values = np.stack([self._numbers(header) for header in self.value_headers])
         if not np.isfinite(values).any():
-            raise Refused("it has no values")
+            raise Refused(Message("it has no values"))
         column, row = np.nonzero(np.isfinite(values) | keeps_blanks)
         has_day_headers = not self.day_header and _day(self.value_headers[0])
         labels = self.value_headers if self.day_header or has_day_headers else [str(self.day)]
         across = pa.DictionaryArray.from_arrays(column.astype(np.int32), labels)
         symbols = self.table[self.symbol_header].take(row) if self.symbol_header else across
         days = self.table[self.day_header].take(row) if self.day_header else across
-        symbols = _required(symbols, map_distinct(symbols, _symbol, pa.string()), "a symbol like 600519.SH")
-        days = _required(days, _days(days), "a date like 2026-08-21")
+        symbols = _required(symbols, map_distinct(symbols, _symbol, pa.string()), Message("a symbol like 600519.SH"))
+        days = _required(days, _days(days), Message("a date like 2026-08-21"))
         return pa.table([symbols.cast(pa.string()), days, values[column, row]], schema=SCHEMA)
 
     def _numbers(self, header: str) -> np.ndarray:
@@ -82,13 +83,22 @@ class ValueTable:
         if row is not None:
             keys = [self.table[key][row].as_py() for key in (self.day_header, self.symbol_header) if key]
             where = " ".join(map(str, keys))[:60]
-            raise Refused(f"{cells[row].as_py()[:40]!r} is not a number. It is under `{header}`, in the row of {where}")
+            raise Refused(
+                Message(
+                    "{cells!r} is not a number. It is under `{header}`, in the row of {where}",
+                    cells=cells[row].as_py()[:40],
+                    header=header,
+                    where=where,
+                )
+            )
         return np.asarray(numbers.values.to_numpy(zero_copy_only=False))
 
 
 def table_in_file(path: Path) -> pa.Table:
     if path.suffix.lower() in (".pkl", ".pickle"):
-        raise Refused("a pickle can run code. Load it yourself and pass the frame, or save it as Parquet or CSV")
+        raise Refused(
+            Message("a pickle can run code. Load it yourself and pass the frame, or save it as Parquet or CSV")
+        )
     return only_sheet(path).table
 
 
@@ -96,7 +106,7 @@ def table_in_frame(frame: Any) -> pa.Table:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame | pd.Series):
-        raise Refused(f"it is a {type(frame).__name__}, and not a pandas DataFrame or Series")
+        raise Refused(Message("it is a {name}, and not a pandas DataFrame or Series", name=type(frame).__name__))
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("value")
     labels = []
@@ -123,9 +133,14 @@ def _array(column: Any) -> pa.Array:
 def value_table(table: pa.Table, value_names: Sequence[str], day: date | None = None) -> ValueTable:
     """Works out a table's form. Of several columns, the one with the first of `value_names` has the values."""
     if "_damaged" in table.column_names:
-        raise Refused(f"this line has the wrong number of cells: {table['_damaged'].drop_null()[0].as_py()[:100]!r}")
+        raise Refused(
+            Message(
+                "this line has the wrong number of cells: {drop_null!r}",
+                drop_null=table["_damaged"].drop_null()[0].as_py()[:100],
+            )
+        )
     if not table.num_rows:
-        raise Refused("it has no rows")
+        raise Refused(Message("it has no rows"))
     days = _key_header(table, _DAY_HEADERS, _day)
     symbols = _key_header(table, _SYMBOL_HEADERS, _symbol)
     rest = [header for header in table.column_names if header not in (days, symbols)]
@@ -142,14 +157,22 @@ def value_table(table: pa.Table, value_names: Sequence[str], day: date | None = 
         elif days:
             lacking = "symbols"
         else:
-            lacking = "dates or symbols"
+            lacking = Message("dates or symbols")
         raise Refused(
-            f"it has no column of {lacking}. Give the columns trade_date, symbol and {value_names[0]}, or a row for "
-            "each day and a column for each stock"
+            Message(
+                "it has no column of {lacking}. Give the columns trade_date, symbol and {value_names}, or a row for "
+                "each day and a column for each stock",
+                lacking=lacking,
+                value_names=value_names[0],
+            )
         )
     for header in rest[rest.index(headers[0]) + 1 :]:
         if header.startswith(UNNAMED) and table[header].null_count < table.num_rows:
-            raise Refused(f"a column has no header, or the same as another (its number is {header.split()[-1]})")
+            raise Refused(
+                Message(
+                    "a column has no header, or the same as another (its number is {header})", header=header.split()[-1]
+                )
+            )
     return ValueTable(table, days, symbols, headers, day)
 
 
@@ -177,8 +200,14 @@ def _value_header(headers: list[str], value_names: Sequence[str]) -> str:
         return value_names[0]
     fitting = [header for header in headers if _IN_PERCENT.sub("", header) in value_names]
     if len(fitting) != 1:
-        found = f"its other columns are {', '.join(headers[:8])}" if headers else "it has no column of values"
-        raise Refused(f"{found}. Call the one that you mean `{value_names[0]}`")
+        found = (
+            Message("its other columns are {headers}", headers=", ".join(headers[:8]))
+            if headers
+            else Message("it has no column of values")
+        )
+        raise Refused(
+            Message("{value}. Call the one that you mean `{value_names}`", value=found, value_names=value_names[0])
+        )
     return fitting[0]
 
 
@@ -203,5 +232,9 @@ def _days(cells: pa.Array) -> pa.Array:
 def _required(cells: pa.Array, parsed: pa.Array, what: str) -> pa.Array:
     if parsed.null_count:
         wrong = one_array(cells).filter(parsed.is_null())[0].as_py()
-        raise Refused(f"a row with a value lacks {what}" if wrong is None else f"{str(wrong)[:40]!r} is not {what}")
+        raise Refused(
+            Message("a row with a value lacks {what}", what=what)
+            if wrong is None
+            else Message("{wrong!r} is not {what}", wrong=str(wrong)[:40], what=what)
+        )
     return parsed

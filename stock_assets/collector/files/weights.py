@@ -12,6 +12,7 @@ from stock_assets.collector.files.format import NotUnderstood, Refused
 from stock_assets.collector.files.value_tables import ValueTable, table_in_file, table_in_frame, value_table
 from stock_assets.market.symbols import TRADABLE_KINDS, kind_of
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _SCHEMA = pa.schema({"trade_date": pa.date32(), "symbol": pa.string(), "weight": pa.float64()})
 _HEADERS = ("weight", "权重", "目标权重", "仓位", "目标仓位", "比例", "value")
@@ -26,8 +27,10 @@ def read_weights(given: Any) -> pa.Table:
         table = table_in_file(Path(given)) if is_file else table_in_frame(given)
         return _weights(value_table(table, _HEADERS), is_file)
     except (NotUnderstood, Refused) as reason:
-        what = given if is_file else "What was given"
-        raise StockAssetsError(f"{what} cannot be read as weights: {reason}.") from None
+        what = given if is_file else Message("What was given")
+        raise StockAssetsError(
+            Message("{what} cannot be read as weights: {reason}.", what=what, reason=reason)
+        ) from None
 
 
 def _weights(values: ValueTable, is_file: bool) -> pa.Table:
@@ -39,16 +42,24 @@ def _weights(values: ValueTable, is_file: bool) -> pa.Table:
     # A day with only blanks changes nothing.
     frame = frame[frame.groupby("trade_date").weight.transform("count") > 0].sort_values(["trade_date", "symbol"])
     totals = frame.groupby("trade_date").weight.transform("sum")
-    _require_none(frame, ~frame.symbol.map(kind_of).isin(TRADABLE_KINDS), "is no stock, fund or convertible bond")
-    _require_none(frame, frame.duplicated(["trade_date", "symbol"]), "is there twice")
-    _require_none(frame, (frame.weight < 0) | np.isinf(frame.weight), "has a weight that is negative or infinite")
+    _require_none(
+        frame, ~frame.symbol.map(kind_of).isin(TRADABLE_KINDS), Message("is no stock, fund or convertible bond")
+    )
+    _require_none(frame, frame.duplicated(["trade_date", "symbol"]), Message("is there twice"))
+    _require_none(
+        frame, (frame.weight < 0) | np.isinf(frame.weight), Message("has a weight that is negative or infinite")
+    )
     _require_none(
         frame,
         totals > 1 + _ROUNDING,
-        "and the other weights add up to more than 1. For percentages, write 5% or call the column `weight(%)`",
+        Message(
+            "and the other weights add up to more than 1. For percentages, write 5% or call the column `weight(%)`"
+        ),
     )
     if frame.weight.isna().any():
-        _require_none(frame, _may_be_lost(frame, values.is_wide), "has a blank weight. To hold none of it, write 0")
+        _require_none(
+            frame, _may_be_lost(frame, values.is_wide), Message("has a blank weight. To hold none of it, write 0")
+        )
     # One zero is enough to show that a day holds nothing.
     frame = frame[(frame.weight > 0) | ((totals == 0) & ~frame.duplicated("trade_date"))].fillna({"weight": 0})
     return pa.Table.from_pandas(frame, _SCHEMA, preserve_index=False).replace_schema_metadata()
@@ -69,4 +80,8 @@ def _may_be_lost(frame: pd.DataFrame, is_wide: bool) -> pd.Series:
 def _require_none(frame: pd.DataFrame, is_wrong: pd.Series, problem: str) -> None:
     if is_wrong.any():
         first = frame[is_wrong].iloc[0]
-        raise Refused(f"on {first.trade_date}, {first.symbol} {problem}")
+        raise Refused(
+            Message(
+                "on {trade_date}, {symbol} {problem}", trade_date=first.trade_date, symbol=first.symbol, problem=problem
+            )
+        )

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from stock_assets.collector.files.delimited import HEADER_WITHIN_LINES, header_among, without_filler
 from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet, require_within_limit
 from stock_assets.collector.files.matching import column_names, require_distinct
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -30,11 +31,13 @@ def read_workbook(path: Path, in_full_precision: bool = False) -> list[Sheet]:
         book = fastexcel.read_excel(path.read_bytes())
         grids = {name: _grid(book, name, in_full_precision) for name in book.sheet_names}
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise Refused(f"it is not a workbook that can be read ({str(error).splitlines()[0][:120]})") from None
+        raise Refused(
+            Message("it is not a workbook that can be read ({error})", error=str(error).splitlines()[0][:120])
+        ) from None
     sheets = [_sheet(name, grid) for name, grid in grids.items() if grid.num_rows and grid.num_columns > 1]
     if sheets:
         return sheets
-    raise NotUnderstood("its sheets have no table")
+    raise NotUnderstood(Message("its sheets have no table"))
 
 
 def _grid(book: "ExcelReader", name: str, in_full_precision: bool) -> pa.Table:
@@ -64,7 +67,7 @@ def _with_all_digits(texts: pa.Array, numbers: pa.Array) -> pa.Array:
 
 def _require_small(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        require_within_limit(sum(member.file_size for member in archive.infolist()), "unpacked, it is")
+        require_within_limit(sum(member.file_size for member in archive.infolist()), Message("unpacked, it is"))
         for name in (name for name in archive.namelist() if "worksheets/" in name):
             xml = archive.read(name)
             rows = max(map(int, re.findall(rb'row r="(\d{1,9})"', xml)), default=0)
@@ -73,7 +76,10 @@ def _require_small(path: Path) -> None:
             )
             columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
             require_within_limit(
-                rows * columns * _BYTES_PER_CELL, f"with {rows:,} rows and columns up to {letters.decode()}, it unpacks"
+                rows * columns * _BYTES_PER_CELL,
+                Message(
+                    "with {rows:,} rows and columns up to {decode}, it unpacks", rows=rows, decode=letters.decode()
+                ),
             )
 
 

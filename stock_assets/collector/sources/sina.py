@@ -15,6 +15,7 @@ from stock_assets.collector.web.paging import MAX_PAGES, Row, every_row
 from stock_assets.datasets.batches.columns import days_of, map_distinct, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import kind_of, prefixed
+from stock_assets.text.messages import Message
 
 QUOTES_AT_ONCE = 800
 LIST_PAGE = 100
@@ -80,7 +81,7 @@ class Sina(WebSource):
         def parse(body: bytes) -> pa.Table:
             text = body.decode(self.settings.encoding, "replace")
             if _QUOTE_LINE.sub("", text).strip():
-                raise FetchError("the reply is cut short, or is not quotes")
+                raise FetchError(Message("the reply is cut short, or is not quotes"))
             lines = {symbol: line for symbol, line in _QUOTE_LINE.findall(text) if line}
             table = split_table(list(lines.values()), ",", _QUOTE_FIELDS, exact=False)
             symbols = symbols_of(pa.array(list(lines), pa.string()))
@@ -104,7 +105,7 @@ class Sina(WebSource):
         total = length()
         table = text_table(every_row(request, page, "symbol"))
         if not request.is_probe and length() != total:
-            raise FetchError("its list changed while it was being read")
+            raise FetchError(Message("its list changed while it was being read"))
         return filed(table, symbols_of(field(table, "symbol")), request.last)
 
     def _daily_flow(self, request: FetchRequest) -> pa.Table:
@@ -119,7 +120,7 @@ class Sina(WebSource):
             if is_last:
                 break
         if not rows:
-            raise NotThere("it has no money flow for the stock")
+            raise NotThere(Message("it has no money flow for the stock"))
         table = text_table(list(rows.values()))
         return filed(table, request.symbol, days_of(table["opendate"]))
 
@@ -136,7 +137,7 @@ class Sina(WebSource):
 def _rows(body: bytes) -> list[Row]:
     rows = parse_json(body) or []
     if not isinstance(rows, list):
-        raise FetchError("it is not a list of records")
+        raise FetchError(Message("it is not a list of records"))
     return rows
 
 

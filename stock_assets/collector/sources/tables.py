@@ -24,6 +24,7 @@ from stock_assets.collector.files.matching import UNNAMED, Match
 from stock_assets.collector.files.readers import READERS
 from stock_assets.collector.files.sheets import ENDINGS, read_sheets
 from stock_assets.collector.files.units import with_turnover_settled
+from stock_assets.text.messages import Message, joined
 
 _KIND_OF_DATASET = {
     **{kind: kind for kind in KINDS if kind not in (*DATASETS_BY_SYMBOL, "index_stays")},
@@ -64,7 +65,10 @@ def read(path: Path, given: ImportOptions) -> list[Reading]:
         readings += [replace(each, sheet=number, unread=unread) for each in own]
     if not readings:
         raise passed_over[0][1]
-    cautions = [f"the sheet {sheet.title[-40:]} is passed over: {why}" for sheet, why in passed_over]
+    cautions = [
+        Message("the sheet {title} is passed over: {why}", title=sheet.title[-40:], why=why)
+        for sheet, why in passed_over
+    ]
     return [replace(readings[0], cautions=(*readings[0].cautions, *cautions)), *readings[1:]]
 
 
@@ -84,7 +88,7 @@ def _matches(table: pa.Table, given: ImportOptions) -> list[Match]:
     if given.dataset:
         kind = _KIND_OF_DATASET.get(given.dataset)
         if kind not in READERS:
-            raise NotUnderstood(f"no table is read as {given.dataset}")
+            raise NotUnderstood(Message("no table is read as {dataset}", dataset=given.dataset))
         match = Match(str(kind), table)
         if match.lacking:
             raise NotUnderstood(_lacks(match))
@@ -147,14 +151,18 @@ def _likely_list(table: pa.Table, every: dict[str, Match], found: dict[str, Matc
         return found["stock_list"]
     names = [name[:20] for name in table.column_names if not name.startswith((UNNAMED, "_"))]
     more = ", ..." if len(names) > 8 else ""
-    raise NotUnderstood(f"{UNKNOWN_COLUMNS} ({', '.join(names[:8])}{more})")
+    raise NotUnderstood(
+        Message(
+            "{unknown_columns} ({names}{more})", unknown_columns=UNKNOWN_COLUMNS, names=", ".join(names[:8]), more=more
+        )
+    )
 
 
 def _lacks(match: Match) -> str:
-    needs = ", ".join(
-        "figures" if "_is_filing" in need else need.partition("|")[0].lstrip("_") for need in match.lacking
+    needs = joined(
+        ", ", ("figures" if "_is_filing" in need else need.partition("|")[0].lstrip("_") for need in match.lacking)
     )
-    return f"to be read as {KINDS[match.kind].title}, it lacks columns for {needs}"
+    return Message("to be read as {title}, it lacks columns for {needs}", title=KINDS[match.kind].title, needs=needs)
 
 
 _FORMAT = FileFormat(

@@ -16,6 +16,7 @@ from stock_assets.collector.web.client import WebSettings, WebSource
 from stock_assets.datasets.batches.columns import days_of, map_distinct, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import board_of, prefixed
+from stock_assets.text.messages import Message
 
 QUOTES_AT_ONCE = 80
 # Bars before the first day wanted show that a gap at the start is not a new listing, and which days were closed.
@@ -73,14 +74,14 @@ class Tencent(WebSource):
     default_rate = 4
     settings_model = TencentSettings
     # Users report blocks after 150, 600 and about 5,000 requests.
-    budgets = {"history": Budget("Tencent's history service", 500)}
+    budgets = {"history": Budget(Message("Tencent's history service"), 500)}
 
     def _quotes(self, request: FetchRequest) -> pa.Table:
         def parse(body: bytes) -> pa.Table:
             # A name's second byte can be that of `~`, so the text is decoded before it is split.
             text = body.decode("gb18030", "replace")
             if _QUOTE_LINE.sub("", text).strip():
-                raise FetchError("the reply is cut short, or is not quotes")
+                raise FetchError(Message("the reply is cut short, or is not quotes"))
             lines = {symbol: line for symbol, line in _QUOTE_LINE.findall(text) if symbol != "pv_none_match"}
             table = split_table(list(lines.values()), "~", _QUOTE_FIELDS, exact=False)
             symbols = symbols_of(pa.array(list(lines), pa.string()))
@@ -111,9 +112,9 @@ class Tencent(WebSource):
         if not rows:
             rows = self._page(request.symbol, "", self.settings.page_bars)
             if not rows:
-                raise NotThere("it has no bars for the security")
+                raise NotThere(Message("it has no bars for the security"))
             if rows[0][0] > str(request.last):
-                raise NotYetListed(f"it has no bars for the security until after {request.last}")
+                raise NotYetListed(Message("it has no bars for the security until after {last}", last=request.last))
         columns = list(zip(*rows, strict=False))
         table = pa.table({name: pa.array(columns[place], pa.string()) for name, place in _BAR_FIELDS.items()})
         return filed(table, request.symbol, days_of(table["date"]))
@@ -132,12 +133,12 @@ class Tencent(WebSource):
 def _bars(code: str, body: bytes) -> list[list[str]]:
     reply = parse_json(re.sub(rb"^\s*\w+=", b"", body))
     if reply["code"] != "0":
-        raise FetchError(f"it answered with the code {reply['code']!s:.20}")
+        raise FetchError(Message("it answered with the code {code!s:.20}", code=reply["code"]))
     if not reply["data"]:
         return []
     own = reply["data"][code]
     if "day" not in own and {"qfqday", "hfqday"} & set(own):
-        raise FetchError("it sent adjusted bars")
+        raise FetchError(Message("it sent adjusted bars"))
     return own.get("day", [])
 
 

@@ -16,6 +16,7 @@ from stock_assets.collector.remote import Parsed, RemoteSettings, RemoteSource
 from stock_assets.collector.source import FetchError, NotThere, Unanswered
 from stock_assets.config.proxy import transport_for
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 USER_AGENT = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Safari/537.36"
@@ -29,7 +30,7 @@ logging.getLogger("httpx").setLevel(logging.WARNING)
 
 def _bare(url: HttpUrl) -> HttpUrl:
     if url.query or url.fragment:
-        raise ValueError("it must end before any ? or #")
+        raise ValueError(Message("it must end before any ? or #"))
     return url
 
 
@@ -66,7 +67,12 @@ class WebSource(RemoteSource):
         if unknown:
             known = ", ".join(self.base_urls)
             raise StockAssetsError(
-                f"config.json: sources.{self.name}.urls has {min(unknown)!r}. The names are: {known}."
+                Message(
+                    "config.json: sources.{name}.urls has {unknown!r}. The names are: {known}.",
+                    name=self.name,
+                    unknown=min(unknown),
+                    known=known,
+                )
             )
         self._clients: dict[str, httpx.Client] = {}
 
@@ -111,21 +117,21 @@ class WebSource(RemoteSource):
             with self._client(service).stream(method, self.url(service, path), timeout=timeout, **options) as reply:
                 status = reply.status_code
                 if self.is_absence(status):
-                    raise NotThere(f"it answered HTTP {status}")
+                    raise NotThere(Message("it answered HTTP {status}", status=status))
                 if status not in accepted:
                     wait = _seconds(reply.headers.get("Retry-After", ""))
-                    raise Unanswered(f"it answered HTTP {status}", status in _THROTTLING, wait)
+                    raise Unanswered(Message("it answered HTTP {status}", status=status), status in _THROTTLING, wait)
                 yield reply
         # httpx's own messages can quote the URL.
         except httpx.TimeoutException:
-            raise Unanswered(f"it did not answer within {timeout:g} seconds", False) from None
+            raise Unanswered(Message("it did not answer within {timeout:g} seconds", timeout=timeout), False) from None
         except (httpx.ConnectError, httpx.ProxyError) as error:
             is_distrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             raise Unanswered(
-                "its certificate is not trusted" if is_distrusted else "it cannot be reached", False
+                Message("its certificate is not trusted") if is_distrusted else Message("it cannot be reached"), False
             ) from None
         except httpx.HTTPError:
-            raise Unanswered("the connection closed before the reply was complete") from None
+            raise Unanswered(Message("the connection closed before the reply was complete")) from None
 
     def _client(self, service: str) -> httpx.Client:
         with self._starting:
@@ -150,11 +156,11 @@ class WebSource(RemoteSource):
             for chunk in reply.iter_bytes():
                 body += chunk
                 if len(body) > limit * 2**20:
-                    raise FetchError(f"the reply is larger than the limit of {limit:g} MB")
+                    raise FetchError(Message("the reply is larger than the limit of {limit:g} MB", limit=limit))
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")
         if not body.strip():
-            raise Unanswered("the reply is empty")
+            raise Unanswered(Message("the reply is empty"))
         if body.lstrip().startswith(b"<"):
-            raise Unanswered("the reply is a web page, not data")
+            raise Unanswered(Message("the reply is a web page, not data"))
         return bytes(body)

@@ -14,6 +14,7 @@ from stock_assets.collector.files.workbook import read_workbook
 from stock_assets.collector.source import Blocked, FetchError, NotThere, Unanswered
 from stock_assets.collector.web.client import WebSource
 from stock_assets.config.renaming import rename
+from stock_assets.text.messages import Message
 
 MOST_BYTES = 2 * 2**30
 # A file that was saved this recently is not downloaded again.
@@ -55,7 +56,11 @@ class Download:
                 except FetchError as error:
                     if self._received <= had:
                         url = self.source.url(self.service, self.remote_path)
-                        raise SaveByHand(f"{error}. You can save {url} with a browser, as {path}") from None
+                        raise SaveByHand(
+                            Message(
+                                "{error}. You can save {url} with a browser, as {path}", error=error, url=url, path=path
+                            )
+                        ) from None
                     # A connection that brought some of the file is no sign of a block.
                     self.source.host(self.service).succeeded()
 
@@ -65,7 +70,7 @@ class Download:
             return read_workbook(self.fetch())[0].table
         except (Refused, NotUnderstood) as reason:
             self.path.unlink()
-            raise FetchError(f"{self.path.name}: {reason}") from None
+            raise FetchError(Message("{path}: {reason}", path=self.path.name, reason=reason)) from None
 
     @property
     def _part(self) -> Path:
@@ -92,7 +97,7 @@ class Download:
             is_misplaced = done and not reply.headers.get("Content-Range", "").startswith(f"bytes {done}-")
             if reply.status_code == _BAD_RANGE or is_misplaced:
                 self._part.unlink(missing_ok=True)
-                raise Unanswered("it would not send the rest of the file", False)
+                raise Unanswered(Message("it would not send the rest of the file"), False)
             total = done + int(reply.headers.get("Content-Length", 0))
             for chunk in reply.iter_bytes():
                 if not done:
@@ -101,7 +106,9 @@ class Download:
                     edition.write_text(named, encoding="utf-8")
                 done = done + len(chunk)
                 if max(done, total) > MOST_BYTES:
-                    raise NotThere(f"the file is larger than the limit of {MOST_BYTES // 2**30} GB")
+                    raise NotThere(
+                        Message("the file is larger than the limit of {most_bytes} GB", most_bytes=MOST_BYTES // 2**30)
+                    )
                 with self._part.open("ab") as file:
                     file.write(chunk)
                 progress(done // 10**6, total // 10**6)
@@ -109,11 +116,11 @@ class Download:
     def _begin(self, start: bytes) -> None:
         if start.lstrip().startswith(b"<"):
             # Asking again would not get past it, and may make it worse.
-            raise Blocked("it sent a page that checks for a browser, and not the file")
+            raise Blocked(Message("it sent a page that checks for a browser, and not the file"))
         self._part.write_bytes(b"")
 
     def _finish(self, _: None) -> None:
         if not self._received or not self._is_whole(self._part):
             self._part.unlink(missing_ok=True)
-            raise Unanswered("the file that it sent is empty or damaged")
+            raise Unanswered(Message("the file that it sent is empty or damaged"))
         rename(self._part, self.path)

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from stock_assets.collector.source import FetchError, FetchRequest
+from stock_assets.text.messages import Message
 
 SWEEPS = 3
 MAX_PAGES = 2000
@@ -51,4 +52,10 @@ def every_row(request: FetchRequest, page: Callable[[int], tuple[list[Row], int]
         # and those that come during it are left to the next collection.
         if len(found) == total or (sweep and at_start < (total or 0) and len(found) >= at_start):
             return list(found.values())
-    raise FetchError(f"its pages gave {len(found):,} different rows of the {total:,} that it says it has")
+    raise FetchError(
+        Message(
+            "its pages gave {count:,} different rows of the {total:,} that it says it has",
+            count=len(found),
+            total=total,
+        )
+    )

@@ -22,13 +22,14 @@ from stock_assets.config.studies.declaration import (
 )
 from stock_assets.config.studies.options import option
 from stock_assets.datasets.factors import LATER_RETURNS
+from stock_assets.text.messages import Message
 
 
 class Screen(Study):
     kind = "screen"
     module = "studies.screen"
     main_options = ("formula", "date", "market", "sort", "limit")
-    summary = "List the stocks that meet a condition on a day."
+    summary = Message("List the stocks that meet a condition on a day.")
     example = {"formula": "RANK(RETURNS) > 0.99"}
     subjects = ("formula",)
     settings_key = "screens"
@@ -71,7 +72,7 @@ class Values(OverDays):
         try:
             return texts and list(dict.fromkeys(checked_symbol(text, (kind,)) for text in texts))
         except ValueError as error:
-            raise ValueError(f"{error}. For another kind of security, give `market`") from None
+            raise ValueError(Message("{error}. For another kind of security, give `market`", error=error)) from None
 
     @property
     def formulas(self) -> list[str]:
@@ -87,7 +88,7 @@ class Factor(OverDays):
     module = "studies.factor"
     main_options = ("formula", "where", "start", "end", "horizons", "quantiles")
     reads_limits = True
-    summary = "Say how well a factor foretold returns: rank IC by horizon, quantile returns and turnover."
+    summary = Message("Say how well a factor foretold returns: rank IC by horizon, quantile returns and turnover.")
     example = {"formula": "reversal_5"}
     subjects = ("formula",)
     tool = "evaluate_factor"
@@ -119,7 +120,7 @@ class FactorSet(OverDays):
     module = "studies.factor_set"
     main_options = ("factors", "where", "start", "end", "horizon")
     reads_limits = True
-    summary = "Rank many factors by their IC, and say which are unlikely to be luck."
+    summary = Message("Rank many factors by their IC, and say which are unlikely to be luck.")
     example = {"factors": ["factors"]}
     subjects = ("factors",)
 
@@ -143,7 +144,7 @@ class Train(OverDays):
     module = "studies.train.walk_forward"
     main_options = ("features", "signal", "model", "start", "horizon", "train", "test")
     reads_limits = True
-    summary = "Walk a model forward, and store what it predicts out of sample as a signal."
+    summary = Message("Walk a model forward, and store what it predicts out of sample as a signal.")
     example = {"features": ["reversal_5", "volatility_20", "liquidity_20"], "train": 40, "test": 20}
     subjects = ("features",)
     settings_key = "models"
@@ -174,7 +175,7 @@ class Correlation(OverDays):
     kind = "correlation"
     module = "studies.correlation"
     main_options = ("symbols", "similar_to", "factors", "start", "end")
-    summary = "Say how stocks or factors move together."
+    summary = Message("Say how stocks or factors move together.")
     example = {"factors": ["reversal_5", "RETURNS", "AMOUNT"]}
     subjects = ("symbols", "factors", "similar_to", "beta")
 
@@ -202,7 +203,7 @@ class Correlation(OverDays):
     @model_validator(mode="after")
     def _is_one_question(self) -> "Correlation":
         if sum(each is not None for each in (self.factors, self.similar_to, self.beta)) > 1:
-            raise ValueError("give only one of factors, similar_to and beta")
+            raise ValueError(Message("give only one of factors, similar_to and beta"))
         return self
 
     @property

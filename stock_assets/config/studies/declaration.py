@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from stock_assets.config.sections import Section, symbols_of
 from stock_assets.config.studies.options import Traits, option, traits_of
 from stock_assets.market.dates import day_of
+from stock_assets.text.messages import Message
 
 MAX_FORMULAS = 500
 # No count of trading days or of securities comes near these.
@@ -100,7 +101,9 @@ class OverDays(Study):
     @model_validator(mode="after")
     def _in_order(self) -> "OverDays":
         if self.start and self.end and self.start > self.end:
-            raise ValueError(f"its first day, {self.start}, is after its last, {self.end}")
+            raise ValueError(
+                Message("its first day, {start}, is after its last, {end}", start=self.start, end=self.end)
+            )
         return self
 
 

@@ -12,6 +12,7 @@ from stock_assets.config.sections import Section, symbol_of, symbols_of, validat
 from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, MOST_DAYS, WHERE, Day, OverDays
 from stock_assets.config.studies.options import option
 from stock_assets.market.symbols import kind_of
+from stock_assets.text.messages import Message
 
 MAX_VARIANTS = 500
 MARKETS = {"stock": "stock", "fund": "fund", "convertible": "bond"}
@@ -36,10 +37,10 @@ def _interval(value: Any) -> Any:
     if isinstance(value, str) and not value.strip().isdecimal():
         period = value.strip().lower().removesuffix("ly")
         if period not in ("week", "month"):
-            raise ValueError("it must be a number of trading days, week or month")
+            raise ValueError(Message("it must be a number of trading days, week or month"))
         return period
     if isinstance(value, str | int | float) and not _is_count(Decimal(value)):
-        raise ValueError(f"it must be a whole number from 1 to {MOST_DAYS:,}")
+        raise ValueError(Message("it must be a whole number from 1 to {most_days:,}", most_days=MOST_DAYS))
     return value
 
 
@@ -300,45 +301,61 @@ class Strategy(OverDays):
     def _is_complete(self) -> "Strategy":
         has_way_out = self.uses("exit", "hold_days", *STOPS)
         if (self.entry is not None and not has_way_out) or (self.exit is not None and not (self.entry or self.rank)):
-            raise ValueError("entry and exit go together, though a stop or hold_days can take the place of exit")
+            raise ValueError(
+                Message("entry and exit go together, though a stop or hold_days can take the place of exit")
+            )
         if self.entry is not None:
             found = self._uses_what_needs("rank")
             if found:
-                raise ValueError(f"entry and exit are judged daily, so `{found[0]}` does not apply")
+                raise ValueError(
+                    Message("entry and exit are judged daily, so `{value}` does not apply", value=found[0])
+                )
         if self.enhance:
             found = self.uses("top", "buffer", "weighting", "max_industry_pct", "symbols")
             if found:
-                raise ValueError(f"`enhance` chooses the weights itself, so `{found[0]}` does not apply")
+                raise ValueError(
+                    Message("`enhance` chooses the weights itself, so `{value}` does not apply", value=found[0])
+                )
         if not self.enhance:
             found = self._uses_what_needs("enhance")
             if found:
-                raise ValueError(f"`{found[0]}` is a bound for `enhance`, which names the index")
+                raise ValueError(Message("`{value}` is a bound for `enhance`, which names the index", value=found[0]))
         if not self.rules:
             found = self._uses_what_needs("rules")
             if found:
-                raise ValueError(f"`{found[0]}` needs the rules")
+                raise ValueError(Message("`{value}` needs the rules", value=found[0]))
         if self.buy_limit and self.buy_trigger:
-            raise ValueError("give buy_limit or buy_trigger, and not both")
+            raise ValueError(Message("give buy_limit or buy_trigger, and not both"))
         if self.sizing == "open" and self.uses("fill", "buy_limit", "buy_trigger"):
-            raise ValueError("only plain fills at the open can be sized at the open")
+            raise ValueError(Message("only plain fills at the open can be sized at the open"))
         if self.symbols and self.market not in (None, "mixed", market_of(self.symbols)):
-            raise ValueError(f"the symbols are not all of the market {self.market}. Leave `market` out")
+            raise ValueError(
+                Message("the symbols are not all of the market {market}. Leave `market` out", market=self.market)
+            )
         chained = {merger.into for merger in self.mergers.values()} & self.mergers.keys()
         if chained:
-            raise ValueError(f"{chained.pop()} is on both sides of the mergers. Give each stock's last acquirer")
+            raise ValueError(
+                Message(
+                    "{chained} is on both sides of the mergers. Give each stock's last acquirer", chained=chained.pop()
+                )
+            )
         return self
 
     @model_validator(mode="after")
     def _can_be_swept(self) -> "Strategy":
         if (self.train is None) != (self.test is None) or (self.train and not self.sweep):
-            raise ValueError("walking forward takes train, test and a sweep")
+            raise ValueError(Message("walking forward takes train, test and a sweep"))
         if prod(map(len, self.sweep.values())) > MAX_VARIANTS:
-            raise ValueError(f"the sweep has more than the limit of {MAX_VARIANTS} combinations")
+            raise ValueError(
+                Message("the sweep has more than the limit of {max_variants} combinations", max_variants=MAX_VARIANTS)
+            )
         if len(set(map(str.lower, self.sweep))) < len(self.sweep):
-            raise ValueError("the sweep has a name twice")
+            raise ValueError(Message("the sweep has a name twice"))
         for name, values in self.sweep.items():
             if name.lower() in ("top", "every") and not all(map(_is_count, values)):
-                raise ValueError(f"{name} must be a whole number from 1 to {MOST_DAYS:,}")
+                raise ValueError(
+                    Message("{name} must be a whole number from 1 to {most_days:,}", name=name, most_days=MOST_DAYS)
+                )
         return self
 
     @property
@@ -356,7 +373,7 @@ class Strategy(OverDays):
         changes = {option: values[option] for option in self.swept_options.values()}
         sizes: dict[str, int] = {name: int(changes.pop(name)) for name in ("top", "every") if name in changes}
         own = self.model_dump(exclude={"sweep", "train", "test"}) | changes
-        return (validated(type(self), own, what="The sweep") if changes else self).model_copy(update=sizes)
+        return (validated(type(self), own, what=Message("The sweep")) if changes else self).model_copy(update=sizes)
 
     @property
     def market_name(self) -> str:
@@ -415,7 +432,7 @@ class Strategy(OverDays):
 class Backtest(Strategy):
     kind = "backtest"
     module = "trading.backtest"
-    summary = "Trade a strategy under the A-share rules. It gives statistics and the last holdings."
+    summary = Message("Trade a strategy under the A-share rules. It gives statistics and the last holdings.")
     example = {"rank": "reversal_5"}
     preview_table = "holdings"
     tool = "backtest"
@@ -436,7 +453,7 @@ class Orders(Strategy):
     @model_validator(mode="after")
     def _is_one_strategy(self) -> "Orders":
         if self.sweep:
-            raise ValueError("a sweep is many strategies. For orders, give the values that you chose")
+            raise ValueError(Message("a sweep is many strategies. For orders, give the values that you chose"))
         if not self.rules:
-            raise ValueError("orders are always under the rules")
+            raise ValueError(Message("orders are always under the rules"))
         return self

@@ -7,6 +7,7 @@ from typing import Any
 from stock_assets.config.studies.declaration import Study
 from stock_assets.config.studies.options import Shape
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def typed_options(model: type[Study], typed: dict[str, Any]) -> dict[str, Any]:
@@ -47,14 +48,16 @@ def _settings(lines: Sequence[str]) -> dict[str, str]:
 def _sweep(lines: Sequence[str]) -> dict[str, list[str]]:
     sweep = {name: _items(values) for name, values in _settings(lines).items()}
     if len(sweep) < len(lines) or not all(sweep.values()):
-        raise StockAssetsError("Give each name of the sweep once, with its values: --sweep top=20,50.")
+        raise StockAssetsError(Message("Give each name of the sweep once, with its values: --sweep top=20,50."))
     return sweep
 
 
 def _mergers(lines: Sequence[str]) -> dict[str, dict[str, str]]:
     mergers = [re.split("[=:：]", line) for line in lines]
     if any(len(merger) != 3 for merger in mergers):
-        raise StockAssetsError("Give a merger with the shares that one old share became, as in 600837=601211:0.62.")
+        raise StockAssetsError(
+            Message("Give a merger with the shares that one old share became, as in 600837=601211:0.62.")
+        )
     return {old: {"into": new, "ratio": ratio} for old, new, ratio in mergers}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from stock_assets.config.home import Home
 from stock_assets.storage.engines.json import editing_config
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 TOKEN_VARIABLE = "TUSHARE_TOKEN"
 
@@ -33,7 +34,7 @@ def tdx_files(install: Path) -> list[Path]:
     patterns = ("vipdoc/??/lday", "T0002/hq_cache/gbbq", "T0002/hq_cache/profile.dat", "vipdoc/cw/gpcw*.dat")
     found = [path for pattern in patterns for path in sorted(install.glob(pattern))]
     if not found:
-        raise StockAssetsError(f"{install} is not TDX's folder: it has no vipdoc/sh/lday.")
+        raise StockAssetsError(Message("{install} is not TDX's folder: it has no vipdoc/sh/lday.", install=install))
     return found
 
 
@@ -41,7 +42,7 @@ def find_token() -> tuple[str, str] | None:
     """Returns a token and where it was found. Tushare's own client saves it in tk.csv."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if token:
-        return token, f"the variable {TOKEN_VARIABLE}"
+        return token, Message("the variable {token_variable}", token_variable=TOKEN_VARIABLE)
     with suppress(OSError, ValueError):
         saved = Path.home() / "tk.csv"
         _, token = saved.read_text(encoding="utf-8").split()

@@ -7,6 +7,7 @@ from typing import Literal
 from stock_assets.datasets.reference_prices import UNADJUSTED_BASES
 from stock_assets.market.calendar import Calendar
 from stock_assets.storage.reading.reader import Reader
+from stock_assets.text.messages import Message
 
 # Below this share, a part is only partly there.
 _NEARLY_ALL = 0.97
@@ -40,49 +41,74 @@ _BEIJING = """SELECT count(DISTINCT trade_date) FILTER (symbol LIKE '%.BJ') / co
 # No free source has Beijing's past flags, which do not bear on its limits.
 _ST_FLAGS = "SELECT count(is_st) / count(*) FROM price_limits WHERE symbol NOT LIKE '%.BJ'"
 _PARTS = (
-    Part("Daily bars", "indicators, screens and backtests", "tdx, baostock or tushare", _of_days("kline")),
-    Part("Beijing's bars", "the Beijing exchange's stocks", "tdx or tushare", _BEIJING),
     Part(
-        "Adjusted prices",
-        "true returns over ex-dates",
-        "tdx or baostock",
+        Message("Daily bars"),
+        Message("indicators, screens and backtests"),
+        Message("tdx, baostock or tushare"),
+        _of_days("kline"),
+    ),
+    Part(Message("Beijing's bars"), Message("the Beijing exchange's stocks"), Message("tdx or tushare"), _BEIJING),
+    Part(
+        Message("Adjusted prices"),
+        Message("true returns over ex-dates"),
+        Message("tdx or baostock"),
         _of_bars("reference_prices", f"basis NOT IN {UNADJUSTED_BASES}"),
     ),
     Part(
-        "Price limits",
-        "LIMIT_UP, and backtests that cannot buy at a limit",
-        "baostock or tushare",
+        Message("Price limits"),
+        Message("LIMIT_UP, and backtests that cannot buy at a limit"),
+        Message("baostock or tushare"),
         _of_bars("price_limits", "status IN ('limited', 'no_limit')"),
     ),
-    Part("ST flags", "IS_ST in Shanghai and Shenzhen", "baostock, or tushare's former names", _ST_FLAGS),
     Part(
-        "Market values",
-        "MARKET_VALUE, size and small-cap strategies",
-        "tdx, eastmoney or tushare",
+        "ST flags", Message("IS_ST in Shanghai and Shenzhen"), Message("baostock, or tushare's former names"), _ST_FLAGS
+    ),
+    Part(
+        Message("Market values"),
+        Message("MARKET_VALUE, size and small-cap strategies"),
+        Message("tdx, eastmoney or tushare"),
         _of_bars("factors", "size IS NOT NULL"),
     ),
     Part(
-        "Valuation ratios", "PE_TTM, PB and PS_TTM", "baostock, eastmoney or tushare", _of_days("published_valuation")
+        Message("Valuation ratios"),
+        "PE_TTM, PB and PS_TTM",
+        Message("baostock, eastmoney or tushare"),
+        _of_days("published_valuation"),
     ),
     Part(
         "Statements",
-        "ep, bp, roe and the lines of the reports",
-        "tdx, eastmoney or tushare",
+        Message("ep, bp, roe and the lines of the reports"),
+        Message("tdx, eastmoney or tushare"),
         _of_bars("factors", "bp IS NOT NULL"),
     ),
-    Part("Index bars", "benchmarks and beta", "tencent, tdx or baostock", _of_days("index_kline")),
-    Part("Index members", "IN_INDEX('000300.SH')", "baostock or tushare", _since("index_members", "first_day")),
     Part(
-        "Index weights",
+        Message("Index bars"),
+        Message("benchmarks and beta"),
+        Message("tencent, tdx or baostock"),
+        _of_days("index_kline"),
+    ),
+    Part(
+        Message("Index members"),
+        "IN_INDEX('000300.SH')",
+        Message("baostock or tushare"),
+        _since("index_members", "first_day"),
+    ),
+    Part(
+        Message("Index weights"),
         "INDEX_WEIGHT('000300.SH')",
-        "tushare, as csi has only the latest",
+        Message("tushare, as csi has only the latest"),
         _since("index_weights", "weight_date"),
     ),
-    Part("Industries", "INDUSTRY = '银行' and NEUTRALIZE", "shenwan or tushare", _since("industries", "first_day")),
-    Part("Margin trading", "FINANCING_BALANCE", "eastmoney or tushare", _of_days("margin")),
-    Part("Limit details", "LIMIT_OPEN_TIMES", "tushare", _of_days("limit_details")),
-    Part("Funds", "adjusted prices of ETFs", "tdx, baostock or tushare", _of_days("fund_kline")),
-    Part("Convertibles", "their bars", "tdx or tushare", _of_days("bond_kline")),
+    Part(
+        "Industries",
+        "INDUSTRY = '银行' and NEUTRALIZE",
+        Message("shenwan or tushare"),
+        _since("industries", "first_day"),
+    ),
+    Part(Message("Margin trading"), "FINANCING_BALANCE", Message("eastmoney or tushare"), _of_days("margin")),
+    Part(Message("Limit details"), "LIMIT_OPEN_TIMES", "tushare", _of_days("limit_details")),
+    Part("Funds", Message("adjusted prices of ETFs"), Message("tdx, baostock or tushare"), _of_days("fund_kline")),
+    Part("Convertibles", Message("their bars"), Message("tdx or tushare"), _of_days("bond_kline")),
 )
 
 

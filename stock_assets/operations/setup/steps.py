@@ -26,6 +26,7 @@ from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.run import Outcome
 from stock_assets.pipeline.sources import Sources
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
 
 RECENT_DAYS = 5
 # The plan's times assume these: a download's speed, and the seconds that a source takes over a day of the market.
@@ -37,9 +38,9 @@ _STATEMENTS_MB = 5
 # Cleaning and analysing take about this long for each day of the market.
 _CPU_SECONDS_FOR_A_DAY = 0.15
 _ACTIONS = {
-    "corporate_actions": "Dividends and bonus issues",
-    "share_changes": "Share counts",
-    "fund_actions": "Funds' splits and distributions",
+    "corporate_actions": Message("Dividends and bonus issues"),
+    "share_changes": Message("Share counts"),
+    "fund_actions": Message("Funds' splits and distributions"),
 }
 _WITHOUT_BEIJING = """SELECT trade_date FROM kline
     WHERE trade_date >= (SELECT greatest(min(list_date), DATE '2020-07-27') FROM stock_list WHERE symbol LIKE '%.BJ'
@@ -47,14 +48,14 @@ _WITHOUT_BEIJING = """SELECT trade_date FROM kline
     GROUP BY trade_date HAVING NOT bool_or(symbol LIKE '%.BJ') ORDER BY trade_date"""
 # Each has a dataset, what it is, and about how many requests it takes.
 _RECORDS = (
-    ("name_changes", "Former names", 5),
-    ("industry_names", "The names of industries", 1),
-    ("industry_changes", "Shenwan's industries", 1),
-    ("index_weights", "Index weights", 4),
-    ("index_lists", "Index members", 500),
-    ("bond_terms", "Convertibles' terms", 3),
-    ("bond_calls", "Calls of convertibles", 2),
-    ("conversion_prices", "Conversion prices", 25),
+    ("name_changes", Message("Former names"), 5),
+    ("industry_names", Message("The names of industries"), 1),
+    ("industry_changes", Message("Shenwan's industries"), 1),
+    ("index_weights", Message("Index weights"), 4),
+    ("index_lists", Message("Index members"), 500),
+    ("bond_terms", Message("Convertibles' terms"), 3),
+    ("bond_calls", Message("Calls of convertibles"), 2),
+    ("conversion_prices", Message("Conversion prices"), 25),
 )
 
 
@@ -98,33 +99,47 @@ class Setup:
         tdx = ["tdx"] if self._tdx else []
         cpu = days * _CPU_SECONDS_FOR_A_DAY
         periods = len(periods_reported(self.days[0], self.days[-1]))
-        analyses = Step("analyses", "Analyses", ["this machine"], self.refresh, seconds=cpu, is_repeated=True)
+        analyses = Step("analyses", "Analyses", [Message("this machine")], self.refresh, seconds=cpu, is_repeated=True)
         beijing = [each.source.name for each in self._feeds_of_beijing()]
         steps = [
-            replace(self._record_step(security_list().name, "The list of stocks", 20), is_repeated=True),
-            Step("recent", "The last days' bars", self._sources(bars), self._recent, 80, 0, 90, is_repeated=True),
+            replace(self._record_step(security_list().name, Message("The list of stocks"), 20), is_repeated=True),
+            Step(
+                "recent", Message("The last days' bars"), self._sources(bars), self._recent, 80, 0, 90, is_repeated=True
+            ),
             Step(
                 "tdx_install",
-                "TDX's files",
+                Message("TDX's files"),
                 ([str(self.state.tdx)] if self.state.tdx else []),
                 self._install,
                 seconds=cpu / 3,
             ),
-            Step("all_bars", "All daily bars", tdx, self._all_bars, 1, _ALL_BARS_MB, cpu / 3),
+            Step("all_bars", Message("All daily bars"), tdx, self._all_bars, 1, _ALL_BARS_MB, cpu / 3),
             Step(
-                "indices", "Index bars", self._sources("index_kline"), partial(self._lacking, "index_kline"), 40, 0, 20
+                "indices",
+                Message("Index bars"),
+                self._sources("index_kline"),
+                partial(self._lacking, "index_kline"),
+                40,
+                0,
+                20,
             ),
             *(
                 self._record_step(name, what, int(name == "corporate_actions"), "tdx")
                 for name, what in _ACTIONS.items()
             ),
-            replace(analyses, what="Analyses, after which the bars are usable"),
+            replace(analyses, what=Message("Analyses, after which the bars are usable")),
             *(self._record_step(*each) for each in _RECORDS),
             self._record_step("finance", "Statements", periods, "tushare", "tdx"),
-            self._by_day_step("Reference prices, ST flags and valuations", bars, "published_valuation"),
-            Step("beijing", "Beijing's bars, if they are still lacking", beijing, self._beijing, is_repeated=True),
-            self._by_day_step("Margin trading", "margin"),
-            self._by_day_step("Details of limit days", "limit_details"),
+            self._by_day_step(Message("Reference prices, ST flags and valuations"), bars, "published_valuation"),
+            Step(
+                "beijing",
+                Message("Beijing's bars, if they are still lacking"),
+                beijing,
+                self._beijing,
+                is_repeated=True,
+            ),
+            self._by_day_step(Message("Margin trading"), "margin"),
+            self._by_day_step(Message("Details of limit days"), "limit_details"),
             analyses,
         ]
         return [step for step in steps if step.sources and step.name not in self.state.done]
@@ -136,7 +151,7 @@ class Setup:
         try:
             lock = FileLock(home.path / "setup.lock").acquire(blocking=False)
         except Timeout:
-            raise StockAssetsError("This home is being filled already, by `setup` or by `up`.") from None
+            raise StockAssetsError(Message("This home is being filled already, by `setup` or by `up`.")) from None
         with lock:
             self.state.failed = {}
             self.state.has_ended = False
@@ -146,17 +161,19 @@ class Setup:
                     source.find_out(self.days[0])
             steps = self.plan()
             for number, step in enumerate(steps, 1):
-                say(f"Step {number} of {len(steps)}: {step.what}")
+                say(Message("Step {number} of {count}: {what}", number=number, count=len(steps), what=step.what))
                 try:
                     step.action()
                     self.state.done += [] if step.is_repeated else [step.name]
                 except (StockAssetsError, FetchError) as error:
                     self.state.failed[step.what] = str(error).removesuffix(".")
-                    say(f"Warning: {self.state.failed[step.what]}.")
+                    say(Message("Warning: {failed}.", failed=self.state.failed[step.what]))
                 self.state.save(home)
             self.state.has_ended = True
             self.state.save(home)
-        return Outcome(errors=[f"{what} failed: {why}." for what, why in self.state.failed.items()])
+        return Outcome(
+            errors=[Message("{what} failed: {why}.", what=what, why=why) for what, why in self.state.failed.items()]
+        )
 
     @cached_property
     def _tdx(self) -> Tdx | None:
@@ -179,7 +196,7 @@ class Setup:
         action = partial(self._records, name, order[0] if preferred and order else None)
         # With a token the step has more to give. Statements are not done again, as the first that come count as the
         # ones first published.
-        key = f"{name} with a token" if "tushare" in order and name != "finance" else name
+        key = Message("{name} with a token", name=name) if "tushare" in order and name != "finance" else name
         return Step(key, what, order, action, requests, megabytes if order[:1] == ["tdx"] else 0, max(2, requests))
 
     def _records(self, name: str, first: str | None) -> None:
@@ -196,7 +213,7 @@ class Setup:
         except StockAssetsError as error:
             if first is None or self._sources(name) == [first]:
                 raise
-            self.cleaning.progress.say(f"Warning: {error}")
+            self.cleaning.progress.say(Message("Warning: {error}", error=error))
             collect(lambda each: each.source.name != first)
 
     def _recent(self) -> None:
@@ -217,11 +234,15 @@ class Setup:
             self.cleaning, paths, replace(import_options(self.sources.clock), since=self.days[0])
         ).file_report
         assert report
-        refused = [f"{path} is refused: {reason}" for path, reason in report.refused.items()]
+        refused = [
+            Message("{path} is refused: {reason}", path=path, reason=reason) for path, reason in report.refused.items()
+        ]
         if not report.files_read:
-            raise StockAssetsError(refused[0] if refused else f"{paths[0]} has no file that can be read.")
+            raise StockAssetsError(
+                refused[0] if refused else Message("{paths} has no file that can be read.", paths=paths[0])
+            )
         for line in refused[:10]:
-            self.cleaning.progress.say(f"Warning: {line}.")
+            self.cleaning.progress.say(Message("Warning: {line}.", line=line))
 
     def _install(self) -> None:
         assert self.state.tdx
@@ -233,9 +254,13 @@ class Setup:
         if "tdx_install" in self.state.done and len(lacking) <= RECENT_DAYS:
             return
         try:
-            path = self._tdx.all_bars.fetch(progress=self.cleaning.progress.counter("Downloading hsjday.zip, in MB"))
+            path = self._tdx.all_bars.fetch(
+                progress=self.cleaning.progress.counter(Message("Downloading hsjday.zip, in MB"))
+            )
         except FetchError as error:
-            raise StockAssetsError(f"Could not download all daily bars from tdx: {error}.") from None
+            raise StockAssetsError(
+                Message("Could not download all daily bars from tdx: {error}.", error=error)
+            ) from None
         self._import([path])
         path.unlink()
 
@@ -258,7 +283,7 @@ class Setup:
                 seconds = requests * (max(SECONDS_FOR_A_DAY.get(source.name, 1), pace) + _CPU_SECONDS_FOR_A_DAY)
         order = [each.source.name for each in feeds]
         return Step(
-            f"{names[0]} by day" + (" with a token" if "tushare" in order else ""),
+            Message("{names} by day", names=names[0]) + (Message(" with a token") if "tushare" in order else ""),
             what,
             order,
             partial(self._by_day, names),
@@ -282,9 +307,19 @@ class Setup:
                         working[name].remove(source_feed)
                         errors.append(str(error))
                 left_out[name] += self._wanted(self._by_day_sources(name)[0], block)
-        lacking = [f"{name} on {describe_days(days, 2)}" for name, days in left_out.items() if days]
+        lacking = [
+            Message("{name} on {days}", name=name, days=describe_days(days, 2))
+            for name, days in left_out.items()
+            if days
+        ]
         if lacking:
-            raise StockAssetsError(f"No source gave {', or '.join(lacking)}. {' '.join(errors[:2])}".strip())
+            raise StockAssetsError(
+                Message(
+                    "No source gave {lacking}. {errors}",
+                    lacking=joined(", or ", lacking),
+                    errors=joined(" ", errors[:2]),
+                ).strip()
+            )
 
     def _feeds_of_beijing(self) -> list[SourceFeed]:
         return [each for each in self._by_day_sources(primary().name) if "BJ" in each.feed.exchanges]

@@ -9,6 +9,7 @@ from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import at, moment_of
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.storage.reading.snapshot import Snapshot
+from stock_assets.text.messages import Message
 
 # After this, a dataset is collected once even though its source is seen not to be ready, so that it gets a verdict.
 PATIENCE_ENDS = time(22, 0)
@@ -25,14 +26,15 @@ class Due:
     attempt: str
 
 
-class Later(str):
+class Later(Message):
     """This is a reason for waiting that names its end."""
 
     until: datetime
 
     @classmethod
-    def of(cls, reason: str, until: datetime) -> "Later":
-        later = cls(f"{reason} {until:%m-%d %H:%M}")
+    def ending(cls, reason: str, until: datetime) -> "Later":
+        text = Message("{reason} {until:%m-%d %H:%M}", reason=reason, until=until)
+        later = cls.of(text.template, text.values)
         later.until = until
         return later
 
@@ -54,7 +56,7 @@ def what_is_due(feeds: DatasetFeeds) -> Due | str:
     except FetchError as error:
         return str(error)
     if not dataset.is_primary and not all(map(feeds.store.catalog.parts, dataset.inputs)):
-        return "it waits for the stock list"
+        return Message("it waits for the stock list")
     return _day_due(feeds) if dataset.is_by_day else _records_due(feeds)
 
 
@@ -67,11 +69,11 @@ def _day_due(feeds: DatasetFeeds) -> Due | str:
     is_overtaken = day < clock.last_finished_day and upcoming.date() == clock.last_finished_day
     is_done = feeds.is_collected(day) and not _lacks_a_new_listing(feeds, day)
     if is_done or is_overtaken or day < max(feeds.oldest_day, feeds.settings.history_start):
-        return Later.of("next at", feeds.first_try(clock.calendar.shift(day, 1)))
+        return Later.ending(Message("next at"), feeds.first_try(clock.calendar.shift(day, 1)))
     if _costs_a_request_for_each_stock(feeds, day):
-        return Later.of("no source has the whole of the day before at once, so it waits until", upcoming)
+        return Later.ending(Message("no source has the whole of the day before at once, so it waits until"), upcoming)
     if clock.now() < feeds.first_try(day):
-        return Later.of("its source is often late, so it is first tried at", feeds.first_try(day))
+        return Later.ending(Message("its source is often late, so it is first tried at"), feeds.first_try(day))
     tried = feeds.store.catalog.verdicts(feeds.dataset.raw.name, day, day).get(day)
     last_try = moment_of(tried.decided_at) if tried and moment_of(tried.decided_at) >= feeds.ready_at(day) else None
     waiting = feeds.ranked[0].source.why_not_ready(name, day, clock.calendar.last_certain_before(day))
@@ -112,8 +114,8 @@ def _records_due(feeds: DatasetFeeds) -> Due | str:
         ready = max(moment for back in range(3) if (moment := feeds.ready_at(now.date() - back * ONE_DAY)) <= now)
     tried, cleaned = (feeds.store.catalog.newest_verdict(name) for name in (dataset.raw.name, dataset.name))
     if cleaned and cleaned.is_collected and moment_of(cleaned.decided_at) >= ready and tried and tried.is_usable:
-        return Later.of(
-            "next at",
+        return Later.ending(
+            Message("next at"),
             feeds.ready_at(clock.calendar.shift(feeds.newest_ready_day(), 1))
             if dataset.is_security_list
             else ready + ONE_DAY,
@@ -126,6 +128,6 @@ def _after_a_wait(feeds: DatasetFeeds, day: date | None, ready: datetime, last_t
     if last_try:
         again = last_try + min(LONGEST_WAIT, max(SHORTEST_WAIT, last_try - ready))
         if feeds.clock.now() < again:
-            return Later.of("not published yet, and tried again at", again)
+            return Later.ending(Message("not published yet, and tried again at"), again)
     period = int(feeds.clock.now().timestamp() // SHORTEST_WAIT.total_seconds())
     return Due(day, f"{feeds.dataset.name}:{last_try or ready:%Y-%m-%dT%H:%M:%S}:{period}")

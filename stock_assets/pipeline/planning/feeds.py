@@ -14,6 +14,7 @@ from stock_assets.market.clock import CLOSING_BELL, DAY_FINISHED, at
 from stock_assets.market.symbols import kind_of
 from stock_assets.pipeline.market_clock import MarketClock
 from stock_assets.storage.store import Store
+from stock_assets.text.messages import Message
 
 # Under the three hours after which a dataset is called late.
 LONGEST_DELAY = timedelta(minutes=150)
@@ -98,20 +99,33 @@ class DatasetFeeds:
     def why_not(self) -> str | None:
         """This says why the dataset is not collected here at all. It is None if the dataset is collected."""
         if self.dataset.name in self.settings.skip_datasets:
-            return "config.json has it in `skip_datasets`"
+            return Message("config.json has it in `skip_datasets`")
         if not self.all_ranked:
-            return "no source in config.json delivers it"
+            return Message("no source in config.json delivers it")
         if not self.ranked:
             key = "indices" if self.dataset.instrument == "index" else "watchlist"
-            return f"it is collected for `{key}` in config.json, which has no {self.dataset.instrument}"
+            return Message(
+                "it is collected for `{key}` in config.json, which has no {instrument}",
+                key=key,
+                instrument=self.dataset.instrument,
+            )
         return None
 
     def require_one_kind_of_data(self) -> None:
         for source in (source_feed.source for source_feed in self.ranked):
             if source.is_synthetic and not self.store.home.is_synthetic:
-                raise FetchError(f"{source.name} points at synthetic data, which never shares a home with real data")
+                raise FetchError(
+                    Message(
+                        "{source} points at synthetic data, which never shares a home with real data",
+                        source=source.name,
+                    )
+                )
             if self.store.home.is_synthetic and not source.is_synthetic:
-                raise FetchError(f"this is the demo's home, and {source.name} does not point at its synthetic data")
+                raise FetchError(
+                    Message(
+                        "this is the demo's home, and {source} does not point at its synthetic data", source=source.name
+                    )
+                )
 
     def ready_at(self, day: date, source_feed: SourceFeed | None = None) -> datetime:
         """Returns when a feed, by default the first, has the whole day."""

@@ -9,6 +9,7 @@ from stock_assets.market.clock import moment_of
 from stock_assets.pipeline.planning.attempts import Attempts, attempts_at
 from stock_assets.pipeline.planning.feeds import DatasetFeeds
 from stock_assets.storage.catalog.records import Verdict
+from stock_assets.text.messages import Message
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,20 @@ class Gaps:
         name = self.feeds.dataset.name
         tried = [each for day in self.days if day in self.verdicts and (each := self.verdicts[day].detail.coverage)]
         if tried and tried[-1].expected:
-            progress = f"{tried[-1].expected - len(tried[-1].missing):,} of {tried[-1].expected:,} stocks are in, and "
+            progress: str = Message(
+                "{expected:,} of {other_expected:,} stocks are in, and ",
+                expected=tried[-1].expected - len(tried[-1].missing),
+                other_expected=tried[-1].expected,
+            )
         else:
             progress = ""
-        return f"{name} is blocked: {progress}{len(self.days):,} days wait. {why}. It is tried again then."
+        return Message(
+            "{name} is blocked: {progress}{count:,} days wait. {why}. It is tried again then.",
+            name=name,
+            progress=progress,
+            count=len(self.days),
+            why=why,
+        )
 
     def given_up(self) -> list[date]:
         return [day for day in self.days if self.attempts.get(day, Attempts()).are_spent]

@@ -8,6 +8,7 @@ from typing import Any
 from stock_assets.config.home import Home
 from stock_assets.config.settings import WorkerSettings
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # The first is Dagster's own name for it.
 RUNS = "dagster"
@@ -19,7 +20,7 @@ TIMEOUT_SECONDS = 5
 def celery_options(home: Home, workers: WorkerSettings) -> dict[str, Any]:
     url = workers.broker_url
     if not url:
-        raise StockAssetsError("config.json has no workers.broker_url. See docs/reference/team.md.")
+        raise StockAssetsError(Message("config.json has no workers.broker_url. See docs/reference/team.md."))
     transport = {
         # Homes may share a server.
         "global_keyprefix": f"stock_assets:{sha256(bytes(home.path)).hexdigest()[:8]}:",
@@ -51,7 +52,7 @@ def _reached(home: Home, workers: WorkerSettings) -> Iterator[Any]:
         with Celery(set_as_current=False, **celery_options(home, workers)) as app:
             yield app
     except (OperationalError, RedisError) as error:
-        raise StockAssetsError(f"The broker in workers.broker_url failed: {error}") from None
+        raise StockAssetsError(Message("The broker in workers.broker_url failed: {error}", error=error)) from None
 
 
 def waiting_runs(home: Home, workers: WorkerSettings) -> int:

@@ -11,11 +11,12 @@ from stock_assets.pipeline.workers.processes import is_alive, process_mark
 from stock_assets.storage.catalog.database import DatabaseError
 from stock_assets.storage.catalog.journal import Journal
 from stock_assets.storage.store import Store
+from stock_assets.text.messages import Message
 
 BEAT_SECONDS = 10
 # How a worker's heartbeat is named, before its machine, its process and its places.
 WORKER = "worker "
-NO_WORKER = "No worker is running, so runs wait. Start one with `stock-assets worker`"
+NO_WORKER = Message("No worker is running, so runs wait. Start one with `stock-assets worker`")
 # Of one core. A long query reports no progress, but it does use the processor.
 BUSY_SHARE = 0.05
 

@@ -9,13 +9,16 @@ from typing import Any
 
 from stock_assets.datasets.outcome import Detail
 from stock_assets.storage.catalog.database import Connection, Database, DatabaseError
-from stock_assets.storage.catalog.records import Part, Provenance, Verdict
+from stock_assets.storage.catalog.records import Part, Provenance, State, Verdict
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
+from stock_assets.text.templates import read_templates, templates_of, with_templates
 
 # This number covers the whole home: the catalog, the segments and their columns. `sql/catalog/NNN.sql` migrates a
 # catalog to format NNN.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_FIRST_FORMAT_WITH_TEMPLATES = 3
 HISTORY_TABLES = (
     *("versions", "parts", "verdicts", "cleaning_reports", "results", "messages", "pins", "prunings", "experience"),
 )
@@ -26,11 +29,11 @@ KEPT = "SELECT version FROM pins UNION SELECT version FROM results"
 _encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 _SAVE_VERDICT = """
-INSERT INTO verdicts AS old VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?)
+INSERT INTO verdicts AS old VALUES (?, ?, (SELECT coalesce(max(sequence), 0) + 1 FROM verdicts), ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (dataset, day) DO UPDATE SET
     sequence = CASE WHEN ? OR (old.state, old.reason, old.detail) != (excluded.state, excluded.reason, excluded.detail)
         THEN excluded.sequence ELSE old.sequence END,
-    state = excluded.state, reason = excluded.reason, detail = excluded.detail,
+    state = excluded.state, reason = excluded.reason, detail = excluded.detail, templates = excluded.templates,
     read_version = excluded.read_version, correlation_id = excluded.correlation_id, decided_at = excluded.decided_at
 """
 
@@ -41,16 +44,23 @@ class Catalog:
         self._is_read_only = is_read_only
         self.reading = database.reading
         self.writing = database.writing
+        # Queries read this in place of the column's name, since an older home that is read-only lacks the column.
+        self.templates_column = "templates"
         try:
             self._migrate()
         except DatabaseError as error:
-            raise StockAssetsError(f"Cannot open the catalog {database}: {error}.") from error
+            raise StockAssetsError(
+                Message("Cannot open the catalog {database}: {error}.", database=database, error=error)
+            ) from error
 
     def _migrate(self) -> None:
         with self.reading() as connection:
             # No migration so far changes what is stored, so a home that cannot be written is read as it is.
             found = self._format(connection)
-            if found == FORMAT_VERSION or (found and self._is_read_only):
+            if found == FORMAT_VERSION:
+                return
+            if found and self._is_read_only:
+                self.templates_column = "templates" if found >= _FIRST_FORMAT_WITH_TEMPLATES else "NULL"
                 return
         self.database.create()
         with self.writing() as connection:
@@ -62,8 +72,13 @@ class Catalog:
         found = self.database.format(connection)
         if found > FORMAT_VERSION:
             raise StockAssetsError(
-                f"The catalog {self.database} has format version {found}, which is newer than this release "
-                f"reads ({FORMAT_VERSION}). Upgrade stock-assets. Nothing was changed."
+                Message(
+                    "The catalog {database} has format version {value}, which is newer than this release reads "
+                    "({format_version}). Upgrade stock-assets. Nothing was changed.",
+                    database=self.database,
+                    value=found,
+                    format_version=FORMAT_VERSION,
+                )
             )
         return found
 
@@ -102,18 +117,29 @@ class Catalog:
             wanted = int(text) if is_number else self.value("SELECT version FROM pins WHERE name = ?", text)
             if wanted is None:
                 raise StockAssetsError(
-                    f"There is no version {text[:60]!r}. See `stock-assets versions` and `stock-assets pin`."
+                    Message(
+                        "There is no version {text!r}. See `stock-assets versions` and `stock-assets pin`.",
+                        text=text[:60],
+                    )
                 )
         newest = self.version()
         if wanted is not None and not (isinstance(wanted, Integral) and 0 <= int(wanted) <= newest):
             raise StockAssetsError(
-                f"There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`."
+                Message(
+                    "There is no version {wanted!r}. The newest is {newest}: see `stock-assets versions`.",
+                    wanted=wanted,
+                    newest=newest,
+                )
             )
         if wanted:
             oldest = self.oldest_version()
             if wanted < oldest and not self.value(f"SELECT ? IN ({KEPT})", int(wanted)):
                 raise StockAssetsError(
-                    f"Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json."
+                    Message(
+                        "Version {wanted} was pruned. The oldest is {oldest}: see `retention` in config.json.",
+                        wanted=wanted,
+                        oldest=oldest,
+                    )
                 )
         return newest if wanted is None else int(wanted)
 
@@ -204,12 +230,10 @@ class Catalog:
 
     def _verdicts(self, condition: str, *parameters: object) -> list[Verdict]:
         columns = "dataset, day, state, reason, detail, read_version, sequence, correlation_id, decided_at"
+        query = f"SELECT {self.templates_column}, {columns} FROM verdicts WHERE {condition}"
         with self.reading() as connection:
-            rows = connection.execute(f"SELECT {columns} FROM verdicts WHERE {condition}", parameters).fetchall()
-        return [
-            Verdict(r[0], date.fromisoformat(r[1]), r[2], r[3], Detail.from_json(json.loads(r[4])), *r[5:])
-            for r in rows
-        ]
+            rows = connection.execute(query, parameters).fetchall()
+        return [_verdict(*row) for row in rows]
 
     def confirm(self, verdicts: Iterable[Verdict], version: int) -> None:
         """Notes that computing these days at this version would give what is stored."""
@@ -223,8 +247,10 @@ class Catalog:
         """Notes why days that stay stored could not be collected again. The rest of their verdicts stands."""
         with self.writing() as connection:
             for attempt in attempts:
-                values = [attempt.reason, attempt.dataset, str(attempt.day)]
-                connection.execute("UPDATE verdicts SET reason = ? WHERE dataset = ? AND day = ?", values)
+                values = [attempt.reason, templates_of(attempt.reason), attempt.dataset, str(attempt.day)]
+                connection.execute(
+                    "UPDATE verdicts SET reason = ?, templates = ? WHERE dataset = ? AND day = ?", values
+                )
 
     def forget_verdicts(self, verdicts: Iterable[Verdict]) -> None:
         with self.writing() as connection:
@@ -255,12 +281,19 @@ def live_parts(connection: Connection, dataset: str, first: date, last: date, ve
 def save_verdicts(
     connection: Connection, verdicts: Iterable[Verdict], changed: set[tuple[str, date]], by: Provenance
 ) -> None:
-    rows = [
-        (
-            *(verdict.dataset, str(verdict.day), verdict.state, verdict.reason),
-            _encode(verdict.detail.to_json()),
-            *(verdict.read_version, by.correlation_id, by.timestamp, (verdict.dataset, verdict.day) in changed),
-        )
-        for verdict in verdicts
-    ]
+    rows = []
+    for verdict in verdicts:
+        detail = verdict.detail.to_json()
+        has_changed = (verdict.dataset, verdict.day) in changed
+        # Only a collection's detail has messages.
+        templates = templates_of([verdict.reason, detail.get("coverage")])
+        outcome = (verdict.dataset, str(verdict.day), verdict.state, verdict.reason, _encode(detail))
+        rows.append((*outcome, verdict.read_version, by.correlation_id, by.timestamp, templates, has_changed))
     connection.executemany(_SAVE_VERDICT, rows)
+
+
+def _verdict(
+    templates: str | None, dataset: str, day: str, state: State, reason: str, detail: str, *rest: Any
+) -> Verdict:
+    reason, detail_json = with_templates([reason, json.loads(detail)], read_templates(templates))
+    return Verdict(dataset, date.fromisoformat(day), state, reason, Detail.from_json(detail_json), *rest)

@@ -57,8 +57,10 @@ def append(connection: Connection, table: str, counter: str, row: Mapping[str, o
 def add_rows(source: Connection, target: Connection, table: str) -> None:
     """Copies the rows of a table whose key the target lacks."""
     rows = source.execute(f"SELECT * FROM {table}")
-    slots = ", ".join("?" * len(rows.description))
-    target.executemany(f"INSERT INTO {table} VALUES ({slots}) ON CONFLICT DO NOTHING", rows)
+    # A read-only source can be of an earlier format, with fewer columns.
+    names = [f'"{column[0]}"' for column in rows.description]
+    slots = ", ".join("?" * len(names))
+    target.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({slots}) ON CONFLICT DO NOTHING", rows)
 
 
 def copy_rows(source: Connection, target: Connection, tables: Iterable[str]) -> None:

@@ -15,6 +15,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.storage.engines.json import read_config
 from stock_assets.storage.files import replacing
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 FILE_NAME = "extension_tables.json"
 _OF_TABLE = ("description", "layer", "engine", "instrument", "is_signal")
@@ -33,7 +34,7 @@ def _parsed(path: Path, text: bytes) -> dict[str, Dataset]:
         return built_in_datasets() | {name: _dataset(name, entry) for name, entry in json.loads(text).items()}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise StockAssetsError(
-            f"{path} is damaged. Delete it, and run `stock-assets status` to write it again."
+            Message("{path} is damaged. Delete it, and run `stock-assets status` to write it again.", path=path)
         ) from None
 
 
@@ -79,16 +80,29 @@ def _updated(record: dict[str, Any], datasets: list[Dataset], has_rows: Callable
 def _require_compatible(dataset: Dataset, earlier: dict[str, Any]) -> None:
     if earlier["layer"] != dataset.layer:
         was = "computed" if earlier["layer"] == "analysis" else "collected"
-        raise StockAssetsError(f"The stored rows of {dataset.name} were {was}. Give the new table a new name.")
+        raise StockAssetsError(
+            Message(
+                "The stored rows of {dataset} were {was}. Give the new table a new name.", dataset=dataset.name, was=was
+            )
+        )
     if earlier["key"] != list(dataset.key):
         raise StockAssetsError(
-            f"The stored rows of {dataset.name} have the key {', '.join(earlier['key'])}. "
-            "Keep that key, or give the table a new name."
+            Message(
+                "The stored rows of {dataset} have the key {key}. Keep that key, or give the table a new name.",
+                dataset=dataset.name,
+                key=", ".join(earlier["key"]),
+            )
         )
     for column in dataset.columns:
         was = earlier["types"].get(column.name, column.type)
         if was != column.type:
             raise StockAssetsError(
-                f"The stored rows of {dataset.name} have `{column.name}` as {was}, and not {column.type}. "
-                "Keep that type, or give the column a new name."
+                Message(
+                    "The stored rows of {dataset} have `{column}` as {was}, and not {type}. Keep that type, or give "
+                    "the column a new name.",
+                    dataset=dataset.name,
+                    column=column.name,
+                    was=was,
+                    type=column.type,
+                )
             )

@@ -10,12 +10,13 @@ from stock_assets.storage.catalog.database import Connection, Database
 from stock_assets.storage.catalog.sqlite import SqliteFile
 from stock_assets.storage.files import flush, replacing
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     from stock_assets.storage.catalog.postgres import Postgres
 
 MARKER = "POSTGRES.txt"
-NEEDS_EXTRA = 'PostgreSQL and workers need an extra: pip install "stock-assets[team]".'
+NEEDS_EXTRA = Message('PostgreSQL and workers need an extra: pip install "stock-assets[team]".')
 
 
 def is_shared(home: Home) -> bool:
@@ -30,7 +31,7 @@ class _UntilMoved(SqliteFile):
 
     def _require_in_use(self) -> None:
         if is_shared(Home(self.path.parent)):
-            raise StockAssetsError("The catalog has been moved to PostgreSQL meanwhile. Connect or run again.")
+            raise StockAssetsError(Message("The catalog has been moved to PostgreSQL meanwhile. Connect or run again."))
 
     def reading(self) -> AbstractContextManager[Connection]:
         self._require_in_use()
@@ -65,15 +66,19 @@ def configured_postgres(home: Home, name: str = "catalog") -> "Postgres | None":
             parse_dsn(url)
             return Postgres(url, name)
     raise StockAssetsError(
-        "config.json: postgres.url must look like postgresql://user:password@host:5432/database. "
-        "In a password, write @ as %40, / as %2F and % as %25."
+        Message(
+            "config.json: postgres.url must look like postgresql://user:password@host:5432/database. In a password, "
+            "write @ as %40, / as %2F and % as %25."
+        )
     )
 
 
 def postgres_of(home: Home, name: str = "catalog") -> "Postgres":
     postgres = configured_postgres(home, name)
     if not postgres:
-        raise StockAssetsError(f"The catalog of {home.path} is in PostgreSQL, but config.json has no postgres.url.")
+        raise StockAssetsError(
+            Message("The catalog of {path} is in PostgreSQL, but config.json has no postgres.url.", path=home.path)
+        )
     return postgres
 
 
@@ -112,14 +117,21 @@ def claim(postgres: "Postgres", home: Home) -> None:
 
 def _not_ours(owner: str | None) -> StockAssetsError:
     if not owner:
-        return StockAssetsError("The database in postgres.url does not have this home's catalog. Check its name.")
+        return StockAssetsError(
+            Message("The database in postgres.url does not have this home's catalog. Check its name.")
+        )
     return StockAssetsError(
-        f"The database in postgres.url has the catalog of {owner}. Mount that home at the same path on every machine, "
-        "or give this one a database of its own."
+        Message(
+            "The database in postgres.url has the catalog of {owner}. Mount that home at the same path on every "
+            "machine, or give this one a database of its own.",
+            owner=owner,
+        )
     )
 
 
 def mark_shared(home: Home) -> None:
     with replacing(home.path / MARKER) as temporary:
-        temporary.write_text("The catalog of this home is in the PostgreSQL database that config.json names.\n")
+        temporary.write_text(
+            Message("The catalog of this home is in the PostgreSQL database that config.json names.\n")
+        )
     flush(home.path)

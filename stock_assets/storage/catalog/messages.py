@@ -8,7 +8,7 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import describe_days
 from stock_assets.storage.catalog.database import Connection, append
 from stock_assets.storage.catalog.records import Provenance, Verdict
-from stock_assets.text.language import counted
+from stock_assets.text.messages import Message, counted
 
 AGENT_OF_LAYER = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
 
@@ -36,7 +36,12 @@ def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[s
     version = versions.get(name)
     for state in sorted({verdict.state for verdict in own if not verdict.is_usable}):
         failing = [verdict for verdict in own if verdict.state == state]
-        text = f"{state} on {describe_days([each.day for each in failing], 2)}: {failing[-1].reason}"
+        text = Message(
+            "{state} on {days}: {reason}",
+            state=state,
+            days=describe_days([each.day for each in failing], 2),
+            reason=failing[-1].reason,
+        )
         yield AgentMessage("ERROR", agent, "orchestrator", text, name)
     usable = [verdict for verdict in own if verdict.is_usable]
     if usable:
@@ -46,7 +51,12 @@ def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[s
             tallies = [verdict.detail.tally for verdict in usable if verdict.detail.tally]
             kept = sum(tally.kept for tally in tallies)
             rejected = sum(tally.rejected for tally in tallies)
-            counts = f"{days}: {counted(kept, 'row')} kept, {rejected:,} rejected"
+            counts = Message(
+                "{days}: {rows} kept, {rejected:,} rejected",
+                days=days,
+                rows=counted("{count:,} row", "{count:,} rows", kept),
+                rejected=rejected,
+            )
             yield AgentMessage("DATA_READY", agent, "storage", counts, name)
             yield AgentMessage("DATA_READY", "storage", "analyzer", stored, name, version)
         elif dataset.layer == "raw":

@@ -18,6 +18,7 @@ from stock_assets.storage.catalog.database import Connection, DatabaseError, cop
 from stock_assets.storage.catalog.sqlite import LOCK_WAIT_SECONDS, SqliteFile
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # The server drops the connections of a machine that has lost power within a minute, and with them its locks.
 _SESSION = f"""SET search_path = stock_assets; SET lock_timeout = '{LOCK_WAIT_SECONDS}s';
@@ -105,10 +106,14 @@ class Postgres:
                         connection.cursor().execute("ROLLBACK")
                     idle.append(connection)
         except errors.UndefinedTable as error:
-            raise PostgresError(f"PostgreSQL has no such table: {error.diag.message_primary}.") from None
+            raise PostgresError(
+                Message("PostgreSQL has no such table: {message_primary}.", message_primary=error.diag.message_primary)
+            ) from None
         except psycopg2.Error as error:
             cause = str(error).strip().partition("\n")[0]
-            raise PostgresError(f"The catalog in PostgreSQL could not be read or written: {cause}") from None
+            raise PostgresError(
+                Message("The catalog in PostgreSQL could not be read or written: {cause}", cause=cause)
+            ) from None
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

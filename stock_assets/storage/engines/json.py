@@ -9,6 +9,7 @@ from typing import Any
 
 from stock_assets.storage.files import replacing
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 MAX_BYTES = 1_000_000
 
@@ -17,14 +18,18 @@ def read_config(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     if path.stat().st_size > MAX_BYTES:
-        raise StockAssetsError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
+        raise StockAssetsError(
+            Message("{path} is larger than the limit of {max_bytes:,} bytes.", path=path, max_bytes=MAX_BYTES)
+        )
     try:
         values = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        hint = r" Write Windows paths with / or \\." if "escape" in str(error) else ""
-        raise StockAssetsError(f"{path} is not valid JSON in UTF-8: {error}.{hint}") from None
+        hint = Message(" Write Windows paths with / or \\\\.") if "escape" in str(error) else ""
+        raise StockAssetsError(
+            Message("{path} is not valid JSON in UTF-8: {error}.{hint}", path=path, error=error, hint=hint)
+        ) from None
     if not isinstance(values, dict):
-        raise StockAssetsError(f"{path} must hold a JSON object, in curly brackets.")
+        raise StockAssetsError(Message("{path} must hold a JSON object, in curly brackets.", path=path))
     return values
 
 
@@ -32,7 +37,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in pairs:
         if key in values:
-            raise ValueError(f"the key {key!r} appears twice")
+            raise ValueError(Message("the key {key!r} appears twice", key=key))
         values[key] = value
     return values
 

@@ -12,6 +12,7 @@ from stock_assets.config.home import Home
 from stock_assets.market.clock import exchange_now
 from stock_assets.storage.catalog.journal import Journal
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 Quote = dict[str, Any]
 TIMEOUT_SECONDS = 3
@@ -30,7 +31,7 @@ class RedisQuotes:
                 url, protocol=2, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS
             )
         except ValueError:
-            raise StockAssetsError("config.json: redis.url must look like redis://127.0.0.1:6379/0.") from None
+            raise StockAssetsError(Message("config.json: redis.url must look like redis://127.0.0.1:6379/0.")) from None
 
     @contextmanager
     def _reached(self) -> Iterator[None]:
@@ -39,7 +40,7 @@ class RedisQuotes:
         try:
             yield
         except redis.RedisError as error:
-            raise StockAssetsError(f"Redis failed: {error}") from None
+            raise StockAssetsError(Message("Redis failed: {error}", error=error)) from None
 
     def put(self, quotes: Mapping[str, tuple[Quote, float]]) -> None:
         """Stores the quotes. Each comes paired with the Unix time at which it expires."""
@@ -93,7 +94,9 @@ class LiveQuotes:
         except StockAssetsError as error:
             if not self.trouble:
                 log.warning("Warning: live quotes are in SQLite until Redis is back. %s", error)
-                self.trouble = f"{error} That was at {exchange_now():%Y-%m-%d %H:%M:%S}."
+                self.trouble = Message(
+                    "{error} That was at {exchange_now:%Y-%m-%d %H:%M:%S}.", error=error, exchange_now=exchange_now()
+                )
 
     def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
         self.kept.put(quotes, expire_seconds)

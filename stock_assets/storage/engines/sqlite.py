@@ -14,6 +14,7 @@ from stock_assets.storage.catalog import sqlite
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.sqltext import identifier, literal, parquet_rows
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # From so many rows on, a copy in Parquet is quicker to load.
 MANY_ROWS = 2000
@@ -54,7 +55,11 @@ class SqliteEngine:
             named = "SELECT rowid FROM _segments WHERE name IN (SELECT value FROM json_each(?))"
             numbers = [row[0] for row in connection.execute(named, [json.dumps(list(segments))])] if stored else []
             if len(numbers) != len(segments):
-                raise StockAssetsError(f"{self.path} lacks rows of {dataset.name} that the catalog names.")
+                raise StockAssetsError(
+                    Message(
+                        "{path} lacks rows of {dataset} that the catalog names.", path=self.path, dataset=dataset.name
+                    )
+                )
             # Segments never change, so a connection loads them once.
             table = f"rows_{sha256(' '.join(sorted(segments)).encode()).hexdigest()[:20]}"
             if duck.execute("FROM duckdb_tables() WHERE table_name = ?", [table]).fetchall():

@@ -22,6 +22,7 @@ from stock_assets.storage.maintenance.user_files import ReplacedFiles, back_up_s
 from stock_assets.storage.results import paper_days
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 MARKER = "BACKUP.txt"
 Progress = Callable[[int, int], None]
@@ -45,14 +46,16 @@ def back_up(store: Store, folder: Path, now: datetime, progress: Progress) -> Ba
 
     home = Home(folder.expanduser().resolve())
     if home.path.is_relative_to(store.home.path):
-        raise StockAssetsError("A backup inside the home would be lost with it. Choose another folder.")
+        raise StockAssetsError(Message("A backup inside the home would be lost with it. Choose another folder."))
     if not (home.path / MARKER).exists() and home.path.is_dir() and any(home.path.iterdir()):
-        raise StockAssetsError(f"{home.path} is neither empty nor an earlier backup.")
-    (home.create().path / MARKER).write_text("A backup of a stock-assets home. See `stock-assets restore`.\n")
+        raise StockAssetsError(Message("{path} is neither empty nor an earlier backup.", path=home.path))
+    (home.create().path / MARKER).write_text(Message("A backup of a stock-assets home. See `stock-assets restore`.\n"))
     with FileLock(home.path / "backup.lock"):
         target = Store(home)
         if not store.catalog.extends(target.catalog):
-            raise StockAssetsError(f"{home.path} holds versions that this home lacks. Choose an empty folder.")
+            raise StockAssetsError(
+                Message("{path} holds versions that this home lacks. Choose an empty folder.", path=home.path)
+            )
         copy_file(store.home.path / SYNTHETIC_MARKER, home.path / SYNTHETIC_MARKER)
         frozen = Home(home.scratch()).create()
         try:

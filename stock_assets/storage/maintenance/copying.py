@@ -13,6 +13,7 @@ from stock_assets.storage.store import Store
 from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import stage_query
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def copy_segment(
@@ -25,7 +26,13 @@ def copy_segment(
             path = source.file_of(segment.name, segment.engine)
             damage = file_damage(path, segment.checksum)
             if damage:
-                raise StockAssetsError(f"{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.")
+                raise StockAssetsError(
+                    Message(
+                        "{path} cannot be copied: {damage}. Run `stock-assets verify` on its home.",
+                        path=path,
+                        damage=damage,
+                    )
+                )
             target.parquet.put(dataset, segment.name, path)
     elif target.is_shared:
         return as_parquet(source, target, duck, segment)
@@ -45,7 +52,9 @@ def as_parquet(source: Store, target: Store, duck: DuckDBPyConnection, segment: 
 @contextmanager
 def _staged(source: Store, target: Store, duck: DuckDBPyConnection, segment: RegisteredSegment) -> Iterator[Path]:
     if not is_whole_in_sqlite(source, segment):
-        raise StockAssetsError(f"{source.sqlite.path} lacks rows. Run `stock-assets verify` on its home.")
+        raise StockAssetsError(
+            Message("{path} lacks rows. Run `stock-assets verify` on its home.", path=source.sqlite.path)
+        )
     dataset = source.dataset_of(segment.dataset)
     with Draft(dataset, target.staging) as draft:
         (staged,) = stage_query(duck, draft, source.sqlite.select(duck, dataset, [segment.name]))

@@ -12,6 +12,7 @@ from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.files import checksum
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 RECHECK_AFTER = timedelta(days=30)
 
@@ -38,7 +39,9 @@ def require_data_folder(store: Store) -> None:
     try:
         store.require_folder()
     except OSError as error:
-        raise StockAssetsError(f"{error}. If it is gone for good, run `stock-assets verify --lost` first.") from None
+        raise StockAssetsError(
+            Message("{error}. If it is gone for good, run `stock-assets verify --lost` first.", error=error)
+        ) from None
 
 
 def suspects(store: Store) -> set[str]:
@@ -60,9 +63,9 @@ def suspects(store: Store) -> set[str]:
 
 def file_damage(path: Path, expected: str) -> str | None:
     try:
-        return None if checksum(path) == expected else "its checksum differs"
+        return None if checksum(path) == expected else Message("its checksum differs")
     except FileNotFoundError:
-        return "its file is missing"
+        return Message("its file is missing")
 
 
 def is_whole_in_sqlite(store: Store, segment: RegisteredSegment) -> bool:
@@ -81,10 +84,13 @@ def verify(
             for path in store.sqlite_files:
                 sqlite.check(path)
     except sqlite3.DatabaseError as error:
-        raise StockAssetsError(f"catalog.db or stock.db is damaged: {error}. Restore a backup.") from None
+        raise StockAssetsError(
+            Message("catalog.db or stock.db is damaged: {error}. Restore a backup.", error=error)
+        ) from None
     for segment in segments:
+        damage: str | None
         if segment.engine == "sqlite":
-            damage = None if is_whole_in_sqlite(store, segment) else "stock.db lacks some of its rows"
+            damage = None if is_whole_in_sqlite(store, segment) else Message("stock.db lacks some of its rows")
         else:
             damage = file_damage(store.file_of(segment.name, segment.engine), segment.checksum)
         found.append(segment._replace(damage=damage))

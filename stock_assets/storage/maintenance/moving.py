@@ -11,6 +11,7 @@ from stock_assets.storage.maintenance.integrity import move_back, segments_in_us
 from stock_assets.storage.store import Store
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def move_catalog(store: Store) -> int:
@@ -20,26 +21,28 @@ def move_catalog(store: Store) -> int:
     """
     home = store.home
     if store.is_shared:
-        raise StockAssetsError("The catalog is in PostgreSQL already.")
+        raise StockAssetsError(Message("The catalog is in PostgreSQL already."))
     postgres = configured_postgres(home)
     if not postgres:
-        raise StockAssetsError(f"Name the database first, as postgres.url in {home.config}.")
+        raise StockAssetsError(Message("Name the database first, as postgres.url in {config}.", config=home.config))
     claim(postgres, home)
     target = Catalog(postgres)
     if not store.catalog.extends(target):
-        raise StockAssetsError("The database has versions that this home lacks. Name an empty one.")
+        raise StockAssetsError(Message("The database has versions that this home lacks. Name an empty one."))
     store.require_folder()
     move_back(store)
     with store.connect() as duck, store.catalog.writing() as old:
         segments = segments_in_use(store)
         if any(segment.damage for segment in segments):
-            raise StockAssetsError("Some files are damaged. Run `stock-assets verify --repair` first.")
+            raise StockAssetsError(Message("Some files are damaged. Run `stock-assets verify --repair` first."))
         converted = [as_parquet(store, store, duck, each) for each in segments if each.engine == "sqlite"]
         with target.writing() as new:
             copy_rows(old, new, TABLES)
             differing = [table for table in TABLES if _rows(old, table) != _rows(new, table)]
             if differing:
-                raise StockAssetsError(f"The copy of {differing[0]} differs from it, so nothing was moved.")
+                raise StockAssetsError(
+                    Message("The copy of {differing} differs from it, so nothing was moved.", differing=differing[0])
+                )
             note_places(new, converted)
             new.execute("DELETE FROM segments WHERE engine = 'sqlite'")
         _copy_journal(store.journal, postgres_of(home, "journal"))

@@ -30,6 +30,7 @@ from stock_assets.storage.maintenance.user_files import (
 )
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _FINGERPRINT = "SELECT created_at, dataset, rows FROM versions WHERE version = ?"
 
@@ -48,9 +49,9 @@ class RestoreReport:
 def opened_backup(folder: Path, home: Home) -> Store:
     source = Home(folder.expanduser().resolve())
     if source == home or not (source.path / "catalog.db").exists() or not (backup := Store(source)).catalog.version():
-        raise StockAssetsError(f"{source.path} holds no finished backup.")
+        raise StockAssetsError(Message("{path} holds no finished backup.", path=source.path))
     if source.is_synthetic != home.is_synthetic and Store(home).catalog.version():
-        raise StockAssetsError("Synthetic data never shares a home with real data.")
+        raise StockAssetsError(Message("Synthetic data never shares a home with real data."))
     return backup
 
 

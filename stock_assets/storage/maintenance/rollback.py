@@ -9,6 +9,7 @@ from stock_assets.storage.catalog.records import Part, Provenance, Verdict
 from stock_assets.storage.catalog.versions import differing_days, return_to
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]:
@@ -28,7 +29,7 @@ def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]
             reasons = store.unreachable_days(part for part in then if part.day in days)
             if reasons:
                 raise StockAssetsError(min(reasons.values()))
-            new = return_to(connection, dataset, now, then, by, f"rollback to {version}")
+            new = return_to(connection, dataset, now, then, by, Message("rollback to {version}", version=version))
             if new:
                 made[dataset.name] = new
                 verdicts = list(_verdicts(store, dataset, days, then, version))
@@ -38,7 +39,7 @@ def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]
 
 def _verdicts(store: Store, dataset: Dataset, days: set[date], then: list[Part], version: int) -> Iterator[Verdict]:
     stored = store.catalog.verdicts(dataset.name)
-    why = f"it was rolled back to version {version}"
+    why = Message("it was rolled back to version {version}", version=version)
     if dataset.layer == "ledger":
         return
     if not dataset.is_by_day:

@@ -11,6 +11,7 @@ from stock_assets.storage.store import Store
 from stock_assets.storage.writing.comparison import compare, sides
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 COLUMNS = (
     Column("dataset", "VARCHAR", "The table"),
@@ -95,6 +96,12 @@ def differences_between(
     ]
     views = [dataset for dataset in datasets if dataset.query]
     if views:
-        raise StockAssetsError(f"{views[0].name} is a view. Compare what it reads: {', '.join(views[0].inputs)}.")
+        raise StockAssetsError(
+            Message(
+                "{name} is a view. Compare what it reads: {inputs}.",
+                name=views[0].name,
+                inputs=", ".join(views[0].inputs),
+            )
+        )
     each = " UNION ALL ".join(f"({differences(store, duck, dataset, old, new)})" for dataset in datasets)
     return f'SELECT * EXCLUDE (size) FROM ({each}) ORDER BY dataset, symbol, day, key, "column"'

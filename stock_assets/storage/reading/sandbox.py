@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from stock_assets.storage.reading.snapshot import Snapshot
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 MAX_CHARACTERS = 20_000
 # Other table functions read files, and some write logs or profiles to them.
@@ -30,18 +31,22 @@ def _require_only_tables(duck: DuckDBPyConnection, query: str) -> None:
     try:
         tree = json.loads(duck.execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0][0])
     except RecursionError:
-        raise StockAssetsError("The query is nested too deeply.") from None
+        raise StockAssetsError(Message("The query is nested too deeply.")) from None
     if tree["error"]:
         raise StockAssetsError("Only a plain SELECT can be run here.")
     for node in _nodes(tree):
         if node.get("type") == "TABLE_FUNCTION":
             name = node["function"]["function_name"]
             if name not in _TABLE_FUNCTIONS:
-                raise StockAssetsError(f"{name} is refused: SQL here reads only the store's tables, and no files.")
+                raise StockAssetsError(
+                    Message("{name} is refused: SQL here reads only the store's tables, and no files.", name=name)
+                )
         if node.get("type") == "BASE_TABLE":
             name = node["table_name"]
             if not re.fullmatch(r"\w+", name):
-                raise StockAssetsError(f"{name} is refused: SQL here reads only the store's tables, and no files.")
+                raise StockAssetsError(
+                    Message("{name} is refused: SQL here reads only the store's tables, and no files.", name=name)
+                )
 
 
 def confined(snapshot: Snapshot, query: str, memory_mb: int) -> DuckDBPyConnection:
@@ -50,7 +55,11 @@ def confined(snapshot: Snapshot, query: str, memory_mb: int) -> DuckDBPyConnecti
     The connection stays locked down, so it is of no other use afterwards.
     """
     if len(query) > MAX_CHARACTERS:
-        raise StockAssetsError(f"The query is longer than the limit of {MAX_CHARACTERS:,} characters.")
+        raise StockAssetsError(
+            Message(
+                "The query is longer than the limit of {max_characters:,} characters.", max_characters=MAX_CHARACTERS
+            )
+        )
     duck = snapshot.duck
     store = snapshot.store
     snapshot.prepare(query)

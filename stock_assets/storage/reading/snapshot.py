@@ -16,6 +16,7 @@ from stock_assets.storage.failures import explanation
 from stock_assets.storage.sqltext import column_list, identifier
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,7 +45,11 @@ def user_errors(store: Store) -> Iterator[None]:
     except duckdb.Error as error:
         message = str(error)
         if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
-            message = f"{message.splitlines()[0]} The tables are: {', '.join(sorted(table_names(store)))}."
+            message = Message(
+                "{message} The tables are: {table_names}.",
+                message=message.splitlines()[0],
+                table_names=", ".join(sorted(table_names(store))),
+            )
         # These come from the files or the machine, and not from what the query says.
         elif type(error) in (duckdb.Error, duckdb.OutOfMemoryException) or str(store.parquet.folder) in message:
             message = explanation(error) or message
@@ -112,14 +117,19 @@ class Snapshot:
 
     def prepare(self, query: str) -> None:
         if len(query) > MAX_QUERY_CHARACTERS:
-            raise StockAssetsError(f"The query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
+            raise StockAssetsError(
+                Message(
+                    "The query is longer than the limit of {max_query_characters:,} characters.",
+                    max_query_characters=MAX_QUERY_CHARACTERS,
+                )
+            )
         self._require_read_only(query)
         self._open_tables(query, live=not self.is_pinned)
 
     def _require_read_only(self, query: str) -> None:
         statements = self.duck.extract_statements(query)
         if len(statements) != 1:
-            raise StockAssetsError(f"Give one SQL statement. This has {len(statements)}.")
+            raise StockAssetsError(Message("Give one SQL statement. This has {count}.", count=len(statements)))
         kind = statements[0].type
         # DuckDB calls `WITH x AS (COPY ...) SELECT` a SELECT, and it writes a file.
         text = query.encode()
@@ -129,4 +139,4 @@ class Snapshot:
         if kind == StatementType.EXPLAIN and (explained := _EXPLAIN.match(query)):
             self._require_read_only(explained[1])
         elif kind != StatementType.SELECT and not (kind == StatementType.MULTI and _PIVOT.match(query)):
-            raise StockAssetsError(f"SQL here is read-only, and this is a {kind.name} statement.")
+            raise StockAssetsError(Message("SQL here is read-only, and this is a {kind} statement.", kind=kind.name))

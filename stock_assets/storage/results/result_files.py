@@ -14,6 +14,7 @@ from stock_assets.storage.failures import FULL_DISK, explanation
 from stock_assets.storage.files import checksum, flush, replacing
 from stock_assets.storage.maintenance.integrity import file_damage
 from stock_assets.storage.store import Store
+from stock_assets.text.messages import Message
 
 CHECKSUMS = "checksums.json"
 # A result of this kind is one day of a paper account's record. Those are deleted only all together.
@@ -43,9 +44,9 @@ def damage_of(store: Store, identity: str, table: str) -> str | None:
     try:
         return file_damage(path, json.loads((path.parent / CHECKSUMS).read_bytes())[table])
     except FileNotFoundError:
-        return None if path.exists() else "its file is missing"
+        return None if path.exists() else Message("its file is missing")
     except (ValueError, KeyError, TypeError):
-        return "its checksum cannot be read"
+        return Message("its checksum cannot be read")
 
 
 def results_size(store: Store, identity: str = "*") -> int:

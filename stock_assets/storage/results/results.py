@@ -3,7 +3,7 @@
 import json
 import math
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import date
 from hashlib import sha256
 from typing import Any
@@ -28,6 +28,8 @@ from stock_assets.storage.results.result_files import (
 from stock_assets.storage.results.upgrading import upgraded_options
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
+from stock_assets.text.templates import Templates, read_templates, templates_of, with_templates
 
 LONGEST_NAME = 100
 _JSON = ("parameters", "settings", "summary", "cautions", "tables")
@@ -44,6 +46,8 @@ class SavedResult:
     summary: dict[str, Any]
     cautions: list[str]
     tables: list[str]
+    # These are the messages among its cautions and in its tables' cells, which pages translate.
+    templates: Templates = field(default_factory=dict, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,24 @@ class UnsavedResult(SavedResult):
 
 def impact_headline(version: int, summary: dict[str, Any]) -> str:
     def some(kind: str) -> str:
-        return f"{summary[f'{kind}s_changed']} of {summary[f'{kind}s_checked']} {kind}s"
+        return Message(
+            "{summary} of {other_summary} {kind}s",
+            summary=summary[f"{kind}s_changed"],
+            other_summary=summary[f"{kind}s_checked"],
+            kind=kind,
+        )
 
     noun = "change" if summary["changes"] == 1 else "changes"
-    changes = f"{summary['changes']:,} {noun} to {summary['dataset']}"
-    moved = f"{summary['values_moved']:,} values moved, and {some('screen')} and {some('backtest')} changed"
-    return f"Version {version} made {changes}. {moved}."
+    changes = Message(
+        "{changes:,} {noun} to {dataset}", changes=summary["changes"], noun=noun, dataset=summary["dataset"]
+    )
+    moved = Message(
+        "{values_moved:,} values moved, and {some} and {other_some} changed",
+        values_moved=summary["values_moved"],
+        some=some("screen"),
+        other_some=some("backtest"),
+    )
+    return Message("Version {version} made {changes}. {moved}.", version=version, changes=changes, moved=moved)
 
 
 def plain(value: Any) -> Any:
@@ -77,6 +93,7 @@ def save(store: Store, result: SavedResult, tables: dict[str, pa.Table], by: Pro
     The id depends on the summary too, so that a corrected result never replaces an earlier one.
     """
     row = {name: json.dumps(v, ensure_ascii=False) if name in _JSON else v for name, v in asdict(result).items()}
+    del row["templates"]
     digest = sha256(json.dumps(row).encode())
     # These tables can differ between results whose rows are the same, so they count towards the id too.
     for name in ("weights", "given_holdings", "screens", "backtests"):
@@ -99,16 +116,18 @@ def save(store: Store, result: SavedResult, tables: dict[str, pa.Table], by: Pro
     result_files.keep_reserve(store)
     with store.catalog.writing() as connection:
         if not connection.execute("SELECT 1 FROM results WHERE id = ?", [identity]).fetchone():
-            insert(connection, "results", row | by.columns | {"id": identity})
-        text = f"The {result.kind} is saved as {identity}."
+            templates = templates_of([result.cautions, dict(result.templates)])
+            insert(connection, "results", row | by.columns | {"id": identity, "templates": templates})
+        text = Message("The {kind} is saved as {identity}.", kind=result.kind, identity=identity)
         send(connection, AgentMessage("TASK_COMPLETE", "analyzer", "orchestrator", text, version=result.version), by)
     return load(store, identity)
 
 
 def _loaded(store: Store, condition: str, *parameters: object) -> list[SavedResult]:
-    names = [field.name for field in fields(SavedResult)]
+    names = [column.name for column in fields(SavedResult)]
+    columns = [store.catalog.templates_column if name == "templates" else name for name in names]
     with store.catalog.reading() as connection:
-        query = f"SELECT {', '.join(names)} FROM results WHERE {condition} ORDER BY created_at DESC, version DESC, id"
+        query = f"SELECT {', '.join(columns)} FROM results WHERE {condition} ORDER BY created_at DESC, version DESC, id"
         rows = connection.execute(query, parameters).fetchall()
     return [_of_row(dict(zip(names, row, strict=True))) for row in rows]
 
@@ -116,13 +135,17 @@ def _loaded(store: Store, condition: str, *parameters: object) -> list[SavedResu
 def _of_row(row: dict[str, Any]) -> SavedResult:
     row |= {name: json.loads(row[name]) for name in _JSON}
     row["parameters"] = upgraded_options(row["kind"], row["parameters"])
+    row["templates"] = read_templates(row["templates"])
+    row["cautions"] = with_templates(row["cautions"], row["templates"])
     return SavedResult(**row)
 
 
 def load(store: Store, identity: str) -> SavedResult:
     found = _loaded(store, "id = ?", identity)
     if not found:
-        raise StockAssetsError(f"There is no result {identity!r}. `stock-assets results` lists them.")
+        raise StockAssetsError(
+            Message("There is no result {identity!r}. `stock-assets results` lists them.", identity=identity)
+        )
     return found[0]
 
 
@@ -138,10 +161,12 @@ def of_kinds(store: Store, *kinds: str) -> list[SavedResult]:
 
 def rename(store: Store, saved: SavedResult, name: str) -> None:
     if saved.kind.startswith("paper"):
-        raise StockAssetsError("A paper account has the name of its strategy.")
+        raise StockAssetsError(Message("A paper account has the name of its strategy."))
     name = name.strip()
     if len(name) > LONGEST_NAME:
-        raise StockAssetsError(f"The name is longer than the limit of {LONGEST_NAME} characters.")
+        raise StockAssetsError(
+            Message("The name is longer than the limit of {longest_name} characters.", longest_name=LONGEST_NAME)
+        )
     with store.catalog.writing() as connection:
         connection.execute("UPDATE results SET name = ? WHERE id = ?", [name or None, saved.id])
 
@@ -156,15 +181,20 @@ def delete(store: Store, saved: list[SavedResult]) -> None:
     record = next((each for each in saved if each.kind == PAPER_DAY), None)
     if record:
         raise StockAssetsError(
-            f"{record.id} is a day of a paper account, whose record is never changed. See `--close` and "
-            "`--delete` in `stock-assets paper --help`."
+            Message(
+                "{id} is a day of a paper account, whose record is never changed. See `--close` and `--delete` in "
+                "`stock-assets paper --help`.",
+                id=record.id,
+            )
         )
     result_files.delete(store, [each.id for each in saved])
 
 
 def read_table(store: Store, result: SavedResult, name: str) -> pa.Table:
     if name not in result.tables:
-        raise StockAssetsError(f"This result has no table {name!r}. It has: {', '.join(result.tables)}.")
+        raise StockAssetsError(
+            Message("This result has no table {name!r}. It has: {tables}.", name=name, tables=", ".join(result.tables))
+        )
     if isinstance(result, UnsavedResult):
         return decoded(result.held[name])
     damage = damage_of(store, result.id, name)
@@ -172,11 +202,23 @@ def read_table(store: Store, result: SavedResult, name: str) -> pa.Table:
         with suppress(pa.ArrowInvalid), pq.ParquetFile(table_path(store, result.id, name)) as file:
             return decoded(file.read())
     deleting = f"stock-assets results --delete {result.id}"
-    advice = f"Run the study again as of version {result.version}, or delete it with `{deleting}`"
+    advice = Message(
+        "Run the study again as of version {version}, or delete it with `{deleting}`",
+        version=result.version,
+        deleting=deleting,
+    )
     if result.kind == PAPER_DAY:
-        advice = f"Restore a backup, or start anew with `stock-assets paper {result.name} --close`"
+        advice = Message(
+            "Restore a backup, or start anew with `stock-assets paper {result} --close`", result=result.name
+        )
     raise StockAssetsError(
-        f"The table {name} of the result {result.id} is damaged: {damage or 'it cannot be read'}. {advice}."
+        Message(
+            "The table {name} of the result {id} is damaged: {damage}. {advice}.",
+            name=name,
+            id=result.id,
+            damage=damage or Message("it cannot be read"),
+            advice=advice,
+        )
     )
 
 

@@ -20,6 +20,7 @@ from stock_assets.storage.files import checksum, unique_name
 from stock_assets.storage.store import Store
 from stock_assets.storage.writing.draft import Draft, Staged
 from stock_assets.storage.writing.merge import Change, plan
+from stock_assets.text.messages import Message
 
 log = logging.getLogger(__name__)
 
@@ -153,7 +154,7 @@ def _record(connection: Connection, prepared: _Prepared, by: Provenance) -> int 
         about["engine"] = "sqlite" if is_in_standby else prepared.segments[0].engine
     version = add_version(connection, dataset, prepared.changed, shares + prepared.kept, by, **about)
     if is_in_standby:
-        text = "The data folder is unavailable, so the commit went to SQLite."
+        text = Message("The data folder is unavailable, so the commit went to SQLite.")
         messages.send(
             connection, messages.AgentMessage("ERROR", "storage", "orchestrator", text, dataset.name, version), by
         )

@@ -11,6 +11,7 @@ from stock_assets.reports.page import Block, Page
 from stock_assets.storage.engines.json import read_config
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.json import to_json
+from stock_assets.text.messages import Message
 from stock_assets.web.workbench import PageRequest
 
 
@@ -22,12 +23,14 @@ def is_set_up(home: Home) -> bool:
 
 def form(request: PageRequest) -> Page:
     if not is_set_up(request.workbench.home):
-        raise StockAssetsError("No model is set. Give `assistant.base_url` and `assistant.model` in config.json.")
-    return Page("Ask", 0, above=[Block("ask.html", {"question": "", "words": None, "calls": []})])
+        raise StockAssetsError(
+            Message("No model is set. Give `assistant.base_url` and `assistant.model` in config.json.")
+        )
+    return Page(Message("Ask"), 0, above=[Block("ask.html", {"question": "", "words": None, "calls": []})])
 
 
 def ask(request: PageRequest) -> Response:
-    job = request.workbench.jobs.start("Ask", {"question": request.given.get("question", "")}, "/ask")
+    job = request.workbench.jobs.start(Message("Ask"), {"question": request.given.get("question", "")}, "/ask")
     return RedirectResponse(f"/jobs/{job.id}", 303)
 
 
@@ -38,16 +41,18 @@ def _column(values: list[Any]) -> pa.Array:
 
 def answer_page(answer: dict[str, Any]) -> Page:
     """The tables are the queries' own results, and only the words are the model's."""
-    page = Page("Ask", 0)
+    page = Page(Message("Ask"), 0)
     calls: list[str] = []
     cautions: list[str] = []
     for step in (step for step in answer["steps"] if "rows" in step["answer"] and step["tool"] != "describe_tables"):
         found = step["answer"]
         calls.append(f"{step['tool']} {to_json(step['arguments'])}")
         columns = {name: _column([row[place] for row in found["rows"]]) for place, name in enumerate(found["columns"])}
-        page.tables[f"Rows of query {len(calls)}"] = pa.table(columns)
+        page.tables[Message("Rows of query {count}", count=len(calls))] = pa.table(columns)
         page.version = found["version"]
         cautions += filter(None, (found["cut_short"], *found["cautions"]))
-    page.cautions = cautions if calls else ["The model read no data for this answer, so do not trust any figure in it."]
+    page.cautions = (
+        cautions if calls else [Message("The model read no data for this answer, so do not trust any figure in it.")]
+    )
     page.above = [Block("ask.html", {"question": answer["question"], "words": answer["words"], "calls": calls})]
     return page

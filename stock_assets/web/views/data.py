@@ -15,6 +15,8 @@ from stock_assets.reports.page import Block, Page
 from stock_assets.storage.reading.differences import differences
 from stock_assets.storage.results import results
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message, joined
+from stock_assets.text.templates import templates_in
 from stock_assets.web.views.research import started
 from stock_assets.web.views.today import status, usability
 from stock_assets.web.workbench import PageRequest
@@ -31,15 +33,15 @@ def datasets(request: PageRequest) -> Page:
     found = status(request)
     reader = request.opened.reader
     rows = [{**vars(each), **{name: len(getattr(each, name)) for name in _FAULTS}} for each in found.datasets]
-    page = Page("Data", request.version, above=[usability(request)])
-    page.tables["Datasets"] = pa.Table.from_pylist(sorted(rows, key=lambda row: row["dataset"] != "kline"))
-    page.if_empty["Datasets"] = "The home is empty. Run `stock-assets setup`, or import your files."
+    page = Page(Message("Data"), request.version, above=[usability(request)])
+    page.tables[Message("Datasets")] = pa.Table.from_pylist(sorted(rows, key=lambda row: row["dataset"] != "kline"))
+    page.if_empty[Message("Datasets")] = Message("The home is empty. Run `stock-assets setup`, or import your files.")
     since = max(0, request.version - RECENT_VERSIONS)
     numbers = request.workbench.cached("revisions", request.version, lambda: revisions_after(reader, since))
     query = f"{_VERSIONS} WHERE version IN (SELECT unnest($numbers::BIGINT[])) ORDER BY 1 DESC"
-    page.tables["Corrections of stored history"] = reader.query(query, {"numbers": numbers})
-    page.if_empty["Corrections of stored history"] = (
-        f"None of the last {RECENT_VERSIONS} versions rewrote a stored day."
+    page.tables[Message("Corrections of stored history")] = reader.query(query, {"numbers": numbers})
+    page.if_empty[Message("Corrections of stored history")] = Message(
+        "None of the last {recent_versions} versions rewrote a stored day.", recent_versions=RECENT_VERSIONS
     )
     return page
 
@@ -61,14 +63,15 @@ def _calendar(request: PageRequest, own: DatasetStatus, year: int) -> list[list[
     return [[(day, state(day), rows.get(day, 0)) for day in days] for days in months]
 
 
-def _rejected(request: PageRequest, dataset: Dataset, first: date, last: date) -> pa.Table:
+def _rejected(request: PageRequest, page: Page, dataset: Dataset, first: date, last: date) -> pa.Table:
     rows = request.opened.reader.over(first, last, request.version)(_REJECTED, {"name": dataset.name})
-    meanings = {rule.name: rule.description for rule in rules_of(dataset, request.opened.settings)}
+    meanings = {rule.name: Message(rule.description) for rule in rules_of(dataset, request.opened.settings)}
     names = rows["reasons"].combine_chunks().dictionary_encode()
     texts = [
-        ". ".join(meanings.get(name.strip(), name) for name in each.split(",")) + "."
+        Message("{rules}.", rules=joined(". ", (meanings.get(name.strip(), name) for name in each.split(","))))
         for each in names.dictionary.to_pylist()
     ]
+    page.templates |= templates_in(texts)
     return rows.add_column(3, "rule", pa.array(texts, pa.string()).take(names.indices))
 
 
@@ -84,7 +87,7 @@ def dataset(request: PageRequest) -> Page:
     year = day.year if day else request.choice("year", *years)
     first, last = (day, day) if day else (date(year, 1, 1), date(year, 12, 31))
     page = Page(
-        "Dataset",
+        Message("Dataset"),
         request.version,
         {name: getattr(found, name) for name in ("rows", "first_day", "last_day")},
         subject=own.name,
@@ -99,15 +102,16 @@ def dataset(request: PageRequest) -> Page:
     page.above = [Block("coverage.html", values | {"months": _calendar(request, found, year) if own.is_by_day else []})]
     verdicts = opened.store.catalog.verdicts(own.name, first, last).values()
     troubled = [{"day": v.day, "state": v.state, "reason": v.reason} for v in verdicts if v.state in ("held", "lost")]
-    page.tables["Held and lost days"] = pa.Table.from_pylist(troubled[::-1])
+    page.tables[Message("Held and lost days")] = pa.Table.from_pylist(troubled[::-1])
+    page.templates |= templates_in(troubled)
     if own.layer == "clean":
-        page.tables["Quarantined rows"] = _rejected(request, own, first, last)
+        page.tables[Message("Quarantined rows")] = _rejected(request, page, own, first, last)
     span = (
         "AND (first_day IS NULL OR (first_day <= $last AND last_day >= $first))"
         if own.is_by_day
         else "AND $first <= $last"
     )
-    page.tables["Versions"] = opened.reader.query(
+    page.tables[Message("Versions")] = opened.reader.query(
         f"{_VERSIONS} WHERE dataset = $name {span} ORDER BY 1 DESC", {"name": own.name, "first": first, "last": last}
     ).drop_columns("dataset")
     return page
@@ -118,18 +122,18 @@ def version(request: PageRequest) -> Page:
     number = opened.store.catalog.checked_version(request.named["number"])
     rows = opened.reader.query(f"{_VERSIONS} WHERE version = $number", {"number": number}).to_pylist()
     if not rows:
-        raise StockAssetsError(f"Version {number} is the empty store.")
-    page = Page("Version", 0, rows[0], subject=str(number))
+        raise StockAssetsError(Message("Version {number} is the empty store.", number=number))
+    page = Page(Message("Version"), 0, rows[0], subject=str(number))
     dataset = opened.store.dataset_of(rows[0]["dataset"])
     del rows[0]["version"]
     if dataset.layer != "clean":
-        page.note = "This version did not change a cleaned table, so it is no correction."
+        page.note = Message("This version did not change a cleaned table, so it is no correction.")
     elif number not in revisions_after(opened.reader, number - 1, number):
-        page.note = "This version added to the history, and rewrote no stored day."
+        page.note = Message("This version added to the history, and rewrote no stored day.")
     else:
         query = f"FROM ({differences(opened.store, opened.reader.duck, dataset, number - 1, number)}) LIMIT {MOST_ROWS}"
         changes = opened.reader.duck.sql(query).to_arrow_table()
-        page.tables["What was changed"] = changes.select(
+        page.tables[Message("What was changed")] = changes.select(
             ["symbol", "day", "change", "column", "before", "after"]
         ).sort_by([("day", "ascending"), ("symbol", "ascending")])
         traced = next((each.id for each in results.of_kinds(opened.store, "impact") if each.version == number), None)
@@ -139,4 +143,4 @@ def version(request: PageRequest) -> Page:
 
 def impact(request: PageRequest) -> Response:
     number = request.named["number"]
-    return started(request, "Impact of a correction", {"impact": number}, f"/versions/{number}")
+    return started(request, Message("Impact of a correction"), {"impact": number}, f"/versions/{number}")

@@ -11,7 +11,7 @@ from stock_assets.config.studies import KINDS
 from stock_assets.config.studies.options import Shape
 from stock_assets.datasets import factors, technical
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.language import translated
+from stock_assets.text.messages import Message, translated
 from stock_assets.web.workbench import PageRequest
 
 
@@ -22,13 +22,13 @@ def words(request: PageRequest) -> Response:
     found |= {name: (name, field.description) for name, field in all_fields().items()}
     found |= {name: (name, f"= {formula}") for name, formula in (SHORTHANDS | technical.DATASET.formulas | own).items()}
     found |= {c.name: (c.name, c.description) for c in factors.DATASET.columns if c.formula}
-    found |= {marker: (marker, "Read the formula as this source means it") for marker in DIALECTS}
+    found |= {marker: (marker, Message("Read the formula as this source means it")) for marker in DIALECTS}
     return JSONResponse(
         [
             {
                 "text": name,
                 "usage": usage,
-                "detail": meaning if meaning.startswith("=") else translated(meaning, request.language),
+                "detail": translated(Message(meaning), request.language),
             }
             for name, (usage, meaning) in found.items()
         ]

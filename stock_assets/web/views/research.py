@@ -15,7 +15,7 @@ from stock_assets.reports.page import Block, Page
 from stock_assets.research.naming import name_study
 from stock_assets.storage.results import results
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.language import translated
+from stock_assets.text.messages import Message, translated
 from stock_assets.web.forms import EXAMPLES, FORMS, inputs_of, options_of
 from stock_assets.web.views.asking import answer_page
 from stock_assets.web.workbench import PRIVATE, PageRequest
@@ -34,7 +34,7 @@ def form_link(kind: str, options: dict[str, Any]) -> str:
 def _kind(request: PageRequest) -> str:
     kind = request.named.get("kind", "screen")
     if kind not in FORMS:
-        raise StockAssetsError(f"`kind` must be one of {', '.join(FORMS)}.")
+        raise StockAssetsError(Message("`kind` must be one of {forms}.", forms=", ".join(FORMS)))
     return str(kind)
 
 
@@ -98,7 +98,11 @@ def submit(request: PageRequest) -> Page | Response:
             name_study(opened.store, opened.settings, study, name)
             return form(
                 request,
-                notice=f"It is saved in config.json. Under `up`, it is now the asset {study.settings_key}/{name}.",
+                notice=Message(
+                    "It is saved in config.json. Under `up`, it is now the asset {settings_key}/{name}.",
+                    settings_key=study.settings_key,
+                    name=name,
+                ),
             )
     except StockAssetsError as error:
         return form(request, str(error))

@@ -17,6 +17,7 @@ from stock_assets.storage.results import results
 from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 from stock_assets.web.forms import FORMS
 from stock_assets.web.views.research import form_link, started
 from stock_assets.web.workbench import PageRequest
@@ -88,10 +89,15 @@ def listing(request: PageRequest) -> Page:
             )
     values = {"text": text, "kind": kind, "kinds": sorted({each.kind for each in found})}
     page = Page(
-        "Results", 0, tables={"Saved results": pa.Table.from_pylist(rows)}, above=[Block("results.html", values)]
+        Message("Results"),
+        0,
+        tables={Message("Saved results"): pa.Table.from_pylist(rows)},
+        above=[Block("results.html", values)],
     )
-    page.if_empty["Saved results"] = (
-        "Nothing matches. Clear the search." if found else "Nothing is saved yet. Start a study under Research."
+    page.if_empty[Message("Saved results")] = (
+        Message("Nothing matches. Clear the search.")
+        if found
+        else Message("Nothing is saved yet. Start a study under Research.")
     )
     return page
 
@@ -123,7 +129,7 @@ def rename(request: PageRequest) -> Response:
 def rerun(request: PageRequest) -> Response:
     saved = results.load(request.opened.store, request.named["id"])
     if not _can_rerun(saved):
-        raise StockAssetsError(f"{saved.id} is no study.")
+        raise StockAssetsError(Message("{id} is no study.", id=saved.id))
     return started(request, WORDS[saved.kind], {"rerun": saved.id}, f"/results/{saved.id}")
 
 
@@ -141,9 +147,11 @@ def comparison(request: PageRequest) -> Page:
     chosen = _chosen(request)
     language = request.language
     if not 2 <= len(chosen) <= MOST_COMPARED or len({each.kind for each in chosen}) > 1:
-        raise StockAssetsError(f"Tick from 2 to {MOST_COMPARED} results of one kind to compare them.")
+        raise StockAssetsError(
+            Message("Tick from 2 to {most_compared} results of one kind to compare them.", most_compared=MOST_COMPARED)
+        )
     names = [f"{chr(ord('A') + place)} {subject_of(each)[:24]}" for place, each in enumerate(chosen)]
-    page = Page("Comparison", 0)
+    page = Page(Message("Comparison"), 0)
     inputs = [as_typed(KINDS.get(each.kind, Study), inputs_of(each)) for each in chosen]
 
     def side_by_side(keys: list[str], cells: list[list[str | None]]) -> pa.Table:
@@ -152,12 +160,12 @@ def comparison(request: PageRequest) -> Page:
     keys = [
         key for key in {key: None for each in inputs for key in each} if len({each.get(key) for each in inputs}) > 1
     ]
-    page.tables["What differs"] = side_by_side(keys, [[each.get(key) for key in keys] for each in inputs])
+    page.tables[Message("What differs")] = side_by_side(keys, [[each.get(key) for key in keys] for each in inputs])
     keys = list({key: None for each in chosen for key in each.summary})
-    page.tables["Figures"] = side_by_side(
+    page.tables[Message("Figures")] = side_by_side(
         keys, [[_written(key, each.summary.get(key), language) for key in keys] for each in chosen]
     )
-    page.tables["The results"] = pa.table({"subject": names, "id": [each.id for each in chosen]})
+    page.tables[Message("The results")] = pa.table({"subject": names, "id": [each.id for each in chosen]})
     page.cautions = [caution for each in chosen for caution in each.cautions]
     if chosen[0].kind == "backtest":
         curves = dict(zip(names, (results.read_table(store, each, "equity") for each in chosen), strict=True))
@@ -167,8 +175,8 @@ def comparison(request: PageRequest) -> Page:
         )
         falls = (line(name, t["trade_date"], -np.asarray(t["drawdown_pct"])) for name, t in curves.items())
         page.figures = [
-            figure("Return since each one's start, in percent", *growth, is_wide=True, height=340),
-            figure("Drawdown, in percent", *falls, is_wide=True),
+            figure(Message("Return since each one's start, in percent"), *growth, is_wide=True, height=340),
+            figure(Message("Drawdown, in percent"), *falls, is_wide=True),
         ]
     elif chosen[0].kind in ("factor", "train"):
         daily = dict(zip(names, (results.read_table(store, each, "ic") for each in chosen), strict=True))
@@ -176,5 +184,5 @@ def comparison(request: PageRequest) -> Page:
             line(name, t["trade_date"], np.nancumsum(t[next(c for c in t.column_names if c.startswith("ic"))]))
             for name, t in daily.items()
         )
-        page.figures = [figure("Rank IC, summed over the days", *summed, is_wide=True, height=340)]
+        page.figures = [figure(Message("Rank IC, summed over the days"), *summed, is_wide=True, height=340)]
     return page

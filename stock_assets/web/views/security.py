@@ -17,6 +17,8 @@ from stock_assets.reports.security_page import MARKETS, ChartOptions, security_p
 from stock_assets.reports.tables import security_link
 from stock_assets.storage.results import results
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
+from stock_assets.text.templates import templates_in
 from stock_assets.web.directory import TABLES, Directory
 from stock_assets.web.workbench import PageRequest
 
@@ -25,10 +27,10 @@ PERIODS = ("day", "week", "minute")
 ADJUSTMENTS = ("qfq", "hfq", "none")
 LENGTHS = (250, 120, 750, 5000)
 _ASPECTS = {
-    "Its values": ("value", "method"),
-    "Its source and raw row": ("source", "raw", "input"),
-    "Earlier values, and your corrections": ("earlier", "yours"),
-    "The rules that it went through": ("rule",),
+    Message("Its values"): ("value", "method"),
+    Message("Its source and raw row"): ("source", "raw", "input"),
+    Message("Earlier values, and your corrections"): ("earlier", "yours"),
+    Message("The rules that it went through"): ("rule",),
 }
 
 
@@ -55,8 +57,8 @@ def search(request: PageRequest) -> Page | Response:
         return RedirectResponse(security_link(only[0], request.day))
     kinds = [MARKETS.get(str(kind_of(symbol))) for symbol in found]
     table = pa.table({"symbol": found, "name": [known.names[symbol] for symbol in found], "kind": kinds})
-    page = Page("Search", 0, tables={"Securities": table}, subject=text, day=request.day)
-    page.if_empty["Securities"] = (
+    page = Page(Message("Search"), 0, tables={Message("Securities"): table}, subject=text, day=request.day)
+    page.if_empty[Message("Securities")] = Message(
         "Nothing with stored bars matches. Try a code, a part of a name, or pinyin initials such as gzmt."
     )
     return page
@@ -65,7 +67,7 @@ def search(request: PageRequest) -> Page | Response:
 def _symbol(text: str) -> str:
     symbol = parse_symbol(text) or ""
     if kind_of(symbol) not in MARKETS:
-        raise StockAssetsError(f"{text!r} is not a symbol. Write it like 600519.SH.")
+        raise StockAssetsError(Message("{text!r} is not a symbol. Write it like 600519.SH.", text=text))
     return symbol
 
 
@@ -112,7 +114,8 @@ def explanation(request: PageRequest) -> Page:
     symbol = _symbol(subject) if parse_symbol(subject) else None
     table = INSTRUMENTS[MARKETS[str(kind_of(symbol))]].bars if symbol else subject
     lines = Explanation(request.opened.cleaning, symbol, day).lines(table, request.version)
-    page = Page("Where it came from", request.version, subject=f"{symbol or table} {day}", day=day)
+    page = Page(Message("Where it came from"), request.version, subject=f"{symbol or table} {day}", day=day)
+    page.templates |= templates_in(list(lines))
     for title, aspects in _ASPECTS.items():
         own = [
             line._replace(value=None if line.value is None else str(line.value))
@@ -122,6 +125,6 @@ def explanation(request: PageRequest) -> Page:
         page.tables[title] = pa.table(
             {name: [getattr(line, name) for line in own] for name in Line._fields}
         ).rename_columns({"value": "content"})
-    page.if_empty["Earlier values, and your corrections"] = "It has never changed."
+    page.if_empty[Message("Earlier values, and your corrections")] = Message("It has never changed.")
     page.above = [Block("back.html", {"link": security_link(symbol, day) if symbol else f"/?date={day}"})]
     return page

@@ -13,6 +13,7 @@ from stock_assets.storage.reading.live import current_quotes, quotes_of
 from stock_assets.storage.results import results
 from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 from stock_assets.web.views.security import directory
 from stock_assets.web.workbench import PageRequest
 
@@ -45,7 +46,7 @@ def today(request: PageRequest) -> Page | Response:
     days = sorted(opened.store.catalog.rows_by_day("daily_summary", version=request.version))
     if not days:
         has_bars = any(each.dataset == "kline" for each in found.datasets)
-        return Page("There is nothing to review yet", 0, above=[Block("welcome.html", {"has_bars": has_bars})])
+        return Page(Message("There is nothing to review yet"), 0, above=[Block("welcome.html", {"has_bars": has_bars})])
     day = request.day or days[-1]
     page = Page("", request.version)
     if request.given.get("only") == "watchlist":
@@ -59,10 +60,10 @@ def today(request: PageRequest) -> Page | Response:
         page.tables = {}
         _add_watchlist(request, page, day, day == days[-1])
         _add_named(request, page, day)
-        page.tables = {"Indices": market["Indices"], **page.tables, **market}
+        page.tables = {Message("Indices"): market[Message("Indices")], **page.tables, **market}
         page.below.append(Block("origin.html", {"link": f"/explain/daily_summary/{day}"}))
     else:
-        page.title = f"A shares on {day}"
+        page.title = Message("A shares on {day}", day=day)
         page.above = [Block("message.html", {"message": _why_none(request, day)})]
     around = {
         "before": max((each for each in days if each < day), default=None),
@@ -76,19 +77,21 @@ def _why_none(request: PageRequest, day: date) -> str:
     clock = request.opened.clock
     verdicts = request.opened.store.catalog.verdicts("kline", day, day)
     if not clock.calendar.is_open(day):
-        return f"The market was closed on {day}."
+        return Message("The market was closed on {day}.", day=day)
     if day > clock.last_finished_day:
-        return f"{day} has not finished."
+        return Message("{day} has not finished.", day=day)
     if day in verdicts and verdicts[day].state == "held":
-        return f"kline is held on {day}: {verdicts[day].reason}."
+        return Message("kline is held on {day}: {reason}.", day=day, reason=verdicts[day].reason)
     if request.opened.store.catalog.rows_by_day("kline", day, day):
         return STALE_DAY
-    return f"The store has no bars of {day}. To fill it, run `stock-assets run --from {day} --to {day}`."
+    return Message(
+        "The store has no bars of {day}. To fill it, run `stock-assets run --from {day} --to {day}`.", day=day
+    )
 
 
 def _add_watchlist(request: PageRequest, page: Page, day: date, is_newest: bool) -> None:
     """A live quote takes the place of the close only if it is of a later day."""
-    title = "Watchlist"
+    title = Message("Watchlist")
     watched = request.opened.settings.watchlist
     rows = []
     if watched:
@@ -127,7 +130,7 @@ def _add_watchlist(request: PageRequest, page: Page, day: date, is_newest: bool)
             rows.append(row)
     page.tables[title] = pa.Table.from_pylist(rows, _QUOTES)
     page.day = day
-    page.if_empty[title] = "Put the codes that you follow under `watchlist` in config.json."
+    page.if_empty[title] = Message("Put the codes that you follow under `watchlist` in config.json.")
     page.sources[title] = ["realtime", "kline"]
 
 
@@ -150,13 +153,13 @@ def _add_named(request: PageRequest, page: Page, day: date) -> None:
         found = next(own, None)
         if found:
             hits = results.read_table(store, found, "hits")
-            page.tables[f"Hits of the screen {name}"] = hits.select(
+            page.tables[Message("Hits of the screen {name}", name=name)] = hits.select(
                 [c for c in ("symbol", "name", "close", "return_pct", "amount", "industry") if c in hits.column_names]
             )
             if found.version < store.catalog.days_changed_at(["kline", "price_limits"], request.version).get(day, 0):
                 page.cautions = [
                     *page.cautions,
-                    f"The hits of {name} are stale, because the day's data has changed since.",
+                    Message("The hits of {name} are stale, because the day's data has changed since.", name=name),
                 ]
                 lacking.append(("screen", "formula", name))
         else:
@@ -164,7 +167,11 @@ def _add_named(request: PageRequest, page: Page, day: date) -> None:
     for name in settings.strategies:
         found = next((each for each in saved if each.kind == PAPER_DAY and each.name == name), None)
         if found:
-            title = f"Orders of {name} for {found.summary['trade_date']}, on its paper account"
+            title = Message(
+                "Orders of {name} for {trade_date}, on its paper account",
+                name=name,
+                trade_date=found.summary["trade_date"],
+            )
             page.tables[title] = results.read_table(store, found, "orders").select(
                 ["symbol", "name", "side", "shares", "price", "reason"]
             )

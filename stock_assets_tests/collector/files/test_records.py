@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, flat_bar
-from stock_assets_tests.support.bulk_vendors import gbbq
+from stock_assets_tests.support.downloads import gbbq
 
 A = "600901.SH"
 B = "600902.SH"

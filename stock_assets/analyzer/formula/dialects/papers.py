@@ -9,6 +9,7 @@ from stock_assets.analyzer.formula.functions.arithmetic import choose
 from stock_assets.analyzer.formula.functions.declaration import Function
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term, null
+from stock_assets.text.messages import Message
 
 TRUE_RANGE = "MAX(H, REF(C, 1)) - MIN(L, REF(C, 1))"
 _LONGEST_ADV = 500
@@ -39,7 +40,9 @@ def _regression_slope(y: Term, x: Term, n: Term | None = None) -> Term | str:
     if x.text == _SEQUENCE and not y.text and (n or x.constant):
         return windows.slope(y, n or replace(x, text=None))
     if n is None or x.text != y.text or x.text not in (None, _FILTERED):
-        raise Misuse("It is written REGBETA(Y, X, N), with both or neither filtered, or REGBETA(Y, SEQUENCE(N))")
+        raise Misuse(
+            Message("It is written REGBETA(Y, X, N), with both or neither filtered, or REGBETA(Y, SEQUENCE(N))")
+        )
     if not x.text:
         return "BETA(Y, X, N)"
     kept_y, kept_x = (Term(x.graph, each.node.operands[0]).as_condition for each in (y, x))
@@ -95,9 +98,11 @@ GTJA = Dialect(
         **{f"SELF_{name}": name for name in ("OPEN", "HIGH", "LOW", "CLOSE", "VOLUME", "AMOUNT", "VWAP")},
     },
     refused={
-        **dict.fromkeys(("REGRESI", "MKT", "SMB", "HML"), "needs the Fama-French factors, which are not stored"),
-        "SELF": "is the formula's own earlier value, and the report gives it no start",
-        "SUMAC": "has no window, and the report does not say which one is meant",
+        **dict.fromkeys(
+            ("REGRESI", "MKT", "SMB", "HML"), Message("needs the Fama-French factors, which are not stored")
+        ),
+        "SELF": Message("is the formula's own earlier value, and the report gives it no start"),
+        "SUMAC": Message("has no window, and the report does not say which one is meant"),
     },
     rounds_windows=True,
 )

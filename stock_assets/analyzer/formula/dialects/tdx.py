@@ -12,6 +12,7 @@ from stock_assets.analyzer.formula.functions.declaration import Function, number
 from stock_assets.analyzer.formula.functions.texts import quoted
 from stock_assets.analyzer.formula.terms import Misuse, Term
 from stock_assets.market.indices import index_named
+from stock_assets.text.messages import Message
 
 # The past values of these change as later bars arrive.
 READ_THE_FUTURE = (
@@ -68,24 +69,31 @@ _BLOCKS = {
 
 
 def _numbered(name: str, meanings: Mapping[int, str], item: Term) -> str:
-    asked = number(item, "The item")
+    asked = number(item, Message("The item"))
     if asked not in meanings:
         known = ", ".join(map(str, meanings))
-        raise Misuse(f"No stored table gives {name}({asked:g}) for each day. Those that work are {known}")
+        raise Misuse(
+            Message(
+                "No stored table gives {name}({asked:g}) for each day. Those that work are {known}",
+                name=name,
+                asked=asked,
+                known=known,
+            )
+        )
     return meanings[int(asked)]
 
 
 def _block(text: Term) -> str:
     name = quoted(text, "INBLOCK('创业板')").removeprefix("HY.")
     if name.startswith(("GN.", "MY.")) or name.endswith("概念") or name == "自选股":
-        raise Misuse("Concept blocks and your own blocks are not stored. Boards, indices and industries work")
+        raise Misuse(Message("Concept blocks and your own blocks are not stored. Boards, indices and industries work"))
     return _BLOCKS.get(name) or (f"IN_INDEX('{name}')" if index_named(name) else f'INDUSTRY = "{name}"')
 
 
 def _of_industry(text: Term) -> str:
     is_industry = _block(text).startswith("INDUSTRY")
     return (
-        f"INBLOCK({text.text}) is taken as Shenwan's industry, which can differ from TDX's block."
+        Message("INBLOCK({text}) is taken as Shenwan's industry, which can differ from TDX's block.", text=text.text)
         if is_industry
         else ""
     )
@@ -93,7 +101,7 @@ def _of_industry(text: Term) -> str:
 
 def _start_of_code(text: Term, first: Term, count: Term) -> Term:
     if text.text not in (CODE, "'CODE'") or first.constant != 1 or count.constant not in range(1, 7):
-        raise Misuse("It takes only the start of the code, as in SUBSTR(CODE, 1, 2) = '60'")
+        raise Misuse(Message("It takes only the start of the code, as in SUBSTR(CODE, 1, 2) = '60'"))
     return replace(count, text=CODE)
 
 
@@ -139,12 +147,17 @@ TDX = Dialect(
         **{"ISUP": "C > O", "ISDOWN": "C < O", "ISEQUAL": "C = O"},
     },
     refused={
-        **dict.fromkeys(("EXTDATA_USER", "SIGNALS_USER"), "reads a file of your own. Import that with --signal"),
-        **dict.fromkeys(("BUYVOL", "SELLVOL", "TIME", "HOUR", "MINUTE"), "needs quotes from within the day"),
         **dict.fromkeys(
-            ("GNBLOCK", "DYBLOCK", "FGBLOCK", "BLOCKSETNUM", "HORCALC"), "needs TDX's own blocks, which are not stored"
+            ("EXTDATA_USER", "SIGNALS_USER"), Message("reads a file of your own. Import that with --signal")
         ),
-        **dict.fromkeys(("FINVALUE", "GPJYVALUE", "GPONEDAT"), "is not mapped. The data dictionary has our fields"),
+        **dict.fromkeys(("BUYVOL", "SELLVOL", "TIME", "HOUR", "MINUTE"), Message("needs quotes from within the day")),
+        **dict.fromkeys(
+            ("GNBLOCK", "DYBLOCK", "FGBLOCK", "BLOCKSETNUM", "HORCALC"),
+            Message("needs TDX's own blocks, which are not stored"),
+        ),
+        **dict.fromkeys(
+            ("FINVALUE", "GPJYVALUE", "GPONEDAT"), Message("is not mapped. The data dictionary has our fields")
+        ),
     },
     rounds_windows=True,
     is_of_a_terminal=True,

@@ -6,6 +6,7 @@ from stock_assets.analyzer.formula.functions.declaration import Function, bars, 
 from stock_assets.analyzer.formula.functions.windows import ref
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term
+from stock_assets.text.messages import Message
 
 _BARS_SO_FAR = "SUM(NOT MISSING(X), 0)"
 _PRODUCT_SO_FAR = """SIZE := EXP(SUM(LN(ABS(IF(X = 0, 1, X))), 0));
@@ -25,7 +26,7 @@ def _from_to(function: str, since_first_bar: str, condition: Term, first: Term, 
 
 def _checked_place(length: Term, place: Term) -> tuple[int, int]:
     if bars(place) > bars(length):
-        raise Misuse("The place must lie within the number of bars")
+        raise Misuse(Message("The place must lie within the number of bars"))
     return bars(length), bars(place)
 
 
@@ -50,8 +51,8 @@ def _place(is_from_top: bool, x: Term, n: Term) -> Term:
 
 def _alternating(buy: Term, sell: Term, which: Term) -> Term:
     signals = buy.as_condition.apply(Op.ALTERNATE, sell.as_condition)
-    if number(which, "The last argument") not in (0, 1, 2):
-        raise Misuse("The last argument is 1 for the purchases, 2 for the sales, or 0 for both")
+    if number(which, Message("The last argument")) not in (0, 1, 2):
+        raise Misuse(Message("The last argument is 1 for the purchases, 2 for the sales, or 0 for both"))
     return signals.compared(Op.EQUAL, which) if which.constant else signals
 
 
@@ -59,7 +60,7 @@ def _beta(index_returns: str, first: Term, second: Term | None = None, n: Term |
     if second is None:
         return f"BETA(RETURNS, {index_returns}, FLOOR(Y))"
     if n is None:
-        raise Misuse("It is written BETA(N), or BETA(Y, X, N)")
+        raise Misuse(Message("It is written BETA(N), or BETA(Y, X, N)"))
     return "BETA(Y, X, N)"
 
 

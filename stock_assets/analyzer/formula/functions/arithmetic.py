@@ -7,6 +7,7 @@ from functools import partial
 from stock_assets.analyzer.formula.functions.declaration import Function, number
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term
+from stock_assets.text.messages import Message
 
 
 def sqrt(x: Term) -> Term:
@@ -22,9 +23,9 @@ def _toward_zero(x: Term, offset: float = 0) -> Term:
 
 
 def _round(x: Term, decimals: Term | None = None) -> Term:
-    count = 0 if decimals is None else number(decimals, "The number of decimals")
+    count = 0 if decimals is None else number(decimals, Message("The number of decimals"))
     if count not in range(10):
-        raise Misuse("The number of decimals must be a whole number from 0 to 9")
+        raise Misuse(Message("The number of decimals must be a whole number from 0 to 9"))
     return _toward_zero(x.level * 10**count, 0.5) / 10**count
 
 

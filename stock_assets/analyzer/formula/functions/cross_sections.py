@@ -5,12 +5,13 @@ from stock_assets.analyzer.formula.functions.declaration import Function, number
 from stock_assets.analyzer.formula.graph import Node, ancestry, rewritten
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, Op
 from stock_assets.analyzer.formula.terms import Misuse, Term, null
+from stock_assets.text.messages import Message
 
 
 def _winsorize(x: Term, deviations: Term | None = None) -> Term:
-    reach = 3.0 if deviations is None else number(deviations, "The number of deviations")
+    reach = 3.0 if deviations is None else number(deviations, Message("The number of deviations"))
     if reach <= 0:
-        raise Misuse("The number of deviations must be above 0")
+        raise Misuse(Message("The number of deviations must be above 0"))
     return x.level.apply(Op.CS_WINSORIZE, options=(reach,))
 
 
@@ -20,7 +21,7 @@ def _scale(x: Term, size: Term | None = None) -> Term:
 
 def _neutralize(x: Term, *against: Term) -> Term:
     if x.node.name in INDUSTRIES:
-        raise Misuse("The value comes first, as in NEUTRALIZE(X, INDUSTRY)")
+        raise Misuse(Message("The value comes first, as in NEUTRALIZE(X, INDUSTRY)"))
     groups = next((each for each in against if each.node.name in INDUSTRIES), x.like(0))
     return x.level.apply(
         Op.CS_NEUTRALIZE, groups, *(each.level for each in against if each.node.name not in INDUSTRIES)
@@ -33,7 +34,7 @@ def _is_cross_section(node: Node) -> bool:
 
 def _within(x: Term, *parts: Term) -> Term:
     if not any(map(_is_cross_section, ancestry([x.node]))):
-        raise Misuse("It takes a value that compares stocks, as in WITHIN(RANK(ep), INDUSTRY)")
+        raise Misuse(Message("It takes a value that compares stocks, as in WITHIN(RANK(ep), INDUSTRY)"))
     for part in parts:
         x = x.with_node(_in_pool(x, part) if part.is_condition else _in_groups(x, part.level.node))
     return x
@@ -51,7 +52,7 @@ def _in_pool(x: Term, pool: Term) -> Node:
 def _in_groups(x: Term, groups: Node) -> Node:
     def grouped(node: Node, operands: tuple[Node, ...]) -> Node | None:
         if node.op == Op.CS_IN_GROUPS:
-            raise Misuse("The stocks can be put into groups in only one way at a time")
+            raise Misuse(Message("The stocks can be put into groups in only one way at a time"))
         if node.op == Op.ON_MARKET_DAYS and operands != node.operands:
             return operands[0]
         if _is_cross_section(node):

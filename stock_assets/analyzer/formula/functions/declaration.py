@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from stock_assets.analyzer.formula.terms import Misuse, Term
+from stock_assets.text.messages import Message
 
 LONGEST_WINDOW = 5000
 
@@ -32,15 +33,22 @@ class Function:
 
 def number(term: Term, what: str) -> float:
     if term.constant is None:
-        raise Misuse(f"{what} must be a fixed number")
+        raise Misuse(Message("{what} must be a fixed number", what=what))
     return term.constant
 
 
 def bars(term: Term, least: int = 1) -> int:
-    count = number(term, "The number of bars")
+    count = number(term, Message("The number of bars"))
     if count < 0:
-        raise Misuse("A negative number of bars would read the future")
+        raise Misuse(Message("A negative number of bars would read the future"))
     if count != int(count) or not least <= count <= LONGEST_WINDOW:
-        hint = ". @alpha101, @gtja or @tdx at the start rounds it down" if count % 1 else ""
-        raise Misuse(f"The number of bars must be a whole number from {least} to {LONGEST_WINDOW:,}{hint}")
+        hint = Message(". @alpha101, @gtja or @tdx at the start rounds it down") if count % 1 else ""
+        raise Misuse(
+            Message(
+                "The number of bars must be a whole number from {least} to {longest_window:,}{hint}",
+                least=least,
+                longest_window=LONGEST_WINDOW,
+                hint=hint,
+            )
+        )
     return int(count)

@@ -7,11 +7,12 @@ from stock_assets.analyzer.formula.functions.declaration import Function, bars, 
 from stock_assets.analyzer.formula.functions.windows import keeping_scale, ref, total
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term
+from stock_assets.text.messages import Message
 
 _OF_HOLDERS = ("HIGH", "LOW", "TURNOVER_PCT / 100")
-_ESTIMATES = (
-    "WINNER and COST are estimates from daily prices and turnover, and every terminal gives other values. "
-    "They are null until 90% of a stock has changed hands in the stored bars."
+_ESTIMATES = Message(
+    "WINNER and COST are estimates from daily prices and turnover, and every terminal gives other values. They are "
+    "null until 90% of a stock has changed hands in the stored bars."
 )
 
 
@@ -28,12 +29,12 @@ def _ema(x: Term, n: Term) -> Term:
 def _sma(x: Term, n: Term, m: Term, seed: Term | None = None) -> Term:
     if seed is None and None in (n.constant, m.constant):
         return _weighted_by(x, m / n)
-    weight = number(m, "The weight") / bars(n)
+    weight = number(m, Message("The weight")) / bars(n)
     if not 0 < weight <= 1:
-        raise Misuse("The weight M must be above 0, and at most N")
+        raise Misuse(Message("The weight M must be above 0, and at most N"))
     if seed is None:
         return keeping_scale(x, Op.SMOOTH, 1, weight)
-    return keeping_scale(x.level, Op.SMOOTH, 1, weight, number(seed, "The seed"))
+    return keeping_scale(x.level, Op.SMOOTH, 1, weight, number(seed, Message("The seed")))
 
 
 def _bars_counted(x: Term) -> Term:
@@ -55,9 +56,9 @@ def _bars_to_sum(x: Term, target: Term) -> Term:
 
 
 def _sar(high: Term, low: Term, n: Term, step: Term, fastest: Term) -> Term:
-    speeds = [number(each, "Each speed") / 100 for each in (step, fastest)]
+    speeds = [number(each, Message("Each speed")) / 100 for each in (step, fastest)]
     if not 0 < speeds[0] <= speeds[1] <= 1:
-        raise Misuse("The speeds are in percent, as in SAR(10, 2, 20)")
+        raise Misuse(Message("The speeds are in percent, as in SAR(10, 2, 20)"))
     return high.apply(Op.SAR, low, options=(bars(n), *speeds)).scaling(1)
 
 

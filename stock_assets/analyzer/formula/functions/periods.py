@@ -8,6 +8,7 @@ from stock_assets.analyzer.formula.functions.windows import highest, lowest, ref
 from stock_assets.analyzer.formula.graph import Node, rewritten
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, FIRST_WINDOWED, Op
 from stock_assets.analyzer.formula.terms import Misuse, Term, null
+from stock_assets.text.messages import Message
 
 
 def _field_so_far(x: Term, name: str, days: Term) -> Node:
@@ -37,7 +38,9 @@ def _by_period(most_days: int, period: Term, days_so_far: Term, x: Term) -> Term
         if node.op == Op.BAR_BY_BAR and operands[3] is null(x.graph).node:
             return x.graph.like(node, *operands[:3], period.node)
         if node.op > Op.VARYING:
-            raise Misuse("WINNER, COST, SAR, SUMBARS, TOPRANGE and other periods cannot be taken by week or month")
+            raise Misuse(
+                Message("WINNER, COST, SAR, SUMBARS, TOPRANGE and other periods cannot be taken by week or month")
+            )
         if node.op == Op.VARYING:
             length = Term(x.graph, operands[1]) + int(node.options[0] == Op.REF)
             return x.graph.node(Op.BAR_BY_BAR, operands[0], operands[0], length.node, period.node, options=node.options)
@@ -54,13 +57,12 @@ def _by_period(most_days: int, period: Term, days_so_far: Term, x: Term) -> Term
     return x.with_node(rewritten(x.graph, x.node, converted))
 
 
-def _periodic(name: str, number: str, most_days: int) -> Function:
+def _periodic(description: str, number: str, most_days: int) -> Function:
     days_so_far = f"KEY := {number}; BARSLAST(FILL(KEY <> REF(KEY, 1), 1)) + 1"
-    description = f"X on {name}ly bars, of which the newest is the {name} so far"
     return Function("X", description, partial(_by_period, most_days), reads=(number, days_so_far))
 
 
 FUNCTIONS = {
-    "WEEKLY": _periodic("week", "DAY_NUMBER - WEEKDAY", 5),
-    "MONTHLY": _periodic("month", "12 * YEAR + MONTH", 21),
+    "WEEKLY": _periodic("X on weekly bars, of which the newest is the week so far", "DAY_NUMBER - WEEKDAY", 5),
+    "MONTHLY": _periodic("X on monthly bars, of which the newest is the month so far", "12 * YEAR + MONTH", 21),
 }

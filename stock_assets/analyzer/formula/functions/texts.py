@@ -8,32 +8,35 @@ from stock_assets.analyzer.formula.functions.declaration import Function
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term, null
 from stock_assets.market.indices import index_named
+from stock_assets.text.messages import Message
 
 
 def quoted(term: Term, example: str) -> str:
     if not term.text or term.text[0] != "'" or len(term.text) < 3:
-        raise Misuse(f"It takes a text in quotes, as in {example}")
+        raise Misuse(Message("It takes a text in quotes, as in {example}", example=example))
     return term.text[1:-1]
 
 
 def _of_index(name: str, text: Term) -> Term:
     index = index_named((text.text or "").strip("'"))
     if not index:
-        raise Misuse(f"It takes an index in quotes, as in {name}('000300.SH')")
+        raise Misuse(Message("It takes an index in quotes, as in {name}('000300.SH')", name=name))
     return field_term(text.graph, with_text(name, index))
 
 
 def _code_starts(text: Term) -> Term:
     digits = quoted(text, "CODELIKE('60')")
     if not digits.isdecimal():
-        raise Misuse("It takes the first digits of a code, as in CODELIKE('60')")
+        raise Misuse(Message("It takes the first digits of a code, as in CODELIKE('60')"))
     return field_term(text.graph, with_text("CODELIKE", digits))
 
 
 def _of_old_codes(text: Term) -> str:
     is_old = str(text.text).startswith(("'4", "'8"))
     return (
-        "Beijing's stocks have codes from 920 on all days here. For that exchange, write IS_BEIJING." if is_old else ""
+        Message("Beijing's stocks have codes from 920 on all days here. For that exchange, write IS_BEIJING.")
+        if is_old
+        else ""
     )
 
 

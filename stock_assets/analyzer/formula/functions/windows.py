@@ -7,6 +7,7 @@ from stock_assets.analyzer.formula.functions.arithmetic import sqrt
 from stock_assets.analyzer.formula.functions.declaration import Function, bars, number
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.formula.terms import Misuse, Term, null
+from stock_assets.text.messages import Message
 
 
 def _over(op: Op, x: Term, n: Term, *options: float, y: Term | None = None, least: int = 1) -> Term:
@@ -123,15 +124,17 @@ def _rank(x: Term, n: Term | None = None) -> Term:
 
 
 def _quantile(x: Term, n: Term, q: Term) -> Term:
-    share = number(q, "The quantile")
+    share = number(q, Message("The quantile"))
     if not 0 <= share <= 1:
-        raise Misuse("The quantile must be from 0 to 1")
+        raise Misuse(Message("The quantile must be from 0 to 1"))
     return _over(Op.QUANTILE, x, n, share).scaling(x.power, x.logs)
 
 
 def _count(condition: Term, n: Term) -> Term:
     if not condition.is_condition:
-        raise Misuse("It takes a condition, such as C > O. In TDX any number is one: start the formula with @tdx")
+        raise Misuse(
+            Message("It takes a condition, such as C > O. In TDX any number is one: start the formula with @tdx")
+        )
     return total(condition, n)
 
 
@@ -143,7 +146,7 @@ def _from_to(function: str, condition: Term, first: Term, last: Term) -> str:
     if first.constant is None or last.constant is None:
         return f"IF(N >= M, REF({function}(COND, N - M + 1), M), NULL)"
     if first.constant < last.constant or not first.constant:
-        raise Misuse("The older end comes first, and is at least 1")
+        raise Misuse(Message("The older end comes first, and is at least 1"))
     return f"REF({function}(COND, N - M + 1), M)"
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 # Rows are handed over in pieces of this many, so that no copy of all of them is made.
 _PIECE = 50_000
@@ -34,10 +35,17 @@ class Model(Protocol):
 def _settings(name: str, defaults: dict[str, float], given: Mapping[str, float]) -> dict[str, float]:
     unknown = set(given) - set(defaults)
     if unknown:
-        raise StockAssetsError(f"{name} has no setting {min(unknown)} here. It takes {', '.join(defaults)}.")
+        raise StockAssetsError(
+            Message(
+                "{name} has no setting {unknown} here. It takes {defaults}.",
+                name=name,
+                unknown=min(unknown),
+                defaults=", ".join(defaults),
+            )
+        )
     wrong = [key for key, value in given.items() if isinstance(defaults[key], int) and value % 1]
     if wrong:
-        raise StockAssetsError(f"The setting {wrong[0]} must be a whole number.")
+        raise StockAssetsError(Message("The setting {wrong} must be a whole number.", wrong=wrong[0]))
     return {key: type(value)(given.get(key, value)) for key, value in defaults.items()}
 
 
@@ -47,7 +55,7 @@ class Ridge:
     def __init__(self, given: Mapping[str, float]) -> None:
         self._penalty = _settings("ridge", {"alpha": 0.01}, given)["alpha"]
         if self._penalty <= 0:
-            raise StockAssetsError("The setting alpha must be above 0.")
+            raise StockAssetsError(Message("The setting alpha must be above 0."))
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> str:
         """Minimises the mean squared error, plus alpha times the sum of the squared weights."""
@@ -86,7 +94,10 @@ class LightGBM:
             import lightgbm
         except (ImportError, OSError) as error:
             raise StockAssetsError(
-                f'LightGBM cannot be loaded ({error}). In the project\'s folder, run: pip install ".[models]"'
+                Message(
+                    'LightGBM cannot be loaded ({error}). In the project\'s folder, run: pip install ".[models]"',
+                    error=error,
+                )
             ) from None
         self._library = lightgbm
         self._settings = _settings("lightgbm", self.DEFAULTS, given)
@@ -98,7 +109,7 @@ class LightGBM:
                 self._settings | fixed, self._library.Dataset(features, labels)
             ).model_to_string()
         except (self._library.basic.LightGBMError, ValueError) as error:
-            raise StockAssetsError(f"LightGBM could not train: {str(error).strip()}") from None
+            raise StockAssetsError(Message("LightGBM could not train: {error}", error=str(error).strip())) from None
 
     def load(self, text: str) -> None:
         self._booster = self._library.Booster(model_str=text)
@@ -118,8 +129,10 @@ class Estimator:
     def __init__(self, given: Any) -> None:
         if isinstance(given, type) or not all(callable(getattr(given, name, None)) for name in ("fit", "predict")):
             raise StockAssetsError(
-                "The model must be ridge, lightgbm or, from Python, an object with `fit` and `predict`. "
-                "Such an object is not saved, so its result cannot be run again."
+                Message(
+                    "The model must be ridge, lightgbm or, from Python, an object with `fit` and `predict`. Such an "
+                    "object is not saved, so its result cannot be run again."
+                )
             )
         self._given = given
 
@@ -128,12 +141,16 @@ class Estimator:
         self._fitted.fit(features, labels)
 
     def load(self, text: str) -> None:
-        raise StockAssetsError("A model of your own is never saved.")
+        raise StockAssetsError(Message("A model of your own is never saved."))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         predicted = np.asarray(self._fitted.predict(features), float).ravel()
         if predicted.size != len(features):
-            raise StockAssetsError(f"The model gave {predicted.size:,} predictions for {len(features):,} rows.")
+            raise StockAssetsError(
+                Message(
+                    "The model gave {size:,} predictions for {count:,} rows.", size=predicted.size, count=len(features)
+                )
+            )
         return predicted
 
     def importance(self) -> np.ndarray | None:
@@ -143,7 +160,7 @@ class Estimator:
 
 def model_named(name: str, settings: Mapping[str, float], estimator: Any) -> Model:
     if name == "own" and settings:
-        raise StockAssetsError("`params` is for ridge and lightgbm. Set up your own model before you give it.")
+        raise StockAssetsError(Message("`params` is for ridge and lightgbm. Set up your own model before you give it."))
     if name == "own":
         return Estimator(estimator)
     return Ridge(settings) if name == "ridge" else LightGBM(settings)

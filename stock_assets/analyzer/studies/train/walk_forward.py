@@ -18,6 +18,7 @@ from stock_assets.analyzer.studies.train.features import DAYS_AT_ONCE, Features,
 from stock_assets.analyzer.studies.train.models import Model, model_named, pieces
 from stock_assets.config.studies import Train, by_name
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _LEAST_ROWS = 30
 _QUANTILES = 5
@@ -45,8 +46,13 @@ def folds_of(days: range, study: Train) -> list[Fold]:
     gap = study.horizon + 1
     if len(days) <= study.train + gap:
         raise StockAssetsError(
-            f"Training on {study.train} days, and a gap of {gap} for their labels, leaves none of the {len(days)} "
-            "to predict. Give a smaller `train`."
+            Message(
+                "Training on {train} days, and a gap of {gap} for their labels, leaves none of the {count} to "
+                "predict. Give a smaller `train`.",
+                train=study.train,
+                gap=gap,
+                count=len(days),
+            )
         )
     return [
         Fold(range(start - gap - study.train, start - gap), range(start, min(start + study.test, days.stop)))
@@ -130,13 +136,20 @@ def run(context: StudyContext, study: Train, estimator: Any = None, saved: Saved
     nodes = list(map(library.node, formulas.values()))
     scorer = Scorer(context, days, study.where, "next_open")
     if str(study.signal).upper() in fields_of([*nodes, *scorer.nodes]):
-        raise StockAssetsError(f"A model cannot read {study.signal}, which is what it predicts.")
+        raise StockAssetsError(Message("A model cannot read {signal}, which is what it predicts.", signal=study.signal))
     walk = Walk(context, study, nodes, model, saved, scorer)
     examples = []
     importances = []
     walk.pass_over(range(days.start, folds[0].test.start), predicts=False)
     for number, fold in enumerate(folds, 1):
-        context.say(f"Fold {number} of {len(folds)}, from {context.date_of(fold.test.start)}")
+        context.say(
+            Message(
+                "Fold {number} of {count}, from {date_of}",
+                number=number,
+                count=len(folds),
+                date_of=context.date_of(fold.test.start),
+            )
+        )
         examples.append(walk.learn(fold))
         importances += [model.importance()] if examples[-1] else []
         walk.pass_over(fold.test, predicts=examples[-1] > 0)
@@ -144,7 +157,13 @@ def run(context: StudyContext, study: Train, estimator: Any = None, saved: Saved
     is_predicted = np.isfinite(predictions)
     if not is_predicted.any():
         why = context.why_null(nodes, scorer.selection)
-        raise StockAssetsError(f"No fold has {_LEAST_ROWS} bars with half of the features to learn from: {why}.")
+        raise StockAssetsError(
+            Message(
+                "No fold has {least_rows} bars with half of the features to learn from: {why}.",
+                least_rows=_LEAST_ROWS,
+                why=why,
+            )
+        )
     predictions[~is_predicted] = np.nan
     scores = scorer.scores(predictions, [study.horizon], _QUANTILES)
     by_fold = pa.concat_tables(
@@ -192,7 +211,12 @@ def _importance(names: list[str], by_fold: list[np.ndarray | None]) -> pa.Table:
 def _of_learning(names: list[str], counts: np.ndarray, examples: list[int]) -> Iterator[str]:
     empty = [name for name, count in zip(names, counts, strict=True) if not count]
     if empty:
-        yield f"{len(empty)} of the features never have a value, such as {', '.join(empty[:3])}."
+        yield Message(
+            "{count} of the features never have a value, such as {empty}.", count=len(empty), empty=", ".join(empty[:3])
+        )
     untrained = examples.count(0)
     if untrained:
-        yield f"{untrained} of the folds had too few examples to learn from, so their days have no predictions."
+        yield Message(
+            "{untrained} of the folds had too few examples to learn from, so their days have no predictions.",
+            untrained=untrained,
+        )

@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stock_assets.collector.source import Blocked, FetchError, Unanswered
+from stock_assets.text.messages import Message
 
 _VERSION = "00.9.40"
 _SEPARATOR = "\x01"
@@ -50,12 +51,12 @@ def fields_of(reply: bytes, most_bytes: int) -> list[str]:
             body = text[_HEADER_BYTES:]
         code, said, *fields = body.decode().rstrip("\n").split(_SEPARATOR)
     except (ValueError, zlib.error):
-        raise Unanswered("its reply is damaged, or too large", False) from None
+        raise Unanswered(Message("its reply is damaged, or too large"), False) from None
     if code == _BLACKLISTED:
-        raise Unanswered("it has put this address on its blacklist", retry_after=_BLACKLIST_SECONDS)
+        raise Unanswered(Message("it has put this address on its blacklist"), retry_after=_BLACKLIST_SECONDS)
     if code != "0":
         raise (Unanswered if code == _NOT_LOGGED_IN else FetchError)(
-            f"it answered with the code {code:.20}, {said:.40}"
+            Message("it answered with the code {code:.20}, {said:.40}", code=code, said=said)
         )
     return fields
 
@@ -105,9 +106,9 @@ class Connection:
             self._lock.acquire(_WAIT_SECONDS)
             self._socket = socket.create_connection(self._address, timeout)
         except Timeout:
-            raise Blocked("another run is using the one connection that it allows") from None
+            raise Blocked(Message("another run is using the one connection that it allows")) from None
         except OSError:
-            raise Unanswered("it cannot be reached", False) from None
+            raise Unanswered(Message("it cannot be reached"), False) from None
 
     def _exchange(self, request: bytes, timeout: float, most_bytes: int) -> list[str]:
         assert self._socket
@@ -124,9 +125,13 @@ class Connection:
                     raise ConnectionResetError
                 reply += chunk
                 if len(reply) > most_bytes:
-                    raise FetchError(f"the reply is larger than the limit of {most_bytes / 2**20:g} MB")
+                    raise FetchError(
+                        Message(
+                            "the reply is larger than the limit of {most_bytes:g} MB", most_bytes=most_bytes / 2**20
+                        )
+                    )
         except TimeoutError:
-            raise Unanswered(f"it did not answer within {timeout:g} seconds", False) from None
+            raise Unanswered(Message("it did not answer within {timeout:g} seconds", timeout=timeout), False) from None
         except OSError:
-            raise Unanswered("the connection closed before the reply was complete") from None
+            raise Unanswered(Message("the connection closed before the reply was complete")) from None
         return fields_of(bytes(reply), most_bytes)

@@ -16,6 +16,7 @@ from stock_assets.collector.source import WHOLE_MARKET, Feed, FetchError, FetchR
 from stock_assets.collector.sources.baostock.connection import USER, Connection, message
 from stock_assets.datasets.batches.columns import days_of, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
+from stock_assets.text.messages import Message
 
 PAGE_ROWS = 2000
 _MOST_PAGES = 100
@@ -90,13 +91,13 @@ class BaoStock(RemoteSource):
             if pages[-1].num_rows != PAGE_ROWS or is_probe:
                 break
             if number == _MOST_PAGES:
-                raise FetchError("its pages do not end")
+                raise FetchError(Message("its pages do not end"))
         return stacked(pages)
 
     def _of_day(self, kind: str, method: str, day: date, day_field: str = "date") -> pa.Table:
         table = self._ask(kind, method, USER, str(day), rows_at=2)
         if set(field(table, day_field).unique().to_pylist()) - {str(day)}:
-            raise FetchError(f"asked for {day}, it answered with another day")
+            raise FetchError(Message("asked for {day}, it answered with another day", day=day))
         return _coded(table, day)
 
     def _stocks(self, request: FetchRequest) -> pa.Table:
@@ -118,7 +119,7 @@ class BaoStock(RemoteSource):
 
     def _index(self, request: FetchRequest) -> pa.Table:
         if request.symbol.endswith("BJ"):
-            raise NotThere("it has nothing of Beijing")
+            raise NotThere(Message("it has nothing of Beijing"))
         code = f"{request.symbol[7:].lower()}.{request.symbol[:6]}"
         span = (str(request.first), str(request.last))
         table = self._paged(
@@ -160,7 +161,7 @@ class BaoStock(RemoteSource):
     def _index_lists(self, request: FetchRequest) -> pa.Table:
         tables = [table for index in _INDEX_LISTS for table in self._members(request, index)]
         if not tables:
-            raise FetchError("it has no members for any index")
+            raise FetchError(Message("it has no members for any index"))
         return _coded(stacked(tables), request.last)
 
 

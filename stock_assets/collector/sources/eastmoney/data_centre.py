@@ -13,6 +13,7 @@ from stock_assets.collector.web.client import WebSource
 from stock_assets.collector.web.paging import Row, every_row
 from stock_assets.datasets.batches.columns import symbols_of
 from stock_assets.market.calendar import ONE_DAY
+from stock_assets.text.messages import Message
 
 NO_ROWS = "9201"
 # It refuses any later page, as if it were busy.
@@ -28,7 +29,7 @@ def _page(body: bytes) -> tuple[list[Row], int]:
     if reply["code"] == NO_ROWS:
         return [], 0
     if reply["code"] != "0":
-        raise FetchError(f"it answered with the code {reply['code']!s:.20}")
+        raise FetchError(Message("it answered with the code {code!s:.20}", code=reply["code"]))
     return reply["result"]["data"], int(reply["result"]["count"])
 
 
@@ -48,7 +49,11 @@ def report(
         query |= {"sortTypes": ",".join("1" for _ in order.split(",")), "pageSize": size}
         rows, length = get(query, _page)
         if number == 1 and length > MOST_PAGES * len(rows) > 0 and not request.is_probe:
-            raise TooManyPages(f"its {name} has more than the {MOST_PAGES} pages that it gives")
+            raise TooManyPages(
+                Message(
+                    "its {name} has more than the {most_pages} pages that it gives", name=name, most_pages=MOST_PAGES
+                )
+            )
         return rows, length
 
     rows = every_row(request, page)
@@ -84,7 +89,11 @@ def report_of_days(
 def _some_rows(body: bytes) -> tuple[list[Row], int]:
     page = _page(body)
     if not page[0]:
-        raise FetchError(f"it answers {NO_ROWS}, no rows, even for a report that has some, so it is throttling")
+        raise FetchError(
+            Message(
+                "it answers {no_rows}, no rows, even for a report that has some, so it is throttling", no_rows=NO_ROWS
+            )
+        )
     return page
 
 

@@ -18,6 +18,7 @@ from stock_assets.collector.web.client import WebSource
 from stock_assets.collector.web.paging import Row, every_row
 from stock_assets.datasets.batches.columns import map_distinct, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout, Total
+from stock_assets.text.messages import Message
 
 QUOTES_AT_ONCE = 400
 LIST_PAGE = 100
@@ -111,7 +112,9 @@ def _stock_list(source: WebSource, request: FetchRequest) -> pa.Table:
     # and one under a former code would conflict with its stock's current row.
     is_current_code = pc.equal(pc.utf8_slice_codeunits(_symbols(table).cast(pa.string()), 0, 6), table["f12"])
     if not request.is_probe and 2 * pc.sum(has_value).as_py() <= pc.sum(is_current_code).as_py():
-        raise FetchError("most of its list has no market value, so listed stocks cannot be told from delisted ones")
+        raise FetchError(
+            Message("most of its list has no market value, so listed stocks cannot be told from delisted ones")
+        )
     table = table.filter(pc.or_(has_value, pc.and_not(is_current_code, is_nothing(table["f26"]))))
     return filed(table, _symbols(table), request.last)
 

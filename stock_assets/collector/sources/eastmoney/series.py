@@ -15,6 +15,7 @@ from stock_assets.collector.web.client import WebSource
 from stock_assets.datasets.batches.columns import days_of
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.datasets.minute_kline import LEVELS
+from stock_assets.text.messages import Message
 
 # Bars before the first day wanted show that a gap at the start is not a new listing, and which days were closed.
 LEADING = timedelta(days=20)
@@ -56,9 +57,9 @@ def _series(
     def read(data: Any) -> pa.Table:
         sent = f"{data['market']}.{data['code']}"
         if sent != secid(symbol):
-            raise NotThere(f"it answered with {sent:.20}, which is another security")
+            raise NotThere(Message("it answered with {sent:.20}, which is another security", sent=sent))
         if data.get("dktotal") == "0":
-            raise FetchError("it says that the security has never had a bar, as its delayed host does for all")
+            raise FetchError(Message("it says that the security has never had a bar, as its delayed host does for all"))
         return split_table(data["details" if path.endswith("details") else "klines"], ",", names)
 
     fields = {"fields1": "f1,f2,f3,f4,f5,f6" if path == "stock/kline" else "f1,f2,f3,f7", "fields2": ",".join(names)}
@@ -82,7 +83,7 @@ def _minute_bars(source: WebSource, request: FetchRequest) -> pa.Table:
     levels = LEVELS[:1] if request.is_probe else LEVELS
     table = days_at_every_level([labelled(_bars(source, request, level), "_level", str(level)) for level in levels])
     if not table.num_rows:
-        raise NotThere("it has no minute bars for the stock")
+        raise NotThere(Message("it has no minute bars for the stock"))
     # A day that stops short of the close is still being written.
     closed = table["_day"].filter(pc.ends_with(table["f51"], "15:00")).unique()
     return table if request.is_probe else table.filter(pc.is_in(table["_day"], closed))
@@ -108,7 +109,7 @@ def _ticks(source: WebSource, request: FetchRequest) -> pa.Table:
     table = numbered(_series(source, "quotes", "stock/details", request.symbol, query, 55))
     quote = call(source, "quotes", "stock", {"secid": secid(request.symbol), "fields": "f43,f57,f86"}, dict)
     if table.num_rows and float(table["f52"][-1].as_py()) != float(quote["f43"]):
-        raise FetchError("its ticks do not end at its last price, so they are cut short or of another day")
+        raise FetchError(Message("its ticks do not end at its last price, so they are cut short or of another day"))
     return stamped(table, request.symbol, unix_moment(quote["f86"]), False, request.calendar)
 
 

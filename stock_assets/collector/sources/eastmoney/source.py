@@ -6,9 +6,10 @@ from stock_assets.collector.remote import Budget
 from stock_assets.collector.source import Blocked, Feed
 from stock_assets.collector.sources.eastmoney import quotes, reports, series, valuation
 from stock_assets.collector.web.client import WebSettings, WebSource
+from stock_assets.text.messages import Message
 
 # A ban comes within about 200 requests, covers both quote hosts, and lasts over 20 hours.
-_QUOTES = Budget("East Money's quote service", 150, rate=0.25, reserve=60, bans=True)
+_QUOTES = Budget(Message("East Money's quote service"), 150, rate=0.25, reserve=60, bans=True)
 
 
 class EastMoneySettings(WebSettings):
@@ -24,7 +25,11 @@ class EastMoney(WebSource):
         "reports": "https://datacenter-web.eastmoney.com",
     }
     default_rate = 0.5
-    budgets = {"quotes": _QUOTES, "history": _QUOTES, "reports": Budget("East Money's data centre", 8000, rate=1)}
+    budgets = {
+        "quotes": _QUOTES,
+        "history": _QUOTES,
+        "reports": Budget(Message("East Money's data centre"), 8000, rate=1),
+    }
     referer = "https://quote.eastmoney.com/"
     settings_model = EastMoneySettings
     feeds = (*quotes.FEEDS, *series.FEEDS, *reports.FEEDS, *valuation.FEEDS)

@@ -11,6 +11,7 @@ from stock_assets.collector.remote import Parsed
 from stock_assets.collector.source import FetchError, NotThere
 from stock_assets.collector.web.client import WebSource
 from stock_assets.market.clock import TIMEZONE
+from stock_assets.text.messages import Message
 
 # Its own pages send this fixed value, and some clients report that it is needed.
 _UT = "bd1d9ddb04089700cf9c27f6f7426281"
@@ -41,9 +42,9 @@ def call(
         wrapped = _JSONP.fullmatch(body)
         reply = parse_json(wrapped[1] if wrapped else body)
         if reply["rc"] == "100":
-            raise NotThere("it does not know the security")
+            raise NotThere(Message("it does not know the security"))
         if reply["rc"] != "0" or not reply["data"]:
-            raise FetchError(f"it sent no data, with the code {reply['rc']!s:.20}")
+            raise FetchError(Message("it sent no data, with the code {rc!s:.20}", rc=reply["rc"]))
         return read(reply["data"])
 
     # Without fltt=2, prices come as whole numbers of an unstated scale.

@@ -18,6 +18,7 @@ from stock_assets.config.home import SYNTHETIC_MARKER
 from stock_assets.market.renumbering import former_codes
 from stock_assets.market.symbols import kind_of, prefixed
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 DEFAULT_ROOT = Path("C:/ig50-data" if os.name == "nt" else "/ig50-data")
 # These are the requests allowed a second over HTTP, by how the path starts.
@@ -44,9 +45,13 @@ class Ig50Client(WebSource):
         self.is_remote = self.settings.base_url is not None
         self.root: Path = (self.settings.root or DEFAULT_ROOT).expanduser()
         if self.is_remote and (self.settings.root or not self.settings.licence):
-            raise StockAssetsError("config.json: sources.ig50 takes either `root`, or `base_url` with `licence`.")
+            raise StockAssetsError(
+                Message("config.json: sources.ig50 takes either `root`, or `base_url` with `licence`.")
+            )
         if not self.root.is_absolute():
-            raise StockAssetsError(f"config.json: sources.ig50.root must be a full path, and is {self.root}.")
+            raise StockAssetsError(
+                Message("config.json: sources.ig50.root must be a full path, and is {root}.", root=self.root)
+            )
         self.is_synthetic = not self.is_remote and (self.root / SYNTHETIC_MARKER).exists()
 
     @classmethod
@@ -80,7 +85,7 @@ class Ig50Client(WebSource):
         except NotThere:
             raise
         except FetchError as error:
-            raise FetchError(f"{self.root / name}: {error}") from None
+            raise FetchError(Message("{root}: {error}", root=self.root / name, error=error)) from None
 
     def _name_on_disk(self, path: str, code: str, symbol: str | None) -> str:
         """Returns the name of a security's file. A renumbered stock's file may still be under a former code."""

@@ -29,6 +29,7 @@ from stock_assets.datasets.batches.columns import days_of, symbols_of
 from stock_assets.datasets.batches.layouts import Field
 from stock_assets.datasets.minute_kline import LEVELS
 from stock_assets.market.symbols import kind_of
+from stock_assets.text.messages import Message
 
 
 def _types(text: str, numbers: str) -> dict[str, pa.DataType]:
@@ -150,12 +151,12 @@ def _suspended(source: Ig50Client, request: FetchRequest) -> pa.Table:
         with suppress(NotThere):
             quotes.append(_quote(source, replace(request, symbols=(symbol,))))
     if not quotes:
-        raise NotThere("there are no quotes in time/real")
+        raise NotThere(Message("there are no quotes in time/real"))
     found = sort_out(stacked(quotes), [request.last])
     if not found.closing.num_rows or not idle_rows_are_believable(
         found.closing.num_rows, len(found.stale), found.idle.num_rows
     ):
-        raise NotThere(f"its quotes are not those of the close of {request.last}")
+        raise NotThere(Message("its quotes are not those of the close of {last}", last=request.last))
     return found.idle
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from stock_assets.collector.source import FetchError, NotThere
 from stock_assets.datasets.minute_kline import LEVELS
 from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.text.messages import Message
 
 MAX_FILE_BYTES = 64 * 2**20
 # The service takes about 15 minutes to write the whole market. It has finished when nearly every stock of the day
@@ -21,14 +22,22 @@ def read(root: Path, name: str) -> bytes:
     path = root / name
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise NotThere(f"{name} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+            raise NotThere(
+                Message(
+                    "{name} is larger than the limit of {max_file_bytes} MB",
+                    name=name,
+                    max_file_bytes=MAX_FILE_BYTES // 2**20,
+                )
+            )
         return path.read_bytes()
     except FileNotFoundError:
         if not root.is_dir():
-            raise NotThere(f"there is no folder {root}. Set sources.ig50.root in config.json") from None
-        raise NotThere(f"there is no file {name}") from None
+            raise NotThere(
+                Message("there is no folder {root}. Set sources.ig50.root in config.json", root=root)
+            ) from None
+        raise NotThere(Message("there is no file {name}", name=name)) from None
     except OSError as error:
-        raise FetchError(f"{name} cannot be read: {error.strerror}") from None
+        raise FetchError(Message("{name} cannot be read: {strerror}", name=name, strerror=error.strerror)) from None
 
 
 def stocks_in(history: Path) -> list[str]:
@@ -45,7 +54,7 @@ def why_bars_are_not_ready(history: Path, day: date, previous: date) -> str | No
         return None
     if done > MOST * active and time.time() - max(path.stat().st_mtime for path in paths) > QUIET_SECONDS:
         return None
-    return f"ig50 has the bars of {day} for {done:,} of {active:,} stocks"
+    return Message("ig50 has the bars of {day} for {done:,} of {active:,} stocks", day=day, done=done, active=active)
 
 
 def _newest_bar(path: Path) -> tuple[str, bool]:

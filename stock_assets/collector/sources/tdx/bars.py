@@ -11,6 +11,7 @@ from stock_assets.collector.files.symbols import UNDECIDED, symbol_of_file
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.symbols import kind_of, parse_symbol
+from stock_assets.text.messages import Message
 
 _RECORD = np.dtype(
     [(name, "<u4") for name in ("date", "open", "high", "low", "close")]
@@ -37,14 +38,16 @@ def read(path: Path, given: ImportOptions) -> list[Packed]:
     data = path.read_bytes()
     suffix = path.suffix.lower()
     if len(data) % _RECORD.itemsize:
-        raise Refused(f"its {len(data):,} bytes are not whole records of 32, so it is cut short or damaged")
+        raise Refused(
+            Message("its {count:,} bytes are not whole records of 32, so it is cut short or damaged", count=len(data))
+        )
     records = np.frombuffer(data, _RECORD if suffix == ".day" else _MINUTE_RECORD)
     numbers = records["date"].astype(np.int64)
     if suffix != ".day":
         numbers = (numbers // 2048 + 2004) * 10_000 + numbers % 2048
     days = days_of_numbers(numbers)
     if 2 * np.count_nonzero(np.isnat(days)) > len(days):
-        raise Refused("its records do not begin with dates, so it is not a TDX file of bars")
+        raise Refused(Message("its records do not begin with dates, so it is not a TDX file of bars"))
     layout = _bond_layout(records) if kind_of(symbol) == "convertible" and suffix == ".day" else "tdx"
     if given.since:
         is_wanted = ~(days < np.datetime64(given.since))
@@ -87,12 +90,16 @@ def _symbol_of(path: Path, given: ImportOptions) -> str:
             return symbol
     symbol = symbol_of_file(path, "", given)
     if not symbol:
-        raise Refused("only its name can say which security it holds. Name it like sh600519.day, or give --symbol")
+        raise Refused(
+            Message("only its name can say which security it holds. Name it like sh600519.day, or give --symbol")
+        )
     if symbol.endswith(UNDECIDED) and given.dataset:
         exchange = "SH" if dataset_named(given.dataset).instrument == "index" else "SZ"
         return parse_symbol(symbol[:6] + exchange) or symbol
     if symbol.endswith(UNDECIDED):
-        raise Refused(f"{symbol[:6]} may be an index or a stock. Give --symbol {symbol[:6]}.SH or {symbol[:6]}.SZ")
+        raise Refused(
+            Message("{symbol} may be an index or a stock. Give --symbol {symbol}.SH or {symbol}.SZ", symbol=symbol[:6])
+        )
     return symbol
 
 

@@ -13,6 +13,7 @@ from stock_assets.collector.records import filed
 from stock_assets.collector.sources.tdx.bars import bonds_traded
 from stock_assets.datasets.batches.columns import kinds_of, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
+from stock_assets.text.messages import Message
 
 _NAME = re.compile(r"(sh|sz|bj)(\d{6})", re.I)
 _PRICES = ("open", "high", "low", "close")
@@ -34,18 +35,18 @@ def bars_in(name: str, codes: bytes, blocks: bytes) -> pa.Table:
     """Returns the raw bars in a pair of files. `name` is theirs, without the ending."""
     match = _NAME.fullmatch(name)
     if not match:
-        raise NotUnderstood("only its name can give its exchange and day, as sh260821.md1 does")
+        raise NotUnderstood(Message("only its name can give its exchange and day, as sh260821.md1 does"))
     if len(codes) % _CODE.itemsize or len(blocks) % _BLOCK.itemsize:
-        raise Refused("it or its .cod file is not of whole records, so it is cut short or damaged")
+        raise Refused(Message("it or its .cod file is not of whole records, so it is cut short or damaged"))
     listed = np.frombuffer(codes, _CODE)
     bars = np.frombuffer(blocks, _BLOCK)
     listed = listed[np.char.isdigit(listed["code"])]
     if (listed["block"] >= len(bars)).any():
-        raise Refused("it has fewer bars than its .cod file has codes, so it is cut short")
+        raise Refused(Message("it has fewer bars than its .cod file has codes, so it is cut short"))
     try:
         day = datetime.strptime(match[2], "%y%m%d").date()
     except ValueError:
-        raise Refused(f"{match[2]} in its name is no day") from None
+        raise Refused(Message("{match} in its name is no day", match=match[2])) from None
     bars = bars[listed["block"]]
     symbols = np.char.add(match[1].lower(), listed["code"].astype(str))
     table = pa.table({field: bars[field] for field in _BLOCK.names or ()})
@@ -56,7 +57,7 @@ def bars_in(name: str, codes: bytes, blocks: bytes) -> pa.Table:
 def read(path: Path, given: ImportOptions) -> list[Reading]:
     other = path.with_suffix({".cod": ".md1", ".md1": ".cod", ".COD": ".MD1"}.get(path.suffix, ".COD"))
     if not other.exists():
-        raise Refused(f"it needs {other.name} beside it")
+        raise Refused(Message("it needs {other} beside it", other=other.name))
     if path.suffix.lower() == ".cod":
         return []
     return [Reading("bars", "tdx.day_file", bars_in(path.stem, other.read_bytes(), path.read_bytes()))]

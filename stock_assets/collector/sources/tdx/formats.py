@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stock_assets.collector.files.format import FileFormat, ImportOptions, NotUnderstood, Reading
 from stock_assets.collector.sources.tdx import bars, day_files, former_names, gbbq, statements
+from stock_assets.text.messages import Message
 
 
 def _read_dat(path: Path, given: ImportOptions) -> list[Reading]:
@@ -11,7 +12,7 @@ def _read_dat(path: Path, given: ImportOptions) -> list[Reading]:
         return [Reading("finance", "tdx.gpcw", statements.reports_in(path.read_bytes(), given.today))]
     if path.name.lower().startswith("profile"):
         return [Reading("name_changes", "tdx.profile", former_names.names_in(path.read_bytes(), given.today))]
-    raise NotUnderstood("of TDX's .dat files, only profile.dat and statements like gpcw20251231.dat are read")
+    raise NotUnderstood(Message("of TDX's .dat files, only profile.dat and statements like gpcw20251231.dat are read"))
 
 
 _DAT_LAYOUTS = {("finance", "tdx.gpcw"): statements.LAYOUT, ("name_changes", "tdx.profile"): former_names.LAYOUT}

@@ -11,6 +11,7 @@ from stock_assets.collector.sources.tdx.bars import days_of_numbers
 from stock_assets.datasets.batches.columns import symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.calendar import FIRST_TRADING_DAY
+from stock_assets.text.messages import Message
 
 _RECORD = np.dtype(
     {"names": ["code", "name", "ended"], "formats": ["S6", "S8", "<u4"], "offsets": [1, 8, 17], "itemsize": 64}
@@ -19,11 +20,13 @@ _RECORD = np.dtype(
 
 def names_in(data: bytes, today: date) -> pa.Table:
     if len(data) % _RECORD.itemsize:
-        raise Refused(f"its {len(data):,} bytes are not whole records of 64, so it is cut short or damaged")
+        raise Refused(
+            Message("its {count:,} bytes are not whole records of 64, so it is cut short or damaged", count=len(data))
+        )
     records = np.sort(np.frombuffer(data, _RECORD), order=["code", "ended"])
     ended = days_of_numbers(records["ended"])
     if 2 * np.count_nonzero(np.isnat(ended) | ~np.char.isdigit(records["code"])) > len(records):
-        raise Refused("its records are not codes, names and dates")
+        raise Refused(Message("its records are not codes, names and dates"))
     names = np.char.decode(records["name"], "gbk", "ignore")
     # No stock is listed under a risk warning. If the first name has one, earlier names are lacking.
     earliest = np.where(np.char.find(names, "ST") >= 0, ended - 1, np.datetime64(FIRST_TRADING_DAY))

@@ -13,6 +13,7 @@ from stock_assets.collector.records import filed, labelled
 from stock_assets.collector.sources.tdx.bars import days_of_numbers
 from stock_assets.datasets.batches.columns import kinds_of, map_distinct, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
+from stock_assets.text.messages import Message
 
 # This is TDX's key schedule, as the pytdx project recorded it: 18 round keys, and then four tables of 256 words.
 _KEY = Path(__file__).with_name("gbbq_key.txt")
@@ -55,7 +56,7 @@ def _deciphered(blocks: np.ndarray) -> np.ndarray:
 
 def _records(data: bytes, today: date) -> pa.Table:
     if 4 + int.from_bytes(data[:4], "little") * _RECORD.itemsize != len(data):
-        raise Refused("its size does not match its count of records, so it is cut short or damaged")
+        raise Refused(Message("its size does not match its count of records, so it is cut short or damaged"))
     rows = np.frombuffer(data, np.uint8, offset=4).reshape(-1, _RECORD.itemsize).copy()
     blocks = np.ascontiguousarray(rows[:, :_ENCIPHERED_BYTES]).view("<u4").reshape(-1, 2)
     rows[:, :_ENCIPHERED_BYTES] = _deciphered(blocks).view(np.uint8).reshape(-1, _ENCIPHERED_BYTES)
@@ -64,7 +65,7 @@ def _records(data: bytes, today: date) -> pa.Table:
         not np.char.isdigit(records["code"]).all()
         or np.isnat(days_of_numbers(records["datetime"])).sum() > len(rows) / 2
     ):
-        raise Refused("its records cannot be deciphered")
+        raise Refused(Message("its records cannot be deciphered"))
     columns = {
         name: records[name].astype(float if _RECORD[name].kind == "f" else int)
         for name in _RECORD.names or ()
@@ -122,13 +123,13 @@ def _left_out(records: pa.Table) -> Iterator[str]:
     is_fund = pc.field("security") == "fund"
     is_known = category.isin([_EX_RIGHTS, _SPLIT, *_SHARE_CHANGES, *_WARRANTS, *_OF_NO_EFFECT])
     for what, rows in (
-        ("grants of warrants, whose prices are not stored,", category.isin(_WARRANTS)),
-        ("rights issues of funds", is_fund & (category == _EX_RIGHTS) & (pc.field(_RIGHTS) > 0)),
-        ("records of an unknown category", ~is_known),
+        (Message("grants of warrants, whose prices are not stored,"), category.isin(_WARRANTS)),
+        (Message("rights issues of funds"), is_fund & (category == _EX_RIGHTS) & (pc.field(_RIGHTS) > 0)),
+        (Message("records of an unknown category"), ~is_known),
     ):
         symbols = sorted(records.filter(rows)["_symbol"].unique().to_pylist())
         if symbols:
-            yield f"{what} are left out for {', '.join(symbols)}"
+            yield Message("{what} are left out for {symbols}", what=what, symbols=", ".join(symbols))
 
 
 def _term(name: str, kind: str, scale: float) -> Field:

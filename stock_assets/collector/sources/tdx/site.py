@@ -20,8 +20,9 @@ from stock_assets.collector.sources.tdx import day_files, gbbq, statements
 from stock_assets.collector.web.client import WebSource
 from stock_assets.collector.web.download import Download
 from stock_assets.market.disclosure import periods_reported
+from stock_assets.text.messages import Message
 
-_BUDGET = Budget("TDX's download site", 3000)
+_BUDGET = Budget(Message("TDX's download site"), 3000)
 _STATEMENTS = re.compile(rb"^gpcw(\d{8})\.zip,\w+,(\d+)", re.M)
 # A file of a period that nobody has reported on yet has only a header.
 _EMPTY_BYTES = 300
@@ -35,10 +36,10 @@ def _members(archive: Path | bytes) -> Iterator[dict[str, bytes]]:
     try:
         with zipfile.ZipFile(archive if isinstance(archive, Path) else io.BytesIO(archive)) as opened:
             if sum(member.file_size for member in opened.infolist()) > MAX_BYTES:
-                raise Refused("it unpacks to more than the limit")
+                raise Refused(Message("it unpacks to more than the limit"))
             yield {PureWindowsPath(name).name.lower(): opened.read(name) for name in opened.namelist()}
     except (zipfile.BadZipFile, zlib.error, EOFError, Refused, NotUnderstood) as error:
-        raise FetchError(f"its file cannot be read: {error}") from None
+        raise FetchError(Message("its file cannot be read: {error}", error=error)) from None
 
 
 class Tdx(WebSource):
@@ -65,7 +66,7 @@ class Tdx(WebSource):
         def parse(body: bytes) -> list[str]:
             files = _STATEMENTS.findall(body)
             if not files:
-                raise FetchError("its list of statements names no file")
+                raise FetchError(Message("its list of statements names no file"))
             return sorted((period.decode() for period, size in files if int(size) > _EMPTY_BYTES), reverse=True)
 
         periods = self.get("data", "/tdxfin/gpcw.txt", None, parse)
@@ -78,7 +79,7 @@ class Tdx(WebSource):
             with _members(body) as files:
                 names = [name.removesuffix(".md1") for name in files if name.endswith(".md1")]
                 if not {"sh", "sz"} <= {name[:2] for name in names if name[2:] == f"{request.last:%y%m%d}"}:
-                    raise FetchError("its file lacks an exchange, or is of another day")
+                    raise FetchError(Message("its file lacks an exchange, or is of another day"))
                 return stacked([day_files.bars_in(name, files[f"{name}.cod"], files[f"{name}.md1"]) for name in names])
 
         return self.get("products", f"/products/data/data/g4day/{request.last:%Y%m%d}.zip", None, parse)
@@ -97,7 +98,7 @@ class Tdx(WebSource):
         for download in downloads:
             download.path.unlink(missing_ok=True)
         if not tables:
-            raise FetchError("it has no statements of these periods")
+            raise FetchError(Message("it has no statements of these periods"))
         return stacked(tables)
 
 

@@ -13,6 +13,7 @@ from stock_assets.collector.records import filed, labelled
 from stock_assets.collector.sources.tdx.bars import days_of_numbers
 from stock_assets.datasets.batches.columns import symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
+from stock_assets.text.messages import Message
 
 _HEADER = struct.Struct("<hIHIII")
 _ENTRY = np.dtype([("code", "S6"), ("spare", "u1"), ("offset", "<u4")])
@@ -39,13 +40,13 @@ _LARGEST = 1e30
 
 def reports_in(data: bytes, today: date) -> pa.Table:
     if len(data) < _HEADER.size:
-        raise Refused("it is too short to be a file of statements")
+        raise Refused(Message("it is too short to be a file of statements"))
     _, period, stocks, _, width, _ = _HEADER.unpack_from(data)
     if len(data) < _HEADER.size + stocks * _ENTRY.itemsize:
-        raise Refused("it is cut short or damaged")
+        raise Refused(Message("it is cut short or damaged"))
     entries = np.frombuffer(data, _ENTRY, stocks, _HEADER.size)
     if stocks and (int(entries["offset"].max()) + width > len(data) or not np.char.isdigit(entries["code"]).all()):
-        raise Refused("it is cut short or damaged")
+        raise Refused(Message("it is cut short or damaged"))
     places = [place for place in _KEPT if 4 * place <= width]
     content = np.frombuffer(data, np.uint8)
     starts = entries["offset"][:, None].astype(np.int64) + 4 * (np.array(places, np.int64) - 1)

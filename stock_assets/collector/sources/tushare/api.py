@@ -15,6 +15,7 @@ from stock_assets.collector.sources.tushare.access import FREE_A_MINUTE, FREE_AP
 from stock_assets.collector.web.client import WebSettings, WebSource
 from stock_assets.config.proxy import is_loopback
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _BAD_TOKEN = "40101"
 _TOO_MANY_ADDRESSES = "40204"
@@ -45,7 +46,7 @@ class TushareApi(WebSource):
         super().__init__(entry, hosts)
         if self.url("api").startswith("http:") and not is_loopback(self.address("api").partition(":")[0]):
             raise StockAssetsError(
-                "config.json: sources.tushare.base_url must be https, or the token is sent in clear."
+                Message("config.json: sources.tushare.base_url must be https, or the token is sent in clear.")
             )
         self._token: str = self.settings.token.get_secret_value().strip()
         self.access = Access(self.folder / "tushare" / sha256(self._token.encode()).hexdigest()[:12])
@@ -64,7 +65,7 @@ class TushareApi(WebSource):
     def call(self, api: str, fields: str = "", is_probe: bool = False, /, **parameters: object) -> pa.Table:
         """Returns all the rows. A reply over the API's cap is cut, and says only that there is more."""
         if self.access.is_resting(api):
-            raise Blocked(f"the token has had its calls of {api} for now")
+            raise Blocked(Message("the token has had its calls of {api} for now", api=api))
         pages: list[pa.Table] = []
         while True:
             offset = sum(page.num_rows for page in pages)
@@ -79,7 +80,7 @@ class TushareApi(WebSource):
             rate = self.access.calls_a_minute(api) / 60
             page, has_more = self.post("api", content, lambda body: self._page(api, body), rate)
             if (pages and page.equals(pages[-1])) or (has_more and not page.num_rows) or offset > _MOST_OFFSET:
-                raise FetchError(f"its {api} has more rows than can be paged through")
+                raise FetchError(Message("its {api} has more rows than can be paged through", api=api))
             pages.append(page)
             if not has_more or is_probe:
                 return stacked(pages)
@@ -94,19 +95,21 @@ class TushareApi(WebSource):
 
     def _error(self, api: str, code: str, said: str) -> FetchError:
         if code == _BAD_TOKEN:
-            return Blocked("it does not know the token. Copy it again from your page at tushare.pro")
+            return Blocked(Message("it does not know the token. Copy it again from your page at tushare.pro"))
         if code == _TOO_MANY_ADDRESSES:
-            return Unanswered("the token is in use from too many addresses, and is locked for now", retry_after=3600)
+            return Unanswered(
+                Message("the token is in use from too many addresses, and is locked for now"), retry_after=3600
+            )
         quota = Quota.in_refusal(said) if _TOO_FAST.search(said) else None
         if quota and quota.is_trial and api == "stock_basic":
             # Its one call is enough for a list, so it is asked again the next time.
-            return LacksPoints(f"the token has too few points for {api}")
+            return LacksPoints(Message("the token has too few points for {api}", api=api))
         if quota and (api == FREE_API or not quota.is_trial):
             self.access.note_quota(api, quota)
             if quota.seconds > 60:
-                return Blocked(f"the token has had its calls of {api} for now")
-            return Unanswered(f"the token has had its calls of {api} for this minute", retry_after=60)
+                return Blocked(Message("the token has had its calls of {api} for now", api=api))
+            return Unanswered(Message("the token has had its calls of {api} for this minute", api=api), retry_after=60)
         if quota or _NO_POINTS.search(said):
             self.access.note_too_few_points(api)
-            return LacksPoints(f"the token has too few points for {api}")
-        return FetchError(f"it answered with the code {code:.20}, {said:.80}")
+            return LacksPoints(Message("the token has too few points for {api}", api=api))
+        return FetchError(Message("it answered with the code {code:.20}, {said:.80}", code=code, said=said))

@@ -16,6 +16,7 @@ from stock_assets.collector.sources.tushare.api import LacksPoints, TushareApi
 from stock_assets.datasets.batches.columns import days_of, symbols_of
 from stock_assets.datasets.batches.layouts import Field, Layout
 from stock_assets.market.indices import INDEX_SIZES
+from stock_assets.text.messages import Message
 
 _PRICES: Layout = {name: Field(name) for name in ("open", "high", "low", "close", "pre_close")}
 _BAR: Layout = {**_PRICES, "volume": Field("vol", 100), "amount": Field("amount", 1000, 2)}
@@ -84,7 +85,7 @@ def _coded(table: pa.Table, day: date, code: str = "ts_code") -> pa.Table:
 def _of_day(api: str, source: TushareApi, request: FetchRequest) -> pa.Table:
     table = _coded(source.call(api, "", request.is_probe, trade_date=f"{request.last:%Y%m%d}"), request.last)
     if set(days_of(field(table, "trade_date")).unique().to_pylist()) - {request.last}:
-        raise FetchError(f"asked for {request.last}, it answered with another day")
+        raise FetchError(Message("asked for {last}, it answered with another day", last=request.last))
     return with_both_exchanges(table, request.is_probe) if api == "margin_detail" else table
 
 

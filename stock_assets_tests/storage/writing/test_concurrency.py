@@ -23,7 +23,7 @@ for n in range(rounds):
     bench.tidies = n % 4 == 3
     bench.import_bars(csv_bar(name, days[n]))
 """
-REPOSITORY = Path(__file__).parents[2]
+REPOSITORY = Path(__file__).parents[3]
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ from stock_assets.config.studies import Backtest, study_of
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.storage.results.upgrading import upgraded_options
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, csv_bar
-from stock_assets_tests.support.bulk_vendors import gbbq
+from stock_assets_tests.support.downloads import gbbq
 from stock_assets_tests.support.trading import DAYS, FREE, backtest, bars, listed, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")

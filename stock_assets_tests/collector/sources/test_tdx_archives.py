@@ -10,9 +10,9 @@ import pytest
 
 from stock_assets.collector.files import archives
 from stock_assets.collector.sources.tdx import gbbq
-from stock_assets_tests.support import bulk_vendors
+from stock_assets_tests.support import downloads
 from stock_assets_tests.support.bench import HEADER, WEEK, csv_bar
-from stock_assets_tests.support.bulk_vendors import Files, zipped
+from stock_assets_tests.support.downloads import Files, zipped
 from stock_assets_tests.support.years import BOND, synthetic_years
 
 YEARS = synthetic_years(WEEK)
@@ -42,7 +42,7 @@ def test_f21_a_day_files_volume_has_64_bits_and_bonds_in_lots_become_bonds(bench
     bars = pd.DataFrame(
         {"symbol": ["159518.SZ", BOND], **prices, "volume": [8_285_468_730, 50], "amount": [8.3e9, 6e4]}
     )
-    bench.import_(bench.write("20260320.zip", zipped(bulk_vendors.day_files(date(2026, 3, 20), bars))))
+    bench.import_(bench.write("20260320.zip", zipped(downloads.day_files(date(2026, 3, 20), bars))))
     assert bench.sql("SELECT trade_date, volume FROM fund_kline") == [(date(2026, 3, 20), 8_285_468_730)]
     assert bench.sql("SELECT volume FROM bond_kline") == [(500,)]
 
@@ -54,7 +54,7 @@ def test_a_member_cannot_leave_its_folder_and_a_bad_archive_is_refused_by_name(b
     assert not list(bench.folder.rglob("out.csv"))
     assert list(outcome.file_report.not_understood) == [bench.folder / "a/b/mine.zip/root/notes.doc"]
     deep = zipped({"b.zip": zipped({"c.zip": zipped({"d.csv": text})})})
-    cases = {"cut short": zipped({"a.csv": text})[:-9], "deep": deep, "checks for a browser": bulk_vendors.BOT_CHECK}
+    cases = {"cut short": zipped({"a.csv": text})[:-9], "deep": deep, "checks for a browser": downloads.BOT_CHECK}
     for name, content in cases.items():
         assert bench.import_(bench.write(f"{name}.zip", content)).file_report.refused
     monkeypatch.setattr(archives, "MOST_BYTES", 10)

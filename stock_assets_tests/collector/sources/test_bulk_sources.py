@@ -19,9 +19,12 @@ from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.market.clock import at
 from stock_assets.text.errors import StockAssetsError
+from stock_assets_tests.support.baostock import BaoStock
 from stock_assets_tests.support.bench import WEEK
-from stock_assets_tests.support.bulk_vendors import BaoStock, Files, FreeSources, Tushare
+from stock_assets_tests.support.downloads import Files
+from stock_assets_tests.support.free_sources import FreeSources
 from stock_assets_tests.support.standin import Reply
+from stock_assets_tests.support.tushare import Tushare
 from stock_assets_tests.support.vendors import QUICK
 from stock_assets_tests.support.years import synthetic_years
 

@@ -7,8 +7,8 @@ import pytest
 
 from stock_assets.collector.source import FetchError
 from stock_assets_tests.support.bench import WEEK
-from stock_assets_tests.support.bulk_vendors import Tushare
 from stock_assets_tests.support.standin import Reply
+from stock_assets_tests.support.tushare import Tushare
 from stock_assets_tests.support.vendors import QUICK
 from stock_assets_tests.support.years import synthetic_years
 

@@ -15,10 +15,12 @@ from stock_assets.demo.market import synthetic_market as demo_market
 from stock_assets.demo.tree import write_tree
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.clock import at
+from stock_assets_tests.support.baostock import BaoStock
 from stock_assets_tests.support.bench import WEEK
-from stock_assets_tests.support.bulk_vendors import BaoStock, Files, Tushare
+from stock_assets_tests.support.downloads import Files
 from stock_assets_tests.support.market import synthetic_market
 from stock_assets_tests.support.standin import Reply
+from stock_assets_tests.support.tushare import Tushare
 from stock_assets_tests.support.vendors import FREE, QUICK, ig50_over_http, with_reports
 from stock_assets_tests.support.years import INDEX, synthetic_years
 
