@@ -25,6 +25,8 @@ from stock_assets.storage.results.results import SavedResult
 
 REPOSITORY = Path(__file__).parents[2]
 _WORD = re.compile(r"(?<![\w=])(?!keyword_only|var_keyword|var_positional)[A-Za-z_]\w+")
+# The manual gives these names as patterns, such as `daily_<dataset>`.
+_PATTERNS = re.compile("^(daily|run)_|_when_published$")
 LIST = Path(__file__).with_name("public-names.txt")
 
 
@@ -127,8 +129,14 @@ def public_names():
 def shown_in_the_manual(names):
     """A name is shown if each of its words is. Only those are promised."""
     pages = [*REPOSITORY.glob("README*.md"), *REPOSITORY.glob("docs/**/*.md")]
-    shown = {word for page in pages for word in _WORD.findall(page.read_text(encoding="utf-8"))}
-    return {name for name in names if shown.issuperset(_WORD.findall(name.partition(" ")[2]))}
+    text = " ".join(page.read_text(encoding="utf-8") for page in pages)
+    # An option is shown as its flag.
+    shown = {*_WORD.findall(text), *_WORD.findall(text.replace("-", "_"))}
+    return {name for name in names if all(word in shown or _PATTERNS.sub("", word) in shown for word in _words(name))}
+
+
+def _words(name):
+    return _WORD.findall(name.partition(" ")[2].replace("__", " "))
 
 
 def promised():
