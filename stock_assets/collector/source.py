@@ -135,7 +135,7 @@ class Source:
     @classmethod
     def layout_name(cls, feed: Feed) -> str:
         label = cls.name + LIVE if cls.has_files else cls.name
-        return Message("{label}.{feed}", label=label, feed=feed.name) if feed.name else label
+        return f"{label}.{feed.name}" if feed.name else label
 
     def delivers(self, feed: Feed) -> bool:
         return True

@@ -15,7 +15,7 @@ from stock_assets.config.studies.declaration import MOST_DAYS
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.rulebook import Amendment, Rulebook
 from stock_assets.market.symbols import BOARDS
-from stock_assets.text.messages import Message
+from stock_assets.text.messages import Message, joined
 
 A_DAY_IN_SECONDS = 86_400
 MOST_MEMORY_MB = 10_000_000
@@ -60,11 +60,20 @@ Shares = Annotated[int, Field(ge=100, le=10**10)] | None
 Limit = Annotated[float, Field(ge=1, lt=100)] | None
 
 
+def _board(name: str) -> str:
+    if name not in BOARDS:
+        raise ValueError(Message("it must be {expected}", expected=joined(" or ", BOARDS)))
+    return name
+
+
+Board = Annotated[str, AfterValidator(_board)]
+
+
 class RulebookChange(Section):
     """These settings change the exchanges' rules from a date. Terms that they leave out stay as they were."""
 
     start: date = Field(alias="from")
-    boards: list[Literal["sh_main", "sz_main", "chinext", "star", "beijing"]] | None = Field(None, min_length=1)
+    boards: list[Board] | None = Field(None, min_length=1)
     limit_pct: Limit = None
     st_limit_pct: Limit = None
     # A new stock trades this many days without a limit, counting the listing day. It applies to stocks that are listed

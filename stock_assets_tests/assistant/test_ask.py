@@ -69,7 +69,9 @@ def test_a_malformed_call_is_sent_back_to_the_model(bench, model):
         json.loads(message["content"])["error"] for message in json.loads(server.requests[1].body)["messages"][-4:]
     ]
     assert [step["answer"]["error"] for step in json.loads(result.stdout)["steps"]] == errors
-    assert all(word in error for word, error in zip(("JSON", "no tool", "dictionary", "query"), errors, strict=True))
+    assert all(
+        word in error for word, error in zip(("JSON", "no tool", "keys and values", "query"), errors, strict=True)
+    )
     assert "read no data" in result.stderr
 
 

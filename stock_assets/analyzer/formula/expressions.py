@@ -413,9 +413,9 @@ class Expressions:
             )
             self._names.cautions.append(
                 Message(
-                    "{text_since} means at {bound} {constant:g}, and is no window. Write {window} for a window of "
+                    "{call} means at {bound} {constant:g}, and is no window. Write {window} for a window of "
                     "{constant:g} bars, or {markers}. If you mean the bound, write {pair}.",
-                    text_since=cursor.text_since(token.start),
+                    call=cursor.text_since(token.start),
                     bound=bound,
                     constant=second.constant,
                     window=window,

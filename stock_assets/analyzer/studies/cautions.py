@@ -100,11 +100,11 @@ def data_cautions(
         hidden = Message(" A dividend or split on those days would show as a loss.") if may_hide else ""
         text = Message(
             "The store has no bars on {days}, and windows do not count those days.{hidden} To fill them, run "
-            "`stock-assets run --from {lacking} --to {other_lacking}`.",
+            "`stock-assets run --from {lacking} --to {last_lacking}`.",
             days=describe_days(lacking, 3),
             hidden=hidden,
             lacking=min(lacking),
-            other_lacking=max(lacking),
+            last_lacking=max(lacking),
         )
         found.append(Caution(text, min(1, len(lacking) * (reach + 1) / len(reached))))
     found += _of_adjustment(context.market, selection, after_gaps)
@@ -262,7 +262,7 @@ def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
             Message(
                 "The store has bars of {was_listed:,} of the {other_was_listed:,} {plural} that were listed on these "
                 "days. Of the {is_gone:,} that have since been delisted, {lacking:,} have none ({named}), and "
-                "{other_lacking:,} of those went within these days. Unless they were halted throughout, this favours "
+                "{last_lacking:,} of those went within these days. Unless they were halted throughout, this favours "
                 "survivors, which flatters the result.",
                 was_listed=(was_listed & has_bars).sum(),
                 other_was_listed=was_listed.sum(),
@@ -270,7 +270,7 @@ def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
                 is_gone=is_gone.sum(),
                 lacking=lacking.sum(),
                 named=named,
-                other_lacking=(lacking & (delist_dates <= last)).sum(),
+                last_lacking=(lacking & (delist_dates <= last)).sum(),
             ),
             lacking.sum() / was_listed.sum(),
         )

@@ -81,9 +81,7 @@ class StudyContext:
                 else Message("from {first} to {last}", first=first or Message("the start"), last=last or "now")
             )
             newest = (
-                Message(" The newest before that are of {date_of}.", date_of=self.date_of(days.stop - 1))
-                if days.stop
-                else ""
+                Message(" The newest before that are of {day}.", day=self.date_of(days.stop - 1)) if days.stop else ""
             )
             raise StockAssetsError(Message("The store has no bars {span}.{newest}", span=span, newest=newest))
         return days

@@ -339,8 +339,8 @@ def of_choices(simulation: Simulation, outcome: Run) -> Iterator[str]:
         others = len(notes_by_day) - 1
         also = Message(" The like held at {others:,} earlier rebalances.", others=others) if others else ""
         yield Message(
-            "{notes_by_day}, on {date_of}.{also}",
+            "{notes_by_day}, on {day}.{also}",
             notes_by_day=notes_by_day[last],
-            date_of=simulation.context.date_of(last),
+            day=simulation.context.date_of(last),
             also=also,
         )

@@ -117,9 +117,9 @@ def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: boo
     if daily:
         found.append(
             Message(
-                "{daily!r} has no value on {date_of}, so the strategy cannot decide.",
+                "{daily!r} has no value on {day}, so the strategy cannot decide.",
                 daily=daily[0],
-                date_of=context.date_of(day),
+                day=context.date_of(day),
             )
         )
         if must_decide:

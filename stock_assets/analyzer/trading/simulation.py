@@ -101,8 +101,8 @@ class Simulation:
         if len(days) < 2:
             raise StockAssetsError(
                 Message(
-                    "The first signal comes on {date_of}, and no day follows to trade on.",
-                    date_of=context.date_of(days.start),
+                    "The first signal comes on {day}, and no day follows to trade on.",
+                    day=context.date_of(days.start),
                 )
             )
         holes = context.long_holes(days)
@@ -119,8 +119,8 @@ class Simulation:
         if self.study.rules and np.isnan(self.tape.terms[days[1], self.tape.boards, : state.WITHHELD]).any():
             raise StockAssetsError(
                 Message(
-                    "The rulebook does not know the fees of {date_of}. Start in 2002 or later.",
-                    date_of=context.date_of(days[1]),
+                    "The rulebook does not know the fees of {day}. Start in 2002 or later.",
+                    day=context.date_of(days[1]),
                 )
             )
 

@@ -42,15 +42,15 @@ def weights_plan(context: StudyContext, weights: pa.Table, days: range) -> tuple
     is_kept = (dates == dates[np.searchsorted(day, day, "right") - 1]) & (day < days.stop - 1)
     if not is_kept.any():
         raise StockAssetsError(
-            Message("No weights are dated before the last day, {date_of}.", date_of=context.date_of(days[-1]))
+            Message("No weights are dated before the last day, {day}.", day=context.date_of(days[-1]))
         )
     plan = _plan(context, weights, day, is_kept)
     oldest = dates[is_kept][0]
     if oldest >= panel.days[days.start]:
         return plan, []
     late = Message(
-        "The weights of {oldest} are older than the first day, and are filled on {date_of}.",
+        "The weights of {oldest} are older than the first day, and are filled on {day}.",
         oldest=oldest,
-        date_of=context.date_of(days[1]),
+        day=context.date_of(days[1]),
     )
     return plan, [late]

@@ -124,7 +124,8 @@ def _holdings(table: pa.Table, names_of: NamesOf) -> tuple[pa.Table, list[str]]:
     if twice.any():
         raise Refused(
             Message(
-                "it has {iloc} twice. If that is two accounts, add them up in one row", iloc=frame.symbol[twice].iloc[0]
+                "it has {symbol} twice. If that is two accounts, add them up in one row",
+                symbol=frame.symbol[twice].iloc[0],
             )
         )
 
@@ -220,9 +221,9 @@ def _shares(frame: pd.DataFrame, header: str) -> pd.Series:
     if is_wrong.any():
         raise Refused(
             Message(
-                "the shares of {iloc}, {other_iloc!r}, are not a whole number from 0 to {most_shares:,}",
-                iloc=frame.code[is_wrong].iloc[0],
-                other_iloc=cells[is_wrong].iloc[0][:40],
+                "the shares of {symbol}, {cell!r}, are not a whole number from 0 to {most_shares:,}",
+                symbol=frame.code[is_wrong].iloc[0],
+                cell=cells[is_wrong].iloc[0][:40],
                 most_shares=MOST_SHARES,
             )
         )

@@ -21,7 +21,7 @@ VALUE = st.one_of(
 )
 RUNS = st.lists(st.tuples(VALUE, st.sampled_from([1, 1, 1, 1, 2, 9])), min_size=1, max_size=30)
 SERIES = RUNS.map(lambda runs: [value for value, count in runs for _ in range(count)])
-PAIRS = st.tuples(SERIES, SERIES).map(lambda pair: [(each * 80)[: len(pair[0])] for each in pair])
+PAIRS = st.tuples(SERIES, SERIES).map(lambda pair: [(each * len(pair[0]))[: len(pair[0])] for each in pair])
 
 
 def same(found, expected):

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from stock_assets.collector.source import Blocked, FetchError, FetchRequest
+from stock_assets.collector.sources.baostock import connection
 from stock_assets.collector.sources.baostock import source as baostock
 from stock_assets.collector.sources.baostock.connection import fields_of, message
 from stock_assets.collector.sources.tdx.site import Tdx
@@ -97,7 +98,7 @@ def test_a_list_without_beijing_delists_none_of_it(bench, free):
 
 
 def test_two_runs_never_have_two_connections_and_a_blacklisting_is_not_retried(bench, free, monkeypatch):
-    monkeypatch.setattr(baostock.connection, "_IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "_IDLE_SECONDS", 0.05)
 
     def fetch(day):
         source = baostock.BaoStock(free.baostock.entry | QUICK, bench.home.path / "hosts")

@@ -144,10 +144,10 @@ def run(context: StudyContext, study: Train, estimator: Any = None, saved: Saved
     for number, fold in enumerate(folds, 1):
         context.say(
             Message(
-                "Fold {number} of {count}, from {date_of}",
+                "Fold {number} of {count}, from {day}",
                 number=number,
                 count=len(folds),
-                date_of=context.date_of(fold.test.start),
+                day=context.date_of(fold.test.start),
             )
         )
         examples.append(walk.learn(fold))
