@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.text.errors import warn
-from stock_assets.text.messages import Message
+from stock_assets.text.messages import Message, english
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ class Result:
         self.version: int = saved.version
         self.parameters: dict[str, Any] = saved.parameters
         self.summary: dict[str, Any] = saved.summary
-        self.cautions: list[str] = saved.cautions
+        self.cautions = [english(caution) for caution in saved.cautions]
         self.tables: list[str] = saved.tables
 
     def __getitem__(self, table: str) -> "pd.DataFrame":

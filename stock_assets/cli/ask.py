@@ -55,7 +55,7 @@ def _answer(chat: "Chat", question: str, style: str) -> None:
         if style == "table":
             _show(step)
         else:
-            say(f"> {step.tool} {to_json(step.arguments)}")
+            say(Message("> {tool} {to_json}", tool=step.tool, to_json=to_json(step.arguments)))
 
     words = chat.ask(question, note)
     read = [step.answer for step in steps if "rows" in step.answer and step.tool != "describe_tables"]

@@ -25,6 +25,10 @@ def replay(first: date | None, last: date | None, names: tuple[str, ...], style:
     before = opened.store.catalog.version()
     outcome = as_one_run(opened, "replay", lambda: replay_days(opened.cleaning, names, first, last))
     print_outcome(outcome, style)
-    say("Run `stock-assets refresh`." if opened.store.catalog.version() > before else Message("Nothing changed."))
+    say(
+        Message("Run `stock-assets refresh`.")
+        if opened.store.catalog.version() > before
+        else Message("Nothing changed.")
+    )
     point_to_impact(opened.reader, before)
     raise SystemExit(1 if any(verdict.state == "held" for verdict in outcome.unpublished) else 0)

@@ -11,6 +11,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.extensions import declarations
 from stock_assets.extensions.registry import Extensions, LoadedExtension
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 Tables = Mapping[str, Dataset]
 
@@ -25,14 +26,16 @@ def datasets_of(extensions: Extensions, built_in: Tables) -> dict[str, Dataset]:
         TopologicalSorter({name: dataset.inputs for name, dataset in own.items()}).prepare()
     except CycleError as error:
         raise StockAssetsError(
-            f"Extensions' tables read one another in a circle: {', '.join(error.args[1])}."
+            Message("Extensions' tables read one another in a circle: {args}.", args=", ".join(error.args[1]))
         ) from None
     for extension in extensions:
         try:
             own |= {table.name: _with_inputs(own[table.name], known) for table in extension.declared.datasets}
             _check_references(extension.declared, known)
         except StockAssetsError as error:
-            raise StockAssetsError(f"In the extension {extension.name}: {error}") from None
+            raise StockAssetsError(
+                Message("In the extension {extension}: {error}", extension=extension.name, error=error)
+            ) from None
     return own
 
 
@@ -76,11 +79,13 @@ def _with_inputs(dataset: Dataset, known: Tables) -> Dataset:
 
     A table that is not filed by day affects every day, so any change to it makes them all stale.
     """
-    read = [_stored(name, known, f"The table {dataset.name} reads") for name in dataset.inputs]
+    read = [_stored(name, known, Message("The table {dataset} reads", dataset=dataset.name)) for name in dataset.inputs]
     by_day = [each.name for each in read if each.is_by_day]
     whole = [each.name for each in read if not each.is_by_day]
     if whole and not by_day:
-        raise StockAssetsError(f"The table {dataset.name} needs an input with rows for each day, such as kline.")
+        raise StockAssetsError(
+            Message("The table {dataset} needs an input with rows for each day, such as kline.", dataset=dataset.name)
+        )
     facts = " UNION ALL ".join(
         f"SELECT DATE '1990-01-01' AS first_day, NULL::DATE AS last_day, t::VARCHAR AS fact FROM {name} t"
         for name in whole
@@ -91,32 +96,64 @@ def _with_inputs(dataset: Dataset, known: Tables) -> Dataset:
 def _stored(name: str, known: Tables, who: str) -> Dataset:
     dataset = known.get(name)
     if dataset and dataset.query:
-        raise StockAssetsError(f"{who} {name}, which is a view. Use what it is made from: {', '.join(dataset.inputs)}.")
+        raise StockAssetsError(
+            Message(
+                "{who} {name}, which is a view. Use what it is made from: {inputs}.",
+                who=who,
+                name=name,
+                inputs=", ".join(dataset.inputs),
+            )
+        )
     if not dataset or dataset.layer not in ("clean", "analysis"):
         names = sorted(each.name for each in known.values() if each.layer in ("clean", "analysis"))
-        raise StockAssetsError(f"{who} {name!r}, which is not among the tables: {', '.join(names)}.")
+        raise StockAssetsError(
+            Message(
+                "{who} {name!r}, which is not among the tables: {names}.", who=who, name=name, names=", ".join(names)
+            )
+        )
     return dataset
 
 
 def _check_references(extension: declarations.Extension, known: Tables) -> None:
     for rule in extension.rules:
         if _stored(rule.table, known, f"The rule {rule.name} is for").layer != "clean":
-            raise StockAssetsError(f"The rule {rule.name} is for {rule.table}, which is computed and not cleaned.")
+            raise StockAssetsError(
+                Message(
+                    "The rule {rule} is for {table}, which is computed and not cleaned.",
+                    rule=rule.name,
+                    table=rule.table,
+                )
+            )
     for source in extension.sources:
         for name in source.feeds:
-            dataset = _stored(name, known, f"The source {source.name} delivers")
+            dataset = _stored(name, known, Message("The source {source} delivers", source=source.name))
             is_daily = dataset.history == "daily" and dataset.day_column == "trade_date"
             if dataset.layer != "clean" or dataset.is_imported or not is_daily:
-                raise StockAssetsError(f"The source {source.name} delivers {name}, which is not collected by day.")
+                raise StockAssetsError(
+                    Message(
+                        "The source {source} delivers {name}, which is not collected by day.",
+                        source=source.name,
+                        name=name,
+                    )
+                )
     for field in extension.fields:
-        dataset = _stored(field.table, known, f"The field {field.name} reads")
+        dataset = _stored(field.table, known, Message("The field {field} reads", field=field.name))
         if set(dataset.key) not in ({"symbol", "trade_date"}, {"trade_date"}):
             raise StockAssetsError(
-                f"The field {field.name} reads {dataset.name}, which can have several rows for a stock on a day."
+                Message(
+                    "The field {field} reads {dataset}, which can have several rows for a stock on a day.",
+                    field=field.name,
+                    dataset=dataset.name,
+                )
             )
         numbers = [column.name for column in dataset.columns if column.type in ("DOUBLE", "BIGINT", "BOOLEAN")]
         if field.column not in numbers:
             raise StockAssetsError(
-                f"The field {field.name} reads {field.column!r}. "
-                f"The numbers of {dataset.name} are: {', '.join(numbers)}."
+                Message(
+                    "The field {field} reads {column!r}. The numbers of {dataset} are: {numbers}.",
+                    field=field.name,
+                    column=field.column,
+                    dataset=dataset.name,
+                    numbers=", ".join(numbers),
+                )
             )

@@ -10,6 +10,7 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.datasets.from_extensions import datasets_of
 from stock_assets.extensions.registry import Extensions, active_extensions
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def all_datasets() -> dict[str, Dataset]:
@@ -73,5 +74,11 @@ def dataset_named(name: str) -> Dataset:
 
 def dataset_among(datasets: Mapping[str, Dataset], name: str) -> Dataset:
     if name not in datasets:
-        raise StockAssetsError(f"There is no dataset {name!r}. The datasets are: {', '.join(sorted(datasets))}.")
+        raise StockAssetsError(
+            Message(
+                "There is no dataset {name!r}. The datasets are: {datasets}.",
+                name=name,
+                datasets=", ".join(sorted(datasets)),
+            )
+        )
     return datasets[name]

@@ -190,7 +190,7 @@ class Extension:
 def require_distinct(what: str, names: Iterable[str]) -> None:
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
-        raise StockAssetsError(f"{what} `{repeated[0]}` twice.")
+        raise StockAssetsError(Message("{what} `{repeated}` twice.", what=what, repeated=repeated[0]))
 
 
 def _require_list(what: str, values: Any, kind: type) -> None:

@@ -14,6 +14,7 @@ from stock_assets.reports.page import Page
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
+from stock_assets.text.templates import templates_in
 
 DAYS = 60
 _RECENT = f"FROM (FROM daily_summary ORDER BY trade_date DESC LIMIT {DAYS}) ORDER BY trade_date"
@@ -112,7 +113,7 @@ def review_page(over: Callable[[date, date], Query], version: int, day: date, be
     broken = stocks.filter(pc.field("is_broken"))
     names = stocks["name"].take(pc.index_in(listed["symbol"], stocks["symbol"]))
     headlines = {name: summary[name] for name in _HEADLINES} | {"broken": broken.num_rows, "amount": summary["amount"]}
-    chosen = query("SELECT regime, factor, reason FROM model_choice", {})
+    chosen = query("SELECT regime, factor, basis, mean_ic, days FROM model_choice", {})
     choice = (chosen.select(["regime"]).to_pylist() or [{}])[0]
     figures = [_distribution(np.asarray(stocks["return_pct"].drop_null())), *_trends(recent)]
     page = Page(
@@ -172,6 +173,18 @@ def review_page(over: Callable[[date, date], Query], version: int, day: date, be
         page.sources[title] = sources
         page.if_empty[title] = if_empty
     if chosen["factor"].null_count < chosen.num_rows:
-        page.tables[Message("Chosen factor")] = chosen.select(["factor", "reason"])
+        reasons = [_why_chosen(**row) for row in chosen.select(["basis", "mean_ic", "days"]).to_pylist()]
+        page.templates |= templates_in(reasons)
+        page.tables[Message("Chosen factor")] = pa.table({"factor": chosen["factor"], "reason": reasons})
         page.sources[Message("Chosen factor")] = ["model_choice"]
     return page
+
+
+def _why_chosen(basis: str, mean_ic: float, days: int) -> Message:
+    if basis == "regime":
+        return Message("Its mean IC is {mean_ic:.4f} over {days:,} days like this one.", mean_ic=mean_ic, days=days)
+    return Message(
+        "Too few days were like this one. Its mean IC is {mean_ic:.4f} over all {days:,} days.",
+        mean_ic=mean_ic,
+        days=days,
+    )

@@ -2,6 +2,8 @@
 
 import warnings
 
+from stock_assets.text.messages import english
+
 
 class StockAssetsError(Exception):
     """Something the user can act on. The message names the cause."""
@@ -14,4 +16,4 @@ class StockAssetsWarning(UserWarning):
 def warn(messages: list[str], depth: int = 3) -> None:
     """`depth` counts the frames up to the user's own line."""
     for message in messages:
-        warnings.warn(str.__str__(message), StockAssetsWarning, stacklevel=depth)
+        warnings.warn(english(message), StockAssetsWarning, stacklevel=depth)

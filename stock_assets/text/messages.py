@@ -52,7 +52,7 @@ class Message(str):
     @classmethod
     def of(cls, template: str, written: Mapping[str, str]) -> Self:
         message = str.__new__(cls, _filled(template, written))
-        message.template = str.__str__(template)
+        message.template = english(template)
         message.values = written
         return message
 
@@ -130,12 +130,17 @@ def translated(text: str, language: str) -> str:
     return text.in_language(language)
 
 
+def english(text: str) -> str:
+    """Returns plain text, for a library or a user's program that takes no subclass of `str`."""
+    return str.__str__(text)
+
+
 def _written(value: Any, place: Place) -> str:
     if isinstance(value, BaseException):
         value = str(value)
     if isinstance(value, Message) and not place.conversion and not place.format:
         return value
-    return str.__str__(format(_FORMATTER.convert_field(value, place.conversion), place.format))
+    return english(format(_FORMATTER.convert_field(value, place.conversion), place.format))
 
 
 def _filled(template: str, written: Mapping[str, str]) -> str:

@@ -1,15 +1,19 @@
+import ast
 import re
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import stock_assets
 from stock_assets.cli import catalogue
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message, counted, joined, places_in, translated
 from stock_assets.text.templates import read_templates, templates_of, with_templates
 
+SHOWN = ("StockAssetsError", "Refused", "NotUnderstood", "Misuse", "FetchError", "Caution", "say", "tell")
 ENTRIES = [entry for entry in catalogue.read() if entry.id]
 SINGULARS = [entry.id for entry in ENTRIES if not entry.pluralizable]
 WITH_VALUES = [template for template in SINGULARS if re.search(r"\{\w", template)]
@@ -69,3 +73,16 @@ def test_a_stored_message_whose_wording_has_changed_keeps_its_own_words():
     stored = templates_of(Message("An earlier wording, of {day}.", day=date(2026, 8, 21)))
     (message,) = read_templates(stored).values()
     assert translated(message, "zh") == "An earlier wording, of 2026-08-21."
+
+
+def test_no_error_is_raised_with_plain_text():
+    """Dagster's UI is in English only."""
+    plain = []
+    for path in Path(stock_assets.__file__).parent.rglob("*.py"):
+        if path.parent.name in ("orchestrator", "demo"):
+            continue
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            is_ours = isinstance(node, ast.Call) and ast.unparse(node.func) in SHOWN
+            if is_ours and node.args and isinstance(node.args[0], ast.Constant | ast.JoinedStr):
+                plain.append(f"{path.name}:{node.lineno} {ast.unparse(node.args[0])}")
+    assert plain == []

@@ -86,7 +86,9 @@ class Library:
             return None
         if name not in self._terms:
             if not isinstance(meaning, str) and (name in self._fields or name in _BUILT_IN):
-                self.cautions.append(f"{name} is a number of your sweep here, and not the built-in {name}.")
+                self.cautions.append(
+                    Message("{name} is a number of your sweep here, and not the built-in {name}.", name=name)
+                )
             self._terms[name] = None
             try:
                 self._terms[name] = (

@@ -33,7 +33,7 @@ def _require_only_tables(duck: DuckDBPyConnection, query: str) -> None:
     except RecursionError:
         raise StockAssetsError(Message("The query is nested too deeply.")) from None
     if tree["error"]:
-        raise StockAssetsError("Only a plain SELECT can be run here.")
+        raise StockAssetsError(Message("Only a plain SELECT can be run here."))
     for node in _nodes(tree):
         if node.get("type") == "TABLE_FUNCTION":
             name = node["function"]["function_name"]
