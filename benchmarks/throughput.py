@@ -24,7 +24,7 @@ def measure(rate: int, concurrency: int, runs: int) -> None:
     history = StandIn(Tencent(market), latency=0.05)
     sources = {
         "sina": {"base_url": lists.url, "rate": 100},
-        "tencent": {"base_url": history.url, "rate": rate, "concurrency": concurrency},
+        "tencent": {"base_url": history.url, "rate": rate, "concurrency": concurrency, "daily_requests": 100_000},
     }
     with tempfile.TemporaryDirectory() as home:
         Path(home, "config.json").write_text(json.dumps({"sources": sources}), encoding="utf-8")

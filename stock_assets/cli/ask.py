@@ -33,7 +33,7 @@ def _show(step: "Step") -> None:
         units = ", ".join(
             Message("{name} in {unit}", name=name, unit=unit) for name, unit in answer["units"].items() if name != "*"
         )
-        with_units = f", with {units}" if units else ""
+        with_units = Message(", with {units}", units=units) if units else ""
         _echo(
             Message(
                 "From version {version}{with_units}. {cut_short}",

@@ -32,7 +32,7 @@ def check(table: str, rule: str, day: date, style: str) -> None:
                 "{table} has no rule {rule!r}. Its rules are: {rules}.",
                 table=table,
                 rule=rule,
-                rules=", ".join(rules) or "none",
+                rules=", ".join(rules) or Message("none"),
             )
         )
     say(

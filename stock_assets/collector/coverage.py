@@ -119,7 +119,11 @@ class CoverageTracker:
         self._passed_over[row] |= behind
         if behind.any():
             is_cut = extent["min"] and self._days[behind][-1] < first
-            span = f"before {extent['min']}" if is_cut else f"after {extent['max'] or 'its start'}"
+            span = (
+                Message("before {min}", min=extent["min"])
+                if is_cut
+                else Message("after {max}", max=extent["max"] or Message("its start"))
+            )
             self.causes.setdefault(
                 source.name,
                 Message("{source} has nothing for {symbol} {span}", source=source.name, symbol=symbol, span=span),

@@ -59,7 +59,7 @@ class Explanation:
             rejected = joined(
                 "", (Message(" It was rejected: {why}.", why=why) for why in self._rejections(dataset, version))
             )
-            whose = f" of {self.symbol}" if self.symbol else ""
+            whose = Message(" of {symbol}", symbol=self.symbol) if self.symbol else ""
             raise StockAssetsError(
                 Message(
                     "{name} has no row{whose} on {day}.{rejected}",

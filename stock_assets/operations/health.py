@@ -51,7 +51,9 @@ def _storage_trouble(store: Store) -> str:
         store.require_folder()
     except OSError as error:
         return Message(
-            "{error}. New commits {words}", error=error, words="fail" if store.is_shared else Message("go to SQLite")
+            "{error}. New commits {words}",
+            error=error,
+            words=Message("fail") if store.is_shared else Message("go to SQLite"),
         )
     damaged = store.catalog.value(_DAMAGED)
     if damaged:

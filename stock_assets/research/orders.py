@@ -25,6 +25,15 @@ from stock_assets.text.messages import Message, joined
 _EX_DATES = """SELECT DISTINCT symbol FROM (
     SELECT symbol, ex_date FROM corporate_actions UNION ALL SELECT symbol, ex_date FROM fund_actions
 ) WHERE ex_date = $day AND symbol IN (SELECT unnest($symbols::VARCHAR[])) ORDER BY 1"""
+_WORDS = {
+    "buy": Message("buy"),
+    "sell": Message("sell"),
+    "open": Message("open"),
+    "close": Message("close"),
+    "vwap": Message("vwap"),
+    "limit": Message("limit"),
+    "trigger": Message("trigger"),
+}
 
 
 def _thin_days(runner: StudyRunner, bars: str, first: date, last: date, version: int) -> Iterator[str]:
@@ -158,18 +167,25 @@ def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500
         Message(
             "{saved} has {count} orders for {day}, on its paper account of CNY {equity:,.0f}.",
             saved=saved.name,
-            count=len(orders) or "no",
+            count=len(orders) or Message("no"),
             day=day,
             equity=equity,
         )
     ]
     for order in orders[:most]:
         price = (
-            Message("at the {type}", type=order["type"])
+            Message("at the {type}", type=_WORDS[order["type"]])
             if order["price"] is None
-            else f"{order['type']} {order['price']:g}"
+            else _WORDS[order["type"]] + f" {order['price']:g}"
         )
-        words = order["side"], f"{order['shares']:,.0f}", order["symbol"], order["name"], price, f"({order['reason']})"
+        words = (
+            _WORDS[order["side"]],
+            f"{order['shares']:,.0f}",
+            order["symbol"],
+            order["name"],
+            price,
+            f"({order['reason']})",
+        )
         lines.append(joined(" ", filter(None, words)))
     lines += (
         [Message("And {count:,} more: see the asset orders/{saved}.", count=len(orders) - most, saved=saved.name)]

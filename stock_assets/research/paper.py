@@ -71,7 +71,7 @@ def records_of(store: Store, name: str) -> list[Record]:
 
 def strategy_of(settings: Settings, name: str, day: date | None) -> Orders:
     if name not in settings.strategies:
-        known = ", ".join(settings.strategies) or "none"
+        known = ", ".join(settings.strategies) or Message("none")
         raise StockAssetsError(
             Message(
                 "config.json has no strategy named {name!r}. Under `strategies` it has {known}.", name=name, known=known
@@ -146,7 +146,7 @@ def delete_closed_account(store: Store, name: str) -> int:
             Message(
                 "Only a closed account can be deleted, and {name} is none. The closed ones are: {closed}.",
                 name=name,
-                closed=", ".join(closed) or "none",
+                closed=", ".join(closed) or Message("none"),
             )
         )
     days = [saved.id for saved in results.of_kinds(store, PAPER_DAY) if saved.name == name]

@@ -215,7 +215,7 @@ def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]
     )
     if not bars:
         first = min(catalog.rows_by_day(instrument.bars, version=version), default=None)
-        whose = "" if instrument is STOCKS else f" of {instrument.plural}"
+        whose = "" if instrument is STOCKS else Message(" of {securities}", securities=instrument.plural)
         until = Message(" up to {last}. Its first are of {first}", last=last, first=first) if first else ""
         raise StockAssetsError(
             Message(

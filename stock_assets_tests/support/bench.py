@@ -120,8 +120,9 @@ class Bench:
         with self.writing() as opened:
             return imports.import_paths(opened.cleaning, paths, imports.import_options(opened.clock, **flags))
 
-    def import_bars(self, *rows, header=HEADER):
-        return self.import_(self.write("daily.csv", "\n".join((header, *rows)) + "\n"))
+    def import_bars(self, *rows, header=HEADER, replaces=True):
+        """By default it stores the bars even if they contradict those that are stored."""
+        return self.import_(self.write("daily.csv", "\n".join((header, *rows)) + "\n"), replaces=replaces)
 
     def import_text(self, name, *lines, **flags):
         return self.import_(self.write(name, "\n".join(lines) + "\n"), **flags)

@@ -41,7 +41,11 @@ class Team:
             bench.configure(
                 history_start="2026-01-05",
                 sources={
-                    "tencent": {"base_url": self.history.url, "rate": rate if bench is self.shared else 1000},
+                    "tencent": {
+                        "base_url": self.history.url,
+                        "rate": rate if bench is self.shared else 1000,
+                        "daily_requests": 6000,
+                    },
                     "eastmoney": {"base_url": self.lists.url, "rate": 1000},
                 },
                 source_order={"kline": ["tencent"]},

@@ -134,7 +134,7 @@ class Parser:
         conditions = [each for each in outputs if isinstance(each.value, FormulaError) or each.value.is_condition]
         chosen = (named or conditions or outputs)[-1]
         if len(outputs) > 1:
-            which = chosen.name or f"number {outputs.index(chosen) + 1}"
+            which = chosen.name or Message("number {place}", place=outputs.index(chosen) + 1)
             self._names.cautions.append(
                 Message(
                     "The formula has {count} outputs, and {which} is taken as its result. For another, add a last "

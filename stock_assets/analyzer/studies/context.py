@@ -78,7 +78,7 @@ class StudyContext:
             span = (
                 Message("on {first}", first=first)
                 if first == last
-                else Message("from {first} to {last}", first=first or Message("the start"), last=last or "now")
+                else Message("from {first} to {last}", first=first or Message("the start"), last=last or Message("now"))
             )
             newest = (
                 Message(" The newest before that are of {day}.", day=self.date_of(days.stop - 1)) if days.stop else ""
@@ -133,10 +133,10 @@ class StudyContext:
                 tables = joined(" or ", field_named(name).tables)
                 reasons.append(
                     Message(
-                        "{name}, from {tables}, is absent for {words}",
+                        "{name}, from {tables}, is absent for {stocks}",
                         name=name,
                         tables=tables or Message("the frame"),
-                        words="all" if share == 1 else "some",
+                        stocks=Message("all") if share == 1 else Message("some"),
                     )
                 )
         if STARTS_LATE in fields_of(nodes) and market.field(STARTS_LATE)[selection.rows].any():

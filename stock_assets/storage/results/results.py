@@ -28,7 +28,7 @@ from stock_assets.storage.results.result_files import (
 from stock_assets.storage.results.upgrading import upgraded_options
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.messages import Message
+from stock_assets.text.messages import Message, counted
 from stock_assets.text.templates import Templates, read_templates, templates_of, with_templates
 
 LONGEST_NAME = 100
@@ -58,25 +58,12 @@ class UnsavedResult(SavedResult):
 
 
 def impact_headline(version: int, summary: dict[str, Any]) -> str:
-    def some(kind: str) -> str:
-        return Message(
-            "{summary} of {other_summary} {kind}s",
-            summary=summary[f"{kind}s_changed"],
-            other_summary=summary[f"{kind}s_checked"],
-            kind=kind,
-        )
-
-    noun = "change" if summary["changes"] == 1 else "changes"
-    changes = Message(
-        "{changes:,} {noun} to {dataset}", changes=summary["changes"], noun=noun, dataset=summary["dataset"]
+    changes = counted("{count:,} change", "{count:,} changes", summary["changes"])
+    return Message(
+        "Version {version} made {changes} to {dataset}. {values_moved:,} values moved, and {screens_changed} of "
+        "{screens_checked} screens and {backtests_changed} of {backtests_checked} backtests changed.",
+        **summary | {"version": version, "changes": changes},
     )
-    moved = Message(
-        "{values_moved:,} values moved, and {some} and {other_some} changed",
-        values_moved=summary["values_moved"],
-        some=some("screen"),
-        other_some=some("backtest"),
-    )
-    return Message("Version {version} made {changes}. {moved}.", version=version, changes=changes, moved=moved)
 
 
 def plain(value: Any) -> Any:

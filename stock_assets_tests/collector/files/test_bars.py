@@ -47,11 +47,11 @@ def test_the_same_amounts_at_other_prices_replace_nothing_in_any_year(bench):
 def test_a_file_that_disagrees_with_many_bars_is_held_and_a_few_corrections_are_not(bench):
     days = bench.calendar.days(WEEK[0].replace(day=3), WEEK[-1])
     bench.import_bars(*(csv_bar(day=day) for day in days))
-    bench.import_bars(*(csv_bar(day=day, close=10.1) for day in days[:9]))
+    bench.import_bars(*(csv_bar(day=day, close=10.1) for day in days[:9]), replaces=False)
     assert closes(bench) == [10.1] * 9 + [10] * 6
 
     wrong = [csv_bar(day=day, close=10.3) for day in days]
-    assert "disagrees with 15 stored bars" in refusal(bench.import_bars(*wrong))
+    assert "disagrees with 15 stored bars" in refusal(bench.import_bars(*wrong, replaces=False))
     assert bench.cli("import", bench.folder / "daily.csv", "--replace").exit_code == 0
     assert closes(bench) == [10.3] * 15
 
