@@ -59,7 +59,7 @@ def test_tdx_vipdoc_2023(bench, real_data):
     assert result.exit_code == 0
     assert bench.sql("SELECT count(*) FROM kline") == [(6_559_609,)]
     assert bench.sql("SELECT reasons, count(*) FROM quarantine WHERE dataset = 'kline' GROUP BY 1") == [("traded", 7)]
-    assert "left out: B share 3,556." in result.stderr
+    assert "Left out 3,556 rows of a kind that their table does not cover (B share)" in result.stderr
     assert counts["bond_kline"]["kept"] == 401
     records = sum(path.stat().st_size for path in folder.rglob("*.day")) // 32
     assert sum(row["kept"] + row["rejected"] for row in counts.values()) + 3_556 == records

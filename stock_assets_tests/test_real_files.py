@@ -16,7 +16,7 @@ REFUSED = {
     "calendar.json": "not a list of records",
     "trade_cal.parquet": "trading calendar",
     "delist_period.parquet": "dates announcements",
-    "example-hxsec-records.xls": "not those of a known table",
+    "example-hxsec-records.xls": "broker's statement",
     "profile.dat": "only these kinds of file",
 }
 BAR = ["trade_date", "open", "high", "low", "close", "volume", "amount"]

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from stock_assets.text.messages import translated
+from stock_assets.text.messages import Message, translated
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.workbench import served
 
@@ -41,7 +41,7 @@ class Reader:
 
     def press(self, english, role="button"):
         with self.page.expect_navigation():
-            self.page.get_by_role(role, name=translated(english, self.language)).first.click()
+            self.page.get_by_role(role, name=translated(Message(english), self.language)).first.click()
         self.look()
 
     def run(self):
@@ -80,7 +80,9 @@ def review_the_day(reader, bench):
     stocks.locator("td a").first.click()
     page.wait_for_url(f"**/security/{busiest[15]['symbol']}?date={DAY}")
     reader.open("/?date=2026-05-01")
-    expect(page.locator("main")).to_contain_text(translated("The market was closed on 2026-05-01.", reader.language))
+    expect(page.locator("main")).to_contain_text(
+        translated(Message("The market was closed on {day}.", day="2026-05-01"), reader.language)
+    )
 
 
 def look_at_a_stock(reader, bench):
@@ -115,7 +117,9 @@ def do_research(reader, bench):
     reader.open("/research")
     page.locator("#formula").press_sequentially("CROS")
     expect(page.get_by_role("option").filter(has_text="CROSS(")).to_be_visible()
-    expect(page.locator("#formula ~ output")).to_contain_text(translated("CROS is unknown", reader.language))
+    expect(page.locator("#formula ~ output")).to_contain_text(
+        translated(Message("{spelt} is unknown{hint}", spelt="CROS", hint=""), reader.language)
+    )
     page.fill("#formula", CROSS)
     reader.run()
     assert reader.figures("hits")["hits"] == len(printed(bench, "screen", CROSS))

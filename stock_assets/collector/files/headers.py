@@ -424,7 +424,13 @@ class Declined:
     resembles: tuple[str, ...] = ()
 
 
+_STATEMENT = Message("it is a broker's statement of an account, and no market data")
 DECLINED = (
+    # Its fills look like ticks, and it has the account's numbers.
+    *(
+        Declined(header, _STATEMENT, tuple(KINDS))
+        for header in ("股东代码", "股东帐号", "股东账号", "资金帐号", "资金账号", "印花税")
+    ),
     Declined("limit_type", Message("it lists stocks at a limit, and has no `open_times`"), ("published_limits",)),
     Declined("exchange_id rzye", Message("it has the exchanges' totals of margin trading, and `margin` is by stock")),
     Declined(
