@@ -142,7 +142,7 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
         launch_study(page, "screen", "{formula: C > 0, date: 20260819}")
         shows(page, "Success", timeout=BUSY)
         page.goto("/assets/analysis/screen")
-        link = page.get_by_role("link", name=re.compile(r"http://127.0.0.1:\d+/")).first.get_attribute("href")
+        link = page.get_by_role("link", name=re.compile("http:.*results")).first.get_attribute("href")
         keep(page, "result")
         page.goto(link)
         expect(page.get_by_role("heading", name="Screen C > 0")).to_be_visible()
