@@ -3,7 +3,6 @@
 from datetime import date
 
 from stock_assets.analyzer.engine.program import bars_needed
-from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.alpha158 import ALPHA158
 from stock_assets.analyzer.formula.fields import FIELDS, field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
@@ -15,6 +14,7 @@ from stock_assets.analyzer.formula.terms import STARTS_LATE
 from stock_assets.analyzer.panel.instruments import INSTRUMENTS, STOCKS
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import FactorSet, Strategy, Study, by_name
+from stock_assets.datasets import origins
 from stock_assets.datasets.factors import DATASET as FACTORS
 from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import Calendar
@@ -98,7 +98,7 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
 def tables_of(study: Study, settings: Settings) -> list[str]:
     parts = INSTRUMENTS[study.market_name].parts
     fields = map(field_named, fields_of(nodes_of(study, settings)))
-    tables = {table for part in parts for table in (part.bars, *part.adjusted_by)}
+    tables = set(INSTRUMENTS[study.market_name].tables)
     tables |= {"stock_list"} if STOCKS in parts else set()
     tables |= {table for field in fields if not field.origin.is_of_own_bars for table in field.tables}
     if isinstance(study, Strategy):
@@ -144,7 +144,7 @@ def check_formulas(settings: Settings) -> None:
                 Message("The table `factors` already has a column {taken}. Choose another name.", taken=min(taken))
             )
         read = fields_of(map(Library(settings.factors).node, settings.factors))
-        added = [name for name in read if field_named(name).is_for_studies]
+        added = [name for name in read if field_named(name).origin.is_for_studies]
         if added:
             raise StockAssetsError(Message("A stored factor cannot read {added}. A study can.", added=added[0]))
         if "MODEL_CHOICE" in read:

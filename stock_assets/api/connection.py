@@ -163,7 +163,7 @@ class Connection(Research):
     def financials(self, day: str | date, symbols: str | Iterable[str] | None = None) -> "pd.DataFrame":
         """Returns each stock's newest report, as it was known on a day."""
         condition, values, _ = _of_symbols(symbols)
-        if not self._store.catalog.changed_at("finance", self.version):
+        if not self._store.catalog.is_written("finance", self.version):
             warn(
                 [
                     Message(

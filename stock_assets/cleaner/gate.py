@@ -5,7 +5,7 @@ from typing import Literal
 from stock_assets.config.settings import GateSettings
 from stock_assets.datasets.declaration import Rule
 from stock_assets.datasets.outcome import FEW_STOCKS, Coverage, DayTally
-from stock_assets.text.messages import Message, counted, joined, name_some
+from stock_assets.text.messages import Message, count_rows, counted, joined, name_some
 
 
 def judge(
@@ -27,7 +27,7 @@ def judge(
             reasons.append(
                 Message(
                     "1 of {rows} was rejected, over the limit of {limit:g}% ({counts})",
-                    rows=counted("{count:,} row", "{count:,} rows", real_rows),
+                    rows=count_rows(real_rows),
                     limit=limit,
                     counts=counts,
                 )

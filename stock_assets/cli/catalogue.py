@@ -26,8 +26,6 @@ SOURCE_FILE = LOCALES / CHINESE / "LC_MESSAGES" / f"{DOMAIN}.po"
 COMPILED_FILE = SOURCE_FILE.with_suffix(".mo")
 _PACKAGE = Path(__file__).parents[1]
 _FILES = [("**.py", "python"), ("**/templates/*.html", "jinja2.ext:babel_extract")]
-# The workbench explains the columns of these tables.
-_EXPLAINED = ("kline", "index_kline", "fund_kline", "bond_kline", "daily_summary", "factors")
 Template = str | tuple[str, ...]
 
 
@@ -43,8 +41,8 @@ def _of_declarations() -> Iterator[str]:
     for dataset in built_in_datasets().values():
         yield dataset.description
         yield from (rule.description for rule in dataset.rules)
-        if dataset.name in _EXPLAINED:
-            yield from (column.description for column in dataset.columns)
+        yield dataset.title
+        yield from (column.description for column in dataset.columns)
     yield from (field.description for field in (*FIELDS.values(), *OF_A_TEXT.values()))
     yield from (function.description for function in FUNCTIONS.values())
     for model in KINDS.values():

@@ -10,7 +10,7 @@ from stock_assets.cli.output import print_rows, say
 from stock_assets.datasets.common import NOT_REPEATED
 from stock_assets.pipeline.coverage_notes import describe_unpublished, remarks
 from stock_assets.storage.results.results import impact_headline
-from stock_assets.text.messages import Message, counted, name_some
+from stock_assets.text.messages import Message, count_rows, name_some
 
 if TYPE_CHECKING:
     from stock_assets.collector.files.paths import FileReport
@@ -83,7 +83,7 @@ def _broken_rules(by_name: "dict[str, list[Batch]]") -> list[str]:
                     "{name} leaves out {rows} for breaking the rule `{rule}`.{meanings} To see all that was rejected, "
                     "run `stock-assets quarantine --dataset {name}`.",
                     name=name,
-                    rows=counted("{count:,} row", "{count:,} rows", rows),
+                    rows=count_rows(rows),
                     rule=rule,
                     meanings=meanings.get(rule, ""),
                 )
@@ -92,7 +92,7 @@ def _broken_rules(by_name: "dict[str, list[Batch]]") -> list[str]:
             Message(
                 "{name} stores {rows} in spite of the rule `{rule}`.{meanings}",
                 name=name,
-                rows=counted("{count:,} row", "{count:,} rows", rows),
+                rows=count_rows(rows),
                 rule=rule,
                 meanings=meanings.get(rule, ""),
             )
@@ -158,7 +158,7 @@ def explain_files(file_report: "FileReport", in_full: bool = False) -> None:
         say(
             Message(
                 "Left out {rows} of a kind that their table does not cover ({kind}): {named}.",
-                rows=counted("{count:,} row", "{count:,} rows", rows),
+                rows=count_rows(rows),
                 kind=Message(kind),
                 named=named,
             )

@@ -126,7 +126,7 @@ class Explanation:
         read = version if dataset.query else read
         yield Line(name, "method", name, None, made, Message(dataset.description))
         for each in stored_behind(dataset.upstream):
-            changed = self.catalog.changed_at(each.name, read)
+            changed = self.catalog.stamp([each.name], read).version
             if changed:
                 yield Line(name, "input", each.name, None, changed, self.catalog.value(_MADE, changed))
         if self.symbol and primary() in stored_behind(dataset.inputs):

@@ -140,7 +140,7 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
         ending = saved_study.study.last_day_option
         last = study.last_day or newest
         if first <= last and (last <= newest or ending == "end"):
-            plain = {"details": False} if study.kind == "backtest" else {}
+            plain = {"details": False} if isinstance(study, Backtest) else {}
             study = study.model_copy(update={ending: min(last, newest), **plain})
             key = json.dumps(
                 [study.model_dump(mode="json"), saved_study.settings, saved_study.extras and saved_study.result]

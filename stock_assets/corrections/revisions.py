@@ -24,8 +24,8 @@ def revisions_after(reader: Reader, version: int, last: int = NEWEST) -> list[in
 def _rewrites(reader: Reader, dataset: Dataset, version: int) -> bool:
     store = reader.store
     before = version - 1
-    is_in_use = dataset.is_signal or store.catalog.changed_at("technical", before)
-    if not store.catalog.changed_at(dataset.name, before) or not is_in_use:
+    is_in_use = dataset.is_signal or store.catalog.is_written("technical", before)
+    if not store.catalog.is_written(dataset.name, before) or not is_in_use:
         return False
     if dataset.is_by_day:
         changed = {part.day for part in store.catalog.parts(dataset.name, version=version) if part.version == version}

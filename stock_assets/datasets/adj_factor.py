@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="adj_factor",
+    title="Adjustment factors",
     description="Each bar's adjustment factor, by the ratio method. It is 1 at a stock's first stored bar.",
     columns=(
         SYMBOL,

@@ -142,10 +142,11 @@ BAR_RULES = (
 )
 
 
-def period_bars(period: str) -> Dataset:
+def period_bars(period: str, title: str) -> Dataset:
     """Declares a view that sums `kline` by calendar week or month."""
     return Dataset(
         name=f"kline_{period}",
+        title=title,
         description=f"Bars of each {period}, summed from the days in `kline`, unadjusted. `trade_date` is the stock's "
         f"last traded day in the {period}, and `pre_close` that of its first. The newest may be unfinished.",
         columns=(*bar_columns("CNY")[:-1], Column("days", "BIGINT", "Daily bars summed")),
@@ -164,12 +165,13 @@ def adjusted_query(bars: str, anchor: str) -> str:
     return sql_text("views/adjusted_bars").format(bars=bars, factors=FACTORS_OF[bars], anchor=anchor)
 
 
-def adjusted_bars(name: str, anchor: str, description: str) -> Dataset:
+def adjusted_bars(name: str, title: str, anchor: str, description: str) -> Dataset:
     """Declares a view of adjusted bars. Its name is that of the bars' table, with an ending."""
     bars = name.rpartition("_")[0]
     waiting = " Prices are null until `refresh` has seen the bar." if bars == "kline" else ""
     return Dataset(
         name=name,
+        title=title,
         description=f"{description} Volume and amount are as traded.{waiting}",
         columns=bar_columns("CNY"),
         key=("symbol", "trade_date"),

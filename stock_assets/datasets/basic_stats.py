@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 
 DATASET = Dataset(
     name="basic_stats",
+    title="Daily statistics",
     description="Each bar's return, volume change, amplitude and limit streak. A value is null rather than span a day "
     "that the store lacks, or a quarantined bar. Volume changes and streaks look back 60 trading days at most.",
     columns=(

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="bond_calls",
+    title="Bond redemptions",
     description="Announcements that a convertible bond will be called, may be, or will not be.",
     columns=(
         SYMBOL,

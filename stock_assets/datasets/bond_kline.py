@@ -5,6 +5,7 @@ from stock_assets.datasets.declaration import Dataset
 
 DATASET = Dataset(
     name="bond_kline",
+    title="Daily bars of bonds",
     description="Daily bars of convertible and exchangeable bonds. Prices are per 100 of face value, with interest.",
     columns=tuple(replace(each, unit="bonds") if each.name == "volume" else each for each in bar_columns("CNY")),
     key=("symbol", "trade_date"),

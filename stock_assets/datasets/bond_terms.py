@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="bond_terms",
+    title="Bond terms",
     description="Each convertible bond, as the newest list describes it. It is not point-in-time.",
     columns=(
         SYMBOL,

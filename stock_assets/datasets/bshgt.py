@@ -9,6 +9,7 @@ def _flow(name: str, description: str) -> Column:
 
 DATASET = Dataset(
     name="bshgt",
+    title="Northbound flows",
     description="Northbound Stock Connect, by day and channel. Only turnover has been published since 2024-08-19. "
     "A day on which Hong Kong was closed is empty.",
     columns=(

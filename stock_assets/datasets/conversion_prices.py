@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="conversion_prices",
+    title="Conversion prices",
     description="Each conversion price that a convertible bond has had, and from when.",
     columns=(
         SYMBOL,

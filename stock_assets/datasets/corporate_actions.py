@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="corporate_actions",
+    title="Dividends and rights",
     description="Dividends, bonus shares, rights issues and splits that have an ex-date, which may be to come.",
     columns=(
         SYMBOL,

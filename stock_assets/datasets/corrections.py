@@ -2,6 +2,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 
 DATASET = Dataset(
     name="corrections",
+    title="Your corrections",
     description="What you have decided by hand. A row that is named here is never again taken from a source.",
     columns=(
         Column("dataset", "VARCHAR", "The dataset"),

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 
 DATASET = Dataset(
     name="daily_summary",
+    title="Market summary",
     description="The market's breadth, turnover and top movers on each day, over the stocks in the store.",
     columns=(
         TRADE_DATE,

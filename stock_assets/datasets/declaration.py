@@ -64,11 +64,24 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Facts:
+    """What an analysis takes from tables that are not filed by day. A day is stale when its facts change."""
+
+    # It returns `first_day, last_day, fact`: each fact, with the days that it affects.
+    query: str
+    tables: tuple[str, ...]
+    # The query takes the user's changes to the rulebook, as `$amendments`.
+    has_amendments: bool = False
+
+
+@dataclass(frozen=True)
 class Dataset:
     name: str
     description: str
     columns: tuple[Column, ...]
     key: tuple[str, ...]
+    # Pages show this beside the name.
+    title: str = ""
     layer: Literal["raw", "clean", "analysis", "view", "ledger"] = "clean"
     engine: Literal["duckdb", "sqlite"] = "duckdb"
     # With "daily", sources keep past days. With "snapshot", they have only the latest, so a missed day is lost.
@@ -117,11 +130,8 @@ class Dataset:
     lookback: int = 0
     # An analysis also reads these tables, but they may have nothing for a day.
     consults: tuple[str, ...] = ()
-    # This query returns `first_day, last_day, fact`: each fact that an analysis takes from tables that are not filed by
-    # day, with the days that it affects. A day is stale when its facts change. `$amendments` holds the user's changes
-    # to the rulebook.
-    facts: str = ""
-    # This says what its numbers with a fraction are like, and so how they are packed. No packing changes a value.
+    facts: Facts | None = None
+    # How the floats are packed in storage. No packing changes a value.
     numbers: Literal["repeating", "six_decimals", "all_different"] = "repeating"
     # No source delivers it, so it has no job and its assets cannot be materialized.
     is_imported: bool = False

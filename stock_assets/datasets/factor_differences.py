@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="factor_differences",
+    title="Differences in adjustment",
     description="The bars on which `adj_factor` moves otherwise than a vendor's factor does. Either may be wrong.",
     columns=(
         SYMBOL,

@@ -5,6 +5,7 @@ HORIZON = 5
 
 DATASET = Dataset(
     name="factor_scores",
+    title="Factor scores",
     description="How each candidate of `model_choice` did, filed under the day on which that became known. It covers "
     "the Shanghai and Shenzhen stocks that could be traded.",
     columns=(

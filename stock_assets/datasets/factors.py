@@ -1,5 +1,6 @@
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
-from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset
+from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Facts
+from stock_assets.datasets.origins import tables_of_stored_factors
 from stock_assets.datasets.valuation import DIVIDENDS_KNOWN
 from stock_assets.text.bundled import sql_text
 
@@ -30,9 +31,11 @@ _FACTORS = (
     ("main_flow_5", "Main orders' net inflow over the amount", "SUM(FLOW_MAIN_NET, 5) / SUM(AMOUNT, 5)"),
     ("main_flow_20", "The same over 20 bars", "SUM(FLOW_MAIN_NET, 20) / SUM(AMOUNT, 20)"),
 )
+_INPUTS = ("kline", "reference_prices", "price_limits")
 
 DATASET = Dataset(
     name="factors",
+    title="Factors",
     description="Each bar's factors, from what was known at its close. The settings `factors` and `alpha158` add "
     "further columns.",
     columns=(
@@ -44,17 +47,19 @@ DATASET = Dataset(
     key=("symbol", "trade_date"),
     layer="analysis",
     numbers="all_different",
-    inputs=("kline", "reference_prices", "price_limits"),
-    consults=(
-        *("finance", "realtime", "zjlrqs", "index_kline", "stock_history", "corporate_actions"),
-        *("published_valuation", "share_changes", "margin", "limit_details", "industry_changes", "industry_names"),
-        *("index_changes", "index_lists", "index_weights"),
-    ),
+    inputs=_INPUTS,
+    consults=tuple(table for table in tables_of_stored_factors() if table not in _INPUTS),
     lookback=ALL_HISTORY,
-    facts=sql_text("analysis/factors_facts").format(
-        delisting_periods=sql_text("analysis/delisting_periods"),
-        dividends_known=DIVIDENDS_KNOWN,
-        shares_known_through=sql_text("analysis/shares_known_through"),
+    facts=Facts(
+        sql_text("analysis/factors_facts").format(
+            delisting_periods=sql_text("analysis/delisting_periods"),
+            dividends_known=DIVIDENDS_KNOWN,
+            shares_known_through=sql_text("analysis/shares_known_through"),
+        ),
+        (
+            *("kline", "finance", "corporate_actions", "share_changes", "stock_list", "stock_names"),
+            *("stock_history", "industries", "index_members"),
+        ),
     ),
     is_open_ended=True,
     settings=("benchmark", "factors", "alpha158"),

@@ -73,6 +73,7 @@ NEVER_FALLING = ("revenue", "operating_cost", "capital_expenditure")
 
 DATASET = Dataset(
     name="finance",
+    title="Financial reports",
     description="The main lines of the three statements in each report, year to date, with a row for each announcement "
     "and each restatement. `finance_pit` has them as known on any day.",
     columns=(

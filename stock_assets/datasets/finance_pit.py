@@ -47,6 +47,7 @@ _COLUMNS = _columns(HEADLINES, HEADLINE_FLOWS) | _columns(FURTHER, FURTHER_FLOWS
 
 DATASET = Dataset(
     name="finance_pit",
+    title="Reports as they were known",
     description="Each report as it was known from day to day. As of a day, filter on `day BETWEEN visible_date AND "
     "until_date`. A quarter or a trailing year is null while a report that it needs is not visible, and "
     "where it would make revenue or costs negative.",

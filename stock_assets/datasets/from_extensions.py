@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any, cast
 
 from stock_assets.datasets.common import DAILY_RULES, SOURCE, SYMBOL, TRADE_DATE, VALID_SYMBOL
-from stock_assets.datasets.declaration import Column, Dataset
+from stock_assets.datasets.declaration import Column, Dataset, Facts
 from stock_assets.extensions import declarations
 from stock_assets.extensions.registry import Extensions, LoadedExtension
 from stock_assets.text.errors import StockAssetsError
@@ -90,7 +90,9 @@ def _with_inputs(dataset: Dataset, known: Tables) -> Dataset:
         f"SELECT DATE '1990-01-01' AS first_day, NULL::DATE AS last_day, t::VARCHAR AS fact FROM {name} t"
         for name in whole
     )
-    return replace(dataset, inputs=tuple(by_day), consults=tuple(whole), facts=facts)
+    return replace(
+        dataset, inputs=tuple(by_day), consults=tuple(whole), facts=Facts(facts, tuple(whole)) if whole else None
+    )
 
 
 def _stored(name: str, known: Tables, who: str) -> Dataset:

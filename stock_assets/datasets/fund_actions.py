@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="fund_actions",
+    title="Fund distributions",
     description="Distributions and splits of exchange-traded funds.",
     columns=(
         SYMBOL,

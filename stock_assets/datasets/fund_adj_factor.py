@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="fund_adj_factor",
+    title="Adjustment factors of funds",
     description="Each fund bar's adjustment factor, by the ratio method. It is 1 at a fund's first stored bar.",
     columns=(
         SYMBOL,

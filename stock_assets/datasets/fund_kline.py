@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Dataset
 
 DATASET = Dataset(
     name="fund_kline",
+    title="Daily bars of funds",
     description="Daily bars of exchange-traded funds, unadjusted.",
     columns=bar_columns("CNY"),
     key=("symbol", "trade_date"),

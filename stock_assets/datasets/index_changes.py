@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="index_changes",
+    title="Changes of index members",
     description="Stocks that entered or left an index. `index_members` gives the periods between.",
     columns=(
         Column("index_symbol", "VARCHAR", "The index, such as 000300.SH"),

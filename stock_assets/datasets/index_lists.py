@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="index_lists",
+    title="Lists of index members",
     description="All the members of an index on some days, from a source that has no weights.",
     columns=(
         Column("index_symbol", "VARCHAR", "The index, such as 000300.SH"),

@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="index_members",
+    title="Index members",
     description="Each stock's periods in an index, from its changes, lists and weights. A member that none of them "
     "names is absent.",
     columns=(

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="index_weights",
+    title="Index weights",
     description="The weight of each member of an index on some days, mostly the last of a month.",
     columns=(
         Column("index_symbol", "VARCHAR", "The index, such as 000300.SH"),

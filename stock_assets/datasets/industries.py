@@ -6,6 +6,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="industries",
+    title="Industries",
     description="Each stock's periods in Shenwan's three levels of industry. The lower two have names only in periods "
     "that reach the scheme of 2021-07-30.",
     columns=(

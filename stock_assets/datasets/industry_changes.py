@@ -10,6 +10,7 @@ LEVELS = (
 
 DATASET = Dataset(
     name="industry_changes",
+    title="Changes of industry",
     description="Each Shenwan industry that a stock was put in, and when. Shenwan edits old rows, so they are not all "
     "as they were known then. Query `industries`.",
     columns=(SYMBOL, Column("start_date", "DATE", "The first day in it"), CODE, *LEVELS, SOURCE),

@@ -4,6 +4,7 @@ from stock_assets.datasets.industry_changes import CODE, LEVELS
 
 DATASET = Dataset(
     name="industry_names",
+    title="Industry names",
     description="The names of the codes in Shenwan's scheme of 2021.",
     columns=(CODE, *LEVELS, SOURCE),
     key=("industry_code",),

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Dataset, Rule
 
 DATASET = Dataset(
     name="kline",
+    title="Daily bars",
     description="Daily bars of A shares, unadjusted. A stock has no row on a day that it did not trade.",
     columns=bar_columns("CNY"),
     key=("symbol", "trade_date"),

@@ -1,3 +1,3 @@
 from stock_assets.datasets.bars import period_bars
 
-DATASET = period_bars("month")
+DATASET = period_bars("month", "Monthly bars")

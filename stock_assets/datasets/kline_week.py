@@ -1,3 +1,3 @@
 from stock_assets.datasets.bars import period_bars
 
-DATASET = period_bars("week")
+DATASET = period_bars("week", "Weekly bars")

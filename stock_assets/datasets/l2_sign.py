@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="l2_sign",
+    title="Level-2 signs",
     description="Order-flow indicators at each day's close. Each vendor draws its own line between main and retail "
     "orders and has its own DD formulas, so compare rows of one `source` only.",
     columns=(

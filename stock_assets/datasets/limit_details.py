@@ -9,6 +9,7 @@ FIGURES = (
 
 DATASET = Dataset(
     name="limit_details",
+    title="Details of limit moves",
     description="How each stock that touched a price limit traded there. Tushare's list leaves out ST stocks.",
     columns=(
         SYMBOL,

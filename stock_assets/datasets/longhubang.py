@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="longhubang",
+    title="Dragon-tiger list",
     description="The dragon-tiger list: a row for each stock, day and reason. Amounts repeat across reasons, and span "
     "three days for a three-day reason, so never sum them.",
     columns=(

@@ -12,6 +12,7 @@ FIGURES = (
 
 DATASET = Dataset(
     name="margin",
+    title="Margin trading",
     description="Margin buying and short selling of each stock that allows them. A day's figures are published on the "
     "morning of the next trading day.",
     columns=(SYMBOL, TRADE_DATE, *FIGURES, SOURCE),

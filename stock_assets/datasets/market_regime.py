@@ -7,6 +7,7 @@ USUAL_DAYS = 240
 
 DATASET = Dataset(
     name="market_regime",
+    title="Market state",
     description="The state of the market at each close, from that day and earlier ones. The market is the Shanghai and "
     "Shenzhen stocks in the store, in equal parts, with each return cut off at 20%.",
     columns=(

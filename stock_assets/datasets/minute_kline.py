@@ -9,6 +9,7 @@ _SYMBOL, _DAY, *_VALUES = bar_columns("CNY")
 
 DATASET = Dataset(
     name="minute_kline",
+    title="Minute bars",
     description="Bars of 5, 15, 30 and 60 minutes, or as imported, unadjusted. Filter on `level`. `pre_close` is the "
     "last bar's close.",
     columns=(

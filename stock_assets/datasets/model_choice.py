@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset
 
 DATASET = Dataset(
     name="model_choice",
+    title="Model choice",
     description="The factor with the best record in the day's regime, counting only returns known by its close.",
     columns=(
         TRADE_DATE,

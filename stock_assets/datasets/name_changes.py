@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="name_changes",
+    title="Changes of name",
     description="Each short name that a stock took, and when. The name shows ST status and a delisting period.",
     columns=(
         SYMBOL,

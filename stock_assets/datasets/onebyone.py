@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="onebyone",
+    title="Ticks",
     description="Ticks. Each row sums about three seconds of trades, and is not a single trade.",
     columns=(
         SYMBOL,

@@ -1,9 +1,10 @@
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
-from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Rule
+from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Facts, Rule
 from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="price_limits",
+    title="Price limits",
     description="Each bar's price limits: the published ones, or else the rulebook's. Where they are null, `status` "
     "says whether there is no limit or it is not known.",
     columns=(
@@ -30,7 +31,11 @@ DATASET = Dataset(
     inputs=("kline", "reference_prices"),
     consults=("published_limits", "realtime", "stock_list", "st_list", "st_periods", "stock_names", "name_changes"),
     lookback=ALL_HISTORY,
-    facts=sql_text("analysis/price_limits_facts"),
+    facts=Facts(
+        sql_text("analysis/price_limits_facts"),
+        ("kline", "stock_list", "st_periods", "stock_names", "name_changes"),
+        has_amendments=True,
+    ),
     rules=(
         Rule("bar_within_limits", "status == 'contradicted'", "warn", 20, "The bar lies within its limits"),
         Rule("limits_known", "starts_with(status, 'unknown')", "warn", 10, "All that the limits depend on is known"),

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="published_limits",
+    title="Published price limits",
     description="Price limits as the exchanges published them. Query `price_limits`, which fills in the rest.",
     columns=(
         SYMBOL,

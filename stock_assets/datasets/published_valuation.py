@@ -23,6 +23,7 @@ RATIOS = (
 
 DATASET = Dataset(
     name="published_valuation",
+    title="Vendors' valuations",
     description="Share counts, market values and ratios as a vendor gave them for each day. Query `valuation`, which "
     "fills in the rest.",
     columns=(

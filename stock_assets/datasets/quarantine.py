@@ -2,6 +2,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 
 DATASET = Dataset(
     name="quarantine",
+    title="Quarantine",
     description="Every row that a rule rejected, as the source sent it.",
     columns=(
         Column("dataset", "VARCHAR", "The dataset that the row was meant for"),

@@ -6,6 +6,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="realtime",
+    title="Quotes",
     description="Each day's closing quotes. Until a day's are stored, the poller's live quotes stand in for them.",
     columns=(
         SYMBOL,

@@ -1,5 +1,5 @@
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
-from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Rule
+from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Facts, Rule
 from stock_assets.text.bundled import sql_text
 
 # With these, an ex-date on the day would go unseen. It is a list in SQL and in the rules' language.
@@ -7,6 +7,7 @@ UNADJUSTED_BASES = "('previous_close', 'gap', 'suspension', 'beyond_limit', 'dis
 
 DATASET = Dataset(
     name="reference_prices",
+    title="Reference prices",
     description="Each bar's reference price, and the step that it makes in the stock's adjustment factor.",
     columns=(
         SYMBOL,
@@ -31,8 +32,12 @@ DATASET = Dataset(
     inputs=("kline",),
     consults=("corporate_actions", "stock_list"),
     lookback=ALL_HISTORY,
-    facts=sql_text("analysis/reference_prices_facts").format(
-        covered=sql_text("analysis/actions_covered"), unknown=sql_text("analysis/actions_unknown")
+    facts=Facts(
+        sql_text("analysis/reference_prices_facts").format(
+            covered=sql_text("analysis/actions_covered"), unknown=sql_text("analysis/actions_unknown")
+        ),
+        ("kline", "corporate_actions", "stock_list", "quarantine"),
+        has_amendments=True,
     ),
     revision=2,
     rules=(

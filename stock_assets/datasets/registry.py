@@ -60,12 +60,14 @@ def security_list() -> Dataset:
     return next(dataset for dataset in all_datasets().values() if dataset.is_security_list)
 
 
-def stored_behind(names: Iterable[str]) -> list[Dataset]:
+def stored_behind(names: Iterable[str], among: Mapping[str, Dataset] | None = None) -> list[Dataset]:
     """Returns the named datasets, with each view replaced by the tables that it reads."""
-    found: dict[str, Dataset] = {}
-    for dataset in map(dataset_named, names):
-        found |= {each.name: each for each in (stored_behind(dataset.inputs) if dataset.query else [dataset])}
-    return list(found.values())
+    stored: dict[str, Dataset] = {}
+    for name in names:
+        dataset = dataset_among(among or all_datasets(), name)
+        tables = stored_behind(dataset.inputs, among) if dataset.query else [dataset]
+        stored |= {table.name: table for table in tables}
+    return list(stored.values())
 
 
 def dataset_named(name: str) -> Dataset:

@@ -4,6 +4,7 @@ from stock_assets.datasets.published_valuation import SHARES
 
 DATASET = Dataset(
     name="share_changes",
+    title="Changes of share counts",
     description="Each change in a stock's number of shares, by the day on which it took effect.",
     columns=(SYMBOL, Column("change_date", "DATE", "The first day with these counts"), *SHARES, SOURCE),
     key=("symbol", "change_date"),

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset
 
 DATASET = Dataset(
     name="st_list",
+    title="Daily ST lists",
     description="Each day's list of stocks under a risk warning. Some days of vendors' lists are incomplete.",
     columns=(SYMBOL, TRADE_DATE, Column("name", "VARCHAR", "Its short name that day", keeps_alternatives=True), SOURCE),
     key=("symbol", "trade_date"),

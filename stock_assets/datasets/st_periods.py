@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="st_periods",
+    title="ST periods",
     description="The periods over which each stock's ST status is known. Outside them it is not.",
     columns=(
         SYMBOL,

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="stock_history",
+    title="History of the stock list",
     description="What dated lists and bar files said of each stock, and over which days. `universe` is easier to use.",
     columns=(
         SYMBOL,

@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="stock_list",
+    title="Stock list",
     description="Every A share that any list has named, as the newest list describes it. It is not point-in-time.",
     columns=(
         SYMBOL,

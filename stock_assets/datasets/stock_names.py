@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="stock_names",
+    title="Stock names",
     description="Each name that a stock is known to have had, from name changes, dated lists and bar files.",
     columns=(
         SYMBOL,

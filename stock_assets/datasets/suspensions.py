@@ -3,6 +3,7 @@ from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 DATASET = Dataset(
     name="suspensions",
+    title="Suspensions",
     description="Stocks suspended for all or part of each day. From ig50, those whose closing quote has no volume.",
     columns=(
         SYMBOL,

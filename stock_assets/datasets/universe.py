@@ -4,6 +4,7 @@ from stock_assets.text.bundled import sql_text
 
 DATASET = Dataset(
     name="universe",
+    title="Listed stocks by day",
     description="The stocks listed on each calendar day, suspended and since delisted ones included. Filter on `day`.",
     columns=(
         Column("day", "DATE", "Any calendar day up to tomorrow"),

@@ -19,6 +19,7 @@ WITHOUT_DIVIDENDS = _query("SELECT '' AS symbol, NULL::DATE AS since, NULL::DOUB
 
 DATASET = Dataset(
     name="valuation",
+    title="Valuation",
     description="Each bar's share counts, market values, turnover and ratios. The counts are a vendor's for the day, "
     "or else those of `share_changes`. The ratios are a vendor's. Where none gives the dividend yield, it is "
     "worked out from the cash dividends in `corporate_actions`.",

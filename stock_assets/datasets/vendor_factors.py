@@ -2,10 +2,11 @@ from stock_assets.datasets.common import IDENTITY_RULES, SOURCE, SYMBOL, TRADE_D
 from stock_assets.datasets.declaration import Column, Dataset, Rule
 
 
-def vendor_factors(name: str, instrument: str, description: str) -> Dataset:
+def vendor_factors(name: str, title: str, instrument: str, description: str) -> Dataset:
     """Declares a table of a vendor's cumulative adjustment factors."""
     return Dataset(
         name=name,
+        title=title,
         description=description,
         columns=(
             SYMBOL,

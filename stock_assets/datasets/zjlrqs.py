@@ -4,6 +4,7 @@ from stock_assets.datasets.flows import FLOW_COLUMNS, FLOW_RULES, VENDORS_DIFFER
 
 DATASET = Dataset(
     name="zjlrqs",
+    title="Daily money flow",
     description=f"Each stock's money flow by day. {VENDORS_DIFFER}",
     columns=(SYMBOL, TRADE_DATE, *FLOW_COLUMNS, SOURCE),
     key=("symbol", "trade_date"),

@@ -4,6 +4,7 @@ from stock_assets.datasets.flows import FLOW_COLUMNS, FLOW_RULES, VENDORS_DIFFER
 
 DATASET = Dataset(
     name="zlzjzs",
+    title="Money flow by minute",
     description=f"Each stock's money flow through the day, cumulative since the open. {VENDORS_DIFFER}",
     columns=(
         SYMBOL,

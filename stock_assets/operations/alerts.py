@@ -133,7 +133,7 @@ def _digest(sources: Sources) -> dict[str, str]:
     status = status_of(sources)
     lines: list[str] = [Message("Daily digest. {headline}", headline=status.headline)]
     lines += [
-        f"{each.dataset}: through {each.last_day}"
+        Message("{dataset}: through {day}", dataset=each.dataset, day=each.last_day)
         + (Message(", {behind} behind", behind=each.behind) if each.behind else "")
         for each in status.datasets
     ]

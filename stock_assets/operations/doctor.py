@@ -37,7 +37,7 @@ from stock_assets.storage.maintenance.integrity import segments_in_use
 from stock_assets.storage.reading.live import quotes_of
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.messages import Message, counted
+from stock_assets.text.messages import Message, count_rows, counted
 
 DEADLINE_SECONDS = 50
 # These are old and large, so every source has them. A STAR stock is among them because its units differ.
@@ -263,7 +263,7 @@ def _reading(feeds: DatasetFeeds, source_feed: SourceFeed, table: pa.Table) -> t
         )
     return (
         "ok",
-        counted("{count:,} row", "{count:,} rows", table.num_rows)
+        count_rows(table.num_rows)
         + (Message(", the newest of {newest}", newest=newest) if feeds.dataset.is_by_day else ""),
         "",
     )

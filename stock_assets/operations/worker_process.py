@@ -77,7 +77,7 @@ def serve(carry_out: Callable[[Home, Json, Progress], Json]) -> None:
     tasks, replies = private_pipes()
 
     def reply(content: Json) -> None:
-        replies.write(json.dumps([json.loads(to_json(content)), templates_of(content)]).encode() + b"\n")
+        replies.write(to_json([content, templates_of(content)]).encode() + b"\n")
         replies.flush()
 
     for line in tasks:

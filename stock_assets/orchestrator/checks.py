@@ -18,7 +18,7 @@ from stock_assets.pipeline.configuration import rules_of
 from stock_assets.pipeline.sources import Sources
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets.storage.reading.reader import Reader
-from stock_assets.text.messages import counted, name_some
+from stock_assets.text.messages import count_rows, counted, name_some
 
 GATE = "day_published"
 COVERAGE = "all_stocks_present"
@@ -133,12 +133,12 @@ class DayChecks:
         for rule in self.rules:
             rows = verdict.detail.rows_warned(rule.name)
             details = self._details(rule, verdict) if rows else dict
-            found[rule.name] = Finding(not rows, f"{_rows(rows)} with a warning", rows, WARN, details)
+            found[rule.name] = Finding(not rows, f"{count_rows(rows)} with a warning", rows, WARN, details)
         return found
 
     def _of_rule(self, rule: Rule, verdict: Verdict, tally: DayTally) -> Finding:
         rows = tally.fired.get(rule.name, 0)
-        text = f"{_rows(rows)} {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
+        text = f"{count_rows(rows)} {'rejected' if rule.action == 'reject' else 'kept with a warning'}"
         if not rows or (rule.action == "reject" and not rule.counts_against_day):
             return Finding(True, text, rows)
         examples = tally.examples.get(rule.name)
@@ -206,7 +206,3 @@ def results_over(checks: DayChecks, verdicts: Sequence[Verdict], blocks: bool) -
             description="; ".join(f"{day}: {finding.description}" for day, finding in shown),
             metadata=figures | shown[-1][1].details(),
         )
-
-
-def _rows(count: int) -> str:
-    return counted("{count:,} row", "{count:,} rows", count)

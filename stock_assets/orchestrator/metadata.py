@@ -66,7 +66,7 @@ class AssetMetadata:
         """Returns for each day the newest version of the rows that its materialization shows."""
         catalog = self.reader.store.catalog
         others = ALSO_SHOWN if dataset.page == OVERVIEW else ()
-        return catalog.days_changed_at([dataset.name, *others], catalog.version())
+        return catalog.versions_by_day([dataset.name, *others], catalog.version())
 
     def of_result(self, saved: SavedResult, correlation_id: str | None) -> dict[str, Any]:
         return {

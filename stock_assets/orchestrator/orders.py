@@ -22,6 +22,7 @@ from stock_assets.research.orders import as_message, obstacles
 from stock_assets.research.paper import record_through, records_of, strategy_of
 from stock_assets.storage.results.results import read_table
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 JOB = "orders_and_paper_accounts"
 
@@ -50,8 +51,13 @@ def _orders(home: Home, settings: Settings, name: str, partitions: dg.Partitions
             lacking = [day for day in days if day not in records]
             if lacking:
                 raise StockAssetsError(
-                    f"The account opened on {min(records)}, and has no record of {lacking[0]}. It is never rewritten. "
-                    f"For that day's orders, run `stock-assets orders {name} --date {lacking[0]}`."
+                    Message(
+                        "The account opened on {opened}, and has no record of {day}. It is never rewritten. "
+                        "For that day's orders, run `stock-assets orders {name} --date {day}`.",
+                        opened=min(records),
+                        day=lacking[0],
+                        name=name,
+                    )
                 )
             saved = records[days[-1]].saved
             if days[-1] == opened.clock.last_finished_day and not saved.summary["is_late"]:

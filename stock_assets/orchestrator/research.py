@@ -163,9 +163,9 @@ def _rerun_sensor(home: Home, job: Any) -> dg.SensorDefinition:
         catalog = staleness.store.catalog
         studies = [study for named in settings.studies.values() for study in named.values()]
         tables = {table for study in studies for table in known_tables_of(study, settings)}
-        changed = max((catalog.changed_at(table, staleness.version) for table in tables), default=0)
+        changed = catalog.stamp(tables, staleness.version).version
         state = f"{changed}:{settings.analysis_digest}:{studies}"
-        if context.cursor == state or not catalog.changed_at("reference_prices", staleness.version):
+        if context.cursor == state or not catalog.is_written("reference_prices", staleness.version):
             return dg.SkipReason("Nothing has changed.")
         if is_writing(context.instance) or any(staleness.days(d) for d in in_layer("analysis") if d.name in tables):
             return dg.SkipReason("The analyses are not up to date yet.")

@@ -140,7 +140,7 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         if jobs.housekeeping.name not in running and _needs_housekeeping(instance, store, clock):
             requests.append(dg.RunRequest(f"housekeeping:{period(clock)}", job_name=jobs.housekeeping.name))
         # Looking for gaps reads every verdict, so it is not done again while nothing changes.
-        state = f"{store.catalog.verdict_sequence()}:{period(clock, WAITS[1])}"
+        state = f"{store.catalog.verdicts_stamp()}:{period(clock, WAITS[1])}"
         collecting = (jobs.first_fill.name, jobs.catch_up.name, jobs.collect_requested.name)
         if context.cursor != state and running.isdisjoint(collecting):
             gaps = _for_gaps(opened.sources)

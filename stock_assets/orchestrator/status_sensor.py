@@ -63,8 +63,7 @@ def _digests(instance: dg.DagsterInstance, opened: OpenHome) -> dict[str, str]:
     clock = opened.clock
     version = catalog.version()
     shown = compat.event_counts(instance)
-    stored = catalog.identities(version)
-    verdicts = catalog.verdict_counts()
+    verdicts = {name: catalog.verdicts_stamp(name) for name in asset_datasets()}
     damage = catalog.value("SELECT count(*) FROM segments WHERE damage IS NOT NULL AND retired_at IS NULL")
     partitions = opened.settings.history_start, clock.last_finished_day, clock.calendar.digest_through(clock.today)
     of_analyses = [(each.revision, verdicts.get(each.name)) for each in in_layer("analysis")]
@@ -75,7 +74,7 @@ def _digests(instance: dg.DagsterInstance, opened: OpenHome) -> dict[str, str]:
             partitions,
             damage,
             shown.get(asset_key(dataset)),
-            stored.get(name),
+            catalog.stamp([name], version),
             verdicts.get(name),
         ]
         if dataset.layer == "analysis":

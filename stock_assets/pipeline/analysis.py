@@ -24,7 +24,7 @@ from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.pipeline.progress import Progress
 from stock_assets.pipeline.user_tables import first_difference, rows_of_frame
 from stock_assets.pipeline.writer import Batch, Writer
-from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.catalog.records import Stamp, Verdict
 from stock_assets.storage.reading.cached_reader import CachedReader
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
@@ -93,7 +93,7 @@ class AnalysisStage:
     call_asset: AssetCall
     # The same run has computed these analyses. If another run has made them stale since, a refresh sees to that.
     just_computed: Collection[str] = ()
-    _digests: dict[tuple[str, int], list[tuple[date, int]]] = field(default_factory=dict)
+    _digests: dict[tuple[str, Stamp], list[tuple[date, int]]] = field(default_factory=dict)
 
     def staleness(self, version: int | None = None) -> Staleness:
         store = self.reader.store
@@ -118,7 +118,7 @@ class AnalysisStage:
     ) -> Batch:
         """Makes the batch for some days of an analysis. `rows_of` gives the rows of those that can be computed."""
         version = staleness.version
-        stamp = staleness.stamps(dataset)
+        detail_of = staleness.details(dataset)
         lacking = self.lacking_inputs(dataset, days)
         waiting = staleness.waiting(dataset, self.just_computed).intersection(days) - lacking.keys()
         ready = [day for day in days if day not in lacking and day not in waiting]
@@ -134,10 +134,12 @@ class AnalysisStage:
         verdicts = []
         for day in ready:
             has_rows = rows[day] or scope.symbols is not None
-            detail = replace(stamp(day), warnings=dict(warnings[day]))
+            detail = replace(detail_of(day), warnings=dict(warnings[day]))
             verdicts.append(Verdict(dataset.name, day, "published" if has_rows else "empty", "", detail, version))
-        # Computing again would not help a day that lacks an input, so its stamp keeps it from staying stale.
-        verdicts += [Verdict(dataset.name, day, "missing", why, stamp(day), version) for day, why in lacking.items()]
+        # Computing again would not help a day that lacks an input, so its detail keeps it from staying stale.
+        verdicts += [
+            Verdict(dataset.name, day, "missing", why, detail_of(day), version) for day, why in lacking.items()
+        ]
         why = Message("an analysis that it reads is stale. Run `stock-assets refresh`")
         verdicts += [Verdict(dataset.name, day, "missing", why, read_version=version) for day in sorted(waiting)]
         changes = [Change(draft, ready, "replace", read_version=version, symbols=scope.symbols)]

@@ -7,7 +7,7 @@ from statistics import median
 from stock_assets.datasets.declaration import Rule
 from stock_assets.market.calendar import describe_days
 from stock_assets.storage.catalog.records import Verdict
-from stock_assets.text.messages import Message, counted, joined
+from stock_assets.text.messages import Message, count_rows, joined
 
 NAMED = 5
 MOST_LINES = 20
@@ -108,7 +108,7 @@ def broken_rules(name: str, rules: Iterable[Rule], warned: Mapping[date, Mapping
                     "`stock-assets check {name} {rule} --date {fired}`.",
                     name=name,
                     rule=rule.name,
-                    rows=counted("{count:,} row", "{count:,} rows", sum(fired.values())),
+                    rows=count_rows(sum(fired.values())),
                     days=describe_days(fired, 2),
                     description=Message(rule.description),
                     fired=max(fired),

@@ -120,7 +120,7 @@ def _import(
 def _may_contradict(cleaning: CleaningStage, dataset: Dataset) -> bool:
     catalog = cleaning.reader.store.catalog
     is_of_bars = dataset.name in (*BAR_DATASETS.values(), "minute_kline")
-    return is_of_bars and bool(catalog.changed_at(dataset.name, catalog.version()))
+    return is_of_bars and catalog.is_written(dataset.name)
 
 
 def _cleaned(

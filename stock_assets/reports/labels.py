@@ -15,6 +15,8 @@ class Label(NamedTuple):
 LABELS = {
     "symbol": Label("Code"),
     "name": Label("Name"),
+    "title": Label("Title"),
+    "meaning": Label("Meaning"),
     "trade_date": Label("Date"),
     "day": Label("Day"),
     "decided": Label("Decided"),

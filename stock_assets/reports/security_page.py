@@ -187,7 +187,7 @@ def _add_fundamentals(runner: StudyRunner, page: Page, symbol: str, first: date,
             )
             if name in known
         ]
-    kept = CachedReader(runner.reader, page.version)
+    cache = CachedReader(runner.reader, page.version)
     since = pc.field("_since")
     until = pc.field("_until")
     is_known = (pc.field("symbol") == symbol) & (since <= last) & (until.is_null() | (until >= last))
@@ -205,6 +205,8 @@ def _add_fundamentals(runner: StudyRunner, page: Page, symbol: str, first: date,
             Message("No corporate action of this stock is stored."),
         ),
     ):
-        page.tables[title] = kept.query(rows, {}).filter(is_known).drop_columns(["symbol", "_since", "_until"])
+        page.tables[title] = (
+            cache.query(rows, {}, (table,)).filter(is_known).drop_columns(["symbol", "_since", "_until"])
+        )
         page.if_empty[title] = advice
         page.sources[title] = [table]

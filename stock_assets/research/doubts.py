@@ -126,6 +126,6 @@ def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last
     if len(symbols) <= _FEW_STOCKS:
         return read(of_symbols(symbols))
     catalog = reader.store.catalog
-    key = "warned", dataset.name, rule.when, first, last, catalog.identities(catalog.version()).get(dataset.name)
+    key = "warned", dataset.name, rule.when, first, last, catalog.stamp([dataset.name])
     bars = reader.store.cache.table(key, lambda: read("true"))
     return bars.filter(pc.is_in(bars["symbol"], pa.array(symbols)))

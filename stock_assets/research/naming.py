@@ -5,7 +5,7 @@ import re
 from stock_assets.analyzer.requirements import check_formulas, require_no_formula
 from stock_assets.config.sections import validated
 from stock_assets.config.settings import Settings
-from stock_assets.config.studies import Study
+from stock_assets.config.studies import Study, Train
 from stock_assets.pipeline.signal_names import require_free
 from stock_assets.storage.engines.json import editing_config
 from stock_assets.storage.store import Store
@@ -21,7 +21,7 @@ def name_study(store: Store, settings: Settings, study: Study, name: str) -> Non
         )
     if name not in settings.studies[study.settings_key]:
         require_no_formula(name, settings)
-        if study.kind == "train":
+        if isinstance(study, Train):
             require_free(name, store, settings)
     options = study.model_dump(mode="json", exclude_unset=True, exclude={"date", "end", "signal"})
     with editing_config(store.home.config) as values:

@@ -5,14 +5,13 @@ from datetime import date
 from typing import Any
 
 from stock_assets.analyzer.engine.program import bars_needed
-from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import fields_of
 from stock_assets.analyzer.panel.instruments import INSTRUMENTS
 from stock_assets.analyzer.requirements import nodes_of, tables_of
 from stock_assets.analyzer.studies.context import Findings
 from stock_assets.config.studies import Orders
-from stock_assets.datasets import dataset_named
+from stock_assets.datasets import dataset_named, origins
 from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.research.runner import StudyRunner
@@ -73,7 +72,7 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
     nodes = nodes_of(study, settings)
     before = clock.calendar.shift(day, -1)
     bars = [part.bars for part in INSTRUMENTS[study.market_name].parts]
-    bars = [name for name in bars if catalog.changed_at(name, version)] or bars[:1]
+    bars = [name for name in bars if catalog.is_written(name, version)] or bars[:1]
     read = {
         table
         for field in map(field_named, fields_of(nodes))

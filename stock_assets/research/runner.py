@@ -11,7 +11,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.fields import field_named, text_of
 from stock_assets.analyzer.formula.graph import ancestry, fields_of
 from stock_assets.analyzer.formula.library import Library
@@ -24,7 +23,7 @@ from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.analyzer.studies.screen import evaluated_nodes
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Correlation, Screen, Study, Values
-from stock_assets.datasets import dataset_named
+from stock_assets.datasets import dataset_named, origins
 from stock_assets.extensions.registry import active_extensions
 from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.analysis import market_at
@@ -105,7 +104,9 @@ class StudyRunner:
         tail = None
         if isinstance(study, Screen) and study.market_name == "stock" and whole not in self.loaded:
             days = sorted(self.reader.store.catalog.rows_by_day("reference_prices", last=last, version=version))
-            tail = tail_of_screen(cache.query, days, evaluated_nodes(Library(settings.factors), study))
+            tail = tail_of_screen(
+                partial(cache.query, reads=STOCKS.adjusted_by), days, evaluated_nodes(Library(settings.factors), study)
+            )
             if tail:
                 key = (*whole, tail.since)
         if key not in self.loaded:
@@ -209,7 +210,7 @@ def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]
     last = study.last_day or date.max
     # Of a mixed market, it is the stocks that can be stale.
     parts = INSTRUMENTS[study.market_name].parts
-    instrument = next((part for part in parts if catalog.changed_at(part.bars, version)), parts[0])
+    instrument = next((part for part in parts if catalog.is_written(part.bars, version)), parts[0])
     bars, steps = (
         catalog.rows_by_day(name, last=last, version=version) for name in (instrument.bars, "reference_prices")
     )
@@ -238,8 +239,8 @@ def _freshness(staleness: Staleness, study: Study, is_newest: bool) -> list[str]
             )
         )
     if not is_newest:
-        changed = max(catalog.changed_at(name, version) for name in ("kline", "corporate_actions"))
-        is_behind = changed > max(catalog.changed_at(name, version) for name in ("reference_prices", "technical"))
+        facts = catalog.stamp(["kline", "corporate_actions"], version)
+        is_behind = facts.version > catalog.stamp(["reference_prices", "technical"], version).version
         return (
             [Message("This version's adjustment factors may be older than its bars or corporate actions.")]
             if is_behind

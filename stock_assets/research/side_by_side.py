@@ -62,7 +62,7 @@ def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Ta
             rows.insert(
                 0, _row("input", name, Message("those of {id}", id=first.id), Message("those of {id}", id=second.id))
             )
-    if first.kind == "backtest":
+    if "equity" in first.tables:
         rows += _on_shared_days(*(read_table(store, each, "equity") for each in (first, second)))
     return pa.Table.from_pylist(rows, _SCHEMA)
 

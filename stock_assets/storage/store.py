@@ -10,7 +10,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from stock_assets.config.home import Home
-from stock_assets.datasets import dataset_among
+from stock_assets.datasets import dataset_among, stored_behind
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.storage import sqltext
 from stock_assets.storage.cache import Cache
@@ -18,7 +18,7 @@ from stock_assets.storage.catalog.catalog import Catalog
 from stock_assets.storage.catalog.extension_tables import record_tables, stored_tables
 from stock_assets.storage.catalog.journal import Journal
 from stock_assets.storage.catalog.location import checked_catalog, is_shared
-from stock_assets.storage.catalog.records import Part
+from stock_assets.storage.catalog.records import Part, Stamp
 from stock_assets.storage.catalog.sqlite import SqliteFile
 from stock_assets.storage.engines.duckdb import ParquetEngine
 from stock_assets.storage.engines.engine import Engine
@@ -65,9 +65,7 @@ class Store:
 
     def declare(self, datasets: Iterable[Dataset]) -> None:
         """Records the tables of extensions, which must happen before their rows are written."""
-        record_tables(
-            self.home.path, datasets, lambda name: bool(self.catalog.changed_at(name, self.catalog.version()))
-        )
+        record_tables(self.home.path, datasets, self.catalog.is_written)
 
     def engine_for(self, dataset: Dataset) -> str:
         return "duckdb" if self.is_shared else dataset.engine
@@ -124,6 +122,14 @@ class Store:
     def connect(self) -> DuckDBPyConnection:
         """Opens a private in-memory DuckDB, so that no process ever holds a lock that another needs."""
         return duckdb.connect(":memory:", config=dict(self.duckdb_config()))
+
+    def tables_behind(self, names: Iterable[str]) -> set[str]:
+        """Returns the names, with each view replaced by the stored tables that it reads."""
+        return {dataset.name for dataset in stored_behind(names, self.tables)}
+
+    def stamp(self, tables: Iterable[str] | None, version: int) -> Stamp:
+        """Returns the stamp of these tables or views at a version. With None, it is the whole store's."""
+        return self.catalog.stamp(None if tables is None else self.tables_behind(tables), version)
 
     def select(self, duck: DuckDBPyConnection, dataset: Dataset, parts: Iterable[Part]) -> str:
         """Returns a query for exactly these parts. A segment that is only partly among them is filtered by day."""

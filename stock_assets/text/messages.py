@@ -109,12 +109,16 @@ class Counted(Message):
 
 def counted(singular: str, plural: str, count: int) -> Message:
     """`counted("{count:,} row", "{count:,} rows", 2)`."""
-    english = Message(singular if count == 1 else plural, count=count)
-    message = Counted.of(english.template, english.values)
+    chosen = Message(singular if count == 1 else plural, count=count)
+    message = Counted.of(chosen.template, chosen.values)
     message.template = singular
     message.plural = plural
     message.number = int(count)
     return message
+
+
+def count_rows(count: int) -> Message:
+    return counted("{count:,} row", "{count:,} rows", count)
 
 
 def name_some(names: list[str]) -> str:

@@ -21,7 +21,7 @@ def messages_in(content: Any) -> Iterator[Message]:
 
 def templates_of(content: Any) -> str | None:
     """Returns JSON from which the messages among some lists and dicts can be made again, or None if there are none."""
-    messages = dict.fromkeys(messages_in(content))
+    messages = templates_in(content)
     return json.dumps(list(map(_as_json, messages)), ensure_ascii=False) if messages else None
 
 

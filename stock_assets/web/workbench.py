@@ -72,7 +72,7 @@ class PageRequest:
     def state(self) -> object:
         """This changes whenever the data, its verdicts, the settings or the last finished day do."""
         opened = self.opened
-        return self.version, opened.store.catalog.verdict_sequence(), opened.settings, opened.clock.last_finished_day
+        return self.version, opened.store.catalog.verdicts_stamp(), opened.settings, opened.clock.last_finished_day
 
     @property
     def day(self) -> date | None:

@@ -108,7 +108,7 @@ def test_a_slip_is_told_at_once_and_a_study_can_be_named(week):
 
 def test_a_correction_and_a_held_day_are_shown_with_their_reasons(week):
     week.import_bars(csv_bar(STOCKS[0], WEEK[1], 10.3))
-    corrected = week.store.catalog.changed_at("kline", week.version)
+    corrected = week.store.catalog.stamp(["kline"], week.version).version
     week.import_bars(*(csv_bar(symbol, date(2026, 8, 14), high=9.99) for symbol in STOCKS))
     with served(week) as web:
         assert f"/versions/{corrected}" in web.get("/data").text

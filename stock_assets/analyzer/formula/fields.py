@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal
 
-from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.graph import Graph
-from stock_assets.analyzer.formula.origins import Origin
 from stock_assets.analyzer.formula.terms import FACTOR, STARTS_LATE, Term
-from stock_assets.datasets import dataset_named, l2_sign, limit_details, margin
+from stock_assets.datasets import dataset_named, l2_sign, limit_details, margin, origins
 from stock_assets.datasets.finance import FIGURES, FLOWS
 from stock_assets.datasets.flows import FLOW_COLUMNS
+from stock_assets.datasets.origins import Origin
 from stock_assets.datasets.published_valuation import RATIOS
 from stock_assets.extensions.registry import Extensions, active_extensions
 
@@ -31,8 +30,6 @@ class Field:
     is_market_wide: bool = False
     # A week or a month has this of its days' values.
     over_period: OverPeriod = "last"
-    # The table `factors` does not follow changes to what it reads, so no stored factor may use it.
-    is_for_studies: bool = False
     # Only some stocks can have it, so a null is no sign that data is lacking.
     is_sparse: bool = False
     # Other kinds of security can meet the condition too, and no table says when they do.
@@ -79,7 +76,7 @@ OF_AN_INDEX = {
     ),
     "INDEX_WEIGHT": Field(origins.WEIGHTS, "Its last published weight, in percent. It is 0 for a stock that had none"),
 }
-_OF_NAME = Field(origins.NAMES, "", is_condition=True, is_for_studies=True, is_unknown_for_others=True)
+_OF_NAME = Field(origins.NAMES, "", is_condition=True, is_unknown_for_others=True)
 OF_A_TEXT = OF_AN_INDEX | {
     "CODELIKE": Field(origins.CODES, "Its code starts with these digits", is_condition=True),
     "NAMELIKE": replace(_OF_NAME, description="Its name that day starts with this. Null if the name is not known"),
@@ -88,8 +85,9 @@ OF_A_TEXT = OF_AN_INDEX | {
 _IN_INDUSTRY = Field(origins.INDUSTRY, "It is in the industry of this name", is_condition=True)
 
 
-def _column(table: str, column: str, remark: str = "", **traits: Any) -> Field:
-    return Field(origins.COLUMN, f"`{table}.{column}`{remark}", table=table, column=column, **traits)
+def _column(origin: Origin, column: str, remark: str = "", **traits: Any) -> Field:
+    (table,) = origin.tables
+    return Field(origin, f"`{table}.{column}`{remark}", table=table, column=column, **traits)
 
 
 def _price(name: str) -> Field:
@@ -141,15 +139,15 @@ _OF_STATUS = {
     **{f"INDUSTRY_{level}": Field(origins.INDUSTRY, f"Shenwan's level {level}") for level in (2, 3)},
 }
 _PUBLISHED = {
-    **{ratio.name.upper(): _column("published_valuation", ratio.name) for ratio in RATIOS},
+    **{ratio.name.upper(): _column(origins.PUBLISHED_VALUATION, ratio.name) for ratio in RATIOS},
     "DIVIDEND_YIELD_PCT": Field(origins.DIVIDENDS, "`valuation.dividend_yield_pct`"),
-    "PUBLISHED_TURNOVER_PCT": _column("published_valuation", "turnover_pct", over_period="sum"),
+    "PUBLISHED_TURNOVER_PCT": _column(origins.PUBLISHED_VALUATION, "turnover_pct", over_period="sum"),
     **{
-        figure.name.upper(): _column("margin", figure.name, " of the trading day before", is_sparse=True)
+        figure.name.upper(): _column(origins.MARGIN, figure.name, " of the trading day before", is_sparse=True)
         for figure in margin.FIGURES
     },
     **{
-        f"LIMIT_{figure.name.upper()}": _column("limit_details", figure.name, is_sparse=True)
+        f"LIMIT_{figure.name.upper()}": _column(origins.LIMIT_DETAILS, figure.name, is_sparse=True)
         for figure in limit_details.FIGURES
     },
 }
@@ -201,7 +199,7 @@ _OF_LARGE_ORDERS = {
     },
     **{
         f"L2_{sign.name.upper()}": _column(
-            "l2_sign", sign.name, is_sparse=True, over_period=_adding_up_if(sign.name == "main_net")
+            origins.L2_SIGNS, sign.name, is_sparse=True, over_period=_adding_up_if(sign.name == "main_net")
         )
         for sign in l2_sign.DATASET.columns
         if sign.type == "DOUBLE"
@@ -240,10 +238,6 @@ _OF_TRADING = {
 }
 
 
-def _for_studies(fields: dict[str, Field]) -> dict[str, Field]:
-    return {name: replace(field, is_for_studies=True) for name, field in fields.items()}
-
-
 FIELDS = {
     **_OF_BARS,
     **_OF_STATUS,
@@ -251,9 +245,9 @@ FIELDS = {
     **_OF_THE_MARKET,
     **_OF_FLOWS,
     **_OF_REPORTS,
-    **_for_studies(_OF_LARGE_ORDERS),
+    **_OF_LARGE_ORDERS,
     **_OF_DATES_AND_CODES,
-    **_for_studies(_OF_TRADING),
+    **_OF_TRADING,
 }
 # These are other spellings of the fields, and values that are computed from them.
 SHORTHANDS = {
@@ -315,11 +309,8 @@ def _with_extensions(extensions: Extensions) -> dict[str, Field]:
             own.table,
             own.column,
             "symbol" not in table.key,
-            is_for_studies=True,
             is_sparse=True,
         )
     for name in (name for extension in extensions for name in extension.signals):
-        fields[name.upper()] = Field(
-            origins.SIGNAL, "Your signal", table=name, column="value", is_for_studies=True, is_sparse=True
-        )
+        fields[name.upper()] = Field(origins.SIGNAL, "Your signal", table=name, column="value", is_sparse=True)
     return fields

@@ -37,7 +37,9 @@ class ExDates:
 
 def _actions(market: Market) -> Dated:
     query = sql_text("analysis/actions_by_day")
-    return Dated.read(market, f"({query}) UNION ALL ({_OF_FUNDS})" if FUNDS in market.instrument.parts else query)
+    if FUNDS in market.instrument.parts:
+        query = f"({query}) UNION ALL ({_OF_FUNDS})"
+    return Dated.read(market, query, ("corporate_actions", "fund_actions"))
 
 
 @once_for_a_market

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market, Reads, floats
 from stock_assets.datasets.batches.columns import day_numbers
 
 _DATE_BITS = 20
@@ -38,8 +38,8 @@ class Dated:
     keys: np.ndarray
 
     @classmethod
-    def read(cls, market: Market, query: str) -> "Dated":
-        return cls.of(market, market.rows_of(query))
+    def read(cls, market: Market, query: str, reads: Reads = None) -> "Dated":
+        return cls.of(market, market.rows_of(query, reads))
 
     @classmethod
     def of(cls, market: Market, table: pa.Table) -> "Dated":

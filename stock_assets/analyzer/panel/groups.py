@@ -9,6 +9,7 @@ from stock_assets.analyzer.formula.fields import INDUSTRIES, text_of
 from stock_assets.analyzer.panel.dated import Dated, bar_keys, in_force, keys_of
 from stock_assets.analyzer.panel.market import Market, floats
 from stock_assets.datasets.batches.columns import day_numbers, map_distinct
+from stock_assets.datasets.origins import INDUSTRY, MEMBERS, WEIGHTS
 from stock_assets.market.indices import INDEX_SIZES
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
@@ -28,7 +29,7 @@ def _panel_days(market: Market) -> np.ndarray:
 
 def in_index(market: Market, name: str) -> np.ndarray:
     index = text_of(name)[1]
-    periods = market.query(_PERIODS, {"index": index})
+    periods = market.query(_PERIODS, {"index": index}, MEMBERS.tables)
     if not periods.num_rows:
         return market.nothing
     known_until = day_numbers(periods["known_through"])[0] + MEMBERS_DAYS
@@ -46,7 +47,7 @@ def in_index(market: Market, name: str) -> np.ndarray:
 
 def index_weight(market: Market, name: str) -> np.ndarray:
     """The weights at a day's close are published after it, so they count from the next day."""
-    weights = market.query(_WEIGHTS, {"index": text_of(name)[1]})
+    weights = market.query(_WEIGHTS, {"index": text_of(name)[1]}, WEIGHTS.tables)
     days = _panel_days(market)
     published = np.unique(day_numbers(weights["since"]))
     newest = np.append(published, -WEIGHTS_DAYS)[np.searchsorted(published, days, "right") - 1]
@@ -59,7 +60,7 @@ def index_weight(market: Market, name: str) -> np.ndarray:
 
 def published_weights(market: Market, index: str) -> tuple[np.ndarray, np.ndarray]:
     """Returns which publication holds at each day's close, or -1, and the weights by publication and stock."""
-    table = market.query(_WEIGHTS, {"index": index})
+    table = market.query(_WEIGHTS, {"index": index}, WEIGHTS.tables)
     published, publication = np.unique(day_numbers(table["since"]) - 1, return_inverse=True)
     # A member that has no bars lands in a spare place at the end.
     weights = np.zeros((len(published), len(market.panel.symbols) + 1))
@@ -71,7 +72,7 @@ def published_weights(market: Market, index: str) -> tuple[np.ndarray, np.ndarra
 
 
 def industries(market: Market, names: list[str]) -> dict[str, np.ndarray]:
-    table = market.query(sql_text("analysis/industries_by_day"), {})
+    table = market.query(sql_text("analysis/industries_by_day"), {}, INDUSTRY.tables)
     columns = {name: _industry_column(table, *text_of(name)) for name in names}
     dated = Dated.of(market, pa.table({"symbol": table["symbol"], "since": table["since"], **columns}))
     places = in_force(dated.keys, bar_keys(market))
@@ -80,7 +81,7 @@ def industries(market: Market, names: list[str]) -> dict[str, np.ndarray]:
 
 def industries_at(market: Market, days: np.ndarray) -> np.ndarray:
     """Returns the number of each stock's industry on each of these days, with 0 where it is unknown."""
-    dated = Dated.read(market, sql_text("analysis/industries_by_day"))
+    dated = Dated.read(market, sql_text("analysis/industries_by_day"), INDUSTRY.tables)
     groups = np.nan_to_num(dated.values("group_1")).astype(np.int16)
     # The industries are looked up only for the days on which some stock has changed its own.
     changes = np.unique(day_numbers(dated.table["since"]))
@@ -92,7 +93,9 @@ def industries_at(market: Market, days: np.ndarray) -> np.ndarray:
 
 def industry_names(market: Market) -> pa.Array:
     """Returns the name for each number that the field INDUSTRY has."""
-    table = market.query(f"SELECT DISTINCT group_1, level_1 FROM ({sql_text('analysis/industries_by_day')})", {})
+    table = market.query(
+        f"SELECT DISTINCT group_1, level_1 FROM ({sql_text('analysis/industries_by_day')})", {}, INDUSTRY.tables
+    )
     names = dict(zip(*table.to_pydict().values(), strict=True))
     return pa.array([names.get(number) for number in range(len(names) + 1)], pa.string())
 

@@ -23,6 +23,11 @@ class Instrument:
     def parts(self) -> tuple["Instrument", ...]:
         return self.kinds or (self,)
 
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """Returns the tables of its bars and of their steps."""
+        return tuple(table for part in self.parts for table in (part.bars, *part.adjusted_by))
+
 
 def _never_adjusted(bars: str) -> str:
     return f"SELECT symbol, trade_date, 1::DOUBLE AS step, false AS follows_gap, false AS is_unadjusted FROM {bars}"

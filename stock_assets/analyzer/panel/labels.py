@@ -51,7 +51,7 @@ def _matches(field: str, names: pa.ChunkedArray) -> pa.Array:
 
 
 def stock_names(market: Market, fields: list[str]) -> dict[str, np.ndarray]:
-    table = market.rows_of("SELECT symbol, first_day AS since, name FROM stock_names")
+    table = market.rows_of("SELECT symbol, first_day AS since, name FROM stock_names", ("stock_names",))
     columns = {field: _matches(field, table["name"]) for field in fields}
     dated = Dated.of(market, pa.table({"symbol": table["symbol"], "since": table["since"], **columns}))
     places = in_force(dated.keys, bar_keys(market))

@@ -56,7 +56,9 @@ def starts_late(market: Market) -> np.ndarray:
 @once_for_a_market
 def delisting_periods(market: Market) -> Dated:
     listed = "SELECT symbol, DATE '1990-01-01' AS since, false AS is_delisting FROM stock_list"
-    return Dated.read(market, f"{listed} UNION ALL ({sql_text('analysis/delisting_periods')})")
+    return Dated.read(
+        market, f"{listed} UNION ALL ({sql_text('analysis/delisting_periods')})", ("stock_list", "stock_names")
+    )
 
 
 def delisting_rows(market: Market) -> np.ndarray:

@@ -4,9 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.fields import BOARD_FIELDS, FIELDS, all_fields, text_of, with_text
-from stock_assets.analyzer.formula.origins import Origin
 from stock_assets.analyzer.formula.terms import FACTOR, STARTS_LATE
 from stock_assets.analyzer.panel import bonds, labels
 from stock_assets.analyzer.panel.actions import Splits
@@ -17,7 +15,8 @@ from stock_assets.analyzer.panel.instruments import STOCKS
 from stock_assets.analyzer.panel.listing import is_delisting, list_days, starts_late
 from stock_assets.analyzer.panel.market import Columns, Loader, Market
 from stock_assets.analyzer.panel.next_limits import next_limit_fields
-from stock_assets.datasets import dataset_named
+from stock_assets.datasets import dataset_named, origins
+from stock_assets.datasets.origins import Origin
 from stock_assets.datasets.valuation import WITHOUT_DIVIDENDS
 from stock_assets.market.symbols import BOARDS
 from stock_assets.text.bundled import sql_text
@@ -81,7 +80,7 @@ def _as_known(market: Market, dated: Dated, names: list[str], most_days: int) ->
 
 def _reports(market: Market, names: list[str]) -> Columns:
     query = sql_text("analysis/newest_figures").format(columns=", ".join(f'{name} AS "{name}"' for name in names))
-    return _as_known(market, Dated.read(market, query), names, REPORT_DAYS)
+    return _as_known(market, Dated.read(market, query, origins.REPORTS.tables), names, REPORT_DAYS)
 
 
 def _shares(market: Market, names: list[str]) -> Columns:
@@ -176,7 +175,10 @@ LOADERS: dict[Origin, Loader] = {
     origins.INDUSTRY: industries,
     origins.MEMBERS: lambda market, names: {name: in_index(market, name) for name in names},
     origins.WEIGHTS: lambda market, names: {name: index_weight(market, name) for name in names},
-    origins.COLUMN: _of_columns,
+    origins.PUBLISHED_VALUATION: _of_columns,
+    origins.MARGIN: _of_columns,
+    origins.LIMIT_DETAILS: _of_columns,
+    origins.L2_SIGNS: _of_columns,
     origins.INDEX: _index,
     origins.RETURNS: _returns,
     origins.LISTING: _listing,

@@ -16,12 +16,13 @@ from stock_assets.analyzer.engine.series import running_product
 from stock_assets.analyzer.formula.fields import GIVEN, field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.operations import FIRST_WHOLE_SERIES
-from stock_assets.analyzer.formula.origins import Origin
 from stock_assets.analyzer.formula.terms import FACTOR
 from stock_assets.analyzer.panel.instruments import BONDS, STOCKS, Instrument
 from stock_assets.analyzer.panel.layout import layout_of, places_of_dates
 from stock_assets.analyzer.panel.tail import AMONG_SYMBOLS, Query, Tail
+from stock_assets.datasets import origins
 from stock_assets.datasets.batches.columns import day_numbers
+from stock_assets.datasets.origins import Origin
 from stock_assets.market.calendar import FIRST_TRADING_DAY, Calendar
 from stock_assets.market.rulebook import ALL_BOARDS, Rulebook, trading_board
 from stock_assets.text.bundled import sql_text
@@ -35,6 +36,8 @@ _ROWS_READ_AT_ONCE = 2_000_000
 _EVERY_DAY = f"SELECT DISTINCT trade_date FROM ({STOCKS.steps})"
 Columns = dict[str, np.ndarray]
 Loader = Callable[["Market", list[str]], Columns]
+# What is cached holds until one of these tables changes. With None, it holds until any does.
+Reads = tuple[str, ...] | None
 Derived = TypeVar("Derived")
 
 
@@ -46,9 +49,9 @@ def floats(column: pa.ChunkedArray) -> np.ndarray:
 class Cache(Protocol):
     """Keeps results from one process to the next, for as long as the tables behind them stay the same."""
 
-    def query(self, query: str, values: dict[str, Any]) -> pa.Table: ...
+    def query(self, query: str, values: dict[str, Any], reads: Reads) -> pa.Table: ...
 
-    def arrays(self, key: object, query: str | None, make: Callable[[], Columns]) -> Columns: ...
+    def arrays(self, key: object, reads: Reads, make: Callable[[], Columns]) -> Columns: ...
 
 
 class Market:
@@ -71,7 +74,6 @@ class Market:
     ) -> None:
         self._read = query
         self._cache = cache
-        self.query = cache.query if cache else query
         self.stored = stored
         self.benchmark = benchmark
         self._only = symbols
@@ -85,7 +87,7 @@ class Market:
         self.instrument = instrument
         # A study puts the user's changes here. No stored table reads a field that depends on it.
         self.rulebook = Rulebook()
-        own = self.cached("layout", self._layout, instrument.steps)
+        own = self.cached("layout", self._layout, instrument.tables)
         self._names = pa.array(own["symbols"].tolist(), pa.string())
         self._day_of_date = places_of_dates(own["days"])
         self.step = own["step"]
@@ -95,14 +97,19 @@ class Market:
         # The evaluator must not refer to the market: that cycle would keep gigabytes alive until a garbage collection.
         self._evaluator = Evaluator(self.panel, self._columns.__getitem__, self.daily)
 
+    def query(self, query: str, values: dict[str, Any], reads: Reads = None) -> pa.Table:
+        return self._cache.query(query, values, reads) if self._cache else self._read(query, values)
+
     def _layout(self) -> Columns:
         steps = self.instrument.steps
         is_of_stocks = self.instrument is STOCKS
-        every_day = None if self._only is None else self.query(f"SELECT DISTINCT trade_date FROM ({steps})", {})[0]
+        every_day = None
+        if self._only is not None:
+            every_day = self.query(f"SELECT DISTINCT trade_date FROM ({steps})", {}, self.instrument.tables)[0]
         return layout_of(self._bars_of(steps), every_day, None if is_of_stocks else self.calendar)
 
-    def cached(self, name: str, make: Callable[[], Columns], reads: str | None = None) -> Columns:
-        """Takes arrays from the cache. `reads` names the tables behind them. A few stocks are quick to read anew."""
+    def cached(self, name: str, make: Callable[[], Columns], reads: Reads = None) -> Columns:
+        """Takes arrays from the cache. A few stocks are quick to read anew."""
         if not self._cache or self._only is not None:
             return make()
         tail = self._tail and (self._tail.since, self._tail.whole)
@@ -115,12 +122,12 @@ class Market:
             del self._columns[each]
         return arrays
 
-    def cached_array(self, name: str, make: Callable[[], np.ndarray], reads: str | None = None) -> np.ndarray:
+    def cached_array(self, name: str, make: Callable[[], np.ndarray], reads: Reads = None) -> np.ndarray:
         return self.cached(name, lambda: {name: make()}, reads)[name]
 
-    def rows_of(self, query: str) -> pa.Table:
+    def rows_of(self, query: str, reads: Reads = None) -> pa.Table:
         """Returns rows of a table that is not of bars. They can be of more stocks than the market has."""
-        return self.query(query, {}) if self._cache or self._only is None else self._bars_of(query)
+        return self.query(query, {}, reads) if self._cache or self._only is None else self._bars_of(query)
 
     def _bars_of(self, query: str) -> pa.Table:
         if self._tail:
@@ -171,17 +178,17 @@ class Market:
     @cached_property
     def row_at(self) -> np.ndarray:
         """Returns each bar's row number, indexed by day and stock. It is -1 where there is no bar."""
-        return self.cached_array("row_at", lambda: np.ascontiguousarray(self._row_of_cell.T), self.instrument.steps)
+        return self.cached_array("row_at", lambda: np.ascontiguousarray(self._row_of_cell.T), self.instrument.tables)
 
     @cached_property
     def bars_by_day(self) -> np.ndarray:
-        return self.cached_array("bars_by_day", lambda: np.bincount(self.panel.day), self.instrument.steps)
+        return self.cached_array("bars_by_day", lambda: np.bincount(self.panel.day), self.instrument.tables)
 
     @cached_property
     def spans(self) -> pa.Table:
         """Returns each security's `first_day` and `last_day` in the store, even if only recent bars are loaded."""
         if self._tail:
-            return self.query(sql_text("analysis/spans_of_bars"), {})
+            return self.query(sql_text("analysis/spans_of_bars"), {}, STOCKS.adjusted_by)
         panel = self.panel
         edges = self.panel.stock_edges
         first = panel.days[panel.day[edges[:-1]]]
@@ -194,7 +201,7 @@ class Market:
             first = self.panel.select(range(max(0, days.start - earlier), days.stop)).first
             return self._names.take(np.unique(self.panel.stock[first]))
         # A tail is loaded only for its last day.
-        stored = np.sort(self.query(_EVERY_DAY, {})["trade_date"].to_numpy())
+        stored = np.sort(self.query(_EVERY_DAY, {}, STOCKS.adjusted_by)["trade_date"].to_numpy())
         since = stored[max(0, np.searchsorted(stored, self.panel.days[days.start]) - earlier)]
         return self.spans["symbol"].filter(self.spans["last_day"].to_numpy() >= since).combine_chunks()
 
@@ -216,12 +223,12 @@ class Market:
 
     @cached_property
     def factor(self) -> np.ndarray:
-        return self.cached_array(FACTOR, self._factor, self.instrument.steps)
+        return self.cached_array(FACTOR, self._factor, self.instrument.tables)
 
     def _factor(self) -> np.ndarray:
         steps = self.step
         if self._tail:
-            earlier = self._tail.earlier_steps(self.query)
+            earlier = self._tail.earlier_steps(partial(self.query, reads=STOCKS.adjusted_by))
             steps = steps.copy()
             stocks = self.stocks_of(earlier["symbol"])
             reached = np.ones(len(self.panel.symbols) + 1)
@@ -235,7 +242,7 @@ class Market:
         stocks = sql_text("analysis/listed_stocks")
         parts = self.instrument.parts
         if parts == (STOCKS,):
-            return self.query(stocks, {})
+            return self.query(stocks, {}, ("stock_list", "stock_history"))
         bonds = "SELECT symbol, list_date, delist_date, true FROM bond_terms WHERE list_date IS NOT NULL"
         query = f"FROM ({stocks}) WHERE $stocks UNION ALL FROM ({bonds}) WHERE $bonds ORDER BY 1"
         return self.query(query, {"stocks": STOCKS in parts, "bonds": BONDS in parts})
@@ -280,8 +287,8 @@ class Market:
         return {name: self.cached_array(f"{name} {field_named(name)}", partial(column, name), reads) for name in names}
 
     @property
-    def bar_tables(self) -> str:
-        return f"{self.instrument.steps} {self.instrument.bars} price_limits"
+    def bar_tables(self) -> tuple[str, ...]:
+        return (*self.instrument.tables, *origins.LIMITS.tables)
 
     def give(self, signal: pa.Table | None) -> None:
         """Sets the values of the frame that a study was handed."""

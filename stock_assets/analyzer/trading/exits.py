@@ -4,11 +4,11 @@ import numpy as np
 
 from stock_assets.analyzer.engine.panel import Selection
 from stock_assets.analyzer.engine.pointwise import apply_pointwise
-from stock_assets.analyzer.formula import origins
 from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_WINDOWED, Op
 from stock_assets.analyzer.panel.market import Market
+from stock_assets.datasets import origins
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 

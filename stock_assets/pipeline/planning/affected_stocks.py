@@ -8,7 +8,7 @@ import duckdb
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import stored_behind
 from stock_assets.datasets.declaration import Dataset
-from stock_assets.pipeline.planning.staleness import Staleness, is_stamped
+from stock_assets.pipeline.planning.staleness import Staleness, is_computed_with
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.writing.comparison import touched_symbols
 from stock_assets.text.errors import StockAssetsError
@@ -61,7 +61,7 @@ def narrowed(
         for day in days.intersection(verdicts) - reader.store.catalog.damaged_days(dataset.name):
             verdict = verdicts[day]
             version = verdict.read_version or 0
-            is_alike = is_stamped(verdict.detail, definition(day))
+            is_alike = is_computed_with(verdict.detail, definition(day))
             if verdict.state == "published" and is_alike and 0 < version <= staleness.version:
                 by_version.setdefault(version, set()).add(day)
     if len(by_version) <= MOST_VERSIONS:

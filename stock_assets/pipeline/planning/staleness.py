@@ -1,7 +1,6 @@
 """Which days of an analysis are missing, or older than what they read."""
 
 import json
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
@@ -12,22 +11,22 @@ from itertools import accumulate, takewhile
 from duckdb import DuckDBPyConnection
 
 from stock_assets.config.settings import Settings
-from stock_assets.datasets import all_datasets, dataset_named, in_layer, stored_behind
-from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
+from stock_assets.datasets import dataset_named, in_layer, stored_behind
+from stock_assets.datasets.declaration import ALL_HISTORY, Dataset, Facts
 from stock_assets.datasets.outcome import Detail
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.storage.catalog.records import Verdict
-from stock_assets.storage.reading.snapshot import Snapshot
+from stock_assets.storage.catalog.records import Stamp, Verdict
+from stock_assets.storage.reading.snapshot import Snapshot, require_declared
 from stock_assets.storage.store import Store
 from stock_assets.text.bundled import sql_text
 
 
-def is_stamped(detail: Detail, stamp: Detail) -> bool:
-    """Tells whether a day was computed with the formula, the settings and the facts that the stamp gives."""
+def is_computed_with(detail: Detail, wanted: Detail) -> bool:
+    """Tells whether a day was computed with the formula, the settings and the facts that are wanted."""
     return (
-        detail.revision == stamp.revision
-        and stamp.settings in (None, detail.settings)
-        and stamp.facts in (None, detail.facts)
+        detail.revision == wanted.revision
+        and wanted.settings in (None, detail.settings)
+        and wanted.facts in (None, detail.facts)
     )
 
 
@@ -41,8 +40,8 @@ class Staleness:
     version: int
     # A step's own connection has the reference tables loaded.
     duck: DuckDBPyConnection | None = None
-    # The digests of facts are kept by analysis and by the version of the tables that they come from.
-    digests: dict[tuple[str, int], list[tuple[date, int]]] = field(default_factory=dict)
+    # The digests of facts are kept by analysis and by the stamp of the tables that they come from.
+    digests: dict[tuple[str, Stamp], list[tuple[date, int]]] = field(default_factory=dict)
     _stale: dict[str, set[date]] = field(default_factory=dict)
     _verdicts: dict[str, dict[date, Verdict]] = field(default_factory=dict)
 
@@ -62,11 +61,11 @@ class Staleness:
     def _stale_in_themselves(self, dataset: Dataset) -> set[date]:
         if dataset.name not in self._stale:
             damaged = self.store.catalog.damaged_days(dataset.name)
-            own = self._kept_or_judged(dataset) | damaged
+            own = self._cached_or_judged(dataset) | damaged
             self._stale[dataset.name] = own | self.waiting(dataset)
         return self._stale[dataset.name]
 
-    def _kept_or_judged(self, dataset: Dataset) -> set[date]:
+    def _cached_or_judged(self, dataset: Dataset) -> set[date]:
         """Readers share one judgement through the cache. A step changes the verdicts as it goes, and judges anew."""
 
         def judged() -> list[int]:
@@ -76,17 +75,15 @@ class Staleness:
             return set(map(date.fromordinal, judged()))
         catalog = self.store.catalog
         calendar = self.clock.calendar
-        verdicts = catalog.verdicts_digest(dataset.name)
+        verdicts = catalog.verdicts_stamp(dataset.name)
         settings = self.settings.digest(*dataset.settings, "rulebook")
         key = (
             repr(dataset),
-            sorted(catalog.identities(self.version).items()),
+            catalog.stamp(version=self.version),
             settings,
             calendar.digest_through(date.max),
         )
-        days = self.store.cache.value(
-            (key, verdicts), judged, lambda: catalog.verdicts_digest(dataset.name) == verdicts
-        )
+        days = self.store.cache.value((key, verdicts), judged, lambda: catalog.verdicts_stamp(dataset.name) == verdicts)
         return set(map(date.fromordinal, days))
 
     def _closed_since(self, dataset: Dataset) -> set[date]:
@@ -123,50 +120,49 @@ class Staleness:
         return [v for v in verdicts if v.is_usable and v.day not in stale and 0 < (v.read_version or 0) < self.version]
 
     def definitions(self, dataset: Dataset) -> Callable[[date], Detail]:
-        """Returns the part of a day's stamp that bears on all stocks alike. The calendar counts as a setting."""
+        """Returns the part of a day's detail that bears on all stocks alike. The calendar counts as a setting."""
         settings = self.settings.digest(*dataset.settings) if dataset.settings else ""
         calendar = self.clock.calendar
         return lambda day: Detail(revision=dataset.revision, settings=f"{settings}:{calendar.digest_through(day):x}")
 
-    def stamps(self, dataset: Dataset) -> Callable[[date], Detail]:
+    def details(self, dataset: Dataset) -> Callable[[date], Detail]:
         """Returns what a day's verdict records of the formula and the facts that it was computed with."""
         definition = self.definitions(dataset)
         if not dataset.facts:
             return definition
-        rows = self._digests(dataset)
+        rows = self._digests(dataset.name, dataset.facts)
         starts = [date.min, *(row[0] for row in rows)]
         digests = [0, *(row[1] for row in rows)]
         return lambda day: replace(definition(day), facts=digests[bisect_right(starts, day) - 1])
 
-    def _digests(self, dataset: Dataset) -> list[tuple[date, int]]:
-        """They are kept for as long as the tables that the facts come from stay the same."""
+    def _digests(self, analysis: str, facts: Facts) -> list[tuple[date, int]]:
+        """They are cached for as long as the tables that the facts come from stay the same."""
         store = self.store
-        tables = stored_behind(all_datasets().keys() & re.findall(r"\w+", dataset.facts))
-        key = dataset.name, max(store.catalog.changed_at(table.name, self.version) for table in tables)
-        if key not in self.digests:
+        stamp = store.stamp(facts.tables, self.version)
+        if (analysis, stamp) not in self.digests:
             amendments = self.settings.amended_rulebook.changes
             changes = [{"start": str(change.start), "fact": repr(change)} for change in amendments]
-            values = {"amendments": json.dumps(changes)} if "$amendments" in dataset.facts else {}
-            query = sql_text("analysis/digests").format(facts=dataset.facts)
-            identities = store.catalog.identities(key[1])
+            values = {"amendments": json.dumps(changes)} if facts.has_amendments else {}
+            query = sql_text("analysis/digests").format(facts=facts.query)
 
             def digests() -> list[tuple[str, int]]:
+                require_declared(store, query, facts.tables)
                 with nullcontext(self.duck) if self.duck else store.connect() as duck:
                     rows = Snapshot(store, duck, self.version).query(query, values).fetchall()
                 return [(str(day), digest) for day, digest in rows]
 
-            kept = store.cache.value((query, values, sorted((t.name, identities.get(t.name)) for t in tables)), digests)
-            self.digests[key] = [(date.fromisoformat(day), digest) for day, digest in kept]
-        return self.digests[key]
+            cached = store.cache.value((query, values, stamp), digests)
+            self.digests[analysis, stamp] = [(date.fromisoformat(day), digest) for day, digest in cached]
+        return self.digests[analysis, stamp]
 
-    def _changed_at(self, datasets: list[Dataset]) -> dict[date, int]:
-        return self.store.catalog.days_changed_at([dataset.name for dataset in datasets], self.version)
+    def _versions_by_day(self, datasets: list[Dataset]) -> dict[date, int]:
+        return self.store.catalog.versions_by_day([dataset.name for dataset in datasets], self.version)
 
     def _outdated(self, dataset: Dataset) -> set[date]:
-        needed = self._changed_at(stored_behind(dataset.inputs))
+        needed = self._versions_by_day(stored_behind(dataset.inputs))
         if not needed:
             return set()
-        consulted = self._changed_at([each for each in stored_behind(dataset.consults) if each.is_by_day])
+        consulted = self._versions_by_day([each for each in stored_behind(dataset.consults) if each.is_by_day])
         days = self.clock.calendar.days(min(needed), max(needed))
         # A formula's window reaches back over whatever it reads.
         versions = [max(needed.get(day, 0), consulted.get(day, 0) if dataset.formulas else 0) for day in days]
@@ -177,14 +173,14 @@ class Staleness:
         else:
             newest = [max(versions[max(0, at - dataset.lookback) : at + 1]) for at in range(len(days))]
         verdicts = self.verdicts(dataset)
-        stamp = self.stamps(dataset)
+        detail_of = self.details(dataset)
         return {
             day
             for day, version in zip(days, newest, strict=True)
             if day in needed
             and (
                 day not in verdicts
-                or not is_stamped(verdicts[day].detail, stamp(day))
+                or not is_computed_with(verdicts[day].detail, detail_of(day))
                 or max(version, consulted.get(day, 0)) > (verdicts[day].read_version or 0)
             )
         }

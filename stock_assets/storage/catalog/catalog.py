@@ -3,13 +3,12 @@
 import json
 from collections.abc import Collection, Iterable
 from datetime import date
-from hashlib import sha256
 from numbers import Integral
 from typing import Any
 
 from stock_assets.datasets.outcome import Detail
 from stock_assets.storage.catalog.database import Connection, Database, DatabaseError
-from stock_assets.storage.catalog.records import Part, Provenance, State, Verdict
+from stock_assets.storage.catalog.records import Part, Provenance, Stamp, State, Verdict
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
@@ -36,6 +35,10 @@ ON CONFLICT (dataset, day) DO UPDATE SET
     state = excluded.state, reason = excluded.reason, detail = excluded.detail, templates = excluded.templates,
     read_version = excluded.read_version, correlation_id = excluded.correlation_id, decided_at = excluded.decided_at
 """
+
+
+def _placeholders(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values)) or "NULL"
 
 
 class Catalog:
@@ -91,20 +94,25 @@ class Catalog:
         with self.reading() as connection:
             return int(connection.execute("SELECT coalesce(max(version), 0) FROM versions").fetchone()[0])
 
-    def fingerprint(self, version: int) -> str | None:
-        """Returns text that tells this version apart from another store's version of the same number."""
-        return self.value("SELECT created_at || dataset || rows FROM versions WHERE version = ?", version)
-
-    def identities(self, version: int) -> dict[str, tuple[object, ...]]:
-        """Returns, for each dataset, values that stand for its content at this version, in this store and no other."""
-        newest = "SELECT max(version) FROM versions WHERE version <= ? GROUP BY dataset"
-        query = f"SELECT dataset, version, created_at, correlation_id, rows FROM versions WHERE version IN ({newest})"
+    def stamp(self, tables: Iterable[str] | None = None, version: int = NEWEST) -> Stamp:
+        """Returns the stamp of these stored tables at a version. With None, it is the whole store's."""
+        names = [] if tables is None else list(tables)
+        among = "true" if tables is None else f"dataset IN ({_placeholders(names)})"
+        newest = f"SELECT max(version) FROM versions WHERE {among} AND version <= ?"
+        query = f"SELECT version, dataset, created_at, correlation_id, rows FROM versions WHERE version = ({newest})"
         with self.reading() as connection:
-            return {row[0]: tuple(row[1:]) for row in connection.execute(query, [version])}
+            row = connection.execute(query, [*names, version]).fetchone()
+        return Stamp(row[0], repr(row[1:])) if row else Stamp()
+
+    def verdicts_stamp(self, dataset: str | None = None) -> str:
+        """Verdicts have no versions. This changes whenever one of the dataset's does, or with None, any at all."""
+        query = "SELECT count(*), max(sequence), sum(read_version), max(decided_at) FROM verdicts"
+        with self.reading() as connection:
+            rows = connection.execute(f"{query} WHERE dataset = ?", [dataset]) if dataset else connection.execute(query)
+            return repr(tuple(rows.fetchone()))
 
     def extends(self, other: "Catalog") -> bool:
-        version = other.version()
-        return self.fingerprint(version) == other.fingerprint(version)
+        return self.stamp(version=other.version()) == other.stamp()
 
     def oldest_version(self) -> int:
         return self.value("SELECT max(version) FROM prunings") or 0
@@ -157,9 +165,8 @@ class Catalog:
         has_any = self.value("SELECT 1 FROM segments WHERE damage IS NOT NULL AND dataset = ? LIMIT 1", dataset)
         return {part.day for part in self.parts(dataset) if part.damage} if has_any else set()
 
-    def changed_at(self, dataset: str, version: int) -> int:
-        """Returns the newest version, up to `version`, that changed the dataset, or 0 if none did."""
-        return self.value("SELECT max(version) FROM versions WHERE dataset = ? AND version <= ?", dataset, version) or 0
+    def is_written(self, dataset: str, version: int = NEWEST) -> bool:
+        return self.stamp([dataset], version).version > 0
 
     def versions_of(self, dataset: str, first: date, last: date, version: int) -> list[int]:
         """Returns the versions, up to `version`, that changed any of these days and have not been pruned."""
@@ -169,9 +176,9 @@ class Catalog:
         with self.reading() as connection:
             return [number for (number,) in connection.execute(query, [dataset, str(first), str(last), version])]
 
-    def days_changed_at(self, datasets: list[str], version: int) -> dict[date, int]:
+    def versions_by_day(self, datasets: list[str], version: int) -> dict[date, int]:
         """Returns for each day the newest version, up to `version`, that changed it in any of the datasets."""
-        among = ", ".join("?" * len(datasets)) or "NULL"
+        among = _placeholders(datasets)
         query = f"SELECT day, max(version) FROM parts WHERE dataset IN ({among}) AND version <= ? GROUP BY day"
         with self.reading() as connection:
             return {date.fromisoformat(day): newest for day, newest in connection.execute(query, [*datasets, version])}
@@ -195,12 +202,6 @@ class Catalog:
         condition = f"dataset = ? AND day BETWEEN ? AND ? AND {doubtful} ORDER BY day"
         return self._verdicts(condition, dataset, str(first), str(last), *marks)
 
-    def verdicts_digest(self, dataset: str) -> str:
-        """Returns text that changes whenever one of the dataset's verdicts does."""
-        query = "SELECT sequence, read_version, decided_at FROM verdicts WHERE dataset = ? ORDER BY day"
-        with self.reading() as connection:
-            return sha256(repr(connection.execute(query, [dataset]).fetchall()).encode()).hexdigest()
-
     def states(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, str]:
         """Returns the verdicts' states, which is much quicker than reading their details."""
         query = "SELECT day, state FROM verdicts WHERE dataset = ? AND day BETWEEN ? AND ? ORDER BY day"
@@ -212,21 +213,11 @@ class Catalog:
         found = self._verdicts("dataset = ? AND state = coalesce(?, state) ORDER BY day DESC LIMIT 1", dataset, state)
         return found[0] if found else None
 
-    def verdict_counts(self) -> dict[str, tuple[int, ...]]:
-        """Returns, for each dataset, numbers that change whenever one of its verdicts does."""
-        query = "SELECT dataset, count(*), max(sequence), coalesce(sum(read_version), 0) FROM verdicts GROUP BY dataset"
-        with self.reading() as connection:
-            return {name: tuple(map(int, numbers)) for name, *numbers in connection.execute(query)}
-
     def datasets_decided_by(self, correlation_ids: Collection[str]) -> set[str]:
-        among = ", ".join("?" * len(correlation_ids)) or "NULL"
+        among = _placeholders(correlation_ids)
         query = f"SELECT DISTINCT dataset FROM verdicts WHERE correlation_id IN ({among})"
         with self.reading() as connection:
             return {name for (name,) in connection.execute(query, list(correlation_ids))}
-
-    def verdict_sequence(self) -> int:
-        with self.reading() as connection:
-            return int(connection.execute("SELECT coalesce(max(sequence), 0) FROM verdicts").fetchone()[0])
 
     def _verdicts(self, condition: str, *parameters: object) -> list[Verdict]:
         columns = "dataset, day, state, reason, detail, read_version, sequence, correlation_id, decided_at"

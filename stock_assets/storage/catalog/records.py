@@ -93,3 +93,12 @@ class Provenance:
     @property
     def columns(self) -> dict[str, object]:
         return {"run_id": self.run_id, "correlation_id": self.correlation_id, "created_at": self.timestamp}
+
+
+class Stamp(NamedTuple):
+    """Stands for what some tables hold. It is the one answer to whether they have changed."""
+
+    # This is the newest version that changed any of them, or 0 if none did.
+    version: int = 0
+    # A restored home goes on to reuse numbers, so this tells that version from another of the same number.
+    commit: str = ""

@@ -1,12 +1,12 @@
 """Running our own queries through the cache."""
 
-import re
 from collections.abc import Callable
 from datetime import date
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from stock_assets.storage.catalog.records import Stamp
 from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.reading.snapshot import require_declared
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,42 +14,34 @@ if TYPE_CHECKING:
 
 
 class CachedReader:
-    """It reads one version, through a last day. A query's result holds until a table that it reads is changed."""
+    """It reads one version, through a last day. A result is cached until a table that it `reads` is changed.
+
+    Where `reads` is None, it may read any table, and the date.
+    """
 
     def __init__(self, reader: Reader, version: int, last: date = date.max) -> None:
         self._reader = reader
         self._version = version
         self._last = last
+        self._stamps: dict[tuple[str, ...] | None, Stamp] = {}
 
-    @cached_property
-    def _identities(self) -> dict[str, tuple[object, ...]]:
-        return self._reader.store.catalog.identities(self._version)
+    def _state_of(self, reads: tuple[str, ...] | None) -> object:
+        if reads not in self._stamps:
+            self._stamps[reads] = self._reader.store.stamp(reads, self._version)
+        return self._stamps[reads], self._last, date.today() if reads is None else None
 
-    def _content_of(self, query: str) -> list[object]:
-        """Returns what stands for the tables that a query names, and for those behind its views."""
-        tables = self._reader.store.tables
-        words = set(re.findall(r"\w+", query.lower()))
-        found: list[object] = [date.today()] if "current_date" in words else []
-        for name in sorted(words & tables.keys()):
-            view = tables[name].query
-            if view:
-                found += ([date.today()] if "current_date" in view else []) + self._content_of(
-                    " ".join(tables[name].inputs)
-                )
-            else:
-                found.append((name, self._identities.get(name)))
-        return found
-
-    def query(self, query: str, values: dict[str, Any], first: date = date.min) -> "pa.Table":
+    def query(self, query: str, values: dict[str, Any], reads: tuple[str, ...] | None = None) -> "pa.Table":
         """The query must not read the ledger's tables, which change without a new version."""
-        key = query, values, first, self._last, self._content_of(query)
-        return self._reader.store.cache.table(
-            key, lambda: self._reader.over(first, self._last, self._version)(query, values)
-        )
+        store = self._reader.store
+
+        def run() -> "pa.Table":
+            if reads is not None:
+                require_declared(store, query, reads)
+            return self._reader.over(last=self._last, version=self._version)(query, values)
+
+        return store.cache.table((query, values, self._state_of(reads)), run)
 
     def arrays(
-        self, key: object, query: str | None, make: "Callable[[], dict[str, np.ndarray]]"
+        self, key: object, reads: tuple[str, ...] | None, make: "Callable[[], dict[str, np.ndarray]]"
     ) -> "dict[str, np.ndarray]":
-        """Keeps what is worked out from the tables of a query. With None, it may read any table."""
-        content = [date.today(), *sorted(self._identities.items())] if query is None else self._content_of(query)
-        return self._reader.store.cache.arrays((key, query, self._last, content), make)
+        return self._reader.store.cache.arrays((key, self._state_of(reads)), make)

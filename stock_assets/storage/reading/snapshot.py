@@ -1,7 +1,7 @@
 """Reading the whole store at one version."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,17 @@ _OPEN_VIEWS: WeakKeyDictionary[DuckDBPyConnection, dict[str, str]] = WeakKeyDict
 
 def table_names(store: Store) -> list[str]:
     return [*store.tables, *LEDGER_TABLES]
+
+
+def _words_of(query: str) -> set[str]:
+    return set(re.findall(r"\w+", query.lower()))
+
+
+def require_declared(store: Store, query: str, declared: Iterable[str]) -> None:
+    """Refuses one of our own queries that could open a table on which its cached result is not said to depend."""
+    undeclared = store.tables_behind(_words_of(query) & store.tables.keys()) - store.tables_behind(declared)
+    if undeclared:
+        raise AssertionError(f"A cached query reads {sorted(undeclared)}, and does not declare it: {query}")
 
 
 @contextmanager
@@ -89,7 +100,7 @@ class Snapshot:
         return self.store.select(self.duck, dataset, [p for p in parts if not (self.skips_damage and p.damage)])
 
     def _open_tables(self, query: str, first: date = date.min, last: date = date.max, live: bool = False) -> None:
-        words = set(re.findall(r"\w+", query.lower()))
+        words = _words_of(query)
         datasets = self.store.tables
         views = _OPEN_VIEWS.setdefault(self.duck, {})
         lists_tables = _LISTS_TABLES.search(query)

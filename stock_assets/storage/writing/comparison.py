@@ -48,7 +48,7 @@ def sides(
 def touched_symbols(
     store: Store, duck: DuckDBPyConnection, dataset: Dataset, before: int, after: int, last: date
 ) -> set[str]:
-    if store.catalog.changed_at(dataset.name, after) <= before:
+    if store.catalog.stamp([dataset.name], after).version <= before:
         return set()
     days, old, new = sides(store, duck, dataset, before, after, last)
     return compare(duck, dataset, old, new, days)[1] if days else set()

@@ -29,12 +29,19 @@ _REJECTED = f"""SELECT trade_date, symbol, reasons, source, original FROM quaran
     ORDER BY 1 DESC, 2 LIMIT {MOST_ROWS}"""
 
 
+def _row_of(status: DatasetStatus) -> dict[str, object]:
+    title = Message(dataset_named(status.dataset).title)
+    faults = {name: len(getattr(status, name)) for name in _FAULTS}
+    return {"dataset": status.dataset, "title": title} | vars(status) | faults
+
+
 def datasets(request: PageRequest) -> Page:
     found = status(request)
     reader = request.opened.reader
-    rows = [{**vars(each), **{name: len(getattr(each, name)) for name in _FAULTS}} for each in found.datasets]
+    rows = list(map(_row_of, found.datasets))
     page = Page(Message("Data"), request.version, above=[usability(request)])
     page.tables[Message("Datasets")] = pa.Table.from_pylist(sorted(rows, key=lambda row: row["dataset"] != "kline"))
+    page.templates |= templates_in(rows)
     page.if_empty[Message("Datasets")] = Message("The home is empty. Run `stock-assets setup`, or import your files.")
     since = max(0, request.version - RECENT_VERSIONS)
     numbers = request.workbench.cached("revisions", request.version, lambda: revisions_after(reader, since))
@@ -87,7 +94,7 @@ def dataset(request: PageRequest) -> Page:
     year = day.year if day else request.choice("year", *years)
     first, last = (day, day) if day else (date(year, 1, 1), date(year, 12, 31))
     page = Page(
-        Message("Dataset"),
+        Message(own.title) or Message("Dataset"),
         request.version,
         {name: getattr(found, name) for name in ("rows", "first_day", "last_day")},
         subject=own.name,
@@ -114,6 +121,9 @@ def dataset(request: PageRequest) -> Page:
     page.tables[Message("Versions")] = opened.reader.query(
         f"{_VERSIONS} WHERE dataset = $name {span} ORDER BY 1 DESC", {"name": own.name, "first": first, "last": last}
     ).drop_columns("dataset")
+    columns = [{"column": column.name, "meaning": Message(column.description)} for column in own.columns]
+    page.tables[Message("Columns")] = pa.Table.from_pylist(columns)
+    page.templates |= templates_in(columns)
     return page
 
 

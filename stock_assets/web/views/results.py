@@ -167,7 +167,7 @@ def comparison(request: PageRequest) -> Page:
     )
     page.tables[Message("The results")] = pa.table({"subject": names, "id": [each.id for each in chosen]})
     page.cautions = [caution for each in chosen for caution in each.cautions]
-    if chosen[0].kind == "backtest":
+    if "equity" in chosen[0].tables:
         curves = dict(zip(names, (results.read_table(store, each, "equity") for each in chosen), strict=True))
         growth = (
             line(name, t["trade_date"], 100 * (np.asarray(t["equity"]) / t["equity"][0].as_py() - 1))
@@ -178,7 +178,7 @@ def comparison(request: PageRequest) -> Page:
             figure(Message("Return since each one's start, in percent"), *growth, is_wide=True, height=340),
             figure(Message("Drawdown, in percent"), *falls, is_wide=True),
         ]
-    elif chosen[0].kind in ("factor", "train"):
+    elif "ic" in chosen[0].tables:
         daily = dict(zip(names, (results.read_table(store, each, "ic") for each in chosen), strict=True))
         summed = (
             line(name, t["trade_date"], np.nancumsum(t[next(c for c in t.column_names if c.startswith("ic"))]))

@@ -36,8 +36,8 @@ _ASPECTS = {
 
 def directory(request: PageRequest) -> Directory:
     catalog = request.opened.store.catalog
-    changed = [catalog.changed_at(name, request.version) for name in TABLES]
-    return request.workbench.cached("directory", changed, lambda: Directory.read(request.opened.reader))
+    stamp = catalog.stamp(TABLES, request.version)
+    return request.workbench.cached("directory", stamp, lambda: Directory.read(request.opened.reader))
 
 
 def suggestions(request: PageRequest) -> Response:

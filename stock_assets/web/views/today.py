@@ -156,7 +156,7 @@ def _add_named(request: PageRequest, page: Page, day: date) -> None:
             page.tables[Message("Hits of the screen {name}", name=name)] = hits.select(
                 [c for c in ("symbol", "name", "close", "return_pct", "amount", "industry") if c in hits.column_names]
             )
-            if found.version < store.catalog.days_changed_at(["kline", "price_limits"], request.version).get(day, 0):
+            if found.version < store.catalog.versions_by_day(["kline", "price_limits"], request.version).get(day, 0):
                 page.cautions = [
                     *page.cautions,
                     Message("The hits of {name} are stale, because the day's data has changed since.", name=name),

@@ -82,7 +82,9 @@ def test_the_choice_has_the_best_known_record_and_a_backtest_follows_it(year):
     for name, rows in followed.groupby("factor"):
         assert np.allclose(rows.MODEL_CHOICE, rows[name], equal_nan=True)
     assert store.backtest("MODEL_CHOICE", top=3).summary["first_day"] == f"{followed.trade_date.min():%Y-%m-%d}"
-    assert choices.reason.iloc[-1] in store.report("overview", DAYS[-1]).read_text(encoding="utf-8")
+    review = store.report("overview", DAYS[-1]).read_text(encoding="utf-8")
+    assert choices.factor.iloc[-1] in review
+    assert f"{choices.mean_ic.iloc[-1]:.4f}" in review
 
 
 @pytest.mark.parametrize(

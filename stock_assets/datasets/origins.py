@@ -1,6 +1,7 @@
 """Where the fields of formulas come from. What an origin reads is declared only here.
 
-Lineage, staleness, cautions and the cache all follow from these declarations. `panel/loaders.py` has a loader for each.
+Lineage, staleness, cautions and the cache all follow from these declarations. `analyzer/panel/loaders.py` has a loader
+for each.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Origin:
     name: str
-    # A field that is one column of a table names that table itself.
+    # A field of an extension or a signal names its own table.
     tables: tuple[str, ...] = ()
     # With None, every kind of security has its fields.
     only_of: Literal["stocks", "bonds"] | None = "stocks"
@@ -28,6 +29,8 @@ class Origin:
     may_leak: bool = False
     # It comes out after the close, too late for a trade at that close.
     is_published_late: bool = False
+    # The table `factors` does not follow changes to what it reads, so no stored factor may use it.
+    is_for_studies: bool = False
 
 
 def _of_bars(name: str, *tables: str) -> Origin:
@@ -40,7 +43,7 @@ def _computed(name: str) -> Origin:
 
 
 def _of_bonds(name: str, *tables: str) -> Origin:
-    return Origin(name, tables, only_of="bonds", cached_until=None, is_same_on_recent_bars=False)
+    return Origin(name, tables, only_of="bonds", cached_until=None, is_same_on_recent_bars=False, is_for_studies=True)
 
 
 # A report's share counts are adjusted for the ex-dates since its period.
@@ -50,11 +53,13 @@ BARS = _of_bars("bars", "kline")
 RETURNS = _of_bars("returns", "kline", "reference_prices")
 STEPS = Origin("steps", ("reference_prices",), only_of=None, is_of_own_bars=True, is_same_on_recent_bars=False)
 LIMITS = Origin("limits", ("price_limits",), cached_until="bars change")
-NEXT_LIMITS = Origin("next limits", ("price_limits",), cached_until=None, is_same_on_recent_bars=False)
+NEXT_LIMITS = Origin(
+    "next limits", ("price_limits",), cached_until=None, is_same_on_recent_bars=False, is_for_studies=True
+)
 LISTING = Origin("listing", ("stock_list", "name_changes"), is_shared=True)
-NAMES = Origin("names", ("name_changes", "stock_history", "st_list"))
+NAMES = Origin("names", ("name_changes", "stock_history", "st_list"), is_for_studies=True)
 FLOWS = Origin("flows", ("zjlrqs",))
-LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True)
+LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True, is_for_studies=True)
 REPORTS = Origin("reports", ("finance",), earlier_bars=_BARS_SINCE_A_REPORT)
 SHARES = Origin(
     "shares", ("published_valuation", "share_changes", "finance", "realtime"), earlier_bars=_BARS_SINCE_A_REPORT
@@ -70,14 +75,27 @@ MEMBERS = Origin("members", ("index_changes", "index_lists", "index_weights"), i
 WEIGHTS = Origin("weights", ("index_weights",), is_shared=True)
 INDEX = Origin("index", ("index_kline",), only_of=None, cached_until=None, is_same_on_recent_bars=False)
 CHOICE = Origin("choice", ("model_choice",), is_same_on_recent_bars=False)
-COLUMN = Origin("column")
-EXTENSION = Origin("extension", only_of=None, is_same_on_recent_bars=False)
-SIGNAL = Origin("signal", only_of=None, is_same_on_recent_bars=False, may_leak=True)
-FRAME = Origin("frame", only_of=None, cached_until=None, is_same_on_recent_bars=False, may_leak=True)
-POSITION = Origin("position", only_of=None, cached_until=None, is_same_on_recent_bars=False)
+PUBLISHED_VALUATION = Origin("published valuation", ("published_valuation",))
+MARGIN = Origin("margin", ("margin",))
+LIMIT_DETAILS = Origin("limit details", ("limit_details",))
+L2_SIGNS = Origin("Level-2 signs", ("l2_sign",), is_for_studies=True)
+EXTENSION = Origin("extension", only_of=None, is_same_on_recent_bars=False, is_for_studies=True)
+SIGNAL = Origin("signal", only_of=None, is_same_on_recent_bars=False, may_leak=True, is_for_studies=True)
+FRAME = Origin(
+    "frame", only_of=None, cached_until=None, is_same_on_recent_bars=False, may_leak=True, is_for_studies=True
+)
+POSITION = Origin("position", only_of=None, cached_until=None, is_same_on_recent_bars=False, is_for_studies=True)
 BOARD = _computed("board")
 DATES = _computed("dates")
 CODES = _computed("codes")
 CONVERSION = _of_bonds("conversion", "conversion_prices", "bond_terms", "kline")
 CALLS = _of_bonds("calls", "bond_calls")
 BOND_TERMS = _of_bonds("bond terms", "bond_terms", "kline")
+
+ALL = tuple(origin for origin in tuple(globals().values()) if isinstance(origin, Origin))
+
+
+def tables_of_stored_factors() -> tuple[str, ...]:
+    """Returns the tables that a stored factor's formula can read. `model_choice` is itself made from the factors."""
+    readable = [origin for origin in ALL if not origin.is_for_studies and origin is not CHOICE]
+    return tuple(dict.fromkeys(table for origin in readable for table in origin.tables))
