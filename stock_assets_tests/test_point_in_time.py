@@ -9,6 +9,7 @@ from stock_assets import StockAssetsError, StockAssetsWarning
 from stock_assets.market.clock import at
 from stock_assets_tests.support.bench import WEEK, flat_bar
 from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.messages import message_with
 
 INCOME = "ts_code,ann_date,end_date,n_income_attr_p"
 
@@ -181,9 +182,9 @@ def test_tushares_other_rows_and_tables_never_pass_for_the_report(bench):
 def test_reads_that_would_mislead_say_so(bench):
     bench.import_text("list.csv", "ts_code,name,list_date", "600000.SH,浦发银行,19991110", day=bench.now.date())
     store = bench.connect()
-    with pytest.warns(StockAssetsWarning, match="no delisted stock"):
+    with pytest.warns(StockAssetsWarning, match=message_with("no delisted stock")):
         assert len(store.universe("2020-06-30")) == 1
-    with pytest.warns(StockAssetsWarning, match="no financial reports"):
+    with pytest.warns(StockAssetsWarning, match=message_with("no financial reports")):
         store.financials("2026-06-30")
-    with pytest.raises(StockAssetsError, match="is after `end`"):
+    with pytest.raises(StockAssetsError, match=message_with("is after `end`")):
         store.bars(start="2026-08-21", end="2026-01-01")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from stock_assets_tests.support.bench import Bench
+from stock_assets_tests.support.messages import has_message
 
 REFUSED = {
     "SH#601003.csv": "its path says qfq",
@@ -66,7 +67,7 @@ def test_user_files(bench, real_data):
     root = real_data / "user_files"
     assert load(bench, root) == 7
     unlabelled = bench.write("601003.csv", (root / "tdx_text/qfq_mootdx/SH#601003.csv").read_bytes())
-    assert "as it does when prices are adjusted" in bench.import_(unlabelled).file_report.refused[unlabelled]
+    assert has_message(bench.import_(unlabelled).file_report.refused[unlabelled], "as it does when prices are adjusted")
 
     def check(symbol, expected, table="kline"):
         same(bench, f"FROM {table} WHERE symbol = '{symbol}'", expected, ["trade_date"], rel=1e-8)

@@ -9,6 +9,7 @@ import pytest
 
 from stock_assets import StockAssetsError
 from stock_assets_tests.support.bench import FOR_STUDIES, Bench
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.trading import reconcile
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")]
@@ -97,7 +98,7 @@ def test_double_low_convertibles(home):
     bought = result["trades"].query("action == 'buy'")
     assert not (bought.shares % 10).any()
     assert bought.price.median() < 125
-    assert "No calls are stored" in " ".join(result.cautions)
+    assert has_message(" ".join(result.cautions), "No calls are stored")
     assert "favours survivors" in " ".join(result.cautions)
 
 

@@ -100,7 +100,7 @@ class Connection(Research):
             for table in FACTORS_OF.keys() & tables:
                 values["anchor"] = date.min if adjust == "hfq" else day_of(anchor) or date.max
                 rows[table] = f"({adjusted_query(table, '$anchor')})"
-        query = " UNION ALL ".join(f"SELECT * FROM {each} WHERE {condition}" for each in rows.values())
+        query = " UNION ALL ".join(f"SELECT * FROM {row} WHERE {condition}" for row in rows.values())
         frame = self._read(f"{query} ORDER BY symbol, trade_date", values, version)
         if adjust and "fund_kline" in tables:
             bases = f"SELECT basis, count(*) AS bars FROM fund_adj_factor WHERE {condition} GROUP BY basis"

@@ -33,9 +33,11 @@ class Rows:
         named = [all_datasets()[name] for name in all_datasets().keys() & re.findall(r"\w+", self.about.lower())]
         units = {}
         for name in (*self.columns, *self.summary):
-            own = {column.unit for dataset in named for column in dataset.columns if column.name == name} - {""}
-            if own:
-                units[name] = " or ".join(sorted(own))
+            declared_units = {column.unit for dataset in named for column in dataset.columns if column.name == name} - {
+                ""
+            }
+            if declared_units:
+                units[name] = " or ".join(sorted(declared_units))
             elif name.endswith("_pct"):
                 units[name] = "%"
             elif name in _MONEY:

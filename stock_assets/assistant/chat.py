@@ -69,15 +69,15 @@ class Chat:
                 cut = Message(" [The model was cut off here.]") if choice.finish_reason == "length" else ""
                 return _TABLE.sub(Message("[A table in the model's own words is left out.]"), words) + cut
             message["tool_calls"] = []
-            for place, each in enumerate(calls):
-                step = self._carry_out(each)
+            for place, tool_call in enumerate(calls):
+                step = self._carry_out(tool_call)
                 show(step)
-                identity = each.id or f"call_{len(self._turns)}_{number}_{place}"
+                identity = tool_call.id or f"call_{len(self._turns)}_{number}_{place}"
                 # Some endpoints refuse to be sent their own malformed arguments.
                 arguments = to_json(step.arguments if isinstance(step.arguments, dict) else {})
-                function = {**(each.function.model_extra or {}), "name": step.tool, "arguments": arguments}
+                function = {**(tool_call.function.model_extra or {}), "name": step.tool, "arguments": arguments}
                 message["tool_calls"].append(
-                    {**(each.model_extra or {}), "id": identity, "type": "function", "function": function}
+                    {**(tool_call.model_extra or {}), "id": identity, "type": "function", "function": function}
                 )
                 turn.append({"role": "tool", "tool_call_id": identity, "content": to_json(step.answer)})
         raise StockAssetsError(

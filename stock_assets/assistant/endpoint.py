@@ -74,10 +74,12 @@ class Endpoint:
             said = " ".join((said.replace(self._key, "***") if self._key else said).split())[:300]
             hints = {
                 401: Message("check the key"),
-                404: Message("{said} Check `model`, and that `base_url` has its /v1.", said=said),
+                404: Message("{reply} Check `model`, and that `base_url` has its /v1.", reply=said),
             }
             if "enable_thinking" in said:
-                hints[status] = Message('{said} Set `assistant.extra_body` to {{"enable_thinking": false}}.', said=said)
+                hints[status] = Message(
+                    '{reply} Set `assistant.extra_body` to {{"enable_thinking": false}}.', reply=said
+                )
             raise StockAssetsError(
                 Message(
                     "The model's endpoint answered HTTP {status}: {hints}", status=status, hints=hints.get(status, said)
@@ -89,7 +91,11 @@ class Endpoint:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or Message("its body")
             raise StockAssetsError(
-                Message("The endpoint's reply is no chat completion ({where}: {msg}).", where=where, msg=problem["msg"])
+                Message(
+                    "The endpoint's reply is no chat completion ({where}: {problem}).",
+                    where=where,
+                    problem=problem["msg"],
+                )
             ) from None
 
     def _post(self, request: dict[str, Any]) -> tuple[int, bytes]:

@@ -106,14 +106,14 @@ def _parameters(model: type[Section]) -> dict[str, Any]:
 
     def short(field: dict[str, Any]) -> dict[str, Any]:
         options = [option for option in field.get("anyOf", ()) if option != {"type": "null"}]
-        kept = {k: v for k, v in field.items() if k not in ("title", "anyOf") and v not in (None, {}, [])}
+        trimmed = {k: v for k, v in field.items() if k not in ("title", "anyOf") and v not in (None, {}, [])}
         if len(options) == 1:
-            kept |= options[0]
+            trimmed |= options[0]
         elif options:
-            kept["anyOf"] = options
-        if kept.get("maximum", 0) >= _REMOTE_BOUND:
-            del kept["maximum"]
-        return kept
+            trimmed["anyOf"] = options
+        if trimmed.get("maximum", 0) >= _REMOTE_BOUND:
+            del trimmed["maximum"]
+        return trimmed
 
     schema = {k: v for k, v in model.model_json_schema().items() if k not in ("title", "description")}
     told = schema["properties"]

@@ -34,12 +34,12 @@ def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
     if not call.table:
         stored = catalog.datasets(version)
         has_rows = {
-            name: None if name in LEDGER_TABLES or each.query else name in stored for name, each in tables.items()
+            name: None if name in LEDGER_TABLES or dataset.query else name in stored for name, dataset in tables.items()
         }
         # A local model's context is small, so a table gets a few words, and an empty one none.
         rows = [
-            (name, "" if has_rows[name] is False else re.split(r"[.,:] ", each.description)[0][:60], has_rows[name])
-            for name, each in tables.items()
+            (name, "" if has_rows[name] is False else re.split(r"[.,:] ", dataset.description)[0][:60], has_rows[name])
+            for name, dataset in tables.items()
         ]
         return Rows(version, ["table", "description", "has_rows"], rows)
     table = tables.get(call.table.strip().lower())
@@ -49,8 +49,10 @@ def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
                 "There is no table {table!r}. The tables are: {tables}.", table=call.table, tables=", ".join(tables)
             )
         )
-    own = opened.settings.factors.items() if table is factors.DATASET else ()
-    columns = [(c.name, c.type, c.unit, c.description) for c in table.columns] + [(n, "DOUBLE", "", f) for n, f in own]
+    user_factors = opened.settings.factors.items() if table is factors.DATASET else ()
+    columns = [(c.name, c.type, c.unit, c.description) for c in table.columns] + [
+        (n, "DOUBLE", "", f) for n, f in user_factors
+    ]
     summary = {"description": table.description, "key": getattr(table, "key", ())}
     return Rows(version, ["column", "type", "unit", "description"], columns, summary=summary)
 
@@ -84,7 +86,7 @@ def _bars(opened: OpenHome, call: tools.Bars) -> Rows:
     with warnings.catch_warnings(record=True, action="always", category=StockAssetsWarning) as raised:
         frame = connect(opened.home.path).bars(call.symbol, call.start, call.end, call.adjust)
     rows = frame.assign(trade_date=frame.trade_date.dt.date)[::-1].astype(object)
-    said = [str(each.message) for each in raised if each.category is StockAssetsWarning]
+    said = [str(warning.message) for warning in raised if warning.category is StockAssetsWarning]
     table = "index_kline" if kind_of(parse_symbol(call.symbol) or "") == "index" else "kline"
     return Rows(frame.attrs["version"], list(rows), rows.where(rows.notna(), None).to_numpy().tolist(), table, {}, said)
 
@@ -92,28 +94,31 @@ def _bars(opened: OpenHome, call: tools.Bars) -> Rows:
 def _status(opened: OpenHome, call: tools.Status) -> Rows:
     from stock_assets.operations.status import status_of
 
-    found = status_of(opened.sources)
+    home_status = status_of(opened.sources)
     rows = [
-        (d.dataset, d.rows, d.first_day, d.last_day, len(d.missing), len(d.held), len(d.stale)) for d in found.datasets
+        (d.dataset, d.rows, d.first_day, d.last_day, len(d.missing), len(d.held), len(d.stale))
+        for d in home_status.datasets
     ]
     columns = ["dataset", "rows", "first_day", "last_day", "missing_days", "held_days", "stale_days"]
-    return Rows(found.version, columns, rows, summary={"headline": found.headline}, cautions=found.notes)
+    return Rows(
+        home_status.version, columns, rows, summary={"headline": home_status.headline}, cautions=home_status.notes
+    )
 
 
 def _study(opened: OpenHome, call: Any) -> Rows:
     study, _ = opened.settings.study(call.kind, call.model_dump(exclude_unset=True))
-    version, found = opened.studies().find(study)
-    table = found.tables[study.preview_table or next(iter(found.tables))]
+    version, findings = opened.studies().find(study)
+    table = findings.tables[study.preview_table or next(iter(findings.tables))]
     return Rows.of(
-        version, table, "kline", {name: plain(value) for name, value in found.summary.items()}, found.cautions
+        version, table, "kline", {name: plain(value) for name, value in findings.summary.items()}, findings.cautions
     )
 
 
 def _impact(opened: OpenHome, call: tools.Impact) -> Rows:
     from stock_assets.corrections.impact import find_impact
 
-    found, tables = find_impact(opened.analysis, call.version)
-    return Rows.of(found.version, tables[call.table], "", found.summary, found.cautions)
+    impact_result, tables = find_impact(opened.analysis, call.version)
+    return Rows.of(impact_result.version, tables[call.table], "", impact_result.summary, impact_result.cautions)
 
 
 def _request_bars(opened: OpenHome, call: tools.RequestBars) -> Rows:

@@ -80,7 +80,7 @@ def _value(node: ast.expr, facts: Facts, depth: int) -> Any:
         return _apply(node, facts, lambda child: _value(child, facts, depth + 1))
     except (pa.ArrowException, TypeError, ValueError, AttributeError, OverflowError):
         raise ConditionError(
-            Message("`{unparse}` has the wrong kind or number of values", unparse=ast.unparse(node))
+            Message("`{expression}` has the wrong kind or number of values", expression=ast.unparse(node))
         ) from None
 
 
@@ -108,8 +108,8 @@ def _apply(node: ast.expr, facts: Facts, value: Callable[[ast.expr], Any]) -> An
             return _OPERATORS[type(operator)](value(left), value(right))
         case ast.Compare(left, [ast.In() | ast.NotIn() as operator], [ast.List(items) | ast.Tuple(items)]) if items:
             subject = value(left)
-            found = reduce(pc.or_kleene, (_compare(ast.Eq(), subject, value(item)) for item in items))
-            return found if isinstance(operator, ast.In) else pc.invert(found)
+            is_among = reduce(pc.or_kleene, (_compare(ast.Eq(), subject, value(item)) for item in items))
+            return is_among if isinstance(operator, ast.In) else pc.invert(is_among)
         case ast.Compare(left, operators, rest) if all(type(operator) in _OPERATORS for operator in operators):
             sides = [value(side) for side in (left, *rest)]
             return reduce(pc.and_kleene, map(_compare, operators, sides, sides[1:]))
@@ -117,8 +117,8 @@ def _apply(node: ast.expr, facts: Facts, value: Callable[[ast.expr], Any]) -> An
             return _FUNCTIONS[name](*map(value, arguments))
     raise ConditionError(
         Message(
-            "`{unparse}` is not allowed. The functions are: {functions}",
-            unparse=ast.unparse(node),
+            "`{expression}` is not allowed. The functions are: {functions}",
+            expression=ast.unparse(node),
             functions=", ".join(_FUNCTIONS),
         )
     )

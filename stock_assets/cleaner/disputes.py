@@ -22,10 +22,10 @@ def with_agreed_rows(facts: Facts, rejected: np.ndarray, reasons: Mapping[str, n
     keys = facts.keys
     unsound = [keys[rows] for name, rows in reasons.items() if name != KEY_UNIQUE.name]
     is_disputed = reasons[KEY_UNIQUE.name] & ~np.isin(keys, np.concatenate([keys[:0], *unsound]))
-    kept = table.select(dataset.names).filter(~rejected)
+    accepted = table.select(dataset.names).filter(~rejected)
     rows = table.select(dataset.names).filter(is_disputed)
     if not rows.num_rows:
-        return kept
+        return accepted
     disputed = keys[is_disputed]
     columns = [_agreed(column, rows[column.name], disputed) for column in dataset.columns]
     agreed = pa.table([values for values, _ in columns], dataset.names)
@@ -33,12 +33,13 @@ def with_agreed_rows(facts: Facts, rejected: np.ndarray, reasons: Mapping[str, n
     if stored:
         # The store will take the row as it is, so it gets here what only the stored row has.
         filled = (
-            pc.if_else(is_said, own, stored[name]) for name, (own, is_said) in zip(dataset.names, columns, strict=True)
+            pc.if_else(is_said, arriving, stored[name])
+            for name, (arriving, is_said) in zip(dataset.names, columns, strict=True)
         )
         agreed = pa.table(list(filled), dataset.names)
-    agreed = agreed.cast(kept.schema)
+    agreed = agreed.cast(accepted.schema)
     order = np.argsort(np.concatenate([keys[~rejected], np.unique(disputed)]), kind="stable")
-    return pa.concat_tables([kept, agreed]).take(order).combine_chunks()
+    return pa.concat_tables([accepted, agreed]).take(order).combine_chunks()
 
 
 def _agreed(column: Column, values: pa.ChunkedArray, keys: np.ndarray) -> tuple[pa.Array, pa.Array]:
@@ -48,14 +49,16 @@ def _agreed(column: Column, values: pa.ChunkedArray, keys: np.ndarray) -> tuple[
     """
     rows = pa.table({"key": keys, "value": values.cast(pa.string()) if column.type == "VARCHAR" else values})
     rows = rows.sort_by([("key", "ascending"), ("value", "ascending")])
-    found = rows.group_by("key", use_threads=False).aggregate([("value", each) for each in ("min", "max", "distinct")])
-    found = found.sort_by("key")
-    low = found["value_min"]
-    high = found["value_max"]
+    spread = rows.group_by("key", use_threads=False).aggregate(
+        [("value", aggregate) for aggregate in ("min", "max", "distinct")]
+    )
+    spread = spread.sort_by("key")
+    low = spread["value_min"]
+    high = spread["value_max"]
     if column.provenance:
-        agreed = pa.repeat(DISPUTED, len(found))
+        agreed = pa.repeat(DISPUTED, len(spread))
     elif column.keeps_alternatives:
-        agreed = pc.if_else(low.is_valid(), pc.binary_join(found["value_distinct"], " / "), None)
+        agreed = pc.if_else(low.is_valid(), pc.binary_join(spread["value_distinct"], " / "), None)
     elif column.noise:
         agreed = pc.if_else(pc.less_equal(pc.subtract(high, low), pc.multiply(pc.abs(low), column.noise)), low, None)
     else:

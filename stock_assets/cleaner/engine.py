@@ -80,16 +80,16 @@ class Cleaner:
         self._tally(table, rejected, faulty, reasons | warnings)
 
         self._tally_sources(pieces, origins[faulty])
-        kept = where(table.select(self.dataset.names), ~rejected)
+        accepted = where(table.select(self.dataset.names), ~rejected)
         if self.dataset.keeps_agreed and KEY_UNIQUE.name in reasons:
-            kept = with_agreed_rows(facts, rejected, reasons)
+            accepted = with_agreed_rows(facts, rejected, reasons)
         if NOT_REPEATED.name in reasons and not self.quarantines_repeats:
             # The first of the repeated rows may itself be rejected, and is then in quarantine for them all.
             rejected = rejected & ~reasons.pop(NOT_REPEATED.name)
         if not rejected.any():
-            return kept, None
+            return accepted, None
         why = {name: rows[rejected] for name, rows in reasons.items()}
-        return kept, quarantined(self.dataset, pieces, sources, origins[rejected], why, self.correlation_id)
+        return accepted, quarantined(self.dataset, pieces, sources, origins[rejected], why, self.correlation_id)
 
     def _facts(self, table: pa.Table, keys: np.ndarray) -> Facts:
         return Facts(self.dataset, table, keys, self.context)

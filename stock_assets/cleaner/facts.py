@@ -40,7 +40,7 @@ COLUMNS_BEHIND = {
 
 
 class Facts:
-    """This gives the value of each name that a condition can use, over mapped rows that are sorted by key."""
+    """The value of each name that a condition can use, over mapped rows that are sorted by key."""
 
     def __init__(self, dataset: Dataset, table: pa.Table, keys: np.ndarray, context: Context) -> None:
         self.dataset = dataset

@@ -48,14 +48,14 @@ def quarantined(
     start = 0
     with _database().cursor() as duck:
         for piece, source in zip(pieces, sources, strict=True):
-            own = (positions >= start) & (positions < start + piece.table.num_rows)
-            if own.any():
-                rows = piece.table.take(positions[own] - start)
+            in_piece = (positions >= start) & (positions < start + piece.table.num_rows)
+            if in_piece.any():
+                rows = piece.table.take(positions[in_piece] - start)
                 fields = rows.drop_columns(["_symbol", "_day"]).to_struct_array()
                 parts = {
                     "day": rows["_day"],
                     "symbol": rows["_symbol"],
-                    "reasons": joined.filter(own),
+                    "reasons": joined.filter(in_piece),
                     "fields": fields,
                 }
                 duck.register("rejected", pa.table(parts))

@@ -19,8 +19,8 @@ def superseded(name: str, bars: pa.Table, keys: np.ndarray, context: Context) ->
     some = bars.select(columns).take(rows).append_column("row", pa.array(rows))
     span = pc.min_max(some["trade_date"]).as_py()
     if span["min"]:
-        found = context.query(
+        superseded = context.query(
             sql_text("cleaning/superseded").format(table=name), span["min"], span["max"], {"arriving": some}
         )
-        result[found["row"].to_numpy()] = True
+        result[superseded["row"].to_numpy()] = True
     return result

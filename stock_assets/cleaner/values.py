@@ -82,8 +82,8 @@ def _is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_dictionary(column.type))
 
 
-def _lost(given: pa.Array, values: pa.Array) -> pa.Array | None:
-    return pc.and_(given.is_valid(), values.is_null()) if values.null_count > given.null_count else None
+def _lost(cells: pa.Array, values: pa.Array) -> pa.Array | None:
+    return pc.and_(cells.is_valid(), values.is_null()) if values.null_count > cells.null_count else None
 
 
 def _parse_flag(text: str) -> bool | None:

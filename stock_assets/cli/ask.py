@@ -55,16 +55,16 @@ def _answer(chat: "Chat", question: str, style: str) -> None:
         if style == "table":
             _show(step)
         else:
-            say(Message("> {tool} {to_json}", tool=step.tool, to_json=to_json(step.arguments)))
+            say(Message("> {tool} {arguments}", tool=step.tool, arguments=to_json(step.arguments)))
 
     words = chat.ask(question, note)
     read = [step.answer for step in steps if "rows" in step.answer and step.tool != "describe_tables"]
     if style == "json":
         click.echo(to_json({"steps": list(map(asdict, steps)), "model_says": words}))
     elif style == "table":
-        _echo(Message("The model says: {words}", words=words))
+        _echo(Message("The model says: {text}", text=words))
     else:
-        say(Message("The model says: {words}", words=words))
+        say(Message("The model says: {text}", text=words))
         if read:
             last = read[-1]
             print_rows(last["columns"], last["rows"], style)

@@ -32,7 +32,7 @@ Template = str | tuple[str, ...]
 def templates() -> set[Template]:
     """Returns every template that a user can be shown. One with a plural is a pair."""
     keywords = {"Message": (1,), "counted": (1, 2), "_": (1,)}
-    in_code = {found[2] for found in extract.extract_from_dir(_PACKAGE, _FILES, keywords=keywords)}
+    in_code = {extracted[2] for extracted in extract.extract_from_dir(_PACKAGE, _FILES, keywords=keywords)}
     declared = {*_of_declarations(), *_of_codes(), *_of_pages(), *_of_commands()}
     return {template for template in in_code | declared if template}
 
@@ -51,7 +51,7 @@ def _of_declarations() -> Iterator[str]:
 
 
 def _of_codes() -> Iterator[str]:
-    """These codes also stand as words in messages."""
+    """Yields the codes that messages show as words."""
     yield from get_args(State)
     yield from ("week", "month", "stock", "index", "fund", "convertible", "bond", "B share", "other")
 

@@ -25,7 +25,7 @@ def check(table: str, rule: str, day: date, style: str) -> None:
 
     opened = open_labelled()
     dataset = dataset_named(table)
-    rules = {each.name: each for each in rules_of(dataset, opened.settings)}
+    rules = {declared.name: declared for declared in rules_of(dataset, opened.settings)}
     if rule not in rules:
         raise StockAssetsError(
             Message(

@@ -20,10 +20,10 @@ def doctor(test_alerts: bool, style: str) -> None:
 
     opened = open_checked()
     say(Message("Probing. This takes under a minute."))
-    found = diagnose(opened.sources) + (try_alerts(opened.home, opened.settings) if test_alerts else [])
+    diagnoses = diagnose(opened.sources) + (try_alerts(opened.home, opened.settings) if test_alerts else [])
     names = ["part", "state", "finding", *(["advice"] if style != "table" else [])]
-    print_rows(names, [astuple(diagnosis)[: len(names)] for diagnosis in found], style)
-    for advice in dict.fromkeys(diagnosis.advice for diagnosis in found if diagnosis.advice and style == "table"):
-        parts = dict.fromkeys(diagnosis.part.split()[0] for diagnosis in found if diagnosis.advice == advice)
+    print_rows(names, [astuple(diagnosis)[: len(names)] for diagnosis in diagnoses], style)
+    for advice in dict.fromkeys(diagnosis.advice for diagnosis in diagnoses if diagnosis.advice and style == "table"):
+        parts = dict.fromkeys(diagnosis.part.split()[0] for diagnosis in diagnoses if diagnosis.advice == advice)
         tell(Message("For {parts}: {advice}.", parts=", ".join(parts), advice=advice), "\n")
-    raise SystemExit(1 if any(diagnosis.state in ("changed", "failed") for diagnosis in found) else 0)
+    raise SystemExit(1 if any(diagnosis.state in ("changed", "failed") for diagnosis in diagnoses) else 0)

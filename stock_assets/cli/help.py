@@ -47,7 +47,7 @@ def _translated(command: click.Command, context: click.Context) -> click.Command
     text = "\n\n".join(map(in_users_language, paragraphs_of(command.help)))
     if not isinstance(command, click.Group):
         return click.Command(command.name, params=parameters, help=text, add_help_option=False)
-    listed = {name: _summary(own) for name, own in command.commands.items()}
+    listed = {name: _summary(subcommand) for name, subcommand in command.commands.items()}
     return click.Group(command.name, listed, params=parameters, help=text, add_help_option=False)
 
 

@@ -70,8 +70,8 @@ def impact(version: str, tolerance: float | None, table: str | None, style: str)
         say(Message("Warning: {caution}", caution=caution))
     say(
         Message(
-            "Saved as {id}. Its page: {write_page}",
+            "Saved as {id}. Its page: {path}",
             id=saved.id,
-            write_page=write_page(store.home, saved.id, result_page(store, saved)),
+            path=write_page(store.home, saved.id, result_page(store, saved)),
         )
     )

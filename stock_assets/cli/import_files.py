@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from stock_assets.operations.open_home import OpenHome
 
 
-def _expanded(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[Path, ...]:
+def _expanded(context: click.Context, parameter: click.Parameter, patterns: tuple[str, ...]) -> tuple[Path, ...]:
     """Windows' shells leave `~` and `*` to the program. A path that exists is taken as it is."""
     paths: list[Path] = []
     existing = click.Path(exists=True, path_type=Path)
-    for text in map(os.path.expanduser, given):
+    for text in map(os.path.expanduser, patterns):
         matches = [] if Path(text).exists() else sorted(glob.glob(text, recursive=True))  # noqa: PTH207
-        paths += [Path(existing(each, parameter, context)) for each in matches or [text]]
+        paths += [Path(existing(match, parameter, context)) for match in matches or [text]]
     return tuple(paths)
 
 
@@ -67,14 +67,14 @@ def import_(
     if signal is not None:
         _import_signal(opened, paths, signal.strip().lower(), day, replace, dry_run, style)
         return
-    given = imports.import_options(opened.clock, symbol, day, dataset, unadjusted, replace)
+    options = imports.import_options(opened.clock, symbol, day, dataset, unadjusted, replace)
     if dry_run:
-        file_report, rows = import_preview.preview(paths, given)
+        file_report, rows = import_preview.preview(paths, options)
         explain_files(file_report, in_full=True)
         print_rows(import_preview.COLUMNS, rows, style)
         raise SystemExit(0 if file_report.files_read and file_report.refused.keys().isdisjoint(paths) else 1)
     before = opened.store.catalog.version()
-    outcome = as_one_run(opened, "import_files", lambda: imports.import_paths(opened.cleaning, paths, given))
+    outcome = as_one_run(opened, "import_files", lambda: imports.import_paths(opened.cleaning, paths, options))
     print_outcome(outcome, style)
     assert outcome.file_report
     if not outcome.file_report.files_read:

@@ -121,9 +121,5 @@ def paper(name: str, day: str | None, close: bool, delete: bool, table: str | No
         say(Message("Warning: {caution}", caution=caution))
     say(Message("Its tables: {tables}.", tables=", ".join(saved.tables)))
     if not opened.home.is_read_only:
-        say(
-            Message(
-                "Its page: {write_page}", write_page=write_page(opened.home, saved.id, result_page(opened.store, saved))
-            )
-        )
+        say(Message("Its page: {path}", path=write_page(opened.home, saved.id, result_page(opened.store, saved))))
     click.get_current_context().exit(bool(obstacles))

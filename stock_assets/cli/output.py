@@ -37,7 +37,7 @@ def in_users_language(message: str) -> str:
 
 
 class _Spoken:
-    """This keeps the language for threads, which have no command's context."""
+    """The chosen language, for threads, which have no command's context."""
 
     language = ENGLISH
 
@@ -103,11 +103,7 @@ def print_arrow(table: "pa.Table", style: str) -> None:
     if _wrote_parquet(style, table.to_reader):
         return
     if style == "table" and table.num_columns > WIDEST_TABLE:
-        say(
-            Message(
-                "{num_columns:,} columns are too many to show here. Use --format csv.", num_columns=table.num_columns
-            )
-        )
+        say(Message("{count:,} columns are too many to show here. Use --format csv.", count=table.num_columns))
         return
     rows = (
         row for batch in table.to_batches(1000) for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)

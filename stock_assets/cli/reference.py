@@ -21,9 +21,11 @@ def _section(name: str, command: click.Command) -> str:
     context = click.Context(command, info_name=name, **commands.context_settings)
     records = [
         record
-        for each in command.get_params(context)
-        if isinstance(each, click.Option) and each.opts[0] not in _COMMON and (record := each.get_help_record(context))
-        if each.expose_value
+        for parameter in command.get_params(context)
+        if isinstance(parameter, click.Option)
+        and parameter.opts[0] not in _COMMON
+        and (record := parameter.get_help_record(context))
+        if parameter.expose_value
     ]
     usage = " ".join(("stock-assets", name, *command.collect_usage_pieces(context)))
     rows = [f"| `{flags.replace('|', ' or ')}` | {text} |" for flags, text in records]
@@ -32,7 +34,7 @@ def _section(name: str, command: click.Command) -> str:
 
 
 def reference() -> str:
-    return "\n\n".join((_INTRODUCTION, *(_section(*each) for each in sorted(commands.commands.items())))) + "\n"
+    return "\n\n".join((_INTRODUCTION, *(_section(*named) for named in sorted(commands.commands.items())))) + "\n"
 
 
 if __name__ == "__main__":

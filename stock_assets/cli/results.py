@@ -31,25 +31,28 @@ def results(ids: tuple[str, ...], days: int | None, delete: bool, style: str) ->
         )
     opened = open_labelled()
     store = opened.store
-    found = [load(store, identity.strip()) for identity in dict.fromkeys(ids)]
-    found = found or [each for each in all_results(store) if each.kind != result_files.PAPER_DAY]
+    chosen = [load(store, identity.strip()) for identity in dict.fromkeys(ids)]
+    chosen = chosen or [saved for saved in all_results(store) if saved.kind != result_files.PAPER_DAY]
     if days:
         old = set(result_files.older_than(store, opened.clock.now(), days))
-        found = [result for result in found if result.id in old]
-    megabytes = [round(result_files.results_size(store, result.id) / 1e6, 2) for result in found]
+        chosen = [result for result in chosen if result.id in old]
+    megabytes = [round(result_files.results_size(store, result.id) / 1e6, 2) for result in chosen]
     if delete:
-        delete_results(store, found)
+        delete_results(store, chosen)
         say(
             Message(
-                "Deleted {count:,} results, which took {megabytes:,.1f} MB.", count=len(found), megabytes=sum(megabytes)
+                "Deleted {count:,} results, which took {megabytes:,.1f} MB.",
+                count=len(chosen),
+                megabytes=sum(megabytes),
             )
         )
     else:
         rows = (
-            [each.id, each.kind, each.name, each.version, size] for each, size in zip(found, megabytes, strict=True)
+            [saved.id, saved.kind, saved.name, saved.version, size]
+            for saved, size in zip(chosen, megabytes, strict=True)
         )
         print_rows(["id", "kind", "name", "version", "megabytes"], rows, style)
         if ids:
-            for result in found:
+            for result in chosen:
                 for caution in result.cautions:
                     say(Message("Warning: {caution}", caution=caution))

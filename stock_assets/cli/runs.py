@@ -81,7 +81,7 @@ def as_one_run(opened: "OpenHome", name: str, action: Callable[[], Result], repo
 def point_to_impact(reader: "Reader", before: int, told: Collection[int] = ()) -> None:
     from stock_assets.corrections.revisions import revisions_after
 
-    for version in [each for each in revisions_after(reader, before) if each not in told][-3:]:
+    for version in [version for version in revisions_after(reader, before) if version not in told][-3:]:
         say(Message("Version {version} rewrites stored history. See `stock-assets impact {version}`.", version=version))
 
 

@@ -43,5 +43,5 @@ def screen(watchlist: Path | None, style: str, **options: Any) -> None:
     if saved.summary["hits"] > hits.num_rows:
         say(Message("These are {rows:,} of {hits:,} hits.", rows=hits.num_rows, hits=saved.summary["hits"]))
     if watchlist:
-        say(Message("The watchlist is in {write_watchlist}.", write_watchlist=write_watchlist(store, saved, watchlist)))
+        say(Message("The watchlist is in {path}.", path=write_watchlist(store, saved, watchlist)))
     say_where_saved(store, saved)

@@ -75,8 +75,8 @@ def _took_a_token(opened: "OpenHome", dry_run: bool, is_unattended: bool) -> boo
 
     if "tushare" in (opened.settings.sources or {}):
         return False
-    found = find_token()
-    if not found:
+    token_found = find_token()
+    if not token_found:
         say(
             Message(
                 "Found no Tushare token, and none is needed. If you have one, put it in the variable {token_variable}.",
@@ -84,7 +84,7 @@ def _took_a_token(opened: "OpenHome", dry_run: bool, is_unattended: bool) -> boo
             )
         )
         return False
-    say(Message("Found a Tushare token in {value}.", value=found[1]))
+    say(Message("Found a Tushare token in {place}.", place=token_found[1]))
     if opened.settings.sources is not None:
         say(Message('config.json names its sources. To use the token, add "tushare": {"token": "..."} to them.'))
         return False
@@ -93,7 +93,7 @@ def _took_a_token(opened: "OpenHome", dry_run: bool, is_unattended: bool) -> boo
         or click.confirm(in_users_language(Message("Save it in config.json, and use it?")), default=True, err=True)
     ):
         return False
-    save_token(opened.home, found[0], [source.name for source in opened.sources.configured])
+    save_token(opened.home, token_found[0], [source.name for source in opened.sources.configured])
     return True
 
 
@@ -102,16 +102,16 @@ def _show_plan(steps: "list[Step]", start: date, style: str, is_result: bool) ->
 
     minutes = [(step.seconds + step.megabytes / MB_A_SECOND) / 60 for step in steps]
     rows = [
-        (step.what, step.sources[0], step.requests, step.megabytes, max(1, round(own)))
-        for step, own in zip(steps, minutes, strict=True)
+        (step.what, step.sources[0], step.requests, step.megabytes, max(1, round(duration)))
+        for step, duration in zip(steps, minutes, strict=True)
     ]
     if is_result:
         print_rows(["step", "source", "requests", "download_mb", "minutes"], rows, style)
     say(
         Message(
-            "Filling the home from {start} takes about {words:,} minutes if the sources are quick.",
+            "Filling the home from {start} takes about {minutes:,} minutes if the sources are quick.",
             start=start,
-            words=max(1, round(sum(minutes))),
+            minutes=max(1, round(sum(minutes))),
         )
     )
 
@@ -119,10 +119,10 @@ def _show_plan(steps: "list[Step]", start: date, style: str, is_result: bool) ->
 def _show_readiness(opened: "OpenHome", state: "SetupState", style: str) -> None:
     from stock_assets.operations.setup.readiness import readiness
 
-    found = readiness(opened.reader, opened.clock.calendar, state.start, opened.clock.last_finished_day)
-    rows = [(each.part.name, each.state, int(100 * each.share), each.part.gives) for each in found]
+    parts = readiness(opened.reader, opened.clock.calendar, state.start, opened.clock.last_finished_day)
+    rows = [(entry.part.name, entry.state, int(100 * entry.share), entry.part.gives) for entry in parts]
     print_rows(["part", "state", "covered_pct", "gives"], rows, style)
-    for part in (each.part for each in found if each.state != "ready"):
+    for part in (entry.part for entry in parts if entry.state != "ready"):
         say(
             Message(
                 "{part} would add {gives}. They come from {comes_from}.",

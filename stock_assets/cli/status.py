@@ -29,34 +29,34 @@ def status(shows_all: bool, style: str) -> None:
     from stock_assets.operations.status import status_of
 
     opened = open_home()
-    found = status_of(opened.sources)
+    home_status = status_of(opened.sources)
     if style == "json":
-        whole = {"home": opened.home.path, "synthetic": opened.home.is_synthetic, "usable": not found.obstacles}
-        click.echo(to_json(whole | {name: value for name, value in asdict(found).items() if name != "doubts"}))
+        whole = {"home": opened.home.path, "synthetic": opened.home.is_synthetic, "usable": not home_status.obstacles}
+        click.echo(to_json(whole | {name: value for name, value in asdict(home_status).items() if name != "doubts"}))
     elif style == "csv":
-        _print_datasets(found, style)
+        _print_datasets(home_status, style)
     else:
-        _print_tasks(opened, found)
+        _print_tasks(opened, home_status)
         if shows_all:
-            _print_all(opened, found)
+            _print_all(opened, home_status)
         else:
             tell(Message("`stock-assets status --all` shows every table."))
-    click.get_current_context().exit(found.exit_code)
+    click.get_current_context().exit(home_status.exit_code)
 
 
-def _print_tasks(opened: "OpenHome", found: "Status") -> None:
+def _print_tasks(opened: "OpenHome", home_status: "Status") -> None:
     from stock_assets.operations.tasks import tasks_of
 
     tell(
         Message(
-            "The last finished trading day, {day}, {words}.",
-            day=found.day,
-            words=Message("is not usable") if found.obstacles else Message("is usable"),
+            "The last finished trading day, {day}, {verdict}.",
+            day=home_status.day,
+            verdict=Message("is not usable") if home_status.obstacles else Message("is usable"),
         )
     )
     if opened.home.is_synthetic:
         tell(Message("This home holds synthetic data. None of it is real."))
-    tasks = tasks_of(found, opened.sources)
+    tasks = tasks_of(home_status, opened.sources)
     for number, task in enumerate(tasks, 1):
         tell(task.problem, f"\n{number}. ")
         if task.command:
@@ -65,35 +65,35 @@ def _print_tasks(opened: "OpenHome", found: "Status") -> None:
     click.echo()
     if not tasks:
         tell(Message("Nothing needs doing."))
-    if found.next_run:
-        is_up = any(agent.health == "ok" for agent in found.agents)
+    if home_status.next_run:
+        is_up = any(agent.health == "ok" for agent in home_status.agents)
         tell(
-            Message("Next run: {next_run}.", next_run=found.next_run)
+            Message("Next run: {next_run}.", next_run=home_status.next_run)
             if is_up
-            else Message("Next run: {next_run}, if `up` is running.", next_run=found.next_run)
+            else Message("Next run: {next_run}, if `up` is running.", next_run=home_status.next_run)
         )
 
 
-def _print_all(opened: "OpenHome", found: "Status") -> None:
-    tell(Message("Home: {path}, at version {version}", path=opened.home.path, version=found.version))
+def _print_all(opened: "OpenHome", home_status: "Status") -> None:
+    tell(Message("Home: {path}, at version {version}", path=opened.home.path, version=home_status.version))
     click.echo()
     beats = [
         [a.agent, a.health, f"{a.last_heartbeat:%Y-%m-%d %H:%M:%S}" if a.last_heartbeat else None, a.detail]
-        for a in found.agents
+        for a in home_status.agents
     ]
     print_rows(["agent", "health", "last_heartbeat", "detail"], beats, "table")
-    if found.datasets:
+    if home_status.datasets:
         click.echo()
-        _print_datasets(found, "table")
-    for place, note in enumerate(found.notes):
+        _print_datasets(home_status, "table")
+    for place, note in enumerate(home_status.notes):
         tell(note, "" if place else "\n")
 
 
-def _print_datasets(found: "Status", style: str) -> None:
+def _print_datasets(home_status: "Status", style: str) -> None:
     show = (lambda days: " ".join(map(str, days))) if style == "csv" else len
     names = ["dataset", "rows", "first_day", "last_day", "missing", "held", "lost", "thin", "stale", "behind"]
     rows = [
         [d.dataset, d.rows, d.first_day, d.last_day, *map(show, (d.missing, d.held, d.lost, d.thin, d.stale)), d.behind]
-        for d in found.datasets
+        for d in home_status.datasets
     ]
     print_rows(names, rows, style)

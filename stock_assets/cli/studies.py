@@ -72,4 +72,4 @@ def say_where_saved(store: "Store", saved: "SavedResult", writes_page: bool = Fa
     if writes_page:
         from stock_assets.reports.pages import result_page, write_page
 
-        say(Message("Its page: {write_page}", write_page=write_page(store.home, saved.id, result_page(store, saved))))
+        say(Message("Its page: {path}", path=write_page(store.home, saved.id, result_page(store, saved))))

@@ -37,7 +37,9 @@ class StudyCommand(click.Command):
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
         # A formula can start with a minus sign, which must not make it an option.
-        return super().parse_args(context, [f" {each}" if _is_negated_formula(each) else each for each in arguments])
+        return super().parse_args(
+            context, [f" {argument}" if _is_negated_formula(argument) else argument for argument in arguments]
+        )
 
 
 def _option(name: str, field: "FieldInfo", traits: "Traits") -> click.Option:
@@ -63,8 +65,8 @@ def named_formulas(arguments: Iterable[str]) -> dict[str, str] | list[str]:
     """Returns the formulas, with those of any files among them under their names."""
     from stock_assets.collector.files.formulas import formulas_in
 
-    found = {name: text for each in arguments for name, text in formulas_in(each.strip()).items()}
-    return list(found) if list(found) == list(found.values()) else found
+    by_name = {name: text for argument in arguments for name, text in formulas_in(argument.strip()).items()}
+    return list(by_name) if list(by_name) == list(by_name.values()) else by_name
 
 
 def parsed_options(kind: str, typed: dict[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def print_outcome(outcome: "Outcome", style: str) -> None:
     for batch in outcome.cleaned:
         by_name.setdefault(batch.dataset.name, []).append(batch)
     if by_name or style != "table":
-        print_rows(["dataset", *_TOTALS, "new_version"], [_totals(*each) for each in by_name.items()], style)
+        print_rows(["dataset", *_TOTALS, "new_version"], [_totals(*named) for named in by_name.items()], style)
     for line in (*outcome.errors, *describe_unpublished(outcome.unpublished)):
         say(line)
     if outcome.file_report:
@@ -165,9 +165,9 @@ def explain_files(file_report: "FileReport", in_full: bool = False) -> None:
         )
     say(
         Message(
-            "Files: {files_read:,} read, {count:,} refused, {other_count:,} not understood.",
+            "Files: {files_read:,} read, {count:,} refused, {unknown:,} not understood.",
             files_read=file_report.files_read,
             count=len(file_report.refused),
-            other_count=len(file_report.not_understood),
+            unknown=len(file_report.not_understood),
         )
     )

@@ -21,11 +21,11 @@ def trace(identity: str | None, style: str) -> None:
     from stock_assets.text.errors import StockAssetsError
 
     with Store(chosen_home()).catalog.reading() as connection:
-        found = connection.execute(
+        journey = connection.execute(
             sql_text("views/trace" if identity else "views/journeys"), {"id": (identity or "").strip()}
         )
-        names = [column[0] for column in found.description]
-        rows = found.fetchall()
+        names = [column[0] for column in journey.description]
+        rows = journey.fetchall()
     if identity and not rows:
         raise StockAssetsError(
             Message("No message has the id {identity!r}. `stock-assets trace` lists the newest.", identity=identity)

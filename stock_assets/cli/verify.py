@@ -22,7 +22,9 @@ def _damaged_results(store: "Store") -> list[str]:
     from stock_assets.storage.results.result_files import damage_of
     from stock_assets.storage.results.results import all_results
 
-    return [each.id for each in all_results(store) if any(damage_of(store, each.id, table) for table in each.tables)]
+    return [
+        saved.id for saved in all_results(store) if any(damage_of(store, saved.id, table) for table in saved.tables)
+    ]
 
 
 @click.command()
@@ -47,9 +49,9 @@ def verify(repair: bool, folder: Path | None, forget: bool, lost: bool, style: s
     damaged = integrity.verify(store, progress=opened.progress.counter(Message("Checking files")))
     say(
         Message(
-            "Checked {count:,} segments, of which {other_count:,} are damaged.",
+            "Checked {count:,} segments, of which {damaged:,} are damaged.",
             count=len(integrity.segments_in_use(store)),
-            other_count=len(damaged),
+            damaged=len(damaged),
         )
     )
     days = {s.name: [p.day for p in store.catalog.parts(s.dataset) if p.segment == s.name] for s in damaged}

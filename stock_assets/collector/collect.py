@@ -121,7 +121,7 @@ class Collection:
     def _from_market(self, source_feed: SourceFeed, wanted: np.ndarray) -> Iterator[pa.Table]:
         tracker = self.tracker
         days = np.asarray(wanted.any(axis=0))
-        exchanges = tuple(each for each in source_feed.feed.exchanges if each not in self._served)
+        exchanges = tuple(exchange for exchange in source_feed.feed.exchanges if exchange not in self._served)
         request = replace(
             self._request(tracker.symbols[tracker.is_listed], wanted),
             exchanges=exchanges,
@@ -215,19 +215,19 @@ class Collection:
             elif is_snapshot(answer):
                 # A vendor can answer with another security of the same code.
                 answer = where(answer, pc.is_in(answer["_symbol"].cast(pa.string()), pa.array(request.symbols)))
-                found = sort_out(answer, np.array(tracker.days)[days].tolist())
-                yield tracker.admit(found.closing, days, source.name)
+                sorted_answer = sort_out(answer, np.array(tracker.days)[days].tolist())
+                yield tracker.admit(sorted_answer.closing, days, source.name)
                 for symbol in set(request.symbols) - set(_symbols(answer)):
                     tracker.note_failure([symbol], days, source, NotThere(Message("it is not in the reply")))
-                for symbol, why in found.stale.items():
+                for symbol, why in sorted_answer.stale.items():
                     tracker.note_failure([symbol], days, source, FetchError(why))
                 self._unfinished |= {
-                    (source.name, symbol): np.array(tracker.days)[days][-1] for symbol in found.unfinished
+                    (source.name, symbol): np.array(tracker.days)[days][-1] for symbol in sorted_answer.unfinished
                 }
-                if found.idle.num_rows:
-                    idle.append(found.idle)
-                closing = closing + len(_symbols(found.closing))
-                stale = stale + len(found.stale)
+                if sorted_answer.idle.num_rows:
+                    idle.append(sorted_answer.idle)
+                closing = closing + len(_symbols(sorted_answer.closing))
+                stale = stale + len(sorted_answer.stale)
             else:
                 frozen = self._unfinished.get((source.name, request.symbol))
                 if frozen:

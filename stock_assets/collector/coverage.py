@@ -54,8 +54,8 @@ class CoverageTracker:
         ordered = [*(listings[symbol] for symbol in self.row_of), Listing(is_listed=False)]
         starts = _numbers([e.first or date.min for e in ordered])
         ends = _numbers([e.last or date.max for e in ordered])
-        self.is_listed = np.array([each.is_listed for each in ordered])
-        self._start_is_known = np.array([each.first is not None for each in ordered])
+        self.is_listed = np.array([security.is_listed for security in ordered])
+        self._start_is_known = np.array([security.first is not None for security in ordered])
         self.wanted = (starts[:, None] <= self._days) & (self._days <= ends[:, None])
         self.expected = self.wanted & self.is_listed[:, None]
         # A list can be wrong about a listing date, so rows are taken even where they were not asked for.
@@ -120,9 +120,9 @@ class CoverageTracker:
         if behind.any():
             is_cut = extent["min"] and self._days[behind][-1] < first
             span = (
-                Message("before {min}", min=extent["min"])
+                Message("before {first}", first=extent["min"])
                 if is_cut
-                else Message("after {max}", max=extent["max"] or Message("its start"))
+                else Message("after {last}", last=extent["max"] or Message("its start"))
             )
             self.causes.setdefault(
                 source.name,

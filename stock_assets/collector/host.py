@@ -39,9 +39,7 @@ def next_midnight() -> float:
 
 
 def shanghai_time(unix_time: float) -> str:
-    return Message(
-        "{fromtimestamp:%m-%d %H:%M} Shanghai time", fromtimestamp=datetime.fromtimestamp(unix_time, ZoneInfo(TIMEZONE))
-    )
+    return Message("{moment:%m-%d %H:%M} Shanghai time", moment=datetime.fromtimestamp(unix_time, ZoneInfo(TIMEZONE)))
 
 
 class Host:

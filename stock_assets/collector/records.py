@@ -44,8 +44,10 @@ def split_table(rows: Sequence[str], separator: str, names: Sequence[str], exact
     cells = pc.split_pattern(pa.array(rows, pa.string()), separator)
     counts = pc.min_max(pc.list_value_length(cells)).as_py()
     if rows and (counts["min"] < len(names) or (exact and counts["max"] > len(names))):
-        found = counts["min" if counts["min"] < len(names) else "max"]
-        raise FetchError(Message("a row has {value} fields where {count} are expected", value=found, count=len(names)))
+        field_count = counts["min" if counts["min"] < len(names) else "max"]
+        raise FetchError(
+            Message("a row has {fields} fields where {count} are expected", fields=field_count, count=len(names))
+        )
     return pa.table({name: pc.list_element(cells, position) for position, name in enumerate(names)})
 
 

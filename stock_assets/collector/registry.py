@@ -33,7 +33,7 @@ def source_classes() -> dict[str, type[Source]]:
 
 
 def file_formats() -> list[FileFormat]:
-    return [file_format for own in _defined("FORMATS") for file_format in own]
+    return [file_format for formats in _defined("FORMATS") for file_format in formats]
 
 
 def configured_sources(entries: dict[str, dict[str, Any]] | None, hosts: Path) -> list[Source]:

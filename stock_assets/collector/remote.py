@@ -71,8 +71,8 @@ class RemoteSource(Source):
         self.settings = self.settings.model_copy(update={"retries": 0, "timeout_seconds": timeout})
 
     def rate_of(self, service: str) -> float:
-        own = self.budgets[service].rate if service in self.budgets else None
-        return float(self.settings.rate or own or self.default_rate)
+        service_rate = self.budgets[service].rate if service in self.budgets else None
+        return float(self.settings.rate or service_rate or self.default_rate)
 
     def daily_requests(self, service: str, can_wait: bool = False) -> float:
         budget = self.budgets.get(service)

@@ -177,7 +177,7 @@ class Source:
 
 @dataclass(frozen=True)
 class SourceFeed:
-    """This pairs a configured source with one of its feeds."""
+    """A configured source with one of its feeds."""
 
     source: Source
     feed: Feed

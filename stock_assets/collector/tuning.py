@@ -44,9 +44,9 @@ def learn(experience: Iterable[Experience], limits: GateSettings) -> SourceTunin
         of_feed[entry.source, entry.dataset].append(entry)
         of_source[entry.source].append(entry)
     return SourceTuning(
-        {feed: tuned for feed, own in of_feed.items() if (tuned := _standing(own, limits))},
-        {source: tuned for source, own in of_source.items() if (tuned := _pace(own))},
-        {feed: tuned for feed, own in of_feed.items() if (tuned := _first_try(own))},
+        {feed: tuned for feed, records in of_feed.items() if (tuned := _standing(records, limits))},
+        {source: tuned for source, records in of_source.items() if (tuned := _pace(records))},
+        {feed: tuned for feed, records in of_feed.items() if (tuned := _first_try(records))},
     )
 
 

@@ -23,9 +23,9 @@ class Home:
     path: Path
 
     @classmethod
-    def locate(cls, given: str | os.PathLike[str] | None = None) -> "Home":
+    def locate(cls, named: str | os.PathLike[str] | None = None) -> "Home":
         """Returns the home at the given folder, or else at `STOCK_ASSETS_HOME`, or else in the user's data folder."""
-        chosen = given or os.environ.get(HOME_VARIABLE)
+        chosen = named or os.environ.get(HOME_VARIABLE)
         if not chosen:
             import platformdirs
 
@@ -37,7 +37,7 @@ class Home:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StockAssetsError(
-                Message("Cannot use {path} as the home folder: {strerror}.", path=self.path, strerror=error.strerror)
+                Message("Cannot use {path} as the home folder: {cause}.", path=self.path, cause=error.strerror)
             ) from error
         return self
 

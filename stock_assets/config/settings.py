@@ -45,7 +45,7 @@ class GateSettings(Section):
 
 
 class RuleSettings(Section):
-    """These settings give a new rule, or the parts of a built-in one that the user changes."""
+    """A new rule, or the parts of a built-in one that the user changes."""
 
     name: Name
     when: str | None = None
@@ -70,7 +70,7 @@ Board = Annotated[str, AfterValidator(_board)]
 
 
 class RulebookChange(Section):
-    """These settings change the exchanges' rules from a date. Terms that they leave out stay as they were."""
+    """A change to the exchanges' rules from a date. Terms that it leaves out stay as they were."""
 
     start: date = Field(alias="from")
     boards: list[Board] | None = Field(None, min_length=1)
@@ -128,7 +128,7 @@ Days = Annotated[int, Field(ge=1, le=36_500)] | None
 
 
 class RetentionSettings(Section):
-    """These settings say for how many days versions, raw rows, runs and results are kept. None keeps them for ever."""
+    """For how many days versions, raw rows, runs and results are kept. None keeps them for ever."""
 
     version_days: Days = 365
     raw_days: Days = None
@@ -310,5 +310,5 @@ class Settings(Section):
         name = name[0] if isinstance(name, list) and len(name) == 1 else name
         if not isinstance(name, str) or name not in self.studies[key]:
             return study_of(kind, options), None
-        given = {option: value for option, value in options.items() if value is not None and option != main}
-        return study_of(kind, self.studies[key][name].model_dump(exclude_unset=True) | given), name
+        further = {option: value for option, value in options.items() if value is not None and option != main}
+        return study_of(kind, self.studies[key][name].model_dump(exclude_unset=True) | further), name

@@ -62,7 +62,7 @@ def rows_breaking(cleaning: CleaningStage, dataset: Dataset, rule: Rule, day: da
             )
         )
     # Made to reject, the rule brings its rows out as their source sent them.
-    rules = [each for each in cleaner.rules if each.action == "reject"]
+    rules = [rule for rule in cleaner.rules if rule.action == "reject"]
     rules += [] if rule.action == "reject" else [replace(rule, action="reject")]
     cleaner = replace(cleaner, rules=rules, quarantines_repeats=True)
     _, rejected = cleaner.clean(list(raw_pieces(reader.store, dataset, days, catalog.version())))
@@ -100,7 +100,7 @@ def files_behind(sources: Sources, dataset: Dataset, rule: Rule, verdict: Verdic
     files = [imported[symbol] for symbol in symbols if symbol in imported]
     senders = {str(part.layout).partition(".")[0] for part in parts}
     if not files and len(senders) == 1:
-        for source in (each for each in sources.configured if each.name in senders):
+        for source in (source for source in sources.configured if source.name in senders):
             files = [str(path) for symbol in symbols if (path := source.file_of(dataset.name, symbol))]
     return list(dict.fromkeys(files or (str(store.file_of(part.segment, part.engine)) for part in parts)))
 

@@ -94,15 +94,15 @@ def stored_row(reader: Reader, name: str, symbol: str, day: date, values: Mappin
 def quarantined_row(cleaning: CleaningStage, identity: str) -> Target:
     """Finds a rejected row, and maps it to its dataset's columns."""
     query = f"SELECT * EXCLUDE (id) FROM ({sql_text('cleaning/quarantine_ids')}) WHERE id = $id"
-    found = cleaning.reader.query(query, {"id": identity.strip().lower()}).to_pylist()
-    if not found:
+    matching = cleaning.reader.query(query, {"id": identity.strip().lower()}).to_pylist()
+    if not matching:
         raise StockAssetsError(
             Message(
                 "No quarantined row has the id {identity!r}. `stock-assets quarantine` lists them.", identity=identity
             )
         )
-    rejected = found[0]
-    dataset = _mendable(found[0]["dataset"])
+    rejected = matching[0]
+    dataset = _mendable(matching[0]["dataset"])
     if {"valid_symbol", "trading_day"} & set(rejected["reasons"].split(",")) or not rejected["trade_date"]:
         raise StockAssetsError(
             Message("The row {identity} has no valid symbol or day. Import a mended file.", identity=identity)
@@ -143,7 +143,7 @@ def _checked(cleaner: Cleaner, target: Target, values: Mapping[str, str]) -> pa.
             Message("The row would break ")
             + joined(
                 "; ",
-                (Message("{value} ({description})", value=r.name, description=Message(r.description)) for r in broken),
+                (Message("{rule} ({description})", rule=r.name, description=Message(r.description)) for r in broken),
             )
             + "."
         )
@@ -272,7 +272,7 @@ def publish(cleaning: CleaningStage, name: str, day: date, reason: str) -> Batch
     noted = _noted(cleaning.reader, cleaning.writer, dataset, day, reason, action="publish")
     batch = cleaning.clean_stored(dataset, [day], catalog.version(), reason.strip())
     batch.changes.append(noted)
-    if not any(each.is_usable for each in batch.verdicts):
+    if not any(verdict.is_usable for verdict in batch.verdicts):
         for change in batch.changes:
             change.draft.discard()
         raise StockAssetsError(

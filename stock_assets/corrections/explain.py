@@ -45,9 +45,9 @@ class Explanation:
         if ("symbol" in dataset.key) != bool(self.symbol):
             raise StockAssetsError(
                 Message(
-                    "{name} has {words}.",
+                    "{name} has {symbols}.",
                     name=name,
-                    words=Message("no symbols") if self.symbol else Message("a row for each symbol"),
+                    symbols=Message("no symbols") if self.symbol else Message("a row for each symbol"),
                 )
             )
         if not dataset.day_column or dataset.day_column not in dataset.names or dataset.layer == "ledger":
@@ -89,10 +89,10 @@ class Explanation:
     def _history(self, dataset: Dataset, version: int) -> list[tuple[int, list[Row]]]:
         """Returns each state of the rows, newest first, with the version that brought it."""
         states: list[tuple[int, list[Row]]] = []
-        for each in self.catalog.versions_of(dataset.name, self.day, self.day, version)[-MOST_VERSIONS:]:
-            rows = self._rows(dataset, each)
+        for earlier_version in self.catalog.versions_of(dataset.name, self.day, self.day, version)[-MOST_VERSIONS:]:
+            rows = self._rows(dataset, earlier_version)
             if rows != (states[-1][1] if states else []):
-                states.append((each, rows))
+                states.append((earlier_version, rows))
         return states[::-1]
 
     def _of(self, dataset: Dataset, version: int, is_asked: bool = True) -> Iterator[Line]:
@@ -125,15 +125,15 @@ class Explanation:
         read = self.catalog.value("SELECT read_version FROM versions WHERE version = ?", made) or made
         read = version if dataset.query else read
         yield Line(name, "method", name, None, made, Message(dataset.description))
-        for each in stored_behind(dataset.upstream):
-            changed = self.catalog.stamp([each.name], read).version
+        for table in stored_behind(dataset.upstream):
+            changed = self.catalog.stamp([table.name], read).version
             if changed:
-                yield Line(name, "input", each.name, None, changed, self.catalog.value(_MADE, changed))
+                yield Line(name, "input", table.name, None, changed, self.catalog.value(_MADE, changed))
         if self.symbol and primary() in stored_behind(dataset.inputs):
             yield from self._of(primary(), read, is_asked=False)
 
     def _meaning(self, dataset: Dataset, name: str) -> str:
-        column = next((each for each in dataset.columns if each.name == name), None)
+        column = next((column for column in dataset.columns if column.name == name), None)
         if column is None:
             from stock_assets.analyzer.formula.alpha158 import ALPHA158
 
@@ -153,11 +153,13 @@ class Explanation:
         yield Line(name, "source", "source", row.get("source"), made, self.catalog.value(_MADE, made))
         query = "FROM corrections WHERE dataset = $name AND day = $day AND coalesce(symbol = $symbol, true)"
         decided = self.reader.over(version=version)(query, {"name": name, "day": self.day, "symbol": self.symbol})
-        yield from (Line(name, "yours", each["action"], None, None, each["reason"]) for each in decided.to_pylist())
-        if not self.symbol or not (found := self._raw(dataset, self.symbol, made)):
+        yield from (
+            Line(name, "yours", decision["action"], None, None, decision["reason"]) for decision in decided.to_pylist()
+        )
+        if not self.symbol or not (raw_rows := self._raw(dataset, self.symbol, made)):
             yield Line(name, "raw", "", None, None, Message("No raw row of it is kept"))
             return
-        delivery, piece = found
+        delivery, piece = raw_rows
         yield from (Line(name, "raw", piece.layout, None, delivery, text) for text in originals(piece.table))
         cleaner = self.cleaning.cleaner(dataset)
         cleaner.clean([piece])
@@ -175,15 +177,15 @@ class Explanation:
     def _raw(self, dataset: Dataset, symbol: str, version: int) -> tuple[int, Piece] | None:
         cleaner = replace(self.cleaning.cleaner(dataset), rules=[])
         for delivery, piece in raw_rows(self.store, dataset, symbol, self.day, version):
-            own = piece.table.slice(0, MOST_ROWS)
+            shown = piece.table.slice(0, MOST_ROWS)
             if not dataset.is_by_day:
                 # Records are filed raw under the day of their delivery.
                 singly = (Piece(piece.layout, piece.table.slice(n, 1)) for n in range(piece.table.num_rows))
-                own = piece.table.filter(
+                shown = piece.table.filter(
                     [cleaner.clean([p])[0][dataset.day_column][0].as_py() == self.day for p in singly]
                 )
-            if own.num_rows:
-                return delivery, Piece(piece.layout, own)
+            if shown.num_rows:
+                return delivery, Piece(piece.layout, shown)
         return None
 
     def _rejections(self, dataset: Dataset, version: int) -> list[str]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from stock_assets.analyzer.studies.comparison import ResultComparison
 from stock_assets.analyzer.studies.context import Findings
 from stock_assets.config.settings import Settings
+from stock_assets.config.studies import Backtest
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.pipeline.analysis import AnalysisStage
@@ -61,10 +62,10 @@ def find_impact(
         raise TooLarge(
             Message(
                 "Version {version} has more than the limit of {most_changes:,} changes, so it is no correction. See "
-                "`stock-assets diff {other_version} {version}`.",
+                "`stock-assets diff {earlier} {version}`.",
                 version=version,
                 most_changes=MOST_CHANGES,
-                other_version=version - 1,
+                earlier=version - 1,
             )
         )
     saved_studies, cautions = _saved_studies(store, analysis.settings, version, first)
@@ -72,9 +73,9 @@ def find_impact(
     with trial_of(store) as trial_store, store.connect() as trial_duck:
         trial = _in_trial(analysis, Reader(trial_store, trial_duck))
         tried = []
-        for each in (version, version - 1):
-            analysis.progress.say(Message("Working out the analyses as at version {item}", item=each))
-            tried.append(_tried(trial, each, saved_studies))
+        for compared in (version, version - 1):
+            analysis.progress.say(Message("Working out the analyses as at version {item}", item=compared))
+            tried.append(_tried(trial, compared, saved_studies))
         (new, after), (old, before) = tried
         values, cells = _moved(trial.reader, old, new, tolerance)
     for saved_study, was, now in zip(saved_studies, before, after, strict=True):
@@ -112,12 +113,12 @@ def _described(store: Store, wanted: int | str) -> tuple[int, Dataset, date]:
     version = catalog.checked_version(wanted)
     query = "SELECT dataset, first_day, correlation_id FROM versions WHERE version = ?"
     with catalog.reading() as connection:
-        found, earlier = (connection.execute(query, [number]).fetchone() for number in (version, version - 1))
+        wanted_row, earlier = (connection.execute(query, [number]).fetchone() for number in (version, version - 1))
     # A commit ends with its notes of corrections or rejected rows, and a pin made after it names those.
-    if found and earlier and store.dataset_of(found[0]).layer == "ledger" and found[2] == earlier[2]:
+    if wanted_row and earlier and store.dataset_of(wanted_row[0]).layer == "ledger" and wanted_row[2] == earlier[2]:
         return _described(store, version - 1)
-    if not found or (dataset := store.dataset_of(found[0])).layer != "clean":
-        what = Message("is of {value}", value=found[0]) if found else Message("is the empty store")
+    if not wanted_row or (dataset := store.dataset_of(wanted_row[0])).layer != "clean":
+        what = Message("is of {dataset}", dataset=wanted_row[0]) if wanted_row else Message("is the empty store")
         raise StockAssetsError(
             Message(
                 "Version {version} {what}. Give one of a cleaned table, as in `stock-assets versions --dataset "
@@ -127,13 +128,13 @@ def _described(store: Store, wanted: int | str) -> tuple[int, Dataset, date]:
             )
         )
     catalog.checked_version(version - 1)
-    return version, dataset, date.fromisoformat(found[1]) if found[1] else date.min
+    return version, dataset, date.fromisoformat(wanted_row[1]) if wanted_row[1] else date.min
 
 
 def _saved_studies(store: Store, settings: Settings, version: int, first: date) -> tuple[list[SavedStudy], list[str]]:
     """Lists the named studies, and the saved ones on their own days. One that ends before `first` cannot change."""
     newest = max(store.catalog.rows_by_day("kline", version=version), default=date.min)
-    found: dict[str, SavedStudy] = {}
+    by_key: dict[str, SavedStudy] = {}
 
     def add(saved_study: SavedStudy) -> None:
         study = saved_study.study
@@ -145,11 +146,11 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
             key = json.dumps(
                 [study.model_dump(mode="json"), saved_study.settings, saved_study.extras and saved_study.result]
             )
-            found.setdefault(key, replace(saved_study, study=study))
+            by_key.setdefault(key, replace(saved_study, study=study))
 
     for name, study in (*settings.screens.items(), *settings.strategies.items()):
         add(SavedStudy(study, settings.of_studies, {}, name))
-    named = len(found)
+    named = len(by_key)
     for saved in results.of_kinds(store, "screen", "backtest"):
         if saved.kind == "screen":
             add(SavedStudy.of(store, saved, date=saved.summary["day"]))
@@ -158,8 +159,8 @@ def _saved_studies(store: Store, settings: Settings, version: int, first: date) 
             mode="json"
         ):
             add(SavedStudy.of(store, saved, end=saved.summary["last_day"]))
-    saved_studies = list(found.values())[: named + MOST_STUDIES]
-    left = len(found) - named - MOST_STUDIES
+    saved_studies = list(by_key.values())[: named + MOST_STUDIES]
+    left = len(by_key) - named - MOST_STUDIES
     cautions: list[str] = (
         [
             Message(
@@ -188,13 +189,13 @@ def _tried(trial: AnalysisStage, version: int, saved_studies: list[SavedStudy]) 
     roll_back(trial.reader.store, version, trial.writer.by)
     trial.refresh()
     runner = StudyRunner(trial.reader, trial.settings, trial.clock)
-    found: list[Findings | str] = []
+    outcomes: list[Findings | str] = []
     for saved_study in saved_studies:
         try:
-            found.append(saved_study.find(runner))
+            outcomes.append(saved_study.find(runner))
         except StockAssetsError as error:
-            found.append(str(error))
-    return trial.reader.store.catalog.version(), found
+            outcomes.append(str(error))
+    return trial.reader.store.catalog.version(), outcomes
 
 
 def _moved(trial: Reader, before: int, after: int, tolerance: float) -> tuple[pa.Table, pa.Table]:

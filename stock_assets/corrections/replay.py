@@ -43,10 +43,10 @@ def replay(cleaning: CleaningStage, names: Sequence[str], first: date | None, la
         for span in dataset.by_span(days):
             cleaning.progress.mention(
                 Message(
-                    "Cleaning {dataset} from {span} to {other_span}",
+                    "Cleaning {dataset} from {first} to {last}",
                     dataset=dataset.name,
-                    span=span[0],
-                    other_span=span[-1],
+                    first=span[0],
+                    last=span[-1],
                 )
             )
             outcome.add(cleaning.writer.commit(_replayed(cleaning, dataset, span, catalog.version())))
@@ -58,7 +58,7 @@ def follow_calendar(cleaning: CleaningStage) -> None:
     catalog = cleaning.reader.store.catalog
     calendar = cleaning.clock.calendar
     quarantined = catalog.rows_by_day("quarantine").keys() - {UNDATED}
-    for dataset in (each for each in in_layer("clean") if each.is_by_day):
+    for dataset in (dataset for dataset in in_layer("clean") if dataset.is_by_day):
         stored = catalog.rows_by_day(dataset.name).keys() - {UNDATED}
         days = {day for day in stored if not calendar.may_trade(day)}
         lacking = [day for day in quarantined - stored if calendar.may_trade(day)]
@@ -70,7 +70,7 @@ def follow_calendar(cleaning: CleaningStage) -> None:
 
 def forget_unproven_empty_days(catalog: Catalog) -> None:
     """Takes back the verdict `empty` where nothing shows it, so that the day counts as lacking and is collected."""
-    for dataset in (each for each in in_layer("clean") if each.is_by_day):
+    for dataset in (dataset for dataset in in_layer("clean") if dataset.is_by_day):
         empty_days = [day for day, state in catalog.states(dataset.name).items() if state == "empty"]
         if not empty_days:
             continue
@@ -94,35 +94,35 @@ def _rejected_as_closed(cleaning: CleaningStage, dataset: Dataset, days: list[da
     if not days:
         return set()
     query = "SELECT DISTINCT trade_date FROM quarantine WHERE dataset = $name AND starts_with(reasons, $rule)"
-    found = cleaning.reader.over(min(days), max(days))(query, {"name": dataset.name, "rule": TRADING_DAY.name})
-    return set(found["trade_date"].to_pylist()).intersection(days)
+    day_rows = cleaning.reader.over(min(days), max(days))(query, {"name": dataset.name, "rule": TRADING_DAY.name})
+    return set(day_rows["trade_date"].to_pylist()).intersection(days)
 
 
 def _replayed(cleaning: CleaningStage, dataset: Dataset, days: list[date], version: int) -> Batch:
     """Unlike a delivery, a replay also takes away the stored rows that are now rejected."""
     batch = cleaning.clean_stored(dataset, days, version)
-    kept, rejected = batch.changes
+    accepted, rejected = batch.changes
     held = {verdict.day for verdict in batch.verdicts if not verdict.is_usable}
     doubtful = [day for day in days if day not in held and day in rejected.draft.rows_by_day]
     closed = [day for day in doubtful if not cleaning.clock.calendar.may_trade(day)]
     keys = f"SELECT {', '.join(map(sqltext.identifier, dataset.key))} FROM {dataset.name}"
     doomed = [cleaning.reader.over(day, day, version)(keys, {}) for day in closed]
-    doomed = [*doomed, *_now_rejected(cleaning, dataset, doubtful, version, kept.draft)]
+    doomed = [*doomed, *_now_rejected(cleaning, dataset, doubtful, version, accepted.draft)]
     if doomed:
-        kept = replace(kept, days={*kept.days, *doubtful}, without=pa.concat_tables(doomed))
-    batch.changes = [kept, rejected]
+        accepted = replace(accepted, days={*accepted.days, *doubtful}, without=pa.concat_tables(doomed))
+    batch.changes = [accepted, rejected]
     return batch
 
 
 def _now_rejected(
-    cleaning: CleaningStage, dataset: Dataset, days: list[date], version: int, kept: Draft
+    cleaning: CleaningStage, dataset: Dataset, days: list[date], version: int, accepted: Draft
 ) -> Iterator[pa.Table]:
     """Yields the keys of stored rows that are rejected raw rows. A sound row from an earlier delivery is not one."""
     cleaner = cleaning.lenient_cleaner(dataset)
     overrides = Overrides(cleaning.reader, dataset)
     same_key = sqltext.matching(dataset.key)
     query = f"""SELECT {", ".join(map(sqltext.identifier, dataset.key))} FROM {dataset.name} AS old
-        SEMI JOIN (FROM delivered AS old ANTI JOIN ({staged_rows(kept)}) AS new ON {same_key}) AS new
+        SEMI JOIN (FROM delivered AS old ANTI JOIN ({staged_rows(accepted)}) AS new ON {same_key}) AS new
             ON {same_key} AND {is_same_row(dataset)}"""
     if days:
         for piece in raw_pieces(cleaning.reader.store, dataset, days, version):

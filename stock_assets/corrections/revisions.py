@@ -13,8 +13,8 @@ def revisions_after(reader: Reader, version: int, last: int = NEWEST) -> list[in
     """Returns the versions that change what the analyses read, or a signal, of a day that was stored already."""
     catalog = reader.store.catalog
     upstream = stored_behind(name for dataset in in_layer("analysis") for name in dataset.upstream)
-    read = {each.name: each for each in upstream if each.layer == "clean" and not each.written_with}
-    read |= {each.name: each for each in in_layer("clean") if each.is_signal}
+    read = {table.name: table for table in upstream if table.layer == "clean" and not table.written_with}
+    read |= {dataset.name: dataset for dataset in in_layer("clean") if dataset.is_signal}
     with catalog.reading() as connection:
         query = "SELECT version, dataset FROM versions WHERE version > ? AND version <= ? AND days > 0 ORDER BY version"
         made = connection.execute(query, [max(version, catalog.oldest_version()), last]).fetchall()

@@ -7,7 +7,9 @@ DATASET = Dataset(
     name="bond_kline",
     title="Daily bars of bonds",
     description="Daily bars of convertible and exchangeable bonds. Prices are per 100 of face value, with interest.",
-    columns=tuple(replace(each, unit="bonds") if each.name == "volume" else each for each in bar_columns("CNY")),
+    columns=tuple(
+        replace(column, unit="bonds") if column.name == "volume" else column for column in bar_columns("CNY")
+    ),
     key=("symbol", "trade_date"),
     instrument="convertible",
     is_optional=True,

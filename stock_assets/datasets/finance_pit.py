@@ -32,10 +32,10 @@ def _columns(figures: tuple[Column, ...], flows: tuple[Column, ...]) -> dict[Col
     columns = {figure: f"own.{figure.name}" for figure in figures}
     for ending, period, form in (("q", "single quarter", _QUARTER), ("ttm", "trailing twelve months", _YEAR)):
         for flow in flows:
-            own = replace(flow, name=f"{flow.name}_{ending}", description=f"`{flow.name}` of the {period}")
+            of_period = replace(flow, name=f"{flow.name}_{ending}", description=f"`{flow.name}` of the {period}")
             name = flow.name
             quarter_before = f"if(month(report_date) = 3, 0, quarter_before.{name})"
-            columns[own] = form.format(
+            columns[of_period] = form.format(
                 name=name,
                 since_quarter_before=_difference(name, f"own.{name}", quarter_before),
                 rest_of_last_year=_difference(name, f"last_year.{name}", f"year_before.{name}"),

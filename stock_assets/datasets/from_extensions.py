@@ -19,24 +19,28 @@ Tables = Mapping[str, Dataset]
 def datasets_of(extensions: Extensions, built_in: Tables) -> dict[str, Dataset]:
     """Returns the extensions' tables. It raises if anything that they declare does not fit the others."""
     _require_distinct_names(extensions)
-    own = {table.name: _converted(table, each) for each in extensions for table in each.declared.datasets}
-    own |= {name: signal_dataset(name) for each in extensions for name in each.signals}
-    known = {**built_in, **own}
+    user_tables = {
+        table.name: _converted(table, extension) for extension in extensions for table in extension.declared.datasets
+    }
+    user_tables |= {name: signal_dataset(name) for extension in extensions for name in extension.signals}
+    known = {**built_in, **user_tables}
     try:
-        TopologicalSorter({name: dataset.inputs for name, dataset in own.items()}).prepare()
+        TopologicalSorter({name: dataset.inputs for name, dataset in user_tables.items()}).prepare()
     except CycleError as error:
         raise StockAssetsError(
-            Message("Extensions' tables read one another in a circle: {args}.", args=", ".join(error.args[1]))
+            Message("Extensions' tables read one another in a circle: {tables}.", tables=", ".join(error.args[1]))
         ) from None
     for extension in extensions:
         try:
-            own |= {table.name: _with_inputs(own[table.name], known) for table in extension.declared.datasets}
+            user_tables |= {
+                table.name: _with_inputs(user_tables[table.name], known) for table in extension.declared.datasets
+            }
             _check_references(extension.declared, known)
         except StockAssetsError as error:
             raise StockAssetsError(
                 Message("In the extension {extension}: {error}", extension=extension.name, error=error)
             ) from None
-    return own
+    return user_tables
 
 
 def signal_dataset(name: str) -> Dataset:
@@ -47,15 +51,17 @@ def signal_dataset(name: str) -> Dataset:
 
 def _require_distinct_names(extensions: Extensions) -> None:
     for what, option in (("table", "datasets"), ("source", "sources"), ("field", "fields")):
-        names = [item.name.lower() for each in extensions for item in getattr(each.declared, option)]
-        signals = [name for each in extensions for name in each.signals if what != "source"]
+        names = [item.name.lower() for extension in extensions for item in getattr(extension.declared, option)]
+        signals = [name for extension in extensions for name in extension.signals if what != "source"]
         declarations.require_distinct(f"The extensions and signals declare the {what}", [*names, *signals])
 
 
 def _converted(table: declarations.Dataset, extension: LoadedExtension) -> Dataset:
     has_symbol = "symbol" in table.key
-    own = [Column(column.name, cast(Any, column.type), column.description, column.unit) for column in table.columns]
-    columns = (SYMBOL, TRADE_DATE, *own) if has_symbol else (TRADE_DATE, *own)
+    declared = [
+        Column(column.name, cast(Any, column.type), column.description, column.unit) for column in table.columns
+    ]
+    columns = (SYMBOL, TRADE_DATE, *declared) if has_symbol else (TRADE_DATE, *declared)
     dataset = Dataset(
         table.name,
         table.description,
@@ -80,8 +86,8 @@ def _with_inputs(dataset: Dataset, known: Tables) -> Dataset:
     A table that is not filed by day affects every day, so any change to it makes them all stale.
     """
     read = [_stored(name, known, Message("The table {dataset} reads", dataset=dataset.name)) for name in dataset.inputs]
-    by_day = [each.name for each in read if each.is_by_day]
-    whole = [each.name for each in read if not each.is_by_day]
+    by_day = [table.name for table in read if table.is_by_day]
+    whole = [table.name for table in read if not table.is_by_day]
     if whole and not by_day:
         raise StockAssetsError(
             Message("The table {dataset} needs an input with rows for each day, such as kline.", dataset=dataset.name)
@@ -107,7 +113,7 @@ def _stored(name: str, known: Tables, who: str) -> Dataset:
             )
         )
     if not dataset or dataset.layer not in ("clean", "analysis"):
-        names = sorted(each.name for each in known.values() if each.layer in ("clean", "analysis"))
+        names = sorted(table.name for table in known.values() if table.layer in ("clean", "analysis"))
         raise StockAssetsError(
             Message(
                 "{who} {name!r}, which is not among the tables: {names}.", who=who, name=name, names=", ".join(names)

@@ -66,7 +66,7 @@ Tallies = dict[date, DayTally]
 
 @dataclass(frozen=True)
 class Detail:
-    """These are the figures behind a verdict. The catalog keeps them as JSON, without the fields that are None."""
+    """The figures behind a verdict. The catalog keeps them as JSON, without the fields that are None."""
 
     # A cleaned day has a tally. It has a coverage only if it was collected, because an import expects no particular
     # stocks.

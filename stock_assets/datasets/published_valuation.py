@@ -30,8 +30,8 @@ DATASET = Dataset(
         SYMBOL,
         TRADE_DATE,
         # Some vendors write 0 for a missing value, and some give a loss as a negative ratio.
-        *(replace(each, null_when=f"{each.name} <= 0") for each in (*SHARES, *VALUES)),
-        *(replace(each, null_when=f"{each.name} <= 0", tolerance=_ANY) for each in RATIOS[:3]),
+        *(replace(figure, null_when=f"{figure.name} <= 0") for figure in (*SHARES, *VALUES)),
+        *(replace(ratio, null_when=f"{ratio.name} <= 0", tolerance=_ANY) for ratio in RATIOS[:3]),
         replace(RATIOS[3], tolerance=_ANY),
         SOURCE,
     ),

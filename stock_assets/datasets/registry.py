@@ -25,13 +25,13 @@ def _with_extensions(extensions: Extensions) -> dict[str, Dataset]:
 
 @cache
 def built_in_datasets() -> dict[str, Dataset]:
-    found: list[Dataset] = []
+    datasets: list[Dataset] = []
     for info in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if not info.ispkg:
             module = importlib.import_module(f"{__package__}.{info.name}")
             if hasattr(module, "DATASET"):
-                found.append(module.DATASET)
-    return {dataset.name: dataset for dataset in found}
+                datasets.append(module.DATASET)
+    return {dataset.name: dataset for dataset in datasets}
 
 
 def in_layer(layer: str) -> list[Dataset]:

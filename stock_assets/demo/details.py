@@ -24,9 +24,9 @@ def write_details(market: Market, root: Path) -> None:
     random = np.random.default_rng(SEED)
     files = _whole_market(market, random)
     for stock, symbol in enumerate(market.symbols):
-        own = _statements(market, stock, random) | _flows_and_dividends(market, stock, random)
-        own |= _last_day(market, stock, random)
-        files |= {path.format(symbol[:6]): content for path, content in own.items()}
+        stock_files = _statements(market, stock, random) | _flows_and_dividends(market, stock, random)
+        stock_files |= _last_day(market, stock, random)
+        files |= {path.format(symbol[:6]): content for path, content in stock_files.items()}
     for path, content in files.items():
         write_file(root / path, json.dumps(content, ensure_ascii=False))
 
@@ -37,8 +37,8 @@ def files_of_last_day(market: Market) -> tuple[dict[str, Any], dict[str, list[An
     random = np.random.default_rng([SEED, day.toordinal()])
     files = _whole_market(market, random)
     for stock, symbol in enumerate(market.symbols):
-        own = _flows_and_dividends(market, stock, random) | _last_day(market, stock, random)
-        files |= {path.format(symbol[:6]): content for path, content in own.items()}
+        stock_files = _flows_and_dividends(market, stock, random) | _last_day(market, stock, random)
+        files |= {path.format(symbol[:6]): content for path, content in stock_files.items()}
     snapshots = {name: content for name, content in files.items() if name.startswith(_ONLY_THE_LATEST)}
     records = {
         name: [record for record in content if _day_of(record) == str(day)]
@@ -54,7 +54,7 @@ def _day_of(record: dict[str, Any]) -> str:
 
 def _records(**columns: Any) -> list[dict[str, Any]]:
     values = (np.round(c, 3) if c.dtype.kind == "f" else c for c in np.broadcast_arrays(*columns.values()))
-    return [dict(zip(columns, row, strict=True)) for row in zip(*(each.tolist() for each in values), strict=True)]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*(value.tolist() for value in values), strict=True)]
 
 
 def _last_day(market: Market, stock: int, random: np.random.Generator) -> dict[str, Any]:

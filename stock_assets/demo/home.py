@@ -18,10 +18,10 @@ _FROM_IG50 = (
 )
 
 
-def demo_home(given: str | None) -> Home:
+def demo_home(named: str | None) -> Home:
     """Returns the folder given, which must be empty or a demo's, or else one beside the user's own home."""
     usual = Home.locate().path
-    home = Home.locate(given or usual.with_name(usual.name + "-demo")).create()
+    home = Home.locate(named or usual.with_name(usual.name + "-demo")).create()
     if not home.is_synthetic and any(home.path.iterdir()):
         raise StockAssetsError(f"{home.path} is in use. Synthetic data needs a home of its own: name an empty folder.")
     (home.path / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
@@ -57,6 +57,6 @@ def days_to_collect(days: list[date]) -> dict[str, list[date]]:
     lengths |= dict.fromkeys(("fund_kline", "zjlrqs", "bshgt"), RECENT_DAYS)
     return {
         dataset.name: days[-lengths.get(dataset.name, 1) :]
-        for dataset in sorted(collected(), key=lambda each: not (each.is_security_list or each.is_primary))
+        for dataset in sorted(collected(), key=lambda table: not (table.is_security_list or table.is_primary))
         if dataset.name in _FROM_IG50
     }

@@ -29,7 +29,7 @@ def reference_tables(market: Market) -> dict[str, pd.DataFrame]:
 
 
 def daily_tables(market: Market, first_year: int) -> dict[str, pd.DataFrame]:
-    """They start with the last days of the first year, which has `first_year` days."""
+    """Returns the tables, which start with the last days of the first year, which has `first_year` days."""
     start = first_year - RECENT_DAYS
     return _of_stocks(market, start) | _of_other_securities(market, start)
 
@@ -57,8 +57,8 @@ def _of_groups(market: Market) -> dict[str, pd.DataFrame]:
     for place, day in enumerate(days):
         largest = np.argsort(-market.close[20 * place] * market.traded[20 * place])[:50]
         weights = market.close[20 * place, largest]
-        own = {"symbol": np.array(market.symbols)[largest], "weight_pct": (100 * weights / weights.sum()).round(3)}
-        members.append(pd.DataFrame(own).assign(index_symbol=INDEX_WITH_MEMBERS, weight_date=day))
+        weighted = {"symbol": np.array(market.symbols)[largest], "weight_pct": (100 * weights / weights.sum()).round(3)}
+        members.append(pd.DataFrame(weighted).assign(index_symbol=INDEX_WITH_MEMBERS, weight_date=day))
     codes = np.resize(list(_INDUSTRIES), len(market.symbols))
     names = [(code, *levels) for code, levels in _INDUSTRIES.items()]
     return {

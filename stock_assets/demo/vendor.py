@@ -72,12 +72,12 @@ class Vendor:
             market = continued(market, day)
             snapshots, records = files_of_last_day(market)
             latest |= snapshots
-            for name, own in (records | bars_of_last_day(market)).items():
-                added.setdefault(name, []).extend(own)
+            for name, file_content in (records | bars_of_last_day(market)).items():
+                added.setdefault(name, []).extend(file_content)
         for name, content in latest.items():
             write_file(self.root / name, json.dumps(content, ensure_ascii=False))
-        for name, own in added.items():
-            _append(self.root / name, own)
+        for name, file_content in added.items():
+            _append(self.root / name, file_content)
         write_file(self.root / "delivered.json", json.dumps(str(days[-1])))
         return days
 

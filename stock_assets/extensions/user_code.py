@@ -35,5 +35,9 @@ def running(what: str) -> Iterator[None]:
 def _place(error: BaseException) -> str:
     """Prefers the last line of the user's own files to one inside a library."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
-    own = [frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, (_OURS, *_LIBRARIES)))]
-    return Message(" at line {lineno} of {filename}", lineno=own[-1].lineno, filename=own[-1].filename) if own else ""
+    user_frames = [frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, (_OURS, *_LIBRARIES)))]
+    return (
+        Message(" at line {line} of {filename}", line=user_frames[-1].lineno, filename=user_frames[-1].filename)
+        if user_frames
+        else ""
+    )

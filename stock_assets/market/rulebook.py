@@ -151,7 +151,7 @@ class Rulebook:
         return np.asarray(table[np.searchsorted(starts, days, side="right"), boards])
 
     def narrowest_limit_pct(self) -> float:
-        return min(each.terms.get("limit_pct", NO_LIMIT) for each in (*BUILT_IN, *self.changes))
+        return min(amendment.terms.get("limit_pct", NO_LIMIT) for amendment in (*BUILT_IN, *self.changes))
 
 
 def limit_prices(reference: Any, up_pct: Any, down_pct: Any, boards: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -36,20 +36,20 @@ _DAMAGE = "SELECT name, damage FROM segments WHERE damage IS NOT NULL"
 
 
 def _from_the_store(store: Store, now: datetime) -> dict[str, str]:
-    found: dict[str, str] = {}
+    alerts: dict[str, str] = {}
     since = Provenance(now - RECENT).timestamp
     cleaned = {dataset.name for dataset in in_layer("clean")}
     with store.catalog.reading() as connection:
         for templates, name, day, state, reason, failovers, cause in connection.execute(_NEWS, [since]):
             reason, cause = with_templates([reason, cause], read_templates(templates))
             if name in cleaned and state in ("held", "lost"):
-                found[f"{state}:{name}:{day}"] = Message(
+                alerts[f"{state}:{name}:{day}"] = Message(
                     "{name} is {state} on {day}: {reason}.", name=name, state=Message(state), day=day, reason=reason
                 )
             if name in cleaned:
                 backups = json.loads(failovers or "{}")
                 if backups:
-                    found[f"failover:{name}:{day}"] = Message(
+                    alerts[f"failover:{name}:{day}"] = Message(
                         "{name} failed over to {backups} on {day}: {cause}.",
                         name=name,
                         backups=joined(" and ", backups),
@@ -57,29 +57,29 @@ def _from_the_store(store: Store, now: datetime) -> dict[str, str]:
                         cause=cause,
                     )
         for outage, day in connection.execute(_STANDBY, [since]):
-            found[f"standby:{outage}"] = Message(
+            alerts[f"standby:{outage}"] = Message(
                 "Storage failed over to SQLite on {day}: the data folder was unavailable.", day=day
             )
         for name, damage in connection.execute(_DAMAGE):
-            found[f"damage:{name}"] = Message(
+            alerts[f"damage:{name}"] = Message(
                 "The segment {name} was found damaged: {damage}. See `stock-assets status`.", name=name, damage=damage
             )
         for version, summary in connection.execute(_IMPACTS, [since]):
             figures = json.loads(summary)
             if figures["screens_changed"] or figures["backtests_changed"]:
-                found[f"impact:{version}"] = Message(
+                alerts[f"impact:{version}"] = Message(
                     "{headline} See `stock-assets impact {version}`.",
                     headline=impact_headline(version, figures),
                     version=version,
                 )
     redis = beats(store.journal).get(QUOTE_STORE)
     if redis and redis.trouble and is_alive(store, redis.process):
-        found[f"redis:{redis.trouble}"] = Message(
+        alerts[f"redis:{redis.trouble}"] = Message(
             "Live quotes failed over to {database_name}. {trouble}",
             database_name=store.database_name,
             trouble=redis.trouble,
         )
-    return found
+    return alerts
 
 
 def _given_up(sources: Sources) -> dict[str, str]:
@@ -100,26 +100,26 @@ def _given_up(sources: Sources) -> dict[str, str]:
 
 
 def _stale(sources: Sources) -> dict[str, str]:
-    late = {name: each for name, each in freshness(sources).items() if each.is_late}
+    late = {name: state for name, state in freshness(sources).items() if state.is_late}
     derived = {dataset.name for dataset in in_layer("analysis")} if primary().name in late else set()
     return {
-        f"stale:{name}:{each.newest}": Message(
-            "{name} is stale: it lacks {days}.", name=name, days=describe_days(each.lacking, 2)
+        f"stale:{name}:{state.newest}": Message(
+            "{name} is stale: it lacks {days}.", name=name, days=describe_days(state.lacking, 2)
         )
-        for name, each in late.items()
+        for name, state in late.items()
         if name not in derived
     }
 
 
 def _never_collected(catalog: Catalog) -> dict[str, str]:
-    found: dict[str, str] = {}
+    alerts: dict[str, str] = {}
     for dataset in collected():
         tried = catalog.newest_verdict(dataset.raw.name, "failed")
         if tried and not any(catalog.newest_verdict(dataset.raw.name, state) for state in ("published", "empty")):
-            found[f"never:{dataset.name}"] = Message(
+            alerts[f"never:{dataset.name}"] = Message(
                 "{dataset} has never been collected: {reason}.", dataset=dataset.name, reason=tried.reason
             )
-    return found
+    return alerts
 
 
 def _digest(sources: Sources) -> dict[str, str]:
@@ -133,14 +133,14 @@ def _digest(sources: Sources) -> dict[str, str]:
     status = status_of(sources)
     lines: list[str] = [Message("Daily digest. {headline}", headline=status.headline)]
     lines += [
-        Message("{dataset}: through {day}", dataset=each.dataset, day=each.last_day)
-        + (Message(", {behind} behind", behind=each.behind) if each.behind else "")
-        for each in status.datasets
+        Message("{dataset}: through {day}", dataset=dataset.dataset, day=dataset.last_day)
+        + (Message(", {behind} behind", behind=dataset.behind) if dataset.behind else "")
+        for dataset in status.datasets
     ]
     lines += [
-        Message("{agent} is {health}: {detail}", agent=each.agent, health=each.health, detail=each.detail)
-        for each in status.agents
-        if each.needs_attention
+        Message("{agent} is {health}: {detail}", agent=agent.agent, health=agent.health, detail=agent.detail)
+        for agent in status.agents
+        if agent.needs_attention
     ]
     return {key: joined("\n", lines)}
 
@@ -152,12 +152,12 @@ def announce(sources: Sources, others: Mapping[str, str], has_settled: bool = Fa
     """
     if not sources.settings.alerts.urls:
         return
-    found = {**others, **_from_the_store(sources.store, sources.clock.now()), **_given_up(sources), **_digest(sources)}
-    found |= {f"extension:{extension.fault}": extension.notice for extension in broken_extensions()}
+    alerts = {**others, **_from_the_store(sources.store, sources.clock.now()), **_given_up(sources), **_digest(sources)}
+    alerts |= {f"extension:{extension.fault}": extension.notice for extension in broken_extensions()}
     if has_settled:
-        found |= _stale(sources) | _never_collected(sources.store.catalog)
+        alerts |= _stale(sources) | _never_collected(sources.store.catalog)
     language = chosen_language(sources.store.home)
-    rows = [(key, translated(text, language), sources.clock.now().isoformat()) for key, text in found.items()]
+    rows = [(key, translated(text, language), sources.clock.now().isoformat()) for key, text in alerts.items()]
     sources.store.journal.write(
         "INSERT INTO alerts (key, text, raised_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows
     )

@@ -19,9 +19,9 @@ def never_tried(catalog: Catalog, days: dict[str, list[date]]) -> Plan:
     plan = Plan()
     for name, wanted in days.items():
         tried = catalog.states(name)
-        own = [day for day in wanted if day not in tried]
-        if own:
-            plan.days[name] = own
+        untried = [day for day in wanted if day not in tried]
+        if untried:
+            plan.days[name] = untried
     return plan
 
 

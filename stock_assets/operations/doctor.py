@@ -68,7 +68,7 @@ def diagnose(sources: Sources) -> list[Diagnosis]:
     }
     if settings.workers.broker_url:
         probes["workers"] = partial(_workers, store, settings.workers)
-    own = list(probes)
+    to_probe = list(probes)
     unused = []
     for source in sources.configured:
         source.be_brief()
@@ -94,22 +94,22 @@ def diagnose(sources: Sources) -> list[Diagnosis]:
         Message("no answer within {deadline_seconds} seconds", deadline_seconds=DEADLINE_SECONDS),
         Message("Try again when no run is using the source"),
     )
-    names = [*own, *sorted(probes.keys() - own)]
+    names = [*to_probe, *sorted(probes.keys() - to_probe)]
     probed = [Diagnosis(name, *results.get(name, late)) for name in names]
-    broken = [Diagnosis(f"extension {each.name}", "failed", each.fault) for each in broken_extensions()]
+    broken = [Diagnosis(f"extension {extension.name}", "failed", extension.fault) for extension in broken_extensions()]
     return [*probed, *broken, *_proxies(sources), *unused]
 
 
 def try_alerts(home: Home, settings: Settings) -> list[Diagnosis]:
     """Sends a message to each address for alerts."""
-    found = []
+    diagnoses = []
     for place, channel in enumerate(channels(settings.alerts).values(), 1):
         why = send(home, channel, [Message("This is a test. Alerts reach you here.")], settings.proxy)
         advice = Message("Check the address, and the robot's keyword, signature and allowed addresses") if why else ""
-        found.append(
+        diagnoses.append(
             Diagnosis(f"alerts {place}", "failed" if why else "ok", why or Message("it took a test message"), advice)
         )
-    return found or [Diagnosis("alerts", "unused", Message("config.json has no `alerts.urls`"))]
+    return diagnoses or [Diagnosis("alerts", "unused", Message("config.json has no `alerts.urls`"))]
 
 
 def _proxies(sources: Sources) -> list[Diagnosis]:
@@ -124,11 +124,11 @@ def _proxies(sources: Sources) -> list[Diagnosis]:
             "ok",
             Message(
                 "requests go through {without_password}. {caution}",
-                without_password=without_password(each),
+                without_password=without_password(proxy),
                 caution=caution,
             ),
         )
-        for each in proxies
+        for proxy in proxies
     ]
 
 

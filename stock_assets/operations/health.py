@@ -51,9 +51,9 @@ def _storage_trouble(store: Store) -> str:
         store.require_folder()
     except OSError as error:
         return Message(
-            "{error}. New commits {words}",
+            "{error}. New commits {outcome}",
             error=error,
-            words=Message("fail") if store.is_shared else Message("go to SQLite"),
+            outcome=Message("fail") if store.is_shared else Message("go to SQLite"),
         )
     damaged = store.catalog.value(_DAMAGED)
     if damaged:
@@ -63,13 +63,13 @@ def _storage_trouble(store: Store) -> str:
 
 
 def _workers(store: Store, workers: WorkerSettings) -> list[Agent]:
-    found = [Agent("worker", "ok", _moment(beat), name) for name, beat in live_workers(store).items()]
-    found = found or [Agent("worker", "down", None, NO_WORKER)]
+    worker_agents = [Agent("worker", "ok", _moment(beat), name) for name, beat in live_workers(store).items()]
+    worker_agents = worker_agents or [Agent("worker", "down", None, NO_WORKER)]
     try:
         waiting_runs(store.home, workers)
     except StockAssetsError as error:
-        found.append(Agent("broker", "down", None, str(error)))
-    return found
+        worker_agents.append(Agent("broker", "down", None, str(error)))
+    return worker_agents
 
 
 def _last_error(store: Store, agent: str, calendar: Calendar) -> str | None:
@@ -84,7 +84,7 @@ def _last_error(store: Store, agent: str, calendar: Calendar) -> str | None:
 
 def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Agent]:
     heard = beats(store.journal)
-    found = []
+    running = []
 
     def is_beating(name: str) -> bool:
         moment = _moment(heard.get(name))
@@ -106,17 +106,19 @@ def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Ag
             if trouble:
                 agent.health = "degraded"
                 agent.detail = trouble
-        found.append(agent)
+        running.append(agent)
     if workers.broker_url:
-        found += _workers(store, workers)
-    own = heard.get("orchestrator")
+        running += _workers(store, workers)
+    last_beat = heard.get("orchestrator")
     if not is_beating("orchestrator"):
-        was_killed = bool(own and own.process)
+        was_killed = bool(last_beat and last_beat.process)
         return [
-            *found,
-            Agent("orchestrator", "down" if was_killed else "stopped", _moment(own), Message("`up` is not running")),
+            *running,
+            Agent(
+                "orchestrator", "down" if was_killed else "stopped", _moment(last_beat), Message("`up` is not running")
+            ),
         ]
-    found.append(Agent("orchestrator", "ok", _moment(own)))
+    running.append(Agent("orchestrator", "ok", _moment(last_beat)))
     for name in _SERVICES:
         beat = heard.get(name)
         if beat:
@@ -125,8 +127,8 @@ def agents(store: Store, workers: WorkerSettings, calendar: Calendar) -> list[Ag
                 service.health = "down"
             elif beat.trouble:
                 service.health = "degraded"
-            found.append(service)
-    return found
+            running.append(service)
+    return running
 
 
 @dataclass(frozen=True)
@@ -142,11 +144,15 @@ def freshness(sources: Sources) -> dict[str, Freshness]:
     catalog = sources.store.catalog
     calendar = sources.clock.calendar
     now = sources.clock.now()
-    found = {}
+    by_dataset = {}
     bars = sources.feeds(primary())
     for dataset in (*collected(), *in_layer("analysis")):
         feeds = bars if dataset.layer == "analysis" else sources.feeds(dataset)
-        verdicts = [each for state in ("published", "empty") if (each := catalog.newest_verdict(dataset.name, state))]
+        verdicts = [
+            newest_of_state
+            for state in ("published", "empty")
+            if (newest_of_state := catalog.newest_verdict(dataset.name, state))
+        ]
         if not verdicts or (feeds.why_not and not feeds.dataset.is_primary):
             continue
         newest = max(verdict.day for verdict in verdicts)
@@ -157,8 +163,8 @@ def freshness(sources: Sources) -> dict[str, Freshness]:
         if lacking:
             ready = at(lacking[0], DAY_FINISHED) if feeds.why_not else feeds.ready_at(lacking[0])
             is_late = now > ready + LATE_AFTER
-        found[dataset.name] = Freshness(newest, lacking, is_late)
-    return found
+        by_dataset[dataset.name] = Freshness(newest, lacking, is_late)
+    return by_dataset
 
 
 def next_run(sources: Sources) -> str | None:

@@ -28,7 +28,7 @@ def _note_lists(cleaning: CleaningStage) -> None:
 
 def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
     store = cleaning.reader.store
-    kept = cleaning.settings.retention
+    retention = cleaning.settings.retention
     now = cleaning.clock.now()
     progress = cleaning.progress
     progress.working_as("storage")
@@ -51,13 +51,13 @@ def keep_house(cleaning: CleaningStage, analysis: AnalysisStage) -> None:
         progress.say(Message("Damaged: {damaged}", damaged=", ".join(segment.name for segment in damaged)))
         repair(cleaning, analysis)
     _note_lists(cleaning)
-    if kept.result_days:
-        old = result_files.older_than(store, now, kept.result_days)
+    if retention.result_days:
+        old = result_files.older_than(store, now, retention.result_days)
         result_files.delete(store, old)
         progress.say(
             Message("Deleted {results}", results=counted("{count:,} old result", "{count:,} old results", len(old)))
         )
-    prune(store, now, kept.version_days, kept.raw_days)
+    prune(store, now, retention.version_days, retention.raw_days)
     for name in store.catalog.datasets(store.catalog.version()):
         compact(store, cleaning.reader.duck, store.dataset_of(name), now)
     publish_views(store)

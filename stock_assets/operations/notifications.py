@@ -33,7 +33,7 @@ def channels(alerts: AlertSettings) -> dict[str, Any]:
     import apprise
 
     logging.getLogger("apprise").disabled = True
-    found = {}
+    by_name = {}
     for place, secret in enumerate(alerts.urls, 1):
         url = secret.get_secret_value()
         channel = apprise.Apprise.instantiate(url)
@@ -41,8 +41,8 @@ def channels(alerts: AlertSettings) -> dict[str, Any]:
             raise StockAssetsError(
                 Message("config.json: address {place} in alerts.urls is not one that Apprise can send to.", place=place)
             )
-        found[sha256(url.encode()).hexdigest()[:12]] = channel
-    return found
+        by_name[sha256(url.encode()).hexdigest()[:12]] = channel
+    return by_name
 
 
 def send(home: Home, channel: Any, lines: list[str], proxy: SecretStr | None = None) -> str | None:

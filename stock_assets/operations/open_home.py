@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 
 class OpenHome:
-    """It reads config.json once. The stages are imported and made when they are first used, to keep commands quick."""
+    """A home with its settings read. Each stage is imported and made on first use, to keep commands quick."""
 
     def __init__(self, home: Home, now: Callable[[], datetime], call_asset: "AssetCall") -> None:
         self._call_asset = call_asset

@@ -36,10 +36,10 @@ def _clean_again(cleaning: CleaningStage, dataset: Dataset, days: Collection[dat
     for span in stretches(cleaning.clock.calendar, dataset, sorted(delivered)):
         cleaning.progress.mention(
             Message(
-                "Rebuilding {dataset} from {span} to {other_span}",
+                "Rebuilding {dataset} from {first} to {last}",
                 dataset=dataset.name,
-                span=span[0],
-                other_span=span[-1],
+                first=span[0],
+                last=span[-1],
             )
         )
         try:
@@ -61,7 +61,7 @@ def repair(cleaning: CleaningStage, analysis: AnalysisStage, forget: bool = Fals
         [] if any(store.dataset_of(name).layer == "raw" for name in damaged) else damaged.get("quarantine", [])
     )
     _forget(cleaning.writer, store.dataset_of("quarantine"), quarantined)
-    for dataset in (each for each in in_layer("clean") if each.is_by_day):
+    for dataset in (dataset for dataset in in_layer("clean") if dataset.is_by_day):
         verdicts = store.catalog.verdicts(dataset.name) if quarantined else {}
         tallies = {day: verdicts[day].detail.tally for day in quarantined if day in verdicts}
         with_rejects = [day for day, tally in tallies.items() if tally and tally.rejected]

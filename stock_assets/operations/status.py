@@ -84,19 +84,19 @@ def status_of(sources: Sources) -> Status:
     catalog = store.catalog
     day = clock.last_finished_day
     staleness = Staleness(store, sources.settings, clock, catalog.version())
-    found = {d.name: _dataset_status(d, staleness) for d in (*in_layer("clean"), *in_layer("analysis"))}
-    shown = [status for status in found.values() if status.rows or status.held or status.stale]
+    statuses = {d.name: _dataset_status(d, staleness) for d in (*in_layer("clean"), *in_layer("analysis"))}
+    shown = [status for status in statuses.values() if status.rows or status.held or status.stale]
     notes: list[str] = (
         [Message("This home holds synthetic data. None of it is real.")] if store.home.is_synthetic else []
     )
-    for status in found.values():
+    for status in statuses.values():
         notes += _notes(store, clock.calendar, status)
     with store.connect() as duck:
         disputes = [note for dataset in in_layer("clean") for note in dispute_notes(Reader(store, duck), dataset)]
         disputes += factor_differences(Reader(store, duck), day - timedelta(days=30), day)
     notes += disputes
     doubts = [(text, "") for text in disputes]
-    for name in found:
+    for name in statuses:
         doubts += [(text, command) for text, command in _judged(store, dataset_named(name))["remarks"] if command]
     size = results_size(store)
     if size > LARGE_RESULTS_BYTES:
@@ -109,11 +109,11 @@ def status_of(sources: Sources) -> Status:
         )
         doubts.append((notes[-1], ""))
     fresh = freshness(sources)
-    for name, each in fresh.items():
-        found[name].behind = len(each.lacking)
-    late = [name for name, each in fresh.items() if each.is_late]
-    obstacles = _obstacles(store, sources.settings.gate, day, found)
-    blocks = list(filter(None, (Gaps(sources.feeds(each)).describe_block() for each in collected())))
+    for name, state in fresh.items():
+        statuses[name].behind = len(state.lacking)
+    late = [name for name, state in fresh.items() if state.is_late]
+    obstacles = _obstacles(store, sources.settings.gate, day, statuses)
+    blocks = list(filter(None, (Gaps(sources.feeds(dataset)).describe_block() for dataset in collected())))
     of_calendar = _calendar_notes(clock.calendar, clock.today)
     notes += [*blocks, *explanations(sources), *of_calendar]
     doubts += [(text, "") for text in blocks] + [(text, "pip install --upgrade holidays") for text in of_calendar[:1]]
@@ -167,14 +167,14 @@ def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
     return status
 
 
-def _obstacles(store: Store, gate: GateSettings, day: date, found: dict[str, DatasetStatus]) -> list[str]:
+def _obstacles(store: Store, gate: GateSettings, day: date, statuses: dict[str, DatasetStatus]) -> list[str]:
     catalog = store.catalog
     bars = primary()
     for name in (bars.name, *(dataset.name for dataset in in_layer("analysis"))):
         reason = store.unreachable_days(catalog.parts(name, day, day)).get(day)
         if reason:
             return [reason.removesuffix(".")]
-    if day in found[bars.name].held and not stored_among(catalog, bars, verdicts_on(catalog, bars, [day]), gate):
+    if day in statuses[bars.name].held and not stored_among(catalog, bars, verdicts_on(catalog, bars, [day]), gate):
         return [
             Message(
                 "{bars} is held: {reason}", bars=bars.name, reason=catalog.verdicts(bars.name, day, day)[day].reason
@@ -184,10 +184,12 @@ def _obstacles(store: Store, gate: GateSettings, day: date, found: dict[str, Dat
         attempt = catalog.verdicts(bars.raw.name, day, day).get(day)
         why = attempt.reason if attempt and attempt.reason else Message("run `stock-assets run`, or import its files")
         return [Message("{bars} is missing: {why}", bars=bars.name, why=why)]
-    if day in found[bars.name].thin:
+    if day in statuses[bars.name].thin:
         return [Message("{bars} has less than half its usual stocks", bars=bars.name)]
     # An extension's table does not decide whether the day is usable.
-    stale = [name for name, status in found.items() if day in status.stale and not dataset_named(name).is_users_asset]
+    stale = [
+        name for name, status in statuses.items() if day in status.stale and not dataset_named(name).is_users_asset
+    ]
     return [Message("{name} is not computed: run `stock-assets refresh`", name=name) for name in stale]
 
 
@@ -205,7 +207,7 @@ def _judged(store: Store, dataset: Dataset) -> dict[str, Any]:
         usable = [verdict for verdict in catalog.verdicts(name).values() if verdict.is_usable]
         return {
             "remarks": remarks_with_commands(name, usable if dataset.is_by_day else usable[-1:]),
-            "warnings": {str(each.day): each.detail.warnings for each in usable if each.detail.warnings},
+            "warnings": {str(verdict.day): verdict.detail.warnings for verdict in usable if verdict.detail.warnings},
         }
 
     if not catalog.newest_verdict(name):

@@ -96,38 +96,38 @@ def _of_bars(status: Status, sources: Sources, bars: DatasetStatus | None) -> It
         yield Task(problem, _refetch(sources, name, bars.thin))
 
 
-def _of_held(sources: Sources, own: DatasetStatus) -> Iterator[Task]:
-    if own.held:
-        dataset = dataset_named(own.dataset)
-        day = own.held[-1]
-        reason = sources.store.catalog.verdicts(own.dataset, day, day)[day].reason
-        command = _refetch(sources, own.dataset, own.held if dataset.is_by_day else [])
+def _of_held(sources: Sources, table_status: DatasetStatus) -> Iterator[Task]:
+    if table_status.held:
+        dataset = dataset_named(table_status.dataset)
+        day = table_status.held[-1]
+        reason = sources.store.catalog.verdicts(table_status.dataset, day, day)[day].reason
+        command = _refetch(sources, table_status.dataset, table_status.held if dataset.is_by_day else [])
         yield Task(
             Message(
                 "{dataset} is held on {days}: {reason}.",
-                dataset=own.dataset,
-                days=describe_days(own.held, 3),
+                dataset=table_status.dataset,
+                days=describe_days(table_status.held, 3),
                 reason=reason,
             ),
             command,
         )
 
 
-def _of_other_table(status: Status, sources: Sources, own: DatasetStatus, told: set[date]) -> Iterator[Task]:
+def _of_other_table(status: Status, sources: Sources, table_status: DatasetStatus, told: set[date]) -> Iterator[Task]:
     """The command for a day that lacks its bars collects the other tables too. Gaps in imported files are no fault."""
-    name = own.dataset
-    yield from _of_held(sources, own)
+    name = table_status.dataset
+    yield from _of_held(sources, table_status)
     if sources.feeds(dataset_named(name)).why_not:
         return
-    if name in status.late and status.day not in told and own.last_day:
+    if name in status.late and status.day not in told and table_status.last_day:
         problem = Message(
             "{name} is late: it ends on {last_day}.{why_lacking}",
             name=name,
-            last_day=own.last_day,
+            last_day=table_status.last_day,
             why_lacking=_why_lacking(sources, name, status.day),
         )
         yield Task(problem, _refetch(sources, name, []))
-    missing = [day for day in own.missing if day not in told]
+    missing = [day for day in table_status.missing if day not in told]
     if missing:
         yield Task(
             Message("{name} is missing {days}.", name=name, days=describe_days(missing, 3)),
@@ -138,7 +138,7 @@ def _of_other_table(status: Status, sources: Sources, own: DatasetStatus, told: 
 def _of_rules(status: Status, sources: Sources, name: str, explained: set[date]) -> Iterator[Task]:
     """`explained` has the days after a gap in the bars, whose warnings only repeat that gap."""
     warned = warnings_of(sources.store, dataset_named(name))
-    stored = {each.dataset: each.last_day for each in status.datasets if each.rows}
+    stored = {dataset.dataset: dataset.last_day for dataset in status.datasets if dataset.rows}
     since = stored.get(name) or status.day
     recent = {
         day: counts for day, counts in warned.items() if day not in explained and (since - day).days < _RECENT_DAYS
@@ -154,7 +154,7 @@ def _of_rules(status: Status, sources: Sources, name: str, explained: set[date])
 
 
 def tasks_of(status: Status, sources: Sources) -> list[Task]:
-    by_name = {each.dataset: each for each in status.datasets}
+    by_name = {dataset.dataset: dataset for dataset in status.datasets}
     calendar = sources.clock.calendar
     bars = by_name.pop(primary().name, None)
     tasks = []
@@ -171,15 +171,15 @@ def tasks_of(status: Status, sources: Sources) -> list[Task]:
         tasks.append(Task(Message("{obstacles}.", obstacles=status.obstacles[0]), "stock-assets verify --repair"))
     tasks += map(Task, status.broken_extensions)
     tasks += _of_bars(status, sources, bars)
-    stale = {day for each in by_name.values() for day in each.stale}
+    stale = {day for table_status in by_name.values() for day in table_status.stale}
     if stale:
         tasks.append(Task(Message("The analyses are not up to date on {days}.", days=describe_days(stale, 2)), REFRESH))
     gaps = {*bars.missing, *bars.held} if bars else set()
     told = gaps | ({status.day} if not bars or bars.last_day != status.day else set())
-    for own in by_name.values():
-        if dataset_named(own.dataset).layer == "clean":
-            tasks += _of_other_table(status, sources, own, told)
-    for own in by_name.values():
-        if dataset_named(own.dataset).layer == "analysis":
-            tasks += _of_rules(status, sources, own.dataset, {calendar.shift(day, 1) for day in gaps})
-    return tasks + [Task(*each) for each in status.doubts]
+    for table_status in by_name.values():
+        if dataset_named(table_status.dataset).layer == "clean":
+            tasks += _of_other_table(status, sources, table_status, told)
+    for table_status in by_name.values():
+        if dataset_named(table_status.dataset).layer == "analysis":
+            tasks += _of_rules(status, sources, table_status.dataset, {calendar.shift(day, 1) for day in gaps})
+    return tasks + [Task(*doubt) for doubt in status.doubts]

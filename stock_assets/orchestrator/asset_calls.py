@@ -16,11 +16,12 @@ from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.orchestrator.partitions import trading_days
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 
 def call_asset(store: Store, calendar: Calendar, dataset: Dataset, days: list[date], version: int) -> object:
     """Returns what the table's asset returns for the days, when it is handed what its I/O managers would load."""
-    extension = next(each for each in active_extensions() if dataset in computed_by(each))
+    extension = next(candidate for candidate in active_extensions() if dataset in computed_by(candidate))
     # The days may be older than the home's partitions.
     partitions = trading_days(days[0], calendar)
     asset = asset_for(dataset, extension, assets_of(extension, partitions), partitions)
@@ -39,7 +40,7 @@ def computed_by(extension: LoadedExtension) -> list[Dataset]:
 
 
 def _upstream(dataset: Dataset) -> dict[dg.AssetKey, Dataset]:
-    return {asset_key(each): each for each in map(dataset_named, dataset.upstream)}
+    return {asset_key(table): table for table in map(dataset_named, dataset.upstream)}
 
 
 def assets_of(extension: LoadedExtension, partitions: dg.PartitionsDefinition) -> list[Any]:
@@ -50,7 +51,7 @@ def assets_of(extension: LoadedExtension, partitions: dg.PartitionsDefinition) -
         if assets is None or isinstance(assets, dg.AssetsDefinition):
             raise StockAssetsError("`assets` must return a list of assets.")
         assets = list(assets)
-        others = [each for each in assets if not isinstance(each, dg.AssetsDefinition | dg.AssetSpec)]
+        others = [asset for asset in assets if not isinstance(asset, dg.AssetsDefinition | dg.AssetSpec)]
         if others:
             raise StockAssetsError(f"`assets` returned {others[0]!r}, which is not an asset. Use `@dg.asset`.")
     return assets
@@ -60,11 +61,15 @@ def asset_for(
     dataset: Dataset, extension: LoadedExtension, assets: list[Any], partitions: dg.PartitionsDefinition
 ) -> dg.AssetsDefinition:
     key = asset_key(dataset)
-    asset = next((each for each in assets if isinstance(each, dg.AssetsDefinition) and each.keys == {key}), None)
+    asset = next((asset for asset in assets if isinstance(asset, dg.AssetsDefinition) and asset.keys == {key}), None)
     if asset is None:
         raise StockAssetsError(
-            f"The extension {extension.name} declares {dataset.name} with inputs, and has no asset for it. "
-            f'Give one the key ["analysis", "{dataset.name}"].'
+            Message(
+                "The extension {extension} declares {dataset} with inputs, and has no asset for it. "
+                'Give one the key ["analysis", "{dataset}"].',
+                extension=extension.name,
+                dataset=dataset.name,
+            )
         )
     fault = _fault_of(asset, dataset, partitions)
     if fault:

@@ -73,7 +73,7 @@ class AssetBuilder:
         }
 
     def _imported(self, dataset: Dataset) -> dg.AssetSpec:
-        parents = [each for each in parents_of(dataset) if self.is_in_use(each) or not dataset.written_with]
+        parents = [table for table in parents_of(dataset) if self.is_in_use(table) or not dataset.written_with]
         made_by = [model_key(dataset.name)] if dataset.name in self.settings.models else []
         spec = dg.AssetSpec(**self.described(dataset), deps=[*map(asset_key, parents), *made_by])
         return spec.with_io_manager_key(manager_key(dataset))
@@ -112,20 +112,20 @@ class AssetBuilder:
         consulted = stored_behind(dataset.consults)
         if consulted:
             options["description"] += (
-                f" It also reads {', '.join(each.name for each in consulted)}, where they have rows."
+                f" It also reads {', '.join(table.name for table in consulted)}, where they have rows."
             )
         if dataset.page == OVERVIEW:
             # Its overview shows other analyses of the day, so it goes last. It does not need them to succeed.
             options["op_tags"] = {PRIORITY_TAG: "-1"}
 
         @dg.asset(
-            **options, deps=[self._dependency(dataset, each) for each in parents_of(dataset) if self.is_in_use(each)]
+            **options, deps=[self._dependency(dataset, table) for table in parents_of(dataset) if self.is_in_use(table)]
         )
         def analyse(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
             with home.step(context.log) as opened:
                 scope = begin_step(context, opened.sources, dataset)
                 days = scope.available(dataset)
-                analysis = replace(opened.analysis, just_computed=[each.name for each in steps_of_run(context)])
+                analysis = replace(opened.analysis, just_computed=[step.name for step in steps_of_run(context)])
                 staleness = analysis.staleness()
                 analysis.confirm_fresh(dataset, staleness)
                 batch = analysis.analyse_days(dataset, days, staleness) if days else Batch(dataset, [], [])
@@ -140,7 +140,7 @@ class AssetBuilder:
 
         Nor is the lookback, whose days would be added to every backfill.
         """
-        is_optional = parent.name not in {each.name for each in stored_behind(dataset.inputs)}
+        is_optional = parent.name not in {table.name for table in stored_behind(dataset.inputs)}
         mapping = dg.SpecificPartitionsPartitionMapping([]) if is_optional and parent.is_by_day else None
         return dg.AssetDep(asset_key(parent), partition_mapping=mapping)
 

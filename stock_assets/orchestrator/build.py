@@ -49,8 +49,8 @@ def build_definitions(home: Home) -> dg.Definitions:
     opened = open_home(home)
     opened.check_config()
     builder = _asset_builder(opened)
-    own = _own_definitions(opened, builder)
-    return dg.Definitions.merge(own, dg.Definitions(extension_assets(builder, own).assets))
+    user_definitions = _own_definitions(opened, builder)
+    return dg.Definitions.merge(user_definitions, dg.Definitions(extension_assets(builder, user_definitions).assets))
 
 
 def extension_faults(opened: OpenHome) -> list[str]:

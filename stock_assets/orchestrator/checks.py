@@ -114,7 +114,9 @@ class DayChecks:
         if not tally:
             return {GATE: Finding(verdict.is_usable, reason, severity=ERROR)}
         of_rules = {rule.name: self._of_rule(rule, verdict, tally) for rule in self.rules}
-        worst = max((each for each in of_rules.values() if each.severity == ERROR), key=lambda f: f.rows, default=None)
+        worst = max(
+            (finding for finding in of_rules.values() if finding.severity == ERROR), key=lambda f: f.rows, default=None
+        )
         gate = Finding(verdict.is_usable, reason, tally.faulty, ERROR, worst.details if worst else dict)
         return {GATE: gate} | self._of_sources(verdict, verdict.detail.coverage or Coverage()) | of_rules
 
@@ -127,14 +129,14 @@ class DayChecks:
     def _of_analysis(self, verdict: Verdict) -> dict[str, Finding]:
         if not verdict.is_usable:
             return {FRESH: Finding(False, self._with_home(verdict.reason))}
-        found = {FRESH: Finding(True, "fresh")}
+        findings = {FRESH: Finding(True, "fresh")}
         if verdict.day in self.stale:
-            found[FRESH] = Finding(False, "stale: what it read has changed", is_transient=True)
+            findings[FRESH] = Finding(False, "stale: what it read has changed", is_transient=True)
         for rule in self.rules:
             rows = verdict.detail.rows_warned(rule.name)
             details = self._details(rule, verdict) if rows else dict
-            found[rule.name] = Finding(not rows, f"{count_rows(rows)} with a warning", rows, WARN, details)
-        return found
+            findings[rule.name] = Finding(not rows, f"{count_rows(rows)} with a warning", rows, WARN, details)
+        return findings
 
     def _of_rule(self, rule: Rule, verdict: Verdict, tally: DayTally) -> Finding:
         rows = tally.fired.get(rule.name, 0)
@@ -149,15 +151,15 @@ class DayChecks:
 
     def _of_sources(self, verdict: Verdict, coverage: Coverage) -> dict[str, Finding]:
         backups = sum(coverage.failovers.values())
-        found = {FAILOVER: Finding(not coverage.failovers, coverage.describe_failovers() or "none did", backups)}
+        findings = {FAILOVER: Finding(not coverage.failovers, coverage.describe_failovers() or "none did", backups)}
         if self.dataset.instrument:
-            found[COVERAGE] = self._of_coverage(verdict, coverage)
+            findings[COVERAGE] = self._of_coverage(verdict, coverage)
         if self.dataset.is_cross_checked:
             agreed = f"they agree on {counted('{count:,} stock', '{count:,} stocks', coverage.compared)}"
             summary = agreed if coverage.compared else "no second source was compared"
             disputes = coverage.disagreements
-            found[AGREEMENT] = Finding(not disputes, "; ".join(disputes) or summary, len(disputes))
-        return found
+            findings[AGREEMENT] = Finding(not disputes, "; ".join(disputes) or summary, len(disputes))
+        return findings
 
     def _of_coverage(self, verdict: Verdict, coverage: Coverage) -> Finding:
         holds_the_day = verdict.state == "held" and lacks_too_many(coverage, self.settings.gate)
@@ -192,13 +194,13 @@ def results_over(checks: DayChecks, verdicts: Sequence[Verdict], blocks: bool) -
     """
     by_day = {verdict.day: checks.findings(verdict) for verdict in verdicts}
     for name in checks.names:
-        own = {day: found[name] for day, found in by_day.items() if name in found}
-        if not own:
+        of_check = {day: findings[name] for day, findings in by_day.items() if name in findings}
+        if not of_check:
             continue
-        failed = {day: finding for day, finding in own.items() if not finding.passed}
-        shown = list(failed.items())[-DAYS_DESCRIBED:] or list(own.items())[-1:]
+        failed = {day: finding for day, finding in of_check.items() if not finding.passed}
+        shown = list(failed.items())[-DAYS_DESCRIBED:] or list(of_check.items())[-1:]
         is_error = blocks if name == GATE else any(finding.severity == ERROR for finding in failed.values())
-        figures = {"rows": sum(finding.rows for finding in own.values()), "days_failed": len(failed)}
+        figures = {"rows": sum(finding.rows for finding in of_check.values()), "days_failed": len(failed)}
         yield dg.AssetCheckResult(
             check_name=name,
             passed=not failed,

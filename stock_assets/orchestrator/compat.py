@@ -33,11 +33,11 @@ compute_logs: {module: dagster._core.storage.noop_compute_log_manager, class: No
 
 
 class PlainFailure(dg.Failure):
-    """Its message says all. The log opens at its end, where a stack trace would push the message out of view."""
+    """A failure with no stack trace. The log opens at its end, where a trace would push the message out of view."""
 
 
 class PlainCancellation(dg.DagsterExecutionInterruptedError):
-    """It is shown without a stack trace too."""
+    """A cancellation with no stack trace."""
 
 
 _with_stack_trace = SerializableErrorInfo.from_traceback
@@ -114,8 +114,11 @@ def leave_out_of_backfill(context: dg.AssetExecutionContext, partitions: Mapping
         return False
     graph = context.repository_def.asset_graph
     pairs: set[AssetKeyPartitionKey] = set()
-    for key, own in partitions.items():
-        pairs |= {AssetKeyPartitionKey(key, each if graph.get(key).is_partitioned else None) for each in own}
+    for key, asset_partitions in partitions.items():
+        pairs |= {
+            AssetKeyPartitionKey(key, partition if graph.get(key).is_partitioned else None)
+            for partition in asset_partitions
+        }
     left_out = AssetGraphSubset.from_asset_partition_set(pairs, graph)
     # The daemon writes this record too, so it is read as late as can be.
     backfill = _backfill_of(context)
@@ -128,7 +131,7 @@ def leave_out_of_backfill(context: dg.AssetExecutionContext, partitions: Mapping
 
 
 class AssetEvent(NamedTuple):
-    """This is a materialization, or a run's plan to make one."""
+    """A materialization, or a run's plan to make one."""
 
     id: int
     partition: str | None
@@ -204,7 +207,7 @@ def report_planned(
     """Adds partitions to those that a run is to materialize. They show as failed if the run fails without them."""
     planned = (AssetMaterializationPlannedData(key, partition=partition) for partition in partitions)
     events = [
-        dg.DagsterEvent("ASSET_MATERIALIZATION_PLANNED", run.job_name, event_specific_data=each) for each in planned
+        dg.DagsterEvent("ASSET_MATERIALIZATION_PLANNED", run.job_name, event_specific_data=plan) for plan in planned
     ]
     _report_in_bulk(instance, run.run_id, events)
 
@@ -340,7 +343,7 @@ def call_asset(asset: dg.AssetsDefinition, partitions: dg.PartitionKeyRange, inp
     with dg.build_asset_context(partition_key_range=partitions) as context:
         result = asset(context, **inputs) if function.has_context_arg() else asset(**inputs)
         results = list(result) if isinstance(result, Iterator) else [result]
-    outputs = (each.value for each in results if isinstance(each, dg.Output | dg.MaterializeResult))
+    outputs = (result.value for result in results if isinstance(result, dg.Output | dg.MaterializeResult))
     return next(outputs, result)
 
 

@@ -26,26 +26,26 @@ class ExtensionAssets:
 
 def extension_assets(builder: AssetBuilder, others: dg.Definitions) -> ExtensionAssets:
     """Returns the assets that fit in with the others. A broken extension has a marker in place of its own."""
-    found = ExtensionAssets()
+    loaded = ExtensionAssets()
     for extension in active_extensions():
         fault = extension.notice if extension.fault else ""
         try:
-            own = _checked_assets(extension, builder)
-            if own:
+            checked = _checked_assets(extension, builder)
+            if checked:
                 with running(f"The extension {extension.name}"):
                     # The jobs are left out, because they take long to build and have no extension's asset.
-                    assets = [*(others.assets or ()), *found.assets, *own]
+                    assets = [*(others.assets or ()), *loaded.assets, *checked]
                     together = dg.Definitions(assets, resources=others.resources)
                     dg.Definitions.validate_loadable(together)
-            found.assets += own
+            loaded.assets += checked
         except StockAssetsError as error:
             fault = str(error)
-            found.assets += [dg.AssetSpec(**builder.described(dataset)) for dataset in computed_by(extension)]
+            loaded.assets += [dg.AssetSpec(**builder.described(dataset)) for dataset in computed_by(extension)]
         if fault:
-            found.faults.append(fault)
+            loaded.faults.append(fault)
             key = ["extensions", extension.name.replace(".", "_")]
-            found.assets.append(dg.AssetSpec(key, description=markdown.escape(fault), group_name=BROKEN_GROUP))
-    return found
+            loaded.assets.append(dg.AssetSpec(key, description=markdown.escape(fault), group_name=BROKEN_GROUP))
+    return loaded
 
 
 def _checked_assets(extension: LoadedExtension, builder: AssetBuilder) -> list[Any]:

@@ -34,8 +34,8 @@ def impact_asset(context: dg.AssetExecutionContext, home: HomeResource) -> Itera
     from stock_assets.corrections.impact import TooLarge, impact
 
     with home.step(context.log) as opened:
-        given = context.op_execution_context.op_config.get("version")
-        version = given or max(revisions_after(opened.reader, 0), default=0)
+        configured = context.op_execution_context.op_config.get("version")
+        version = configured or max(revisions_after(opened.reader, 0), default=0)
         if not version:
             context.log.warning("No version rewrites stored history.")
             return
@@ -61,15 +61,17 @@ trace_impact = dg.define_asset_job(
 def impact_requests(reader: Reader, clock: MarketClock, after: int) -> list[dg.RunRequest]:
     """Asks for a run for each of the newest corrections that came after a version, and in the last three days."""
     store = reader.store
-    found = revisions_after(reader, max(after, version_at(store, clock.now() - timedelta(days=3))))
+    revisions = revisions_after(reader, max(after, version_at(store, clock.now() - timedelta(days=3))))
     # The demo has traced its own correction, but only a run shows that in the UI.
-    traced = {saved.version for saved in of_kinds(store, "impact")} if found and not store.home.is_synthetic else set()
+    traced = (
+        {saved.version for saved in of_kinds(store, "impact")} if revisions and not store.home.is_synthetic else set()
+    )
     return [
         dg.RunRequest(
             f"impact:{version}",
             {"ops": {impact_asset.op.name: {"config": {"version": version}}}},
             job_name=trace_impact.name,
         )
-        for version in found[-MOST_IMPACTS:]
+        for version in revisions[-MOST_IMPACTS:]
         if version not in traced
     ]

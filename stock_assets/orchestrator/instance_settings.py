@@ -19,19 +19,22 @@ def upgrade_settings(folder: Path, shipped: Path = ROOT / "dagster_home" / "dags
 
     The defaults that it was last brought up to are kept beside it, so that a user's changes can be told from ours.
     """
-    own = folder / "dagster.yaml"
+    settings_file = folder / "dagster.yaml"
     record = folder / "dagster.defaults.yaml"
     defaults = shipped.read_bytes()
     defaults += NO_STREAM_CAPTURE if os.name == "nt" else b""
-    if own.exists() and record.exists() and record.read_bytes() == defaults:
+    if settings_file.exists() and record.exists() and record.read_bytes() == defaults:
         return
-    current = _read(own)
+    current = _read(settings_file)
     new = yaml.safe_load(defaults)
-    merged = _merged(current, _read(record), new) if own.exists() else new
+    merged = _merged(current, _read(record), new) if settings_file.exists() else new
     if merged != current:
-        if own.exists():
-            _write(folder / "dagster.yaml.bak", own.read_bytes())
-        _write(own, defaults if merged == new else yaml.safe_dump(merged, allow_unicode=True, sort_keys=False).encode())
+        if settings_file.exists():
+            _write(folder / "dagster.yaml.bak", settings_file.read_bytes())
+        _write(
+            settings_file,
+            defaults if merged == new else yaml.safe_dump(merged, allow_unicode=True, sort_keys=False).encode(),
+        )
     _write(record, defaults)
 
 
@@ -39,7 +42,7 @@ def _merged(current: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -
     """A value follows the new defaults if it still is what the old ones gave it."""
     merged = {}
     for key in {**current, **new}:
-        mine, was, now = (each.get(key, _ABSENT) for each in (current, old, new))
+        mine, was, now = (settings.get(key, _ABSENT) for settings in (current, old, new))
         if isinstance(mine, dict) and isinstance(now, dict):
             merged[key] = _merged(mine, was if isinstance(was, dict) else {}, now)
         else:

@@ -65,15 +65,17 @@ class VersionedIOManager(dg.IOManager):
             verdicts: list[Verdict] = []
             for batch in cast(Iterable[Batch], obj):
                 opened.progress.working_as("storage")
-                verdicts += [each for each in opened.writer.commit(batch).verdicts if each.dataset == dataset.name]
+                verdicts += [
+                    verdict for verdict in opened.writer.commit(batch).verdicts if verdict.dataset == dataset.name
+                ]
             self.home.move_on()
             stored = sorted((verdict for verdict in verdicts if verdict.is_usable), key=lambda verdict: verdict.day)
             days = [verdict.day for verdict in stored]
             reporter = Reporter.of(instance, opened)
             made = reporter.metadata.materializations(dataset, stored, days if dataset.page == OVERVIEW else days[-1:])
-        for each in made:
-            yield each.with_metadata({**each.metadata, **own_metadata(each.partition)})
-        reporter.note_materialized(dataset, [each.partition for each in made])
+        for materialization in made:
+            yield materialization.with_metadata({**materialization.metadata, **own_metadata(materialization.partition)})
+        reporter.note_materialized(dataset, [materialization.partition for materialization in made])
         # Our own assets say this themselves, after their checks.
         if dataset.is_users_asset:
             lacking = [verdict for verdict in verdicts if not verdict.is_usable]
@@ -128,7 +130,7 @@ class RedisIOManager(dg.IOManager):
 
 
 def io_managers() -> dict[str, dg.IOManagerDefinition]:
-    """They take the home by its key. As a nested resource, it would be opened once for each of them."""
+    """The I/O managers take the home by its key, because a nested resource would be opened once for each."""
 
     def defined(manager: type[VersionedIOManager | RedisIOManager]) -> dg.IOManagerDefinition:
         return dg.IOManagerDefinition(

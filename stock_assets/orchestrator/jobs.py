@@ -34,14 +34,14 @@ ATTEMPT_TAG = "stock_assets/attempt"
 
 def daily_job(dataset: Dataset) -> Any:
     """Each dataset has its own job, because each is published at its own time and fails on its own."""
-    own = [dataset]
+    cleaned = [dataset]
     analyses = []
     description = f"Collects, cleans and stores {dataset.name}."
     if dataset.is_primary:
-        own = [security_list(), dataset]
+        cleaned = [security_list(), dataset]
         description = "Collects, cleans, stores and analyses a day's bars."
-        analyses = [each for each in in_layer("analysis") if not each.is_users_asset]
-    keys = [asset_key(each) for each in (*(each.raw for each in own), *own, *analyses)]
+        analyses = [dataset for dataset in in_layer("analysis") if not dataset.is_users_asset]
+    keys = [asset_key(table) for table in (*(table.raw for table in cleaned), *cleaned, *analyses)]
     return dg.define_asset_job(job_name(dataset), keys, description=description)
 
 

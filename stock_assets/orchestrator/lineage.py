@@ -21,7 +21,7 @@ def step_name(dataset: Dataset) -> str:
 def asset_datasets() -> dict[str, Dataset]:
     cleaned = in_layer("clean")
     raw = [dataset.raw for dataset in cleaned if not dataset.is_signal]
-    return {each.name: each for each in (*raw, *cleaned, *in_layer("analysis"))}
+    return {table.name: table for table in (*raw, *cleaned, *in_layer("analysis"))}
 
 
 def dataset_at(key: dg.AssetKey) -> Dataset | None:

@@ -22,10 +22,10 @@ class Marks:
     def read(self, partitions: Iterable[Partition]) -> dict[Partition, str]:
         by_key = {self._key(partition): partition for partition in partitions}
         keys = list(by_key)
-        found: dict[str, str] = {}
+        marks: dict[str, str] = {}
         for start in range(0, len(keys), KEYS_AT_ONCE):
-            found |= compat.stored_values(self.instance, set(keys[start : start + KEYS_AT_ONCE]))
-        return {by_key[key]: mark for key, mark in found.items()}
+            marks |= compat.stored_values(self.instance, set(keys[start : start + KEYS_AT_ONCE]))
+        return {by_key[key]: mark for key, mark in marks.items()}
 
     def write(self, marks: Mapping[Partition, str]) -> None:
         # Dagster's SQLite storage drops the new keys of a call that also has a known one.
@@ -34,7 +34,9 @@ class Marks:
         new = [partition for partition in marks if partition not in known]
         for partitions in (changed, new):
             for start in range(0, len(partitions), KEYS_AT_ONCE):
-                values = {self._key(each): marks[each] for each in partitions[start : start + KEYS_AT_ONCE]}
+                values = {
+                    self._key(partition): marks[partition] for partition in partitions[start : start + KEYS_AT_ONCE]
+                }
                 compat.store_values(self.instance, values)
 
     def _key(self, partition: Partition) -> str:

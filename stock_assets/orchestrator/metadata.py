@@ -53,11 +53,11 @@ class AssetMetadata:
             by_day.setdefault(part.day, []).append(part)
         made = []
         for verdict in verdicts:
-            own = by_day.get(verdict.day, []) if dataset.is_by_day or dataset.layer == "raw" else parts
-            metadata = self._figures(dataset, own) | _outcome(verdict)
-            if verdict.day in previewed and any(part.rows for part in own):
+            day_parts = by_day.get(verdict.day, []) if dataset.is_by_day or dataset.layer == "raw" else parts
+            metadata = self._figures(dataset, day_parts) | _outcome(verdict)
+            if verdict.day in previewed and any(part.rows for part in day_parts):
                 metadata["dagster/row_count"] = sum(part.rows for part in parts)
-                metadata |= self._preview(dataset, own, verdict.day)
+                metadata |= self._preview(dataset, day_parts, verdict.day)
             partition = str(verdict.day) if dataset.is_by_day else None
             made.append(dg.AssetMaterialization(asset_key(dataset), None, metadata, partition))
         return made
@@ -91,10 +91,10 @@ class AssetMetadata:
     def _preview(self, dataset: Dataset, parts: list[Part], day: date) -> dict[str, Any]:
         duck = self.reader.duck
         order = ", ".join(map(identifier, dataset.key))
-        found = duck.execute(
+        preview = duck.execute(
             f"FROM ({self.reader.store.select(duck, dataset, parts)}) ORDER BY {order} LIMIT {PREVIEW_ROWS}"
         )
-        names, *cells = (row[:PREVIEW_COLUMNS] for row in ([c[0] for c in found.description], *found.fetchall()))
+        names, *cells = (row[:PREVIEW_COLUMNS] for row in ([c[0] for c in preview.description], *preview.fetchall()))
         metadata = {"preview": dg.MetadataValue.md(markdown.table(names, cells))}
         if dataset.page == OVERVIEW:
             return metadata | self._overview(dataset, day)

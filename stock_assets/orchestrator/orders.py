@@ -34,7 +34,7 @@ def _orders(home: Home, settings: Settings, name: str, partitions: dg.Partitions
         "materialized. A day is recorded once: materializing it again shows the same orders."
     )
     described = described_as(home, description, tables)
-    described["deps"] += [model_key(each) for each in tables if each in settings.models]
+    described["deps"] += [model_key(table) for table in tables if table in settings.models]
 
     # One day's orders follow from the day before's, so a range must run in order.
     @dg.asset(

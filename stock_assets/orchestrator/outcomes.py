@@ -45,7 +45,7 @@ def begin_step(context: dg.AssetExecutionContext, sources: Sources, dataset: Dat
         _leave_out_excused_days(context, scope)
     # The list of stocks is in a day's run only for the sake of that day.
     steps = steps_of_run(context)
-    purpose = [each for each in steps if each.is_by_day] or steps
+    purpose = [step for step in steps if step.is_by_day] or steps
     if not any(map(scope.available, purpose)):
         refused = scope.unavailable(purpose[0])
         reason = " ".join(_not_available(refused)) or "The market was closed."
@@ -61,8 +61,8 @@ def _scope_of(context: dg.AssetExecutionContext, sources: Sources) -> RunScope:
     if context.has_partition_key or context.has_partition_key_range:
         keys = context.partition_key_range
         days = sources.clock.calendar.days(date.fromisoformat(keys.start), date.fromisoformat(keys.end))
-    own = compat.assets_of_run(context)
-    return RunScope(sources, days, _datasets_at(own), _datasets_at(own | compat.assets_of_backfill(context)))
+    planned = compat.assets_of_run(context)
+    return RunScope(sources, days, _datasets_at(planned), _datasets_at(planned | compat.assets_of_backfill(context)))
 
 
 def _datasets_at(keys: set[dg.AssetKey]) -> list[Dataset]:
@@ -73,7 +73,7 @@ def _not_available(refused: Iterable[Verdict]) -> list[str]:
     days: dict[tuple[str, str], list[date]] = {}
     for verdict in refused:
         days.setdefault((verdict.dataset, verdict.reason), []).append(verdict.day)
-    return [f"{name} cannot be had for {describe_days(own, 2)}: {why}." for (name, why), own in days.items()]
+    return [f"{name} cannot be had for {describe_days(lacking, 2)}: {why}." for (name, why), lacking in days.items()]
 
 
 def _leave_out_excused_days(context: dg.AssetExecutionContext, scope: RunScope) -> None:
@@ -129,8 +129,8 @@ def end_step(
 
 def _is_last_of_its_line(context: dg.AssetExecutionContext, dataset: Dataset) -> bool:
     """Tells whether none of our steps in this run reads the dataset."""
-    ours = (each for each in steps_of_run(context) if not each.is_users_asset)
-    return not any(parent.name == dataset.name for each in ours for parent in parents_of(each))
+    ours = (step for step in steps_of_run(context) if not step.is_users_asset)
+    return not any(parent.name == dataset.name for our in ours for parent in parents_of(our))
 
 
 def _stops_what_follows(catalog: Catalog, dataset: Dataset, lacking: list[Verdict]) -> bool:
@@ -146,13 +146,13 @@ def _stops_what_follows(catalog: Catalog, dataset: Dataset, lacking: list[Verdic
 
 def _shortfalls_behind(scope: RunScope, dataset: Dataset, decided: dict[str, set[date]]) -> list[Verdict]:
     """Returns what the run's tables before this one lack. An analysis between them would only repeat the cause."""
-    behind = [each for each in scope.datasets if each.name in ancestors_of(dataset)]
+    behind = [table for table in scope.datasets if table.name in ancestors_of(dataset)]
     # A cleaned table tells of its raw layer too.
-    behind = [each for each in behind if each.layer != "raw" or cleaned_as(each) not in scope.datasets]
-    tables = [each for each in behind if each.layer != "analysis"]
-    analyses = [each for each in behind if each.layer == "analysis"]
-    causes = [verdict for each in tables for verdict in scope.shortfalls(each, decided)]
-    return causes or [verdict for each in analyses for verdict in scope.shortfalls(each, decided)]
+    behind = [table for table in behind if table.layer != "raw" or cleaned_as(table) not in scope.datasets]
+    tables = [table for table in behind if table.layer != "analysis"]
+    analyses = [table for table in behind if table.layer == "analysis"]
+    causes = [verdict for table in tables for verdict in scope.shortfalls(table, decided)]
+    return causes or [verdict for analyse in analyses for verdict in scope.shortfalls(analyse, decided)]
 
 
 def _explained(scope: RunScope, lacking: list[Verdict]) -> str:

@@ -117,7 +117,9 @@ class Reporter:
     def note_materialized(self, dataset: Dataset, partitions: Iterable[Partition]) -> None:
         """Notes the days that a step has materialized itself."""
         versions = self.metadata.versions_shown(dataset)
-        _shown_marks(self.instance, dataset).write({each: _mark_of(versions, each) for each in partitions})
+        _shown_marks(self.instance, dataset).write(
+            {partition: _mark_of(versions, partition) for partition in partitions}
+        )
 
     def runs(self, ids: Iterable[str]) -> Runs:
         return Runs.read(self.instance, ids, self.run.run_id if self.run else None, self.run_fails)
@@ -135,7 +137,7 @@ def _mark_of(versions: Mapping[date, int], partition: Partition) -> str:
 
 
 class AssetReport:
-    """It compares some days of one asset, or all of them. Days that another run is working on are left to it."""
+    """Compares an asset's days in Dagster with the catalog. Days that another run is working on are left out."""
 
     def __init__(self, reporter: Reporter, dataset: Dataset, days: Collection[date] | None) -> None:
         self.reporter = reporter
@@ -160,11 +162,11 @@ class AssetReport:
 
     @cached_property
     def partitions(self) -> list[Partition]:
-        """These are compared, oldest first."""
-        found = {*self.statuses, *filter(self._is_partition, self.shown)} - self.busy
+        """Returns the partitions to compare, oldest first."""
+        partitions = {*self.statuses, *filter(self._is_partition, self.shown)} - self.busy
         if self._days is not None:
-            found &= set(map(str, self._days))
-        return sorted(found, key=str)
+            partitions &= set(map(str, self._days))
+        return sorted(partitions, key=str)
 
     @property
     def is_as_stored(self) -> bool:
@@ -254,7 +256,9 @@ class AssetReport:
 
     def _with_colour(self, colour: str) -> list[Partition]:
         statuses = self.statuses
-        return [each for each in self.partitions if each in statuses and statuses[each].colour == colour]
+        return [
+            partition for partition in self.partitions if partition in statuses and statuses[partition].colour == colour
+        ]
 
     @cached_property
     def _newest_stored(self) -> Verdict | None:
@@ -292,9 +296,11 @@ class AssetReport:
             if status and status.colour == "green":
                 partitions = [*partitions, str(newest.day)]
                 self.partitions = sorted({*self.partitions, str(newest.day)}, key=str)
-        previewed = [each for each in partitions if self._is_recent(each) or self.dataset.page == OVERVIEW]
+        previewed = [
+            partition for partition in partitions if self._is_recent(partition) or self.dataset.page == OVERVIEW
+        ]
         verdicts = [self.statuses[partition].verdict for partition in partitions]
-        preview_days = {self.statuses[each].verdict.day for each in previewed} if with_previews else set()
+        preview_days = {self.statuses[partition].verdict.day for partition in previewed} if with_previews else set()
         made = self.reporter.metadata.materializations(self.dataset, verdicts, preview_days)
         compat.report_materializations(self.instance, made)
         complete = partitions if with_previews else set(partitions) - set(previewed)
@@ -342,14 +348,14 @@ class AssetReport:
             partitions |= set(filter(self._is_partition, by_partition)) - self.busy
         marks = self._check_marks.read(partitions)
         for partition in sorted(partitions, key=str):
-            own = by_partition.get(partition, [])
-            if any(record.is_plan and record.run_id in going for record in own):
+            events = by_partition.get(partition, [])
+            if any(record.is_plan and record.run_id in going for record in events):
                 continue
             status: DayStatus | None = self.statuses.get(partition)
             findings = status.check_results(self._checks) if status else {}
             target = self._target(partition)
             is_outdated = bool(status) and marks.get(partition) != self._sequence(partition)
-            changes.compare(partition, findings, own, target and target.id, is_outdated, self._is_recent(partition))
+            changes.compare(partition, findings, events, target and target.id, is_outdated, self._is_recent(partition))
         return changes
 
     def _misplaced_headlines(self, records: list[compat.CheckRecord]) -> list[compat.CheckRecord]:

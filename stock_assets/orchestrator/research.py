@@ -26,6 +26,7 @@ from stock_assets.research.requests import request_for
 from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.text import markdown
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 GROUP = "research"
 NAMED_JOB = "screens_and_strategies"
@@ -46,21 +47,26 @@ def _config(model: type[Study]) -> dict[str, dg.Field]:
     fields = {}
     for name, schema in model.model_json_schema()["properties"].items():
         default = f" By default {schema['default']}." if schema.get("default") else ""
-        types = [each["type"] for each in schema.get("anyOf", [schema]) if each["type"] != "null"]
-        own = dg.Any if "string" in types else _TYPES[types[0]]
-        fields[name] = dg.Field(own, is_required=False, description=schema["description"] + default)
+        types = [alternative["type"] for alternative in schema.get("anyOf", [schema]) if alternative["type"] != "null"]
+        config_type = dg.Any if "string" in types else _TYPES[types[0]]
+        fields[name] = dg.Field(config_type, is_required=False, description=schema["description"] + default)
     return fields
 
 
 def _require_quoted_codes(kind: str, options: dict[str, Any]) -> None:
     """YAML reads 000651 as the octal number 425, which would be taken for another stock."""
     for name, traits in KINDS[kind].options().items():
-        given = options.get(name) if traits.takes_symbols else None
-        for code in given if isinstance(given, list) else [given]:
+        codes = options.get(name) if traits.takes_symbols else None
+        for code in codes if isinstance(codes, list) else [codes]:
             if isinstance(code, int) and code < 100_000:
                 raise StockAssetsError(
-                    f"`{name}` has the number {code}, which may be how YAML has read the code {code:06o}. "
-                    f'Put each code in quotes, as in "{code:06o}".'
+                    Message(
+                        "`{name}` has the number {code}, which may be how YAML has read the code {octal}. "
+                        'Put each code in quotes, as in "{octal}".',
+                        name=name,
+                        code=code,
+                        octal=format(code, "06o"),
+                    )
                 )
 
 
@@ -71,10 +77,10 @@ def result_metadata(
         context.log.warning(caution)
     table = read_table(opened.store, saved, preview or saved.tables[0])
     head = table.select(range(min(PREVIEW_COLUMNS, table.num_columns))).slice(0, PREVIEW_ROWS)
-    given = [(name, value) for name, value in saved.parameters.items() if value not in (None, {})]
+    options = [(name, value) for name, value in saved.parameters.items() if value not in (None, {})]
     return {
         **AssetMetadata(opened.reader, opened.settings, opened.clock).of_result(saved, opened.writer.correlation_id),
-        "parameters": dg.MetadataValue.md(markdown.table(["parameter", "value"], given)),
+        "parameters": dg.MetadataValue.md(markdown.table(["parameter", "value"], options)),
         "preview": dg.MetadataValue.md(markdown.of_arrow(head)),
     }
 
@@ -140,7 +146,7 @@ def _named(home: Home, settings: Settings, key: str, name: str) -> dg.AssetsDefi
     tables = known_tables_of(configured, settings)
     described = described_as(home, f"From `{key}` in config.json.\n\n{table}", tables)
     # A signal's own asset is not in the job, so this is what makes its model run first.
-    described["deps"] += [model_key(each) for each in tables if each in settings.models]
+    described["deps"] += [model_key(table) for table in tables if table in settings.models]
 
     @dg.asset(key=[key, name], **described)
     def study(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:

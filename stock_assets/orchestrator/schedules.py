@@ -66,8 +66,10 @@ def _collection_schedule(
             return dg.SkipReason(f"The market is closed on {day}.")
         if job.name in running_jobs(context.instance):
             return dg.SkipReason("Its job is running already.")
-        own = opened.sources.feeds(dataset)
-        due = Due(None, f"{dataset.name}:{day}") if dataset.is_security_list and not own.why_not else what_is_due(own)
+        feeds = opened.sources.feeds(dataset)
+        due = (
+            Due(None, f"{dataset.name}:{day}") if dataset.is_security_list and not feeds.why_not else what_is_due(feeds)
+        )
         if not isinstance(due, Due):
             return dg.SkipReason(f"{dataset.name}: {due}.")
         if not is_partition(partitions, due):
@@ -88,6 +90,9 @@ def schedules(
         **_ON,
     )
     return [
-        *(_collection_schedule(home, sources.feeds(each), jobs[each.name], partitions) for each in sources.with_jobs()),
+        *(
+            _collection_schedule(home, sources.feeds(dataset), jobs[dataset.name], partitions)
+            for dataset in sources.with_jobs()
+        ),
         nightly,
     ]

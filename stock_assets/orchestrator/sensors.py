@@ -64,9 +64,13 @@ def retry_sensor(home: Home, daily_jobs: Mapping[str, Any], partitions: dg.Parti
     )
     def retry(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         sources = open_home(home).sources
-        found = {each.name: (each, what_is_due(sources.feeds(each))) for each in collected() if each.name in daily_jobs}
-        waiting = [f"{name}: {why}." for name, (_, why) in found.items() if not isinstance(why, Due)]
-        due = {name: (dataset, attempt) for name, (dataset, attempt) in found.items() if isinstance(attempt, Due)}
+        due_by_name = {
+            dataset.name: (dataset, what_is_due(sources.feeds(dataset)))
+            for dataset in collected()
+            if dataset.name in daily_jobs
+        }
+        waiting = [f"{name}: {why}." for name, (_, why) in due_by_name.items() if not isinstance(why, Due)]
+        due = {name: (dataset, attempt) for name, (dataset, attempt) in due_by_name.items() if isinstance(attempt, Due)}
         # What has only just fallen due is left to its schedule.
         overdue = set(due) if context.cursor is None else set(context.cursor.split())
         context.update_cursor(" ".join(["due:", *due]))
@@ -74,7 +78,7 @@ def retry_sensor(home: Home, daily_jobs: Mapping[str, Any], partitions: dg.Parti
         turned_off = compat.stopped_schedules_and_sensors(context.instance) if due else set()
         requests = []
         for dataset, attempt in sorted(
-            due.values(), key=lambda each: (not each[0].is_primary, collection_order(each[0]))
+            due.values(), key=lambda entry: (not entry[0].is_primary, collection_order(entry[0]))
         ):
             if schedule_name(dataset) in turned_off:
                 waiting.append(f"{dataset.name}: its schedule is turned off.")
@@ -171,14 +175,14 @@ def _for_requests(instance: dg.DagsterInstance, journal: Journal) -> Iterator[dg
 
 
 def _needs_housekeeping(instance: dg.DagsterInstance, store: Store, clock: MarketClock) -> bool:
-    """It is needed after a missed night, when the data folder is back, and after a failure, which may mean damage."""
+    """It is due after a missed night, when the data folder is back, and after a failure, which may mean damage."""
     try:
         store.require_folder()
     except OSError:
         return False
     now = clock.now()
     attempts = attempts_at(store.journal, "housekeeping").values()
-    last = max((each.last_at for each in attempts if each.last_at), default=None)
+    last = max((attempt.last_at for attempt in attempts if attempt.last_at), default=None)
     if last is None or now - last >= HOUSEKEEPING_OVERDUE:
         return "nightly_housekeeping" not in compat.stopped_schedules_and_sensors(instance)
     failed = dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE], updated_after=datetime.now(UTC) - (now - last))
@@ -204,7 +208,7 @@ def _for_gaps(sources: Sources) -> list[dg.RunRequest]:
 
 
 def _is_recheck_due(sources: Sources) -> bool:
-    """It is due once for each day, after the day's bars."""
+    """A recheck is due once for each day, after the day's bars."""
     day = sources.clock.last_finished_day
     feeds = sources.feeds(primary())
     if sources.store.home.is_synthetic or str(day) in attempts_at(sources.store.journal, "recheck"):

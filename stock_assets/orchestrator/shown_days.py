@@ -41,11 +41,11 @@ class Runs:
     broken: Collection[str]
 
     @classmethod
-    def read(cls, instance: dg.DagsterInstance, ids: Iterable[str], own: str | None, own_fails: bool) -> "Runs":
+    def read(cls, instance: dg.DagsterInstance, ids: Iterable[str], own_run: str | None, own_fails: bool) -> "Runs":
         wanted = list(set(ids))
         runs = instance.get_runs(dg.RunsFilter(run_ids=wanted)) if wanted else []
-        others = [run for run in runs if run.run_id != own]
-        failed = [run for run in runs if (own_fails if run.run_id == own else run.is_failure)]
+        others = [run for run in runs if run.run_id != own_run]
+        failed = [run for run in runs if (own_fails if run.run_id == own_run else run.is_failure)]
         return cls(
             {run.run_id for run in others if not run.is_finished},
             {run.run_id for run in failed},

@@ -66,7 +66,7 @@ def _digests(instance: dg.DagsterInstance, opened: OpenHome) -> dict[str, str]:
     verdicts = {name: catalog.verdicts_stamp(name) for name in asset_datasets()}
     damage = catalog.value("SELECT count(*) FROM segments WHERE damage IS NOT NULL AND retired_at IS NULL")
     partitions = opened.settings.history_start, clock.last_finished_day, clock.calendar.digest_through(clock.today)
-    of_analyses = [(each.revision, verdicts.get(each.name)) for each in in_layer("analysis")]
+    of_analyses = [(dataset.revision, verdicts.get(dataset.name)) for dataset in in_layer("analysis")]
     digests = {}
     for name, dataset in asset_datasets().items():
         state: list[object] = [

@@ -97,7 +97,7 @@ class RunScope:
     def is_only_read(self, dataset: Dataset) -> bool:
         """Tells whether the selection has another table that is made from this one."""
         table = cleaned_as(dataset)
-        return table.layer == "clean" and any(table.name in ancestors_of(each) for each in self.selection)
+        return table.layer == "clean" and any(table.name in ancestors_of(selected) for selected in self.selection)
 
     def unavailable(self, dataset: Dataset, days: Sequence[date] | None = None) -> list[Verdict]:
         """Returns the days that cannot be had now, each with the reason."""
@@ -131,21 +131,21 @@ class RunScope:
         """Returns the dataset's days that make the run fail. Its steps gave a verdict on the days in `decided`."""
         days = self.available(dataset)
         if dataset.layer == "clean" and self.collects(dataset):
-            found = collection_shortfalls(self.sources, dataset, days)
+            problems = collection_shortfalls(self.sources, dataset, days)
         else:
-            found = shortfalls(self.sources, dataset, days)
+            problems = shortfalls(self.sources, dataset, days)
         if dataset.layer == "clean" and dataset.is_by_day and dataset.name in decided:
-            settled = {*decided[dataset.name], *(verdict.day for verdict in found)}
-            found += self._not_cleaned_again(dataset, [day for day in days if day not in settled])
+            settled = {*decided[dataset.name], *(verdict.day for verdict in problems)}
+            problems += self._not_cleaned_again(dataset, [day for day in days if day not in settled])
         if not self.is_only_read(dataset):
-            found += self.unavailable(dataset)
-        return found
+            problems += self.unavailable(dataset)
+        return problems
 
     def _not_cleaned_again(self, dataset: Dataset, days: list[date]) -> list[Verdict]:
-        found = []
+        problems = []
         for verdict in verdicts_on(self.sources.store.catalog, dataset, days):
             if verdict.detail.waived is not None:
-                found.append(replace(verdict, state="held", reason="what you published is unchanged"))
+                problems.append(replace(verdict, state="held", reason="what you published is unchanged"))
             elif self.sources.clock.calendar.is_open(verdict.day):
-                found.append(replace(verdict, state="failed", reason="its raw rows are no longer kept"))
-        return found
+                problems.append(replace(verdict, state="failed", reason="its raw rows are no longer kept"))
+        return problems

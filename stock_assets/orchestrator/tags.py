@@ -24,8 +24,8 @@ def correlation_id(run: dg.DagsterRun) -> str:
 
 def priority_of(run: dg.DagsterRun) -> int:
     """A priority that is not a number counts as 0, as it does in Dagster."""
-    given = run.tags.get(PRIORITY_TAG, "")
-    return int(given) if given.removeprefix("-").isdecimal() else 0
+    tagged = run.tags.get(PRIORITY_TAG, "")
+    return int(tagged) if tagged.removeprefix("-").isdecimal() else 0
 
 
 def is_automatic(run: dg.DagsterRun) -> bool:

@@ -174,7 +174,7 @@ class AnalysisStage:
                     is_held and verdicts[day].outweighs(stored[day], self.settings.gate.max_missing_pct)
                 ):
                     reasons[day] = Message(
-                        "{name} is {words}", name=name, words=Message("held") if is_held else Message("missing")
+                        "{name} is {state}", name=name, state=Message("held") if is_held else Message("missing")
                     )
         return reasons | {day: Message("the market was closed") for day in days if not self.clock.calendar.is_open(day)}
 
@@ -200,19 +200,19 @@ class AnalysisStage:
         """Recomputes one analysis. Days that wait for another analysis stay as they are."""
         staleness = staleness or self.staleness()
         days = staleness.days(dataset) - staleness.waiting(dataset)
-        for own, stocks in narrowed(self.reader, staleness, dataset, days):
-            spans = dataset.by_span(own)
+        for group, stocks in narrowed(self.reader, staleness, dataset, days):
+            spans = dataset.by_span(group)
             symbols = None if stocks is None else sorted(stocks)
-            whole = lru_cache(partial(self._market, staleness.version, max(own, default=date.min), symbols))
+            whole = lru_cache(partial(self._market, staleness.version, max(group, default=date.min), symbols))
             is_read_once = symbols is not None or (len(spans) > 2 and self._fits_in_memory(spans[-1][-1]))
             scope = Scope(symbols, whole) if dataset.formulas and is_read_once else EVERY_STOCK
             for span in spans:
                 self.progress.mention(
                     Message(
-                        "Computing {dataset} from {span} to {other_span}",
+                        "Computing {dataset} from {first} to {last}",
                         dataset=dataset.name,
-                        span=span[0],
-                        other_span=span[-1],
+                        first=span[0],
+                        last=span[-1],
                     )
                 )
                 self.writer.commit(self.analyse_days(dataset, span, staleness, scope))

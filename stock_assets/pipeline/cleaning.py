@@ -53,9 +53,9 @@ def cleaner_for(
 ) -> Cleaner:
     """Without a connection, the cleaner opens one for each query, and so can serve any thread."""
 
-    def query(text: str, first: date, last: date, given: dict[str, pa.Table]) -> pa.Table:
+    def query(text: str, first: date, last: date, tables: dict[str, pa.Table]) -> pa.Table:
         with nullcontext(duck) if duck else store.connect() as connection:
-            for name, table in given.items():
+            for name, table in tables.items():
                 connection.register(name, table)
             snapshot = Snapshot(store, connection)
             snapshot.skips_damage = True
@@ -98,8 +98,8 @@ class CleaningStage:
         gone = [day for day in days if day in delivered and delivered[day].state == "published"]
         if gone:
             # Their raw rows may have been pruned.
-            kept = store.catalog.rows_by_day(raw.name, days[0], days[-1], version)
-            delivered = {day: verdict for day, verdict in delivered.items() if day in kept or day not in gone}
+            raw_rows = store.catalog.rows_by_day(raw.name, days[0], days[-1], version)
+            delivered = {day: verdict for day, verdict in delivered.items() if day in raw_rows or day not in gone}
         self.progress.working_as("cleaner")
         absent = {day: delivered.get(day) for day in days if day not in delivered or not delivered[day].is_usable}
         coverage = {day: v.detail.coverage for day, v in delivered.items() if v.detail.coverage and day in days}
@@ -134,7 +134,7 @@ class CleaningStage:
         calendar = self.clock.calendar
         rules = list(cleaner.rules)
         label = cleaner.source_label
-        kept = self.writer.draft(dataset)
+        accepted = self.writer.draft(dataset)
         rejected = self.writer.draft(dataset_named("quarantine"))
         sources: set[str] = set()
         listed = None
@@ -149,14 +149,14 @@ class CleaningStage:
             elif dataset.has_reports:
                 rows = dated_reports(reader, self.clock, rows, max(coverage, default=None))
             flags += st_flags(dataset, pieces) if dataset.is_primary else []
-            kept.add(overrides.unaffected(rows))
+            accepted.add(overrides.unaffected(rows))
             if quarantined is not None:
                 rejected.add(overrides.unsettled(quarantined))
         if collected_at:
             self.sources.note_experience(cleaner.experience("cleaned", collected_at))
-        own = overrides.rows_on(cleaner.tallies)
-        if own:
-            kept.add(own)
+        overriding = overrides.rows_on(cleaner.tallies)
+        if overriding:
+            accepted.add(overriding)
 
         tallies = {day: DayTally() for day in coverage} | cleaner.tallies
         judged = {day: t for day, t in tallies.items() if not dataset.is_by_day or cleaner.context.is_trading_day(day)}
@@ -175,9 +175,11 @@ class CleaningStage:
 
         source = ",".join(sorted(sources))
         if dataset.is_by_day:
-            change = Change(kept, set(kept.rows_by_day) - held, "merge", source)
+            change = Change(accepted, set(accepted.rows_by_day) - held, "merge", source)
         else:
-            change = Change(kept, [] if held else set(kept.rows_by_day), self._reference_mode(dataset, judged), source)
+            change = Change(
+                accepted, [] if held else set(accepted.rows_by_day), self._reference_mode(dataset, judged), source
+            )
         rejections = Change(rejected, set(rejected.rows_by_day), "merge", source)
         if dataset.is_by_day and (is_whole or set(identity_of(dataset)) == {"symbol", dataset.day_column}):
             rejections = without_mended(reader, rejections, change)

@@ -111,7 +111,7 @@ class CollectionStage:
             clock.observe(clock.calendar.evidence(series))
         coverage = collection.tracker.coverage(dataset.is_dense)
         rows = draft.rows_by_day
-        check.add_findings([each for each in feeds.ranked if each.source.name not in feeds.demoted], coverage)
+        check.add_findings([ranked for ranked in feeds.ranked if ranked.source.name not in feeds.demoted], coverage)
         is_quiet = dataset.is_dense and dataset.is_by_day and collection.has_replies
         holidays = [day for day in days if is_quiet and not rows[day] and clock.calendar.is_provisional(day)]
         # A holiday is no fault of the sources.

@@ -34,8 +34,8 @@ def remarks_with_commands(name: str, verdicts: Sequence[Verdict]) -> list[tuple[
     days = [(verdict.day, verdict.detail.coverage) for verdict in verdicts if verdict.detail.coverage]
     lines: list[tuple[str, str]] = []
 
-    def collecting(own: list[date]) -> str:
-        return f"stock-assets run --from {own[0]} --to {own[-1]} --dataset {name}"
+    def collecting(wanted: list[date]) -> str:
+        return f"stock-assets run --from {wanted[0]} --to {wanted[-1]} --dataset {name}"
 
     failures = {symbol: why for _, coverage in days for symbol, why in coverage.failures.items()}
     if failures:
@@ -122,7 +122,7 @@ def describe_unpublished(verdicts: Iterable[Verdict]) -> list[str]:
     days: dict[tuple[str, str, str], list[date]] = {}
     for verdict in verdicts:
         days.setdefault((verdict.dataset, verdict.state, verdict.reason), []).append(verdict.day)
-    lines = [_unpublished(name, state, describe_days(own), why) for (name, state, why), own in days.items()]
+    lines = [_unpublished(name, state, describe_days(of_reason), why) for (name, state, why), of_reason in days.items()]
     if len(lines) > MOST_LINES:
         return [*lines[:MOST_LINES], Message("The table `verdicts` has {count:,} more.", count=len(lines) - MOST_LINES)]
     return lines

@@ -32,9 +32,9 @@ def raw_rows(store: Store, dataset: Dataset, symbol: str, day: date, version: in
     for made in store.catalog.versions_of(dataset.raw.name, first, last, version)[::-1][:MOST_DELIVERIES]:
         days = [part.day for part in store.catalog.parts(dataset.raw.name, first, last, made) if part.version == made]
         for piece in raw_pieces(store, dataset, days, made):
-            own = piece.table.filter(pc.equal(piece.table["_symbol"].cast(pa.string()), symbol))
-            if own.num_rows:
-                yield made, Piece(piece.layout, own)
+            symbol_rows = piece.table.filter(pc.equal(piece.table["_symbol"].cast(pa.string()), symbol))
+            if symbol_rows.num_rows:
+                yield made, Piece(piece.layout, symbol_rows)
 
 
 def delivered(cleaning: CleaningStage, dataset: Dataset, chunks: Iterable[list[Piece]]) -> Batch:

@@ -31,15 +31,15 @@ def dispute_notes(
     else:
         return []
     among = "true" if symbols is None else of_symbols(symbols)
-    found = reader.over(first, last)(f"SELECT DISTINCT symbol FROM {rows} AND {among} ORDER BY 1", values)
-    if not found.num_rows:
+    disputed = reader.over(first, last)(f"SELECT DISTINCT symbol FROM {rows} AND {among} ORDER BY 1", values)
+    if not disputed.num_rows:
         return []
     return [
         Message(
-            "{dataset} got rows that disagree for {drop_null}. {outcome}. See `stock-assets quarantine --dataset "
+            "{dataset} got rows that disagree for {symbols}. {outcome}. See `stock-assets quarantine --dataset "
             "{dataset}`.",
             dataset=dataset.name,
-            drop_null=name_some(found["symbol"].drop_null().to_pylist()),
+            symbols=name_some(disputed["symbol"].drop_null().to_pylist()),
             outcome=outcome,
         )
     ]

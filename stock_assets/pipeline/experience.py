@@ -23,7 +23,7 @@ PROBED_STOCKS = 10
 
 
 class ExperienceRecorder:
-    """It watches one collection."""
+    """Records how each source behaved in one collection."""
 
     def __init__(self, feeds: DatasetFeeds) -> None:
         self.feeds = feeds
@@ -46,7 +46,11 @@ class ExperienceRecorder:
         today = str(self.began.date())
         cleaner = cleaner_for(dataset, feeds.store, feeds.settings, feeds.clock)
         known = recall(feeds.store.catalog, self.began)
-        done = {each.source for each in known if (each.dataset, each.kind, each.day) == (dataset.name, "probed", today)}
+        done = {
+            record.source
+            for record in known
+            if (record.dataset, record.kind, record.day) == (dataset.name, "probed", today)
+        }
         candidates = tracker.symbols[tracker.came[:, -1] & tracker.is_listed].tolist()
         sample = random.Random(today).sample(candidates, min(PROBED_STOCKS, len(candidates)))
         for name in set(self.feeds.demoted) - done:
@@ -64,12 +68,12 @@ class ExperienceRecorder:
         first = self.feeds.ranked[0].source.name
         late_at = self._late_at(draft, coverage)
         entries = self.probe(collection)
-        for source, traffic in ((source, each.traffic) for source, each in self.sources.items()):
-            own = list(coverage.values()) if source in compared else []
+        for source, traffic in ((source, source_coverage.traffic) for source, source_coverage in self.sources.items()):
+            comparisons = list(coverage.values()) if source in compared else []
             entry = Experience(
                 *(source, name, "asked", self._timestamp),
-                compared=sum(each.compared for each in own),
-                disagreed=sum(len(each.disagreements) for each in own),
+                compared=sum(comparison.compared for comparison in comparisons),
+                disagreed=sum(len(comparison.disagreements) for comparison in comparisons),
                 requests=traffic.requests,
                 failed=traffic.failed,
                 blocks=traffic.blocks,
@@ -87,8 +91,8 @@ class ExperienceRecorder:
         is_timely = timedelta(0) <= self.began - feeds.ready_at(day) <= LONGEST_DELAY
         if not (feeds.dataset.is_by_day and feeds.dataset.is_dense and is_timely) or source.traffic.failed:
             return None
-        own = (staged for staged in draft.files if vendor_of(str(staged.layout)) == source.name)
-        if 2 * sum(staged.rows_by_day.get(day, 0) for staged in own) >= coverage[day].expected:
+        source_files = (staged for staged in draft.files if vendor_of(str(staged.layout)) == source.name)
+        if 2 * sum(staged.rows_by_day.get(day, 0) for staged in source_files) >= coverage[day].expected:
             return None
         return int((self.began - at(day, CLOSING_BELL)).total_seconds() // 60)
 
@@ -97,7 +101,7 @@ def explanations(sources: Sources) -> Iterator[str]:
     tuning = sources.tuning
     if not (tuning.standing or tuning.pace or tuning.first_try):
         return
-    for feeds in (each for dataset in collected() if not (each := sources.feeds(dataset)).why_not):
+    for feeds in (ranked for dataset in collected() if not (ranked := sources.feeds(dataset)).why_not):
         name = feeds.dataset.name
         serving = {source_feed.source.name for source_feed in feeds.ranked}
         for (source, dataset), tuned in tuning.standing.items():
@@ -130,5 +134,5 @@ def explanations(sources: Sources) -> Iterator[str]:
             )
     for source, tuned in tuning.pace.items():
         yield Message(
-            "{source} is asked at {value:.0%} of its rate: {why}.", source=source, value=tuned.value, why=tuned.why
+            "{source} is asked at {share:.0%} of its rate: {why}.", source=source, share=tuned.value, why=tuned.why
         )

@@ -36,37 +36,40 @@ def _with_misfits_broken(store: Store, extensions: Extensions, signals: Extensio
     accepted: list[LoadedExtension] = []
     faults: dict[LoadedExtension, str] = {}
     for _ in extensions:
-        for extension in (each for each in extensions if each not in accepted):
+        for extension in (extension for extension in extensions if extension not in accepted):
             try:
                 _declare(store, (*accepted, extension, *signals))
                 accepted.append(extension)
             except StockAssetsError as error:
                 faults[extension] = str(error)
-    return tuple(each if each in accepted else broken(each.name, faults[each]) for each in extensions)
+    return tuple(
+        extension if extension in accepted else broken(extension.name, faults[extension]) for extension in extensions
+    )
 
 
 def _declare(store: Store, extensions: Extensions) -> None:
-    own = datasets_of(extensions, built_in_datasets())
-    known = built_in_datasets() | own
+    user_tables = datasets_of(extensions, built_in_datasets())
+    known = built_in_datasets() | user_tables
     for extension in extensions:
         for table in {rule.table for rule in extension.declared.rules}:
             with_rules_of(extension, known[table])
-    store.declare(own.values())
+    store.declare(user_tables.values())
 
 
 def with_rules_of(extension: LoadedExtension, dataset: Dataset) -> Dataset:
     """Returns the dataset with the rules that the extension adds to it."""
-    own = [
+    user_rules = [
         RuleSettings.model_validate(
             {"name": rule.name, "when": rule.when, "action": rule.action, "description": rule.description or None}
         )
         for rule in extension.declared.rules
         if rule.table == dataset.name
     ]
-    if not own:
+    if not user_rules:
         return dataset
     from stock_assets.cleaner.rules import rules_for
 
     return replace(
-        dataset, rules=tuple(rules_for(dataset, own, Message("The extension {extension}", extension=extension.name)))
+        dataset,
+        rules=tuple(rules_for(dataset, user_rules, Message("The extension {extension}", extension=extension.name))),
     )

@@ -15,7 +15,7 @@ from stock_assets.text.messages import joined
 COLUMNS = ("file", "dataset", "source", "rows", "symbols", "first_day", "last_day", "settled")
 
 
-def preview(paths: Sequence[Path], given: ImportOptions) -> tuple[FileReport, list[list[object]]]:
+def preview(paths: Sequence[Path], options: ImportOptions) -> tuple[FileReport, list[list[object]]]:
     rows: list[list[object]] = []
 
     def tell(path: Path, parts: dict[str, Reading | Packed]) -> None:
@@ -32,4 +32,4 @@ def preview(paths: Sequence[Path], given: ImportOptions) -> tuple[FileReport, li
             whom = symbols[0] if len(symbols) == 1 else f"{len(symbols):,}"
             rows.append([str(path), name, part.layout.partition(".")[0], len(days), whom, *span, settled])
 
-    return read_paths(paths, file_formats(), given, lambda done, total: None, tell), rows
+    return read_paths(paths, file_formats(), options, lambda done, total: None, tell), rows

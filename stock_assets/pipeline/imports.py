@@ -57,7 +57,7 @@ def import_options(
     return ImportOptions(clock.calendar, clock.today, symbol, day, dataset, None, is_unadjusted, replaces)
 
 
-def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOptions) -> Outcome:
+def import_paths(cleaning: CleaningStage, paths: Sequence[Path], options: ImportOptions) -> Outcome:
     if cleaning.reader.store.home.is_synthetic:
         raise StockAssetsError(Message("This is the demo's home. Real data never shares a home with synthetic data."))
     cleaning.progress.working_as("collector")
@@ -65,7 +65,7 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOp
     waiting = list(in_layer("clean"))
     held: dict[Path, str] = {}
     # The rows of all files are mixed once they are read. So when a file is held, the others are read again without it.
-    while newly_held := _import(cleaning, paths, given, held, waiting, outcome):
+    while newly_held := _import(cleaning, paths, options, held, waiting, outcome):
         held |= newly_held
     report = outcome.file_report
     assert report
@@ -81,7 +81,7 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], given: ImportOp
 def _import(
     cleaning: CleaningStage,
     paths: Sequence[Path],
-    given: ImportOptions,
+    options: ImportOptions,
     held: dict[Path, str],
     waiting: list[Dataset],
     outcome: Outcome,
@@ -96,12 +96,12 @@ def _import(
             buffer.add(parts)
 
         count = cleaning.progress.counter(Message("Reading files"))
-        outcome.file_report = read_paths(paths, file_formats(), given, count, keep, Path(folder), held)
+        outcome.file_report = read_paths(paths, file_formats(), options, count, keep, Path(folder), held)
         while waiting:
             dataset = waiting[0]
             index_days: set[date] = set()
             batches: Iterable[Batch] = _cleaned(cleaning, dataset, buffer, files, index_days)
-            if _may_contradict(cleaning, dataset) and not given.replaces:
+            if _may_contradict(cleaning, dataset) and not options.replaces:
                 # No year of a file is stored before all of its years have been compared.
                 batches = list(batches)
                 changes = [batch.changes[0] for batch in batches]
@@ -139,6 +139,6 @@ def _cleaned(
 def _with_files(verdict: Verdict, files: FileIndex) -> Verdict:
     """Notes where the rows that broke a rule came from, for the rule's check to show."""
     examples = verdict.detail.tally.examples.values() if verdict.detail.tally else ()
-    symbols = {symbol for own in examples for symbol in own}
-    found = {symbol: str(path) for symbol in symbols if (path := files.find(verdict.dataset, symbol, verdict.day))}
-    return replace(verdict, detail=replace(verdict.detail, files=found)) if found else verdict
+    symbols = {symbol for of_day in examples for symbol in of_day}
+    path_of = {symbol: str(path) for symbol in symbols if (path := files.find(verdict.dataset, symbol, verdict.day))}
+    return replace(verdict, detail=replace(verdict.detail, files=path_of)) if path_of else verdict

@@ -13,17 +13,17 @@ def staged_rows(draft: Draft) -> str:
     return sqltext.union(draft.dataset, [sqltext.parquet_rows([staged.path]) for staged in draft.files])
 
 
-def without_mended(reader: Reader, rejections: Change, kept: Change) -> Change:
+def without_mended(reader: Reader, rejections: Change, accepted: Change) -> Change:
     """Extends a change to the quarantine, so that it removes the earlier rejections of the stocks and days now kept.
 
     A row that is rejected again is among the new rejections, and so stays.
     """
-    dataset = kept.draft.dataset
+    dataset = accepted.draft.dataset
     quarantine = rejections.draft.dataset
-    if not kept.days or "symbol" not in dataset.key:
+    if not accepted.days or "symbol" not in dataset.key:
         return rejections
-    parts = reader.store.catalog.parts(quarantine.name, min(kept.days), max(kept.days))
-    parts = [part for part in parts if part.rows and part.day in kept.days]
+    parts = reader.store.catalog.parts(quarantine.name, min(accepted.days), max(accepted.days))
+    parts = [part for part in parts if part.rows and part.day in accepted.days]
     # A delivery must not fail because an old file cannot be read.
     unreachable = reader.store.unreachable_days(parts)
     parts = [part for part in parts if part.day not in unreachable]
@@ -32,7 +32,7 @@ def without_mended(reader: Reader, rejections: Change, kept: Change) -> Change:
     day_column = sqltext.identifier(str(dataset.day_column))
     query = f"""SELECT dataset, trade_date, symbol, source, original
         FROM ({reader.store.select(reader.duck, quarantine, parts)})
-        SEMI JOIN (SELECT symbol, {day_column} AS trade_date FROM ({staged_rows(kept.draft)}))
+        SEMI JOIN (SELECT symbol, {day_column} AS trade_date FROM ({staged_rows(accepted.draft)}))
         USING (symbol, trade_date)
         WHERE dataset = $name"""
     mended = reader.duck.sql(query, params={"name": dataset.name}).to_arrow_table()

@@ -52,11 +52,13 @@ class Overrides:
     def unaffected(self, rows: pa.Table) -> pa.Table:
         if not self._made:
             return rows
-        keys = typed(self.reader, self.dataset, identity_of(self.dataset), [each["row_key"] for each in self._made])
+        keys = typed(
+            self.reader, self.dataset, identity_of(self.dataset), [correction["row_key"] for correction in self._made]
+        )
         return not_among(self.reader, rows, keys)
 
     def unsettled(self, quarantined: pa.Table) -> pa.Table:
-        settled = [each for each in self._made if each["original"]]
+        settled = [correction for correction in self._made if correction["original"]]
         if not settled:
             return quarantined
         keys = pa.Table.from_pylist(settled).select(["symbol", "day", "original"]).rename_columns({"day": "trade_date"})
@@ -64,5 +66,5 @@ class Overrides:
 
     def rows_on(self, days: Collection[date]) -> pa.Table | None:
         """Returns the user's own rows. They are stored already, unless their day is being rebuilt."""
-        rows = [each["fields"] for each in self._made if each["fields"] and each["day"] in days]
+        rows = [correction["fields"] for correction in self._made if correction["fields"] and correction["day"] in days]
         return typed(self.reader, self.dataset, self.dataset.names, rows) if rows else None

@@ -35,7 +35,9 @@ _AGREES = "coalesce(abs(new.{0} - old.{0}) <= if(new.source = old.source, 1e-9, 
 
 def last_collected(catalog: Catalog, name: str) -> date | None:
     verdicts = catalog.verdicts(name).values()
-    return max((each.day for each in verdicts if each.state == "published" and each.is_collected), default=None)
+    return max(
+        (verdict.day for verdict in verdicts if verdict.state == "published" and verdict.is_collected), default=None
+    )
 
 
 def is_history_reachable(store: Store) -> bool:
@@ -116,7 +118,7 @@ def list_history(reader: Reader, calendar: Calendar, rows: pa.Table, day: date) 
 
 def st_flags(dataset: Dataset, pieces: list[Piece]) -> list[pa.Table]:
     """Returns the ST flags that some sources send with their bars."""
-    found = []
+    flags = []
     for piece in pieces:
         layout = layout_named(dataset, piece.layout)
         if (
@@ -127,8 +129,8 @@ def st_flags(dataset: Dataset, pieces: list[Piece]) -> list[pa.Table]:
             raw = piece.table.filter(pc.equal(kinds_of(piece.table["_symbol"]), "stock"))
             columns = {"symbol": raw["_symbol"].cast(pa.string()), "day": raw["_day"]}
             columns |= {"is_st": read_as(raw[flag.names], "BOOLEAN")[0], "source": pa.repeat(piece.source, len(raw))}
-            found.append(pa.table(columns))
-    return found
+            flags.append(pa.table(columns))
+    return flags
 
 
 def flag_history(reader: Reader, flags: list[pa.Table]) -> Change:

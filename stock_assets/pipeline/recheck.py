@@ -36,7 +36,9 @@ _STOCKS = "SELECT symbol, min(trade_date), max(trade_date) FROM kline GROUP BY s
 def history_feed(feeds: DatasetFeeds) -> SourceFeed | None:
     """Returns the feed from which stored bars are read again, if they are."""
     wanted = feeds.settings.recheck
-    source_feed = next((each for each in feeds.ranked if each.feed.depth is None and each.feed.batch == 1), None)
+    source_feed = next(
+        (ranked for ranked in feeds.ranked if ranked.feed.depth is None and ranked.feed.batch == 1), None
+    )
     if feeds.why_not or not source_feed or not (wanted.days or wanted.stocks):
         return None
     return source_feed if wanted.requests or not source_feed.source.is_remote else None
@@ -64,9 +66,9 @@ def recheck(cleaning: CleaningStage, last: date) -> Batch | None:
             buffer.add(source_feed.layout, table)
     buffer.flush()
     changed = [
-        found
+        differing
         for piece in pieces
-        if (found := _differing(cleaning.reader, cleaning.progress, feeds, piece)).table.num_rows
+        if (differing := _differing(cleaning.reader, cleaning.progress, feeds, piece)).table.num_rows
     ]
     if not (changed):
         return None
@@ -81,8 +83,8 @@ def _turns(
 ) -> list[tuple[str, FetchRequest]]:
     """Lists the trailing window, and then the sample's history. In each, those that have waited longest go first."""
     wanted = feeds.settings.recheck
-    found = reader.over(last=days[-1])(_STOCKS, {}).to_pydict().values()
-    spans = {symbol: (first, last) for symbol, first, last in zip(*found, strict=True)}
+    columns = reader.over(last=days[-1])(_STOCKS, {}).to_pydict().values()
+    spans = {symbol: (first, last) for symbol, first, last in zip(*columns, strict=True)}
 
     def in_turn(task: str) -> list[str]:
         tried = attempts_at(feeds.store.journal, task)
@@ -121,7 +123,9 @@ def _read_again(
             failures.append(request.symbol)
         done.append((task, request.symbol))
     for task in (_WINDOW, _HISTORY):
-        note_attempts(feeds.store.journal, task, [symbol for own, symbol in done if own == task], feeds.clock.now())
+        note_attempts(
+            feeds.store.journal, task, [symbol for done_task, symbol in done if done_task == task], feeds.clock.now()
+        )
     unread = (
         Message(" {count:,} could not be read: {failures}.", count=len(failures), failures=name_some(failures))
         if failures
@@ -145,9 +149,9 @@ def _differing(reader: Reader, progress: Progress, feeds: DatasetFeeds, piece: P
     collected = [cleaner.source_label, *(source.name + LIVE * source.has_files for source in feeds.sources)]
     numbered = piece.table.select(["_symbol", "_day"]).append_column("_row", pa.arange(0, piece.table.num_rows))
     read = reader.over(*pc.min_max(rows["trade_date"]).as_py().values(), arriving=rows, numbered=numbered)
-    found = read(query, {"collected": collected})
-    is_sound = pc.less_equal(found["closes"], MOST_CLOSES)
-    doubted = found.filter(pc.invert(is_sound))["symbol"].unique().to_pylist()
+    differences = read(query, {"collected": collected})
+    is_sound = pc.less_equal(differences["closes"], MOST_CLOSES)
+    doubted = differences.filter(pc.invert(is_sound))["symbol"].unique().to_pylist()
     if doubted:
         progress.say(
             Message(
@@ -158,4 +162,4 @@ def _differing(reader: Reader, progress: Progress, feeds: DatasetFeeds, piece: P
                 doubted=name_some(doubted),
             )
         )
-    return Piece(piece.layout, piece.table.take(found.filter(is_sound)["_row"]))
+    return Piece(piece.layout, piece.table.take(differences.filter(is_sound)["_row"]))

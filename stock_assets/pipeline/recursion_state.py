@@ -20,7 +20,7 @@ from stock_assets.storage.reading.reader import Reader
 
 @contextmanager
 def carried(reader: Reader, dataset: Dataset, days: Sequence[date], staleness: Staleness) -> Iterator[Carry]:
-    """This goes around computing the days for all stocks."""
+    """Yields the recursions' states before the days, and saves their states after them."""
     path = reader.store.folder / "carry" / f"{dataset.name}.npz"
     carry = Carry()
     with suppress(OSError, ValueError, EOFError, BadZipFile):

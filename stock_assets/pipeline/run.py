@@ -47,7 +47,7 @@ class Outcome:
 
 @dataclass
 class Plan:
-    """It has the days to collect of each dataset, in order, and why each of the others is left out."""
+    """The days to collect of each dataset, in order, and why each of the others is left out."""
 
     days: dict[str, list[date]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)

@@ -24,15 +24,15 @@ def shortfalls(sources: Sources, dataset: Dataset, days: Sequence[date]) -> list
     else:
         newest = catalog.newest_verdict(dataset.name)
         verdicts = dict.fromkeys(days, newest) if newest else {}
-    found = []
+    unmet = []
     for day in days:
         verdict = verdicts.get(day) or Verdict(dataset.name, day, "missing", NOT_COLLECTED)
         if dataset.layer == "raw" and verdict.is_not_renewed:
             reason = Message("{reason}; what was stored before is unchanged", reason=verdict.reason)
-            found.append(replace(verdict, state="failed", reason=reason))
+            unmet.append(replace(verdict, state="failed", reason=reason))
         elif not verdict.is_usable:
-            found.append(verdict)
-    return found
+            unmet.append(verdict)
+    return unmet
 
 
 def collection_shortfalls(sources: Sources, dataset: Dataset, days: Sequence[date]) -> list[Verdict]:
@@ -40,15 +40,15 @@ def collection_shortfalls(sources: Sources, dataset: Dataset, days: Sequence[dat
     feeds = sources.feeds(dataset)
     days = _open_days(sources, dataset, days)
     refused = [verdict for day in days if (verdict := refusal(feeds, day))]
-    found: dict[date, Verdict] = {verdict.day: verdict for verdict in refused}
-    asked = [day for day in days if day not in found]
+    by_day: dict[date, Verdict] = {verdict.day: verdict for verdict in refused}
+    asked = [day for day in days if day not in by_day]
     for verdict in (
         *shortfalls(sources, dataset.raw, asked),
         *shortfalls(sources, dataset, asked),
         *_held_after_publishing(sources, dataset, asked),
     ):
-        found.setdefault(verdict.day, replace(verdict, dataset=dataset.name))
-    return [found[day] for day in sorted(found)]
+        by_day.setdefault(verdict.day, replace(verdict, dataset=dataset.name))
+    return [by_day[day] for day in sorted(by_day)]
 
 
 def _held_after_publishing(sources: Sources, dataset: Dataset, days: Sequence[date]) -> list[Verdict]:

@@ -113,19 +113,21 @@ def store_signal(
     """Stores rows that are sorted by their key. Returns the new version, if anything changed, and any cautions."""
     store = writer.store
     dataset = signal_dataset(name)
-    given = count_by_day(rows, "trade_date")
+    arriving = count_by_day(rows, "trade_date")
     require_writable(store, settings, name, maker)
     put_in_force(store, settings, name)
-    dropped = set(store.catalog.rows_by_day(name)).difference(given) if replaces else set()
+    dropped = set(store.catalog.rows_by_day(name)).difference(arriving) if replaces else set()
     draft = writer.draft(dataset)
     draft.add(rows)
-    change = Change(draft, sorted({*given, *dropped}), "replace" if replaces else "merge", source=maker)
-    verdicts = [Verdict(name, day, "published" if day in given else "empty") for day in change.days]
+    change = Change(draft, sorted({*arriving, *dropped}), "replace" if replaces else "merge", source=maker)
+    verdicts = [Verdict(name, day, "published" if day in arriving else "empty") for day in change.days]
     version = writer.commit(Batch(dataset, [change], verdicts)).versions.get(name)
     stored = store.catalog.rows_by_day(name)
-    kept = sum(stored[day] - count for day, count in given.items())
-    if not kept:
+    untouched = sum(stored[day] - count for day, count in arriving.items())
+    if not untouched:
         return version, []
     return version, [
-        Message("{kept:,} earlier values of other stocks stay on these days. To drop them, use `replace`.", kept=kept)
+        Message(
+            "{kept:,} earlier values of other stocks stay on these days. To drop them, use `replace`.", kept=untouched
+        )
     ]

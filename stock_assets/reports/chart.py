@@ -43,17 +43,17 @@ def _marks(name: str, x: Sequence[str], y: np.ndarray, shape: str, colour: str, 
 
 def _trades(trades: pa.Table, times: list[str], days: np.ndarray, of: Mapping[str, np.ndarray]) -> list[Trace]:
     """A trade is marked at the first bar that ends on its day or later."""
-    found = []
+    marks = []
     for action, edge, shape, colour in (("buy", "low", "triangle-up", UP), ("sell", "high", "triangle-down", DOWN)):
-        own = trades.filter(pc.field("action") == action)
-        dates = own["trade_date"].to_numpy()
+        of_action = trades.filter(pc.field("action") == action)
+        dates = of_action["trade_date"].to_numpy()
         is_shown = (days[0] <= dates) & (dates <= days[-1])
         places = np.searchsorted(days, dates[is_shown])
-        rows = own.filter(is_shown).to_pylist()
+        rows = of_action.filter(is_shown).to_pylist()
         texts = [f"{abs(row['shares']):,.0f} @ {row['price']:.3f}" for row in rows]
         beside = of[edge][places] * (0.985 if action == "buy" else 1.015)
-        found += [_marks(action, [times[place] for place in places], beside, shape, colour, texts)] if rows else []
-    return found
+        marks += [_marks(action, [times[place] for place in places], beside, shape, colour, texts)] if rows else []
+    return marks
 
 
 def candles(

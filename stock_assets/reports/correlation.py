@@ -20,14 +20,12 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         page.tables = {Message("Most similar"): table}
     elif name == "beta":
         symbols = listed(table["symbol"].unique())
-        each = {symbol: table.filter(pc.field("symbol") == symbol) for symbol in symbols[:BETA_LINES]}
-        lines = (line(symbol, rows["trade_date"], rows["beta"]) for symbol, rows in each.items())
+        by_symbol = {symbol: table.filter(pc.field("symbol") == symbol) for symbol in symbols[:BETA_LINES]}
+        lines = (line(symbol, rows["trade_date"], rows["beta"]) for symbol, rows in by_symbol.items())
         title = (
             Message("Rolling beta")
-            if len(each) == len(symbols)
-            else Message(
-                "Rolling beta of the first {count} of {other_count:,}", count=len(each), other_count=len(symbols)
-            )
+            if len(by_symbol) == len(symbols)
+            else Message("Rolling beta of the first {count} of {total:,}", count=len(by_symbol), total=len(symbols))
         )
         page.tables = {Message("Beta"): table}
         page.figures = [figure(title, *lines, is_wide=True, height=500, showlegend=True)]

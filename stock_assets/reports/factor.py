@@ -22,7 +22,7 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     decay = tables["decay"]
     horizon = page.headlines["horizon"]
     means, daily = (tables[name].filter(pc.field("horizon") == horizon) for name in ("quantiles", "daily_quantiles"))
-    groups = [daily.filter(pc.field("quantile") == each) for each in listed(means["quantile"])]
+    groups = [daily.filter(pc.field("quantile") == quantile) for quantile in listed(means["quantile"])]
     shades = [f"hsl({150 + 210 * share:.0f}, 65%, 42%)" for share in np.linspace(0, 1, len(groups))]
     page.figures = [
         figure(

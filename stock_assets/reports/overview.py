@@ -40,26 +40,29 @@ def cautions_of(summary: dict[str, Any]) -> list[str]:
 
 
 def market_day(query: Query, day: date) -> MarketDay | None:
-    found = query("SELECT * FROM daily_summary WHERE trade_date = $day", {"day": day}).to_pylist()
-    if not found:
+    summaries = query("SELECT * FROM daily_summary WHERE trade_date = $day", {"day": day}).to_pylist()
+    if not summaries:
         return None
-    summary = found[0]
+    summary = summaries[0]
     lists = {title: (summary[column] or "").split() for column, title in _LISTS.items()}
     named = {"day": day, "symbols": [symbol for symbols in lists.values() for symbol in symbols]}
     rows = {row["symbol"]: row for row in query(sql_text("analysis/movers"), named).to_pylist()}
     movers = {title: [rows[symbol] for symbol in symbols if symbol in rows] for title, symbols in lists.items()}
     chosen = query("SELECT regime, factor, reason FROM model_choice WHERE trade_date = $day", {"day": day}).to_pylist()
     return MarketDay(
-        summary, {title: each for title, each in movers.items() if each}, cautions_of(summary), next(iter(chosen), {})
+        summary,
+        {title: stocks for title, stocks in movers.items() if stocks},
+        cautions_of(summary),
+        next(iter(chosen), {}),
     )
 
 
 def market_overview(query: Query, day: date) -> str | None:
     """Returns the day's overview as Markdown, or None if the day has no summary."""
-    found = market_day(query, day)
-    if not found:
+    lists = market_day(query, day)
+    if not lists:
         return None
-    summary = found.summary
+    summary = lists.summary
     counted = ("stocks", "advancers", "decliners", "unchanged", "limit_up", "limit_down", "longest_up_streak")
     counts = ["unknown" if summary[name] is None else f"{summary[name]:,}" for name in counted]
     sections = [
@@ -78,13 +81,13 @@ def market_overview(query: Query, day: date) -> str | None:
             ],
             [[*counts, _percent(summary["median_return_pct"]), _money(summary["amount"])]],
         ),
-        *found.cautions,
+        *lists.cautions,
     ]
-    if found.choice:
+    if lists.choice:
         sections.append(
-            markdown.table([Message("Regime"), Message("Chosen factor"), Message("Why")], [list(found.choice.values())])
+            markdown.table([Message("Regime"), Message("Chosen factor"), Message("Why")], [list(lists.choice.values())])
         )
-    for title, movers in found.movers.items():
+    for title, movers in lists.movers.items():
         rows = [
             [row["symbol"], row["name"], f"{row['close']:.2f}", _percent(row["return_pct"]), _money(row["amount"])]
             for row in movers

@@ -13,7 +13,7 @@ from stock_assets.text.messages import Message
 
 @dataclass(frozen=True)
 class Block:
-    """This is a part of a page that has a template of its own."""
+    """A part of a page that has a template of its own."""
 
     template: str
     values: Mapping[str, Any] = field(default_factory=dict)

@@ -141,9 +141,9 @@ def write_page(home: Home, name: str, page: Page, path: str | os.PathLike[str] |
 
 
 def _prune(folder: Path) -> None:
-    own = re.compile(rf"([0-9a-f]{{10}}|({OVERVIEW}|\d{{6}}\.\w\w)-[\d-]{{10}})\.html")
+    page_name = re.compile(rf"([0-9a-f]{{10}}|({OVERVIEW}|\d{{6}}\.\w\w)-[\d-]{{10}})\.html")
     # Another process may be pruning too.
     with suppress(FileNotFoundError):
-        pages = sorted((each for each in folder.iterdir() if own.fullmatch(each.name)), key=os.path.getmtime)
+        pages = sorted((file for file in folder.iterdir() if page_name.fullmatch(file.name)), key=os.path.getmtime)
         for old in pages[:-KEPT_PAGES]:
             old.unlink()

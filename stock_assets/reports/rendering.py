@@ -56,9 +56,9 @@ def _drawn(figure: Figure, language: str) -> dict[str, Any]:
         if isinstance(name, str):
             trace["name"] = label_of(name, language)[0]
     for axis in figure.large_axes:
-        own = [trace for trace in traces if trace.get("yaxis", "y") == axis]
-        unit, suffix = unit_of(max((abs(y) for trace in own for y in trace["y"] if y), default=0), language)
-        for trace in own:
+        on_axis = [trace for trace in traces if trace.get("yaxis", "y") == axis]
+        unit, suffix = unit_of(max((abs(y) for trace in on_axis for y in trace["y"] if y), default=0), language)
+        for trace in on_axis:
             trace["y"] = [None if y is None else y / unit for y in trace["y"]]
         key = f"yaxis{axis[1:]}"
         layout[key] = layout.get(key, {}) | {"ticksuffix": suffix, "hoverformat": ",.2f", "tickformat": ",~g"}
@@ -81,7 +81,7 @@ def render(template: str, page: Page, language: str, packages: tuple[str, ...] =
         message = text if isinstance(text, Message) else Message(text)
         return translated(message.format(*parts) if parts else message, language)
 
-    own = {
+    names = {
         "page": page,
         "language": language,
         "_": say,
@@ -91,7 +91,7 @@ def render(template: str, page: Page, language: str, packages: tuple[str, ...] =
         "drawn": lambda figure: _drawn(figure, language),
         "rows_a_page": ROWS_A_PAGE,
     }
-    return _environment(*packages).get_template(template).render(own | values)
+    return _environment(*packages).get_template(template).render(names | values)
 
 
 def as_file(page: Page, language: str, is_synthetic: bool) -> str:

@@ -79,8 +79,8 @@ def _ladder(stocks: pa.Table) -> pa.Table:
     return pa.table(
         {
             "limit_streak": streaks,
-            "stocks": [len(rungs[each]) for each in streaks],
-            "members": [rungs[each] for each in streaks],
+            "stocks": [len(rungs[streak]) for streak in streaks],
+            "members": [rungs[streak] for streak in streaks],
         }
     )
 

@@ -100,7 +100,9 @@ def cell_writer(
         if value is None or value != value:
             return Cell("–", ("number" if is_figure else ""))
         if isinstance(value, list):
-            named = (Cell(each["name"] or each["symbol"], link=_link("symbol", each, page)) for each in value)
+            named = (
+                Cell(security["name"] or security["symbol"], link=_link("symbol", security, page)) for security in value
+            )
             return Cell("", "wrap", parts=tuple(named))
         if isinstance(value, bool):
             return Cell(translated(Message("Yes") if value else Message("No"), language))
@@ -159,7 +161,7 @@ def shown(
         key_of(title),
         table.num_rows,
         first,
-        [(each.name, *label_of(each.name, language), is_number(each.type)) for each in table.schema],
+        [(column.name, *label_of(column.name, language), is_number(column.type)) for column in table.schema],
         [[write(row) for write in writers] for row in part.to_pylist()],
         whole.num_columns - table.num_columns,
         sort,

@@ -37,19 +37,21 @@ def known_doubts(
     is_from_market: bool,
 ) -> list[str]:
     """Returns the doubts about the tables from the first day to the last. With no `stocks`, they cover all of them."""
-    found: list[str] = []
+    doubts: list[str] = []
     datasets = list(map(dataset_named, tables))
-    behind = stored_behind({name for each in datasets if each.layer == "analysis" for name in each.consults})
+    behind = stored_behind({name for dataset in datasets if dataset.layer == "analysis" for name in dataset.consults})
     for dataset in dict.fromkeys([*datasets, *behind]):
         symbols = [*indices, *(stocks or ())] if dataset.instrument == "index" else stocks
         if dataset.layer == "clean":
-            found += dispute_notes(reader, dataset, first, last, symbols)
+            doubts += dispute_notes(reader, dataset, first, last, symbols)
         if dataset.is_by_day and dataset in datasets:
             verdicts = reader.store.catalog.doubtful_verdicts(dataset.name, first, last)
             of_layer = _of_analysis if dataset.layer == "analysis" else _of_cleaned
-            own = symbols if "symbol" in dataset.key else None
-            found += of_layer(reader, dataset, [each for each in verdicts if calendar.is_open(each.day)], own)
-            if dataset.whole_market and (own is None or is_from_market) and dataset.layer != "analysis":
+            concerned = symbols if "symbol" in dataset.key else None
+            doubts += of_layer(
+                reader, dataset, [verdict for verdict in verdicts if calendar.is_open(verdict.day)], concerned
+            )
+            if dataset.whole_market and (concerned is None or is_from_market) and dataset.layer != "analysis":
                 rows = reader.store.catalog.rows_by_day(dataset.name)
                 thin = [day for day in thin_days(rows) if first <= day <= last]
                 if thin:
@@ -58,10 +60,10 @@ def known_doubts(
                         dataset=dataset.name,
                         days=describe_days(thin, 3),
                     )
-                    found.append(Caution(text, len(thin) / len(calendar.days(first, last))))
+                    doubts.append(Caution(text, len(thin) / len(calendar.days(first, last))))
     names = {dataset.name for dataset in datasets}
-    found += factor_differences(reader, first, last, stocks) if "reference_prices" in names else []
-    return found + (restated_reports(reader, first, last, stocks) if reads_reports else [])
+    doubts += factor_differences(reader, first, last, stocks) if "reference_prices" in names else []
+    return doubts + (restated_reports(reader, first, last, stocks) if reads_reports else [])
 
 
 def _of_cleaned(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbols: list[str] | None) -> Iterator[str]:
@@ -71,12 +73,12 @@ def _of_cleaned(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbo
         yield Message(
             "{name} is held on {days}: {reason}.",
             name=name,
-            days=describe_days((each.day for each in held), 3),
+            days=describe_days((verdict.day for verdict in held), 3),
             reason=held[-1].reason,
         )
     waived = [verdict for verdict in verdicts if verdict.detail.waived is not None]
     if waived:
-        days = describe_days((each.day for each in waived), 3)
+        days = describe_days((verdict.day for verdict in waived), 3)
         yield Message(
             "You published {name} on {days}, though {waived}.", name=name, days=days, waived=waived[-1].detail.waived
         )
@@ -91,7 +93,7 @@ def _doubts_of(verdict: Verdict, symbols: list[str] | None) -> Verdict:
     coverage = replace(coverage, failovers={})
     if symbols is not None:
         coverage = coverage.without({*coverage.failures, *coverage.delisted_gap}.difference(symbols))
-        coverage.disagreements = [text for text in coverage.disagreements if any(each in text for each in symbols)]
+        coverage.disagreements = [text for text in coverage.disagreements if any(symbol in text for symbol in symbols)]
     return replace(verdict, detail=replace(verdict.detail, coverage=coverage))
 
 

@@ -32,6 +32,15 @@ _WORDS = {
     "vwap": Message("vwap"),
     "limit": Message("limit"),
     "trigger": Message("trigger"),
+    "rebalance": Message("rebalance"),
+    "entry": Message("entry"),
+    "not_chosen": Message("not chosen"),
+    "exit": Message("exit"),
+    "hold_days": Message("holding period over"),
+    "called": Message("called"),
+    "stop_loss": Message("stop loss"),
+    "trailing_stop": Message("trailing stop"),
+    "take_profit": Message("take profit"),
 }
 
 
@@ -43,10 +52,10 @@ def _thin_days(runner: StudyRunner, bars: str, first: date, last: date, version:
     for row in runner.reader.over(first, last, version)(query, limits).to_pylist():
         yield (
             Message(
-                "{bars} has only {other_bars:,} bars of {exchange} on {trade_date}, after {before:,} the day before. "
+                "{bars} has only {count:,} bars of {exchange} on {trade_date}, after {before:,} the day before. "
                 "If the others were halted, raise `gate.max_missing_pct`.",
                 bars=bars,
-                other_bars=row["bars"],
+                count=row["bars"],
                 exchange=row["exchange"],
                 trade_date=row["trade_date"],
                 before=row["before"],
@@ -88,12 +97,12 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
         due = before if dataset.is_published_next_day else day
         # Verdicts have no versions.
         verdicts = catalog.verdicts(name, first, due) if version == catalog.version() else {}
-        held = [each for each in verdicts.values() if each.state == "held"]
+        held = [verdict for verdict in verdicts.values() if verdict.state == "held"]
         if held:
             yield Message(
                 "{name} is held on {days}: {reason}.",
                 name=name,
-                days=describe_days((each.day for each in held), 3),
+                days=describe_days((verdict.day for verdict in held), 3),
                 reason=held[-1].reason,
             )
         rows = catalog.rows_by_day(name, last=due, version=version)
@@ -120,7 +129,7 @@ def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None 
             yield from _thin_days(runner, name, clock.calendar.shift(since or day, -1), day, version)
     staleness = Staleness(store, settings, clock, version)
     for dataset in map(dataset_named, tables_of(study, settings) if version == catalog.version() else ()):
-        if dataset.layer == "analysis" and any(each <= day for each in staleness.days(dataset)):
+        if dataset.layer == "analysis" and any(stale_day <= day for stale_day in staleness.days(dataset)):
             yield Message("{dataset} is stale. Run `stock-assets refresh`.", dataset=dataset.name)
 
 
@@ -134,14 +143,14 @@ def find_orders(runner: StudyRunner, study: Orders, **extras: Any) -> tuple[int,
     version, findings = runner.find(study, **extras)
     day = findings.summary["trade_date"]
     symbols = findings.tables["orders"]["symbol"].to_pylist()
-    found = runner.reader.over(day, day, version)(_EX_DATES, {"day": day, "symbols": symbols})["symbol"].to_pylist()
-    if found:
+    going_ex = runner.reader.over(day, day, version)(_EX_DATES, {"day": day, "symbols": symbols})["symbol"].to_pylist()
+    if going_ex:
         findings.cautions.append(
             Message(
-                "{day} is an ex-date of {value}. The shares and prices here are from before it, so adjust them as the "
+                "{day} is an ex-date of {symbols}. The shares and prices here are from before it, so adjust them as the "
                 "exchange does. Sell all of a holding that is leaving.",
                 day=day,
-                value=", ".join(found),
+                symbols=", ".join(going_ex),
             )
         )
     return version, findings
@@ -183,7 +192,7 @@ def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500
             order["symbol"],
             order["name"],
             price,
-            f"({order['reason']})",
+            Message("({reason})", reason=_WORDS.get(order["reason"], order["reason"])),
         )
         lines.append(joined(" ", filter(None, words)))
     lines += (

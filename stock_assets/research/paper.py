@@ -30,7 +30,7 @@ _OPENING_AUCTION = time(9, 15)
 
 @dataclass(frozen=True)
 class Record:
-    """This is one day of an account: its fills, how it stood at the close, and its orders for the day after."""
+    """One day of an account: its fills, how it stood at the close, and its orders for the day after."""
 
     store: Store
     saved: results.SavedResult
@@ -56,8 +56,8 @@ class Record:
 
 def records_of(store: Store, name: str) -> list[Record]:
     """Returns the account's days in order. If two machines recorded a day at once, the first record stands."""
-    saved = [each for each in results.of_kinds(store, PAPER_DAY) if each.name == name]
-    by_day = {each.summary["day"]: each for each in saved}
+    saved = [result for result in results.of_kinds(store, PAPER_DAY) if result.name == name]
+    by_day = {result.summary["day"]: result for result in saved}
     records = [Record(store, by_day[day]) for day in sorted(by_day)]
     for before, after in pairwise(records):
         if after.saved.summary["follows"] != before.saved.id:

@@ -37,10 +37,10 @@ _UNTRACED = Message("the calendar or this program has changed since")
 
 
 def _events(trades: pa.Table | None, orders: pa.Table, equity: float) -> Events:
-    found = defaultdict[tuple[str, str], list[str]](list)
+    by_cell = defaultdict[tuple[str, str], list[str]](list)
     if trades:
         for row in trades.to_pylist():
-            found["trade", row["symbol"]].append(
+            by_cell["trade", row["symbol"]].append(
                 Message(
                     "{action} {shares:.0f} at {price:.6g}, CNY {cash:+.2f}",
                     action=row["action"],
@@ -51,8 +51,8 @@ def _events(trades: pa.Table | None, orders: pa.Table, equity: float) -> Events:
             )
     for row in orders.to_pylist():
         price = "" if row["price"] is None else f" {row['price']:g}"
-        found["order", row["symbol"]].append(f"{row['side']} {row['shares']:.0f}, {row['type']}{price}")
-    return {key: joined("; ", texts) for key, texts in found.items()} | {("equity", ""): f"{equity:.2f}"}
+        by_cell["order", row["symbol"]].append(f"{row['side']} {row['shares']:.0f}, {row['type']}{price}")
+    return {key: joined("; ", texts) for key, texts in by_cell.items()} | {("equity", ""): f"{equity:.2f}"}
 
 
 def _of_run(trader: Trader, run: Run, days: list[date]) -> dict[date, Events]:
@@ -60,12 +60,12 @@ def _of_run(trader: Trader, run: Run, days: list[date]) -> dict[date, Events]:
     tables = trader.simulation.tables(run)
     stored = trader.simulation.context.market.panel.days
     trades = tables["trades"]
-    found = {}
+    causes = {}
     for before, day in zip([date.min, *days], days, strict=False):
-        own = trades.filter((pc.field("trade_date") > before) & (pc.field("trade_date") <= day))
+        day_trades = trades.filter((pc.field("trade_date") > before) & (pc.field("trade_date") <= day))
         place = np.searchsorted(stored, np.datetime64(day), "right") - 1 - run.days.start
-        found[day] = _events(own, tables["orders"].filter(pc.field("decided") == day), run.equity[place])
-    return found
+        causes[day] = _events(day_trades, tables["orders"].filter(pc.field("decided") == day), run.equity[place])
+    return causes
 
 
 class Tracer:
@@ -78,8 +78,8 @@ class Tracer:
         self._records = {record.day: record for record in records}
         self._before = dict(zip(self._records, [None, *records], strict=False))
         self.recorded = {
-            each.day: _events(each.table("trades"), each.table("orders"), each.saved.summary["equity"])
-            for each in records
+            record.day: _events(record.table("trades"), record.table("orders"), record.saved.summary["equity"])
+            for record in records
         }
         self._last: tuple[object, Trader] | None = None
 
@@ -130,16 +130,16 @@ class Tracer:
         """Returns the causes of those of the days that differ in themselves, and not only through an earlier day."""
         now = {day: self._again(day, self._version, False) for day in days}
         differing = [day for day in days if now[day] != self.recorded[day]]
-        found = defaultdict[date, list[str]](list)
+        by_day = defaultdict[date, list[str]](list)
         by_data = []
         for day in differing:
             changed = self._changed_settings(self._records[day])
             as_recorded = self._again(day, self._version, True) if changed else now[day]
-            found[day] += changed if as_recorded != now[day] else []
+            by_day[day] += changed if as_recorded != now[day] else []
             by_data += [day] if as_recorded != self.recorded[day] else []
         for day, cause in self._corrections(by_data).items():
-            found[day].append(cause)
-        return {day: joined("; ", texts) for day, texts in found.items()}
+            by_day[day].append(cause)
+        return {day: joined("; ", texts) for day, texts in by_day.items()}
 
     def _corrections(self, days: list[date]) -> dict[date, str]:
         """Halves the later versions until it has the refresh at which each day first came out differently."""
@@ -158,13 +158,13 @@ class Tracer:
 
     def _suspects(self, record: Record) -> dict[int, str]:
         """Describes the later commits that touch the record's day or an earlier one, by their refresh's version."""
-        analyses = {each.name for each in in_layer("analysis")}
+        analyses = {dataset.name for dataset in in_layer("analysis")}
         read = tables_of(self._today, self._runner.settings)
         with self._runner.reader.store.catalog.reading() as connection:
             commits = [row for row in connection.execute(_COMMITS, [record.saved.version]) if row[0] <= self._version]
         # Stocks' bars can be read only once they are refreshed. Those of funds and bonds need no refresh.
         needs_refresh = "reference_prices" in read
-        found = {}
+        suspects = {}
         waiting: list[tuple[tuple[bool, bool], str]] = []
         for (version, dataset, first, last, source), following in zip(commits, [*commits[1:], None], strict=True):
             if dataset not in analyses and not dataset.startswith("raw/") and (first or "") <= str(record.day):
@@ -195,9 +195,9 @@ class Tracer:
                     if len(texts) > _NAMED
                     else []
                 )
-                found[version] = ", or ".join(texts[:_NAMED] + more)
+                suspects[version] = ", or ".join(texts[:_NAMED] + more)
                 waiting = []
-        return found
+        return suspects
 
 
 def _rows(day: date, paper: Events, backtest: Events, cause: str) -> list[dict[str, Any]]:
@@ -237,13 +237,14 @@ def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
             if earlier
             else _UNTRACED
         )
-        found = _rows(day, tracer.recorded[day], tested[day], causes.get(day, follows))
-        rows += [row for row in found if day in causes or row["what"] != "equity" or not earlier]
+        differences = _rows(day, tracer.recorded[day], tested[day], causes.get(day, follows))
+        rows += [row for row in differences if day in causes or row["what"] != "equity" or not earlier]
         earlier += [day] if day in causes else []
     paper = np.array([record.saved.summary["equity"] for record in records], float)
     backtest = np.array([float(tested[day]["equity", ""]) for day in days])
     traded = {
-        name: [table for each in records if (table := each.table(name)) is not None] for name in ("trades", "refused")
+        name: [table for record in records if (table := record.table(name)) is not None]
+        for name in ("trades", "refused")
     }
     tables = {
         "equity": table_of(
@@ -257,7 +258,7 @@ def paper_report(runner: StudyRunner, name: str, by: Provenance) -> SavedResult:
         "differences": pa.Table.from_pylist(rows, _DIFFERENCES),
         "orders": records[-1].table("orders"),
         "holdings": records[-1].table("holdings"),
-        **{name: pa.concat_tables(found) for name, found in traded.items() if found},
+        **{name: pa.concat_tables(parts) for name, parts in traded.items() if parts},
     }
     summary = {
         "first_day": days[0],

@@ -42,11 +42,11 @@ def request_for(
     return Request(study, name, inputs, cautions)
 
 
-def _with_weights(given: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any]]:
+def _with_weights(weights_source: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any]]:
     """Reads a frame or a file of weights. Returns them with the options, in which the market follows from them."""
     from stock_assets.collector.files.weights import read_weights
 
-    table = read_weights(given)
+    table = read_weights(weights_source)
     market = market_of(table["symbol"].unique().to_pylist())
     return table, options | ({} if market == "stock" or options.get("market") else {"market": market})
 
@@ -56,17 +56,19 @@ def _names_of(reader: Reader, symbols: list[str]) -> dict[str, list[str]]:
     return dict(zip(rows["symbol"].to_pylist(), rows["names"].to_pylist(), strict=True))
 
 
-def _with_holdings(reader: Reader, given: Any, options: dict[str, Any]) -> tuple[pa.Table, dict[str, Any], list[str]]:
+def _with_holdings(
+    reader: Reader, holdings_source: Any, options: dict[str, Any]
+) -> tuple[pa.Table, dict[str, Any], list[str]]:
     """Reads holdings. Returns them with the options, which then have the account's cash, and with cautions."""
     from stock_assets.collector.files.holdings import read_holdings
 
     needs_cash = options.get("cash") is None
-    given = os.fspath(given) if isinstance(given, os.PathLike) else given
-    holdings = read_holdings(given, partial(_names_of, reader), needs_cash)
+    holdings_source = os.fspath(holdings_source) if isinstance(holdings_source, os.PathLike) else holdings_source
+    holdings = read_holdings(holdings_source, partial(_names_of, reader), needs_cash)
     if not needs_cash:
         return holdings.table, options, holdings.cautions
     said = Message("none was given") if holdings.cash is None else Message("the file says so")
     cash = Message(
-        "The cash is taken as CNY {cash:,.2f}, because {said}. `cash` sets it.", cash=holdings.cash or 0, said=said
+        "The cash is taken as CNY {cash:,.2f}, because {reason}. `cash` sets it.", cash=holdings.cash or 0, reason=said
     )
     return holdings.table, options | {"cash": holdings.cash or 0}, [*holdings.cautions, cash]

@@ -17,7 +17,7 @@ _GIVEN = ("weights", "signal", "given_holdings")
 
 @dataclass(frozen=True)
 class SavedStudy:
-    """This is all that a result follows from, apart from the data."""
+    """All that a result follows from, apart from the data."""
 
     study: Study
     settings: dict[str, Any]
@@ -44,13 +44,14 @@ def rerun(runner: StudyRunner, identity: str) -> tuple[results.SavedResult, list
     if saved.kind not in KINDS:
         command = f"paper {saved.name}" if saved.kind.startswith("paper") else f"{saved.kind} {saved.version}"
         raise StockAssetsError(Message("{id} is no study. Run `stock-assets {command}`.", id=saved.id, command=command))
-    found = SavedStudy.of(store, saved).find(replace(runner, as_of=saved.version))
+    findings = SavedStudy.of(store, saved).find(replace(runner, as_of=saved.version))
     differing = [
         name
         for name in saved.tables
-        if name not in found.tables or not results.is_same(results.read_table(store, saved, name), found.tables[name])
+        if name not in findings.tables
+        or not results.is_same(results.read_table(store, saved, name), findings.tables[name])
     ]
-    summary = {key: results.plain(value) for key, value in found.summary.items()}
+    summary = {key: results.plain(value) for key, value in findings.summary.items()}
     if not saved.summary.items() <= summary.items():
         differing.append("summary")
     return saved, differing

@@ -64,7 +64,7 @@ MarketCache = dict[object, tuple[Market, list[str]]]
 
 @dataclass(frozen=True)
 class StudyRunner:
-    """It keeps the market that it loaded last, for the next study of the same version and last day."""
+    """Runs studies. It caches the market that it loaded last, for the next study of the same version and last day."""
 
     reader: Reader
     settings: Settings

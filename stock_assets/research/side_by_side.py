@@ -63,7 +63,7 @@ def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Ta
                 0, _row("input", name, Message("those of {id}", id=first.id), Message("those of {id}", id=second.id))
             )
     if "equity" in first.tables:
-        rows += _on_shared_days(*(read_table(store, each, "equity") for each in (first, second)))
+        rows += _on_shared_days(*(read_table(store, saved, "equity") for saved in (first, second)))
     return pa.Table.from_pylist(rows, _SCHEMA)
 
 
@@ -71,7 +71,9 @@ def _on_shared_days(first: pa.Table, second: pa.Table) -> list[dict[str, Any]]:
     days, *places = np.intersect1d(first["trade_date"].to_numpy(), second["trade_date"].to_numpy(), return_indices=True)
     if len(days) < 3:
         return []
-    equity = np.array([table["equity"].to_numpy()[own] for table, own in zip((first, second), places, strict=True)])
+    equity = np.array(
+        [table["equity"].to_numpy()[shared] for table, shared in zip((first, second), places, strict=True)]
+    )
     returns = equity[:, 1:] / equity[:, :-1] - 1
     both = {"first_day": str(days[0]), "last_day": str(days[-1])}
     apart = {

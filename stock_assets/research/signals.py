@@ -26,7 +26,7 @@ def add_signal(
 ) -> tuple[int | None, list[str]]:
     """Returns the new version, if anything changed, and the cautions."""
     version, cautions = store_signal(writer, runner.settings, name, rows, "import", replaces)
-    first, last = (each.as_py() for each in pc.min_max(rows["trade_date"]).values())
+    first, last = (bound.as_py() for bound in pc.min_max(rows["trade_date"]).values())
     catalog = runner.reader.store.catalog
     calendar = runner.clock.calendar
     if not catalog.rows_by_day("reference_prices", first, last):
@@ -47,7 +47,7 @@ def add_signal(
 
 def _require_same_model(store: Store, study: Train, signal: str) -> None:
     """Training the same model again, on more days, is what renews its predictions."""
-    earlier = [each for each in of_kinds(store, "train") if each.parameters["signal"] == signal]
+    earlier = [saved for saved in of_kinds(store, "train") if saved.parameters["signal"] == signal]
     if not earlier or not store.catalog.rows_by_day(signal):
         return
     ours = study.model_dump(mode="json", exclude={"signal", "start", "end", "allow_unknown"})

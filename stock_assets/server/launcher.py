@@ -41,7 +41,7 @@ class WorkerLauncher(CeleryRunLauncher):
         return False
 
     def get_run_worker_debug_info(self, run: dg.DagsterRun, include_container_logs: bool | None = True) -> None:
-        """It would come from Celery's results, which are not kept."""
+        """Returns nothing. The information would come from Celery's results, which are not kept."""
 
     def terminate(self, run_id: str) -> bool:
         run = self._instance.get_run_by_id(run_id)

@@ -129,7 +129,7 @@ def prompt_missed_retries(instance: dg.DagsterInstance) -> None:
 
 def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
     """Returns alerts for the last day's failed runs that neither Dagster nor a sensor will try again."""
-    found: dict[str, str] = {}
+    alerts: dict[str, str] = {}
     for record in instance.get_run_records(_recent_failures()):
         run = record.dagster_run
         is_ours = run.job_name.startswith(_TRIED_AGAIN) and is_automatic(run)
@@ -138,7 +138,7 @@ def final_failures(instance: dg.DagsterInstance) -> dict[str, str]:
             identity = correlation_id(run)
             # A failure starts housekeeping again, its own too.
             key = record.create_timestamp.date() if run.job_name == "housekeeping" else identity
-            found[f"run:{run.job_name}:{key}"] = Message(
+            alerts[f"run:{run.job_name}:{key}"] = Message(
                 "{job_name} failed. See `stock-assets trace {identity}`.", job_name=run.job_name, identity=identity
             )
-    return found
+    return alerts

@@ -35,9 +35,9 @@ def require_free(port: int) -> int:
         except OSError as error:
             raise StockAssetsError(
                 Message(
-                    "Cannot serve on port {port}: {strerror}. Choose another with --port.",
+                    "Cannot serve on port {port}: {cause}. Choose another with --port.",
                     port=port,
-                    strerror=error.strerror,
+                    cause=error.strerror,
                 )
             ) from None
         return int(probe.getsockname()[1])
@@ -118,7 +118,7 @@ def services_of(home: Home, instance: Path, port: int, private: Path, address: d
     workspace = private / "workspace.yaml"
     for path in (workspace, private / UI_WORKSPACE):
         write_workspace(path, address)
-    flags = [each for name, value in address.items() for each in (f"--{name}", str(value))]
+    flags = [argument for name, value in address.items() for argument in (f"--{name}", str(value))]
     # After half a minute's sleep, its child would take the silence for the end and shut down.
     flags += ["--heartbeat-ttl", str(int(min(10**9, threading.TIMEOUT_MAX))), "--use-python-environment-entry-point"]
     commands = {
@@ -133,22 +133,22 @@ def services_of(home: Home, instance: Path, port: int, private: Path, address: d
 
 def processes_of(home: Home) -> list[psutil.Process]:
     """Returns the processes of this `up`, or of one that was killed."""
-    found = []
+    processes = []
     for process in psutil.process_iter():
         # On macOS, reading the environment of some processes raises SystemError.
         with suppress(psutil.Error, OSError, SystemError):
             if process.environ().get(SERVED_VARIABLE) == str(home.path):
-                found.append(process)
-    return found
+                processes.append(process)
+    return processes
 
 
 def end_processes(home: Home) -> None:
     """Commits survive a kill, and a killed run is retried. One that was asked to stop would not be."""
     for _ in range(5):
-        found = processes_of(home)
-        if not found:
+        processes = processes_of(home)
+        if not processes:
             return
-        for process in found:
+        for process in processes:
             with suppress(psutil.Error):
                 process.kill()
-        psutil.wait_procs(found, timeout=1)
+        psutil.wait_procs(processes, timeout=1)

@@ -30,7 +30,7 @@ STOCKS_AT_ONCE = 20
 
 
 class _Enough(Exception):
-    """This is raised when the work is done, its owner has gone, or a run needs this place."""
+    """Raised when the work is done, its owner has gone, or a run needs this place."""
 
 
 def help_with(home: Home, name: str) -> None:
@@ -64,7 +64,7 @@ def _collect(sources: Sources, task_folder: TaskFolder, require_need: Callable[[
     clock = sources.clock
     day = date.fromisoformat
     feeds = sources.feeds(dataset_named(task["dataset"]))
-    (source_feed,) = (each for each in feeds.all_ranked if each.layout == task["layout"])
+    (source_feed,) = (ranked for ranked in feeds.all_ranked if ranked.layout == task["layout"])
     horizon = task["horizon"] and (day(task["horizon"][0]), day(task["horizon"][1]))
     replies = ReplyCache(sources.store.home.path / "answers", task["job"], horizon, task["is_resuming"])
 

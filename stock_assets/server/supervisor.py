@@ -198,7 +198,9 @@ class Supervisor:
 
     def _last_sign(self, service: Service) -> float | None:
         if service.name == "daemon":
-            return max((each.timestamp for each in self.instance.get_daemon_heartbeats().values()), default=None)
+            return max(
+                (heartbeat.timestamp for heartbeat in self.instance.get_daemon_heartbeats().values()), default=None
+            )
         if service.name == "webserver":
             return time.time() if self._answers() else None
         with suppress(compat.CodeUnreachableError):
@@ -254,14 +256,14 @@ def _interrupted_once() -> Iterator[None]:
     signals = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
     def interrupt(*_: object) -> None:
-        for each in signals:
-            signal.signal(each, signal.SIG_IGN)
+        for number in signals:
+            signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt
 
-    for each in signals:
+    for number in signals:
         # `nohup` ignores a hang-up, and that stands.
-        if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN:
-            signal.signal(each, interrupt)
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
     with suppress(KeyboardInterrupt):
         yield
 

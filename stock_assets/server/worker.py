@@ -24,7 +24,7 @@ from stock_assets.text.messages import Message
 
 def work_for(store: Store, workers: WorkerSettings, places: int, say: Callable[[str], None]) -> None:
     home = store.home
-    name = Message("{getpid} on {node}", getpid=os.getpid(), node=node())
+    name = Message("{pid} on {node}", pid=os.getpid(), node=node())
     waiting_runs(home, workers)  # Celery would try a wrong address for ever.
     open_instance(store, workers).dispose()
     os.environ.update({HOME_VARIABLE: str(home.path), "DAGSTER_HOME": str(instance_folder(store))})
@@ -54,13 +54,13 @@ def work_for(store: Store, workers: WorkerSettings, places: int, say: Callable[[
 
     @signals.worker_ready.connect
     def announce(sender: Any, **_: object) -> None:
-        own = (
+        beat_arguments = (
             store.journal,
             Message("{worker}{name}, for {places} at once", worker=WORKER, name=name, places=places),
             process_mark(),
         )
-        beat(*own)
-        sender.timer.call_repeatedly(heartbeat.BEAT_SECONDS, beat, own)
+        beat(*beat_arguments)
+        sender.timer.call_repeatedly(heartbeat.BEAT_SECONDS, beat, beat_arguments)
         say(
             Message(
                 "Worker {name} takes {places} at once. Ctrl-C stops it when they have ended, and a second one at once.",

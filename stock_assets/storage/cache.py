@@ -39,7 +39,7 @@ _CHUNK = 2**16
 
 
 def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
-    for entry in sorted(os.scandir(folder), key=lambda each: each.name):
+    for entry in sorted(os.scandir(folder), key=lambda file: file.name):
         if entry.name.endswith((".py", ".sql")):
             yield entry.name, entry.stat().st_size, entry.stat().st_mtime_ns
         elif entry.name != "__pycache__" and entry.is_dir():
@@ -135,13 +135,13 @@ class Cache:
     def prune(self) -> None:
         if self._folder is None or not self._folder.is_dir():
             return
-        found = []
+        entries = []
         now = time.time()
         total = 0
         for entry in os.scandir(self._folder):
             with suppress(OSError):
-                found.append((now - entry.stat().st_mtime, entry.stat().st_size, entry.path))
-        for count, (age, size, path) in enumerate(sorted(found)):
+                entries.append((now - entry.stat().st_mtime, entry.stat().st_size, entry.path))
+        for count, (age, size, path) in enumerate(sorted(entries)):
             total += size
             is_large = size >= LARGE_BYTES
             is_unused = age > (LARGE_SECONDS if is_large else SMALL_SECONDS)
@@ -168,7 +168,7 @@ def _read(path: Path) -> tuple[Any, list[Any]]:
 
 
 def _write(path: Path, about: Any, parts: list[Any]) -> None:
-    """It is not flushed to the disk, since the checksum finds what a power cut has lost."""
+    """The file is not flushed to the disk, since the checksum finds what a power cut has lost."""
     pieces = []
     spans = []
     end = 0

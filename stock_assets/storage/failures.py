@@ -18,13 +18,13 @@ _OUR_PREFIX = "Invalid Input Error: "
 
 def explanation(error: BaseException) -> str | None:
     """Explains an error that the disk, a damaged file or a lack of memory is behind. Others get None."""
-    found = causes(error)
-    codes = {cause.sqlite_errorname for cause in found if hasattr(cause, "sqlite_errorname")}
-    if codes & {"SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"} or any(t in str(cause) for cause in found for t in _FULL_TEXTS):
+    chain = causes(error)
+    codes = {cause.sqlite_errorname for cause in chain if hasattr(cause, "sqlite_errorname")}
+    if codes & {"SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"} or any(t in str(cause) for cause in chain for t in _FULL_TEXTS):
         return FULL_DISK
     if "SQLITE_READONLY" in codes:
         return READ_ONLY
-    for cause in found:
+    for cause in chain:
         library = type(cause).__module__
         text = str(cause).strip().partition("\n")[0]
         if isinstance(cause, MemoryError) or type(cause).__name__ == "OutOfMemoryException":
@@ -56,8 +56,8 @@ def store_errors() -> Iterator[None]:
 
 def causes(error: BaseException | None) -> list[BaseException]:
     """Returns the error, and those that led to it."""
-    found: list[BaseException] = []
-    while error and error not in found:
-        found.append(error)
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
         error = error.__cause__ or error.__context__
-    return found
+    return chain

@@ -139,15 +139,15 @@ class Store:
                 by_segment.setdefault(part.segment, []).append(part)
         whole: dict[str, list[str]] = {}
         selects = []
-        for segment, own in by_segment.items():
-            reason = self.why_unreachable(own[0])
+        for segment, segment_parts in by_segment.items():
+            reason = self.why_unreachable(segment_parts[0])
             if reason:
-                selects.append(_failing_rows(dataset, [part.day for part in own], reason))
-            elif sum(part.rows for part in own) == own[0].segment_rows:
-                whole.setdefault(own[0].engine, []).append(segment)
+                selects.append(_failing_rows(dataset, [part.day for part in segment_parts], reason))
+            elif sum(part.rows for part in segment_parts) == segment_parts[0].segment_rows:
+                whole.setdefault(segment_parts[0].engine, []).append(segment)
             else:
-                rows = self.engines[own[0].engine].select(duck, dataset, [segment])
-                selects.append(f"SELECT * FROM ({rows}) WHERE {_belonging_to(dataset, own)}")
+                rows = self.engines[segment_parts[0].engine].select(duck, dataset, [segment])
+                selects.append(f"SELECT * FROM ({rows}) WHERE {_belonging_to(dataset, segment_parts)}")
         wholes = [self.engines[engine].select(duck, dataset, segments) for engine, segments in whole.items()]
         return sqltext.union(dataset, [*wholes, *selects])
 

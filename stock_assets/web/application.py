@@ -74,21 +74,21 @@ _STATIC |= {path.name: path for path in (Path(__file__).parent / "static").iterd
 
 
 def _table(page_request: PageRequest, page: Page, title: str) -> Shown:
-    given = page_request.given if page_request.given.get("table") == key_of(title) else QueryParams()
-    first = given.get("first", "")[:9]
+    parameters = page_request.given if page_request.given.get("table") == key_of(title) else QueryParams()
+    first = parameters.get("first", "")[:9]
     return shown(
         title,
         page,
         page_request.language,
         ROWS_A_PAGE,
         int(first) if first.isdecimal() else 0,
-        given.get("sort"),
-        given.get("descending") == "1",
+        parameters.get("sort"),
+        parameters.get("descending") == "1",
     )
 
 
 def _download(table: pa.Table, name: str) -> Response:
-    """Its headers are the columns' own names in any language."""
+    """A download's headers are the columns' own names in any language."""
     disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.csv"}
     return StreamingResponse(_in_pieces(table), headers=disposition, media_type="text/csv")
 
@@ -144,8 +144,8 @@ def _respond(view: View, page_request: PageRequest) -> Response:
     with closing(page_request):
         try:
             with store_errors():
-                found = view(page_request)
-            return _html(page_request, found) if isinstance(found, Page) else found
+                shown = view(page_request)
+            return _html(page_request, shown) if isinstance(shown, Page) else shown
         except StockAssetsError as error:
             return _failure(page_request, Message("That did not work"), str(error), 400)
         except Exception:
@@ -164,7 +164,7 @@ def _language(request: Request, workbench: Workbench) -> str:
     with suppress(StockAssetsError):
         chosen.append(read_config(workbench.home.config).get("language"))
     return next(
-        (each for each in chosen if each in (CHINESE, ENGLISH)), language_of(request.headers.get("accept-language"))
+        (code for code in chosen if code in (CHINESE, ENGLISH)), language_of(request.headers.get("accept-language"))
     )
 
 
@@ -206,13 +206,15 @@ def application(workbench: Workbench, guard: Guard) -> Starlette:
         async def handle(request: Request) -> Response:
             if not guard.allows(request):
                 return PlainTextResponse(Message("Forbidden"), 403)
-            given = await _form(request) if request.method == "POST" else request.query_params
-            if given is None:
+            parameters = await _form(request) if request.method == "POST" else request.query_params
+            if parameters is None:
                 return PlainTextResponse(Message("Too large"), 413)
             path = quote("/" + request.url.path.lstrip("/\\"))
-            given = QueryParams([(name, value) for name, value in given.multi_items() if name != "language"])
+            parameters = QueryParams([(name, value) for name, value in parameters.multi_items() if name != "language"])
             language = _language(request, workbench)
-            page_request = PageRequest(workbench, path, request.path_params, given, language, request.method == "POST")
+            page_request = PageRequest(
+                workbench, path, request.path_params, parameters, language, request.method == "POST"
+            )
             response = await run_in_threadpool(_respond, view if guard.knows(request) else login, page_request)
             if "language" in request.query_params:
                 response.set_cookie(LANGUAGE_COOKIE, page_request.language, A_YEAR)

@@ -29,7 +29,7 @@ def _initials(character: str) -> str:
 
 def _has_initials(name: str, letters: str) -> bool:
     return len(letters) <= len(name) and all(
-        letter in _initials(each) for letter, each in zip(letters, name, strict=False)
+        letter in _initials(character) for letter, character in zip(letters, name, strict=False)
     )
 
 

@@ -55,7 +55,7 @@ class Input:
     choices: tuple[str, ...] = ()
 
 
-def inputs_of(kind: str, given: QueryParams) -> list[Input]:
+def inputs_of(kind: str, parameters: QueryParams) -> list[Input]:
     model = KINDS[kind]
     schemas = model.model_json_schema()["properties"]
     inputs = {}
@@ -63,11 +63,11 @@ def inputs_of(kind: str, given: QueryParams) -> list[Input]:
         choices = _choices(schemas[name])
         default = as_typed(model, {name: schemas[name].get("default")}).get(name, "")
         description = str(model.model_fields[name].description)
-        value = given.get(name, "")
+        value = parameters.get(name, "")
         inputs[name] = Input(name, traits.label, _widget(traits, choices), description, value, default, choices)
     if model.is_for_an_account:
         advice = Message("Paste the table that your broker's program exports, with its header.")
-        inputs["holdings"] = Input("holdings", Message("Holdings"), "lines", advice, given.get("holdings", ""))
+        inputs["holdings"] = Input("holdings", Message("Holdings"), "lines", advice, parameters.get("holdings", ""))
     return [inputs[name] for name in dict.fromkeys([*model.main_options, *inputs])]
 
 

@@ -59,15 +59,15 @@ class Guard:
         return is_own or headers.get("sec-fetch-dest") == "document"
 
     def knows(self, request: Request) -> bool:
-        given = request.cookies.get(SESSION_COOKIE, "")
+        cookie = request.cookies.get(SESSION_COOKIE, "")
         password = self._current_password()
-        return not password or secrets.compare_digest(given.encode(), self._session(password).encode())
+        return not password or secrets.compare_digest(cookie.encode(), self._session(password).encode())
 
-    def session_for(self, given: str) -> str:
+    def session_for(self, offered: str) -> str:
         if len(self._failures) == ATTEMPTS_A_MINUTE and time.monotonic() - self._failures[0] < 60:
             raise StockAssetsError(Message("There were too many wrong passwords. Wait a minute."))
         password = self._current_password()
-        if password and not secrets.compare_digest(given.encode(), password):
+        if password and not secrets.compare_digest(offered.encode(), password):
             self._failures.append(time.monotonic())
             raise StockAssetsError(Message("That is not the password. It is `web.password` in config.json."))
         return self._session(password)

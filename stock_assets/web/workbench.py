@@ -38,8 +38,8 @@ class Workbench:
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._kept or self._kept[name][0] != state:
                 self._kept[name] = state, work()
-            found: Value = self._kept[name][1]
-            return found
+            value: Value = self._kept[name][1]
+            return value
 
     def in_turn(self, work: Callable[[], Value]) -> Value:
         """Does work that loads the whole market. It all goes through one thread, so its memory does not add up."""
@@ -70,7 +70,7 @@ class PageRequest:
 
     @property
     def state(self) -> object:
-        """This changes whenever the data, its verdicts, the settings or the last finished day do."""
+        """Returns a value that changes whenever the data, its verdicts, the settings or the last finished day do."""
         opened = self.opened
         return self.version, opened.store.catalog.verdicts_stamp(), opened.settings, opened.clock.last_finished_day
 
@@ -80,17 +80,19 @@ class PageRequest:
 
     def choice(self, name: str, *choices: Any) -> Any:
         """Returns an option that must be one of these, by default the first."""
-        given = self.given.get(name, str(choices[0]))
-        if given not in map(str, choices):
+        chosen = self.given.get(name, str(choices[0]))
+        if chosen not in map(str, choices):
             raise StockAssetsError(
                 Message("`{name}` must be one of {choices}.", name=name, choices=", ".join(map(str, choices)))
             )
-        return next(each for each in choices if str(each) == given)
+        return next(choice for choice in choices if str(choice) == chosen)
 
     def address(self, **changes: object) -> str:
         """Returns this view's address with some options changed. One that is None is left out."""
-        kept = [(name, value) for name, value in self.given.multi_items() if name not in (*changes, "only", *PRIVATE)]
-        query = urlencode([*kept, *((name, value) for name, value in changes.items() if value is not None)])
+        parameters = [
+            (name, value) for name, value in self.given.multi_items() if name not in (*changes, "only", *PRIVATE)
+        ]
+        query = urlencode([*parameters, *((name, value) for name, value in changes.items() if value is not None)])
         return f"{self.path}?{query}" if query else self.path
 
     def close(self) -> None:

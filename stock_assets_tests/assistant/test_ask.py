@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from stock_assets.cli import commands
 from stock_assets_tests.support.bench import csv_bar
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.standin import DROPPED, Reply
 
 QUERY = "SELECT symbol, close FROM kline"
@@ -72,7 +73,7 @@ def test_a_malformed_call_is_sent_back_to_the_model(bench, model):
     assert all(
         word in error for word, error in zip(("JSON", "no tool", "keys and values", "query"), errors, strict=True)
     )
-    assert "read no data" in result.stderr
+    assert has_message(result.stderr, "read no data")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pytest
 
 from stock_assets.operations.status import status_of
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, ig50_bar
+from stock_assets_tests.support.messages import has_message
 
 
 def days_stored(bench, table="kline"):
@@ -66,7 +67,7 @@ def test_missing_and_failed_are_different_outcomes(bench):
     assert bench.verdict(WEEK[4]).state == "missing"
     for path in bench.root.glob("time/history/trade/*/Day"):
         path.unlink()
-    assert "there is no file" in bench.collect(WEEK[4:]).errors[0]
+    assert has_message(bench.collect(WEEK[4:]).errors[0], "there is no file")
     assert bench.verdict(WEEK[4], "raw/kline").state == "failed"
 
 

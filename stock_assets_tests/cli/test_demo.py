@@ -13,6 +13,7 @@ from stock_assets.cli import commands, demo
 from stock_assets.demo.vendor import Vendor
 from stock_assets.market.clock import at
 from stock_assets_tests.support.bench import HEADER, Bench
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.orchestration import Dagster
 
 pytestmark = pytest.mark.slow
@@ -34,8 +35,8 @@ def test_it_keeps_to_a_labelled_home_of_its_own(bench):
     assert CliRunner().invoke(commands, ["--home", str(home), "status"]).exit_code == 0
     refused = CliRunner().invoke(commands, ["--home", str(home), "import", str(bench.write("a.csv", HEADER))])
     assert refused.exit_code == 1
-    assert "never shares a home" in refused.stderr
-    assert "home of its own" in bench.cli("demo", "--no-ui").stderr
+    assert has_message(refused.stderr, "never shares a home")
+    assert has_message(bench.cli("demo", "--no-ui").stderr, "home of its own")
 
 
 def test_it_leaves_the_last_day_to_the_sensor_goes_on_delivering_and_keeps_what_the_user_mended(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 
 from stock_assets.cli import files
 from stock_assets_tests.support.bench import HEADER, WEEK, csv_bar
+from stock_assets_tests.support.messages import has_message
 
 TEXTS = ["000001", "绿发电力", "=1+1", "1-2", "1E5", "600519.SH", 'a"b,c', "http://example.org"]
 QUERY = f"SELECT unnest({TEXTS}) AS text, -1.5::DOUBLE AS number, DATE '2026-08-21' AS day, NULL::INT AS text"
@@ -45,10 +46,10 @@ def test_a_command_writes_the_rows_that_it_would_print(bench, tmp_path, command)
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one(bench, tmp_path):
     path = bench.write("old.xlsx", "old")
-    assert "A sheet holds" in bench.cli("sql", "SELECT repeat('x', 40000)", "--output", path).stderr
+    assert has_message(bench.cli("sql", "SELECT repeat('x', 40000)", "--output", path).stderr, "A sheet holds")
     assert path.read_text() == "old"
-    assert "must end in one of" in bench.cli("sql", "SELECT 1", "--output", tmp_path / "rows.xls").stderr
-    assert "There is no folder" in bench.cli("sql", "SELECT 1", "--output", tmp_path / "no/rows.csv").stderr
+    assert has_message(bench.cli("sql", "SELECT 1", "--output", tmp_path / "rows.xls").stderr, "must end in one of")
+    assert has_message(bench.cli("sql", "SELECT 1", "--output", tmp_path / "no/rows.csv").stderr, "There is no folder")
 
 
 def test_import_expands_a_pattern_unless_a_file_has_that_name(bench, tmp_path):

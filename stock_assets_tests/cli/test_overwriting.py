@@ -3,6 +3,7 @@
 import pytest
 
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, csv_bar
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.trading import listed
 
 A = "600000.SH"
@@ -46,8 +47,8 @@ def test_nor_are_formulas_imports_settings_or_the_homes_data(bench, orders):
 
 
 def test_a_basket_is_a_csv_file_of_its_own(bench, orders):
-    assert "must end in .csv" in orders("--basket", bench.folder / "basket.xlsx").stderr
-    assert "no earlier basket" in orders("--basket", bench.folder / "daily.csv").stderr
+    assert has_message(orders("--basket", bench.folder / "basket.xlsx").stderr, "must end in .csv")
+    assert has_message(orders("--basket", bench.folder / "daily.csv").stderr, "no earlier basket")
     both = bench.folder / "both.csv"
     assert "two outputs" in orders("--basket", both, "--output", both).stderr
 

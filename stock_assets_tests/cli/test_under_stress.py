@@ -21,6 +21,7 @@ from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.storage.failures import FULL_DISK
 from stock_assets.storage.writing.draft import Draft
 from stock_assets_tests.support.bench import FOR_STUDIES, HEADER, STOCKS, WEEK, csv_bar, in_sqlite
+from stock_assets_tests.support.messages import has_message, message_with
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 
@@ -42,7 +43,7 @@ def test_a_damaged_file_ends_a_command_in_one_line(stocked, spoil):
         assert result.exit_code == 1
         assert result.stderr.count("\n") <= 1
         assert "verify --repair" in result.output
-    with pytest.raises(StockAssetsError, match="verify --repair"):
+    with pytest.raises(StockAssetsError, match=message_with("verify --repair")):
         stocked.connect().backtest("C")
 
 
@@ -91,7 +92,7 @@ def test_a_results_files_have_checksums(stocked):
     path = stocked.home.path / "results" / result.id / "hits.parquet"
     assert stocked.cli("verify").exit_code == 0
     path.write_bytes(path.read_bytes().replace(b"close", b"cloze"))
-    with pytest.raises(StockAssetsError, match="its checksum differs"):
+    with pytest.raises(StockAssetsError, match=message_with("its checksum differs")):
         result["hits"]
     checked = stocked.cli("verify")
     assert checked.exit_code == 1
@@ -105,7 +106,7 @@ def test_results_are_listed_deleted_and_let_go_by_age(stocked, monkeypatch):
     first, second, third = (store.screen(f"C > {price}") for price in (10, 10.05, 10.1))
     assert len(json.loads(stocked.cli("results", "--format", "json").stdout)) == 3
     monkeypatch.setattr(status, "LARGE_RESULTS_BYTES", 1000)
-    assert "Saved results take" in stocked.cli("status").stdout
+    assert has_message(stocked.cli("status").stdout, "Saved results take")
     assert stocked.cli("results", "--delete").exit_code == 2
     assert stocked.cli("results", "none", "--delete").exit_code == 1
     assert "Deleted 0 results" in stocked.cli("results", "--delete", "--older-than", 1).stderr
@@ -140,7 +141,7 @@ def test_a_read_only_home_is_queried_and_left_as_it_was(stocked):
         assert run("verify").returncode == 0
         screened = run("screen", "C > 10.185")
         assert STOCKS[19] in screened.stdout
-        assert "the result is not saved" in screened.stderr
+        assert has_message(screened.stderr, "the result is not saved")
         assert run("refresh").stderr == "Error: The home is read-only. It can be queried, but not changed.\n"
         assert sorted(paths[1:]) == sorted(stocked.home.path.rglob("*"))
     finally:

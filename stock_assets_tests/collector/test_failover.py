@@ -10,6 +10,7 @@ from stock_assets.operations.status import status_of
 from stock_assets.pipeline.planning.due import what_is_due
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.standin import DROPPED, Reply
 from stock_assets_tests.support.vendors import with_reports
 
@@ -87,7 +88,7 @@ def test_f13_a_block_after_200_stocks_keeps_progress_and_resumes(bench, serve):
     tencent.requests = []
     bench.collect(WEEK[:4])
     assert not tencent.requests
-    assert "is not called until" in bench.verdict(WEEK[0]).reason
+    assert has_message(bench.verdict(WEEK[0]).reason, "is not called until")
     for path in bench.folder.glob("state/**/breaker"):
         path.unlink()
     bench.collect(WEEK[:4])

@@ -25,6 +25,7 @@ from stock_assets.server.services import processes_of
 from stock_assets.storage.engines.redis import RedisQuotes
 from stock_assets_tests.support.bench import WEEK, flat_bar
 from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.standin import DROPPED, Reply
 from stock_assets_tests.support.vendors import QUICK, with_reports
 
@@ -164,7 +165,7 @@ def test_doctor_sends_a_test_message_when_asked(bench, webhook):
     bench.configure(sources={})
     assert bench.cli("doctor").exit_code == 0
     assert not webhook.lines
-    assert "took a test message" in bench.cli("doctor", "--test-alerts").stdout
+    assert has_message(bench.cli("doctor", "--test-alerts").stdout, "took a test message")
     assert len(webhook.lines) == 1
 
 

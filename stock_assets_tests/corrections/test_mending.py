@@ -9,6 +9,7 @@ import stock_assets
 from stock_assets.corrections.replay import replay
 from stock_assets.storage.maintenance.retention import prune, sweep
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, ig50_bar
+from stock_assets_tests.support.messages import has_message
 
 A, B = STOCKS[:2]
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -143,7 +144,7 @@ def test_diff_and_rollback(bench):
     assert [changed[name] for name in ("symbol", "column", "before", "after")] == [A, "high", "10.5", "10.6"]
     assert (added["change"], json.loads(added["after"])["volume"]) == ("added", 100_000)
     assert list(bench.connect().diff(second, first).change) == ["changed", "removed"]
-    assert "is a view" in bench.cli("diff", 1, 2, "--dataset", "kline_qfq").stderr
+    assert has_message(bench.cli("diff", 1, 2, "--dataset", "kline_qfq").stderr, "is a view")
 
     ok(bench, "rollback", "friday")
     bench.refresh()

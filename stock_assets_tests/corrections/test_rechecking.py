@@ -5,6 +5,7 @@ from stock_assets.pipeline.recheck import recheck
 from stock_assets.pipeline.run import Plan
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, ig50_bar
 from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.messages import has_message
 
 DAYS = Calendar(*published_holidays()).days(date(2026, 7, 1), WEEK[-1])
 CHANGES = "SELECT symbol, trade_date, close FROM kline WHERE close != 10 ORDER BY ALL"
@@ -76,5 +77,5 @@ def test_requests_keep_to_the_budget_and_the_watchlist_comes_first(bench, serve)
     assert bench.sql("SELECT max(high) FROM kline") == [(bar.high,)]
     server.fault = lambda request, reply: reply.__class__(status=500)
     server.requests.clear()
-    assert "could not be read" in read_again(bench)
+    assert has_message(read_again(bench), "could not be read")
     assert len(server.requests) == 6

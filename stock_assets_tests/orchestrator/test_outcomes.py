@@ -8,6 +8,7 @@ import pytest
 import time_machine
 
 from stock_assets_tests.support.bench import STOCKS, WEEK, ig50_bar
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.orchestration import failure
 from stock_assets_tests.support.ui import log_of
 
@@ -47,7 +48,7 @@ def test_a_retry_from_the_failure_does_not_succeed_on_the_old_rows(bench, open_u
     retry = ui.retry_from_failure(ui.materialize(KLINE, WEEK[1]))
     assert retry.step_keys_to_execute == ["clean__kline"]
     assert retry.is_failure
-    assert "what was stored before is unchanged" in log_of(ui.instance, retry.run_id)
+    assert has_message(log_of(ui.instance, retry.run_id), "what was stored before is unchanged")
 
 
 def test_all_that_is_upstream_of_the_summary_succeeds_on_earlier_days_without_the_quotes(bench, open_ui):
@@ -68,7 +69,7 @@ def test_quotes_that_are_asked_for_in_their_own_right_do_not_succeed_and_turn_no
     ui = open_ui()
     alone = ui.materialize(QUOTES, WEEK[0])
     assert alone.status == dg.DagsterRunStatus.CANCELED
-    assert "its sources keep only the latest day" in log_of(ui.instance, alone.run_id)
+    assert has_message(log_of(ui.instance, alone.run_id), "its sources keep only the latest day")
     assert ui.materialize([*QUOTES, *KLINE], WEEK[0]).is_failure
     assert ui.view("clean/kline").colours == {str(WEEK[0]): "green"}
     assert ui.view("clean/realtime").colours == ui.view("raw/realtime").colours == {}

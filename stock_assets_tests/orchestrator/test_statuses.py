@@ -17,6 +17,7 @@ import time_machine
 from stock_assets.market.clock import at
 from stock_assets.server.recovery import fail_abandoned_runs
 from stock_assets_tests.support.bench import STOCKS, csv_bar, ig50_bar
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.ui import UI
 
 STEPS = int(os.environ.get("STOCK_ASSETS_STEPS", 30))
@@ -269,7 +270,7 @@ class Machine:
                     assert reason, where
                     assert reason.partition(". Run")[0] in self.ui.reason_for(asset, day), where
                 elif colours.get(day) == "red":
-                    assert "Its process ended" in str(self.run_behind(asset, day)), where
+                    assert has_message(str(self.run_behind(asset, day)), "Its process ended"), where
                 else:
                     assert day not in colours, where
                     assert state in (None, "lost"), where

@@ -15,6 +15,7 @@ from stock_assets.market.clock import at
 from stock_assets.operations.status import status_of
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, Bench, csv_bar, flat_bar
 from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.messages import has_message
 
 CALENDAR = Calendar(*published_holidays())
 EVE = CALENDAR.last_certain_before(CALENDAR.known_through + timedelta(1))
@@ -62,8 +63,8 @@ def test_a_provisional_day_that_brings_nothing_is_probably_a_holiday_until_it_is
     outcome = bench.collect([HOLIDAY])
     assert not outcome.errors
     assert [each.reason[:25] for each in outcome.unpublished] == ["it is probably a holiday,"]
-    assert "probably a holiday" in said(bench)
-    assert "could not be collected" not in said(bench)
+    assert has_message(said(bench), "probably a holiday")
+    assert not has_message(said(bench), "could not be collected")
     close_by_config(bench)
     assert str(HOLIDAY) not in said(bench)
 

@@ -14,6 +14,7 @@ from stock_assets.pipeline.writer import Batch
 from stock_assets.storage.catalog.records import Verdict
 from stock_assets_tests.support.bench import WEEK, csv_bar, ig50_bar
 from stock_assets_tests.support.market import synthetic_market
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.vendors import with_reports
 
 # Hong Kong is closed on the third.
@@ -114,7 +115,7 @@ def test_a_correction_that_the_gate_holds_is_not_passed_over_on_a_day_that_the_u
     assert bench.cli("publish", "kline", WEEK[4], "--reason", "half will do").exit_code == 0
     bench.write_market(bar=half_in_lots(10.2))
     (shortfall,) = bench.collect(WEEK[4:]).unpublished
-    assert "what you published is unchanged" in shortfall.reason
+    assert has_message(shortfall.reason, "what you published is unchanged")
     assert bench.sql("SELECT DISTINCT close FROM kline") == [(10.0,)]
 
 

@@ -11,6 +11,7 @@ from stock_assets import StockAssetsError, StockAssetsWarning
 from stock_assets.collector.files.signals import signal_in_file, signal_in_frame
 from stock_assets.orchestrator.build import build_definitions
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, WEEK, Bench, csv_bar
+from stock_assets_tests.support.messages import message_with
 from stock_assets_tests.support.orchestration import key
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -109,7 +110,7 @@ def test_values_are_merged_or_replaced_and_every_version_stays(bench):
 
 def test_a_closed_days_value_counts_from_the_next_trading_day(bench):
     frame = pd.DataFrame({A: [1, 2, 3], B: [4, 5, np.nan]}, ["2026-08-15", "2026-08-16", "2026-08-17"])
-    with pytest.warns(StockAssetsWarning, match="market was closed"):
+    with pytest.warns(StockAssetsWarning, match=message_with("market was closed")):
         bench.connect().add_signal("mine", frame)
     assert bench.sql("FROM mine ORDER BY ALL") == [(A, WEEK[0], 3), (B, WEEK[0], 5)]
 
@@ -160,5 +161,5 @@ def test_a_study_takes_a_frame_and_can_be_run_again(scored):
     assert given["holdings"].symbol.tolist() == STOCKS[:1]
     assert scored.cli("rerun", given.id).exit_code == 0
     assert store.backtest(frame.assign(value=frame.value * 2), top=1).id != given.id
-    with pytest.raises(StockAssetsError, match="handed a frame"):
+    with pytest.raises(StockAssetsError, match=message_with("handed a frame")):
         store.compute("GIVEN_SIGNAL")

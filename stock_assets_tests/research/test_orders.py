@@ -16,6 +16,7 @@ from stock_assets.research.paper import records_of
 from stock_assets.storage.results import result_files
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, Bench, csv_bar, ig50_bar
 from stock_assets_tests.support.history import DAYS as YEAR
+from stock_assets_tests.support.messages import has_message, message_with
 from stock_assets_tests.support.orchestration import failure
 from stock_assets_tests.support.trading import DAYS, bars, listed, reconcile
 
@@ -161,7 +162,7 @@ def test_between_rebalances_only_sales_are_ordered_unless_asked(week):
     waiting = connection.orders("cheap", holdings.assign(代码=600002), 0, DAYS[3], stop_loss_pct=5)
     assert waiting["orders"][ORDER].to_numpy().tolist() == [[C, "sell", 1000, "trigger", 9.5, "stop_loss"]]
     assert "last did so after 2026-08-12" in " ".join(waiting.cautions)
-    with pytest.warns(stock_assets.StockAssetsWarning, match="not in the basket"):
+    with pytest.warns(stock_assets.StockAssetsWarning, match=message_with("not in the basket")):
         assert len(waiting.basket(week.folder / "basket.csv").read_bytes().split()) == 1
     assert connection.orders("cheap", holdings, 0, DAYS[3], rebalance=True)["orders"].symbol.tolist() == [A, C]
     assert connection.orders("cheap", date=DAYS[3])["orders"].shares.tolist() == [9700]
@@ -205,7 +206,7 @@ def test_refusals(week, holdings, options, message):
 
 def test_orders_are_refused_while_the_analyses_are_stale_or_the_day_is_held(week):
     week.import_bars(*bars(B, 20.5, days=DAYS[4:], references={DAYS[4]: 20}))
-    assert "is stale. Run `stock-assets refresh`" in week.cli("orders", "cheap", "--date", DAYS[4]).stderr
+    assert has_message(week.cli("orders", "cheap", "--date", DAYS[4]).stderr, "is stale. Run `stock-assets refresh`")
     week.write_market(DAYS[5:6], bar=lambda symbol, day: ig50_bar(day) if symbol in STOCKS[:10] else None)
     week.collect(DAYS[5:6])
     assert "kline is held on 2026-08-17" in week.cli("orders", "cheap", "--date", DAYS[5]).stderr

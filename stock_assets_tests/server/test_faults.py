@@ -8,6 +8,7 @@ import pytest
 
 from stock_assets.server.services import processes_of
 from stock_assets_tests.support import faults
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.rig import Rig
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,7 @@ def test_up_recovers_from_a_reboot_in_mid_run_refuses_a_twin_and_leaves_nothing_
         health = {agent["agent"]: agent["health"] for agent in json.loads(status.communicate()[0])["agents"]}
         assert (status.returncode, health["orchestrator"], health["daemon"], health["webserver"]) == (0, *["ok"] * 3)
         twin = rig.command("up", "--port", rig.port, stderr=subprocess.PIPE)
-        assert "already being served" in twin.communicate()[1]
+        assert has_message(twin.communicate()[1], "already being served")
         rig.process.terminate()
         assert rig.process.wait(60) == 0
         assert not processes_of(rig.bench.home)

@@ -9,6 +9,7 @@ from stock_assets.storage.catalog import sqlite
 from stock_assets.storage.results.result_files import RESERVE
 from stock_assets.storage.results.results import all_results
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, csv_bar, in_sqlite, python
+from stock_assets_tests.support.messages import has_message
 
 pytestmark = [in_sqlite, pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")]
 # No file can grow in this process.
@@ -29,7 +30,7 @@ def without_room(bench, *arguments):
 def test_status_and_sql_need_no_room_and_see_a_killed_writers_commits(bench):
     bench.import_bars(csv_bar())
     bench.import_text("list.csv", "ts_code,name,list_date", "600000.SH,模拟,20200102")
-    assert "The last finished trading day" in without_room(bench, "status")
+    assert has_message(without_room(bench, "status"), "The last finished trading day")
     assert "模拟" in without_room(bench, "sql", "FROM kline JOIN stock_list USING (symbol)")
     python(KILLED_WRITER, bench.home.path / "catalog.db").wait()
     assert "in_the_log" in without_room(bench, "pin")

@@ -8,6 +8,7 @@ from stock_assets import StockAssetsError
 from stock_assets.storage.maintenance import moving
 from stock_assets.storage.reading.snapshot import table_names
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar
+from stock_assets_tests.support.messages import has_message, message_with
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")]
 
@@ -37,7 +38,10 @@ def test_every_version_moves_and_a_backup_is_the_way_back(used):
     assert not list(used.home.path.glob("*.db"))
     assert (everything(used), everything(used, "early")) == before
     assert used.store.journal.rows("SELECT key, sent_to FROM alerts") == [("told", "sent")]
-    with pytest.raises(StockAssetsError, match="has been moved"), late_writer.catalog.writing() as connection:
+    with (
+        pytest.raises(StockAssetsError, match=message_with("has been moved")),
+        late_writer.catalog.writing() as connection,
+    ):
         connection.execute("DELETE FROM pins")
     assert "already" in used.cli("move-catalog").stderr
     assert used.cli("verify").exit_code == 0
@@ -78,7 +82,7 @@ def test_a_home_never_opens_another_catalog_than_its_own(used, postgres_server):
     copy = used.folder / "copy"
     shutil.copytree(used.home.path, copy)
     for home in (copy, Bench(used.folder / "other", postgres={"url": url}).home.path):
-        with pytest.raises(StockAssetsError, match="at the same path"):
+        with pytest.raises(StockAssetsError, match=message_with("at the same path")):
             stock_assets.connect(home)
     for keys, message in (
         ({}, "has no postgres.url"),
@@ -99,7 +103,7 @@ def test_a_notebook_outlives_a_restart_of_the_server(used, postgres_server):
     notebook = used.connect()
     postgres_server.stop()
     try:
-        with pytest.raises(StockAssetsError, match="could not be read"):
+        with pytest.raises(StockAssetsError, match=message_with("could not be read")):
             notebook.bars()
     finally:
         postgres_server.start()
@@ -107,9 +111,9 @@ def test_a_notebook_outlives_a_restart_of_the_server(used, postgres_server):
 
 
 def test_workers_need_both_servers(bench):
-    assert "needs postgres.url and workers.broker_url" in bench.cli("worker").stderr
+    assert has_message(bench.cli("worker").stderr, "needs postgres.url and workers.broker_url")
     for url in ("amqp://:s3cret@127.0.0.1", "redis://:s3cret#1@127.0.0.1", "redis://:s3cret?@127.0.0.1"):
         bench.configure(workers={"broker_url": url})
         said = bench.cli("worker").stderr
-        assert "must look like redis://" in said
+        assert has_message(said, "must look like redis://")
         assert "s3cret" not in said

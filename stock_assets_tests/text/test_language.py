@@ -2,6 +2,7 @@ import json
 
 from stock_assets.text.language import language_of
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, csv_bar
+from stock_assets_tests.support.messages import has_message
 
 
 def test_locales():
@@ -38,6 +39,6 @@ def test_a_saved_caution_is_translated_when_it_is_read_again(bench):
     saved = bench.connect().screen("C > 0")
     bench.configure(language="zh")
     shown = bench.cli("results", saved.id).stderr
-    assert "The newest bars" in saved.cautions[0]
+    assert has_message(saved.cautions[0], "The newest bars")
     assert "最新" in shown
-    assert "The newest bars" not in shown
+    assert not has_message(shown, "The newest bars")

@@ -46,12 +46,12 @@ def _residuals(values: np.ndarray, groups: np.ndarray, *exposures: np.ndarray) -
 
     It avoids BLAS, whose sums vary with the number of threads.
     """
-    columns = [_centred(each, groups.astype(np.int64)) for each in (*exposures, values)]
+    columns = [_centred(column, groups.astype(np.int64)) for column in (*exposures, values)]
     for place, exposure in enumerate(exposures):
         basis = columns[place]
         size = (columns[place] ** 2).sum()
         if size > 1e-20 * (exposure**2).sum():
-            columns[place + 1 :] = [each - basis * ((each * basis).sum() / size) for each in columns[place + 1 :]]
+            columns[place + 1 :] = [column - basis * ((column * basis).sum() / size) for column in columns[place + 1 :]]
     return columns[-1]
 
 
@@ -59,7 +59,7 @@ def _in_groups(op: Op, options: tuple[float, ...], groups: np.ndarray, *operands
     order = np.argsort(groups, kind="stable")
     result = np.empty(len(groups))
     for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-        result[members] = _one_day(op, options, *(each[members] for each in operands))
+        result[members] = _one_day(op, options, *(operand[members] for operand in operands))
     return result
 
 
@@ -84,9 +84,9 @@ def _one_day(op: Op, options: tuple[float, ...], values: np.ndarray, *others: np
 def across_stocks(op: Op, options: tuple[float, ...], operands: list[np.ndarray]) -> np.ndarray:
     """Applies the operation to each day. The operands and the result are matrices by day and stock."""
     result = np.full_like(operands[0], np.nan)
-    is_complete = np.logical_and.reduce([~np.isnan(each) for each in operands])
+    is_complete = np.logical_and.reduce([~np.isnan(operand) for operand in operands])
     with np.errstate(all="ignore"):
         for day in np.flatnonzero(is_complete.any(axis=1)):
             stocks = np.flatnonzero(is_complete[day])
-            result[day, stocks] = _one_day(op, options, *(each[day, stocks] for each in operands))
+            result[day, stocks] = _one_day(op, options, *(operand[day, stocks] for operand in operands))
     return result

@@ -21,24 +21,24 @@ def _take_keys(
     """Fills a row of keys for each day from `top`. `series` has each one's next row, its end and its shift."""
     bits = values.view(np.int64)
     counts[:] = 0
-    for each in range(len(series)):
-        row = series[each, 0]
-        end = series[each, 1]
-        shift = series[each, 2]
+    for series_number in range(len(series)):
+        row = series[series_number, 0]
+        end = series[series_number, 1]
+        shift = series[series_number, 2]
         while row < end and day[np.uint64(row)] - top < len(keys):
             line = np.uint64(day[np.uint64(row)] - top)
             place = np.uint64(row + shift)
             if values[place] == values[place]:
-                own = bits[place] if values[place] else 0
+                value_bits = bits[place] if values[place] else 0
                 count = counts[line]
-                keys[line, np.uint64(count)] = ((own ^ ((own >> 63) & _MAGNITUDE)) & ~_PLACES) | count
+                keys[line, np.uint64(count)] = ((value_bits ^ ((value_bits >> 63) & _MAGNITUDE)) & ~_PLACES) | count
                 places[line, np.uint64(count)] = place
                 counts[line] = count + 1
             row += 1
-        series[each, 0] = row
+        series[series_number, 0] = row
     most = counts.max()
-    for each in range(len(keys)):
-        keys[each, counts[each] : most] = _MAGNITUDE
+    for series_number in range(len(keys)):
+        keys[series_number, counts[series_number] : most] = _MAGNITUDE
 
 
 @entry
@@ -47,11 +47,11 @@ def _put_ranks(keys: ndarray, places: ndarray, counts: ndarray, out: ndarray) ->
     ranks = np.empty(keys.shape[1])
     ordered = bits.view(np.float64)
     for line in range(len(keys)):
-        own = keys[line]
+        line_keys = keys[line]
         count = counts[line]
         start = 0
         for at in range(count):
-            bits[at] = (own[at] & ~_PLACES) ^ ((own[at] >> 63) & _MAGNITUDE)
+            bits[at] = (line_keys[at] & ~_PLACES) ^ ((line_keys[at] >> 63) & _MAGNITUDE)
         # Two passes with no branches find where each value's ties start and end.
         for at in range(count):
             start = at if ordered[at] - ordered[np.uint64(max(at, 1) - 1)] > abs(ordered[at]) * SAME else start
@@ -59,7 +59,7 @@ def _put_ranks(keys: ndarray, places: ndarray, counts: ndarray, out: ndarray) ->
         end = count
         for at in range(count - 1, -1, -1):
             start = ranks[np.uint64(at)]
-            out[np.uint64(places[line, np.uint64(own[np.uint64(at)] & _PLACES)])] = (start + end + 1) / 2 / count
+            out[np.uint64(places[line, np.uint64(line_keys[np.uint64(at)] & _PLACES)])] = (start + end + 1) / 2 / count
             end = at if start == at else end
 
 

@@ -116,8 +116,8 @@ class Evaluator:
         return DailySeries(shared, market(node.operands, panel.select(every_day))[0])
 
     def forget_all_but(self, outputs: Sequence[Node]) -> None:
-        kept = {node for node in ancestry(outputs) if node.op >= FIRST_WHOLE_SERIES}
-        self._sections = {node: section for node, section in self._sections.items() if node in kept}
+        reused = {node for node in ancestry(outputs) if node.op >= FIRST_WHOLE_SERIES}
+        self._sections = {node: section for node, section in self._sections.items() if node in reused}
 
 
 def _aligned_rows(count: int, length: int) -> np.ndarray:

@@ -49,7 +49,7 @@ def run(
     work = carray(_pointer(spare.ctypes.data), spare.shape)
     for span in range(len(spans)):
         start = spans[span, FIRST_READ]
-        kept = spans[span, FIRST_KEPT]
+        first_kept = spans[span, FIRST_KEPT]
         end = spans[span, END]
         place = spans[span, PLACE]
         rows = end - start
@@ -61,7 +61,9 @@ def run(
             a = _slot(slots, code[step, FIRST_OPERAND], start, rows)
             b = _slot(slots, code[step, SECOND_OPERAND], start, rows)
             if op == Op.STORE:
-                pointwise.pointwise(op, a[kept - start :], a, a, results[target][place : place + end - kept])
+                pointwise.pointwise(
+                    op, a[first_kept - start :], a, a, results[target][place : place + end - first_kept]
+                )
                 continue
             out = _slot(slots, target, start, rows)
             if op < FIRST_WINDOWED.value:

@@ -42,10 +42,10 @@ def _is_recursive(node: Node) -> bool:
 def _lookbacks(outputs: Sequence[Node], nodes: Sequence[Node], recursive: int = _EVERY_BAR) -> dict[Node, int]:
     needed = dict.fromkeys([*nodes, *outputs], 0)
     for node in reversed(nodes):
-        own = recursive if _is_recursive(node) else node.window - 1
+        own_lookback = recursive if _is_recursive(node) else node.window - 1
         for operand in node.operands:
             if operand in needed:
-                needed[operand] = max(needed[operand], needed[node] + own)
+                needed[operand] = max(needed[operand], needed[node] + own_lookback)
     return needed
 
 
@@ -97,8 +97,10 @@ def assemble(outputs: Sequence[Node]) -> Program:
         for place in (place for place, output in enumerate(outputs) if output is node):
             code.append([Op.STORE, place, *[slots[node]] * 3, 1])
             options.append([0, 0])
-        done = [each for each in dict.fromkeys((*node.operands, node)) if last_reader.get(each, each) is node]
-        free += [slots[each] for each in done if slots[each] >= fixed]
+        done = [
+            operand for operand in dict.fromkeys((*node.operands, node)) if last_reader.get(operand, operand) is node
+        ]
+        free += [slots[finished] for finished in done if slots[finished] >= fixed]
     return Program(
         {node: needed[node] for node in columns},
         [node.options[0] for node in constants],

@@ -25,14 +25,14 @@ def _places(keys: ndarray, values: ndarray) -> None:
     """Turns sorted keys into indices, and orders the values that differ only in the bits that the index replaced."""
     for row in range(len(keys)):
         order = keys[row]
-        own = values[row]
+        row_values = values[row]
         highest = -np.inf
         for end in range(len(order)):
             place = order[end] & _PLACES
             at = end
-            value = own[np.uint64(place)]
+            value = row_values[np.uint64(place)]
             if value < highest:
-                while at and own[order[at - 1]] > value:
+                while at and row_values[order[at - 1]] > value:
                     order[at] = order[at - 1]
                     at = at - 1
             else:

@@ -306,7 +306,7 @@ class Expressions:
             line = self._line(token, parameters)
         return self._by_period(line, period) if period else line
 
-    def _line(self, token: Token, given: list[Term]) -> Term:
+    def _line(self, token: Token, arguments: list[Term]) -> Term:
         name, _, line = token.text.partition(".")
         if name not in INDICATORS:
             raise Misuse(
@@ -317,9 +317,12 @@ class Expressions:
                 )
             )
         defaults, formula = INDICATORS[name]
-        if len(given) > len(defaults):
+        if len(arguments) > len(defaults):
             raise Misuse(Message("{name} takes {count} parameters", name=name, count=len(defaults)))
-        values = [*given, *(constant(self._names.graph, value) for value in list(defaults.values())[len(given) :])]
+        values = [
+            *arguments,
+            *(constant(self._names.graph, value) for value in list(defaults.values())[len(arguments) :]),
+        ]
         lines = self._expanded(formula, dict(zip(defaults, values, strict=True))).outputs
         if line not in lines:
             raise Misuse(Message("The lines of {name} are {lines}", name=name, lines=", ".join(lines)))

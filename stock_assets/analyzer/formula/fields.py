@@ -298,16 +298,16 @@ def all_fields() -> dict[str, Field]:
 @lru_cache(maxsize=1)
 def _with_extensions(extensions: Extensions) -> dict[str, Field]:
     fields = dict(FIELDS)
-    for own in (field for extension in extensions for field in extension.declared.fields):
-        table = dataset_named(own.table)
-        is_condition = {column.name: column.type for column in table.columns}[own.column] == "BOOLEAN"
-        fields[own.name.upper()] = Field(
+    for declared_field in (field for extension in extensions for field in extension.declared.fields):
+        table = dataset_named(declared_field.table)
+        is_condition = {column.name: column.type for column in table.columns}[declared_field.column] == "BOOLEAN"
+        fields[declared_field.name.upper()] = Field(
             origins.EXTENSION,
-            own.description,
-            int(own.is_price),
+            declared_field.description,
+            int(declared_field.is_price),
             is_condition,
-            own.table,
-            own.column,
+            declared_field.table,
+            declared_field.column,
             "symbol" not in table.key,
             is_sparse=True,
         )

@@ -53,15 +53,15 @@ def are_market_wide(nodes: Iterable[Node]) -> bool:
 
 def ancestry(outputs: Iterable[Node], stops_at: Callable[[Node], bool] = lambda node: False) -> list[Node]:
     """Returns the outputs and all the nodes that they are computed from, each after its operands."""
-    found: set[Node] = set()
+    ancestors: set[Node] = set()
     waiting = list(outputs)
     while waiting:
         node = waiting.pop()
-        if node not in found:
-            found.add(node)
+        if node not in ancestors:
+            ancestors.add(node)
             if not stops_at(node):
                 waiting.extend(node.operands)
-    return sorted(found, key=lambda node: node.number)
+    return sorted(ancestors, key=lambda node: node.number)
 
 
 def fields_of(outputs: Iterable[Node]) -> list[str]:

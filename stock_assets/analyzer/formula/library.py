@@ -30,11 +30,11 @@ class Library:
     A name of the user's hides a built-in one, so that no new field can break a formula.
     """
 
-    def __init__(self, own: Mapping[str, str | float] | None = None) -> None:
+    def __init__(self, user_factors: Mapping[str, str | float] | None = None) -> None:
         self.graph = Graph()
         self._fields = all_fields()
-        self._own = {name.upper(): meaning for name, meaning in (own or {}).items()}
-        for name in own or {}:
+        self._own = {name.upper(): meaning for name, meaning in (user_factors or {}).items()}
+        for name in user_factors or {}:
             if not re.fullmatch(r"[^\W\d]\w{0,59}", name) or name.upper() in ("AND", "OR", "NOT"):
                 raise StockAssetsError(
                     Message("{name!r} cannot be a name in a formula. Use letters, digits and _.", name=name)

@@ -60,8 +60,8 @@ def mixes_lots(library: Library, text: str) -> bool:
     for node in ancestry([Parser(text, library, variables=marked).formula().result.node]):
         # Neither the condition of an IF nor a zero or a null has to match the unit of the other operands.
         operands = node.operands[1:] if node.op == Op.IF else node.operands
-        joined = [each for each in operands if each.op != Op.CONSTANT or abs(each.options[0]) > 0]
-        if node.op in _NEED_SAME_UNIT and len({degrees[each] for each in joined}) > 1:
+        joined = [operand for operand in operands if operand.op != Op.CONSTANT or abs(operand.options[0]) > 0]
+        if node.op in _NEED_SAME_UNIT and len({degrees[term] for term in joined}) > 1:
             return True
-        degrees[node] = _degree(node, [degrees[each] for each in node.operands])
+        degrees[node] = _degree(node, [degrees[operand] for operand in node.operands])
     return False

@@ -129,9 +129,11 @@ class Parser:
 
     def _chosen(self, statements: list[Statement]) -> Term | FormulaError:
         """Takes the output that is named for selecting, or else the last condition, or else the last output."""
-        outputs = [each for each in statements if each.is_output] or statements[-1:]
-        named = [each for each in outputs if str(each.name).upper() in _SELECTING]
-        conditions = [each for each in outputs if isinstance(each.value, FormulaError) or each.value.is_condition]
+        outputs = [statement for statement in statements if statement.is_output] or statements[-1:]
+        named = [output for output in outputs if str(output.name).upper() in _SELECTING]
+        conditions = [
+            output for output in outputs if isinstance(output.value, FormulaError) or output.value.is_condition
+        ]
         chosen = (named or conditions or outputs)[-1]
         if len(outputs) > 1:
             which = chosen.name or Message("number {place}", place=outputs.index(chosen) + 1)

@@ -14,20 +14,20 @@ _ALPHA360 = {
 SET_NAMES = ("alpha158", "alpha360", "factors", "technical")
 
 
-def is_a_set(text: str, own: Collection[str]) -> bool:
+def is_a_set(text: str, user_factors: Collection[str]) -> bool:
     """A factor of the user's own goes before a set of the same name."""
-    return text.strip().lower() in set(SET_NAMES).difference(own)
+    return text.strip().lower() in set(SET_NAMES).difference(user_factors)
 
 
-def expanded(formulas: Mapping[str, str], own: Collection[str]) -> dict[str, str]:
+def expanded(formulas: Mapping[str, str], user_factors: Collection[str]) -> dict[str, str]:
     """Returns the formulas by name, with each set replaced by its members. `own` has the user's factors."""
     named = {
         "alpha158": ALPHA158,
-        "factors": [*factors.DATASET.formulas, *own],
+        "factors": [*factors.DATASET.formulas, *user_factors],
         "technical": technical.DATASET.formulas,
     }
     sets = {key: {name: name for name in names} for key, names in named.items()} | {"alpha360": _ALPHA360}
-    found: dict[str, str] = {}
+    by_name: dict[str, str] = {}
     for name, text in formulas.items():
-        found |= sets[text.strip().lower()] if is_a_set(text, own) else {name: text}
-    return found
+        by_name |= sets[text.strip().lower()] if is_a_set(text, user_factors) else {name: text}
+    return by_name

@@ -24,8 +24,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         return Message(". Write {written_as}", written_as=_WRITTEN_AS[name])
     average = _WITH_LENGTH.fullmatch(name)
     if average:
-        return Message(". Write {average}(C, {other_average})", average=average[1], other_average=average[2])
-    meant = [] if name in _NO_SLIPS else [each for each in dict.fromkeys(known) if _is_slip(name, each)]
+        return Message(". Write {average}(C, {length})", average=average[1], length=average[2])
+    meant = [] if name in _NO_SLIPS else [candidate for candidate in dict.fromkeys(known) if _is_slip(name, candidate)]
     return Message(". Did you mean {meant}?", meant=joined(" or ", meant[:2])) if meant else ""
 
 
@@ -42,6 +42,8 @@ def _is_slip(typed: str, name: str) -> bool:
     swapped = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)}
     if len(word) < _SHORTEST_WORD:
         return len(word) > 3 and ours in swapped
-    shortened, ours_shortened = ([each[:at] + each[at + 1 :] for at in range(len(each))] for each in (word, ours))
+    shortened, ours_shortened = (
+        [spelling[:at] + spelling[at + 1 :] for at in range(len(spelling))] for spelling in (word, ours)
+    )
     is_mistyped = len(ours) == len(word) and sum(a != b for a, b in zip(ours, word, strict=True)) == 1
     return is_mistyped or ours in swapped or ours in shortened or word in ours_shortened

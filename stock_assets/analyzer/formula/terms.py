@@ -135,8 +135,12 @@ class Term:
 
     def on_market_days(self) -> "Term":
         """Returns the term with its windows running over the market's days, and not over each stock's own bars."""
-        own = ancestry([self.node], lambda node: node.op >= FIRST_CROSS_SECTIONAL)
-        if not FIRST_WINDOWED <= max(node.op if node.op < FIRST_CROSS_SECTIONAL else 0 for node in own) <= Op.VARYING:
+        cross_sections = ancestry([self.node], lambda node: node.op >= FIRST_CROSS_SECTIONAL)
+        if (
+            not FIRST_WINDOWED
+            <= max(node.op if node.op < FIRST_CROSS_SECTIONAL else 0 for node in cross_sections)
+            <= Op.VARYING
+        ):
             return self
         return replace(self, node=self.graph.node(Op.ON_MARKET_DAYS, self.node), counts_bars=False)
 

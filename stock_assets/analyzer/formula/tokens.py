@@ -60,7 +60,7 @@ def tokens_of(formula: str) -> list[Token]:
     # A Chinese keyboard types full-width signs. Each becomes one plain sign, so that positions stay the same.
     text = "".join(unicodedata.normalize("NFKC", sign) if "！" <= sign <= "～" else sign for sign in formula)
     text = text.translate(_DASHES)
-    found = []
+    tokens = []
     at = 0
     while at < len(text):
         match = _TOKEN.match(text, at)
@@ -81,6 +81,6 @@ def tokens_of(formula: str) -> list[Token]:
         # Text keeps its quotes, so that it is never taken for a sign or a name.
         word = f"'{match[0][1:-1].strip().upper()}'" if match.lastgroup == "text" else match[0].upper().strip('"')
         if match.lastgroup != "blank":
-            found.append(Token("sign" if word in ("AND", "OR", "NOT") else str(match.lastgroup), word, *match.span()))
+            tokens.append(Token("sign" if word in ("AND", "OR", "NOT") else str(match.lastgroup), word, *match.span()))
         at = match.end()
-    return [*found, Token("end", "", at, at + 1)]
+    return [*tokens, Token("end", "", at, at + 1)]

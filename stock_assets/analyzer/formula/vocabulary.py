@@ -42,14 +42,16 @@ def _only_meaning(word: str, tables: Mapping[str, Mapping[str, Meaning]]) -> Mea
 def function_named(word: str, dialect: Dialect, names: Iterable[str]) -> tuple[str, Function]:
     """Returns the function with its plain name. `names` are the values that the formula could have meant instead."""
     word = dialect.slips.get(word, word)
-    found = dialect.functions.get(word) or OTHER_NAMES.get(word) or _CALLS.get(word)
-    found = found or _only_meaning(word, {marker: each.functions for marker, each in DIALECTS.items()})
-    if found:
-        return (found, _CALLS[found]) if isinstance(found, str) else (word, found)
+    function_name = dialect.functions.get(word) or OTHER_NAMES.get(word) or _CALLS.get(word)
+    function_name = function_name or _only_meaning(
+        word, {marker: marked.functions for marker, marked in DIALECTS.items()}
+    )
+    if function_name:
+        return (function_name, _CALLS[function_name]) if isinstance(function_name, str) else (word, function_name)
     if DRAWING.fullmatch(word):
         raise Misuse(Message("This only draws, and has no value"))
-    lines = [each.lower() for each in names if each.rstrip("0123456789") == word]
-    lines = lines or [each.lower() for each in names if each.startswith(f"{word}_")][:3]
+    lines = [name.lower() for name in names if name.rstrip("0123456789") == word]
+    lines = lines or [name.lower() for name in names if name.startswith(f"{word}_")][:3]
     hint = (
         Message(". Write {lines}, with no brackets", lines=joined(" or ", lines))
         if lines
@@ -60,4 +62,4 @@ def function_named(word: str, dialect: Dialect, names: Iterable[str]) -> tuple[s
 
 def formula_named(word: str) -> str | None:
     """Returns the formula for a name that the plain language lacks."""
-    return _only_meaning(word, {marker: each.names for marker, each in DIALECTS.items()})
+    return _only_meaning(word, {marker: marked.names for marker, marked in DIALECTS.items()})

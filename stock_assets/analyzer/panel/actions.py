@@ -56,7 +56,7 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     rows = np.flatnonzero(market.step != 1)
     step = market.step[rows]
     close = market.field("CLOSE")[rows - 1]
-    first, end = (np.searchsorted(actions.keys, bar_keys(market, each), "right") for each in (rows - 1, rows))
+    first, end = (np.searchsorted(actions.keys, bar_keys(market, bar_rows), "right") for bar_rows in (rows - 1, rows))
     is_inferred = first == end
     implied_shares = np.where((step > LARGEST_CASH_STEP) | (step < 1), step, 1.0)
     shares = np.where(is_inferred, implied_shares, 1.0)
@@ -89,11 +89,11 @@ class Splits:
 
     def __init__(self, market: Market) -> None:
         actions = _actions(market)
-        found = ex_dates(market, actions)
+        events = ex_dates(market, actions)
         starts = bar_keys(market, market.panel.edges[:-1])
         recent = in_force(actions.keys, starts)
         unknown = [
-            bar_keys(market, found.rows[found.is_inferred & (found.shares != 1)]),
+            bar_keys(market, events.rows[events.is_inferred & (events.shares != 1)]),
             actions.keys[actions.values("is_incomplete")[:-1] == 1],
             # Nothing shows what happened before the first bar.
             starts[(recent < 0) | (starts - np.append(actions.keys, 0)[recent] > _RECENT_DAYS)],

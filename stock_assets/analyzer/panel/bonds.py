@@ -37,8 +37,8 @@ def calls(market: Market) -> Dated:
 
 
 def is_called(market: Market, names: list[str]) -> dict[str, np.ndarray]:
-    found = calls(market)
-    return {"IS_CALLED": np.nan_to_num(found.values("is_called")[in_force(found.keys, bar_keys(market))])}
+    call_days = calls(market)
+    return {"IS_CALLED": np.nan_to_num(call_days.values("is_called")[in_force(call_days.keys, bar_keys(market))])}
 
 
 def matured(market: Market) -> np.ndarray:

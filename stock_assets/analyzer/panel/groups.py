@@ -106,14 +106,14 @@ def _industry_column(table: pa.Table, field: str, text: str | None) -> np.ndarra
     if text is None:
         return floats(table[f"group_{level}"])
     # Plain INDUSTRY takes a name of any level. Shenwan tells the levels of one name apart by Ⅱ and Ⅲ.
-    levels = [table[f"level_{each}"] for each in ((1, 2, 3) if level == 1 else (level,))]
+    levels = [table[f"level_{depth}"] for depth in ((1, 2, 3) if level == 1 else (level,))]
     matches = [
         floats(map_distinct(names, lambda name: text in (name.upper(), name.upper().rstrip("ⅡⅢ")), pa.bool_()))
         for names in levels
     ]
     # A list's own industries count as the first level, and must not decide which of Shenwan's levels is meant.
     is_shenwans = np.asarray(table["is_shenwans"])
-    meant = next((own for own in matches if (own[is_shenwans] == 1).any()), matches[0])
+    meant = next((match for match in matches if (match[is_shenwans] == 1).any()), matches[0])
     if ((meant == 1) | (matches[0] == 1)).any():
         return np.where(matches[0] == 1, 1.0, meant)
     known = sorted({name for names in levels for name in names.drop_null().unique().to_pylist()})

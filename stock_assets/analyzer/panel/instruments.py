@@ -55,8 +55,8 @@ INSTRUMENTS = {
     "index": Instrument(Message("indices"), "index_kline", _never_adjusted("index_kline")),
     "mixed": Instrument(
         Message("securities"),
-        f"({' UNION ALL '.join(f'SELECT {_BAR} FROM {each.bars}' for each in _TRADED)})",
-        " UNION ALL ".join(f"({each.steps})" for each in _TRADED),
+        f"({' UNION ALL '.join(f'SELECT {_BAR} FROM {kind.bars}' for kind in _TRADED)})",
+        " UNION ALL ".join(f"({kind.steps})" for kind in _TRADED),
         kinds=_TRADED,
     ),
 }

@@ -36,7 +36,7 @@ def _of_code(name: str, symbol: str) -> float:
 
 def codes(market: Market, names: list[str]) -> dict[str, np.ndarray]:
     panel = market.panel
-    return {name: np.array([_of_code(name, each) for each in panel.symbols], float)[panel.stock] for name in names}
+    return {name: np.array([_of_code(name, symbol) for symbol in panel.symbols], float)[panel.stock] for name in names}
 
 
 def _matches(field: str, names: pa.ChunkedArray) -> pa.Array:

@@ -18,7 +18,7 @@ def places_of_dates(days: np.ndarray) -> np.ndarray:
 
 def _follows_gap(calendar: Calendar, stock: np.ndarray, dates: np.ndarray) -> np.ndarray:
     """Tells, for each bar, whether the security lacks one on the trading day before."""
-    first, last = (each.astype("M8[D]").item() for each in (dates.min(), dates.max()))
+    first, last = (edge.astype("M8[D]").item() for edge in (dates.min(), dates.max()))
     places = np.searchsorted(np.array(calendar.days(first, last), "M8[D]").astype(np.int64), dates)
     return np.asarray((np.diff(places, prepend=0) != 1) | (np.diff(stock, prepend=-1) != 0))
 

@@ -73,8 +73,8 @@ def _as_known(market: Market, dated: Dated, names: list[str], most_days: int) ->
         growth = splits.growth(as_at[places[rows]], keys[rows])
         for name in carried:
             # Earnings per share are restated for a bonus issue that precedes the announcement.
-            own = splits.growth(dated.keys[places[rows]], keys[rows]) if name == "EPS" else growth
-            columns[name][rows] *= own ** -FIELDS[name].power
+            field_growth = splits.growth(dated.keys[places[rows]], keys[rows]) if name == "EPS" else growth
+            columns[name][rows] *= field_growth ** -FIELDS[name].power
     return columns
 
 
@@ -130,7 +130,7 @@ def _listing(market: Market, names: list[str]) -> Columns:
 def _index(market: Market, names: list[str]) -> Columns:
     for symbol in {text_of(name)[1] for name in names}:
         series = index_series(market, symbol or market.benchmark)
-        market.daily.update({with_text(name, symbol) if symbol else name: each for name, each in series.items()})
+        market.daily.update({with_text(name, symbol) if symbol else name: values for name, values in series.items()})
     return {name: market.daily[name].on(market.panel.days)[market.panel.day] for name in names}
 
 

@@ -87,13 +87,15 @@ class Market:
         self.instrument = instrument
         # A study puts the user's changes here. No stored table reads a field that depends on it.
         self.rulebook = Rulebook()
-        own = self.cached("layout", self._layout, instrument.tables)
-        self._names = pa.array(own["symbols"].tolist(), pa.string())
-        self._day_of_date = places_of_dates(own["days"])
-        self.step = own["step"]
-        self.follows_gap = own["follows_gap"]
-        self.is_unadjusted = own["is_unadjusted"]
-        self.panel = Panel(own["symbols"].tolist(), own["days"].astype("M8[D]"), own["stock"], own["day"], own["edges"])
+        layout = self.cached("layout", self._layout, instrument.tables)
+        self._names = pa.array(layout["symbols"].tolist(), pa.string())
+        self._day_of_date = places_of_dates(layout["days"])
+        self.step = layout["step"]
+        self.follows_gap = layout["follows_gap"]
+        self.is_unadjusted = layout["is_unadjusted"]
+        self.panel = Panel(
+            layout["symbols"].tolist(), layout["days"].astype("M8[D]"), layout["stock"], layout["day"], layout["edges"]
+        )
         # The evaluator must not refer to the market: that cycle would keep gigabytes alive until a garbage collection.
         self._evaluator = Evaluator(self.panel, self._columns.__getitem__, self.daily)
 
@@ -118,8 +120,8 @@ class Market:
             (name, self.instrument.plural, tail, self.calendar.digest_through(date.max)), reads, make
         )
         # The fields that were needed only to make these are in the cache too, so their memory can go.
-        for each in self._columns.keys() - loaded:
-            del self._columns[each]
+        for field_name in self._columns.keys() - loaded:
+            del self._columns[field_name]
         return arrays
 
     def cached_array(self, name: str, make: Callable[[], np.ndarray], reads: Reads = None) -> np.ndarray:

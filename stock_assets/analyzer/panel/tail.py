@@ -69,7 +69,7 @@ def tail_of_screen(query: Query, days: Sequence[date], nodes: Sequence[Node]) ->
     if any(name != FACTOR and not field_named(name).origin.is_same_on_recent_bars for name in lookbacks):
         return None
     needed = 2 + max((_bars_read(name, lookback) for name, lookback in lookbacks.items()), default=0)
-    bars = next((each for each in _SCREENED_BARS if each >= needed), needed)
+    bars = next((size for size in _SCREENED_BARS if size >= needed), needed)
     count = int(_SLACK * bars)
     if 2 * count > len(days):
         return None

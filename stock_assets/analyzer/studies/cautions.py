@@ -51,7 +51,7 @@ def span_cautions(context: StudyContext, study: OverDays, first_day: int | None 
     """Says where a study covers less than it was asked to. It starts on `first_day`, for the reason `why`."""
     days = context.days_of(study)
     calendar = context.calendar
-    found: list[str] = []
+    cautions: list[str] = []
     first_day = max(days.start, first_day or 0)
     first = context.date_of(first_day)
     last = context.date_of(days[-1])
@@ -63,15 +63,15 @@ def span_cautions(context: StudyContext, study: OverDays, first_day: int | None 
             start=study.start,
             why=why,
         )
-        found.append(Caution(text, (first - study.start) / (last - study.start)))
+        cautions.append(Caution(text, (first - study.start) / (last - study.start)))
     if study.end and calendar.shift(last, 1) <= study.end:
         text = Message(
             "It ends on {last}, and not on {end} as you asked, because the stored bars end then.",
             last=last,
             end=study.end,
         )
-        found.append(Caution(text, (study.end - last) / (study.end - first)))
-    return found
+        cautions.append(Caution(text, (study.end - last) / (study.end - first)))
+    return cautions
 
 
 def data_cautions(
@@ -86,7 +86,7 @@ def data_cautions(
     With `stocks`, those about other stocks are left out. `is_from_market` says that they were chosen among all.
     """
     panel = context.market.panel
-    found: list[str] = []
+    cautions: list[str] = []
     reach = max(map(bars_needed, nodes), default=1) - 1
     if any(node.op in (Op.SMOOTH, Op.SMOOTH_BY, Op.BAR_BY_BAR, Op.SAR, Op.WINNER, Op.COST) for node in ancestry(nodes)):
         reach += SETTLING_BARS
@@ -106,16 +106,16 @@ def data_cautions(
             lacking=min(lacking),
             last_lacking=max(lacking),
         )
-        found.append(Caution(text, min(1, len(lacking) * (reach + 1) / len(reached))))
-    found += _of_adjustment(context.market, selection, after_gaps)
-    found += _of_short_history(context.market, nodes, days, stocks)
-    found += _of_few_periods(nodes, days)
-    found += _of_first_days(context.market, nodes, reached, stocks)
+        cautions.append(Caution(text, min(1, len(lacking) * (reach + 1) / len(reached))))
+    cautions += _of_adjustment(context.market, selection, after_gaps)
+    cautions += _of_short_history(context.market, nodes, days, stocks)
+    cautions += _of_few_periods(nodes, days)
+    cautions += _of_first_days(context.market, nodes, reached, stocks)
     for name in fields_of(nodes):
         if field_named(name).origin.may_leak and context.market.instrument is STOCKS:
-            found += leakage_cautions(context.market, name, days)
+            cautions += leakage_cautions(context.market, name, days)
     symbols = None if stocks is None else np.take(panel.symbols, stocks).tolist()
-    return found + context.doubts(stored[0], stored[-1], symbols, is_from_market)
+    return cautions + context.doubts(stored[0], stored[-1], symbols, is_from_market)
 
 
 def timing_cautions(nodes: Sequence[Node], prices: str) -> list[str]:
@@ -144,10 +144,10 @@ def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray)
         yield Caution(
             Message(
                 "{count:,} bars closed beyond their limit, so an ex-date there is probably unseen or has wrong terms, "
-                "and shows as a loss or a gain: {describe_bars}. Import those corporate actions, or bars with "
+                "and shows as a loss or a gain: {bars}. Import those corporate actions, or bars with "
                 "`pre_close`.",
                 count=len(beyond),
-                describe_bars=describe_bars(market, beyond),
+                bars=describe_bars(market, beyond),
             ),
             len(beyond) / len(selection),
         )
@@ -168,8 +168,10 @@ def _of_adjustment(market: Market, selection: Selection, after_gaps: np.ndarray)
 
 
 def _of_short_history(market: Market, nodes: Sequence[Node], days: range, stocks: np.ndarray | None) -> Iterator[str]:
-    own = ancestry(nodes, lambda node: node.op == Op.ON_MARKET_DAYS)
-    if any(node.op in (Op.SUM_EVER, Op.HIGHEST_EVER, Op.BARS_BELOW) or node.name == "BARS" for node in own):
+    over_market_days = ancestry(nodes, lambda node: node.op == Op.ON_MARKET_DAYS)
+    if any(
+        node.op in (Op.SUM_EVER, Op.HIGHEST_EVER, Op.BARS_BELOW) or node.name == "BARS" for node in over_market_days
+    ):
         first = market.panel.select(days, stocks).first
         late = len(np.unique(market.panel.stock[first[market.field(STARTS_LATE)[first] == 1]]))
         if late:
@@ -205,9 +207,9 @@ def _of_first_days(market: Market, nodes: Sequence[Node], days: range, stocks: n
             yield (
                 Message(
                     "RETURNS has {count:,} first days' rises from the issue price, which can swamp the others: "
-                    "{describe_bars}. {later_returns} is null on a first day.",
+                    "{bars}. {later_returns} is null on a first day.",
                     count=len(jumps),
-                    describe_bars=describe_bars(market, jumps),
+                    bars=describe_bars(market, jumps),
                     later_returns=LATER_RETURNS,
                 )
             )
@@ -227,17 +229,17 @@ def universe_cautions(
             else []
         )
     undated = listings(context.market).undated
-    found: list[str] = []
+    cautions: list[str] = []
     count = len(undated if stocks is None else np.intersect1d(undated, stocks))
     if count:
-        found.append(
+        cautions.append(
             Message(
                 "{count:,} Beijing stocks have no listing date, so their bars from 2020-07-27 on all count, though "
                 "some may be over-the-counter quotes. Import a stock list, or leave them out with NOT IS_BEIJING.",
                 count=count,
             )
         )
-    return [*found, *_of_survivorship(context, days)] if stocks is None or is_from_market else found
+    return [*cautions, *_of_survivorship(context, days)] if stocks is None or is_from_market else cautions
 
 
 def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
@@ -260,14 +262,14 @@ def _of_survivorship(context: StudyContext, days: range) -> Iterator[str]:
         named = _some(pc.filter(listed["symbol"], lacking)[:_NAMED].to_pylist(), lacking.sum())
         yield Caution(
             Message(
-                "The store has bars of {was_listed:,} of the {other_was_listed:,} {plural} that were listed on these "
-                "days. Of the {is_gone:,} that have since been delisted, {lacking:,} have none ({named}), and "
+                "The store has bars of {with_bars:,} of the {listed:,} {plural} that were listed on these "
+                "days. Of the {delisted:,} that have since been delisted, {lacking:,} have none ({named}), and "
                 "{last_lacking:,} of those went within these days. Unless they were halted throughout, this favours "
                 "survivors, which flatters the result.",
-                was_listed=(was_listed & has_bars).sum(),
-                other_was_listed=was_listed.sum(),
+                with_bars=(was_listed & has_bars).sum(),
+                listed=was_listed.sum(),
                 plural=plural,
-                is_gone=is_gone.sum(),
+                delisted=is_gone.sum(),
                 lacking=lacking.sum(),
                 named=named,
                 last_lacking=(lacking & (delist_dates <= last)).sum(),

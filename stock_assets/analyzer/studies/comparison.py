@@ -27,9 +27,9 @@ class ResultComparison:
         self.changed = Counter[str]()
 
     def add(self, kind: str, label: str, result: str | None, before: Findings, after: Findings) -> None:
-        found = _screen(before, after) if kind == "screen" else _backtest(before, after)
-        self.changed[kind] += 1 if any(found.values()) else 0
-        for name, rows in found.items():
+        differences = _screen(before, after) if kind == "screen" else _backtest(before, after)
+        self.changed[kind] += 1 if any(differences.values()) else 0
+        for name, rows in differences.items():
             self._rows[name] += [{"study": label, "result": result} | row for row in rows]
 
     @property
@@ -42,31 +42,34 @@ class ResultComparison:
 
 def _screen(before: Findings, after: Findings) -> dict[str, list[Row]]:
     old, new = (
-        dict(zip(*each.tables["hits"].select(["symbol", "name"]).to_pydict().values(), strict=True))
-        for each in (before, after)
+        dict(zip(*findings.tables["hits"].select(["symbol", "name"]).to_pydict().values(), strict=True))
+        for findings in (before, after)
     )
     return {
         "screens": [
-            {"day": after.summary["day"], "symbol": symbol, "name": own[symbol], "change": change}
-            for change, own, other in (("entered", new, old), ("left", old, new))
-            for symbol in sorted(own.keys() - other.keys())
+            {"day": after.summary["day"], "symbol": symbol, "name": hits[symbol], "change": change}
+            for change, hits, other in (("entered", new, old), ("left", old, new))
+            for symbol in sorted(hits.keys() - other.keys())
         ]
     }
 
 
 def _backtest(before: Findings, after: Findings) -> dict[str, list[Row]]:
     old, new = (
-        Counter(zip(*each.tables["trades"].select(list(_TRADE)).to_pydict().values(), strict=True))
-        for each in (before, after)
+        Counter(zip(*findings.tables["trades"].select(list(_TRADE)).to_pydict().values(), strict=True))
+        for findings in (before, after)
     )
     if old == new and before.tables["equity"]["equity"].equals(after.tables["equity"]["equity"]):
         return {}
     trades = [
         {"only": side, **dict(zip(_TRADE, trade, strict=True))}
-        for side, own in (("before", old - new), ("after", new - old))
-        for trade in own.elements()
+        for side, only_there in (("before", old - new), ("after", new - old))
+        for trade in only_there.elements()
     ]
     figures = {"trades_changed": len(trades)}
-    for side, each in (("before", before), ("after", after)):
-        figures |= {f"trades_{side}": each.summary["trades"], f"return_{side}_pct": each.summary["total_return_pct"]}
+    for side, findings in (("before", before), ("after", after)):
+        figures |= {
+            f"trades_{side}": findings.summary["trades"],
+            f"return_{side}_pct": findings.summary["total_return_pct"],
+        }
     return {"backtests": [figures], "trades": sorted(trades, key=lambda row: (row["trade_date"], row["symbol"]))}

@@ -69,8 +69,8 @@ class StudyContext:
         return Library({**self.own_factors, **constants})
 
     def date_of(self, day: int) -> date:
-        found: date = self.market.panel.days[day].item()
-        return found
+        trade_date: date = self.market.panel.days[day].item()
+        return trade_date
 
     def days(self, first: date | None, last: date | None) -> range:
         days = self.market.panel.between(first, last)
@@ -114,7 +114,10 @@ class StudyContext:
             of_stocks = self.market.query(sql_text("analysis/names_on_day"), {"day": self.date_of(day)})
             tables.append(of_stocks.select(["symbol", "name"]))
         if self.market.instrument is not STOCKS:
-            indices = {"symbol": list(INDEX_NICKNAMES), "name": [each.split()[0] for each in INDEX_NICKNAMES.values()]}
+            indices = {
+                "symbol": list(INDEX_NICKNAMES),
+                "name": [nicknames.split()[0] for nicknames in INDEX_NICKNAMES.values()],
+            }
             tables += [self.market.query("SELECT symbol, name FROM bond_terms", {}), pa.table(indices)]
         known = pa.concat_tables(tables)
         return known["name"].take(pc.index_in(symbols, known["symbol"]))

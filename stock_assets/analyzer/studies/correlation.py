@@ -47,9 +47,9 @@ class _Series:
         with np.errstate(all="ignore"):
             x_spread = x_squares - x_sum**2 / overlap
             y_spread = y_squares - y_sum**2 / overlap
-            found = (x @ y - x_sum * y_sum / overlap) / np.sqrt(x_spread * y_spread)
+            correlations = (x @ y - x_sum * y_sum / overlap) / np.sqrt(x_spread * y_spread)
         is_defined = (overlap >= min_overlap) & (x_spread > 1e-12 * x_squares) & (y_spread > 1e-12 * y_squares)
-        return np.where(is_defined, found.clip(-1, 1), np.nan), overlap
+        return np.where(is_defined, correlations.clip(-1, 1), np.nan), overlap
 
 
 def pairwise(matrix: np.ndarray, min_overlap: int) -> np.ndarray:
@@ -58,12 +58,12 @@ def pairwise(matrix: np.ndarray, min_overlap: int) -> np.ndarray:
     result = np.empty((matrix.shape[1],) * 2)
     blocks = [slice(start, start + _BLOCK) for start in range(0, len(result), _BLOCK)]
     for ours, theirs in combinations_with_replacement(blocks, 2):
-        found = series.against(ours, theirs, min_overlap)[0]
+        correlations = series.against(ours, theirs, min_overlap)[0]
         if ours == theirs:
-            found = np.triu(found) + np.triu(found, 1).T
-            np.fill_diagonal(found, found.diagonal().round())
-        result[ours, theirs] = found
-        result[theirs, ours] = found.T
+            correlations = np.triu(correlations) + np.triu(correlations, 1).T
+            np.fill_diagonal(correlations, correlations.diagonal().round())
+        result[ours, theirs] = correlations
+        result[theirs, ours] = correlations.T
     return result
 
 
@@ -113,19 +113,21 @@ def _stocks(
     returns[~is_one_day[selection.rows]] = np.nan
     stocks = np.unique(panel.stock[selection.first]) if stocks is None else stocks
     if study.similar_to:
-        own = np.asarray(context.stocks([study.similar_to]))
-        stocks = np.append(own, stocks[stocks != own])
+        target = np.asarray(context.stocks([study.similar_to]))
+        stocks = np.append(target, stocks[stocks != target])
     matrix = selection.matrix(returns)[:, stocks]
     symbols = pa.array(panel.symbols).take(stocks)
     if not study.similar_to:
         return {"matrix": _square("symbol", symbols.to_pylist(), pairwise(matrix, study.min_overlap), study)}
-    (found,), (overlap,) = _Series(matrix).against(slice(1), slice(1, None), study.min_overlap)
-    best = np.argsort(-found, kind="stable")[: min(study.top, np.isfinite(found).sum())]
+    (coefficient,), (overlap,) = _Series(matrix).against(slice(1), slice(1, None), study.min_overlap)
+    best = np.argsort(-coefficient, kind="stable")[: min(study.top, np.isfinite(coefficient).sum())]
     if not len(best):
         raise _no_overlap(study)
     symbols = symbols.take(best + 1)
     names = context.names(symbols, selection.days[-1])
-    return {"similar": table_of(symbol=symbols, name=names, correlation=found[best], days=overlap[best].astype(int))}
+    return {
+        "similar": table_of(symbol=symbols, name=names, correlation=coefficient[best], days=overlap[best].astype(int))
+    }
 
 
 def _factors(
@@ -142,9 +144,9 @@ def _factors(
         matrices = np.stack([part.matrix(values) for values in market.evaluate(nodes, part)], axis=1)
         has_value |= ~np.isnan(matrices).all(axis=(0, 2))
         for day in matrices:
-            found = _rank_correlations(day, study.min_overlap)
-            sums = sums + np.nan_to_num(found)
-            counts = counts + np.isfinite(found)
+            day_correlations = _rank_correlations(day, study.min_overlap)
+            sums = sums + np.nan_to_num(day_correlations)
+            counts = counts + np.isfinite(day_correlations)
     if not has_value.all():
         text = list(factors)[has_value.argmin()]
         raise context.no_value(text, [factors[text]], market.panel.select(days, stocks))
@@ -157,7 +159,7 @@ def _rank_correlations(rows: np.ndarray, min_overlap: int) -> np.ndarray:
     Rows that lack the same stocks are ranked together.
     """
     is_there = ~np.isnan(rows)
-    found = np.full((len(rows), len(rows)), np.nan)
+    correlations = np.full((len(rows), len(rows)), np.nan)
     orders = [stocks[row[stocks].argsort()] for row, stocks in zip(rows, map(np.flatnonzero, is_there), strict=True)]
     alike: dict[bytes, list[int]] = {}
     for place, mask in enumerate(is_there):
@@ -170,6 +172,6 @@ def _rank_correlations(rows: np.ndarray, min_overlap: int) -> np.ndarray:
                 np.array([unit_ranks(rows[row][shared], places[orders[row][shared[orders[row]]]]) for row in side])
                 for side in (ours, theirs)
             )
-            found[np.ix_(ours, theirs)] = block = x @ y.T
-            found[np.ix_(theirs, ours)] = block.T
-    return found
+            correlations[np.ix_(ours, theirs)] = block = x @ y.T
+            correlations[np.ix_(theirs, ours)] = block.T
+    return correlations

@@ -36,8 +36,8 @@ def run(context: StudyContext, study: Factor) -> Findings:
     if np.isnan(scores.ic).all():
         raise StockAssetsError(
             Message(
-                "No day has {words} tradable stocks whose factor and later returns differ.",
-                words=max(3, study.quantiles),
+                "No day has {least} tradable stocks whose factor and later returns differ.",
+                least=max(3, study.quantiles),
             )
         )
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -99,7 +99,7 @@ def _tables(scores: Scores, dates: np.ndarray, horizons: list[int]) -> dict[str,
         "ic": table_of(
             trade_date=dates[scored],
             stocks=scores.stocks[scored],
-            **{f"ic_{each}": ic[scored, place] for place, each in enumerate(horizons)},
+            **{f"ic_{days_ahead}": ic[scored, place] for place, days_ahead in enumerate(horizons)},
         ),
         "daily_quantiles": table_of(
             trade_date=dates[day],

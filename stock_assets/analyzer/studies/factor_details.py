@@ -58,7 +58,11 @@ def details(
     }
     exposures = {"industry": industry, "size": size}
     scored = np.count_nonzero(~is_unscored)
-    known = {name: each for name, each in exposures.items() if 2 * (np.isfinite(each) & ~is_unscored).sum() >= scored}
+    known = {
+        name: exposure
+        for name, exposure in exposures.items()
+        if 2 * (np.isfinite(exposure) & ~is_unscored).sum() >= scored
+    }
     return _neutralized(scorer, values, known, horizon), tables
 
 
@@ -75,7 +79,7 @@ def _sums(x: ndarray, y: ndarray, groups: ndarray, day: ndarray, first_day: int,
 def _by_group(scorer: Scorer, ranks: list[np.ndarray], groups: np.ndarray, horizon: int) -> pa.Table:
     """Returns the mean of each group's daily rank IC, taken among its own stocks."""
     # Each group's ranks follow those of the group before, and a correlation ignores that shift.
-    x, y = (rank_by_day(2 * groups + each, scorer.selection) for each in ranks)
+    x, y = (rank_by_day(2 * groups + rank, scorer.selection) for rank in ranks)
     return _mean_correlations(scorer, x, y, groups, horizon, LEAST_STOCKS)
 
 
@@ -147,12 +151,12 @@ def _correlations(market: Market, scorer: Scorer, values: np.ndarray) -> pa.Tabl
     day = np.searchsorted(panel.days, stored["trade_date"].to_numpy())
     rows = np.where(stock >= 0, market.row_at[day, stock], -1)
     ours = np.where(rows >= 0, column[rows], np.nan)
-    of_days = [day == each for each in days]
+    of_days = [day == wanted for wanted in days]
     means = {}
     for name in stored.column_names[2:]:
         pairs = np.stack([ours, floats(stored[name])])
-        found = [ic for own in of_days if (ic := rank_correlation(pairs[:, own], LEAST_STOCKS)[0]) is not None]
-        if found:
-            means[name] = np.mean(found)
+        ics = [ic for of_day in of_days if (ic := rank_correlation(pairs[:, of_day], LEAST_STOCKS)[0]) is not None]
+        if ics:
+            means[name] = np.mean(ics)
     names = sorted(means, key=lambda name: -abs(means[name]))
     return table_of(factor=pa.array(names, pa.string()), correlation=np.array([means[name] for name in names], float))

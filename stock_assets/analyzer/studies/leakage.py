@@ -20,16 +20,16 @@ _LATER = {1: Message("the next day's return"), 2: Message("the return of the day
 def _agreement(market: Market, signal: np.ndarray, days: np.ndarray, lag: int) -> tuple[float, float]:
     """Returns the mean rank IC, and by how much chance could have moved it."""
     returns = market.field("RETURNS")
-    found = []
+    agreements = []
     for day in days[days + lag < len(market.panel.days)]:
         rows = market.row_at[day]
         later = market.row_at[day + lag]
         pairs = np.stack([signal[rows], returns[later]])[:, (rows >= 0) & (later >= 0)]
         ic, stocks = rank_correlation(pairs, _LEAST_STOCKS)
-        found += [] if ic is None else [(ic, 1 / (stocks - 1))]
-    if not found:
+        agreements += [] if ic is None else [(ic, 1 / (stocks - 1))]
+    if not agreements:
         return 0, 0
-    ics, variances = np.array(found).T
+    ics, variances = np.array(agreements).T
     # On few days the market's own swings are unknown, and a day's IC can well be 0.15 by itself.
     variance = max(ics.var(), variances.mean(), 0.15**2 * (len(ics) < 20))
     return ics.mean(), _STANDARD_ERRORS * np.sqrt(variance / len(ics))

@@ -78,10 +78,10 @@ def tradable(market: Market, selection: Selection, basis: str) -> tuple[np.ndarr
 
     A stock with no bar keeps its last close.
     """
-    kept = market.cached(
+    arrays = market.cached(
         f"tradable {basis} {selection.days}", partial(_tradable, market, selection, basis), market.bar_tables
     )
-    return kept["can_trade"], kept["prices"]
+    return arrays["can_trade"], arrays["prices"]
 
 
 def _tradable(market: Market, selection: Selection, basis: str) -> dict[str, np.ndarray]:

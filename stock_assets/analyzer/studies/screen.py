@@ -80,20 +80,20 @@ def run(context: StudyContext, study: Screen) -> Findings:
                     reason=reason,
                 )
             )
-    kept = hits[: study.limit]
-    if len(kept) < len(hits) and not study.sort:
+    listed = hits[: study.limit]
+    if len(listed) < len(hits) and not study.sort:
         cautions.append(
             Message("Of {count:,} hits, those with the lowest codes are kept. `sort` chooses which.", count=len(hits))
         )
-    delisting = np.count_nonzero(is_delisting(market, selection.rows)[kept] == 1)
+    delisting = np.count_nonzero(is_delisting(market, selection.rows)[listed] == 1)
     if delisting:
         text = Message(
             "{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out.",
             delisting=delisting,
         )
-        cautions.append(Caution(text, delisting / len(kept)))
+        cautions.append(Caution(text, delisting / len(listed)))
     summary = {"day": context.date_of(days[0]), "stocks": stocks, "hits": len(hits), "undecided": undecided}
-    return Findings(summary, {"hits": pa.table(columns).take(kept)}, cautions + universe_cautions(context, days))
+    return Findings(summary, {"hits": pa.table(columns).take(listed)}, cautions + universe_cautions(context, days))
 
 
 def evaluated_nodes(library: Library, study: Screen) -> list[Node]:

@@ -26,10 +26,10 @@ def q_values(p_values: np.ndarray) -> np.ndarray:
     """
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
     places = np.arange(1, len(order) + 1)
-    found = np.full(len(p_values), np.nan)
+    adjusted = np.full(len(p_values), np.nan)
     scaled = p_values[order] * len(order) / places * (1 / places).sum()
-    found[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
-    return found
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
+    return adjusted
 
 
 def deflated_sharpe(ratio: float, variance: float, trials: int, days: int, skew: float, kurtosis: float) -> float:

@@ -45,11 +45,11 @@ class _Reasons:
                 kinds = np.asarray(pc.dictionary_encode(kinds).indices, np.int64)
             kinds *= 2
             kinds += np.isnan(column)
-        found = pc.dictionary_encode(kinds)
-        examples = np.empty(len(found.dictionary), np.int64)
-        examples[np.asarray(found.indices)] = np.arange(len(kinds))
-        texts = [self._text(values[:, row], {name: each[row] for name, each in inputs.items()}) for row in examples]
-        return pa.array(texts, pa.string()).dictionary_encode().take(found.indices)
+        encoded = pc.dictionary_encode(kinds)
+        examples = np.empty(len(encoded.dictionary), np.int64)
+        examples[np.asarray(encoded.indices)] = np.arange(len(kinds))
+        texts = [self._text(values[:, row], {name: column[row] for name, column in inputs.items()}) for row in examples]
+        return pa.array(texts, pa.string()).dictionary_encode().take(encoded.indices)
 
     def _text(self, values: np.ndarray, inputs: dict[str, float]) -> str | None:
         by_reason: dict[str, list[str]] = {}

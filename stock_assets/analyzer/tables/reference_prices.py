@@ -50,9 +50,9 @@ def _is_beyond_limit(inputs: Inputs, table: pa.Table) -> np.ndarray:
     if is_outside.any():
         firsts = inputs.query(_FIRST_BARS, {})
         calendar = np.array(inputs.window, "datetime64[D]")
-        own = firsts.take(pc.index_in(symbols, firsts["symbol"]))
-        first = own["first_day"].to_numpy()
-        listed = own["list_date"].to_numpy()
+        first_bars = firsts.take(pc.index_in(symbols, firsts["symbol"]))
+        first = first_bars["first_day"].to_numpy()
+        listed = first_bars["list_date"].to_numpy()
 
         def is_free_after(start: np.ndarray) -> np.ndarray:
             age = np.searchsorted(calendar, days) - np.searchsorted(calendar, start)

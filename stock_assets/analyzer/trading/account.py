@@ -124,14 +124,14 @@ def holdings_of(market: Market, book: Book, knows_highs: bool = True) -> pa.Tabl
 def lots_of(market: Market, book: Book) -> pa.Table:
     """Returns the purchases that are still held, oldest first for each stock, if dividends are taxed on sale."""
     owners = np.flatnonzero((book.first_lot >= 0) & (book.shares > 0))
-    found = [np.zeros((2, 0), np.int64)]
+    positions = [np.zeros((2, 0), np.int64)]
     lots = book.first_lot[owners]
     while len(owners):
-        found.append(np.stack([owners, lots]))
+        positions.append(np.stack([owners, lots]))
         lots = book.lots[lots, state.NEXT_LOT].astype(np.int64)
         owners = owners[lots >= 0]
         lots = lots[lots >= 0]
-    owners, lots = np.concatenate(found, axis=1)
+    owners, lots = np.concatenate(positions, axis=1)
     order = np.lexsort((lots, owners))
     columns = dict(zip(state.LOT[: state.NEXT_LOT], book.lots[lots[order]].T, strict=False))
     return table_of(symbol=pa.array(market.panel.symbols).take(owners[order]), **columns)

@@ -34,10 +34,10 @@ def require_one_strategy(study: Strategy, weights: pa.Table | None) -> None:
     if weights is not None and (study.formulas or study.sweep):
         raise StockAssetsError(Message("Weights are the whole strategy, so they take no formula and no sweep."))
     if weights is not None:
-        found = study.uses("symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
-        if found:
+        misplaced = study.uses("symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
+        if misplaced:
             raise StockAssetsError(
-                Message("Weights are the whole strategy, so `{value}` does not apply.", value=found[0])
+                Message("Weights are the whole strategy, so `{option}` does not apply.", option=misplaced[0])
             )
     if weights is None and study.rank is None and study.entry is None:
         raise StockAssetsError(Message("A strategy needs `rank`, or `entry` and `exit`, or weights."))
@@ -124,7 +124,7 @@ def _compared(simulation: Simulation, benchmark: Benchmark, sweep: Sweep) -> tup
     equities, figures = zip(*sweep.outcomes(run_variant), strict=True)
     variants = table_of(
         **{name: [variant[name] for variant in sweep.variants] for name in sweep.variants[0]},
-        **{name: [each[name] for each in figures] for name in _COMPARED},
+        **{name: [figure[name] for figure in figures] for name in _COMPARED},
     )
     return np.array(equities), variants
 

@@ -61,12 +61,12 @@ def _of_delistings(simulation: Simulation, outcome: Run) -> Iterator[str]:
             profit += outcome.values[stocks].sum()
             yield Caution(
                 Message(
-                    "{count:,} purchases {when} of {other_count:,} stocks in their delisting period, and took "
+                    "{count:,} purchases {when} of {stocks:,} stocks in their delisting period, and took "
                     "{cash:.1%} of all that was spent. Those stocks made {profit:+.1%} of the starting cash. NOT "
                     "IS_DELISTING leaves such purchases out.",
                     count=len(late),
                     when=when,
-                    other_count=len(stocks),
+                    stocks=len(stocks),
                     cash=log["cash"][late].sum() / log["cash"][bought].sum(),
                     profit=profit / cash,
                 ),
@@ -109,10 +109,10 @@ def _of_payouts(simulation: Simulation, outcome: Run) -> Iterator[str]:
         worth = -log["shares"][lines] * simulation.tape.close[last_rows]
         yield Caution(
             Message(
-                "{text} At that close they were worth CNY {worth:,.0f}, or {other_worth:.1%} of the starting cash.",
+                "{text} At that close they were worth CNY {worth:,.0f}, or {share:.1%} of the starting cash.",
                 text=text,
                 worth=worth.sum(),
-                other_worth=worth.sum() / study.cash,
+                share=worth.sum() / study.cash,
             ),
             _share_of_equity(outcome, worth, days),
         )
@@ -136,9 +136,9 @@ def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
         yield Caution(
             Message(
                 "On {count:,} ex-dates of holdings, the corporate action is disputed or disagrees with the exchange's "
-                "reference price, so the price was followed: {describe_bars}.",
+                "reference price, so the price was followed: {bars}.",
                 count=len(disputed),
-                describe_bars=describe_bars(market, disputed),
+                bars=describe_bars(market, disputed),
             ),
             effect,
         )
@@ -147,9 +147,9 @@ def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
         yield Caution(
             Message(
                 "It held {count:,} stocks when they closed beyond their limit, and took the whole move as a loss or a "
-                "gain: {describe_bars}.",
+                "gain: {bars}.",
                 count=len(beyond),
-                describe_bars=describe_bars(market, beyond),
+                bars=describe_bars(market, beyond),
             ),
             effect,
         )
@@ -159,9 +159,9 @@ def _of_holdings(simulation: Simulation, outcome: Run) -> Iterator[str]:
         share = outcome.values[is_halted].sum() / outcome.equity[-1]
         yield Caution(
             Message(
-                "{is_halted:,} holdings have not traded in the last {long_suspension} days, and are valued at their "
+                "{count:,} holdings have not traded in the last {long_suspension} days, and are valued at their "
                 "last close. They are {share:.1%} of the final equity.",
-                is_halted=is_halted.sum(),
+                count=is_halted.sum(),
                 long_suspension=_LONG_SUSPENSION,
                 share=share,
             ),
@@ -218,8 +218,8 @@ def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str
     is_small = log["event"] == BELOW_LOT
     if is_small.any():
         text = Message(
-            "{is_small:,} orders were too small for one lot. Raise `cash`, or hold fewer stocks.",
-            is_small=is_small.sum(),
+            "{count:,} orders were too small for one lot. Raise `cash`, or hold fewer stocks.",
+            count=is_small.sum(),
         )
         yield Caution(text, _share_of_orders(outcome, is_small))
     is_capped = log["event"] == CAPPED
@@ -239,8 +239,8 @@ def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str
     if is_unlisted.any():
         yield Caution(
             Message(
-                "{is_unlisted:,} purchases were at over-the-counter quotes, before the stock was listed in Beijing.",
-                is_unlisted=is_unlisted.sum(),
+                "{count:,} purchases were at over-the-counter quotes, before the stock was listed in Beijing.",
+                count=is_unlisted.sum(),
             ),
             _share_of_orders(outcome, is_unlisted),
         )
@@ -271,10 +271,10 @@ def _of_assumptions(simulation: Simulation, outcome: Run) -> Iterator[str]:
     if is_assumed.any() and (simulation.study.trades_within_days or simulation.study.fill != "open"):
         yield Caution(
             Message(
-                "For {is_assumed:,} fills and {other_is_assumed:,} refusals, the bars cannot tell what came first, or "
+                "For {fills:,} fills and {refusals:,} refusals, the bars cannot tell what came first, or "
                 "whether a queue was reached. The worse case was taken, and they are marked `is_assumed`.",
-                is_assumed=(is_assumed & is_fill).sum(),
-                other_is_assumed=(is_assumed & ~is_fill).sum(),
+                fills=(is_assumed & is_fill).sum(),
+                refusals=(is_assumed & ~is_fill).sum(),
             ),
             _share_of_orders(outcome, is_assumed),
         )

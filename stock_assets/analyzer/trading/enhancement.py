@@ -54,7 +54,7 @@ def _weights(
     width = np.concatenate([[0], *(np.full(len(bound.centre), bound.width) for bound in bounds)])
     sales = np.repeat([0.0, 1.0], len(held))
     lower, upper = ranges - held
-    found = _solve(
+    solution = _solve(
         sales if scores is None else np.concatenate([-scores, scores]),
         np.concatenate([lower, -upper]).clip(0),
         np.concatenate([upper, -lower]).clip(0),
@@ -62,7 +62,7 @@ def _weights(
         np.append(centre - width, -np.inf),
         np.append(centre + width, sold),
     )
-    return None if found is None else np.asarray(held + found[: len(held)] - found[len(held) :])
+    return None if solution is None else np.asarray(held + solution[: len(held)] - solution[len(held) :])
 
 
 def _bounds(members: Candidates, study: Strategy, index: np.ndarray) -> list[Bound]:

@@ -15,12 +15,12 @@ from stock_assets.text.messages import Message
 
 def _of_position(output: Node) -> list[Node]:
     """Returns the nodes that depend on a holding, each after its operands."""
-    found = dict[Node, None]()
+    ordered = dict[Node, None]()
     for node in ancestry([output]):
         is_field = node.op == Op.FIELD and field_named(node.name).origin is origins.POSITION
-        if is_field or not found.keys().isdisjoint(node.operands):
-            found[node] = None
-    return list(found)
+        if is_field or not ordered.keys().isdisjoint(node.operands):
+            ordered[node] = None
+    return list(ordered)
 
 
 def reads_position(output: Node) -> bool:
@@ -39,15 +39,17 @@ class PositionExit:
                     "go in a window, a cross or a rank. Compare them directly, as in C < 0.9 * ENTRY_PRICE."
                 )
             )
-        given = list(dict.fromkeys(each for node in self._steps for each in node.operands if each not in self._steps))
-        self._constants = {node: node.options[0] for node in given if node.op == Op.CONSTANT}
-        given = [node for node in given if node not in self._constants]
-        self._columns = dict(zip(given, map(selection.column, market.evaluate(given, selection)), strict=True))
+        inputs = list(
+            dict.fromkeys(operand for node in self._steps for operand in node.operands if operand not in self._steps)
+        )
+        self._constants = {node: node.options[0] for node in inputs if node.op == Op.CONSTANT}
+        inputs = [node for node in inputs if node not in self._constants]
+        self._columns = dict(zip(inputs, map(selection.column, market.evaluate(inputs, selection)), strict=True))
 
     def __call__(self, rows: np.ndarray, position: dict[str, np.ndarray]) -> np.ndarray:
         values = {node: column[rows] for node, column in self._columns.items()}
         values |= {node: np.full(len(rows), value) for node, value in self._constants.items()}
         for node in self._steps:
-            operands = [values[each] for each in node.operands]
+            operands = [values[operand] for operand in node.operands]
             values[node] = apply_pointwise(int(node.op), *(operands * 3)[:3]) if operands else position[node.name]
         return np.asarray(values[self._steps[-1]] == 1)

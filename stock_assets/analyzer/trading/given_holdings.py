@@ -22,12 +22,14 @@ _NEEDED_BY = {
 }
 
 
-def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.Table) -> tuple[pa.Table, list[str]]:
+def completed(
+    market: Market, study: Strategy, trader: Trader | None, file_holdings: pa.Table
+) -> tuple[pa.Table, list[str]]:
     """Returns the holdings at the market's last close, and cautions. Those with no bars are left out."""
-    is_known = market.stocks_of(given["symbol"]) >= 0
+    is_known = market.stocks_of(file_holdings["symbol"]) >= 0
     day = len(market.panel.days) - 1
     cautions: list[str] = []
-    others = given["symbol"].filter(~is_known).to_pylist()
+    others = file_holdings["symbol"].filter(~is_known).to_pylist()
     if others:
         cautions.append(
             Message(
@@ -37,21 +39,21 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
                 others=", ".join(others[:20]),
             )
         )
-    given = given.filter(is_known)
-    stocks = market.stocks_of(given["symbol"])
+    file_holdings = file_holdings.filter(is_known)
+    stocks = market.stocks_of(file_holdings["symbol"])
     is_gone = (delisted_days(market)[stocks] <= day) & (market.row_at[day, stocks] < 0)
-    is_gone &= ~np.isin(np.asarray(given["symbol"]), list(study.mergers))
-    gone = given["symbol"].filter(is_gone).to_pylist()
+    is_gone &= ~np.isin(np.asarray(file_holdings["symbol"]), list(study.mergers))
+    gone = file_holdings["symbol"].filter(is_gone).to_pylist()
     if gone:
         cautions.append(
             Message("These holdings are delisted, and do not count as equity: {gone}.", gone=", ".join(gone[:20]))
         )
-    given = given.filter(~is_gone)
-    stocks = market.stocks_of(given["symbol"])
-    dates = given["entry_date"].to_numpy()
+    file_holdings = file_holdings.filter(~is_gone)
+    stocks = market.stocks_of(file_holdings["symbol"])
+    dates = file_holdings["entry_date"].to_numpy()
     is_later = dates > market.panel.days[day]
     if is_later.any():
-        symbol = given["symbol"].filter(is_later)[0]
+        symbol = file_holdings["symbol"].filter(is_later)[0]
         bought = dates[is_later][0]
         raise StockAssetsError(
             Message(
@@ -62,11 +64,11 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
             )
         )
     entered = np.where(np.isnat(dates), day + 1, np.searchsorted(market.panel.days, dates))
-    highs = floats(given["high_since_entry"])
-    paid = floats(given["entry_price"])
+    highs = floats(file_holdings["high_since_entry"])
+    paid = floats(file_holdings["entry_price"])
     # A table that has the highs is one of ours, whose prices follow ex-dates already.
     paid, was_adjusted = _at_todays_level(market, stocks, np.where(np.isnan(highs), entered, day + 1), paid)
-    adjusted = given["symbol"].filter(was_adjusted).to_pylist()
+    adjusted = file_holdings["symbol"].filter(was_adjusted).to_pylist()
     if adjusted:
         cautions.append(
             Message(
@@ -76,13 +78,15 @@ def completed(market: Market, study: Strategy, trader: Trader | None, given: pa.
         )
     highs = np.where(np.isnan(highs), _highs(market, study, stocks, entered, paid), highs)
     holdings = table_of(
-        symbol=given["symbol"],
-        shares=floats(given["shares"]),
+        symbol=file_holdings["symbol"],
+        shares=floats(file_holdings["shares"]),
         price=market.field("CLOSE")[market.panel.stock_edges[stocks + 1] - 1],
-        entry_date=given["entry_date"],
+        entry_date=file_holdings["entry_date"],
         entry_price=paid,
         high_since_entry=highs,
-        leaving=given["leaving"] if "leaving" in given.column_names else _leaving(trader, stocks, entered, day),
+        leaving=file_holdings["leaving"]
+        if "leaving" in file_holdings.column_names
+        else _leaving(trader, stocks, entered, day),
     )
     read = fields_of(trader.signals.nodes.values()) if trader else []
     for column, (options, name, headers) in _NEEDED_BY.items():
@@ -143,6 +147,6 @@ def _is_not_chosen(trader: Trader, stocks: np.ndarray, entered: np.ndarray, day:
             break
     else:
         return np.zeros(len(stocks), bool)
-    kept = trader.signals.kept_on(np.arange(last, day + 1), trader.study)
+    kept_days = trader.signals.kept_on(np.arange(last, day + 1), trader.study)
     is_from_before = entered <= last + 1
-    return np.where(is_from_before, ~np.isin(stocks, kept[0]), ~np.isin(stocks, kept))
+    return np.where(is_from_before, ~np.isin(stocks, kept_days[0]), ~np.isin(stocks, kept_days))

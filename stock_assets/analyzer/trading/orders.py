@@ -77,19 +77,19 @@ def run(
         "sales": sides["sell"],
         "purchases": sides["buy"],
     }
-    kept = {"orders": orders, "holdings": tables["holdings"]}
+    result_tables = {"orders": orders, "holdings": tables["holdings"]}
     if earlier:
-        kept |= {
+        result_tables |= {
             "trades": tables["trades"],
             "refused": tables["refused"],
             "lots": lots_of(context.market, outcome.book),
         }
-    kept |= {
+    result_tables |= {
         name: table for name, table in (("given_holdings", given_holdings), ("weights", weights)) if table is not None
     }
     return Findings(
         summary,
-        kept,
+        result_tables,
         [
             *cautions,
             *_of_orders(simulation, outcome, orders),
@@ -111,11 +111,11 @@ def _follow(
 def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: bool, must_decide: bool) -> list[str]:
     """A paper account goes on through a day with no values, as a backtest does. A user is told to mend it."""
     study = trader.study
-    found: list[str] = []
+    cautions: list[str] = []
     is_due = rebalances or day in trader.rebalances or study.entry is not None
     daily = [text for text in trader.signals.unknown_on(day) if is_due or text in (study.exit, study.invested)]
     if daily:
-        found.append(
+        cautions.append(
             Message(
                 "{daily!r} has no value on {day}, so the strategy cannot decide.",
                 daily=daily[0],
@@ -123,15 +123,15 @@ def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: boo
             )
         )
         if must_decide:
-            raise StockAssetsError(Message("{problem} See `stock-assets status`.", problem=found[0]))
+            raise StockAssetsError(Message("{problem} See `stock-assets status`.", problem=cautions[0]))
     if is_due and must_decide:
-        found += trader.signals.require_known(range(day, day + 1))
+        cautions += trader.signals.require_known(range(day, day + 1))
     if not is_due and must_decide:
         last = context.date_of(trader.rebalances[trader.rebalances < day][-1])
         every = (
             Message("{every} trading days", every=study.every) if isinstance(study.every, int) else Message(study.every)
         )
-        found.append(
+        cautions.append(
             Message(
                 "It rebalances every {every}, and last did so after {last}. `--rebalance` does it now.",
                 every=every,
@@ -139,7 +139,7 @@ def _of_signals(context: StudyContext, trader: Trader, day: int, rebalances: boo
             )
         )
     return (
-        found
+        cautions
         + trader.signals.cautions
         + data_cautions(context, range(day, day + 1), list(trader.signals.nodes.values()))
     )
@@ -160,7 +160,7 @@ def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[s
     is_large = shares > floats(orders["max_order"])
     caps = np.where(np.isnan(price), study.fill_cap_pct, study.day_cap_pct)
     is_heavy = (rows >= 0) & (shares > market.field("VOLUME")[rows] * caps / 100)
-    found = {
+    symbols_by_reason = {
         Message("These have no bar on the day, so they are taken as halted and cannot be chosen"): np.take(
             market.panel.symbols, watched
         ).tolist(),
@@ -182,7 +182,7 @@ def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[s
     }
     return [
         Message("{text}: {symbols}.", text=text, symbols=", ".join(symbols[:20]))
-        for text, symbols in found.items()
+        for text, symbols in symbols_by_reason.items()
         if symbols
     ]
 
@@ -190,7 +190,7 @@ def _of_orders(simulation: Simulation, outcome: Run, orders: pa.Table) -> list[s
 def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
     lines = outcome.last_orders
     symbols = np.array(context.market.panel.symbols)
-    found = {
+    left_out = {
         why: symbols[lines[lines[:, state.REFUSAL] == code, state.STOCK].astype(int)] for code, why in _LEFT_OUT.items()
     }
     return [
@@ -200,7 +200,7 @@ def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
             why=why,
             names=", ".join(names[:10]),
         )
-        for why, names in found.items()
+        for why, names in left_out.items()
         if len(names)
     ]
 

@@ -54,7 +54,7 @@ class Plan:
         days = np.arange(len(panel.days) + 1)
         exits = np.zeros(len(panel) if len(self.exit_rows) else 0, bool)
         exits[self.exit_rows] = True
-        weights, prices, invested = (each.astype(float) for each in (self.weight, self.price, self.invested))
+        weights, prices, invested = (column.astype(float) for column in (self.weight, self.price, self.invested))
         offsets = np.searchsorted(self.day, days)
         stocks = self.stock.astype(np.int64)
         return Decisions(offsets, stocks, weights, prices, invested, np.isin(days, self.rebalances), exits)
@@ -68,4 +68,4 @@ def joined(plans: Sequence[Plan]) -> Plan:
             else np.concatenate(parts)
         )
 
-    return Plan(*(join([getattr(plan, each.name) for plan in plans]) for each in fields(Plan)))  # type: ignore[arg-type]
+    return Plan(*(join([getattr(plan, part.name) for plan in plans]) for part in fields(Plan)))  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ class Candidates:
     invested: float
 
     def take(self, places: np.ndarray) -> "Candidates":
-        values = {role: found[places] for role, found in self.values.items()}
+        values = {role: column[places] for role, column in self.values.items()}
         return Candidates(self.stocks[places], values, self.is_eligible[places], self.invested)
 
     @property
@@ -81,8 +81,8 @@ def capped(sizes: np.ndarray, cap: float, industries: np.ndarray, industry_cap: 
         if not len(over):
             break
         for industry in over:
-            own = industries == industry
-            weights[own] = _within_cap(sizes[own], industry_cap, cap)
-            is_free[own] = False
+            in_industry = industries == industry
+            weights[in_industry] = _within_cap(sizes[in_industry], industry_cap, cap)
+            is_free[in_industry] = False
             left = left - industry_cap
     return weights

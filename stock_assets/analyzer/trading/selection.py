@@ -31,22 +31,22 @@ def _passes(filters: Filters, row: int) -> bool:
 
 @entry
 def eligible(rank: ndarray, filters: Filters, rows: ndarray) -> ndarray:
-    found = np.empty(len(rows), np.bool_)
+    is_chosen = np.empty(len(rows), np.bool_)
     for place, row in enumerate(rows):
-        found[place] = _passes(filters, row) and rank[row] == rank[row]
-    return found
+        is_chosen[place] = _passes(filters, row) and rank[row] == rank[row]
+    return is_chosen
 
 
 @entry
 def have_values(column: ndarray, row_at: ndarray, pool: ndarray, days: ndarray) -> ndarray:
     """Tells for each day whether any stock of the pool has a value."""
-    found = np.zeros(len(days), np.bool_)
+    has_value = np.zeros(len(days), np.bool_)
     for place, day in enumerate(days):
         for stock in pool:
             if row_at[day, stock] >= 0 and not np.isnan(column[row_at[day, stock]]):
-                found[place] = True
+                has_value[place] = True
                 break
-    return found
+    return has_value
 
 
 @kernel
@@ -54,15 +54,15 @@ def _keep_best(scores: ndarray, rows: ndarray, count: int) -> float:
     """Moves the `count` highest to the front, in the order that they had. Returns the lowest of them."""
     least = np.partition(scores, len(scores) - count)[len(scores) - count]
     ties = count
-    kept = 0
+    left = 0
     for score in scores:
         ties -= score > least
     for place in range(len(scores)):
         is_kept = (scores[place] > least) | ((scores[place] == least) & (ties > 0))
         ties -= scores[place] == least
-        scores[kept] = scores[place]
-        rows[kept] = rows[place]
-        kept += is_kept
+        scores[left] = scores[place]
+        rows[left] = rows[place]
+        left += is_kept
     return least
 
 

@@ -53,8 +53,8 @@ class Signals:
         del evaluated
         self._pool = np.arange(len(market.panel.symbols))
         if study.symbols:
-            found = market.stocks_of(pa.array(study.symbols))
-            absent = [symbol for symbol, stock in zip(study.symbols, found, strict=True) if stock < 0]
+            stocks = market.stocks_of(pa.array(study.symbols))
+            absent = [symbol for symbol, stock in zip(study.symbols, stocks, strict=True) if stock < 0]
             if absent:
                 self.cautions.append(
                     Message(
@@ -62,7 +62,7 @@ class Signals:
                         absent=", ".join(absent[:10]),
                     )
                 )
-            self._pool = np.sort(found[found >= 0])
+            self._pool = np.sort(stocks[stocks >= 0])
         if "invested" in self._columns:
             self._columns["invested"] = self._same_for_all(self._columns["invested"], days)
         is_barred = listings(market).is_unlisted
@@ -110,12 +110,12 @@ class Signals:
         return np.asarray(have_values(self._columns[role], self._market.row_at, self._pool, days))
 
     def _first_day(self, role: str, days: range) -> int:
-        found = self._have_values(role, np.arange(days.start, days.stop))
-        if not found.any():
+        has_values = self._have_values(role, np.arange(days.start, days.stop))
+        if not has_values.any():
             raise StockAssetsError(
                 Message("{texts!r} has no value for any of the symbols on these days.", texts=self._texts[role])
             )
-        return days[found.argmax()]
+        return days[has_values.argmax()]
 
     def unknown_on(self, day: int) -> list[str]:
         """Returns the formulas that have no value for any stock on a day."""
@@ -228,14 +228,16 @@ class Signals:
         if not study.uses("buffer", "weighting", "max_weight_pct", "max_industry_pct"):
             return replace(self._lines(days, rows, 1 / top * invested, invested), tied=tied)
         best = {
-            day: self._candidates(own[own >= 0], share)
-            for day, own, share in zip(days.tolist(), rows, invested, strict=True)
+            day: self._candidates(day_rows[day_rows >= 0], share)
+            for day, day_rows, share in zip(days.tolist(), rows, invested, strict=True)
         }
         if study.buffer:
             return replace(
-                nothing, choosers={day: partial(by_rank, each, study) for day, each in best.items()}, tied=tied
+                nothing,
+                choosers={day: partial(by_rank, candidates, study) for day, candidates in best.items()},
+                tied=tied,
             )
-        weights = np.concatenate([[], *(by_rank(each, study, None).weights for each in best.values())])
+        weights = np.concatenate([[], *(by_rank(candidates, study, None).weights for candidates in best.values())])
         return replace(self._lines(days, rows, invested, invested), weight=weights, tied=tied)
 
     def _enhanced(self, study: Strategy, day: int, invested: float, held: np.ndarray) -> Chosen:

@@ -185,7 +185,7 @@ class _MemberWeights:
         self._weights = np.zeros(len(market.panel.symbols))
 
     def at_close(self, day: int, next_returns: np.ndarray) -> np.ndarray | None:
-        """It must be asked for each day in turn."""
+        """Returns the decision at the close of a day. Call it for each day in turn."""
         place = self._in_force[day]
         if place < 0 or not self._published[place].any():
             return None

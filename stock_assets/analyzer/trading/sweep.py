@@ -44,7 +44,9 @@ class Sweep:
         sweep = {study.swept_options.get(name, name): values for name, values in study.sweep.items()}
         # The options vary fastest, so that neighbours share their signals.
         names = sorted(sweep, key=lambda name: name in options)
-        self.variants = [dict(zip(names, each, strict=True)) for each in product(*(sweep[name] for name in names))]
+        self.variants = [
+            dict(zip(names, combination, strict=True)) for combination in product(*(sweep[name] for name in names))
+        ]
 
         def constants_of(variant: Variant) -> Variant:
             return {name: value for name, value in variant.items() if name not in options}
@@ -52,7 +54,7 @@ class Sweep:
         @lru_cache(maxsize=1)
         def signals(**constants: float) -> Signals:
             library = context.library(**constants)
-            found = Signals(context, study, library, days)
+            signals = Signals(context, study, library, days)
             unused = [name for name in constants if not library.has_used(name)]
             if unused:
                 raise StockAssetsError(
@@ -61,7 +63,7 @@ class Sweep:
                         unused=unused[0],
                     )
                 )
-            return found
+            return signals
 
         self._signals = lambda variant: signals(**constants_of(variant))
         self._groups = [list(group) for _, group in groupby(self.variants, constants_of)]

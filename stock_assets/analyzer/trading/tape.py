@@ -56,7 +56,7 @@ def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
     market.load([*prices, *sizes])
     columns = {name.lower(): market.field(name) for name in (*prices, *sizes)}
     if not study.rules:
-        columns = {name: each if name == "volume" else each * market.factor for name, each in columns.items()}
+        columns = {name: column if name == "volume" else column * market.factor for name, column in columns.items()}
     terms = _terms(context, study, days)
     next_terms = _terms(context, study, market.next_days)
     dates = [
@@ -197,12 +197,14 @@ def _with_bonds(market: Market, tape: Tape, ex_dates: ExDates) -> tuple[Tape, Ex
 def _with_other_limits(market: Market, study: Strategy, tape: Tape) -> Tape:
     rows = np.flatnonzero((market.boards >= len(BOARDS))[market.panel.stock])
     up, down, known, blocked = (
-        each.copy() for each in (tape.up_limit, tape.down_limit, tape.limits_known, tape.blocked)
+        column.copy() for column in (tape.up_limit, tape.down_limit, tape.limits_known, tape.blocked)
     )
     up[rows], down[rows] = fund_and_bond_limits(market, rows, tape.step)
     known[rows] = 1
     blocked[rows] = (tape.open[rows] > up[rows] - SAME) * NO_BUYING | (tape.open[rows] < down[rows] + SAME) * NO_SELLING
-    named = [each.startswith(SAME_DAY_FUND_CODES) or each in (study.same_day or ()) for each in market.panel.symbols]
+    named = [
+        symbol.startswith(SAME_DAY_FUND_CODES) or symbol in (study.same_day or ()) for symbol in market.panel.symbols
+    ]
     is_same_day = (market.boards > _FUND) | np.array(named, bool)
     return tape._replace(up_limit=up, down_limit=down, limits_known=known, blocked=blocked, is_same_day=is_same_day)
 

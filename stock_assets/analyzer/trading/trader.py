@@ -12,7 +12,7 @@ from stock_assets.config.studies import Strategy
 
 
 class Trader:
-    """It counts rebalance days from the strategy's first signal, as the backtest does. Orders fill as they stand."""
+    """Trades an account a day at a time. Rebalance days count from the strategy's first signal, as in a backtest."""
 
     def __init__(self, context: StudyContext, study: Strategy) -> None:
         self.study = study.model_copy(update={"sizing": "close"})

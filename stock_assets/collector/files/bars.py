@@ -37,15 +37,15 @@ _LUNCH_MINUTES = 90
 NO_AMOUNT = Message("no amount shows that the prices are unadjusted. They yield to any bar that has one")
 
 
-def read_bars(found: MatchedSheet) -> list[Reading]:
-    plausibility.require_decimal_points(found.match.text("close"))
-    symbols = symbols_of_bars(found)
-    if not found.is_dated and len(symbols) > 2 * len(symbols.dictionary):
+def read_bars(sheet: MatchedSheet) -> list[Reading]:
+    plausibility.require_decimal_points(sheet.match.text("close"))
+    symbols = symbols_of_bars(sheet)
+    if not sheet.is_dated and len(symbols) > 2 * len(symbols.dictionary):
         raise Refused(Message("it has several bars of each security, and no column of dates"))
-    table = filed(found.table, symbols, found.days)
-    is_intraday = found.times is not None and found.is_dated and _is_intraday(found, table, found.times)
+    table = filed(sheet.table, symbols, sheet.days)
+    is_intraday = sheet.times is not None and sheet.is_dated and _is_intraday(sheet, table, sheet.times)
     if is_intraday:
-        table = with_columns(table, moment=_bar_ends(table, moments(found.days, found.times)))
+        table = with_columns(table, moment=_bar_ends(table, moments(sheet.days, sheet.times)))
     kinds = kinds_of(table["_symbol"])
     # Vendors have other units for indices than for stocks.
     readings = []
@@ -53,11 +53,11 @@ def read_bars(found: MatchedSheet) -> list[Reading]:
         # A row whose code is unreadable goes with the stocks, for the quarantine.
         rows = where(table, pc.is_in(kinds, pa.array([kind, ""] if kind == "stock" else [kind])))
         if rows.num_rows or (kind == "stock" and not table.num_rows):
-            readings.append(_settled(found, rows, kind))
+            readings.append(_settled(sheet, rows, kind))
     is_covered = pc.is_in(kinds, pa.array(["", *filter(None, BAR_DATASETS)]))
     if is_covered.false_count:
         # No table takes these, so they say nothing about the file. They are only counted.
-        readings.append(found.reading("bars", table.filter(pc.invert(is_covered))))
+        readings.append(sheet.reading("bars", table.filter(pc.invert(is_covered))))
     return readings
 
 
@@ -72,16 +72,16 @@ def _bar_ends(table: pa.Table, stamps: pa.Array) -> pa.Array:
     return pc.if_else(is_early, pc.subtract(stamps, pa.scalar(timedelta(minutes=_LUNCH_MINUTES))), stamps)
 
 
-def _is_intraday(found: MatchedSheet, table: pa.Table, times: pa.Array) -> bool:
+def _is_intraday(sheet: MatchedSheet, table: pa.Table, times: pa.Array) -> bool:
     """Tells whether the rows are minute bars.
 
     Having times is not enough: daily bars may be stamped with the close, and a snapshot with each stock's last trade.
     """
-    if found.given.dataset in (*BAR_DATASETS.values(), "minute_kline"):
-        return found.given.dataset == "minute_kline"
+    if sheet.given.dataset in (*BAR_DATASETS.values(), "minute_kline"):
+        return sheet.given.dataset == "minute_kline"
     is_of_one = len(encoded(table["_symbol"]).dictionary) == 1
-    if found.match.header("_time") == "trade_time" or (
-        is_of_one and any(time(9, 30) < each < time(15) for each in times.unique().drop_null().to_pylist())
+    if sheet.match.header("_time") == "trade_time" or (
+        is_of_one and any(time(9, 30) < moment < time(15) for moment in times.unique().drop_null().to_pylist())
     ):
         return True
     return bool(table.group_by(["_symbol", "_day"], use_threads=False).aggregate([]).num_rows < table.num_rows)
@@ -89,7 +89,7 @@ def _is_intraday(found: MatchedSheet, table: pa.Table, times: pa.Array) -> bool:
 
 @dataclass(frozen=True)
 class _Series:
-    """These are the rows from which a table's meaning is worked out, in order of symbol and time."""
+    """The rows from which a table's meaning is worked out, in order of symbol and time."""
 
     trades: Trades
     symbols: pa.Array
@@ -111,82 +111,82 @@ class _Series:
         return cls(Trades(Match("bars", ordered)), symbols, days[order], np.diff(codes_of(symbols), prepend=-2) == 0)
 
 
-def _settled(found: MatchedSheet, table: pa.Table, kind: str) -> Reading:
+def _settled(sheet: MatchedSheet, table: pa.Table, kind: str) -> Reading:
     series = _Series.of(table)
-    units = _index_units(found, series) if kind == "index" else _unadjusted_units(found, series, kind)
+    units = _index_units(sheet, series) if kind == "index" else _unadjusted_units(sheet, series, kind)
     table = with_units(table, units)
-    settled = describe(units, found.match)
-    cautions = unit_cautions(units, found.match)
+    settled = describe(units, sheet.match)
+    cautions = unit_cautions(units, sheet.match)
     if "_moment" in table.column_names:
-        level = _level(series.trades.match.table["_moment"].to_numpy(), series.continues, found)
+        level = _level(series.trades.match.table["_moment"].to_numpy(), series.continues, sheet)
         table = with_columns(table, level=level)
-        return found.reading(
+        return sheet.reading(
             "minute_kline", table, Message("{level}-minute bars", level=level), *settled, cautions=cautions
         )
-    if found.given.dataset not in BAR_DATASETS.values():
-        plausibility.require_daily(series.trades, series.days, series.continues, found.path, found.title)
-    change, percent = change_units(series.trades.match, series.continues, VENDORS[found.vendor])
+    if sheet.given.dataset not in BAR_DATASETS.values():
+        plausibility.require_daily(series.trades, series.days, series.continues, sheet.path, sheet.title)
+    change, percent = change_units(series.trades.match, series.continues, VENDORS[sheet.vendor])
     if (change, percent) != (1, 1):
         table = with_columns(
             table, change_unit=pa.scalar(change, pa.float64()), percent_unit=pa.scalar(percent, pa.float64())
         )
-    if not change and {"_change", "_change_pct"} & set(found.match.origins) and "pre_close" not in found.match.origins:
+    if not change and {"_change", "_change_pct"} & set(sheet.match.origins) and "pre_close" not in sheet.match.origins:
         settled.append(Message("its change ignores ex-dates, and gives no pre_close"))
     may_be_adjusted = (
         kind != "index"
-        and found.vendor not in ("csmar", "netease", "tushare")
-        and "不复权" not in found.title
+        and sheet.vendor not in ("csmar", "netease", "tushare")
+        and "不复权" not in sheet.title
         and "adjustflag" not in table.column_names
-        and not found.given.is_unadjusted
+        and not sheet.given.is_unadjusted
     )
-    if may_be_adjusted and found.is_dated and not series.trades.is_testable.any():
-        return found.reading("bars", with_columns(table, doubt="no_amount"), *settled, cautions=(*cautions, NO_AMOUNT))
+    if may_be_adjusted and sheet.is_dated and not series.trades.is_testable.any():
+        return sheet.reading("bars", with_columns(table, doubt="no_amount"), *settled, cautions=(*cautions, NO_AMOUNT))
     ratio = units[1] / units[0] if kind != "index" and units[0] and units[1] else None
     is_odd = (
         Trades(Match("bars", table)).side(ratio) != 0
         if ratio and table.num_rows <= len(series.days) and series.trades.side(ratio).any()
         else None
     )
-    return found.reading("bars", _with_doubts(found, table, is_odd), *settled, cautions=cautions)
+    return sheet.reading("bars", _with_doubts(sheet, table, is_odd), *settled, cautions=cautions)
 
 
-def _index_units(found: MatchedSheet, series: _Series) -> Units:
-    usual = None if "_moment" in series.trades.match.table.column_names else VENDORS[found.vendor].index_units
+def _index_units(sheet: MatchedSheet, series: _Series) -> Units:
+    usual = None if "_moment" in series.trades.match.table.column_names else VENDORS[sheet.vendor].index_units
     return index_units(series.trades, usual, np.isin(np.asarray(series.symbols.cast(pa.string())), BENCHMARK_INDICES))
 
 
-def _unadjusted_units(found: MatchedSheet, series: _Series, kind: str) -> Units:
+def _unadjusted_units(sheet: MatchedSheet, series: _Series, kind: str) -> Units:
     trades = series.trades
     table = series.trades.match.table
     # Tushare's minute bars are in shares and yuan.
-    is_plain = "_moment" in table.column_names and found.vendor == "tushare"
-    usual = (1, 1) if is_plain else VENDORS[found.vendor].units
+    is_plain = "_moment" in table.column_names and sheet.vendor == "tushare"
+    usual = (1, 1) if is_plain else VENDORS[sheet.vendor].units
     lot = 100
     if kind == "convertible":
         # A lot is ten bonds. Tushare's amount is then in 10,000 yuan, which nothing in the bars could show.
-        usual = (10, 10_000) if found.vendor == "tushare" and not is_plain else None
+        usual = (10, 10_000) if sheet.vendor == "tushare" and not is_plain else None
         lot = 10
     units = stock_units(trades, usual, lot)
-    is_vouched_for = found.given.is_unadjusted or bool(found.given.dataset)
-    plausibility.require_no_word_of_adjustment(found.table, found.path, found.title, not is_vouched_for)
+    is_vouched_for = sheet.given.is_unadjusted or bool(sheet.given.dataset)
+    plausibility.require_no_word_of_adjustment(sheet.table, sheet.path, sheet.title, not is_vouched_for)
     # Block trades in Beijing, and the records of the early years, put real averages out of range.
     in_beijing = np.asarray(pc.ends_with(series.symbols.cast(pa.string()), "BJ").fill_null(True))
     is_orderly = ~in_beijing & (series.days >= np.datetime64("1997-01-01").astype(int))
     plausibility.require_unadjusted(
         trades, (units[1] or 1) / (units[0] or 1), is_orderly, 2 if kind == "stock" else 3, bool(series.continues.any())
     )
-    if VENDORS[found.vendor].adjusts_volume and kind != "convertible" and not is_vouched_for:
-        names = f"{found.title} {found.path.stem} {found.path.absolute().parent.name}"
+    if VENDORS[sheet.vendor].adjusts_volume and kind != "convertible" and not is_vouched_for:
+        names = f"{sheet.title} {sheet.path.stem} {sheet.path.absolute().parent.name}"
         plausibility.require_sign_of_true_prices(trades, series.days, series.continues & ~in_beijing, names)
     return units
 
 
-def _with_doubts(found: MatchedSheet, table: pa.Table, is_out_of_range: np.ndarray | None) -> pa.Table:
+def _with_doubts(sheet: MatchedSheet, table: pa.Table, is_out_of_range: np.ndarray | None) -> pa.Table:
     """Marks the doubtful rows. A snapshot, or the last day of a history, may have been saved during trading."""
-    saved = saved_at(found.path)
+    saved = saved_at(sheet.path)
     days = day_numbers(table["_day"])
-    if not found.is_dated:
-        return with_columns(table, doubt="last_row" if found.given.day else "no_date", saved_at=saved)
+    if not sheet.is_dated:
+        return with_columns(table, doubt="last_row" if sheet.given.day else "no_date", saved_at=saved)
     is_last = pa.array((days == days.max(initial=0)) & (days.min(initial=2**30) < days))
     if not is_last.true_count and is_out_of_range is None:
         return table
@@ -195,13 +195,13 @@ def _with_doubts(found: MatchedSheet, table: pa.Table, is_out_of_range: np.ndarr
     return with_columns(table, doubt=doubt, saved_at=pc.if_else(is_last, saved, None))
 
 
-def _level(ends: np.ndarray, continues: np.ndarray, found: MatchedSheet) -> int:
+def _level(ends: np.ndarray, continues: np.ndarray, sheet: MatchedSheet) -> int:
     """Returns the bars' length in minutes: the usual gap between them, or else what the file's path or title says."""
     minutes = ends.astype("datetime64[m]").astype(np.int64)
     gaps = np.diff(minutes - _LUNCH_MINUTES * (minutes % 1440 > 12 * 60))[continues[1:]]
     gaps, counts = np.unique(gaps[(gaps > 0) & (gaps <= 60)], return_counts=True)
     named = re.search(
-        r"(?<!\d)(1|5|15|30|60) ?(min|m(?![a-z])|分)", f"{found.title} {found.path.stem} {found.path.parent.name}", re.I
+        r"(?<!\d)(1|5|15|30|60) ?(min|m(?![a-z])|分)", f"{sheet.title} {sheet.path.stem} {sheet.path.parent.name}", re.I
     )
     if len(gaps):
         level = int(gaps[counts.argmax()])
@@ -216,7 +216,7 @@ def _level(ends: np.ndarray, continues: np.ndarray, found: MatchedSheet) -> int:
                 "name, like 5min, or for daily bars give --dataset kline"
             )
         )
-    times = set(found.times.unique().to_pylist()) if found.times else set()
+    times = set(sheet.times.unique().to_pylist()) if sheet.times else set()
     if {time(9, 30), time(13)} <= times and not {time(11, 30), time(15)} & times:
         raise Refused(
             Message("its bars are timed by their start, and stored ones by their end. Add their length to each time")

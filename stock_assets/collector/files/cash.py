@@ -17,10 +17,10 @@ _FOREIGN_CURRENCY = re.compile("港币|港元|美元|HKD|USD")
 
 def cash_in(sheet: Sheet) -> float | None:
     """Returns the yuan that are available, or None if the sheet does not say."""
-    found = _in_table(sheet) or _in_heading(sheet.title)
-    if not found:
+    cash = _in_table(sheet) or _in_heading(sheet.title)
+    if not cash:
         return None
-    header, cell = found
+    header, cell = cash
     power = header_power(header)
     (number,) = read_numbers(pa.array([cell]), header_power=power).values.to_pylist()
     if number is None or not abs(number) < float("inf"):

@@ -71,8 +71,8 @@ def days_in(column: pa.Array) -> pa.Array:
     if 2 * (days.null_count - column.null_count) <= len(days) - column.null_count:
         return days
     # With the year last, only a number above 12 shows which part is the day.
-    found = filter(None, map(_YEAR_LAST.fullmatch, column.dictionary.to_pylist()))
-    places = {place for match in found for place in (1, 2) if int(match[place]) > 12}
+    matches = filter(None, map(_YEAR_LAST.fullmatch, column.dictionary.to_pylist()))
+    places = {place for match in matches for place in (1, 2) if int(match[place]) > 12}
     if len(places) != 1:
         example = column.filter(days.is_null()).drop_null()[0].as_py()
         raise Refused(
@@ -113,14 +113,14 @@ def saved_at(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, ZoneInfo(TIMEZONE)).replace(tzinfo=None)
 
 
-def day_of_file(path: Path, names: list[str], given: ImportOptions) -> tuple[date, str]:
+def day_of_file(path: Path, names: list[str], options: ImportOptions) -> tuple[date, str]:
     """Returns the day of a table that has no column of dates, and where that day was found.
 
     Tonghuashun puts a date in some of its headers.
     """
-    in_headers = {parse_day(found) for name in names for found in re.findall(r"\[(\d{8})\]", name)}
+    in_headers = {parse_day(digits) for name in names for digits in re.findall(r"\[(\d{8})\]", name)}
     claims = {
-        "--date": given.day,
+        "--date": options.day,
         Message("its headers"): in_headers.pop() if len(in_headers) == 1 else None,
         Message("its path"): named_day(path),
     }
@@ -128,11 +128,11 @@ def day_of_file(path: Path, names: list[str], given: ImportOptions) -> tuple[dat
     if not days:
         raise Refused(Message("neither a column nor its name says which day it holds. Give --date"))
     origin, day = next(iter(days.items()))
-    if not given.day and len(set(days.values())) > 1:
+    if not options.day and len(set(days.values())) > 1:
         raise Refused(
             Message("its headers say {day}, and its path says {days}. Give --date", day=day, days=days["its path"])
         )
-    if not given.calendar.may_trade(day) or day > given.today:
+    if not options.calendar.may_trade(day) or day > options.today:
         raise Refused(
             Message(
                 "{day}, the day that {origin} gives, is not a past trading day. Give the right one with --date",

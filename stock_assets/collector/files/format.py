@@ -46,7 +46,7 @@ def require_within_limit(size: int, what: str) -> None:
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """These options supply, from the user's flags, what a file does not say itself."""
+    """What the user's flags say about a file that does not say it itself."""
 
     calendar: Calendar
     today: date
@@ -87,7 +87,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Packed:
-    """This holds one security's binary records.
+    """One security's binary records.
 
     Thousands of files are unpacked together, which is far faster than one by one.
     """

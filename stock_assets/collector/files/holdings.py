@@ -72,29 +72,29 @@ class PastedFile(NamedTuple):
     path: Path
 
 
-def read_holdings(given: Any, names_of: NamesOf, needs_cash: bool = True) -> Holdings:
+def read_holdings(source: Any, names_of: NamesOf, needs_cash: bool = True) -> Holdings:
     """Reads a file, a frame, or a mapping from symbols to shares."""
-    is_file = isinstance(given, str | Path)
+    is_file = isinstance(source, str | Path)
     try:
-        if isinstance(given, PastedFile):
-            sheet = only_sheet(given.path)
+        if isinstance(source, PastedFile):
+            sheet = only_sheet(source.path)
         else:
-            sheet = only_sheet(Path(given)) if is_file else Sheet(_as_text(given))
+            sheet = only_sheet(Path(source)) if is_file else Sheet(_as_text(source))
         table, cautions = _holdings(sheet.table, names_of)
         return Holdings(table, cash_in(sheet) if needs_cash else None, cautions)
     except (NotUnderstood, Refused) as reason:
-        what = given if is_file else Message("What was given")
+        what = source if is_file else Message("What was given")
         raise StockAssetsError(
             Message("{what} cannot be read as holdings: {reason}.", what=what, reason=reason)
         ) from None
 
 
-def _as_text(given: Any) -> pa.Table:
-    if isinstance(given, Mapping | pd.Series):
-        given = pd.DataFrame(list(given.items()), columns=["symbol", "shares"])
-    if not isinstance(given, pd.DataFrame):
+def _as_text(holdings: Any) -> pa.Table:
+    if isinstance(holdings, Mapping | pd.Series):
+        holdings = pd.DataFrame(list(holdings.items()), columns=["symbol", "shares"])
+    if not isinstance(holdings, pd.DataFrame):
         raise Refused(Message("give a file, a DataFrame, or a dict of shares by symbol"))
-    frame = given.reset_index(drop=given.index.name is None or given.index.name in given.columns)
+    frame = holdings.reset_index(drop=holdings.index.name is None or holdings.index.name in holdings.columns)
     names = require_distinct(column_names(list(map(str, frame.columns))))
     # A float's repr reads back as the same float.
     texts = [[None if pd.isna(value) else str(value) for value in column] for _, column in frame.items()]

@@ -20,33 +20,33 @@ from stock_assets.text.messages import Message
 _INDEX_LEVEL = 700
 
 
-def symbols_of_bars(found: MatchedSheet) -> pa.Array:
-    match = found.match
-    dataset = found.given.dataset
+def symbols_of_bars(sheet: MatchedSheet) -> pa.Array:
+    match = sheet.match
+    dataset = sheet.given.dataset
     fallback = None
     if not match.header("_symbol") and np.any(match.numbers("close") > _INDEX_LEVEL):
-        fallback = nicknamed_index(found.path.stem, found.title)
-    symbols = found.spelt_symbols(fallback)
+        fallback = nicknamed_index(sheet.path.stem, sheet.title)
+    symbols = sheet.spelt_symbols(fallback)
     if not has_undecided(symbols):
         return symbols
     if dataset in ("kline", "minute_kline", "index_kline"):
         return decided(symbols, "SH" if dataset_named(dataset).instrument == "index" else "SZ")
     is_bare = np.asarray(pc.ends_with(symbols.cast(pa.string()), UNDECIDED).fill_null(False))
-    trades = Trades(Match("bars", found.table.filter(is_bare)))
+    trades = Trades(Match("bars", sheet.table.filter(is_bare)))
     others = set(kinds_of(symbols).unique().to_pylist())
     is_high = trades.prices[1][trades.prices[1] > 0] > _INDEX_LEVEL
     volume, amount = stock_units(trades, None)
     trades_as_stock = volume and amount and 2 * trades.fits((volume, amount)) > trades.is_testable.sum()
     names_stocks = (
-        found.vendor == "csmar"
+        sheet.vendor == "csmar"
         or "stock" in others
         or len(symbols.dictionary) > 1
-        or "换手率" in found.table.column_names
+        or "换手率" in sheet.table.column_names
     )
     if not is_high.any() and (trades_as_stock or (names_stocks and "index" not in others)):
         return decided(symbols, "SZ")
-    names = Match("stock_history", found.table).text("name")
-    named = nicknamed_index(found.title, str(names[0]) if names else "")
+    names = Match("stock_history", sheet.table).text("name")
+    named = nicknamed_index(sheet.title, str(names[0]) if names else "")
     if is_high.any() and "stock" not in others and ("index" in others or (named and named[:6] == str(symbols[0])[:6])):
         return decided(symbols, "SH")
     code = symbols.filter(is_bare)[0].as_py()[:6]

@@ -22,65 +22,65 @@ from stock_assets.text.messages import Message, name_some
 _CURRENCY_VERSION = re.compile(r"\d{6}(CNY|USD|HKD)\d*")
 
 
-def _rows(found: MatchedSheet, index: object) -> pa.Table:
-    stocks = replace(found, given=replace(found.given, symbol=None)).stocks
-    return with_columns(filed(found.table, stocks, found.given.today), index=index)
+def _rows(sheet: MatchedSheet, index: object) -> pa.Table:
+    stocks = replace(sheet, given=replace(sheet.given, symbol=None)).stocks
+    return with_columns(filed(sheet.table, stocks, sheet.given.today), index=index)
 
 
-def _index_of_file(found: MatchedSheet) -> str:
+def _index_of_file(sheet: MatchedSheet) -> str:
     index = (
-        found.given.symbol
-        or nicknamed_index(found.path.stem, found.title)
-        or symbol_of_file(found.path, found.title, found.given)
+        sheet.given.symbol
+        or nicknamed_index(sheet.path.stem, sheet.title)
+        or symbol_of_file(sheet.path, sheet.title, sheet.given)
     )
     if not index or kind_of(index) != "index":
         raise Refused(Message("its name does not say which index it is about. Give --symbol, such as 000300.SH"))
     return index_named(index) or index
 
 
-def read_changes(found: MatchedSheet) -> list[Reading]:
-    return [found.reading("index_changes", _rows(found, _index_of_file(found)))]
+def read_changes(sheet: MatchedSheet) -> list[Reading]:
+    return [sheet.reading("index_changes", _rows(sheet, _index_of_file(sheet)))]
 
 
-def read_stays(found: MatchedSheet) -> list[Reading]:
+def read_stays(sheet: MatchedSheet) -> list[Reading]:
     """Turns each period in the index into the change that began it, and the one that ended it."""
-    rows = _rows(found, _index_of_file(found))
-    calendar = found.given.calendar
+    rows = _rows(sheet, _index_of_file(sheet))
+    calendar = sheet.given.calendar
     changes = []
     for column, action in (("entered", "in"), ("left", "out")):
-        text = present(found.match.text(column))
+        text = present(sheet.match.text(column))
         days = map_distinct(days_in(text), lambda day: first_day_after_review(day, calendar), pa.date32())
         dated = with_columns(rows, action=action, change_date=pc.coalesce(days.cast(pa.string()), text))
         changes.append(dated.filter(text.is_valid()))
-    return [found.reading("index_changes", pa.concat_tables(changes))]
+    return [sheet.reading("index_changes", pa.concat_tables(changes))]
 
 
 def _is_code(code: str) -> bool:
     return bool(parse_symbol(code) or is_of_another_market(code) or _CURRENCY_VERSION.match(code))
 
 
-def _members(found: MatchedSheet, kind: str, day_column: str) -> Reading:
+def _members(sheet: MatchedSheet, kind: str, day_column: str) -> Reading:
     """Reads the members of any number of indices. Those of an index that the exchanges do not quote are left out."""
-    codes = one_array(found.table[found.match.header("_index_code")])
+    codes = one_array(sheet.table[sheet.match.header("_index_code")])
     indices = map_distinct(codes, index_named, pa.string())
-    rows = with_columns(_rows(found, indices), **{day_column: found.days})
+    rows = with_columns(_rows(sheet, indices), **{day_column: sheet.days})
     is_code = map_distinct(codes, _is_code, pa.bool_())
     is_left_out = pc.and_(indices.is_null(), is_code.fill_null(False))
     if not is_left_out.true_count:
-        return found.reading(kind, rows)
+        return sheet.reading(kind, rows)
     named = name_some(sorted(codes.filter(is_left_out).unique().to_pylist()))
     caution = Message("the members of indices that have no code at the exchanges are left out: {named}", named=named)
-    return found.reading(kind, rows.filter(pc.invert(is_left_out)), cautions=(caution,))
+    return sheet.reading(kind, rows.filter(pc.invert(is_left_out)), cautions=(caution,))
 
 
-def read_lists(found: MatchedSheet) -> list[Reading]:
-    return [_members(found, "index_lists", "member_date")]
+def read_lists(sheet: MatchedSheet) -> list[Reading]:
+    return [_members(sheet, "index_lists", "member_date")]
 
 
-def read_weights(found: MatchedSheet) -> list[Reading]:
-    weights = np.nan_to_num(found.match.numbers("weight_pct"))
-    days = pa.table({"index": found.match.text("_index_code"), "day": found.days, "weight": weights})
+def read_weights(sheet: MatchedSheet) -> list[Reading]:
+    weights = np.nan_to_num(sheet.match.numbers("weight_pct"))
+    days = pa.table({"index": sheet.match.text("_index_code"), "day": sheet.days, "weight": weights})
     totals = days.group_by(["index", "day"]).aggregate([("weight", "sum")])["weight_sum"].to_numpy()
     if len(totals) and 0.9 < np.median(totals) < 1.1:
         raise Refused(Message("its weights add up to 1, and they must be in percent"))
-    return [_members(found, "index_weights", "weight_date")]
+    return [_members(sheet, "index_weights", "weight_date")]

@@ -32,19 +32,19 @@ _UNITS = {"volume": "_volume_unit", "amount": "_amount_unit", "_change": "_chang
 
 
 def layout(kind: str, names: list[str]) -> Layout:
-    found = origins(kind, tuple(name for name in names if not name.startswith("_")))
+    fields = origins(kind, tuple(name for name in names if not name.startswith("_")))
     if kind == "bshgt":
-        return _northbound(found)
+        return _northbound(fields)
     settled = {column: Field(name) for column, name in _SETTLED.items() if name in names}
     settled |= {name[1:]: Field(name) for name in names if name.startswith("_") and name.endswith("_date")}
     scaled = {
-        column: _in_unit(found[column], unit) for column, unit in _UNITS.items() if column in found and unit in names
+        column: _in_unit(fields[column], unit) for column, unit in _UNITS.items() if column in fields and unit in names
     }
     if "_volume_unit" not in names:
-        return {**found, **settled, **scaled}
-    has_volume = "volume" in found
+        return {**fields, **settled, **scaled}
+    has_volume = "volume" in fields
     return {
-        **found,
+        **fields,
         **settled,
         **scaled,
         "_volume_unknown": lambda raw: pc.or_(raw["_volume_unit"].is_null(), not has_volume),
@@ -65,9 +65,9 @@ def _in_unit(origin: Field | Total, unit: str) -> Field | Total:
     return replace(origin, scale=scale, decimals=2 if unit == "_amount_unit" else None)
 
 
-def _northbound(found: dict[str, Field | Total]) -> Layout:
+def _northbound(fields: dict[str, Field | Total]) -> Layout:
     def part(channel: str, is_net: bool) -> Field:
-        origin = found[channel]
+        origin = fields[channel]
         assert isinstance(origin, Field)
 
         def scale(raw: pa.Table) -> pa.Array:

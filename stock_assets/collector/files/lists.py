@@ -23,13 +23,13 @@ _LONGEST_GAP_DAYS = 20
 _FORMER_CODES = {symbol[:6] for symbol in CURRENT_SYMBOL}
 
 
-def read_stock_list(found: MatchedSheet) -> list[Reading]:
+def read_stock_list(sheet: MatchedSheet) -> list[Reading]:
     """Reads a stock list and works out its day, which decides which of two lists is the newer.
 
     The names go into the stocks' history only if the day is stated, and not merely inferred.
     """
-    match = found.match
-    today = found.given.today
+    match = sheet.match
+    today = sheet.given.today
 
     def newest(column: str) -> date | None:
         text = match.text(column)
@@ -38,17 +38,17 @@ def read_stock_list(found: MatchedSheet) -> list[Reading]:
         days = days_in(text)
         return pc.max(days.filter(pc.less_equal(days, today))).as_py()
 
-    stated = found.given.day or newest("_day") or named_day(found.path)
+    stated = sheet.given.day or newest("_day") or named_day(sheet.path)
     implied = (
         max(filter(None, map(newest, ("list_date", "delist_date"))), default=None)
-        if found.table.num_rows >= _WHOLE_LIST
+        if sheet.table.num_rows >= _WHOLE_LIST
         else None
     )
-    day = min(max(filter(None, (stated, implied)), default=saved_at(found.path).date()), today)
-    table = filed(found.table, _without_former_codes(found), day)
+    day = min(max(filter(None, (stated, implied)), default=saved_at(sheet.path).date()), today)
+    table = filed(sheet.table, _without_former_codes(sheet), day)
     if not stated:
         return [
-            found.reading(
+            sheet.reading(
                 "stock_list",
                 table,
                 cautions=(Message("a list with no date says nothing of ST status on any day. Give --date"),),
@@ -60,18 +60,18 @@ def read_stock_list(found: MatchedSheet) -> list[Reading]:
     else:
         is_current = pa.repeat(True, table.num_rows)
     return [
-        found.reading("stock_list", table, Message("as of {day}", day=day)),
-        *read_history(found, table.filter(is_current), "name", "industry"),
+        sheet.reading("stock_list", table, Message("as of {day}", day=day)),
+        *read_history(sheet, table.filter(is_current), "name", "industry"),
     ]
 
 
-def _without_former_codes(found: MatchedSheet) -> pa.Array:
+def _without_former_codes(sheet: MatchedSheet) -> pa.Array:
     """Returns the symbols of a list, which may also have a stock under its former code, as delisted.
 
     That row gets an invalid symbol, so that a rule rejects it.
     """
-    symbols = found.stocks.cast(pa.string())
-    written = found.match.text("_symbol")
+    symbols = sheet.stocks.cast(pa.string())
+    written = sheet.match.text("_symbol")
     former = map_distinct(
         written, lambda text: next(iter(_FORMER_CODES.intersection(re.findall(r"\d{6}", text))), None), pa.string()
     ).cast(pa.string())
@@ -80,7 +80,7 @@ def _without_former_codes(found: MatchedSheet) -> pa.Array:
     return pc.if_else(pc.and_(former.is_valid(), is_doubled), label, symbols).dictionary_encode()
 
 
-def read_history(found: MatchedSheet, table: pa.Table, *columns: str) -> list[Reading]:
+def read_history(sheet: MatchedSheet, table: pa.Table, *columns: str) -> list[Reading]:
     """Makes one row for each run of days on which a stock had the same values in `columns`."""
     headers = list(filter(None, map(Match("stock_history", table).header, columns)))
     if not headers:
@@ -99,6 +99,6 @@ def read_history(found: MatchedSheet, table: pa.Table, *columns: str) -> list[Re
         runs.drop_columns("_day"),
         first=runs["_day"],
         last=rows["_day"].filter(np.roll(starts, -1)),
-        day=found.given.today,
+        day=sheet.given.today,
     )
-    return [found.reading("stock_history", runs)] if runs.num_rows else []
+    return [sheet.reading("stock_history", runs)] if runs.num_rows else []

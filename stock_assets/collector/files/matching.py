@@ -20,7 +20,7 @@ from stock_assets.text.messages import Message
 _ANNOTATED = re.compile(r"(?:[一二三四五六七八]、)?(.*?)_?(?:\(([^()]*)\)|(%))?(?:\[\d{8}\])?")
 _ALL_ALIASES = {
     part.partition("*")[0]
-    for aliases in (*PLACES.values(), *(each for kind in KINDS.values() for each in kind.columns.values()))
+    for aliases in (*PLACES.values(), *(column for kind in KINDS.values() for column in kind.columns.values()))
     for part in re.split("[ +?]", aliases)
 }
 # `Pub Date`, `pubDate` and `pub_date` are one header.
@@ -79,19 +79,21 @@ def header_power(header: str) -> int:
 @lru_cache(maxsize=1024)
 def origins(kind: str, names: tuple[str, ...]) -> dict[str, Field | Total]:
     """Returns where each column of the kind is found among the headers. Columns that are not found are left out."""
-    found = {_bare(name)[0]: name for name in reversed(names)}
+    by_bare_name = {_bare(name)[0]: name for name in reversed(names)}
 
     def origin(column: str, alias: str) -> Field:
         header, _, scale = alias.partition("*")
         codes = CODES.get(column, {}) | CODES.get(header, {})
-        unit = _bare(found[header])[1] or float(scale or 1)
-        return Field(found[header], unit, None if unit == 1 else 6, codes or None, header_power(found[header]))
+        unit = _bare(by_bare_name[header])[1] or float(scale or 1)
+        return Field(
+            by_bare_name[header], unit, None if unit == 1 else 6, codes or None, header_power(by_bare_name[header])
+        )
 
     chosen: dict[str, Field | Total] = {}
     for column, aliases in (PLACES | KINDS[kind].columns).items():
         for alias in aliases.split():
             parts = re.split("[+?]", alias)
-            if column in chosen or not all(part.partition("*")[0] in found for part in parts):
+            if column in chosen or not all(part.partition("*")[0] in by_bare_name for part in parts):
                 continue
             fields = tuple(origin(column, part) for part in parts)
             if "?" in alias:
@@ -122,7 +124,7 @@ class Match:
     @property
     def headers_read(self) -> set[str]:
         parts = (origin.parts if isinstance(origin, Total) else [origin] for origin in self.origins.values())
-        return {header for own in parts for part in own for header in part.choices}
+        return {header for of_column in parts for part in of_column for header in part.choices}
 
     def header(self, column: str) -> str | None:
         origin = self.origins.get(column)

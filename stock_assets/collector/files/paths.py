@@ -55,13 +55,18 @@ class FileReport:
         for columns in dict.fromkeys(reading.unread for reading in tables if reading.unread):
             self.unread.setdefault(columns, []).append(file)
         for sheet in {reading.sheet for reading in tables}:
-            self._count_not_covered([each for each in tables if each.sheet == sheet and each.kind != "stock_history"])
+            self._count_not_covered(
+                [table for table in tables if table.sheet == sheet and table.kind != "stock_history"]
+            )
         return list(map(self._parts, readings))
 
     def _datasets(self, reading: Reading | Packed) -> dict[str | None, str]:
         """Returns the dataset that takes each kind of security."""
-        own = reading.kind
-        datasets = DATASETS_BY_SYMBOL.get(own) or {None: own, dataset_named(own).instrument or "stock": own}
+        read_kind = reading.kind
+        datasets = DATASETS_BY_SYMBOL.get(read_kind) or {
+            None: read_kind,
+            dataset_named(read_kind).instrument or "stock": read_kind,
+        }
         return {kind: name for kind, name in datasets.items() if self.only in (None, name)}
 
     def _count_not_covered(self, readings: list[Reading]) -> None:
@@ -90,8 +95,8 @@ class FileReport:
         kinds = kinds_of(reading.table["_symbol"])
         parts: dict[str, Reading | Packed] = {}
         for dataset in dict.fromkeys(datasets.values()):
-            own = [kind or "" for kind, name in datasets.items() if name == dataset]
-            table = where(reading.table, pc.is_in(kinds, pa.array(own)))
+            dataset_kinds = [kind or "" for kind, name in datasets.items() if name == dataset]
+            table = where(reading.table, pc.is_in(kinds, pa.array(dataset_kinds)))
             if table.num_rows:
                 parts[dataset] = replace(reading, table=table)
         return parts
@@ -100,7 +105,7 @@ class FileReport:
 def read_paths(
     paths: Sequence[Path],
     formats: Sequence[FileFormat],
-    given: ImportOptions,
+    options: ImportOptions,
     progress: Callable[[int, int], None],
     keep: Callable[[Path, dict[str, Reading | Packed]], None],
     scratch: Path | None = None,
@@ -114,7 +119,7 @@ def read_paths(
     named = {path for path in paths if not path.is_dir()}
     files = list(dict.fromkeys(file for path in paths for file in _files_in(path)))
     by_ending = {ending: file_format for file_format in formats for ending in file_format.endings}
-    file_report = FileReport(given.dataset)
+    file_report = FileReport(options.dataset)
 
     def read_all(shown_as: dict[Path, Path], depth: int) -> None:
         """A member of an archive is read from a temporary file, and shown under the archive's path."""
@@ -140,10 +145,12 @@ def read_paths(
             file_format = by_ending.get((file.suffix or file.name).lower())
             if file_format is None:
                 raise NotUnderstood(
-                    Message("only these kinds of file are read: {words}", words=", ".join(sorted([*by_ending, ".zip"])))
+                    Message(
+                        "only these kinds of file are read: {endings}", endings=", ".join(sorted([*by_ending, ".zip"]))
+                    )
                 )
             require_within_limit(file.stat().st_size, Message("it is"))
-            return file_report.add(shown, file_format.read(file, given))
+            return file_report.add(shown, file_format.read(file, options))
         except NotUnderstood as reason:
             (file_report.refused if shown in named else file_report.not_understood)[shown] = str(reason)
         except Refused as reason:
@@ -151,7 +158,7 @@ def read_paths(
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 raise
-            file_report.refused[shown] = Message("it cannot be read: {strerror}", strerror=error.strerror or error)
+            file_report.refused[shown] = Message("it cannot be read: {cause}", cause=error.strerror or error)
         return []
 
     def read_archive(file: Path, shown: Path, depth: int) -> None:
@@ -167,7 +174,7 @@ def read_paths(
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = []
+    files = []
     seen = set()
     for folder, folders, names in os.walk(path, followlinks=True, onerror=_refuse_folder):
         real = os.path.realpath(folder)
@@ -176,11 +183,11 @@ def _files_in(path: Path) -> list[Path]:
             continue
         seen.add(real)
         folders.sort()
-        found += [Path(folder, name) for name in sorted(names)]
-    return found
+        files += [Path(folder, name) for name in sorted(names)]
+    return files
 
 
 def _refuse_folder(error: OSError) -> None:
     raise StockAssetsError(
-        Message("The folder {filename} cannot be read: {strerror}.", filename=error.filename, strerror=error.strerror)
+        Message("The folder {filename} cannot be read: {cause}.", filename=error.filename, cause=error.strerror)
     )

@@ -51,10 +51,10 @@ class FileIndex:
         """Returns the file that held the security's row of the day, unless more than one may have."""
         files = (*self._by_symbol.get((dataset, symbol), ()), *self._by_dataset.get(dataset, ()))
         moment = np.datetime64(day)
-        found = {
-            each.path for each in files if each.first <= moment <= each.last and each.symbols.index(symbol).as_py() >= 0
+        paths = {
+            file.path for file in files if file.first <= moment <= file.last and file.symbols.index(symbol).as_py() >= 0
         }
-        return found.pop() if len(found) == 1 else None
+        return paths.pop() if len(paths) == 1 else None
 
     def rows_by_file(self, dataset: str, rows: pa.Table) -> Iterator[tuple[Path, pa.Table]]:
         """Yields each file with those of the rows that it may have held. They must be sorted by `symbol`."""

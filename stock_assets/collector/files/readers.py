@@ -25,21 +25,21 @@ from stock_assets.text.messages import Message
 _VALUES_WITH_BARS = ("tushare", "baostock", "netease")
 
 
-def _by_day(found: MatchedSheet) -> list[Reading]:
-    table = filed(found.table, found.stocks, found.days)
-    if found.match.kind == "l2_sign" and found.times is not None:
-        table = with_columns(table, moment=moments(found.days, found.times))
-    return [found.reading(found.match.kind, table)]
+def _by_day(sheet: MatchedSheet) -> list[Reading]:
+    table = filed(sheet.table, sheet.stocks, sheet.days)
+    if sheet.match.kind == "l2_sign" and sheet.times is not None:
+        table = with_columns(table, moment=moments(sheet.days, sheet.times))
+    return [sheet.reading(sheet.match.kind, table)]
 
 
-def _records(found: MatchedSheet, **columns: object) -> list[Reading]:
+def _records(sheet: MatchedSheet, **columns: object) -> list[Reading]:
     return [
-        found.reading(found.match.kind, with_columns(filed(found.table, found.stocks, found.given.today), **columns))
+        sheet.reading(sheet.match.kind, with_columns(filed(sheet.table, sheet.stocks, sheet.given.today), **columns))
     ]
 
 
-def _finance(found: MatchedSheet) -> list[Reading]:
-    unit = re.search(r"单位[:：]? ?(千|万|百万|亿)元?", found.title)
+def _finance(sheet: MatchedSheet) -> list[Reading]:
+    unit = re.search(r"单位[:：]? ?(千|万|百万|亿)元?", sheet.title)
     if unit:
         raise Refused(
             Message(
@@ -47,8 +47,8 @@ def _finance(found: MatchedSheet) -> list[Reading]:
                 unit=unit[1],
             )
         )
-    require_year_to_date(found)
-    table = filed(found.table, found.stocks, found.given.today)
+    require_year_to_date(sheet)
+    table = filed(sheet.table, sheet.stocks, sheet.given.today)
     cautions = tuple[str, ...]()
     if "report_type" in table.column_names:
         # Tushare's other types are single quarters, or the parent company alone.
@@ -59,7 +59,7 @@ def _finance(found: MatchedSheet) -> list[Reading]:
         if left_out:
             table = table.filter(pc.invert(is_other))
             cautions = (Message("{left_out:,} rows of another `report_type` are left out", left_out=left_out),)
-    if "title" in table.column_names and "_is_filing" in found.match.origins:
+    if "title" in table.column_names and "_is_filing" in sheet.match.origins:
         is_early = pc.match_substring_regex(table["title"], "预告|快报").fill_null(False)
         early = pc.sum(is_early).as_py()
         if early:
@@ -71,42 +71,42 @@ def _finance(found: MatchedSheet) -> list[Reading]:
                 ),
             )
     if "update_flag" not in table.column_names:
-        return [found.reading("finance", table, cautions=cautions)]
+        return [sheet.reading("finance", table, cautions=cautions)]
     is_update = pc.starts_with(table["update_flag"], "1").fill_null(False)
     parts = table.filter(pc.invert(is_update)), with_columns(table.filter(is_update), is_update=True)
-    return [found.reading("finance", part, cautions=cautions) for part in parts]
+    return [sheet.reading("finance", part, cautions=cautions) for part in parts]
 
 
-def _valuation(found: MatchedSheet) -> list[Reading]:
+def _valuation(sheet: MatchedSheet) -> list[Reading]:
     """Beside bars, they are read only from the vendors whose units and dates are known."""
-    is_beside_bars = not Match("bars", found.table).lacking
-    if is_beside_bars and not (found.is_dated and found.vendor in _VALUES_WITH_BARS):
+    is_beside_bars = not Match("bars", sheet.table).lacking
+    if is_beside_bars and not (sheet.is_dated and sheet.vendor in _VALUES_WITH_BARS):
         return []
-    return _by_day(found)
+    return _by_day(sheet)
 
 
-def _limit_details(found: MatchedSheet) -> list[Reading]:
-    times = {name: clock_times(text) for name in ("first_time", "last_time") if (text := found.match.text(name))}
-    return [found.reading("limit_details", with_columns(filed(found.table, found.stocks, found.days), **times))]
+def _limit_details(sheet: MatchedSheet) -> list[Reading]:
+    times = {name: clock_times(text) for name in ("first_time", "last_time") if (text := sheet.match.text(name))}
+    return [sheet.reading("limit_details", with_columns(filed(sheet.table, sheet.stocks, sheet.days), **times))]
 
 
-def _industry_names(found: MatchedSheet) -> list[Reading]:
-    return [found.reading("industry_names", filed(found.table, "", found.given.today))]
+def _industry_names(sheet: MatchedSheet) -> list[Reading]:
+    return [sheet.reading("industry_names", filed(sheet.table, "", sheet.given.today))]
 
 
-def _trades(found: MatchedSheet) -> list[Reading]:
+def _trades(sheet: MatchedSheet) -> list[Reading]:
     """Reads ticks or quotes."""
-    if found.times is None:
+    if sheet.times is None:
         raise Refused(Message("its rows have no time of day"))
-    units = stock_units(Trades(found.match), VENDORS[found.vendor].units)
+    units = stock_units(Trades(sheet.match), VENDORS[sheet.vendor].units)
     table = with_columns(
-        with_units(filed(found.table, found.stocks, found.days), units), moment=moments(found.days, found.times)
+        with_units(filed(sheet.table, sheet.stocks, sheet.days), units), moment=moments(sheet.days, sheet.times)
     )
-    if found.match.kind == "onebyone":
-        table = with_columns(table, time=found.times, row=_places_in_day(table))
-    settled = describe(units, found.match)
-    cautions = unit_cautions(units, found.match)
-    return [found.reading(found.match.kind, table, *settled, cautions=cautions)]
+    if sheet.match.kind == "onebyone":
+        table = with_columns(table, time=sheet.times, row=_places_in_day(table))
+    settled = describe(units, sheet.match)
+    cautions = unit_cautions(units, sheet.match)
+    return [sheet.reading(sheet.match.kind, table, *settled, cautions=cautions)]
 
 
 def _places_in_day(ticks: pa.Table) -> pa.Array:
@@ -124,29 +124,29 @@ def _places_in_day(ticks: pa.Table) -> pa.Array:
     return pa.array(places)
 
 
-def _northbound(found: MatchedSheet) -> list[Reading]:
-    rows = filed(found.table, "", found.days)
-    error = found.match.numbers("shanghai") + found.match.numbers("shenzhen") - found.match.numbers("both")
-    wrong = found.days.filter(np.abs(error) > 1).to_pylist()
+def _northbound(sheet: MatchedSheet) -> list[Reading]:
+    rows = filed(sheet.table, "", sheet.days)
+    error = sheet.match.numbers("shanghai") + sheet.match.numbers("shenzhen") - sheet.match.numbers("both")
+    wrong = sheet.days.filter(np.abs(error) > 1).to_pylist()
     cautions = (
         (Message("the channels do not add up to its own total on {days}", days=describe_days(wrong)),) if wrong else ()
     )
-    by_channel = pa.concat_tables(with_columns(rows, channel=each) for each in ("shanghai", "shenzhen"))
-    return [found.reading("bshgt", by_channel, cautions=cautions)]
+    by_channel = pa.concat_tables(with_columns(rows, channel=channel) for channel in ("shanghai", "shenzhen"))
+    return [sheet.reading("bshgt", by_channel, cautions=cautions)]
 
 
-def _bars_and_history(found: MatchedSheet) -> list[Reading]:
+def _bars_and_history(sheet: MatchedSheet) -> list[Reading]:
     """Reads bars, and the ST status, names and industries beside them.
 
     Users join today's names on to old bars, so a name or an industry counts only from a snapshot or from NetEase.
     """
-    readings = read_bars(found)
-    has_true_names = not found.is_dated or found.vendor == "netease"
-    for reading in [each for each in readings if each.kind == "bars"]:
+    readings = read_bars(sheet)
+    has_true_names = not sheet.is_dated or sheet.vendor == "netease"
+    for reading in [reading for reading in readings if reading.kind == "bars"]:
         table = (
-            reading.table if found.is_dated else reading.table.filter(Match("bars", reading.table).numbers("close") > 0)
+            reading.table if sheet.is_dated else reading.table.filter(Match("bars", reading.table).numbers("close") > 0)
         )
-        readings += read_history(found, table, "is_st", *(["name", "industry"] if has_true_names else []))
+        readings += read_history(sheet, table, "is_st", *(["name", "industry"] if has_true_names else []))
     return readings
 
 
@@ -159,7 +159,7 @@ READERS: dict[str, Callable[[MatchedSheet], list[Reading]]] = {
     "finance": _finance,
     **dict.fromkeys(("name_changes", "share_changes", "industry_changes"), _records),
     **dict.fromkeys(("bond_terms", "conversion_prices", "bond_calls"), _records),
-    **dict.fromkeys(("corporate_actions", "fund_actions"), lambda found: _records(found, kind="dividend")),
+    **dict.fromkeys(("corporate_actions", "fund_actions"), lambda sheet: _records(sheet, kind="dividend")),
     "industry_names": _industry_names,
     "index_changes": index_tables.read_changes,
     "index_stays": index_tables.read_stays,

@@ -127,13 +127,15 @@ class RowBuffer:
         sizes = Counter[str]()
         chunks: dict[int, list[str]] = {}
         total = 0.0
-        for own in held:
-            sizes.update(own)
+        for held_rows in held:
+            sizes.update(held_rows)
         for symbol in sorted(sizes):
             chunks.setdefault(int(total // most), []).append(symbol)
             total += sizes[symbol]
         for symbols in chunks.values():
-            among = (part for part, own in zip(parts, held, strict=True) if not own.keys().isdisjoint(symbols))
+            among = (
+                part for part, held_rows in zip(parts, held, strict=True) if not held_rows.keys().isdisjoint(symbols)
+            )
             yield _in_fixed_order(_pieces([_Part(part.layout, 0, _of(part.table(), symbols)) for part in among]))
 
 

@@ -47,44 +47,44 @@ def _in_name(name: str) -> str | None:
 
 def nicknamed_index(*names: str) -> str | None:
     text = " ".join(names).lower()
-    found = [
+    candidates = [
         s
         for s, nicks in INDEX_NICKNAMES.items()
         if re.search(f"({nicks.replace(' ', '|')})(指数)?(成[分份]股?|历[年史]|调整|日线|行情|(?![^\\W_]))", text)
     ]
-    return found[0] if len(found) == 1 else None
+    return candidates[0] if len(candidates) == 1 else None
 
 
-def symbol_of_file(path: Path, title: str, given: ImportOptions) -> str | None:
+def symbol_of_file(path: Path, title: str, options: ImportOptions) -> str | None:
     """Takes a file's symbol from the flag, the title, the file's name or its folders' names, in that order."""
     folders = [folder.name for folder in path.absolute().parents[:2]]
     named = list(filter(None, map(_in_name, (title, path.stem))))
-    if given.symbol:
-        if named and given.symbol[:6] != named[0][:6]:
+    if options.symbol:
+        if named and options.symbol[:6] != named[0][:6]:
             raise Refused(
                 Message(
                     "its name or title says {named}, and --symbol says {symbol}",
                     named=named[0].rstrip(UNDECIDED),
-                    symbol=given.symbol,
+                    symbol=options.symbol,
                 )
             )
-        return given.symbol
+        return options.symbol
     named = named or list(filter(None, map(_in_name, folders)))
     if not named:
         return None
     if named[0].endswith(UNDECIDED):
-        exchanges = (each for each in named if each[:6] == named[0][:6] and kind_of(each))
+        exchanges = (candidate for candidate in named if candidate[:6] == named[0][:6] and kind_of(candidate))
         in_folder = (f"{named[0][:6]}.{name.upper()}" for name in folders if name.lower() in ("sh", "sz"))
         return next(exchanges, next(in_folder, named[0]))
     return named[0]
 
 
 def symbols_in(
-    column: pa.Array | None, rows: int, path: Path, title: str, given: ImportOptions, fallback: str | None = None
+    column: pa.Array | None, rows: int, path: Path, title: str, options: ImportOptions, fallback: str | None = None
 ) -> pa.Array:
     """Returns the symbol of each row. A code that may be a stock's or an index's ends in `UNDECIDED`."""
     if column is None:
-        symbol = symbol_of_file(path, title, given) or fallback
+        symbol = symbol_of_file(path, title, options) or fallback
         if not symbol:
             raise Refused(
                 Message("neither a column nor its name says which security it holds. Give --symbol, such as 600519.SH")
@@ -96,7 +96,7 @@ def symbols_in(
     if len(symbols.dictionary) == 1:
         only = symbols.dictionary[0].as_py()
         if only.endswith(UNDECIDED):
-            named = given.symbol or symbol_of_file(path, title, given)
+            named = options.symbol or symbol_of_file(path, title, options)
             return constant_text(named, rows) if named and named[:6] == only[:6] else symbols
     return symbols
 

@@ -24,7 +24,7 @@ _NO_UNIT = Message(
 
 @dataclass(frozen=True)
 class Trades:
-    """This gives a table's quantities and prices as they are written."""
+    """A table's quantities and prices as they are written."""
 
     match: Match
 
@@ -138,9 +138,9 @@ def describe(units: Units, match: Match) -> list[str]:
     }
     return [
         Message(
-            "{name} in {words}",
+            "{name} in {unit}",
             name=Message(name),
-            words=words[name].get(int(unit), Message("units of {unit:,.0f}", unit=unit)),
+            unit=words[name].get(int(unit), Message("units of {unit:,.0f}", unit=unit)),
         )
         if unit
         else Message("{name} in an unknown unit", name=Message(name))

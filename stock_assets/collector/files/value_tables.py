@@ -135,8 +135,8 @@ def value_table(table: pa.Table, value_names: Sequence[str], day: date | None = 
     if "_damaged" in table.column_names:
         raise Refused(
             Message(
-                "this line has the wrong number of cells: {drop_null!r}",
-                drop_null=table["_damaged"].drop_null()[0].as_py()[:100],
+                "this line has the wrong number of cells: {line!r}",
+                line=table["_damaged"].drop_null()[0].as_py()[:100],
             )
         )
     if not table.num_rows:
@@ -200,13 +200,13 @@ def _value_header(headers: list[str], value_names: Sequence[str]) -> str:
         return value_names[0]
     fitting = [header for header in headers if _IN_PERCENT.sub("", header) in value_names]
     if len(fitting) != 1:
-        found = (
+        seen = (
             Message("its other columns are {headers}", headers=", ".join(headers[:8]))
             if headers
             else Message("it has no column of values")
         )
         raise Refused(
-            Message("{value}. Call the one that you mean `{value_names}`", value=found, value_names=value_names[0])
+            Message("{seen}. Call the one that you mean `{value_names}`", seen=seen, value_names=value_names[0])
         )
     return fitting[0]
 

@@ -20,14 +20,14 @@ _HEADERS = ("weight", "权重", "目标权重", "仓位", "目标仓位", "比�
 _ROUNDING = 0.001
 
 
-def read_weights(given: Any) -> pa.Table:
+def read_weights(source: Any) -> pa.Table:
     """Returns the columns `trade_date, symbol, weight`, with the weights as fractions."""
-    is_file = isinstance(given, str | os.PathLike)
+    is_file = isinstance(source, str | os.PathLike)
     try:
-        table = table_in_file(Path(given)) if is_file else table_in_frame(given)
+        table = table_in_file(Path(source)) if is_file else table_in_frame(source)
         return _weights(value_table(table, _HEADERS), is_file)
     except (NotUnderstood, Refused) as reason:
-        what = given if is_file else Message("What was given")
+        what = source if is_file else Message("What was given")
         raise StockAssetsError(
             Message("{what} cannot be read as weights: {reason}.", what=what, reason=reason)
         ) from None

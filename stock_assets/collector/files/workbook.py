@@ -72,13 +72,13 @@ def _require_small(path: Path) -> None:
             xml = archive.read(name)
             rows = max(map(int, re.findall(rb'row r="(\d{1,9})"', xml)), default=0)
             letters = max(
-                set(re.findall(rb' r="([A-Z]{2,3})\d', xml)), key=lambda each: (len(each), each), default=b"Z"
+                set(re.findall(rb' r="([A-Z]{2,3})\d', xml)), key=lambda letters: (len(letters), letters), default=b"Z"
             )
             columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
             require_within_limit(
                 rows * columns * _BYTES_PER_CELL,
                 Message(
-                    "with {rows:,} rows and columns up to {decode}, it unpacks", rows=rows, decode=letters.decode()
+                    "with {rows:,} rows and columns up to {column}, it unpacks", rows=rows, column=letters.decode()
                 ),
             )
 

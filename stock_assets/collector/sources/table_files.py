@@ -50,19 +50,21 @@ _NOT_OF_LISTS = {
 _LISTS = ("st_list", "stock_list")
 
 
-def read(path: Path, given: ImportOptions) -> list[Reading]:
+def read(path: Path, options: ImportOptions) -> list[Reading]:
     readings: list[Reading] = []
     passed_over = []
     for number, sheet in enumerate(read_sheets(path)):
         try:
-            matches = _matches(with_turnover_settled(sheet.table), given)
+            matches = _matches(with_turnover_settled(sheet.table), options)
         except NotUnderstood as reason:
             passed_over.append((sheet, reason))
             continue
-        by_match = [READERS[match.kind](MatchedSheet(match, path, sheet.title, given)) for match in matches]
-        own = [each for found in by_match for each in found]
-        unread = _unread([match for match, found in zip(matches, by_match, strict=True) if found] or matches, own)
-        readings += [replace(each, sheet=number, unread=unread) for each in own]
+        by_match = [READERS[match.kind](MatchedSheet(match, path, sheet.title, options)) for match in matches]
+        sheet_readings = [reading for of_match in by_match for reading in of_match]
+        unread = _unread(
+            [match for match, of_match in zip(matches, by_match, strict=True) if of_match] or matches, sheet_readings
+        )
+        readings += [replace(reading, sheet=number, unread=unread) for reading in sheet_readings]
     if not readings:
         raise passed_over[0][1]
     cautions = [
@@ -75,7 +77,7 @@ def read(path: Path, given: ImportOptions) -> list[Reading]:
 def _unread(matches: list[Match], readings: list[Reading]) -> tuple[str, ...]:
     """Returns the headers of the columns that no table takes anything from."""
     read = set(ALSO_READ).union(*(match.headers_read for match in matches))
-    read.update(name for each in readings if each.kind == "stock_history" for name in each.table.column_names)
+    read.update(name for reading in readings if reading.kind == "stock_history" for name in reading.table.column_names)
     if "f_ann_date" in read:
         read.add("ann_date")
     table = matches[0].table
@@ -83,55 +85,57 @@ def _unread(matches: list[Match], readings: list[Reading]) -> tuple[str, ...]:
     return tuple(name for name in named if not (name.startswith(UNNAMED) and table[name].null_count == len(table)))
 
 
-def _matches(table: pa.Table, given: ImportOptions) -> list[Match]:
+def _matches(table: pa.Table, options: ImportOptions) -> list[Match]:
     """Returns every kind that the table can be read as. One table can hold several, such as bars and money flow."""
-    if given.dataset:
-        kind = _KIND_OF_DATASET.get(given.dataset)
+    if options.dataset:
+        kind = _KIND_OF_DATASET.get(options.dataset)
         if kind not in READERS:
-            raise NotUnderstood(Message("no table is read as {dataset}", dataset=given.dataset))
+            raise NotUnderstood(Message("no table is read as {dataset}", dataset=options.dataset))
         match = Match(str(kind), table)
         if match.lacking:
             raise NotUnderstood(_lacks(match))
         return [match]
-    declined = [each for each in DECLINED if set(each.headers.split()) <= set(table.column_names)]
+    declined = [other for other in DECLINED if set(other.headers.split()) <= set(table.column_names)]
     every = {kind: Match(kind, table) for kind in READERS}
-    found = {kind: match for kind, match in every.items() if not match.lacking}
-    implied = [kind for first, kinds in _IMPLIES.items() if first in found for kind in kinds]
-    if not any(map(_has_days, found.values())) or "finance" in found:
+    complete = {kind: match for kind, match in every.items() if not match.lacking}
+    implied = [kind for first, kinds in _IMPLIES.items() if first in complete for kind in kinds]
+    if not any(map(_has_days, complete.values())) or "finance" in complete:
         # A report or a list of stocks can have a few such figures, which are of no known day.
-        implied += ["published_valuation"] if "bars" not in found else []
-    for kind in (*implied, *(kind for each in declined for kind in each.resembles)):
-        found.pop(kind, None)
+        implied += ["published_valuation"] if "bars" not in complete else []
+    for kind in (*implied, *(kind for other in declined for kind in other.resembles)):
+        complete.pop(kind, None)
     if "display_name" in table.column_names:
-        found.pop("name_changes", None)
-    if {"onebyone", "realtime"} <= found.keys():
-        symbols = table[found["realtime"].header("_symbol")]
-        is_ticks = len(symbols.unique()) < len(symbols) or (len(symbols) == 1 and "side" in found["onebyone"].origins)
-        del found["realtime" if is_ticks else "onebyone"]
-    others = [match for kind, match in found.items() if kind not in _LISTS]
+        complete.pop("name_changes", None)
+    if {"onebyone", "realtime"} <= complete.keys():
+        symbols = table[complete["realtime"].header("_symbol")]
+        is_ticks = len(symbols.unique()) < len(symbols) or (
+            len(symbols) == 1 and "side" in complete["onebyone"].origins
+        )
+        del complete["realtime" if is_ticks else "onebyone"]
+    others = [match for kind, match in complete.items() if kind not in _LISTS]
     if others:
         return others
-    certain = _certain_list(found)
+    certain = _certain_list(complete)
     if certain:
         return [certain]
     if declined:
         raise NotUnderstood(declined[0].reason)
-    return [_likely_list(table, every, found)]
+    return [_likely_list(table, every, complete)]
 
 
 def _has_days(match: Match) -> bool:
     return "_day" in match.origins and match.header("_day") != "updatedate"
 
 
-def _is_all_st(found: dict[str, Match]) -> bool:
-    return "st_list" in found and pc.all(pc.match_substring_regex(found["st_list"].text("name"), "ST|退")).as_py()
+def _is_all_st(complete: dict[str, Match]) -> bool:
+    return "st_list" in complete and pc.all(pc.match_substring_regex(complete["st_list"].text("name"), "ST|退")).as_py()
 
 
-def _certain_list(found: dict[str, Match]) -> Match | None:
+def _certain_list(complete: dict[str, Match]) -> Match | None:
     """Returns the kind of list that the table has the telling column of, whatever else it has."""
-    if _is_all_st(found) and "type_name" in found["st_list"].table.column_names:
-        return found["st_list"]
-    listed = found.get("stock_list")
+    if _is_all_st(complete) and "type_name" in complete["st_list"].table.column_names:
+        return complete["st_list"]
+    listed = complete.get("stock_list")
     if listed and "list_date" in listed.origins:
         days = listed.text("_day")
         if days is None or listed.header("_day") == "updatedate" or pc.count_distinct(days).as_py() <= 1:
@@ -139,16 +143,16 @@ def _certain_list(found: dict[str, Match]) -> Match | None:
     return None
 
 
-def _likely_list(table: pa.Table, every: dict[str, Match], found: dict[str, Match]) -> Match:
+def _likely_list(table: pa.Table, every: dict[str, Match], complete: dict[str, Match]) -> Match:
     """Codes and names alone make a list. Beside prices or figures, they are a table that lacks something."""
     for kind, columns in _NOT_OF_LISTS.items():
         if not every[kind].origins.keys().isdisjoint(columns):
             raise NotUnderstood(_lacks(every[kind]))
-    if _is_all_st(found):
-        return found["st_list"]
+    if _is_all_st(complete):
+        return complete["st_list"]
     has_figures = any(re.search("利润|收入|资产|现金流", name) for name in table.column_names)
-    if "stock_list" in found and "_day" not in every["bars"].origins and not has_figures:
-        return found["stock_list"]
+    if "stock_list" in complete and "_day" not in every["bars"].origins and not has_figures:
+        return complete["stock_list"]
     names = [name[:20] for name in table.column_names if not name.startswith((UNNAMED, "_"))]
     more = ", ..." if len(names) > 8 else ""
     raise NotUnderstood(

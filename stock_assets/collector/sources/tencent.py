@@ -136,10 +136,10 @@ def _bars(code: str, body: bytes) -> list[list[str]]:
         raise FetchError(Message("it answered with the code {code!s:.20}", code=reply["code"]))
     if not reply["data"]:
         return []
-    own = reply["data"][code]
-    if "day" not in own and {"qfqday", "hfqday"} & set(own):
+    of_code = reply["data"][code]
+    if "day" not in of_code and {"qfqday", "hfqday"} & set(of_code):
         raise FetchError(Message("it sent adjusted bars"))
-    return own.get("day", [])
+    return of_code.get("day", [])
 
 
 SOURCE = Tencent

@@ -22,7 +22,7 @@ def every_row(request: FetchRequest, page: Callable[[int], tuple[list[Row], int]
     """
     if request.is_probe:
         return page(1)[0]
-    found: dict[tuple[Hashable, int], Row] = {}
+    by_key: dict[tuple[Hashable, int], Row] = {}
     total = None
     for sweep in range(SWEEPS):
         seen = 0
@@ -31,7 +31,7 @@ def every_row(request: FetchRequest, page: Callable[[int], tuple[list[Row], int]
             rows, length = page(number)
             if total is not None and length < total:
                 # A row that has left the list could make up the count for one that was skipped.
-                found = {}
+                by_key = {}
                 total = length
                 if number > 1:
                     break
@@ -42,20 +42,20 @@ def every_row(request: FetchRequest, page: Callable[[int], tuple[list[Row], int]
                 identity = row[key] if key else tuple(map(str, row.values()))
                 if not key:
                     repeats[identity] += 1
-                found[identity, repeats[identity]] = row
+                by_key[identity, repeats[identity]] = row
             seen += len(rows)
-            if len(found) == total and seen >= total:
-                return list(found.values())
+            if len(by_key) == total and seen >= total:
+                return list(by_key.values())
             if not rows or seen >= total or number == MAX_PAGES:
                 break
         # Rows that come in while we page push the others back, so none is skipped. The next sweep finds the new ones,
         # and those that come during it are left to the next collection.
-        if len(found) == total or (sweep and at_start < (total or 0) and len(found) >= at_start):
-            return list(found.values())
+        if len(by_key) == total or (sweep and at_start < (total or 0) and len(by_key) >= at_start):
+            return list(by_key.values())
     raise FetchError(
         Message(
             "its pages gave {count:,} different rows of the {total:,} that it says it has",
-            count=len(found),
+            count=len(by_key),
             total=total,
         )
     )

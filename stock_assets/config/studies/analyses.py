@@ -202,7 +202,7 @@ class Correlation(OverDays):
 
     @model_validator(mode="after")
     def _is_one_question(self) -> "Correlation":
-        if sum(each is not None for each in (self.factors, self.similar_to, self.beta)) > 1:
+        if sum(subject is not None for subject in (self.factors, self.similar_to, self.beta)) > 1:
             raise ValueError(Message("give only one of factors, similar_to and beta"))
         return self
 

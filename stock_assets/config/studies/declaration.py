@@ -21,7 +21,9 @@ def _listed(value: Any) -> Any:
     """Turns a single value into a list of one, and a range, an array or a column into a list."""
     if isinstance(value, str | int | float):
         return [value]
-    return [getattr(each, "item", lambda each=each: each)() for each in value] if hasattr(value, "__iter__") else value
+    if not hasattr(value, "__iter__"):
+        return value
+    return [item.item() if hasattr(item, "item") else item for item in value]
 
 
 Day = Annotated[datetime.date, BeforeValidator(day_of)]
@@ -72,7 +74,7 @@ class Study(Section):
         """Returns the traits of each option that a user is offered."""
         traits = {name: traits_of(field) for name, field in cls.model_fields.items()}
         if cls.is_for_an_account:
-            return {name: own for name, own in traits.items() if not own.is_for_backtests}
+            return {name: trait for name, trait in traits.items() if not trait.is_for_backtests}
         return traits
 
     @property

@@ -305,25 +305,27 @@ class Strategy(OverDays):
                 Message("entry and exit go together, though a stop or hold_days can take the place of exit")
             )
         if self.entry is not None:
-            found = self._uses_what_needs("rank")
-            if found:
+            misplaced = self._uses_what_needs("rank")
+            if misplaced:
                 raise ValueError(
-                    Message("entry and exit are judged daily, so `{value}` does not apply", value=found[0])
+                    Message("entry and exit are judged daily, so `{option}` does not apply", option=misplaced[0])
                 )
         if self.enhance:
-            found = self.uses("top", "buffer", "weighting", "max_industry_pct", "symbols")
-            if found:
+            misplaced = self.uses("top", "buffer", "weighting", "max_industry_pct", "symbols")
+            if misplaced:
                 raise ValueError(
-                    Message("`enhance` chooses the weights itself, so `{value}` does not apply", value=found[0])
+                    Message("`enhance` chooses the weights itself, so `{option}` does not apply", option=misplaced[0])
                 )
         if not self.enhance:
-            found = self._uses_what_needs("enhance")
-            if found:
-                raise ValueError(Message("`{value}` is a bound for `enhance`, which names the index", value=found[0]))
+            misplaced = self._uses_what_needs("enhance")
+            if misplaced:
+                raise ValueError(
+                    Message("`{option}` is a bound for `enhance`, which names the index", option=misplaced[0])
+                )
         if not self.rules:
-            found = self._uses_what_needs("rules")
-            if found:
-                raise ValueError(Message("`{value}` needs the rules", value=found[0]))
+            misplaced = self._uses_what_needs("rules")
+            if misplaced:
+                raise ValueError(Message("`{option}` needs the rules", option=misplaced[0]))
         if self.buy_limit and self.buy_trigger:
             raise ValueError(Message("give buy_limit or buy_trigger, and not both"))
         if self.sizing == "open" and self.uses("fill", "buy_limit", "buy_trigger"):
@@ -372,8 +374,8 @@ class Strategy(OverDays):
         """Returns the strategy with these values for the options that are swept."""
         changes = {option: values[option] for option in self.swept_options.values()}
         sizes: dict[str, int] = {name: int(changes.pop(name)) for name in ("top", "every") if name in changes}
-        own = self.model_dump(exclude={"sweep", "train", "test"}) | changes
-        return (validated(type(self), own, what=Message("The sweep")) if changes else self).model_copy(update=sizes)
+        options = self.model_dump(exclude={"sweep", "train", "test"}) | changes
+        return (validated(type(self), options, what=Message("The sweep")) if changes else self).model_copy(update=sizes)
 
     @property
     def market_name(self) -> str:

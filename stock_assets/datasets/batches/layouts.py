@@ -56,7 +56,7 @@ class Piece:
 
     @property
     def vendor(self) -> str:
-        """This is the source's name in config.json."""
+        """Returns the source's name in config.json."""
         return vendor_of(self.layout)
 
 

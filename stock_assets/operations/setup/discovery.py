@@ -32,10 +32,10 @@ def tdx_files(install: Path) -> list[Path]:
     """Returns an install's daily bars, corporate actions, former names and statements."""
     install = install.parent if install.name.lower() == "vipdoc" else install
     patterns = ("vipdoc/??/lday", "T0002/hq_cache/gbbq", "T0002/hq_cache/profile.dat", "vipdoc/cw/gpcw*.dat")
-    found = [path for pattern in patterns for path in sorted(install.glob(pattern))]
-    if not found:
+    paths = [path for pattern in patterns for path in sorted(install.glob(pattern))]
+    if not paths:
         raise StockAssetsError(Message("{install} is not TDX's folder: it has no vipdoc/sh/lday.", install=install))
-    return found
+    return paths
 
 
 def find_token() -> tuple[str, str] | None:

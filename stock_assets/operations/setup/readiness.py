@@ -126,9 +126,9 @@ class Readiness:
 
 def readiness(reader: Reader, calendar: Calendar, first: date, last: date) -> list[Readiness]:
     values = {"days": len(calendar.days(first, last)), "first": first, "last": last}
-    found = []
+    entries = []
     for part in _PARTS:
         used = {name: value for name, value in values.items() if f"${name}" in part.share}
         share = next(iter(reader.over(first, last)(part.share, used)[0].to_pylist()), None) or 0
-        found.append(Readiness(part, min(1, share) if share > 0 else 0))
-    return found
+        entries.append(Readiness(part, min(1, share) if share > 0 else 0))
+    return entries

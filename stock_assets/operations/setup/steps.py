@@ -100,7 +100,7 @@ class Setup:
         cpu = days * _CPU_SECONDS_FOR_A_DAY
         periods = len(periods_reported(self.days[0], self.days[-1]))
         analyses = Step("analyses", "Analyses", [Message("this machine")], self.refresh, seconds=cpu, is_repeated=True)
-        beijing = [each.source.name for each in self._feeds_of_beijing()]
+        beijing = [ranked.source.name for ranked in self._feeds_of_beijing()]
         steps = [
             replace(self._record_step(security_list().name, Message("The list of stocks"), 20), is_repeated=True),
             Step(
@@ -128,7 +128,7 @@ class Setup:
                 for name, what in _ACTIONS.items()
             ),
             replace(analyses, what=Message("Analyses, after which the bars are usable")),
-            *(self._record_step(*each) for each in _RECORDS),
+            *(self._record_step(*record) for record in _RECORDS),
             self._record_step("finance", "Statements", periods, "tushare", "tdx"),
             self._by_day_step(Message("Reference prices, ST flags and valuations"), bars, "published_valuation"),
             Step(
@@ -184,14 +184,18 @@ class Setup:
         return [] if feeds.why_not else feeds.ranked
 
     def _sources(self, name: str) -> list[str]:
-        return list(dict.fromkeys(each.source.name for each in self._feeds(name)))
+        return list(dict.fromkeys(ranked.source.name for ranked in self._feeds(name)))
 
     def _record_step(self, name: str, what: str, requests: int, *preferred: str) -> Step:
         others = self._sources(name)
         order = [
-            *(each for each in preferred if any(f.source.name == each and f.feed.is_bulk for f in self._feeds(name)))
+            *(
+                source_name
+                for source_name in preferred
+                if any(f.source.name == source_name and f.feed.is_bulk for f in self._feeds(name))
+            )
         ]
-        order += [each for each in others if each not in order]
+        order += [other for other in others if other not in order]
         megabytes = {"corporate_actions": _ACTIONS_MB, "finance": requests * _STATEMENTS_MB}.get(name, 0)
         action = partial(self._records, name, order[0] if preferred and order else None)
         # With a token the step has more to give. Statements are not done again, as the first that come count as the
@@ -209,17 +213,17 @@ class Setup:
                 raise StockAssetsError(describe_unpublished(ingested.shortfalls)[0])
 
         try:
-            collect(lambda each: first in (None, each.source.name))
+            collect(lambda ranked: first in (None, ranked.source.name))
         except StockAssetsError as error:
             if first is None or self._sources(name) == [first]:
                 raise
             self.cleaning.progress.say(Message("Warning: {error}", error=error))
-            collect(lambda each: each.source.name != first)
+            collect(lambda ranked: ranked.source.name != first)
 
     def _recent(self) -> None:
         """Without a source of whole days, only the last is collected here, from the batch quotes."""
         bars = primary()
-        with self.sources.only(lambda each: each.feed.is_bulk or not each.source.is_remote):
+        with self.sources.only(lambda ranked: ranked.feed.is_bulk or not ranked.source.is_remote):
             days = Gaps(self.sources.feeds(bars)).between(self.days[-RECENT_DAYS:][0], self.days[-1])
             fill(self.ingest, bars, days)
         self.refresh()
@@ -265,11 +269,11 @@ class Setup:
         path.unlink()
 
     def _by_day_sources(self, name: str) -> list[SourceFeed]:
-        feeds = [each for each in self._feeds(name) if each.feed.is_by_day]
+        feeds = [ranked for ranked in self._feeds(name) if ranked.feed.is_by_day]
         # One of BaoStock's replies has the bars, the ST flags and the ratios. It has no share counts, though.
         has_counts = bool(self.sources.store.catalog.parts("share_changes"))
-        if name == primary().name or (has_counts and all(each.source.name != "tushare" for each in feeds)):
-            feeds.sort(key=lambda each: each.source.name != "baostock")
+        if name == primary().name or (has_counts and all(feed.source.name != "tushare" for feed in feeds)):
+            feeds.sort(key=lambda ranked: ranked.source.name != "baostock")
         return feeds
 
     def _by_day_step(self, what: str, *names: str) -> Step:
@@ -281,7 +285,7 @@ class Setup:
             if isinstance(source, RemoteSource):
                 pace = 1 / source.rate_of(list(source.budgets)[-1])
                 seconds = requests * (max(SECONDS_FOR_A_DAY.get(source.name, 1), pace) + _CPU_SECONDS_FOR_A_DAY)
-        order = [each.source.name for each in feeds]
+        order = [feed.source.name for feed in feeds]
         return Step(
             Message("{names} by day", names=names[0]) + (Message(" with a token") if "tushare" in order else ""),
             what,
@@ -322,17 +326,17 @@ class Setup:
             )
 
     def _feeds_of_beijing(self) -> list[SourceFeed]:
-        return [each for each in self._by_day_sources(primary().name) if "BJ" in each.feed.exchanges]
+        return [ranked for ranked in self._by_day_sources(primary().name) if "BJ" in ranked.feed.exchanges]
 
     def _beijing(self) -> None:
         """BaoStock lacks that exchange, so without TDX's file of all bars it is asked for day by day."""
         errors = []
         for source_feed in self._feeds_of_beijing():
-            found = self.cleaning.reader.over(self.days[0])(_WITHOUT_BEIJING, {})["trade_date"].to_pylist()
+            days = self.cleaning.reader.over(self.days[0])(_WITHOUT_BEIJING, {})["trade_date"].to_pylist()
             last = self.sources.feeds(primary()).span_of(source_feed)[1]
             try:
                 with self.sources.only(source_feed.__eq__):
-                    return fill(self.ingest, primary(), [day for day in found if day <= last])
+                    return fill(self.ingest, primary(), [day for day in days if day <= last])
             except StockAssetsError as error:
                 errors.append(error)
         raise errors[0]
@@ -346,7 +350,9 @@ class Setup:
         first, last = self.sources.feeds(dataset_named(name)).span_of(source_feed)
         verdicts = self.sources.store.catalog.verdicts(name, days[0], days[-1])
         is_richer = "pre_close" in source_feed.feed.layout
-        done = {day for day, each in verdicts.items() if each.is_usable and (each.is_collected or not is_richer)}
+        done = {
+            day for day, verdict in verdicts.items() if verdict.is_usable and (verdict.is_collected or not is_richer)
+        }
         return [day for day in days if first <= day <= last and day not in done]
 
     def _from_one_feed(self, source_feed: SourceFeed, block: list[date]) -> None:

@@ -22,24 +22,26 @@ def touched_stocks(reader: Reader, staleness: Staleness, dataset: Dataset, befor
     """Returns the stocks whose inputs up to the day `last` have changed since a version, or None if any may have."""
     store = reader.store
     after = staleness.version
-    found: set[str] = set()
+    touched: set[str] = set()
     try:
         store.catalog.checked_version(before)
         for upstream in stored_behind(dataset.upstream):
-            own = touched_symbols(store, reader.duck, upstream, before, after, last if upstream.is_by_day else date.max)
+            symbols = touched_symbols(
+                store, reader.duck, upstream, before, after, last if upstream.is_by_day else date.max
+            )
             # A formula can read any index, and an index is the same for every stock.
-            if own and upstream.instrument != "stock":
+            if symbols and upstream.instrument != "stock":
                 return None
-            found |= own
+            touched |= symbols
             # The newest changes of share counts say for every stock up to which day its count is known.
-            if own and upstream.name == "share_changes":
+            if symbols and upstream.name == "share_changes":
                 return None
-            if len(found) > MOST_STOCKS:
+            if len(touched) > MOST_STOCKS:
                 return None
     except (StockAssetsError, duckdb.Error):
         # The earlier version is pruned or damaged.
         return None
-    return found
+    return touched
 
 
 def _is_by_stock(settings: Settings, dataset: Dataset) -> bool:
@@ -65,9 +67,9 @@ def narrowed(
             if verdict.state == "published" and is_alike and 0 < version <= staleness.version:
                 by_version.setdefault(version, set()).add(day)
     if len(by_version) <= MOST_VERSIONS:
-        for version, own in by_version.items():
-            stocks = touched_stocks(reader, staleness, dataset, version, max(own))
+        for version, version_days in by_version.items():
+            stocks = touched_stocks(reader, staleness, dataset, version, max(version_days))
             if stocks is not None:
-                days = days - own
-                yield own, stocks
+                days = days - version_days
+                yield version_days, stocks
     yield days, None

@@ -27,7 +27,7 @@ class Due:
 
 
 class Later(Message):
-    """This is a reason for waiting that names its end."""
+    """A reason for waiting, with the time at which the wait ends."""
 
     until: datetime
 
@@ -86,7 +86,7 @@ def _costs_a_request_for_each_stock(feeds: DatasetFeeds, day: date) -> bool:
     """Once the market has opened, the batch quotes no longer have the day before."""
     if not feeds.dataset.is_primary or feeds.clock.calendar.session_at(feeds.clock.now()) == day:
         return False
-    return all(each.source.is_remote and not each.feed.is_bulk for each in feeds.history_feeds)
+    return all(ranked.source.is_remote and not ranked.feed.is_bulk for ranked in feeds.history_feeds)
 
 
 def _lacks_a_new_listing(feeds: DatasetFeeds, day: date) -> bool:

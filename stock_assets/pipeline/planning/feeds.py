@@ -60,14 +60,14 @@ class DatasetFeeds:
 
     @cached_property
     def demoted(self) -> list[str]:
-        """These are the sources that experience has put behind others."""
+        """Returns the sources that experience has put behind others."""
         names = list(dict.fromkeys(source_feed.source.name for source_feed in self.ranked))
         last = self.tuning.demoted(self.dataset.name) - set(self.fixed_order)
         return [name for name in names[1:] if name in last]
 
     @property
     def lateness(self) -> TunedValue | None:
-        """This is how late the first source has been. It does not count if the user has set the time."""
+        """Returns how late the first source has been. That is ignored if the user has set the time."""
         is_set = self.dataset.name in self.settings.ready_minutes_after_close
         return None if is_set else self.tuning.first_try.get((self.ranked[0].source.name, self.dataset.name))
 
@@ -79,25 +79,29 @@ class DatasetFeeds:
     @cached_property
     def ranked(self) -> list[SourceFeed]:
         if self.dataset.instrument not in ("stock", "") and not self.watched:
-            return [each for each in self.all_ranked if each.feed.batch == WHOLE_MARKET]
-        return [each for each in self.all_ranked if not each.feed.is_heavy or self.watched or self.is_whole_market]
+            return [ranked for ranked in self.all_ranked if ranked.feed.batch == WHOLE_MARKET]
+        return [
+            ranked for ranked in self.all_ranked if not ranked.feed.is_heavy or self.watched or self.is_whole_market
+        ]
 
     @property
     def history_feeds(self) -> list[SourceFeed]:
-        return [each for each in self.ranked if each.feed.depth != 1]
+        return [ranked for ranked in self.ranked if ranked.feed.depth != 1]
 
     def why_blocked(self) -> str | None:
         """Says why the past cannot be asked for now: every feed that could serve it has been told to wait."""
         feeds = self.history_feeds
         # After a block, the other feeds of one stock at a time do not take over the whole market.
-        by_stock = [each for each in feeds if not each.feed.is_bulk]
-        spared = by_stock[1:] if self.dataset.whole_market and all(each.source.is_remote for each in by_stock) else []
-        errors = [each.source.why_blocked(each.feed) for each in feeds if each not in spared]
+        by_stock = [feed for feed in feeds if not feed.feed.is_bulk]
+        spared = (
+            by_stock[1:] if self.dataset.whole_market and all(ranked.source.is_remote for ranked in by_stock) else []
+        )
+        errors = [feed.source.why_blocked(feed.feed) for feed in feeds if feed not in spared]
         return str(errors[0]) if errors and all(errors) else None
 
     @property
     def why_not(self) -> str | None:
-        """This says why the dataset is not collected here at all. It is None if the dataset is collected."""
+        """Returns why the dataset is not collected in this home, or None if it is."""
         if self.dataset.name in self.settings.skip_datasets:
             return Message("config.json has it in `skip_datasets`")
         if not self.all_ranked:
@@ -131,10 +135,10 @@ class DatasetFeeds:
         """Returns when a feed, by default the first, has the whole day."""
         if self.store.home.is_synthetic:
             return at(day, DAY_FINISHED)
-        own = (source_feed or self.ranked[0]).feed.ready_after
+        feed_time = (source_feed or self.ranked[0]).feed.ready_after
         if self.dataset.is_published_next_day and self.dataset.name not in self.settings.ready_minutes_after_close:
             return at(self.clock.calendar.shift(day, 1), NEXT_MORNING)
-        minutes = self.settings.ready_minutes_after_close.get(self.dataset.name, own)
+        minutes = self.settings.ready_minutes_after_close.get(self.dataset.name, feed_time)
         return at(day, CLOSING_BELL) + timedelta(minutes=minutes)
 
     def newest_ready_day(self, source_feed: SourceFeed | None = None) -> date:

@@ -22,8 +22,8 @@ class Gaps:
 
     @cached_property
     def attempts(self) -> dict[date, Attempts]:
-        found = attempts_at(self.feeds.store.journal, self.feeds.dataset.name)
-        return {date.fromisoformat(day): attempts for day, attempts in found.items()}
+        by_task = attempts_at(self.feeds.store.journal, self.feeds.dataset.name)
+        return {date.fromisoformat(day): attempts for day, attempts in by_task.items()}
 
     def between(self, first: date, last: date) -> list[date]:
         """Returns the lacking days that a source may still have."""
@@ -55,7 +55,7 @@ class Gaps:
         return self._of_the_demo(lacking) if feeds.store.home.is_synthetic else lacking
 
     def _of_the_demo(self, lacking: list[date]) -> list[date]:
-        """Its vendor has most tables only for recent days, and its held day is there for the user to mend."""
+        """The demo's vendor has most tables only for recent days, and its held day is there for the user to mend."""
         first_stored = min((day for day, verdict in self.verdicts.items() if verdict.is_usable), default=date.max)
         held = {day for day, verdict in self.verdicts.items() if verdict.state == "held"}
         return [day for day in lacking if day > first_stored and day not in held]
@@ -84,12 +84,14 @@ class Gaps:
         if not why or not self.days:
             return None
         name = self.feeds.dataset.name
-        tried = [each for day in self.days if day in self.verdicts and (each := self.verdicts[day].detail.coverage)]
+        tried = [
+            coverage for day in self.days if day in self.verdicts and (coverage := self.verdicts[day].detail.coverage)
+        ]
         if tried and tried[-1].expected:
             progress: str = Message(
-                "{expected:,} of {other_expected:,} stocks are in, and ",
+                "{expected:,} of {wanted:,} stocks are in, and ",
                 expected=tried[-1].expected - len(tried[-1].missing),
-                other_expected=tried[-1].expected,
+                wanted=tried[-1].expected,
             )
         else:
             progress = ""

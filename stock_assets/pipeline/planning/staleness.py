@@ -32,7 +32,7 @@ def is_computed_with(detail: Detail, wanted: Detail) -> bool:
 
 @dataclass
 class Staleness:
-    """It judges at one version, so that what is worked out for one analysis serves those that read it."""
+    """Finds the stale days at one version. What is worked out for one analysis serves those that read it."""
 
     store: Store
     settings: Settings
@@ -61,8 +61,8 @@ class Staleness:
     def _stale_in_themselves(self, dataset: Dataset) -> set[date]:
         if dataset.name not in self._stale:
             damaged = self.store.catalog.damaged_days(dataset.name)
-            own = self._cached_or_judged(dataset) | damaged
-            self._stale[dataset.name] = own | self.waiting(dataset)
+            outdated = self._cached_or_judged(dataset) | damaged
+            self._stale[dataset.name] = outdated | self.waiting(dataset)
         return self._stale[dataset.name]
 
     def _cached_or_judged(self, dataset: Dataset) -> set[date]:
@@ -99,14 +99,18 @@ class Staleness:
         if not catalog.value(
             "SELECT 1 FROM versions WHERE version > ? AND dataset != ? LIMIT 1", self.version, dataset.name
         ):
-            earlier = takewhile(lambda each: each != dataset, in_layer("analysis"))
-            later._stale = {each.name: self._stale[each.name] for each in earlier if each.name in self._stale}
+            earlier = takewhile(lambda analysis: analysis != dataset, in_layer("analysis"))
+            later._stale = {
+                analysis.name: self._stale[analysis.name] for analysis in earlier if analysis.name in self._stale
+            }
         return later
 
     def waiting(self, dataset: Dataset, besides: Collection[str] = ()) -> set[date]:
         """Returns the days on which an analysis that it reads is stale."""
-        derived = (each for each in map(dataset_named, dataset.inputs) if each.layer == "analysis")
-        return {day for each in derived if each.name not in besides for day in self._stale_in_themselves(each)}
+        derived = (table for table in map(dataset_named, dataset.inputs) if table.layer == "analysis")
+        return {
+            day for analysis in derived if analysis.name not in besides for day in self._stale_in_themselves(analysis)
+        }
 
     def verdicts(self, dataset: Dataset) -> dict[date, Verdict]:
         if dataset.name not in self._verdicts:
@@ -136,7 +140,7 @@ class Staleness:
         return lambda day: replace(definition(day), facts=digests[bisect_right(starts, day) - 1])
 
     def _digests(self, analysis: str, facts: Facts) -> list[tuple[date, int]]:
-        """They are cached for as long as the tables that the facts come from stay the same."""
+        """Returns each digest of the facts with its first day. They are cached until the facts' tables change."""
         store = self.store
         stamp = store.stamp(facts.tables, self.version)
         if (analysis, stamp) not in self.digests:
@@ -162,7 +166,7 @@ class Staleness:
         needed = self._versions_by_day(stored_behind(dataset.inputs))
         if not needed:
             return set()
-        consulted = self._versions_by_day([each for each in stored_behind(dataset.consults) if each.is_by_day])
+        consulted = self._versions_by_day([table for table in stored_behind(dataset.consults) if table.is_by_day])
         days = self.clock.calendar.days(min(needed), max(needed))
         # A formula's window reaches back over whatever it reads.
         versions = [max(needed.get(day, 0), consulted.get(day, 0) if dataset.formulas else 0) for day in days]

@@ -14,8 +14,8 @@ def verdicts_on(catalog: Catalog, dataset: Dataset, days: Sequence[date]) -> lis
     if not dataset.is_by_day:
         newest = catalog.newest_verdict(dataset.name)
         return [newest] if newest else []
-    found = catalog.verdicts(dataset.name, min(days), max(days)) if days else {}
-    return [found[day] for day in days if day in found]
+    verdicts = catalog.verdicts(dataset.name, min(days), max(days)) if days else {}
+    return [verdicts[day] for day in days if day in verdicts]
 
 
 def stored_among(catalog: Catalog, dataset: Dataset, verdicts: Sequence[Verdict], gate: GateSettings) -> list[Verdict]:

@@ -41,6 +41,16 @@ def _placeholders(values: Collection[object]) -> str:
     return ", ".join("?" * len(values)) or "NULL"
 
 
+def stamp_of(connection: Connection, tables: Iterable[str] | None, version: int) -> Stamp:
+    """Returns the stamp of these stored tables at a version. With None, it is the whole store's."""
+    names = [] if tables is None else list(tables)
+    among = "true" if tables is None else f"dataset IN ({_placeholders(names)})"
+    newest = f"SELECT max(version) FROM versions WHERE {among} AND version <= ?"
+    query = f"SELECT version, dataset, created_at, correlation_id, rows FROM versions WHERE version = ({newest})"
+    row = connection.execute(query, [*names, version]).fetchone()
+    return Stamp(row[0], repr(row[1:])) if row else Stamp()
+
+
 class Catalog:
     def __init__(self, database: Database, is_read_only: bool = False) -> None:
         self.database = database
@@ -59,11 +69,11 @@ class Catalog:
     def _migrate(self) -> None:
         with self.reading() as connection:
             # No migration so far changes what is stored, so a home that cannot be written is read as it is.
-            found = self._format(connection)
-            if found == FORMAT_VERSION:
+            stored_format = self._format(connection)
+            if stored_format == FORMAT_VERSION:
                 return
-            if found and self._is_read_only:
-                self.templates_column = "templates" if found >= _FIRST_FORMAT_WITH_TEMPLATES else "NULL"
+            if stored_format and self._is_read_only:
+                self.templates_column = "templates" if stored_format >= _FIRST_FORMAT_WITH_TEMPLATES else "NULL"
                 return
         self.database.create()
         with self.writing() as connection:
@@ -72,18 +82,18 @@ class Catalog:
                 self.database.set_format(connection, number)
 
     def _format(self, connection: Connection) -> int:
-        found = self.database.format(connection)
-        if found > FORMAT_VERSION:
+        stored_format = self.database.format(connection)
+        if stored_format > FORMAT_VERSION:
             raise StockAssetsError(
                 Message(
-                    "The catalog {database} has format version {value}, which is newer than this release reads "
+                    "The catalog {database} has format version {number}, which is newer than this release reads "
                     "({format_version}). Upgrade stock-assets. Nothing was changed.",
                     database=self.database,
-                    value=found,
+                    number=stored_format,
                     format_version=FORMAT_VERSION,
                 )
             )
-        return found
+        return stored_format
 
     def value(self, query: str, *parameters: object) -> Any:
         with self.reading() as connection:
@@ -95,14 +105,8 @@ class Catalog:
             return int(connection.execute("SELECT coalesce(max(version), 0) FROM versions").fetchone()[0])
 
     def stamp(self, tables: Iterable[str] | None = None, version: int = NEWEST) -> Stamp:
-        """Returns the stamp of these stored tables at a version. With None, it is the whole store's."""
-        names = [] if tables is None else list(tables)
-        among = "true" if tables is None else f"dataset IN ({_placeholders(names)})"
-        newest = f"SELECT max(version) FROM versions WHERE {among} AND version <= ?"
-        query = f"SELECT version, dataset, created_at, correlation_id, rows FROM versions WHERE version = ({newest})"
         with self.reading() as connection:
-            row = connection.execute(query, [*names, version]).fetchone()
-        return Stamp(row[0], repr(row[1:])) if row else Stamp()
+            return stamp_of(connection, tables, version)
 
     def verdicts_stamp(self, dataset: str | None = None) -> str:
         """Verdicts have no versions. This changes whenever one of the dataset's does, or with None, any at all."""
@@ -192,8 +196,8 @@ class Catalog:
             return {date.fromisoformat(day): int(count) for day, count in rows}
 
     def verdicts(self, dataset: str, first: date = date.min, last: date = date.max) -> dict[date, Verdict]:
-        found = self._verdicts("dataset = ? AND day BETWEEN ? AND ? ORDER BY day", dataset, str(first), str(last))
-        return {verdict.day: verdict for verdict in found}
+        verdicts = self._verdicts("dataset = ? AND day BETWEEN ? AND ? ORDER BY day", dataset, str(first), str(last))
+        return {verdict.day: verdict for verdict in verdicts}
 
     def doubtful_verdicts(self, dataset: str, first: date, last: date) -> list[Verdict]:
         """Returns those that may say something against their day. Most of a long history's say nothing."""
@@ -210,8 +214,10 @@ class Catalog:
             return {date.fromisoformat(day): state for day, state in rows}
 
     def newest_verdict(self, dataset: str, state: str | None = None) -> Verdict | None:
-        found = self._verdicts("dataset = ? AND state = coalesce(?, state) ORDER BY day DESC LIMIT 1", dataset, state)
-        return found[0] if found else None
+        verdicts = self._verdicts(
+            "dataset = ? AND state = coalesce(?, state) ORDER BY day DESC LIMIT 1", dataset, state
+        )
+        return verdicts[0] if verdicts else None
 
     def datasets_decided_by(self, correlation_ids: Collection[str]) -> set[str]:
         among = _placeholders(correlation_ids)

@@ -24,7 +24,7 @@ def is_shared(home: Home) -> bool:
 
 
 class _UntilMoved(SqliteFile):
-    """This SQLite file refuses to be used once the catalog has moved to PostgreSQL.
+    """A SQLite file that refuses to be used once the catalog has moved to PostgreSQL.
 
     A notebook or a command may have opened the home before the move.
     """

@@ -28,33 +28,33 @@ def send(connection: Connection, message: AgentMessage, by: Provenance) -> None:
 
 
 def of_commit(dataset: Dataset, verdicts: Sequence[Verdict], versions: Mapping[str, int]) -> Iterator[AgentMessage]:
-    own = [verdict for verdict in verdicts if verdict.dataset == dataset.name]
+    of_dataset = [verdict for verdict in verdicts if verdict.dataset == dataset.name]
     name = dataset.name
-    if not own or dataset.layer not in AGENT_OF_LAYER:
+    if not of_dataset or dataset.layer not in AGENT_OF_LAYER:
         return
     agent = AGENT_OF_LAYER[dataset.layer]
     version = versions.get(name)
-    for state in sorted({verdict.state for verdict in own if not verdict.is_usable}):
-        failing = [verdict for verdict in own if verdict.state == state]
+    for state in sorted({verdict.state for verdict in of_dataset if not verdict.is_usable}):
+        failing = [verdict for verdict in of_dataset if verdict.state == state]
         text = Message(
             "{state} on {days}: {reason}",
             state=state,
-            days=describe_days([each.day for each in failing], 2),
+            days=describe_days([verdict.day for verdict in failing], 2),
             reason=failing[-1].reason,
         )
         yield AgentMessage("ERROR", agent, "orchestrator", text, name)
-    usable = [verdict for verdict in own if verdict.is_usable]
+    usable = [verdict for verdict in of_dataset if verdict.is_usable]
     if usable:
         days = describe_days([verdict.day for verdict in usable], 2)
         stored = f"{days}, {'stored' if version else 'unchanged'}"
         if dataset.layer == "clean":
             tallies = [verdict.detail.tally for verdict in usable if verdict.detail.tally]
-            kept = sum(tally.kept for tally in tallies)
+            accepted = sum(tally.kept for tally in tallies)
             rejected = sum(tally.rejected for tally in tallies)
             counts = Message(
                 "{days}: {rows} kept, {rejected:,} rejected",
                 days=days,
-                rows=counted("{count:,} row", "{count:,} rows", kept),
+                rows=counted("{count:,} row", "{count:,} rows", accepted),
                 rejected=rejected,
             )
             yield AgentMessage("DATA_READY", agent, "storage", counts, name)

@@ -42,10 +42,10 @@ def _client_name(pid: int, machine: int) -> str:
 
 @cache
 def _marked(statement: str) -> str:
-    def mark(found: re.Match[str]) -> str:
-        if found[0] == "?":
+    def mark(match: re.Match[str]) -> str:
+        if match[0] == "?":
             return "%s"
-        return f"%({found[1]})s" if found[1] else found[0]
+        return f"%({match[1]})s" if match[1] else match[0]
 
     return re.sub(r"--.*|'[^']*'|\?|(?<!:):(\w+)", mark, statement.replace("%", "%%"))
 
@@ -107,7 +107,7 @@ class Postgres:
                     idle.append(connection)
         except errors.UndefinedTable as error:
             raise PostgresError(
-                Message("PostgreSQL has no such table: {message_primary}.", message_primary=error.diag.message_primary)
+                Message("PostgreSQL has no such table: {cause}.", cause=error.diag.message_primary)
             ) from None
         except psycopg2.Error as error:
             cause = str(error).strip().partition("\n")[0]

@@ -95,7 +95,7 @@ class LiveQuotes:
             if not self.trouble:
                 log.warning("Warning: live quotes are in SQLite until Redis is back. %s", error)
                 self.trouble = Message(
-                    "{error} That was at {exchange_now:%Y-%m-%d %H:%M:%S}.", error=error, exchange_now=exchange_now()
+                    "{error} That was at {moment:%Y-%m-%d %H:%M:%S}.", error=error, moment=exchange_now()
                 )
 
     def put(self, quotes: Mapping[str, Quote], expire_seconds: int) -> None:
@@ -109,7 +109,7 @@ class LiveQuotes:
         if self.redis:
             with self._trying_redis():
                 there = {quote["symbol"]: quote for quote in self.redis.all()}
-                self.redis.put({s: kept for s, kept in self.kept.all().items() if there.get(s) != kept[0]})
+                self.redis.put({s: quote for s, quote in self.kept.all().items() if there.get(s) != quote[0]})
 
     def all(self) -> list[Quote]:
         quotes = {}

@@ -96,8 +96,8 @@ class SqliteEngine:
         if segment not in self.names():
             return
         with sqlite.writing(self.path) as connection:
-            found = connection.execute("SELECT rowid, dataset FROM _segments WHERE name = ?", [segment]).fetchall()
-            for number, dataset in found:
+            segments = connection.execute("SELECT rowid, dataset FROM _segments WHERE name = ?", [segment]).fetchall()
+            for number, dataset in segments:
                 connection.execute(f"DELETE FROM {identifier(dataset)} WHERE _segment = ?", [number])
                 connection.execute("DELETE FROM _segments WHERE rowid = ?", [number])
 

@@ -77,8 +77,8 @@ def verify(
 ) -> list[RegisteredSegment]:
     """Checks segments, and returns the damaged ones. Those are marked, so that reading them fails."""
     store.require_folder()
-    segments = [each for each in segments_in_use(store) if names is None or each.name in names]
-    found = []
+    segments = [segment for segment in segments_in_use(store) if names is None or segment.name in names]
+    damaged = []
     try:
         if names is None:
             for path in store.sqlite_files:
@@ -93,15 +93,15 @@ def verify(
             damage = None if is_whole_in_sqlite(store, segment) else Message("stock.db lacks some of its rows")
         else:
             damage = file_damage(store.file_of(segment.name, segment.engine), segment.checksum)
-        found.append(segment._replace(damage=damage))
-        progress(len(found), len(segments))
+        damaged.append(segment._replace(damage=damage))
+        progress(len(damaged), len(segments))
     # If the whole folder became unavailable meanwhile, its files must not be marked as damaged.
     store.require_folder()
     if not store.home.is_read_only:
         with store.catalog.writing() as connection:
-            marks = [(time.time(), segment.damage, segment.name) for segment in found]
+            marks = [(time.time(), segment.damage, segment.name) for segment in damaged]
             connection.executemany("UPDATE segments SET verified_at = ?, damage = ? WHERE name = ?", marks)
-    return [segment for segment in found if segment.damage]
+    return [segment for segment in damaged if segment.damage]
 
 
 def in_standby(store: Store) -> int:
@@ -113,7 +113,7 @@ def move_back(store: Store) -> None:
     if not in_standby(store):
         return
     store.require_folder()
-    for segment in (each for each in segments_in_use(store) if each.engine == STANDBY and not each.damage):
+    for segment in (segment for segment in segments_in_use(store) if segment.engine == STANDBY and not segment.damage):
         store.parquet.put(store.dataset_of(segment.dataset), segment.name, store.standby.path(segment.name))
         with store.catalog.writing() as connection:
             connection.execute("UPDATE segments SET engine = 'duckdb' WHERE name = ?", [segment.name])

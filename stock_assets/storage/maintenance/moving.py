@@ -35,7 +35,7 @@ def move_catalog(store: Store) -> int:
         segments = segments_in_use(store)
         if any(segment.damage for segment in segments):
             raise StockAssetsError(Message("Some files are damaged. Run `stock-assets verify --repair` first."))
-        converted = [as_parquet(store, store, duck, each) for each in segments if each.engine == "sqlite"]
+        converted = [as_parquet(store, store, duck, segment) for segment in segments if segment.engine == "sqlite"]
         with target.writing() as new:
             copy_rows(old, new, TABLES)
             differing = [table for table in TABLES if _rows(old, table) != _rows(new, table)]

@@ -13,7 +13,7 @@ from stock_assets.config.home import SYNTHETIC_MARKER, Home
 from stock_assets.config.renaming import rename
 from stock_assets.datasets import built_in_datasets
 from stock_assets.storage.catalog import sqlite
-from stock_assets.storage.catalog.catalog import HISTORY_TABLES, KEPT, NEWEST, live_parts
+from stock_assets.storage.catalog.catalog import HISTORY_TABLES, KEPT, NEWEST, live_parts, stamp_of
 from stock_assets.storage.catalog.database import Connection, add_rows, copy_rows
 from stock_assets.storage.catalog.extension_tables import FILE_NAME as EXTENSION_TABLES
 from stock_assets.storage.catalog.extension_tables import stored_tables
@@ -31,8 +31,6 @@ from stock_assets.storage.maintenance.user_files import (
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
-
-_FINGERPRINT = "SELECT created_at, dataset, rows FROM versions WHERE version = ?"
 
 
 @dataclass
@@ -58,7 +56,9 @@ def opened_backup(folder: Path, home: Home) -> Store:
 def take_back(store: Store, backup: Store, duck: DuckDBPyConnection, damaged: list[RegisteredSegment]) -> None:
     """Replaces the damaged segments that the backup has."""
     names = {segment.name for segment in damaged}
-    copied = [copy_segment(backup, store, duck, each) for each in segments_in_use(backup) if each.name in names]
+    copied = [
+        copy_segment(backup, store, duck, segment) for segment in segments_in_use(backup) if segment.name in names
+    ]
     with store.catalog.writing() as connection:
         note_places(connection, copied)
     verify(store, names)
@@ -80,7 +80,7 @@ def restore(home: Home, backup: Store, by: Provenance, progress: Callable[[int, 
         damaged_results = copy_result_files(backup, backup, store)
         with store.catalog.writing() as connection, backup.catalog.reading() as theirs:
             # Rows in SQLite that no catalog names yet may have been cleared away meanwhile.
-            again = [copy_segment(backup, store, duck, each) for each in segments if each.engine == "sqlite"]
+            again = [copy_segment(backup, store, duck, segment) for segment in segments if segment.engine == "sqlite"]
             connection.executemany("DELETE FROM segments WHERE name = ?", theirs.execute("SELECT name FROM segments"))
             add_rows(theirs, connection, "segments")
             add_rows(theirs, connection, "observed_days")
@@ -132,7 +132,7 @@ def _beside_own_history(store: Store, connection: Connection, backup: Connection
 
 def _readable_as(store: Store, connection: Connection, backup: Connection, by: Provenance, version: int) -> int:
     """Returns the home's number for a version of the backup. If it is pruned or was never here, it is made anew."""
-    ours, theirs = (each.execute(_FINGERPRINT, [version]).fetchone() for each in (connection, backup))
+    ours, theirs = (stamp_of(catalog, None, version) for catalog in (connection, backup))
     (is_kept,) = connection.execute(f"SELECT ? IN ({KEPT})", [version]).fetchone()
     if ours == theirs and (is_kept or version >= store.catalog.oldest_version()):
         return version
@@ -141,7 +141,9 @@ def _readable_as(store: Store, connection: Connection, backup: Connection, by: P
 
 def _return_to(store: Store, connection: Connection, backup: Connection, by: Provenance, version: int) -> int:
     """Makes every table what it is at a version of the backup, and returns the home's newest version."""
-    names = {name for each in (connection, backup) for (name,) in each.execute("SELECT DISTINCT dataset FROM versions")}
+    names = {
+        name for catalog in (connection, backup) for (name,) in catalog.execute("SELECT DISTINCT dataset FROM versions")
+    }
     for name in sorted(names):
         ours = live_parts(connection, name, date.min, date.max)
         theirs = live_parts(backup, name, date.min, date.max, version)

@@ -68,12 +68,12 @@ def sweep(store: Store, now: datetime) -> None:
 
 
 def _old(paths: Iterable[Path]) -> list[Path]:
-    found = []
+    old = []
     for path in paths:
         with suppress(FileNotFoundError):  # Its writer has just finished.
             if path.stat().st_mtime < time.time() - ORPHAN_AGE.total_seconds():
-                found.append(path)
-    return found
+                old.append(path)
+    return old
 
 
 def clear_orphans(store: Store) -> int:

@@ -22,7 +22,7 @@ def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]
     with catalog.writing() as connection:
         version = catalog.checked_version(wanted)
         since = connection.execute("SELECT DISTINCT dataset FROM versions WHERE version > ?", [version]).fetchall()
-        for dataset in (each for (name,) in sorted(since) if (each := store.dataset_of(name)).layer != "analysis"):
+        for dataset in (table for (name,) in sorted(since) if (table := store.dataset_of(name)).layer != "analysis"):
             now = catalog.parts(dataset.name)
             then = catalog.parts(dataset.name, version=version)
             days = differing_days(now, then)
@@ -33,7 +33,7 @@ def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]
             if new:
                 made[dataset.name] = new
                 verdicts = list(_verdicts(store, dataset, days, then, version))
-                save_verdicts(connection, verdicts, {(each.dataset, each.day) for each in verdicts}, by)
+                save_verdicts(connection, verdicts, {(verdict.dataset, verdict.day) for verdict in verdicts}, by)
     return made
 
 

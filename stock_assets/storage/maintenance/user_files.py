@@ -88,13 +88,13 @@ def restore_settings(backup: Home, home: Home, replaced: ReplacedFiles, is_new_h
     theirs = _shared_settings(backup)
     with editing_config(home.config) as ours:
         # Any command writes this one by itself.
-        own = {} if is_new_home and ours.keys() == {"history_start"} else dict(ours)
-        merged = theirs | own
-        for key in theirs.keys() & own.keys():
-            winner, loser = (own, theirs) if is_new_home or key in _MACHINE_KEYS else (theirs, own)
-            is_named = key in _NAMED_KEYS and isinstance(own[key], dict) and isinstance(theirs[key], dict)
+        changed = {} if is_new_home and ours.keys() == {"history_start"} else dict(ours)
+        merged = theirs | changed
+        for key in theirs.keys() & changed.keys():
+            winner, loser = (changed, theirs) if is_new_home or key in _MACHINE_KEYS else (theirs, changed)
+            is_named = key in _NAMED_KEYS and isinstance(changed[key], dict) and isinstance(theirs[key], dict)
             merged[key] = loser[key] | winner[key] if is_named else winner[key]
-        if not _is_within(own, merged):
+        if not _is_within(changed, merged):
             replaced.keep(home.config)
         ours.update(merged)
     return [key for key in theirs if not _is_within({key: theirs[key]}, merged)]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class CachedReader:
-    """It reads one version, through a last day. A result is cached until a table that it `reads` is changed.
+    """Reads one version, through a last day. A result is cached until a table that it `reads` is changed.
 
     Where `reads` is None, it may read any table, and the date.
     """

@@ -37,10 +37,10 @@ def cautions(catalog: Catalog, version: int, query: str) -> list[str]:
 
 
 def unsure_fund_factors(bars_by_basis: dict[str, int]) -> list[str]:
-    found: list[str] = []
+    cautions: list[str] = []
     splits = bars_by_basis.get("inferred")
     if splits:
-        found.append(
+        cautions.append(
             Message(
                 "{splits:,} splits of these funds are worked out from the price, so their ratios may be a little off.",
                 splits=splits,
@@ -48,11 +48,11 @@ def unsure_fund_factors(bars_by_basis: dict[str, int]) -> list[str]:
         )
     bars = bars_by_basis.get("previous_close")
     if bars:
-        found.append(
+        cautions.append(
             Message(
                 "On {bars:,} bars of these funds, a distribution would be missed unless `fund_actions` has it. See "
                 "`basis` in `fund_adj_factor`.",
                 bars=bars,
             )
         )
-    return found
+    return cautions

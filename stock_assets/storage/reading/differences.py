@@ -44,7 +44,7 @@ def differences(
         if len(symbols) <= _FEW_SYMBOLS:
             old, new = (f"FROM ({side}) WHERE {of_symbols(symbols)}" for side in (old, new))
     # Each side gets the columns that only the other has.
-    old, new = (f"({own}) UNION ALL BY NAME (FROM ({other}) LIMIT 0)" for own, other in ((old, new), (new, old)))
+    old, new = (f"({side}) UNION ALL BY NAME (FROM ({other}) LIMIT 0)" for side, other in ((old, new), (new, old)))
     relation = duck.sql(new)
     ignored = {column.name for column in dataset.columns if column.provenance}
     types = {
@@ -103,5 +103,5 @@ def differences_between(
                 inputs=", ".join(views[0].inputs),
             )
         )
-    each = " UNION ALL ".join(f"({differences(store, duck, dataset, old, new)})" for dataset in datasets)
-    return f'SELECT * EXCLUDE (size) FROM ({each}) ORDER BY dataset, symbol, day, key, "column"'
+    all_differences = " UNION ALL ".join(f"({differences(store, duck, dataset, old, new)})" for dataset in datasets)
+    return f'SELECT * EXCLUDE (size) FROM ({all_differences}) ORDER BY dataset, symbol, day, key, "column"'

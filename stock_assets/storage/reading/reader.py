@@ -20,10 +20,10 @@ class Reader:
     duck: DuckDBPyConnection
 
     def over(
-        self, first: date = date.min, last: date = date.max, version: int | None = None, **given: "pa.Table"
+        self, first: date = date.min, last: date = date.max, version: int | None = None, **tables: "pa.Table"
     ) -> "Callable[[str, dict[str, Any]], pa.Table]":
         """Returns a function that runs a query on these days of one version. It can also read the `given` tables."""
-        for name, table in given.items():
+        for name, table in tables.items():
             self.duck.register(name, table)
         snapshot = Snapshot(self.store, self.duck, version)
         return lambda query, values: snapshot.arrow(query, values, first, last)

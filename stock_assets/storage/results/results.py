@@ -128,12 +128,12 @@ def _of_row(row: dict[str, Any]) -> SavedResult:
 
 
 def load(store: Store, identity: str) -> SavedResult:
-    found = _loaded(store, "id = ?", identity)
-    if not found:
+    loaded = _loaded(store, "id = ?", identity)
+    if not loaded:
         raise StockAssetsError(
             Message("There is no result {identity!r}. `stock-assets results` lists them.", identity=identity)
         )
-    return found[0]
+    return loaded[0]
 
 
 def all_results(store: Store) -> list[SavedResult]:
@@ -165,7 +165,7 @@ def times_of(store: Store) -> dict[str, str]:
 
 
 def delete(store: Store, saved: list[SavedResult]) -> None:
-    record = next((each for each in saved if each.kind == PAPER_DAY), None)
+    record = next((result for result in saved if result.kind == PAPER_DAY), None)
     if record:
         raise StockAssetsError(
             Message(
@@ -174,7 +174,7 @@ def delete(store: Store, saved: list[SavedResult]) -> None:
                 id=record.id,
             )
         )
-    result_files.delete(store, [each.id for each in saved])
+    result_files.delete(store, [result.id for result in saved])
 
 
 def read_table(store: Store, result: SavedResult, name: str) -> pa.Table:

@@ -31,8 +31,8 @@ def merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
         was, now = (f"{side}.{identifier(column.name)}" for side in ("old", "new"))
         if not new_wins:
             return f"coalesce({was}, {now})"
-        kept = f"WHEN {now} IS NULL AND ({column.kept_when}) THEN {was}" if column.kept_when else ""
-        return f"CASE WHEN {column.coarser_when or 'false'} THEN {was} {kept} ELSE {now} END"
+        keeping = f"WHEN {now} IS NULL AND ({column.kept_when}) THEN {was}" if column.kept_when else ""
+        return f"CASE WHEN {column.coarser_when or 'false'} THEN {was} {keeping} ELSE {now} END"
 
     def each(form: str, columns: Sequence[Column] = dataset.columns, joiner: str = ", ") -> str:
         return joiner.join(form.format(name=identifier(c.name), was=identifier(f"was_{c.name}")) for c in columns)
@@ -49,8 +49,8 @@ def merged(dataset: Dataset, old: str, new: str, new_wins: bool) -> str:
     differs = each("{name} IS DISTINCT FROM {was}", dataset.compared, " OR ")
     if dataset.keeps_agreed:
         differs += f" OR {IS_DISPUTED.format(source='source')} != {IS_DISPUTED.format(source='was_source')}"
-    kept = [
+    blended = [
         each(f"if({differs}, {{name}}, {{was}}) AS {{name}}" if c.provenance else "{name}", [c])
         for c in dataset.columns
     ]
-    return f"SELECT {', '.join(kept)} FROM ({filled})"
+    return f"SELECT {', '.join(blended)} FROM ({filled})"

@@ -93,15 +93,17 @@ def commit(
         with ExitStack() as scratch:
             prepared = [_prepare(store, duck, change, scratch) for change in changes if change.days]
             decided = list(verdicts)
-            if companion and any(each.changed for each in prepared):
+            if companion and any(ready.changed for ready in prepared):
                 prepared.insert(0, _prepare(store, duck, companion[0], scratch))
                 decided += companion[1]
-            segments = [segment for each in prepared for segment in each.segments]
+            segments = [segment for ready in prepared for segment in ready.segments]
             with store.catalog.writing() as connection:
-                if all(_is_current(connection, each) for each in prepared) and all(s.is_there(store) for s in segments):
-                    made = [(each.change.draft.dataset.name, _record(connection, each, by)) for each in prepared]
+                if all(_is_current(connection, ready) for ready in prepared) and all(
+                    s.is_there(store) for s in segments
+                ):
+                    made = [(ready.change.draft.dataset.name, _record(connection, ready, by)) for ready in prepared]
                     versions = {name: version for name, version in made if version}
-                    changed = {(each.change.draft.dataset.name, day) for each in prepared for day in each.changed}
+                    changed = {(ready.change.draft.dataset.name, day) for ready in prepared for day in ready.changed}
                     save_verdicts(connection, decided, changed, by)
                     if report:
                         append(connection, "cleaning_reports", "batch", report | by.columns)

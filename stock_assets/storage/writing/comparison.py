@@ -31,8 +31,8 @@ def compare(
         )
         GROUP BY GROUPING SETS (day, owner)
         HAVING sum(_side) != 0 OR sum(_side * row_hash::BIGINT) != 0"""
-    found = duck.execute(query).fetchall()
-    return {day for day, _ in found if day}, {symbol for _, symbol in found if symbol}
+    touched = duck.execute(query).fetchall()
+    return {day for day, _ in touched if day}, {symbol for _, symbol in touched if symbol}
 
 
 def sides(
@@ -41,7 +41,7 @@ def sides(
     """Returns the days up to `last` that may differ between two versions, and a query for each version's rows."""
     parts = [store.catalog.parts(dataset.name, last=last, version=version) for version in (before, after)]
     days = differing_days(*parts)
-    old, new = (store.select(duck, dataset, [part for part in each if part.day in days]) for each in parts)
+    old, new = (store.select(duck, dataset, [part for part in side if part.day in days]) for side in parts)
     return days, old, new
 
 

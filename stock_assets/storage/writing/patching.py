@@ -26,10 +26,10 @@ def without(
     """Returns the shares that are left of the parts when these symbols are masked."""
     shares = []
     for segment in {part.segment for part in parts}:
-        own = [part for part in parts if part.segment == segment]
-        rows = f"({store.select(duck, dataset, own)}) WHERE {sqltext.of_symbols(symbols)}"
+        segment_parts = [part for part in parts if part.segment == segment]
+        rows = f"({store.select(duck, dataset, segment_parts)}) WHERE {sqltext.of_symbols(symbols)}"
         hidden = dict(duck.execute(f"SELECT {sqltext.day_of(dataset)}, count(*) FROM {rows} GROUP BY 1").fetchall())
-        for part in own:
+        for part in segment_parts:
             masked = " ".join(sorted({*part.masked.split(), *symbols})) if part.day in hidden else part.masked
             shares.append(Share(part.day, segment, part.rows - hidden.get(part.day, 0), masked))
     return [share for share in shares if share.rows]

@@ -45,12 +45,15 @@ def answer_page(answer: dict[str, Any]) -> Page:
     calls: list[str] = []
     cautions: list[str] = []
     for step in (step for step in answer["steps"] if "rows" in step["answer"] and step["tool"] != "describe_tables"):
-        found = step["answer"]
+        step_answer = step["answer"]
         calls.append(f"{step['tool']} {to_json(step['arguments'])}")
-        columns = {name: _column([row[place] for row in found["rows"]]) for place, name in enumerate(found["columns"])}
+        columns = {
+            name: _column([row[place] for row in step_answer["rows"]])
+            for place, name in enumerate(step_answer["columns"])
+        }
         page.tables[Message("Rows of query {count}", count=len(calls))] = pa.table(columns)
-        page.version = found["version"]
-        cautions += filter(None, (found["cut_short"], *found["cautions"]))
+        page.version = step_answer["version"]
+        cautions += filter(None, (step_answer["cut_short"], *step_answer["cautions"]))
     page.cautions = (
         cautions if calls else [Message("The model read no data for this answer, so do not trust any figure in it.")]
     )

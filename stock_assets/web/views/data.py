@@ -36,9 +36,9 @@ def _row_of(status: DatasetStatus) -> dict[str, object]:
 
 
 def datasets(request: PageRequest) -> Page:
-    found = status(request)
+    home_status = status(request)
     reader = request.opened.reader
-    rows = list(map(_row_of, found.datasets))
+    rows = list(map(_row_of, home_status.datasets))
     page = Page(Message("Data"), request.version, above=[usability(request)])
     page.tables[Message("Datasets")] = pa.Table.from_pylist(sorted(rows, key=lambda row: row["dataset"] != "kline"))
     page.templates |= templates_in(rows)
@@ -53,10 +53,10 @@ def datasets(request: PageRequest) -> Page:
     return page
 
 
-def _calendar(request: PageRequest, own: DatasetStatus, year: int) -> list[list[tuple[date, str, int]]]:
+def _calendar(request: PageRequest, table_status: DatasetStatus, year: int) -> list[list[tuple[date, str, int]]]:
     """Returns each month's days, each with its state and its rows."""
-    rows = request.opened.store.catalog.rows_by_day(own.dataset, date(year, 1, 1), date(year, 12, 31))
-    faults = {day: name for name in reversed(_FAULTS) for day in getattr(own, name)}
+    rows = request.opened.store.catalog.rows_by_day(table_status.dataset, date(year, 1, 1), date(year, 12, 31))
+    faults = {day: name for name in reversed(_FAULTS) for day in getattr(table_status, name)}
     calendar = request.opened.clock.calendar
 
     def state(day: date) -> str:
@@ -75,8 +75,8 @@ def _rejected(request: PageRequest, page: Page, dataset: Dataset, first: date, l
     meanings = {rule.name: Message(rule.description) for rule in rules_of(dataset, request.opened.settings)}
     names = rows["reasons"].combine_chunks().dictionary_encode()
     texts = [
-        Message("{rules}.", rules=joined(". ", (meanings.get(name.strip(), name) for name in each.split(","))))
-        for each in names.dictionary.to_pylist()
+        Message("{rules}.", rules=joined(". ", (meanings.get(name.strip(), name) for name in reasons.split(","))))
+        for reasons in names.dictionary.to_pylist()
     ]
     page.templates |= templates_in(texts)
     return rows.add_column(3, "rule", pa.array(texts, pa.string()).take(names.indices))
@@ -84,44 +84,52 @@ def _rejected(request: PageRequest, page: Page, dataset: Dataset, first: date, l
 
 def dataset(request: PageRequest) -> Page:
     opened = request.opened
-    own = dataset_named(request.named["name"])
+    declared = dataset_named(request.named["name"])
     day = request.day
-    found = next(
-        (each for each in status(request).datasets if each.dataset == own.name), DatasetStatus(own.name, 0, None, None)
+    table_status = next(
+        (candidate for candidate in status(request).datasets if candidate.dataset == declared.name),
+        DatasetStatus(declared.name, 0, None, None),
     )
-    known = [each for each in (found.first_day, found.last_day, *found.held) if each] or [opened.clock.today]
+    known = [
+        known_day for known_day in (table_status.first_day, table_status.last_day, *table_status.held) if known_day
+    ] or [opened.clock.today]
     years = range(max(known).year, min(known).year - 1, -1)
     year = day.year if day else request.choice("year", *years)
     first, last = (day, day) if day else (date(year, 1, 1), date(year, 12, 31))
     page = Page(
-        Message(own.title) or Message("Dataset"),
+        Message(declared.title) or Message("Dataset"),
         request.version,
-        {name: getattr(found, name) for name in ("rows", "first_day", "last_day")},
-        subject=own.name,
+        {name: getattr(table_status, name) for name in ("rows", "first_day", "last_day")},
+        subject=declared.name,
     )
     values = {
-        "dataset": own,
+        "dataset": declared,
         "years": years,
         "year": year,
         "day": day,
         "states": ("stored", *_FAULTS, "outside", "market_closed"),
     }
-    page.above = [Block("coverage.html", values | {"months": _calendar(request, found, year) if own.is_by_day else []})]
-    verdicts = opened.store.catalog.verdicts(own.name, first, last).values()
+    page.above = [
+        Block(
+            "coverage.html", values | {"months": _calendar(request, table_status, year) if declared.is_by_day else []}
+        )
+    ]
+    verdicts = opened.store.catalog.verdicts(declared.name, first, last).values()
     troubled = [{"day": v.day, "state": v.state, "reason": v.reason} for v in verdicts if v.state in ("held", "lost")]
     page.tables[Message("Held and lost days")] = pa.Table.from_pylist(troubled[::-1])
     page.templates |= templates_in(troubled)
-    if own.layer == "clean":
-        page.tables[Message("Quarantined rows")] = _rejected(request, page, own, first, last)
+    if declared.layer == "clean":
+        page.tables[Message("Quarantined rows")] = _rejected(request, page, declared, first, last)
     span = (
         "AND (first_day IS NULL OR (first_day <= $last AND last_day >= $first))"
-        if own.is_by_day
+        if declared.is_by_day
         else "AND $first <= $last"
     )
     page.tables[Message("Versions")] = opened.reader.query(
-        f"{_VERSIONS} WHERE dataset = $name {span} ORDER BY 1 DESC", {"name": own.name, "first": first, "last": last}
+        f"{_VERSIONS} WHERE dataset = $name {span} ORDER BY 1 DESC",
+        {"name": declared.name, "first": first, "last": last},
     ).drop_columns("dataset")
-    columns = [{"column": column.name, "meaning": Message(column.description)} for column in own.columns]
+    columns = [{"column": column.name, "meaning": Message(column.description)} for column in declared.columns]
     page.tables[Message("Columns")] = pa.Table.from_pylist(columns)
     page.templates |= templates_in(columns)
     return page
@@ -146,7 +154,7 @@ def version(request: PageRequest) -> Page:
         page.tables[Message("What was changed")] = changes.select(
             ["symbol", "day", "change", "column", "before", "after"]
         ).sort_by([("day", "ascending"), ("symbol", "ascending")])
-        traced = next((each.id for each in results.of_kinds(opened.store, "impact") if each.version == number), None)
+        traced = next((saved.id for saved in results.of_kinds(opened.store, "impact") if saved.version == number), None)
         page.above = [Block("impact.html", {"number": number, "traced": traced})]
     return page
 

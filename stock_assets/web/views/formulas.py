@@ -17,12 +17,15 @@ from stock_assets.web.workbench import PageRequest
 
 def words(request: PageRequest) -> Response:
     """Lists each word with how it is written, and what it means."""
-    own = request.opened.settings.factors
-    found = {name: (f"{name}({each.parameters})", each.description) for name, each in FUNCTIONS.items()}
-    found |= {name: (name, field.description) for name, field in all_fields().items()}
-    found |= {name: (name, f"= {formula}") for name, formula in (SHORTHANDS | technical.DATASET.formulas | own).items()}
-    found |= {c.name: (c.name, c.description) for c in factors.DATASET.columns if c.formula}
-    found |= {marker: (marker, Message("Read the formula as this source means it")) for marker in DIALECTS}
+    user_factors = request.opened.settings.factors
+    entries = {name: (f"{name}({function.parameters})", function.description) for name, function in FUNCTIONS.items()}
+    entries |= {name: (name, field.description) for name, field in all_fields().items()}
+    entries |= {
+        name: (name, f"= {formula}")
+        for name, formula in (SHORTHANDS | technical.DATASET.formulas | user_factors).items()
+    }
+    entries |= {c.name: (c.name, c.description) for c in factors.DATASET.columns if c.formula}
+    entries |= {marker: (marker, Message("Read the formula as this source means it")) for marker in DIALECTS}
     return JSONResponse(
         [
             {
@@ -30,7 +33,7 @@ def words(request: PageRequest) -> Response:
                 "usage": usage,
                 "detail": translated(Message(meaning), request.language),
             }
-            for name, (usage, meaning) in found.items()
+            for name, (usage, meaning) in entries.items()
         ]
     )
 
@@ -45,18 +48,21 @@ def _shape(role: str) -> Shape:
 def check(request: PageRequest) -> Response:
     text = request.given.get("text", "")
     role = request.given.get("role", "")
-    own = request.opened.settings.factors
+    user_factors = request.opened.settings.factors
     swept = [line.partition("=")[0].strip() for line in request.given.get("sweep", "").splitlines() if "=" in line]
     try:
-        library = Library({**own, **dict.fromkeys(swept, 5)})
+        library = Library({**user_factors, **dict.fromkeys(swept, 5)})
         if _shape(role) == "formulas":
             lines = [line.strip() for line in text.splitlines() if line.strip()]
-            for formula in expanded(dict(zip(lines, lines, strict=True)), own).values():
+            for formula in expanded(dict(zip(lines, lines, strict=True)), user_factors).values():
                 library.parse(formula)
         elif text.strip() not in {name for named in request.opened.settings.studies.values() for name in named}:
             (library.condition if _shape(role) == "condition" else library.parse)(text)
     except StockAssetsError as error:
         return JSONResponse({"error": translated(str(error), request.language), "cautions": []})
     return JSONResponse(
-        {"error": None, "cautions": [translated(each, request.language) for each in dict.fromkeys(library.cautions)]}
+        {
+            "error": None,
+            "cautions": [translated(caution, request.language) for caution in dict.fromkeys(library.cautions)],
+        }
     )

@@ -40,20 +40,22 @@ def _kind(request: PageRequest) -> str:
 
 def _with_account(request: PageRequest) -> QueryParams:
     """Returns the options for a form. A link names the job or the result that has the holdings, and never has them."""
-    given = request.given
+    parameters = request.given
     store = request.opened.store
-    if "job" in given:
-        account = {"holdings": request.workbench.jobs.get(given["job"]).task.get("options", {}).get("holdings", "")}
-    elif "result" in given:
-        saved = results.load(store, given["result"])
+    if "job" in parameters:
+        account = {
+            "holdings": request.workbench.jobs.get(parameters["job"]).task.get("options", {}).get("holdings", "")
+        }
+    elif "result" in parameters:
+        saved = results.load(store, parameters["result"])
         held = results.read_table(store, saved, "given_holdings").to_pandas()
         account = as_typed(
             KINDS[saved.kind],
             {"holdings": held.to_csv(index=False, lineterminator="\n"), "cash": saved.parameters["cash"]},
         )
     else:
-        return given
-    return QueryParams([*given.multi_items(), *account.items()])
+        return parameters
+    return QueryParams([*parameters.multi_items(), *account.items()])
 
 
 def form(request: PageRequest, error: str = "", notice: str = "") -> Page:
@@ -106,25 +108,25 @@ def submit(request: PageRequest) -> Page | Response:
             )
     except StockAssetsError as error:
         return form(request, str(error))
-    typed = {each.name: each.value for each in inputs if each.value}
+    typed = {field.name: field.value for field in inputs if field.value}
     return started(request, WORDS[kind], {"kind": kind, "options": options}, form_link(kind, typed))
 
 
 def job(request: PageRequest) -> Page | Response:
-    found = request.workbench.jobs.get(request.named["id"])
-    outcome = found.outcome
-    seconds = round(time.monotonic() - found.started)
+    started_job = request.workbench.jobs.get(request.named["id"])
+    outcome = started_job.outcome
+    seconds = round(time.monotonic() - started_job.started)
     if "poll" in request.given:
-        progress = translated(found.progress, request.language)
-        return JSONResponse({"has_ended": found.ended.wait(1), "progress": progress, "seconds": seconds})
+        progress = translated(started_job.progress, request.language)
+        return JSONResponse({"has_ended": started_job.ended.wait(1), "progress": progress, "seconds": seconds})
     if outcome and "result" in outcome:
         return RedirectResponse(f"/results/{outcome['result']}", 303)
     if outcome and "answer" in outcome:
         return answer_page(outcome["answer"])
-    return Page(found.title, 0, above=[Block("job.html", {"job": found, "seconds": seconds})])
+    return Page(started_job.title, 0, above=[Block("job.html", {"job": started_job, "seconds": seconds})])
 
 
 def cancel(request: PageRequest) -> Response:
-    found = request.workbench.jobs.get(request.named["id"])
-    request.workbench.jobs.cancel(found)
-    return RedirectResponse(f"/jobs/{found.id}", 303)
+    started_job = request.workbench.jobs.get(request.named["id"])
+    request.workbench.jobs.cancel(started_job)
+    return RedirectResponse(f"/jobs/{started_job.id}", 303)

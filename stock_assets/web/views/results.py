@@ -65,8 +65,8 @@ def listing(request: PageRequest) -> Page:
     rows = []
     times = results.times_of(store)
     kind = request.given.get("kind", "")
-    found = [each for each in results.all_results(store) if each.kind != PAPER_DAY]
-    for saved in (each for each in found if kind in ("", each.kind)):
+    listed = [saved for saved in results.all_results(store) if saved.kind != PAPER_DAY]
+    for saved in (saved for saved in listed if kind in ("", saved.kind)):
         about = subject_of(saved)
         options = as_typed(KINDS[saved.kind], _given(saved)) if saved.kind in KINDS else {}
         options_text = ", ".join(f"{name}={value}" for name, value in options.items() if value != about)
@@ -87,7 +87,7 @@ def listing(request: PageRequest) -> Page:
                     "version": saved.version,
                 }
             )
-    values = {"text": text, "kind": kind, "kinds": sorted({each.kind for each in found})}
+    values = {"text": text, "kind": kind, "kinds": sorted({saved.kind for saved in listed})}
     page = Page(
         Message("Results"),
         0,
@@ -96,7 +96,7 @@ def listing(request: PageRequest) -> Page:
     )
     page.if_empty[Message("Saved results")] = (
         Message("Nothing matches. Clear the search.")
-        if found
+        if listed
         else Message("Nothing is saved yet. Start a study under Research.")
     )
     return page
@@ -146,29 +146,33 @@ def comparison(request: PageRequest) -> Page:
     store = request.opened.store
     chosen = _chosen(request)
     language = request.language
-    if not 2 <= len(chosen) <= MOST_COMPARED or len({each.kind for each in chosen}) > 1:
+    if not 2 <= len(chosen) <= MOST_COMPARED or len({saved.kind for saved in chosen}) > 1:
         raise StockAssetsError(
             Message("Tick from 2 to {most_compared} results of one kind to compare them.", most_compared=MOST_COMPARED)
         )
-    names = [f"{chr(ord('A') + place)} {subject_of(each)[:24]}" for place, each in enumerate(chosen)]
+    names = [f"{chr(ord('A') + place)} {subject_of(saved)[:24]}" for place, saved in enumerate(chosen)]
     page = Page(Message("Comparison"), 0)
-    inputs = [as_typed(KINDS.get(each.kind, Study), inputs_of(each)) for each in chosen]
+    inputs = [as_typed(KINDS.get(saved.kind, Study), inputs_of(saved)) for saved in chosen]
 
     def side_by_side(keys: list[str], cells: list[list[str | None]]) -> pa.Table:
         return pa.table({"item": [label_of(key, language)[0] for key in keys], **dict(zip(names, cells, strict=True))})
 
     keys = [
-        key for key in {key: None for each in inputs for key in each} if len({each.get(key) for each in inputs}) > 1
+        key
+        for key in {key: None for options in inputs for key in options}
+        if len({options.get(key) for options in inputs}) > 1
     ]
-    page.tables[Message("What differs")] = side_by_side(keys, [[each.get(key) for key in keys] for each in inputs])
-    keys = list({key: None for each in chosen for key in each.summary})
-    page.tables[Message("Figures")] = side_by_side(
-        keys, [[_written(key, each.summary.get(key), language) for key in keys] for each in chosen]
+    page.tables[Message("What differs")] = side_by_side(
+        keys, [[options.get(key) for key in keys] for options in inputs]
     )
-    page.tables[Message("The results")] = pa.table({"subject": names, "id": [each.id for each in chosen]})
-    page.cautions = [caution for each in chosen for caution in each.cautions]
+    keys = list({key: None for saved in chosen for key in saved.summary})
+    page.tables[Message("Figures")] = side_by_side(
+        keys, [[_written(key, saved.summary.get(key), language) for key in keys] for saved in chosen]
+    )
+    page.tables[Message("The results")] = pa.table({"subject": names, "id": [saved.id for saved in chosen]})
+    page.cautions = [caution for saved in chosen for caution in saved.cautions]
     if "equity" in chosen[0].tables:
-        curves = dict(zip(names, (results.read_table(store, each, "equity") for each in chosen), strict=True))
+        curves = dict(zip(names, (results.read_table(store, saved, "equity") for saved in chosen), strict=True))
         growth = (
             line(name, t["trade_date"], 100 * (np.asarray(t["equity"]) / t["equity"][0].as_py() - 1))
             for name, t in curves.items()
@@ -179,7 +183,7 @@ def comparison(request: PageRequest) -> Page:
             figure(Message("Drawdown, in percent"), *falls, is_wide=True),
         ]
     elif "ic" in chosen[0].tables:
-        daily = dict(zip(names, (results.read_table(store, each, "ic") for each in chosen), strict=True))
+        daily = dict(zip(names, (results.read_table(store, saved, "ic") for saved in chosen), strict=True))
         summed = (
             line(name, t["trade_date"], np.nancumsum(t[next(c for c in t.column_names if c.startswith("ic"))]))
             for name, t in daily.items()

@@ -42,8 +42,8 @@ def directory(request: PageRequest) -> Directory:
 
 def suggestions(request: PageRequest) -> Response:
     known = directory(request)
-    found = known.find(request.given.get("q", ""))[1][:SUGGESTIONS]
-    return JSONResponse([{"text": symbol, "detail": known.names[symbol] or ""} for symbol in found])
+    matches = known.find(request.given.get("q", ""))[1][:SUGGESTIONS]
+    return JSONResponse([{"text": symbol, "detail": known.names[symbol] or ""} for symbol in matches])
 
 
 def search(request: PageRequest) -> Page | Response:
@@ -51,12 +51,12 @@ def search(request: PageRequest) -> Page | Response:
     known = directory(request)
     if RESULT_ID.fullmatch(text):
         return RedirectResponse(f"/results/{text}")
-    exact, found = known.find(text)
-    only = exact or found
+    exact, matches = known.find(text)
+    only = exact or matches
     if len(only) == 1:
         return RedirectResponse(security_link(only[0], request.day))
-    kinds = [MARKETS.get(str(kind_of(symbol))) for symbol in found]
-    table = pa.table({"symbol": found, "name": [known.names[symbol] for symbol in found], "kind": kinds})
+    kinds = [MARKETS.get(str(kind_of(symbol))) for symbol in matches]
+    table = pa.table({"symbol": matches, "name": [known.names[symbol] for symbol in matches], "kind": kinds})
     page = Page(Message("Search"), 0, tables={Message("Securities"): table}, subject=text, day=request.day)
     page.if_empty[Message("Securities")] = Message(
         "Nothing with stored bars matches. Try a code, a part of a name, or pinyin initials such as gzmt."
@@ -73,16 +73,16 @@ def _symbol(text: str) -> str:
 
 def security(request: PageRequest) -> Page:
     symbol = _symbol(request.named["symbol"])
-    given = request.given
+    parameters = request.given
     store = request.opened.store
-    saved = results.load(store, given["result"]) if given.get("result") else None
+    saved = results.load(store, parameters["result"]) if parameters.get("result") else None
     options = ChartOptions(
         request.choice("period", *PERIODS),
         request.choice("adjust", *ADJUSTMENTS),
-        [name for name in INDICATORS if name in given.getlist("show")]
-        if "period" in given
+        [name for name in INDICATORS if name in parameters.getlist("show")]
+        if "period" in parameters
         else ChartOptions.indicators,
-        given.get("formula", "").strip() or None,
+        parameters.get("formula", "").strip() or None,
         request.choice("bars", *LENGTHS),
         results.read_table(store, saved, "trades") if saved and saved.kind != "impact" else None,
     )
@@ -117,13 +117,13 @@ def explanation(request: PageRequest) -> Page:
     page = Page(Message("Where it came from"), request.version, subject=f"{symbol or table} {day}", day=day)
     page.templates |= templates_in(list(lines))
     for title, aspects in _ASPECTS.items():
-        own = [
+        aspect_lines = [
             line._replace(value=None if line.value is None else str(line.value))
             for line in lines
             if line.aspect in aspects
         ]
         page.tables[title] = pa.table(
-            {name: [getattr(line, name) for line in own] for name in Line._fields}
+            {name: [getattr(line, name) for line in aspect_lines] for name in Line._fields}
         ).rename_columns({"value": "content"})
     page.if_empty[Message("Earlier values, and your corrections")] = Message("It has never changed.")
     page.above = [Block("back.html", {"link": security_link(symbol, day) if symbol else f"/?date={day}"})]

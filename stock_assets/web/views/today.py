@@ -42,10 +42,10 @@ def usability(request: PageRequest, most_tasks: int | None = None) -> Block:
 
 def today(request: PageRequest) -> Page | Response:
     opened = request.opened
-    found = status(request)
+    home_status = status(request)
     days = sorted(opened.store.catalog.rows_by_day("daily_summary", version=request.version))
     if not days:
-        has_bars = any(each.dataset == "kline" for each in found.datasets)
+        has_bars = any(dataset.dataset == "kline" for dataset in home_status.datasets)
         return Page(Message("There is nothing to review yet"), 0, above=[Block("welcome.html", {"has_bars": has_bars})])
     day = request.day or days[-1]
     page = Page("", request.version)
@@ -54,7 +54,7 @@ def today(request: PageRequest) -> Page | Response:
         return page
     if day in days:
         page = review_of(opened.reader, opened.settings, opened.clock, day, request.version)
-        if any(day in each.stale for each in found.datasets if each.dataset == "daily_summary"):
+        if any(day in dataset.stale for dataset in home_status.datasets if dataset.dataset == "daily_summary"):
             page.cautions = [STALE_DAY, *page.cautions]
         market = page.tables
         page.tables = {}
@@ -66,10 +66,10 @@ def today(request: PageRequest) -> Page | Response:
         page.title = Message("A shares on {day}", day=day)
         page.above = [Block("message.html", {"message": _why_none(request, day)})]
     around = {
-        "before": max((each for each in days if each < day), default=None),
-        "after": min((each for each in days if each > day), default=None),
+        "before": max((earlier for earlier in days if earlier < day), default=None),
+        "after": min((later for later in days if later > day), default=None),
     }
-    page.above[:0] = [Block("days.html", {"day": day, **around}), usability(request, 1 if found.obstacles else 0)]
+    page.above[:0] = [Block("days.html", {"day": day, **around}), usability(request, 1 if home_status.obstacles else 0)]
     return page
 
 
@@ -105,7 +105,7 @@ def _add_watchlist(request: PageRequest, page: Page, day: date, is_newest: bool)
         except StockAssetsError as error:
             quotes = []
             page.cautions = [*page.cautions, str(error)]
-        live = {each["symbol"]: each for each in quotes if each["quote_time"][:10] > str(day)}
+        live = {quote["symbol"]: quote for quote in quotes if quote["quote_time"][:10] > str(day)}
         names = directory(request).names
         for symbol in watched:
             row = {"symbol": symbol, "name": names.get(symbol), "state": "no_bar"}
@@ -140,23 +140,23 @@ def _add_named(request: PageRequest, page: Page, day: date) -> None:
     settings = request.opened.settings
     lacking = []
     saved = (
-        [each for each in results.of_kinds(store, "screen", PAPER_DAY) if each.summary["day"] == str(day)]
+        [result for result in results.of_kinds(store, "screen", PAPER_DAY) if result.summary["day"] == str(day)]
         if settings.screens or settings.strategies
         else []
     )
     for name, screen in settings.screens.items():
-        own = (
-            each
-            for each in saved
-            if each.kind == "screen" and each.name == name and each.parameters["formula"] == screen.formula
+        of_screen = (
+            result
+            for result in saved
+            if result.kind == "screen" and result.name == name and result.parameters["formula"] == screen.formula
         )
-        found = next(own, None)
-        if found:
-            hits = results.read_table(store, found, "hits")
+        newest = next(of_screen, None)
+        if newest:
+            hits = results.read_table(store, newest, "hits")
             page.tables[Message("Hits of the screen {name}", name=name)] = hits.select(
                 [c for c in ("symbol", "name", "close", "return_pct", "amount", "industry") if c in hits.column_names]
             )
-            if found.version < store.catalog.versions_by_day(["kline", "price_limits"], request.version).get(day, 0):
+            if newest.version < store.catalog.versions_by_day(["kline", "price_limits"], request.version).get(day, 0):
                 page.cautions = [
                     *page.cautions,
                     Message("The hits of {name} are stale, because the day's data has changed since.", name=name),
@@ -165,14 +165,14 @@ def _add_named(request: PageRequest, page: Page, day: date) -> None:
         else:
             lacking.append(("screen", "formula", name))
     for name in settings.strategies:
-        found = next((each for each in saved if each.kind == PAPER_DAY and each.name == name), None)
-        if found:
+        newest = next((result for result in saved if result.kind == PAPER_DAY and result.name == name), None)
+        if newest:
             title = Message(
                 "Orders of {name} for {trade_date}, on its paper account",
                 name=name,
-                trade_date=found.summary["trade_date"],
+                trade_date=newest.summary["trade_date"],
             )
-            page.tables[title] = results.read_table(store, found, "orders").select(
+            page.tables[title] = results.read_table(store, newest, "orders").select(
                 ["symbol", "name", "side", "shares", "price", "reason"]
             )
         else:

@@ -13,6 +13,7 @@ from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.lots import mixes_lots
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets_tests.support.formulas import evaluate
+from stock_assets_tests.support.messages import message_with
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_it_is_known_whether_lots_would_change_the_meaning(formula, mixes):
 def test_the_users_names_build_on_one_another_but_not_on_themselves():
     library = Library({"fast": "MA(C, 5)", "gap": "C / fast", "a": "b + 1", "b": "a"})
     assert library.node("gap") is library.node("C / ma5")
-    with pytest.raises(StockAssetsError, match="in terms of itself"):
+    with pytest.raises(StockAssetsError, match=message_with("in terms of itself")):
         library.node("a")
     own = Library({"close": "O", "L": 5})
     assert own.node("close") is own.node("OPEN")

@@ -10,6 +10,7 @@ from stock_assets.corrections.impact import find_impact
 from stock_assets.datasets.finance import FURTHER
 from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, WEEK, Bench, flat_bar
+from stock_assets_tests.support.messages import message_with
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 A, B, C = STOCKS[:3]
@@ -97,7 +98,7 @@ def test_industries_by_name_at_each_level(bench, bars):
     assert [values(bench, "INDUSTRY = '白酒'", each)[-1] for each in (A, B, C)] == [1, None, 1]
     with pytest.raises(StockAssetsError, match="Some that exist are 银行"):
         bench.connect().screen("INDUSTRY = '银行业'")
-    with pytest.raises(StockAssetsError, match="No stock has an industry named"):
+    with pytest.raises(StockAssetsError, match=message_with("No stock has an industry named")):
         bench.connect().screen("INDUSTRY = '); DROP TABLE kline; --'")
 
 

@@ -6,6 +6,7 @@ import pytest
 from stock_assets.pipeline.analysis import market_at
 from stock_assets.research import runner
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, WEEK, csv_bar, flat_bar
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.orchestration import QUIET
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -92,7 +93,7 @@ def test_a_commit_while_the_bars_load_takes_no_doubt_away(doubtful, monkeypatch)
         return market_at(*arguments, **options)
 
     monkeypatch.setattr(runner, "market_at", load)
-    assert "rows that disagree" in " ".join(doubtful.connect().screen("MA(C, 3) > 0").cautions)
+    assert has_message(" ".join(doubtful.connect().screen("MA(C, 3) > 0").cautions), "rows that disagree")
 
 
 def test_a_thin_day_and_a_stock_that_could_not_be_read_are_told_to_a_screen(bench):

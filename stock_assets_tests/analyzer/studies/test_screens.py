@@ -6,6 +6,7 @@ import pytest
 from stock_assets import StockAssetsError
 from stock_assets_tests.support import trading
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, csv_bar, flat_bar
+from stock_assets_tests.support.messages import has_message, message_with
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 CLOSES = {"000001.SZ": 10.1, "300750.SZ": 10.4, "600000.SH": 9.9, "920267.BJ": 10.3}
@@ -36,7 +37,7 @@ def test_a_screen_is_sorted_and_cut_and_writes_a_watchlist(bars, tmp_path):
     formula = bars.write("选股.txt", "{涨}\r\nXG:DYNAINFO(14)<0.035\r\n AND VOL=1000;".encode("gbk"))
     said = bars.cli("screen", f"@tdx {formula}", "--sort", "C", "--watchlist", tmp_path / "a.EBK")
     assert (tmp_path / "a.EBK").read_bytes() == b"\r\n2920267\r\n0000001\r\n1600000\r\n", said.output
-    assert "must end in .ebk" in bars.cli("screen", "C > 0", "--watchlist", "a.csv").stderr
+    assert has_message(bars.cli("screen", "C > 0", "--watchlist", "a.csv").stderr, "must end in .ebk")
 
 
 def test_compute_is_a_command_that_takes_files_of_formulas(bars):
@@ -64,7 +65,7 @@ def test_funds_bonds_and_indices_have_screens_and_values_of_their_own(bench):
     assert hits[["symbol", "name"]].values.tolist() == [["000300.SH", "沪深300"]]
     with pytest.raises(StockAssetsError, match="known for stocks and not for funds"):
         bench.connect().screen("NOT IS_ST", market="fund")
-    with pytest.raises(StockAssetsError, match="give `market`"):
+    with pytest.raises(StockAssetsError, match=message_with("give `market`")):
         bench.connect().compute("C", "510300")
 
 

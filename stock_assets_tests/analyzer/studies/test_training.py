@@ -13,6 +13,7 @@ from stock_assets import StockAssetsError, StockAssetsWarning
 from stock_assets.analyzer.studies.significance import p_value, q_values
 from stock_assets_tests.support.bench import FOR_STUDIES, Bench, csv_bar
 from stock_assets_tests.support.history import DAYS
+from stock_assets_tests.support.messages import has_message, message_with
 from stock_assets_tests.support.orchestration import Dagster, key
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -127,7 +128,7 @@ def test_any_estimator_is_fitted_afresh_for_each_fold(market):
     assert result["importance"].values.tolist() == [["RETURNS", 100], ["ep", 0]]
     assert result.summary["ic_mean"] > 0.15
     assert "never have a value, such as ep" in " ".join(result.cautions)
-    assert "cannot be run again" in market.cli("rerun", result.id).stderr
+    assert has_message(market.cli("rerun", result.id).stderr, "cannot be run again")
 
 
 def test_what_cannot_be_trained_is_refused(market):
@@ -144,7 +145,7 @@ def test_what_cannot_be_trained_is_refused(market):
     ):
         with pytest.raises(StockAssetsError, match=message):
             store.train(features, **WALK | {"signal": "prediction"} | options)
-    with pytest.raises(StockAssetsError, match="holds a model's predictions"):
+    with pytest.raises(StockAssetsError, match=message_with("holds a model's predictions")):
         store.add_signal("prediction", CLOSES[:60])
 
 

@@ -10,6 +10,7 @@ from stock_assets import StockAssetsError
 from stock_assets.research.naming import name_study
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, flat_bar
 from stock_assets_tests.support.history import feed, history
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.trading import DAYS, bars, listed
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -140,7 +141,7 @@ def test_cautions_are_ranked_by_their_effect_and_three_are_shown(bench):
     printed = bench.cli("backtest", "C", "--top", 1, "--every", 1, "--to", "2026-08-21").stderr
     warnings = [line for line in printed.splitlines() if line.startswith("Warning")]
     assert len(warnings) == 4
-    assert "tied with others" in warnings[0]
+    assert has_message(warnings[0], "tied with others")
     assert "(1 more)" in warnings[3]
     (identity,) = bench.sql("SELECT id FROM results")[0]
     everything = bench.cli("results", identity).stderr

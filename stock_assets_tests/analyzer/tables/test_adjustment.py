@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from stock_assets import StockAssetsError, StockAssetsWarning
 from stock_assets.storage.files import unique_name
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar, flat_bar
+from stock_assets_tests.support.messages import has_message, message_with
 
 pytestmark = pytest.mark.filterwarnings("error::stock_assets.StockAssetsWarning")
 A, B = STOCKS[:2]
@@ -86,7 +87,7 @@ def test_f8_a_new_ex_date_reaches_the_whole_history_and_is_never_read_stale(benc
     series(bench, None, [5, 5])
     with pytest.raises(StockAssetsError, match="refresh"):
         bench.connect().bars(A, adjust="qfq")
-    assert "newer than the adjustment factors" in bench.cli("sql", "FROM kline_qfq").stderr
+    assert has_message(bench.cli("sql", "FROM kline_qfq").stderr, "newer than the adjustment factors")
     assert closes(bench, adjust="qfq") == [5, 5]
 
 
@@ -101,9 +102,9 @@ def test_a_day_missing_from_the_store_is_no_ex_date(bench):
 
 def test_prices_with_no_adjustment_data_come_with_a_warning(bench):
     series(bench, [10], [5])
-    with pytest.warns(StockAssetsWarning, match="no adjustment data"):
+    with pytest.warns(StockAssetsWarning, match=message_with("no adjustment data")):
         assert closes(bench, adjust="qfq") == [10, 5]
-    with pytest.warns(StockAssetsWarning, match="no adjustment data"):
+    with pytest.warns(StockAssetsWarning, match=message_with("no adjustment data")):
         bench.connect().sql("FROM kline_hfq")
 
 
@@ -152,5 +153,5 @@ def test_f7_a_factor_that_falls_is_flagged_with_no_actions_stored(bench):
 def test_one_years_dividends_do_not_vouch_for_earlier_years(bench):
     series(bench, [20], [10], days=[date(2017, 5, 2), date(2017, 5, 3)])
     bench.import_text("dividend.csv", DIVIDENDS, f"{A},{WEEK[2]},3,0")
-    with pytest.warns(StockAssetsWarning, match="no adjustment data"):
+    with pytest.warns(StockAssetsWarning, match=message_with("no adjustment data")):
         closes(bench, adjust="hfq")

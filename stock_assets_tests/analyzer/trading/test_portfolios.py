@@ -17,6 +17,7 @@ from stock_assets.analyzer.trading.portfolio import Candidates, capped
 from stock_assets.config.studies import Backtest
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS
 from stock_assets_tests.support.history import DAYS as YEAR
+from stock_assets_tests.support.messages import message_with
 from stock_assets_tests.support.trading import DAYS, FREE, bars, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -147,7 +148,7 @@ def test_the_optimiser_says_which_bound_cannot_be_met():
         f"`max_turnover_pct` could not be met, because the other bounds needed {needed:.1f}%"
         in choose(np.eye(30)[0], max_turnover_pct=10).note
     )
-    with pytest.raises(StockAssetsError, match="both `max_weight_pct` and `active_weight_pct`"):
+    with pytest.raises(StockAssetsError, match=message_with("both `max_weight_pct` and `active_weight_pct`")):
         choose(max_weight_pct=3)
     candidates.is_eligible[candidates.values["industry"] == 1] = False
     with pytest.raises(StockAssetsError, match="2026-08-10 the bounds cannot be met: `active_industry_pct` cannot"):

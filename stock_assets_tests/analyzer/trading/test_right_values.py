@@ -10,6 +10,7 @@ from stock_assets import StockAssetsError
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, csv_bar, flat_bar
+from stock_assets_tests.support.messages import has_message
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 DAYS = Calendar(*published_holidays()).days(date(2026, 8, 3), date(2026, 8, 14))
@@ -168,7 +169,7 @@ def test_a_study_says_when_it_covers_less_than_was_asked(bench):
     }
     assert f"It starts on {DAYS[3]}, and not" in said(store.factor("MA(C, 4)", start=DAYS[1], quantiles=2))
     assert "because the store has no bars in between" in said(store.backtest("C", start="2026-07-01"))
-    assert "as you asked" not in said(store.backtest("C", start="2026-08-01", end="2026-08-16"))
+    assert not has_message(said(store.backtest("C", start="2026-08-01", end="2026-08-16")), "as you asked")
 
 
 def test_an_order_over_the_exchanges_largest_goes_as_several(bench):

@@ -2,6 +2,7 @@ import pytest
 
 from stock_assets import StockAssetsError
 from stock_assets.collector.files.holdings import read_holdings
+from stock_assets_tests.support.messages import message_with
 
 NAMES = {"000001.SZ": ["深发展A", "平安银行"], "000858.SZ": ["五 粮 液"]}
 HEADER = "证券代码,证券名称,证券数量"
@@ -73,7 +74,7 @@ def test_only_the_name_tells_hong_kong_from_shenzhen_once_the_zeros_are_gone(ben
 
 
 def test_with_no_stored_name_such_a_code_is_refused(bench):
-    with pytest.raises(StockAssetsError, match="Write all six digits"):
+    with pytest.raises(StockAssetsError, match=message_with("Write all six digits")):
         read(bench, HEADER, "1,长和,500", names={})
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from stock_assets_tests.support.bench import FOR_STUDIES, WEEK, flat_bar
 from stock_assets_tests.support.downloads import gbbq
+from stock_assets_tests.support.messages import has_message
 
 A = "600901.SH"
 B = "600902.SH"
@@ -93,7 +94,7 @@ def test_the_dividend_yield_follows_from_the_corporate_actions_where_no_vendor_g
 
 def test_a_list_of_indices_is_no_stock_list_and_foreign_members_hold_back_no_weights(bench):
     listed = bench.import_text("basic.csv", "code,name,base_point,list_date", "000001.CJ,能源,1000,20200910")
-    assert "list of indices" in str(listed.file_report.refused)
+    assert has_message(str(listed.file_report.refused), "list of indices")
 
     abroad = [f"931001.CSI,{number:04}.HK,20260817,5" for number in range(20)]
     members = f"000905.XSHG,{A},20260817,99", "000905.XSHG,0700.HK,20260817,1"

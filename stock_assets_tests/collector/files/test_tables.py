@@ -11,6 +11,7 @@ import pytest
 
 from stock_assets.market.clock import at
 from stock_assets_tests.support.bench import WEEK, csv_bar
+from stock_assets_tests.support.messages import has_message
 
 PLAIN = "date,open,high,low,close,volume,amount"
 
@@ -47,7 +48,7 @@ def test_without_an_amount_an_unknown_unit_is_null_and_said(bench):
     lines = [row.rpartition(",")[0] for row in rows()]
     outcome = bench.import_text("600000.csv", "date,open,high,low,close,volume", *lines)
     assert bench.sql("SELECT count(*), count(volume) FROM kline") == [(5, 0)]
-    assert "cannot be known" in str(outcome.file_report.cautions)
+    assert has_message(str(outcome.file_report.cautions), "cannot be known")
     bench.import_text("600000.csv", "date,open,high,low,close,volume(手)", *lines)
     assert bench.sql("SELECT DISTINCT volume FROM kline") == [(12_345_600,)]
 

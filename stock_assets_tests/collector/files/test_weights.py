@@ -7,6 +7,7 @@ import xlsxwriter
 from stock_assets import StockAssetsError
 from stock_assets.collector.files.signals import signal_in_file
 from stock_assets.collector.files.weights import read_weights
+from stock_assets_tests.support.messages import message_with
 
 LONG = "trade_date,symbol,weight"
 WIDE = "date,600519,000001,600036"
@@ -61,7 +62,7 @@ def test_a_blank_that_may_be_a_lost_weight_is_refused(bench, lines):
 
 def test_a_failed_merge_in_a_long_frame_sells_nothing():
     frame = pd.DataFrame({"trade_date": "2026-08-14", "symbol": ["600519", "000001"], "weight": [None, 0.4]})
-    with pytest.raises(StockAssetsError, match="blank weight"):
+    with pytest.raises(StockAssetsError, match=message_with("blank weight")):
         read_weights(frame)
 
 

@@ -24,6 +24,7 @@ from stock_assets_tests.support.baostock import BaoStock
 from stock_assets_tests.support.bench import WEEK
 from stock_assets_tests.support.downloads import Files
 from stock_assets_tests.support.free_sources import FreeSources
+from stock_assets_tests.support.messages import has_message, message_with
 from stock_assets_tests.support.standin import Reply
 from stock_assets_tests.support.tushare import Tushare
 from stock_assets_tests.support.vendors import QUICK
@@ -165,7 +166,7 @@ def test_tushares_recorded_replies_are_read(bench, tushare, real_data):
     replying("stock_basic")
     assert cleaned(bench, "stock_list")[0]["list_date"] == date(1991, 4, 3)
     replying("api_error_40203")
-    with pytest.raises(FetchError, match="too few points"):
+    with pytest.raises(FetchError, match=message_with("too few points")):
         cleaned(bench, "published_valuation")
     assert bench.feeds("published_valuation").why_not
     assert not bench.feeds("margin").why_not
@@ -191,7 +192,7 @@ def test_tushare_is_paged_and_an_api_that_ignores_paging_is_an_error(bench, tush
 def test_too_many_calls_are_not_taken_for_too_few_points(bench, tushare, said):
     tushare.fault = lambda *_: Reply(Tushare.error(40203, said))
     for _ in range(2):
-        with pytest.raises(Blocked, match="has had its calls"):
+        with pytest.raises(Blocked, match=message_with("has had its calls")):
             bench.sources.configured[0].call("daily", trade_date="20260817")
     assert len(tushare.requests) == 1
     assert not bench.feeds("kline").why_not
@@ -211,10 +212,10 @@ def test_a_token_is_never_shown_and_never_sent_in_clear(bench, tushare, caplog):
     caplog.set_level("DEBUG")
     tushare.vendor.token = "another"
     said = bench.cli("run", "--to", WEEK[4], "--dataset", "kline").output + bench.cli("doctor").output
-    assert "does not know the token" in said
+    assert has_message(said, "does not know the token")
     assert "s3cret" not in said + caplog.text
     bench.configure(sources={"tushare": {"base_url": "http://tushare.invalid", "token": "s3cret-token"}})
-    with pytest.raises(StockAssetsError, match="must be https"):
+    with pytest.raises(StockAssetsError, match=message_with("must be https")):
         _ = bench.sources.configured
 
 

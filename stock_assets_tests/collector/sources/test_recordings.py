@@ -10,6 +10,7 @@ from stock_assets.collector.source import FetchError, FetchRequest, NotThere
 from stock_assets.datasets import dataset_named
 from stock_assets.datasets.batches.layouts import Piece
 from stock_assets.market.clock import at
+from stock_assets_tests.support.messages import message_with
 from stock_assets_tests.support.vendors import QUICK
 
 BAR = "symbol open high low close pre_close volume amount"
@@ -168,7 +169,7 @@ def test_east_moneys_bars(read, recorded):
     )
     with pytest.raises(NotThere):
         read("eastmoney.history", "kline", recorded("eastmoney/kline_unknown_secid.json"), BAR, ["600087.SH"])
-    with pytest.raises(FetchError, match="no data"):
+    with pytest.raises(FetchError, match=message_with("no data")):
         read("eastmoney.history", "kline", recorded("eastmoney/stock_get_no_fields.json"), BAR, ["600000.SH"])
 
 

@@ -13,6 +13,7 @@ from stock_assets.collector.source import Blocked, FetchError, FetchRequest
 from stock_assets.collector.sources.tencent import Tencent
 from stock_assets.collector.web.paging import every_row
 from stock_assets_tests.support.bench import WEEK
+from stock_assets_tests.support.messages import message_with
 from stock_assets_tests.support.standin import DROPPED, Reply
 from stock_assets_tests.support.vendors import QUICK, ig50_over_http
 
@@ -84,7 +85,7 @@ def test_retries_back_off(server, client):
 
 def test_a_slow_a_huge_and_a_redirected_reply_are_refused(server, client):
     server.fault = lambda *_: Reply(gzip.compress(b"0" * 2**21), headers={"Content-Encoding": "gzip"})
-    with pytest.raises(FetchError, match="limit of 1 MB"):
+    with pytest.raises(FetchError, match=message_with("limit of 1 MB")):
         client(max_reply_mb=1, retries=0)()
     server.fault = lambda *_: Reply(status=302, headers={"Location": server.url + "/elsewhere"})
     with pytest.raises(FetchError, match="HTTP 302"):

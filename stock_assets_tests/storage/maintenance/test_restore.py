@@ -18,6 +18,7 @@ from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.store import Store
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, Bench, csv_bar
 from stock_assets_tests.support.history import DAYS as YEAR
+from stock_assets_tests.support.messages import has_message
 from stock_assets_tests.support.trading import listed
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -209,4 +210,4 @@ def test_a_closed_paper_account_keeps_its_record_beside_a_new_one(full, tmp_path
     close_and_begin_anew(bench)
     assert len(bench.connect().paper(f"top-closed-{DAYS[-2]}")["equity"]) == 2
     assert len(bench.connect().paper("top", DAYS[-3])["equity"]) == 1
-    assert "Only a closed account" in bench.cli("paper", "top", "--delete").stderr
+    assert has_message(bench.cli("paper", "top", "--delete").stderr, "Only a closed account")

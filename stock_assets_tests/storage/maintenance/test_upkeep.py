@@ -17,6 +17,7 @@ from stock_assets.storage.maintenance.integrity import in_standby
 from stock_assets.storage.maintenance.retention import clear_orphans
 from stock_assets.storage.writing import commit as committing
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar, ig50_bar, in_sqlite
+from stock_assets_tests.support.messages import has_message, message_with
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 TABLES = ["kline", "stock_list", "quarantine", *(dataset.name for dataset in in_layer("analysis"))]
@@ -69,9 +70,9 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
         f"FROM kline WHERE symbol = '{STOCKS[0]}'",
         "FROM kline WHERE amount IS NULL",
     ):
-        with pytest.raises(StockAssetsError, match="cannot be reached"):
+        with pytest.raises(StockAssetsError, match=message_with("cannot be reached")):
             bench.connect().sql(query)
-    with pytest.raises(StockAssetsError, match="cannot be reached"):
+    with pytest.raises(StockAssetsError, match=message_with("cannot be reached")):
         bench.import_bars(csv_bar(STOCKS[0], WEEK[0], 10.1))
     assert "degraded" in bench.cli("status").stdout
 
@@ -91,8 +92,8 @@ def test_a_day_is_collected_without_the_folder_and_analysed_when_it_is_back(fill
     away = folder.rename(filled.folder / "away")
     filled.now = filled.now + timedelta(days=1)
     (error,) = filled.run(WEEK[4:]).errors
-    assert "could not be computed" in error
-    assert "cannot be reached" in error
+    assert has_message(error, "could not be computed")
+    assert has_message(error, "cannot be reached")
     assert len(filled.connect().bars(start=WEEK[4])) == 20
     away.rename(folder)
     housekeeping(filled)
@@ -138,7 +139,7 @@ def test_a_mount_point_with_a_stray_file_is_no_damage_but_a_lost_folder_can_be_r
     filled.cli("backup", copy)
     shutil.rmtree(filled.home.path / "data")
     filled.write("home/data/.DS_Store", b"")
-    with pytest.raises(StockAssetsError, match="must wait"):
+    with pytest.raises(StockAssetsError, match=message_with("must wait")):
         housekeeping(filled)
     assert "verify --lost" in filled.cli("restore", copy).stderr
     assert filled.cli("verify", "--lost", "--repair", "--from", copy).exit_code == 0
@@ -151,7 +152,7 @@ def test_rows_lost_from_sqlite_are_not_backed_up_and_come_back_with_a_restore(fi
     with closing(sqlite3.connect(filled.home.path / "stock.db")) as connection, connection:
         connection.execute("DELETE FROM stock_list WHERE rowid < 9")
     assert "lacks rows" in filled.cli("backup", filled.folder / "second").stderr
-    assert "lacks some of its rows" in filled.cli("verify").stdout
+    assert has_message(filled.cli("verify").stdout, "lacks some of its rows")
     assert filled.cli("restore", filled.folder / "copy").exit_code == 0
     assert len(filled.sql("FROM stock_list")) == 20
 
@@ -178,7 +179,7 @@ def test_old_versions_and_raw_rows_go_and_what_is_kept_reads_the_same(bench):
         bench.now = start + timedelta(age)
         housekeeping(bench)
     assert [bench.sql("SELECT close FROM kline", versions[close]) for close in (10.2, 10.3)] == [[(10.2,)], [(10.3,)]]
-    with pytest.raises(StockAssetsError, match="was pruned"):
+    with pytest.raises(StockAssetsError, match=message_with("was pruned")):
         bench.sql("FROM kline", versions[10.1])
     assert [len(list(bench.home.path.glob(f"data/{name}/*"))) for name in ("kline", "raw/kline")] == [2, 1]
 

@@ -7,6 +7,7 @@ import stock_assets
 from stock_assets import StockAssetsError
 from stock_assets.storage.reading.snapshot import table_names
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar
+from stock_assets_tests.support.messages import message_with
 
 
 def test_as_of_returns_the_value_before_a_correction_in_every_table(bench):
@@ -40,7 +41,7 @@ def test_bars_takes_any_spelling_and_finds_the_right_table(bench):
     assert connection.bars("831167").symbol.tolist() == ["920267.BJ"] * 5
     assert (len(connection.bars()), len(connection.bars([]))) == (10, 0)
     assert connection.sql("SELECT count(*) AS n FROM kline WHERE symbol = ?", ["x' OR '1'='1"]).n[0] == 0
-    with pytest.raises(StockAssetsError, match="not the symbol"):
+    with pytest.raises(StockAssetsError, match=message_with("not the symbol")):
         connection.bars("茅台")
 
 

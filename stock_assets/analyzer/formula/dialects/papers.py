@@ -45,10 +45,10 @@ def _regression_slope(y: Term, x: Term, n: Term | None = None) -> Term | str:
         )
     if not x.text:
         return "BETA(Y, X, N)"
-    kept_y, kept_x = (Term(x.graph, each.node.operands[0]).as_condition for each in (y, x))
+    kept_y, kept_x = (Term(x.graph, side.node.operands[0]).as_condition for side in (y, x))
     is_kept = kept_y & kept_x
-    y, x = (choose(is_kept, each.with_node(each.node.operands[1]), x.like(0)) for each in (y, x))
-    count, sum_x, sum_y, sum_xy, sum_xx = (windows.total(each, n) for each in (is_kept, x, y, x * y, x * x))
+    y, x = (choose(is_kept, side.with_node(side.node.operands[1]), x.like(0)) for side in (y, x))
+    count, sum_x, sum_y, sum_xy, sum_xx = (windows.total(summand, n) for summand in (is_kept, x, y, x * y, x * x))
     return (count * sum_xy - sum_x * sum_y) / (count * sum_xx - sum_x * sum_x)
 
 

@@ -34,7 +34,7 @@ def _ln(x: Term) -> Term:
 
 
 def choose(condition: Term, yes: Term, no: Term) -> Term:
-    is_condition = all(each.is_condition or each.constant in (0, 1) or each.is_null for each in (yes, no))
+    is_condition = all(branch.is_condition or branch.constant in (0, 1) or branch.is_null for branch in (yes, no))
     yes, no = yes.matched(no)
     chosen = condition.without_logs.apply(Op.IF, yes, no).scaling(yes.power, yes.logs)
     return replace(chosen, is_condition=is_condition, evidence=condition.evidence)

@@ -22,9 +22,9 @@ def _scale(x: Term, size: Term | None = None) -> Term:
 def _neutralize(x: Term, *against: Term) -> Term:
     if x.node.name in INDUSTRIES:
         raise Misuse(Message("The value comes first, as in NEUTRALIZE(X, INDUSTRY)"))
-    groups = next((each for each in against if each.node.name in INDUSTRIES), x.like(0))
+    groups = next((exposure for exposure in against if exposure.node.name in INDUSTRIES), x.like(0))
     return x.level.apply(
-        Op.CS_NEUTRALIZE, groups, *(each.level for each in against if each.node.name not in INDUSTRIES)
+        Op.CS_NEUTRALIZE, groups, *(exposure.level for exposure in against if exposure.node.name not in INDUSTRIES)
     )
 
 

@@ -56,7 +56,7 @@ def _bars_to_sum(x: Term, target: Term) -> Term:
 
 
 def _sar(high: Term, low: Term, n: Term, step: Term, fastest: Term) -> Term:
-    speeds = [number(each, Message("Each speed")) / 100 for each in (step, fastest)]
+    speeds = [number(speed, Message("Each speed")) / 100 for speed in (step, fastest)]
     if not 0 < speeds[0] <= speeds[1] <= 1:
         raise Misuse(Message("The speeds are in percent, as in SAR(10, 2, 20)"))
     return high.apply(Op.SAR, low, options=(bars(n), *speeds)).scaling(1)

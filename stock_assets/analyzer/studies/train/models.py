@@ -32,8 +32,8 @@ class Model(Protocol):
     def importance(self) -> np.ndarray | None: ...
 
 
-def _settings(name: str, defaults: dict[str, float], given: Mapping[str, float]) -> dict[str, float]:
-    unknown = set(given) - set(defaults)
+def _settings(name: str, defaults: dict[str, float], chosen: Mapping[str, float]) -> dict[str, float]:
+    unknown = set(chosen) - set(defaults)
     if unknown:
         raise StockAssetsError(
             Message(
@@ -43,17 +43,17 @@ def _settings(name: str, defaults: dict[str, float], given: Mapping[str, float])
                 defaults=", ".join(defaults),
             )
         )
-    wrong = [key for key, value in given.items() if isinstance(defaults[key], int) and value % 1]
+    wrong = [key for key, value in chosen.items() if isinstance(defaults[key], int) and value % 1]
     if wrong:
         raise StockAssetsError(Message("The setting {wrong} must be a whole number.", wrong=wrong[0]))
-    return {key: type(value)(given.get(key, value)) for key, value in defaults.items()}
+    return {key: type(value)(chosen.get(key, value)) for key, value in defaults.items()}
 
 
 class Ridge:
     takes_ranks = True
 
-    def __init__(self, given: Mapping[str, float]) -> None:
-        self._penalty = _settings("ridge", {"alpha": 0.01}, given)["alpha"]
+    def __init__(self, settings: Mapping[str, float]) -> None:
+        self._penalty = _settings("ridge", {"alpha": 0.01}, settings)["alpha"]
         if self._penalty <= 0:
             raise StockAssetsError(Message("The setting alpha must be above 0."))
 
@@ -89,7 +89,7 @@ class LightGBM:
         **{"lambda_l1": 0.0, "lambda_l2": 100.0, "seed": 0},
     }
 
-    def __init__(self, given: Mapping[str, float]) -> None:
+    def __init__(self, settings: Mapping[str, float]) -> None:
         try:
             import lightgbm
         except (ImportError, OSError) as error:
@@ -100,7 +100,7 @@ class LightGBM:
                 )
             ) from None
         self._library = lightgbm
-        self._settings = _settings("lightgbm", self.DEFAULTS, given)
+        self._settings = _settings("lightgbm", self.DEFAULTS, settings)
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> str:
         fixed = {"objective": "regression", "deterministic": True, "force_col_wise": True, "verbose": -1}
@@ -126,15 +126,17 @@ class Estimator:
 
     takes_ranks = True
 
-    def __init__(self, given: Any) -> None:
-        if isinstance(given, type) or not all(callable(getattr(given, name, None)) for name in ("fit", "predict")):
+    def __init__(self, estimator: Any) -> None:
+        if isinstance(estimator, type) or not all(
+            callable(getattr(estimator, name, None)) for name in ("fit", "predict")
+        ):
             raise StockAssetsError(
                 Message(
                     "The model must be ridge, lightgbm or, from Python, an object with `fit` and `predict`. Such an "
                     "object is not saved, so its result cannot be run again."
                 )
             )
-        self._given = given
+        self._given = estimator
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> None:
         self._fitted = deepcopy(self._given)
@@ -154,8 +156,8 @@ class Estimator:
         return predicted
 
     def importance(self) -> np.ndarray | None:
-        found = getattr(self._fitted, "feature_importances_", getattr(self._fitted, "coef_", None))
-        return None if found is None else np.abs(np.ravel(found))
+        importances = getattr(self._fitted, "feature_importances_", getattr(self._fitted, "coef_", None))
+        return None if importances is None else np.abs(np.ravel(importances))
 
 
 def model_named(name: str, settings: Mapping[str, float], estimator: Any) -> Model:

@@ -101,7 +101,7 @@ class Walk:
 
     def learn(self, fold: Fold) -> int:
         """Trains the model, or loads one that had the very same examples. Returns their number, or 0 if too few."""
-        self._examples = [each for each in self._examples if (each.day >= fold.train.start).any()]
+        self._examples = [example for example in self._examples if (example.day >= fold.train.start).any()]
         taken = [np.flatnonzero((fold.train.start <= e.day) & (e.day < fold.train.stop)) for e in self._examples]
         count = sum(map(len, taken))
         if count < _LEAST_ROWS:
@@ -202,7 +202,9 @@ def _folds(context: StudyContext, folds: list[Fold], examples: list[int], scores
 def _importance(names: list[str], by_fold: list[np.ndarray | None]) -> pa.Table:
     """Averages each feature's share of the folds' importance. It is null if the model gives none."""
     shares = [
-        100 * each / each.sum() for each in by_fold if each is not None and len(each) == len(names) and each.any()
+        100 * importance / importance.sum()
+        for importance in by_fold
+        if importance is not None and len(importance) == len(names) and importance.any()
     ]
     mean = np.mean(shares, axis=0, dtype=float) if shares else np.full(len(names), np.nan)
     return table_of(feature=pa.array(names), importance_pct=mean).take(np.argsort(-mean, kind="stable"))

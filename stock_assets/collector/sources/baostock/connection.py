@@ -56,7 +56,7 @@ def fields_of(reply: bytes, most_bytes: int) -> list[str]:
         raise Unanswered(Message("it has put this address on its blacklist"), retry_after=_BLACKLIST_SECONDS)
     if code != "0":
         raise (Unanswered if code == _NOT_LOGGED_IN else FetchError)(
-            Message("it answered with the code {code:.20}, {said:.40}", code=code, said=said)
+            Message("it answered with the code {code:.20}, {text:.40}", code=code, text=said)
         )
     return fields
 

@@ -154,8 +154,8 @@ class BaoStock(RemoteSource):
 
         samples = sorted({*range(0, len(days), _SAMPLING_DAYS), len(days) - 1})
         members(0)
-        kept = {*samples[::3], samples[-1]}.union(*(changes(*pair) for pair in pairwise(samples)))
-        by_date = {lists[at]["updateDate"][0]: lists[at] for at in sorted(kept) if lists[at].num_rows}
+        asked_days = {*samples[::3], samples[-1]}.union(*(changes(*pair) for pair in pairwise(samples)))
+        by_date = {lists[at]["updateDate"][0]: lists[at] for at in sorted(asked_days) if lists[at].num_rows}
         return [labelled(table, "_index", index) for table in by_date.values()]
 
     def _index_lists(self, request: FetchRequest) -> pa.Table:

@@ -98,7 +98,7 @@ def _symbols(table: pa.Table) -> pa.Array:
 
 
 def _stock_list(source: WebSource, request: FetchRequest) -> pa.Table:
-    boards = ",".join(own for exchange, own in _A_SHARES.items() if exchange in request.exchanges)
+    boards = ",".join(board_filter for exchange, board_filter in _A_SHARES.items() if exchange in request.exchanges)
 
     def page(number: int) -> tuple[list[Row], int]:
         # The list is sorted by code, because sorting by a live value moves rows between pages.

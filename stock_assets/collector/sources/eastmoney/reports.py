@@ -144,7 +144,7 @@ def _dragon_tiger(source: WebSource, request: FetchRequest) -> pa.Table:
 
 def _northbound(source: WebSource, request: FetchRequest) -> pa.Table:
     conditions = (f'(MUTUAL_TYPE="{channel}"){_between(request)}' for channel in ("001", "003"))
-    channels = [report(source, request, "RPT_MUTUAL_DEAL_HISTORY", each, "TRADE_DATE") for each in conditions]
+    channels = [report(source, request, "RPT_MUTUAL_DEAL_HISTORY", condition, "TRADE_DATE") for condition in conditions]
     return days_in_both_channels([filed(rows, "", days_of(field(rows, "TRADE_DATE"))) for rows in channels])
 
 

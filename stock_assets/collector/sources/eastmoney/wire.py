@@ -44,7 +44,7 @@ def call(
         if reply["rc"] == "100":
             raise NotThere(Message("it does not know the security"))
         if reply["rc"] != "0" or not reply["data"]:
-            raise FetchError(Message("it sent no data, with the code {rc!s:.20}", rc=reply["rc"]))
+            raise FetchError(Message("it sent no data, with the code {code!s:.20}", code=reply["rc"]))
         return read(reply["data"])
 
     # Without fltt=2, prices come as whole numbers of an unstated scale.

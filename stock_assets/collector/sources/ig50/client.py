@@ -92,7 +92,7 @@ class Ig50Client(WebSource):
         if symbol:
             formers = former_codes(symbol)
             if formers:
-                names = (path.format(each) for each in (code, *formers))
+                names = (path.format(spelling) for spelling in (code, *formers))
                 return next((name for name in names if (self.root / name).exists()), path.format(code))
         return path.format(code)
 

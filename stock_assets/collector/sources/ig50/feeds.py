@@ -152,12 +152,12 @@ def _suspended(source: Ig50Client, request: FetchRequest) -> pa.Table:
             quotes.append(_quote(source, replace(request, symbols=(symbol,))))
     if not quotes:
         raise NotThere(Message("there are no quotes in time/real"))
-    found = sort_out(stacked(quotes), [request.last])
-    if not found.closing.num_rows or not idle_rows_are_believable(
-        found.closing.num_rows, len(found.stale), found.idle.num_rows
+    sorted_quotes = sort_out(stacked(quotes), [request.last])
+    if not sorted_quotes.closing.num_rows or not idle_rows_are_believable(
+        sorted_quotes.closing.num_rows, len(sorted_quotes.stale), sorted_quotes.idle.num_rows
     ):
         raise NotThere(Message("its quotes are not those of the close of {last}", last=request.last))
-    return found.idle
+    return sorted_quotes.idle
 
 
 # The flows and reports start in the evening and take until about 04:00, so they are ready in the next morning.

@@ -36,8 +36,8 @@ def _rights_per_share(raw: pa.Table) -> pa.Array:
     """Reads the ratio of a rights issue from its description, such as 每10股配3股, because no field holds it."""
     if "pgms" not in raw.column_names:
         return pa.nulls(raw.num_rows, pa.float64())
-    found = pc.extract_regex(raw["pgms"], r"每10股配(?P<shares>\d+(?:\.\d+)?)股")
-    return pc.round(pc.divide(pc.struct_field(found, "shares").cast(pa.float64()), 10.0), 8)
+    rights = pc.extract_regex(raw["pgms"], r"每10股配(?P<shares>\d+(?:\.\d+)?)股")
+    return pc.round(pc.divide(pc.struct_field(rights, "shares").cast(pa.float64()), 10.0), 8)
 
 
 def _renamed(**keys: str) -> dict[str, Field]:

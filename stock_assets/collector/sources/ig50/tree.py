@@ -37,12 +37,12 @@ def read(root: Path, name: str) -> bytes:
             ) from None
         raise NotThere(Message("there is no file {name}", name=name)) from None
     except OSError as error:
-        raise FetchError(Message("{name} cannot be read: {strerror}", name=name, strerror=error.strerror)) from None
+        raise FetchError(Message("{name} cannot be read: {cause}", name=name, cause=error.strerror)) from None
 
 
 def stocks_in(history: Path) -> list[str]:
-    found = (parse_symbol(path.parent.name) for path in history.glob("[0-9]*/Day"))
-    return [symbol for symbol in found if symbol and kind_of(symbol) == "stock"]
+    symbols = (parse_symbol(path.parent.name) for path in history.glob("[0-9]*/Day"))
+    return [symbol for symbol in symbols if symbol and kind_of(symbol) == "stock"]
 
 
 def why_bars_are_not_ready(history: Path, day: date, previous: date) -> str | None:

@@ -33,8 +33,8 @@ _OVERFLOW_MARKER = 0xC36400
 _LOWEST_BOND_PRICE = 25
 
 
-def read(path: Path, given: ImportOptions) -> list[Packed]:
-    symbol = _symbol_of(path, given)
+def read(path: Path, options: ImportOptions) -> list[Packed]:
+    symbol = _symbol_of(path, options)
     data = path.read_bytes()
     suffix = path.suffix.lower()
     if len(data) % _RECORD.itemsize:
@@ -49,13 +49,13 @@ def read(path: Path, given: ImportOptions) -> list[Packed]:
     if 2 * np.count_nonzero(np.isnat(days)) > len(days):
         raise Refused(Message("its records do not begin with dates, so it is not a TDX file of bars"))
     layout = _bond_layout(records) if kind_of(symbol) == "convertible" and suffix == ".day" else "tdx"
-    if given.since:
-        is_wanted = ~(days < np.datetime64(given.since))
+    if options.since:
+        is_wanted = ~(days < np.datetime64(options.since))
         records = records[is_wanted]
         days = days[is_wanted]
     if suffix != ".day":
         return [Packed("minute_kline", f"tdx{suffix}", symbol, records, days)]
-    return [Packed("bars", layout, symbol, records, days)] if len(records) or not given.since else []
+    return [Packed("bars", layout, symbol, records, days)] if len(records) or not options.since else []
 
 
 def _bond_layout(records: np.ndarray) -> str:
@@ -83,18 +83,18 @@ def days_of_numbers(numbers: np.ndarray) -> np.ndarray:
     return np.asarray(_DAY_OF_NUMBER.take(numbers.astype(np.int64) - 19_900_000, mode="clip"))
 
 
-def _symbol_of(path: Path, given: ImportOptions) -> str:
-    if not given.symbol and len(path.stem) == 8:
+def _symbol_of(path: Path, options: ImportOptions) -> str:
+    if not options.symbol and len(path.stem) == 8:
         symbol = parse_symbol(path.stem)
         if symbol:
             return symbol
-    symbol = symbol_of_file(path, "", given)
+    symbol = symbol_of_file(path, "", options)
     if not symbol:
         raise Refused(
             Message("only its name can say which security it holds. Name it like sh600519.day, or give --symbol")
         )
-    if symbol.endswith(UNDECIDED) and given.dataset:
-        exchange = "SH" if dataset_named(given.dataset).instrument == "index" else "SZ"
+    if symbol.endswith(UNDECIDED) and options.dataset:
+        exchange = "SH" if dataset_named(options.dataset).instrument == "index" else "SZ"
         return parse_symbol(symbol[:6] + exchange) or symbol
     if symbol.endswith(UNDECIDED):
         raise Refused(

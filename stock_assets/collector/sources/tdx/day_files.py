@@ -54,7 +54,7 @@ def bars_in(name: str, codes: bytes, blocks: bytes) -> pa.Table:
     return table.filter(pc.is_in(kinds_of(table["_symbol"]), pa.array(_KINDS)))
 
 
-def read(path: Path, given: ImportOptions) -> list[Reading]:
+def read(path: Path, options: ImportOptions) -> list[Reading]:
     other = path.with_suffix({".cod": ".md1", ".md1": ".cod", ".COD": ".MD1"}.get(path.suffix, ".COD"))
     if not other.exists():
         raise Refused(Message("it needs {other} beside it", other=other.name))

@@ -7,11 +7,11 @@ from stock_assets.collector.sources.tdx import bars, day_files, former_names, gb
 from stock_assets.text.messages import Message
 
 
-def _read_dat(path: Path, given: ImportOptions) -> list[Reading]:
+def _read_dat(path: Path, options: ImportOptions) -> list[Reading]:
     if path.name.lower().startswith("gpcw"):
-        return [Reading("finance", "tdx.gpcw", statements.reports_in(path.read_bytes(), given.today))]
+        return [Reading("finance", "tdx.gpcw", statements.reports_in(path.read_bytes(), options.today))]
     if path.name.lower().startswith("profile"):
-        return [Reading("name_changes", "tdx.profile", former_names.names_in(path.read_bytes(), given.today))]
+        return [Reading("name_changes", "tdx.profile", former_names.names_in(path.read_bytes(), options.today))]
     raise NotUnderstood(Message("of TDX's .dat files, only profile.dat and statements like gpcw20251231.dat are read"))
 
 

@@ -88,10 +88,12 @@ def _tables(records: pa.Table) -> dict[str, pa.Table]:
     others = records.filter(pc.invert(is_fund))
 
     def by_kind(table: pa.Table, **conditions: pc.Expression) -> pa.Table:
-        return pa.concat_tables(labelled(table.filter(own), "_kind", kind) for kind, own in conditions.items())
+        return pa.concat_tables(
+            labelled(table.filter(condition), "_kind", kind) for kind, condition in conditions.items()
+        )
 
     has_cash, has_bonus, has_rights = (
-        (category == _EX_RIGHTS) & (pc.field(each) > 0) for each in (_CASH, _BONUS, _RIGHTS)
+        (category == _EX_RIGHTS) & (pc.field(amount) > 0) for amount in (_CASH, _BONUS, _RIGHTS)
     )
     changes = others.filter(category.isin(_SHARE_CHANGES) & (pc.field(_TOTAL_AFTER) > 0))
     is_split = (category == _SPLIT) & (pc.field(_SPLIT_RATIO) > 0)
@@ -110,8 +112,8 @@ def _last_of_each_day(changes: pa.Table) -> pa.Table:
     )
 
 
-def read(path: Path, given: ImportOptions) -> list[Reading]:
-    records = _records(path.read_bytes(), given.today)
+def read(path: Path, options: ImportOptions) -> list[Reading]:
+    records = _records(path.read_bytes(), options.today)
     cautions = tuple(_left_out(records))
     return [Reading(name, "tdx.gbbq", table, cautions=cautions) for name, table in _tables(records).items()]
 

@@ -71,7 +71,9 @@ class Tdx(WebSource):
 
         periods = self.get("data", "/tdxfin/gpcw.txt", None, parse)
         return [
-            Download(self, "data", f"/tdxfin/gpcw{each}.zip") for each in periods if is_wanted(date.fromisoformat(each))
+            Download(self, "data", f"/tdxfin/gpcw{period}.zip")
+            for period in periods
+            if is_wanted(date.fromisoformat(period))
         ]
 
     def _day(self, request: FetchRequest) -> pa.Table:

@@ -69,7 +69,7 @@ def _figure(place: int, scale: float = 1) -> Callable[[pa.Table], pa.Array]:
 
 
 def _announced(raw: pa.Table) -> pa.Array:
-    """It is kept as YYMMDD. Where TDX does not know it, it is the period's own end."""
+    """Returns the announcement dates. TDX writes them as YYMMDD, and gives the period's end where it knows none."""
     short = np.nan_to_num(_figure(_ANNOUNCED)(raw).to_numpy(zero_copy_only=False))
     days = days_of_numbers(np.where(short >= 900_000, 19_000_000, 20_000_000) + short)
     periods = days_of_numbers(raw["period"].cast(pa.int64()).to_numpy())

@@ -112,4 +112,4 @@ class TushareApi(WebSource):
         if quota or _NO_POINTS.search(said):
             self.access.note_too_few_points(api)
             return LacksPoints(Message("the token has too few points for {api}", api=api))
-        return FetchError(Message("it answered with the code {code:.20}, {said:.80}", code=code, said=said))
+        return FetchError(Message("it answered with the code {code:.20}, {text:.80}", code=code, text=said))

@@ -93,7 +93,7 @@ def _records(api: str, source: TushareApi, request: FetchRequest, fields: str = 
     """Calls an API once for each value of one parameter, because by default some give only the current rows."""
     variants = [{name: value} for name, values in choices.items() for value in values] or [{}]
     tables = [
-        source.call(api, fields, request.is_probe, **each) for each in variants[: 1 if request.is_probe else None]
+        source.call(api, fields, request.is_probe, **variant) for variant in variants[: 1 if request.is_probe else None]
     ]
     return _coded(stacked(tables), request.last)
 

@@ -101,16 +101,19 @@ def _joined(source: TushareApi, request: FetchRequest, ending: str, **which: str
                 *lines,
             ]
         )
-        types = [{"report_type": each} for each in (_LATEST, _REPRINTED, _ORIGINAL)] if has_types else [{}]
+        types = (
+            [{"report_type": report_type} for report_type in (_LATEST, _REPRINTED, _ORIGINAL)] if has_types else [{}]
+        )
         types = types[:1] if request.is_probe else types
         frames.append(
             _versions(
-                stacked([source.call(api + ending, fields, request.is_probe, **which, **each) for each in types]), lines
+                stacked([source.call(api + ending, fields, request.is_probe, **which, **of_type) for of_type in types]),
+                lines,
             )
         )
     frames[-1] = _ratios_as_known(frames[-1], frames[0])
     joined = reduce(
-        lambda left, right: left.merge(right, "outer", _KEY), (each.drop(columns="_was_updated") for each in frames)
+        lambda left, right: left.merge(right, "outer", _KEY), (frame.drop(columns="_was_updated") for frame in frames)
     )
     schema = pa.schema((name, pa.bool_() if name == "_is_update" else pa.string()) for name in joined.columns)
     table = pa.Table.from_pandas(joined, schema, preserve_index=False).replace_schema_metadata()
