@@ -98,7 +98,7 @@ def nodes_of(study: Study, settings: Settings) -> list[Node]:
 def tables_of(study: Study, settings: Settings) -> list[str]:
     parts = INSTRUMENTS[study.market_name].parts
     fields = map(field_named, fields_of(nodes_of(study, settings)))
-    tables = set(INSTRUMENTS[study.market_name].tables)
+    tables = {table for part in parts for table in (part.bars, *part.adjusted_by)}
     tables |= {"stock_list"} if STOCKS in parts else set()
     tables |= {table for field in fields if not field.origin.is_of_own_bars for table in field.tables}
     if isinstance(study, Strategy):

@@ -147,8 +147,8 @@ def find_orders(runner: StudyRunner, study: Orders, **extras: Any) -> tuple[int,
     if going_ex:
         findings.cautions.append(
             Message(
-                "{day} is an ex-date of {symbols}. The shares and prices here are from before it, so adjust them as the "
-                "exchange does. Sell all of a holding that is leaving.",
+                "{day} is an ex-date of {symbols}. The shares and prices here are from before it, so adjust them as "
+                "the exchange does. Sell all of a holding that is leaving.",
                 day=day,
                 symbols=", ".join(going_ex),
             )

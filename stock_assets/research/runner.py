@@ -105,7 +105,7 @@ class StudyRunner:
         if isinstance(study, Screen) and study.market_name == "stock" and whole not in self.loaded:
             days = sorted(self.reader.store.catalog.rows_by_day("reference_prices", last=last, version=version))
             tail = tail_of_screen(
-                partial(cache.query, reads=STOCKS.adjusted_by), days, evaluated_nodes(Library(settings.factors), study)
+                partial(cache.query, reads=STOCKS.steps_from), days, evaluated_nodes(Library(settings.factors), study)
             )
             if tail:
                 key = (*whole, tail.since)

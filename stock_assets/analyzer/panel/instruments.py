@@ -12,7 +12,9 @@ class Instrument:
     bars: str
     # This query gives each bar's `step`, `follows_gap` and `is_unadjusted`.
     steps: str
-    # The steps come from these tables.
+    # The query reads these tables or views.
+    steps_from: tuple[str, ...] = ()
+    # The steps follow from these stored tables.
     adjusted_by: tuple[str, ...] = ()
     # A backtest also reads these.
     traded_by: tuple[str, ...] = ()
@@ -26,7 +28,7 @@ class Instrument:
     @property
     def tables(self) -> tuple[str, ...]:
         """Returns the tables of its bars and of their steps."""
-        return tuple(table for part in self.parts for table in (part.bars, *part.adjusted_by))
+        return tuple(table for part in self.parts for table in (part.bars, *part.steps_from))
 
 
 def _never_adjusted(bars: str) -> str:
@@ -39,13 +41,18 @@ STOCKS = Instrument(
     f"""SELECT symbol, trade_date, step, previous_day IS NULL AS follows_gap,
     basis IN {UNADJUSTED_BASES} AS is_unadjusted FROM reference_prices""",
     ("reference_prices",),
+    ("reference_prices",),
     ("price_limits", "corporate_actions"),
 )
 _FUND_STEPS = """SELECT symbol, trade_date,
     coalesce(round(adj_factor / lag(adj_factor) OVER (PARTITION BY symbol ORDER BY trade_date), 12), 1) AS step,
     false AS follows_gap, basis IN ('previous_close', 'inferred') AS is_unadjusted FROM fund_adj_factor"""
-FUNDS = Instrument(Message("funds"), "fund_kline", _FUND_STEPS, ("fund_actions", "published_fund_factors"))
-BONDS = Instrument(Message("bonds"), "bond_kline", _never_adjusted("bond_kline"), (), ("bond_calls", "bond_terms"))
+FUNDS = Instrument(
+    Message("funds"), "fund_kline", _FUND_STEPS, ("fund_adj_factor",), ("fund_actions", "published_fund_factors")
+)
+BONDS = Instrument(
+    Message("bonds"), "bond_kline", _never_adjusted("bond_kline"), traded_by=("bond_calls", "bond_terms")
+)
 _TRADED = (STOCKS, FUNDS, BONDS)
 _BAR = "symbol, trade_date, open, high, low, close, pre_close, volume, amount"
 INSTRUMENTS = {

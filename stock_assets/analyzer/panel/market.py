@@ -190,7 +190,7 @@ class Market:
     def spans(self) -> pa.Table:
         """Returns each security's `first_day` and `last_day` in the store, even if only recent bars are loaded."""
         if self._tail:
-            return self.query(sql_text("analysis/spans_of_bars"), {}, STOCKS.adjusted_by)
+            return self.query(sql_text("analysis/spans_of_bars"), {}, STOCKS.steps_from)
         panel = self.panel
         edges = self.panel.stock_edges
         first = panel.days[panel.day[edges[:-1]]]
@@ -203,7 +203,7 @@ class Market:
             first = self.panel.select(range(max(0, days.start - earlier), days.stop)).first
             return self._names.take(np.unique(self.panel.stock[first]))
         # A tail is loaded only for its last day.
-        stored = np.sort(self.query(_EVERY_DAY, {}, STOCKS.adjusted_by)["trade_date"].to_numpy())
+        stored = np.sort(self.query(_EVERY_DAY, {}, STOCKS.steps_from)["trade_date"].to_numpy())
         since = stored[max(0, np.searchsorted(stored, self.panel.days[days.start]) - earlier)]
         return self.spans["symbol"].filter(self.spans["last_day"].to_numpy() >= since).combine_chunks()
 
@@ -230,7 +230,7 @@ class Market:
     def _factor(self) -> np.ndarray:
         steps = self.step
         if self._tail:
-            earlier = self._tail.earlier_steps(partial(self.query, reads=STOCKS.adjusted_by))
+            earlier = self._tail.earlier_steps(partial(self.query, reads=STOCKS.steps_from))
             steps = steps.copy()
             stocks = self.stocks_of(earlier["symbol"])
             reached = np.ones(len(self.panel.symbols) + 1)

@@ -85,7 +85,7 @@ def test_retries_back_off(server, client):
 
 def test_a_slow_a_huge_and_a_redirected_reply_are_refused(server, client):
     server.fault = lambda *_: Reply(gzip.compress(b"0" * 2**21), headers={"Content-Encoding": "gzip"})
-    with pytest.raises(FetchError, match=message_with("limit of 1 MB")):
+    with pytest.raises(FetchError, match=message_with("the reply is larger than the limit")):
         client(max_reply_mb=1, retries=0)()
     server.fault = lambda *_: Reply(status=302, headers={"Location": server.url + "/elsewhere"})
     with pytest.raises(FetchError, match="HTTP 302"):
