@@ -22,12 +22,14 @@ from stock_assets.text.caution import VOIDS, Caution
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
+_READ_BY_SCRIPTS = (origins.REPORTS, origins.SHARES, origins.MEMBERS, origins.INDUSTRY, origins.NAMES)
+
 
 def _library(study: Study, settings: Settings) -> Library:
     """Returns the library for a study's formulas, in which each swept name has its first value."""
     swept = study.sweep if isinstance(study, Strategy) else {}
     options = study.swept_options if isinstance(study, Strategy) else {}
-    constants = {name: values[0] for name, values in swept.items() if name not in options}
+    constants = {name: values[0] for name, values in swept.items() if name not in options and study.formulas}
     return Library({**settings.factors, **constants})
 
 
@@ -106,6 +108,8 @@ def tables_of(study: Study, settings: Settings) -> list[str]:
         tables |= set(field_named("INDUSTRY").tables if study.reads_industries else ())
         if study.rules and study.trades_within_days:
             tables |= {"minute_kline", "limit_details"}
+        if study.script and STOCKS in parts:
+            tables |= {table for origin in _READ_BY_SCRIPTS for table in origin.tables} - {"realtime"}
     return sorted(tables | ({"price_limits"} if study.reads_limits else set()))
 
 
@@ -164,8 +168,10 @@ def check_formulas(settings: Settings) -> None:
         for key, studies in settings.studies.items():
             for name, study in studies.items():
                 where = f"{key}.{name}"
+                if isinstance(study, Strategy) and study.script:
+                    continue
                 if not nodes_of(study, settings) or (isinstance(study, Strategy) and not (study.rank or study.entry)):
-                    raise StockAssetsError(Message("It needs `rank`, or `entry` and `exit`."))
+                    raise StockAssetsError(Message("It needs `rank`, or `entry` and `exit`, or a `script`."))
     except StockAssetsError as error:
         raise StockAssetsError(Message("config.json, {where}: {error}", where=where, error=error)) from None
 

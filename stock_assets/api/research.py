@@ -39,11 +39,12 @@ class Research:
         return open_home(self._store.home)
 
     def _study(self, kind: str, options: dict[str, Any], **extras: Any) -> Result:
-        from stock_assets.research.requests import request_for
+        from stock_assets.research.requests import request_for, script_among
         from stock_assets.research.studies import run
 
         opened = self._open()
         cautions: list[str] = []
+        extras["script"], options = script_among(options)
         for option in ("formula", "rank"):
             if not isinstance(options.get(option), str | None):
                 from stock_assets.analyzer.formula.fields import GIVEN
@@ -114,7 +115,7 @@ class Research:
     ) -> Result:
         """Holds the `top` stocks by `rank`, trades `entry` and `exit` signals, or follows `weights`.
 
-        A frame of values can take the place of the formula `rank`.
+        A frame of values, or the file of a script, can take the place of the formula `rank`.
         """
         return self._study("backtest", {"rank": rank, **options}, weights=weights)
 
@@ -130,7 +131,7 @@ class Research:
     ) -> Result:
         """Finds what a strategy trades on the day after `date`, by default the last finished day. Nothing is sent.
 
-        The strategy is a name in config.json, or a rank with the options of a backtest.
+        The strategy is a name in config.json, a script's file, or a rank with the options of a backtest.
         """
         options = {"rank": strategy, "cash": cash, "date": date, **options}
         return self._study("orders", options, weights=weights, holdings=holdings)

@@ -8,7 +8,7 @@ from typing import Any
 from stock_assets.assistant.tools import SLOW
 from stock_assets.config.home import Home
 from stock_assets.config.settings import AssistantSettings
-from stock_assets.operations.worker_process import WorkerProcess
+from stock_assets.pipeline.workers.worker_process import WorkerProcess
 from stock_assets.text.messages import Message
 
 # DuckDB's own limit leaves out Python, and some strings and lists.

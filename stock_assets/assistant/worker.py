@@ -15,8 +15,8 @@ from stock_assets.config.sections import validated
 from stock_assets.datasets import factors
 from stock_assets.market.symbols import kind_of, parse_symbol
 from stock_assets.operations.open_home import OpenHome
-from stock_assets.operations.worker_process import serve
 from stock_assets.orchestrator.opening import open_home
+from stock_assets.pipeline.workers.worker_process import serve
 from stock_assets.storage.catalog.ledger import LEDGER_TABLES
 from stock_assets.storage.reading.cautions import cautions
 from stock_assets.storage.reading.sandbox import confined

@@ -103,7 +103,9 @@ class Facts:
         return conflicting, repeated | told_again(self.dataset, self.table, is_sound)
 
     def _valid_symbol(self) -> pa.Array:
-        is_valid = map_distinct(self.table["symbol"], lambda text: kind_of(text) == self.dataset.instrument, pa.bool_())
+        is_valid = map_distinct(
+            self.table["symbol"], lambda text: kind_of(text) in self.dataset.instruments, pa.bool_()
+        )
         return pc.fill_null(is_valid, False)
 
     def _board(self) -> pa.Array:

@@ -34,13 +34,17 @@ def has_reference_price(dataset: Dataset) -> bool:
     )
 
 
+def _decimals_of(dataset: Dataset) -> int:
+    return max(_PRICE_DECIMALS[instrument] for instrument in dataset.instruments)
+
+
 def on_ticks(dataset: Dataset, bars: pa.Table) -> pa.Table:
     """Reads a price such as 10.199999809, which has been through single precision, as the 10.20 that it was."""
     for name in ("open", "high", "low", "close", "pre_close"):
         if name not in dataset.names or dataset.instrument == "index" or not pa.types.is_floating(bars[name].type):
             continue
         prices = bars[name]
-        nearest = rounded(bars[name], _PRICE_DECIMALS[dataset.instrument])
+        nearest = rounded(bars[name], _decimals_of(dataset))
         if pc.any(pc.not_equal(prices, nearest)).as_py():
             is_noise = pc.less_equal(pc.abs(pc.subtract(prices, nearest)), pc.multiply(nearest, SINGLE_PRECISION))
             bars = bars.set_column(bars.column_names.index(name), name, pc.if_else(is_noise, nearest, prices))
@@ -48,7 +52,7 @@ def on_ticks(dataset: Dataset, bars: pa.Table) -> pa.Table:
 
 
 def with_pre_close(dataset: Dataset, bars: pa.Table, keys: np.ndarray) -> pa.Table:
-    decimals = _PRICE_DECIMALS[dataset.instrument]
+    decimals = _decimals_of(dataset)
     close = bars["close" if "close" in dataset.names else "price"]
     change = bars["_change"]
     percent = bars["_change_pct"]

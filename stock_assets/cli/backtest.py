@@ -21,7 +21,7 @@ def backtest(table: str | None, style: str, **options: Any) -> None:
     """Trade a strategy through the stored days, under the A-share rules.
 
     It holds the stocks for which the formula RANK is highest, or follows --entry and --exit, or --weights. RANK can
-    also be the name of a strategy in config.json.
+    also be a script such as rotation.py, or the name of a strategy in config.json.
     """
     store, saved = run_study("backtest", **options)
     if table:

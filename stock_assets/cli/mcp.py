@@ -6,7 +6,7 @@ import click
 
 from stock_assets.cli.options import remember_home
 from stock_assets.cli.runs import open_home
-from stock_assets.operations.pipes import private_pipes
+from stock_assets.pipeline.workers.pipes import private_pipes
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 

@@ -32,8 +32,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 def orders(basket: Path | None, basket_layout: str, table: str | None, style: str, **options: Any) -> None:
     """Say what a strategy trades on the next day. Nothing is sent to a broker.
 
-    STRATEGY is a name in config.json, or a rank formula with the options of `backtest`. It refuses if the data is stale
-    or held.
+    STRATEGY is a name in config.json, a script such as rotation.py, or a rank formula with the options of `backtest`.
+    It refuses if the data is stale or held.
     """
     from stock_assets.research.basket import write_basket
 

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 
 
 def run_study(kind: str, as_of: str | None, **typed: Any) -> "tuple[Store, SavedResult]":
-    from stock_assets.research.requests import request_for
+    from stock_assets.research.requests import request_for, script_among
     from stock_assets.research.studies import run
 
     opened = open_labelled()
     files = {name: typed.pop(name) for name in ("weights", "holdings") if name in typed}
+    script, options = script_among(parsed_options(kind, typed))
     runner = opened.studies(as_of)
-    saved = run(runner, opened.writer, request_for(runner, kind, parsed_options(kind, typed), **files))
+    saved = run(runner, opened.writer, request_for(runner, kind, options, script=script, **files))
     if saved.name:
         say(Message("Running {saved}, from config.json.", saved=saved.name))
     return opened.store, saved

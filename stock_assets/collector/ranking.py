@@ -30,7 +30,10 @@ def _as_configured(
         return feed.rank_after_close if is_after_close and feed.rank_after_close is not None else feed.rank
 
     source_feeds = [
-        SourceFeed(s, feed) for s in sources for feed in s.feeds if feed.dataset == dataset.name and s.delivers(feed)
+        SourceFeed(source, feed)
+        for source in sources
+        for feed in source.feeds
+        if feed.dataset == dataset.name and source.delivers(feed) and not feed.is_on_request
     ]
     place = {name: position for position, name in enumerate(order)}
     source_feeds.sort(key=lambda source_feed: (place.get(source_feed.source.name, len(place)), rank(source_feed.feed)))

@@ -93,6 +93,8 @@ class Feed:
     depth: int | None = None
     # A heavy feed needs too many requests to spend on every stock, so it is asked for the watchlist only.
     is_heavy: bool = False
+    # Such a feed is never asked in a day's collection, but only for the securities and days that a study lacks.
+    is_on_request: bool = False
     # If a whole-market feed is exhaustive, a day without rows in its reply truly has none.
     is_exhaustive: bool = False
     # A day is complete this many minutes after the 15:00 close.

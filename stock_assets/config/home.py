@@ -50,6 +50,10 @@ class Home:
         return self.path / "extensions"
 
     @property
+    def scripts(self) -> Path:
+        return self.path / "scripts"
+
+    @property
     def models(self) -> Path:
         return self.path / "models"
 

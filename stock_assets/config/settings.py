@@ -15,6 +15,7 @@ from stock_assets.config.studies.declaration import MOST_DAYS
 from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.rulebook import Amendment, Rulebook
 from stock_assets.market.symbols import BOARDS
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message, joined
 
 A_DAY_IN_SECONDS = 86_400
@@ -164,6 +165,13 @@ class AssistantSettings(Section):
     extra_body: dict[str, JsonValue] = Field(default={}, repr=False)
 
 
+class ScriptSettings(Section):
+    """A script that takes longer, or more memory, is stopped."""
+
+    max_minutes: float = Field(default=60, gt=0, le=100_000)
+    max_memory_mb: int = Field(default=6000, ge=100)
+
+
 class AlertSettings(Section):
     # The URLs hold tokens and passwords.
     urls: list[SecretStr] = Field(default=[], max_length=20)
@@ -240,6 +248,7 @@ class Settings(Section):
     screens: dict[Name, Screen] = {}
     strategies: dict[Name, Backtest] = {}
     models: dict[Name, Train] = {}
+    scripts: ScriptSettings = ScriptSettings()
     alerts: AlertSettings = AlertSettings()
     retention: RetentionSettings = RetentionSettings()
     hung_minutes: float = Field(default=10, ge=0.5, le=100_000)
@@ -302,6 +311,10 @@ class Settings(Section):
         If the formula is the name of a screen, a strategy or a model, that study is used, and the other options
         override its own.
         """
+        if options.get("script"):
+            raise StockAssetsError(
+                Message("A script is run only from the command line, from Python, or under a name in config.json.")
+            )
         key = KINDS[kind].settings_key
         if not key:
             return study_of(kind, options), None

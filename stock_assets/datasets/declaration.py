@@ -101,6 +101,8 @@ class Dataset:
     is_live: bool = False
     # This is the kind of security in the `symbol` column. It is empty if there is no such column.
     instrument: str = "stock"
+    # It also takes rows of these kinds, though no collection expects them.
+    other_instruments: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     # Every listed stock is expected on each day, so absent ones count against it.
     whole_market: bool = False
@@ -157,6 +159,10 @@ class Dataset:
     @property
     def formulas(self) -> dict[str, str]:
         return {column.name: column.formula for column in self.columns if column.formula}
+
+    @property
+    def instruments(self) -> tuple[str, ...]:
+        return (self.instrument, *self.other_instruments)
 
     @property
     def upstream(self) -> tuple[str, ...]:

@@ -67,8 +67,26 @@ FURTHER = (
     Column("long_term_loans", "DOUBLE", "Long-term borrowings", "CNY"),
     Column("total_equity", "DOUBLE", "Equity with that of minorities", "CNY"),
 )
-FLOWS = (*HEADLINE_FLOWS, *FURTHER_FLOWS)
-FIGURES = (*HEADLINES, *FURTHER)
+DETAIL_FLOWS = (
+    Column("cash_from_sales", "DOUBLE", "Cash received from sales", "CNY"),
+    Column("operating_cash_inflow", "DOUBLE", "Cash received from all operations", "CNY"),
+    Column("net_cash_flow", "DOUBLE", "Net increase in cash and its equivalents", "CNY"),
+)
+DETAILS = (
+    *DETAIL_FLOWS,
+    Column("bills_receivable", "DOUBLE", "Bills receivable", "CNY"),
+    Column("other_receivables", "DOUBLE", "Other receivables", "CNY"),
+    Column("construction_in_progress", "DOUBLE", "Construction in progress", "CNY"),
+    Column("intangible_assets", "DOUBLE", "Intangible assets", "CNY"),
+    Column("development_costs", "DOUBLE", "Development costs that are carried as assets", "CNY"),
+    Column("advance_receipts", "DOUBLE", "Payments received in advance", "CNY"),
+    Column("dividends_payable", "DOUBLE", "Dividends payable", "CNY"),
+    Column("long_term_debt_due", "DOUBLE", "Non-current liabilities that fall due within a year", "CNY"),
+    Column("bonds_payable", "DOUBLE", "Bonds payable", "CNY"),
+    Column("undistributed_profit", "DOUBLE", "Undistributed profit", "CNY"),
+)
+FLOWS = (*HEADLINE_FLOWS, *FURTHER_FLOWS, *DETAIL_FLOWS)
+FIGURES = (*HEADLINES, *FURTHER, *DETAILS)
 NEVER_FALLING = ("revenue", "operating_cost", "capital_expenditure")
 
 DATASET = Dataset(
@@ -86,7 +104,7 @@ DATASET = Dataset(
         *(replace(figure, noise=1e-3) for figure in HEADLINES),
         SOURCE,
         # They come last, so that the other columns keep their places.
-        *(replace(figure, noise=1e-3) for figure in FURTHER),
+        *(replace(figure, noise=1e-3) for figure in (*FURTHER, *DETAILS)),
     ),
     key=("symbol", "report_date", "announce_date", "seen_date"),
     keeps_agreed=True,

@@ -4,6 +4,8 @@ from stock_assets.datasets.common import SYMBOL
 from stock_assets.datasets.declaration import Column, Dataset
 from stock_assets.datasets.finance import (
     DATE_BASIS,
+    DETAIL_FLOWS,
+    DETAILS,
     FIGURES,
     FURTHER,
     FURTHER_FLOWS,
@@ -43,7 +45,7 @@ def _columns(figures: tuple[Column, ...], flows: tuple[Column, ...]) -> dict[Col
     return columns
 
 
-_COLUMNS = _columns(HEADLINES, HEADLINE_FLOWS) | _columns(FURTHER, FURTHER_FLOWS)
+_COLUMNS = _columns(HEADLINES, HEADLINE_FLOWS) | _columns(FURTHER, FURTHER_FLOWS) | _columns(DETAILS, DETAIL_FLOWS)
 
 DATASET = Dataset(
     name="finance_pit",

@@ -10,8 +10,8 @@ _SYMBOL, _DAY, *_VALUES = bar_columns("CNY")
 DATASET = Dataset(
     name="minute_kline",
     title="Minute bars",
-    description="Bars of 5, 15, 30 and 60 minutes, or as imported, unadjusted. Filter on `level`. `pre_close` is the "
-    "last bar's close.",
+    description="Bars of 5, 15, 30 and 60 minutes, or as imported, of stocks, funds and bonds, unadjusted. Filter on "
+    "`level`. `pre_close` is the last bar's close.",
     columns=(
         _SYMBOL,
         _DAY,
@@ -21,6 +21,7 @@ DATASET = Dataset(
     ),
     key=("symbol", "level", "trade_date", "bar_time"),
     span="month",
+    other_instruments=("fund", "convertible"),
     rules=(
         *DAILY_RULES,
         Rule("timed", "missing(bar_time)", "reject", 75, "The bar has a time"),

@@ -29,6 +29,8 @@ class Origin:
     may_leak: bool = False
     # It comes out after the close, too late for a trade at that close.
     is_published_late: bool = False
+    # A day's values are not known during its session, and minute bars cannot stand in for them.
+    needs_the_close: bool = False
     # The table `factors` does not follow changes to what it reads, so no stored factor may use it.
     is_for_studies: bool = False
 
@@ -42,8 +44,16 @@ def _computed(name: str) -> Origin:
     return Origin(name, only_of=None, cached_until=None)
 
 
-def _of_bonds(name: str, *tables: str) -> Origin:
-    return Origin(name, tables, only_of="bonds", cached_until=None, is_same_on_recent_bars=False, is_for_studies=True)
+def _of_bonds(name: str, *tables: str, needs_the_close: bool = False) -> Origin:
+    return Origin(
+        name,
+        tables,
+        only_of="bonds",
+        cached_until=None,
+        needs_the_close=needs_the_close,
+        is_same_on_recent_bars=False,
+        is_for_studies=True,
+    )
 
 
 # A report's share counts are adjusted for the ex-dates since its period.
@@ -54,12 +64,17 @@ RETURNS = _of_bars("returns", "kline", "reference_prices")
 STEPS = Origin("steps", ("reference_prices",), only_of=None, is_of_own_bars=True, is_same_on_recent_bars=False)
 LIMITS = Origin("limits", ("price_limits",), cached_until="bars change")
 NEXT_LIMITS = Origin(
-    "next limits", ("price_limits",), cached_until=None, is_same_on_recent_bars=False, is_for_studies=True
+    "next limits",
+    ("price_limits",),
+    cached_until=None,
+    is_same_on_recent_bars=False,
+    is_for_studies=True,
+    needs_the_close=True,
 )
 LISTING = Origin("listing", ("stock_list", "name_changes"), is_shared=True)
 NAMES = Origin("names", ("name_changes", "stock_history", "st_list"), is_for_studies=True)
-FLOWS = Origin("flows", ("zjlrqs",))
-LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True, is_for_studies=True)
+FLOWS = Origin("flows", ("zjlrqs",), needs_the_close=True)
+LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True, is_for_studies=True, needs_the_close=True)
 REPORTS = Origin("reports", ("finance",), earlier_bars=_BARS_SINCE_A_REPORT)
 SHARES = Origin(
     "shares", ("published_valuation", "share_changes", "finance", "realtime"), earlier_bars=_BARS_SINCE_A_REPORT
@@ -69,28 +84,41 @@ DIVIDENDS = Origin(
     ("published_valuation", "corporate_actions", "stock_list"),
     is_same_on_recent_bars=False,
     is_shared=True,
+    needs_the_close=True,
 )
 INDUSTRY = Origin("industry", ("industry_changes", "industry_names", "stock_history"), is_shared=True)
 MEMBERS = Origin("members", ("index_changes", "index_lists", "index_weights"), is_shared=True)
 WEIGHTS = Origin("weights", ("index_weights",), is_shared=True)
-INDEX = Origin("index", ("index_kline",), only_of=None, cached_until=None, is_same_on_recent_bars=False)
-CHOICE = Origin("choice", ("model_choice",), is_same_on_recent_bars=False)
-PUBLISHED_VALUATION = Origin("published valuation", ("published_valuation",))
-MARGIN = Origin("margin", ("margin",))
-LIMIT_DETAILS = Origin("limit details", ("limit_details",))
-L2_SIGNS = Origin("Level-2 signs", ("l2_sign",), is_for_studies=True)
-EXTENSION = Origin("extension", only_of=None, is_same_on_recent_bars=False, is_for_studies=True)
-SIGNAL = Origin("signal", only_of=None, is_same_on_recent_bars=False, may_leak=True, is_for_studies=True)
-FRAME = Origin(
-    "frame", only_of=None, cached_until=None, is_same_on_recent_bars=False, may_leak=True, is_for_studies=True
+INDEX = Origin(
+    "index", ("index_kline",), only_of=None, cached_until=None, is_same_on_recent_bars=False, needs_the_close=True
 )
-POSITION = Origin("position", only_of=None, cached_until=None, is_same_on_recent_bars=False, is_for_studies=True)
+CHOICE = Origin("choice", ("model_choice",), is_same_on_recent_bars=False, needs_the_close=True)
+PUBLISHED_VALUATION = Origin("published valuation", ("published_valuation",), needs_the_close=True)
+MARGIN = Origin("margin", ("margin",))
+LIMIT_DETAILS = Origin("limit details", ("limit_details",), needs_the_close=True)
+L2_SIGNS = Origin("Level-2 signs", ("l2_sign",), is_for_studies=True, needs_the_close=True)
+EXTENSION = Origin("extension", only_of=None, is_same_on_recent_bars=False, is_for_studies=True, needs_the_close=True)
+SIGNAL = Origin(
+    "signal", only_of=None, is_same_on_recent_bars=False, may_leak=True, is_for_studies=True, needs_the_close=True
+)
+FRAME = Origin(
+    "frame",
+    only_of=None,
+    cached_until=None,
+    is_same_on_recent_bars=False,
+    may_leak=True,
+    is_for_studies=True,
+    needs_the_close=True,
+)
+POSITION = Origin(
+    "position", only_of=None, cached_until=None, is_same_on_recent_bars=False, is_for_studies=True, needs_the_close=True
+)
 BOARD = _computed("board")
 DATES = _computed("dates")
 CODES = _computed("codes")
-CONVERSION = _of_bonds("conversion", "conversion_prices", "bond_terms", "kline")
+CONVERSION = _of_bonds("conversion", "conversion_prices", "bond_terms", "kline", needs_the_close=True)
 CALLS = _of_bonds("calls", "bond_calls")
-BOND_TERMS = _of_bonds("bond terms", "bond_terms", "kline")
+BOND_TERMS = _of_bonds("bond terms", "bond_terms", "kline", needs_the_close=True)
 
 ALL = tuple(origin for origin in tuple(globals().values()) if isinstance(origin, Origin))
 

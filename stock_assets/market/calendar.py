@@ -1,6 +1,7 @@
 """Trading days of the Shanghai, Shenzhen and Beijing exchanges."""
 
 from bisect import bisect_right
+from calendar import monthrange
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -61,6 +62,13 @@ class Calendar:
                 left -= 1
         return day
 
+    def period_of(self, day: date, period: str) -> list[date]:
+        """Returns the trading days of the day's `week` or `month`."""
+        if period == "week":
+            monday = day - timedelta(days=day.weekday())
+            return self.days(monday, monday + timedelta(days=6))
+        return self.days(day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]))
+
     def last_finished(self, now: datetime) -> date:
         """Returns the newest trading day whose trading is over. `now` is in exchange time."""
         if self.is_open(now.date()) and now.time() >= DAY_FINISHED:
@@ -107,6 +115,11 @@ class Calendar:
             return {}
         span = every_day(max(min(traded), self.known_through + ONE_DAY), max(traded))
         return {day: day in traded for day in span if day.weekday() < 5}
+
+
+def nth_day(days: list[date], nth: int) -> date:
+    """Counts from 1, or back from -1. Where the days are too few, it returns the nearest."""
+    return days[min(nth, len(days)) - 1] if nth > 0 else days[max(nth, -len(days))]
 
 
 def every_day(first: date, last: date) -> list[date]:

@@ -17,6 +17,15 @@ INDEX_NICKNAMES = {
 }
 # The members and weights of these are collected.
 INDEX_SIZES = {"000016.SH": 50, "000300.SH": 300, "000905.SH": 500, "000852.SH": 1000}
+# Each of these is its parts together.
+INDEX_PARTS = {"000906.SH": ("000300.SH", "000905.SH")}
+# These have all the stocks whose codes start so, apart from the newest, and from ST stocks in recent years.
+COMPOSITE_PREFIXES = {
+    **dict.fromkeys(("000001.SH", "000002.SH"), ("6",)),
+    **dict.fromkeys(("399106.SZ", "399107.SZ"), ("0", "3")),
+    "399101.SZ": ("002", "003"),
+    "399102.SZ": ("3",),
+}
 # These have a twin that counts dividends, under a code of the exchange.
 TOTAL_RETURN_INDICES = {"000001.SH": "000888.SH", "399001.SZ": "399002.SZ", "399006.SZ": "399606.SZ"}
 # Shenzhen quotes these under a code of its own.

@@ -90,6 +90,7 @@ def _own_definitions(opened: OpenHome, builder: AssetBuilder) -> dg.Definitions:
         jobs.first_fill,
         jobs.catch_up,
         jobs.collect_requested,
+        jobs.collect_lacking_minutes,
         jobs.housekeeping,
         jobs.recheck_history,
         jobs.report_partitions,

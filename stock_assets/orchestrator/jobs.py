@@ -21,10 +21,12 @@ from stock_assets.orchestrator.tags import IN_BACKGROUND, PRIORITY_TAG, REQUEST_
 from stock_assets.pipeline.catch_up import fill
 from stock_assets.pipeline.coverage_notes import describe_unpublished
 from stock_assets.pipeline.data_requests import open_requests, serve_request
+from stock_assets.pipeline.minute_requests import collect_minutes
 from stock_assets.pipeline.planning.attempts import note_sole_attempt
 from stock_assets.pipeline.planning.gaps import Gaps
 from stock_assets.pipeline.planning.timetable import job_name
 from stock_assets.pipeline.recheck import recheck
+from stock_assets.research.lacking_minutes import lacked_by, of_named_strategies
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import counted
 
@@ -119,6 +121,20 @@ def recheck_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
 @dg.job(description="Reads the last days' bars again, and some stocks' whole history.", tags=IN_BACKGROUND)
 def recheck_history() -> None:
     recheck_step()
+
+
+@dg.op
+def minutes_step(context: dg.OpExecutionContext, home: HomeResource) -> None:
+    with bulk_step(context, home) as opened:
+        note_sole_attempt(opened.store.journal, "minutes", str(opened.clock.today), opened.clock.now())
+        backtests = of_named_strategies(opened.store, opened.settings)
+        outcome = collect_minutes(opened.cleaning, lacked_by(opened.store, backtests))
+        context.log.info(f"Stored the minute bars of {outcome.stored:,} of {outcome.wanted:,} stock-days")
+
+
+@dg.job(description="Collects the minute bars that the named strategies' backtests lacked.", tags=IN_BACKGROUND)
+def collect_lacking_minutes() -> None:
+    minutes_step()
 
 
 @dg.op

@@ -138,7 +138,8 @@ def _sensor(home: Home, job: Any, names: list[str]) -> dg.SensorDefinition:
 
 
 def strategy_orders(home: Home, settings: Settings, partitions: dg.PartitionsDefinition) -> dg.Definitions:
-    names = list(settings.strategies)
+    # One that decides within the session has no orders on the evening before.
+    names = [name for name, strategy in settings.strategies.items() if not strategy.at]
     if not names:
         return dg.Definitions()
     assets = [asset for name in names for asset in (_orders(home, settings, name, partitions), _paper(home, name))]

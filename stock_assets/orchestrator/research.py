@@ -46,6 +46,8 @@ def _config(model: type[Study]) -> dict[str, dg.Field]:
     """No field has a default here, because Dagster would pass it as given, in place of a named strategy's value."""
     fields = {}
     for name, schema in model.model_json_schema()["properties"].items():
+        if model.options()[name].is_run:
+            continue
         default = f" By default {schema['default']}." if schema.get("default") else ""
         types = [alternative["type"] for alternative in schema.get("anyOf", [schema]) if alternative["type"] != "null"]
         config_type = dg.Any if "string" in types else _TYPES[types[0]]

@@ -12,6 +12,7 @@ import dagster as dg
 from stock_assets.config import intervals
 from stock_assets.config.home import Home
 from stock_assets.datasets import collected, in_layer, primary
+from stock_assets.operations.open_home import OpenHome
 from stock_assets.operations.setup.state import awaits_first_fill, saved_state
 from stock_assets.orchestrator import compat, jobs
 from stock_assets.orchestrator.impact import impact_requests, trace_impact
@@ -21,6 +22,7 @@ from stock_assets.orchestrator.schedules import NOT_A_PARTITION_YET, collection_
 from stock_assets.orchestrator.tags import CORRELATION_TAG, PRIORITY_TAG, REQUEST_TAG, RERUN_TAG, UNPUBLISHED_TAG
 from stock_assets.pipeline.data_requests import close_request, open_requests
 from stock_assets.pipeline.market_clock import MarketClock
+from stock_assets.pipeline.minute_requests import MINUTE_BARS, feeds_for_requests
 from stock_assets.pipeline.planning.attempts import WAITS, Attempts, attempts_at, may_attempt
 from stock_assets.pipeline.planning.due import Due, what_is_due
 from stock_assets.pipeline.planning.gaps import Gaps
@@ -28,6 +30,7 @@ from stock_assets.pipeline.planning.timetable import DAILY_JOB, RETRY_SENSOR, jo
 from stock_assets.pipeline.recheck import history_feed
 from stock_assets.pipeline.run import collection_order
 from stock_assets.pipeline.sources import Sources
+from stock_assets.research.lacking_minutes import lacked_by, of_named_strategies
 from stock_assets.storage.catalog.journal import Journal
 from stock_assets.storage.maintenance.integrity import in_standby
 from stock_assets.storage.store import Store
@@ -127,7 +130,14 @@ def refresh_sensor(home: Home) -> dg.SensorDefinition:
 
 
 def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
-    own_jobs = [jobs.first_fill, jobs.catch_up, jobs.collect_requested, jobs.housekeeping, jobs.recheck_history]
+    own_jobs = [
+        jobs.first_fill,
+        jobs.catch_up,
+        jobs.collect_requested,
+        jobs.housekeeping,
+        jobs.recheck_history,
+        jobs.collect_lacking_minutes,
+    ]
 
     @dg.sensor(
         jobs=[*own_jobs, *study_jobs],
@@ -143,6 +153,8 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         requests = list(_for_requests(instance, store.journal))
         if jobs.housekeeping.name not in running and _needs_housekeeping(instance, store, clock):
             requests.append(dg.RunRequest(f"housekeeping:{period(clock)}", job_name=jobs.housekeeping.name))
+        if not running and _lacks_minutes(opened):
+            requests.append(dg.RunRequest(f"minutes:{period(clock)}", job_name=jobs.collect_lacking_minutes.name))
         # Looking for gaps reads every verdict, so it is not done again while nothing changes.
         state = f"{store.catalog.verdicts_stamp()}:{period(clock, WAITS[1])}"
         collecting = (jobs.first_fill.name, jobs.catch_up.name, jobs.collect_requested.name)
@@ -156,6 +168,17 @@ def upkeep_sensor(home: Home, study_jobs: list[Any]) -> dg.SensorDefinition:
         return requests or dg.SkipReason("Nothing is due.")
 
     return keep_up
+
+
+def _lacks_minutes(opened: OpenHome) -> bool:
+    """They are asked for once a day, since some will never come."""
+    store = opened.store
+    if not any(strategy.script or strategy.at for strategy in opened.settings.strategies.values()):
+        return False
+    if str(opened.clock.today) in attempts_at(store.journal, "minutes"):
+        return False
+    lacking = lacked_by(store, of_named_strategies(store, opened.settings))
+    return bool(lacking.num_rows and feeds_for_requests(opened.sources.feeds(MINUTE_BARS)))
 
 
 def _for_requests(instance: dg.DagsterInstance, journal: Journal) -> Iterator[dg.RunRequest]:

@@ -62,7 +62,7 @@ class Sources:
 
     def with_jobs(self) -> list[Dataset]:
         """Returns the datasets that have a job, a schedule, and assets that can be materialized in this home."""
-        offered = {feed.dataset for source in self.configured for feed in source.feeds}
+        offered = {feed.dataset for source in self.configured for feed in source.feeds if not feed.is_on_request}
         return [dataset for dataset in collected() if dataset.name in offered or not dataset.is_optional]
 
     @contextmanager

@@ -57,6 +57,12 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         curves = [line(name, exposures["period"], exposures[name]) for name in known]
         title = Message("Exposure to styles, in standard deviations from the average stock")
         page.figures += [figure(title, *curves, is_wide=True, xaxis=trading_days())] if curves else []
+    if "recorded" in tables:
+        recorded = tables["recorded"]
+        curves = [
+            line(name, recorded["trade_date"], recorded[name]) for name in recorded.column_names if name != "trade_date"
+        ]
+        page.figures.append(figure(Message("What the script recorded"), *curves, is_wide=True))
     titles = {
         "folds": Message("Walk forward"),
         "sweep": Message("Sweep"),
@@ -78,3 +84,6 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         **({Message("Orders, newest first"): tables["orders"][::-1]} if "orders" in tables else {}),
         Message("Refused orders, newest first"): tables["refused"][::-1],
     }
+    if "script" in tables:
+        page.tables[Message("The script's log, newest first")] = tables["log"][::-1]
+        page.tables[Message("The script")] = tables["script"]

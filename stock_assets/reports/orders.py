@@ -12,5 +12,6 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         "holdings": Message("Holdings"),
         "trades": Message("The day's fills"),
         "refused": Message("The day's refusals"),
+        "log": Message("The script's log"),
     }
     page.tables = {title: tables[name] for name, title in titles.items() if name in tables}

@@ -32,7 +32,7 @@ OVERVIEW = "overview"
 HOST = "127.0.0.1"
 # Each carries five megabytes of drawing code, and any of them can be written again.
 KEPT_PAGES = 30
-_TITLED_BY = ("formula", "rank", "entry", "similar_to", "signal", "factors", "features", "symbols")
+_TITLED_BY = ("formula", "rank", "entry", "script", "similar_to", "signal", "factors", "features", "symbols")
 RESULT_ID = re.compile("[0-9a-f]{10}")
 STALE_DAY = Message("This day's analyses are stale. Run `stock-assets refresh`.")
 

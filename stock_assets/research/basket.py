@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stock_assets.config.renaming import rename
+from stock_assets.market import sessions
 from stock_assets.storage.files import replacing
 from stock_assets.storage.results.results import SavedResult, read_table
 from stock_assets.storage.store import Store
@@ -18,6 +19,7 @@ Order = dict[str, Any]
 MOST_LINES = 100_000
 # No board's least order is larger.
 _LEAST_SHARES = 200
+_OPEN = sessions.clock_time(sessions.OPEN)
 # Brokers' programs run on Chinese Windows, and read its encoding.
 _ENCODING = "gbk"
 
@@ -110,7 +112,9 @@ def write_basket(store: Store, saved: SavedResult, path: Path, layout_name: str 
         raise StockAssetsError(Message("These orders are from synthetic data, so they must not reach a broker."))
     require_place_for_basket(path)
     layout = LAYOUTS[layout_name]
-    orders = read_table(store, saved, "orders").to_pylist()
+    planned = read_table(store, saved, "orders").to_pylist()
+    # A script's later orders depend on prices that are not known yet.
+    orders = [order for order in planned if order.get("time", _OPEN) == _OPEN]
     if sum(order["shares"] / order["max_order"] for order in orders) > MOST_LINES:
         raise StockAssetsError(
             Message("The basket would have more than the limit of {most_lines:,} lines.", most_lines=MOST_LINES)
@@ -123,7 +127,12 @@ def write_basket(store: Store, saved: SavedResult, path: Path, layout_name: str 
         writer.writerow(layout.header)
         for order in taken:
             writer.writerows(_lines(order, layout))
-    return _cautions(len(orders) - len(unpriced) - len(priced), len(priced), layout)
+    cautions = _cautions(len(orders) - len(unpriced) - len(priced), len(priced), layout)
+    if len(planned) > len(orders):
+        cautions.append(
+            Message("{count:,} orders for later in the day are not in the basket.", count=len(planned) - len(orders))
+        )
+    return cautions
 
 
 def _cautions(conditional: int, priced: int, layout: BasketLayout) -> list[str]:

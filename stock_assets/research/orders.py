@@ -15,6 +15,7 @@ from stock_assets.datasets import dataset_named, origins
 from stock_assets.market.calendar import describe_days
 from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.research.runner import StudyRunner
+from stock_assets.research.scripts import with_market
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.bundled import sql_text
@@ -32,6 +33,8 @@ _WORDS = {
     "vwap": Message("vwap"),
     "limit": Message("limit"),
     "trigger": Message("trigger"),
+    "market": Message("market"),
+    "script": Message("script"),
     "rebalance": Message("rebalance"),
     "entry": Message("entry"),
     "not_chosen": Message("not chosen"),
@@ -66,6 +69,7 @@ def _thin_days(runner: StudyRunner, bars: str, first: date, last: date, version:
 def obstacles(runner: StudyRunner, study: Orders, day: date, since: date | None = None) -> Iterator[str]:
     """Says what is held or stale among the data behind a day's orders, or behind any day's from `since` on."""
     store = runner.reader.store
+    study = with_market(store.home, study)
     settings = runner.settings
     clock = runner.clock
     catalog = store.catalog
@@ -187,6 +191,7 @@ def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500
             else _WORDS[order["type"]] + f" {order['price']:g}"
         )
         words = (
+            order.get("time"),
             _WORDS[order["side"]],
             f"{order['shares']:,.0f}",
             order["symbol"],

@@ -14,6 +14,7 @@ from stock_assets.market.calendar import ONE_DAY
 from stock_assets.market.clock import at
 from stock_assets.research.orders import find_orders, require_ready
 from stock_assets.research.runner import StudyRunner
+from stock_assets.research.scripts import with_market
 from stock_assets.storage.catalog.records import Provenance
 from stock_assets.storage.results import paper_days, result_files, results
 from stock_assets.storage.results.paper_days import CLOSED, paper_records
@@ -83,6 +84,11 @@ def strategy_of(settings: Settings, name: str, day: date | None) -> Orders:
     return study
 
 
+def from_opening(study: Orders, opened: date) -> Orders:
+    """A script's state is that of a run which starts when its account does."""
+    return study.model_copy(update={"start": opened + ONE_DAY})
+
+
 def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -> list[Record]:
     """Opens the account on that day, or records each day up to it that is not recorded yet. Returns all its days.
 
@@ -103,10 +109,12 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
             return records
         days = calendar.days(records[-1].day + ONE_DAY, last) if records else [last]
         require_ready(runner, study, last, days[0] if days else None)
-        parts = INSTRUMENTS[study.market_name].parts
+        parts = INSTRUMENTS[with_market(store.home, study).market_name].parts
         stored = {day for part in parts for day in store.catalog.rows_by_day(part.bars, days[0], last)}
         for day in sorted(stored.intersection(days)):
             study = strategy_of(runner.settings, name, day)
+            if study.script:
+                study = from_opening(study, records[0].day if records else day)
             previous = records[-1] if records else None
             version, findings = find_orders(runner, study, earlier=previous and (previous.day, previous.account))
             findings.summary["follows"] = previous and previous.saved.id

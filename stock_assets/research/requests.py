@@ -3,12 +3,13 @@
 import os
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from stock_assets.analyzer.requirements import require_no_formula
-from stock_assets.config.studies import Strategy, Study
+from stock_assets.config.studies import Strategy, Study, study_of
 from stock_assets.config.studies.strategies import market_of
 from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.reading.reader import Reader
@@ -27,8 +28,24 @@ class Request:
     cautions: list[str] = field(default_factory=list)
 
 
+def script_among(options: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    """Takes a script's file out of the options. Only the command line and Python, which are the user's own, do this."""
+    options = dict(options)
+    file = options.pop("script", None)
+    rank = options.get("rank")
+    if isinstance(rank, str | os.PathLike) and str(rank).strip().lower().endswith(".py"):
+        file = options.pop("rank")
+    return file and str(Path(str(file).strip()).expanduser().absolute()), options
+
+
 def request_for(
-    runner: StudyRunner, kind: str, options: dict[str, Any], weights: Any = None, holdings: Any = None, **inputs: Any
+    runner: StudyRunner,
+    kind: str,
+    options: dict[str, Any],
+    weights: Any = None,
+    holdings: Any = None,
+    script: str | None = None,
+    **inputs: Any,
 ) -> Request:
     """The weights and the holdings are files or frames, as a user gives them."""
     cautions: list[str] = []
@@ -36,7 +53,9 @@ def request_for(
         inputs["weights"], options = _with_weights(weights, options)
     if holdings is not None:
         inputs["given_holdings"], options, cautions = _with_holdings(runner.reader, holdings, options)
-    study, name = runner.settings.study(kind, options)
+    study, name = (
+        (study_of(kind, options | {"script": script}), None) if script else runner.settings.study(kind, options)
+    )
     if name and isinstance(study, Strategy):
         require_no_formula(name, runner.settings)
     return Request(study, name, inputs, cautions)

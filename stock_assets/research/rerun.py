@@ -12,7 +12,7 @@ from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
 # A study that was handed a frame keeps it as one of these tables.
-_GIVEN = ("weights", "signal", "given_holdings")
+_GIVEN = ("weights", "signal", "given_holdings", "script")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,13 @@ class SavedStudy:
     def of(cls, store: Store, saved: results.SavedResult, **changes: Any) -> "SavedStudy":
         extras = {name: results.read_table(store, saved, name) for name in saved.tables if name in _GIVEN}
         study = study_of(saved.kind, saved.parameters | changes)
-        return cls(study, saved.settings, extras, saved.name or next(iter(study.formulas), "weights"), saved.id)
+        return cls(
+            study,
+            saved.settings,
+            extras,
+            saved.name or next(iter(study.formulas), saved.parameters.get("script") or "weights"),
+            saved.id,
+        )
 
     def find(self, runner: StudyRunner) -> Findings:
         """Runs the study with the settings that it was saved with."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -22,7 +22,7 @@ from stock_assets.analyzer.requirements import cautions_of, nodes_of, tables_of
 from stock_assets.analyzer.studies.context import Findings, StudyContext
 from stock_assets.analyzer.studies.screen import evaluated_nodes
 from stock_assets.config.settings import Settings
-from stock_assets.config.studies import Correlation, Screen, Study, Values
+from stock_assets.config.studies import Correlation, Screen, Strategy, Study, Values
 from stock_assets.datasets import dataset_named, origins
 from stock_assets.extensions.registry import active_extensions
 from stock_assets.market.calendar import describe_days
@@ -39,6 +39,9 @@ from stock_assets.storage.store import Store
 from stock_assets.text.caution import VOIDS, Caution, worst_first
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
+
+if TYPE_CHECKING:
+    from stock_assets.analyzer.trading.account import Account
 
 # A helper must load the bars first, which a few variants do not repay.
 MANY_VARIANTS = 16
@@ -134,6 +137,8 @@ class StudyRunner:
 
     def find(self, study: Study, signal: pa.Table | None = None, **extras: Any) -> tuple[int, Findings]:
         """`signal` has the values of a frame that was given in place of a formula."""
+        if isinstance(study, Strategy) and study.script:
+            return self._find_by_script(study, **extras)
         store = self.reader.store
         settings = self.settings
         last = study.last_day or date.max
@@ -163,6 +168,42 @@ class StudyRunner:
                     VOIDS,
                 )
             )
+        findings.cautions = worst_first(findings.cautions)
+        return version, findings
+
+    def _find_by_script(
+        self,
+        study: Strategy,
+        script: pa.Table | None = None,
+        earlier: "tuple[date, Account] | None" = None,
+        **tables: Any,
+    ) -> tuple[int, Findings]:
+        """`script` has the text that a result kept. Without it, the file is read."""
+        from stock_assets.analyzer.trading.scripts.source import Script
+        from stock_assets.research.scripts import read_script, run_apart, with_market
+
+        store = self.reader.store
+        if "weights" in tables:
+            raise StockAssetsError(Message("Give a script or weights, and not both."))
+        path = str(study.script)
+        source = read_script(store.home, path) if script is None else Script.of_table(path, script)
+        version = store.catalog.checked_version(self.as_of)
+        task = {
+            "kind": study.kind,
+            "options": with_market(store.home, study, source).model_dump(mode="json"),
+            "settings": self.settings.of_studies,
+            "version": version,
+            "as_of": None if self.as_of is None else version,
+            "now": self.clock.now().isoformat(),
+            "trial": str(store.folder) if store.is_trial else None,
+            "earlier": earlier and (str(earlier[0]), earlier[1].cash),
+        }
+        tables["script"] = source.table
+        if earlier:
+            tables |= {"holdings": earlier[1].holdings, "lots": earlier[1].lots}
+        inputs = {name: table for name, table in tables.items() if table is not None}
+        findings = run_apart(store.home, task, inputs, self.settings.scripts, self.say)
+        findings.tables["script"] = source.table
         findings.cautions = worst_first(findings.cautions)
         return version, findings
 

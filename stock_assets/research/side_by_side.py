@@ -57,7 +57,7 @@ def side_by_side(store: Store, first: SavedResult, second: SavedResult) -> pa.Ta
         _row("figure", name, first.summary.get(name), second.summary.get(name))
         for name in first.summary | second.summary
     ]
-    for name in {"weights", "signal", "given_holdings"}.intersection(first.tables, second.tables):
+    for name in {"weights", "signal", "given_holdings", "script"}.intersection(first.tables, second.tables):
         if not read_table(store, first, name).equals(read_table(store, second, name)):
             rows.insert(
                 0, _row("input", name, Message("those of {id}", id=first.id), Message("those of {id}", id=second.id))

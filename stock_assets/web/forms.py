@@ -60,6 +60,8 @@ def inputs_of(kind: str, parameters: QueryParams) -> list[Input]:
     schemas = model.model_json_schema()["properties"]
     inputs = {}
     for name, traits in model.options().items():
+        if traits.is_run:
+            continue
         choices = _choices(schemas[name])
         default = as_typed(model, {name: schemas[name].get("default")}).get(name, "")
         description = str(model.model_fields[name].description)

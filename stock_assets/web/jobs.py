@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stock_assets.config.home import Home
-from stock_assets.operations.worker_process import WorkerProcess
+from stock_assets.pipeline.workers.worker_process import WorkerProcess
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 

@@ -11,8 +11,8 @@ from stock_assets.collector.files.holdings import PastedFile
 from stock_assets.config.home import Home
 from stock_assets.config.studies import KINDS
 from stock_assets.operations.open_home import OpenHome
-from stock_assets.operations.worker_process import serve
 from stock_assets.orchestrator.opening import open_home
+from stock_assets.pipeline.workers.worker_process import serve
 from stock_assets.research.requests import Request, request_for
 from stock_assets.research.rerun import SavedStudy
 from stock_assets.research.runner import MarketCache

@@ -23,11 +23,11 @@ class Listings:
 
 def places_of(market: Market, column: str, otherwise: int) -> np.ndarray:
     """Returns, for each stock, the position of the first day on or after its date in that column of `stock_list`."""
-    dates = _dates_of(market, column)
+    dates = dates_of(market, column)
     return np.where(np.isnat(dates), otherwise, np.searchsorted(market.panel.days, dates))
 
 
-def _dates_of(market: Market, column: str) -> np.ndarray:
+def dates_of(market: Market, column: str) -> np.ndarray:
     stocks = market.stocks_of(market.stock_list["symbol"])
     dates = np.full(len(market.panel.symbols), "NaT", "M8[D]")
     dates[stocks[stocks >= 0]] = market.stock_list[column].to_numpy()[stocks >= 0]
@@ -36,7 +36,7 @@ def _dates_of(market: Market, column: str) -> np.ndarray:
 
 def list_days(market: Market) -> np.ndarray:
     panel = market.panel
-    days = (panel.days[panel.day] - _dates_of(market, "list_date")[panel.stock]) / np.timedelta64(1, "D")
+    days = (panel.days[panel.day] - dates_of(market, "list_date")[panel.stock]) / np.timedelta64(1, "D")
     return np.where(days >= 0, days, np.nan)
 
 
@@ -47,7 +47,7 @@ def starts_late(market: Market) -> np.ndarray:
     """
     panel = market.panel
     starts = market.panel.edges[:-1]
-    listed = _dates_of(market, "list_date")[panel.stock[starts]]
+    listed = dates_of(market, "list_date")[panel.stock[starts]]
     is_cut = (panel.day[starts] == 0) | ~np.isin(starts, panel.stock_edges)
     is_late = np.where(np.isnat(listed), is_cut, panel.days[panel.day[starts]] > listed)
     return np.repeat(is_late.astype(float), np.diff(panel.edges))

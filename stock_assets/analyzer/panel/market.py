@@ -102,6 +102,10 @@ class Market:
     def query(self, query: str, values: dict[str, Any], reads: Reads = None) -> pa.Table:
         return self._cache.query(query, values, reads) if self._cache else self._read(query, values)
 
+    def uncached(self, query: str, values: dict[str, Any]) -> pa.Table:
+        """Runs a query whose result is not likely to be wanted again."""
+        return self._read(query, values)
+
     def _layout(self) -> Columns:
         steps = self.instrument.steps
         is_of_stocks = self.instrument is STOCKS

@@ -1,7 +1,9 @@
 """Backtests: from a strategy to its equity, trades and refused orders."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +18,10 @@ from stock_assets.analyzer.trading.benchmark import Benchmark
 from stock_assets.analyzer.trading.cautions import trading_cautions
 from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.plans import Plan
-from stock_assets.analyzer.trading.simulation import Simulation
+from stock_assets.analyzer.trading.simulation import Run, Simulation
 from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR, by_period, capacity, drawdowns, statistics
 from stock_assets.analyzer.trading.sweep import Spread, Sweep, Variant, alone, best
+from stock_assets.analyzer.trading.time_of_day import add_times, lacking_minutes
 from stock_assets.config.studies import Strategy
 from stock_assets.text.caution import VOIDS, Caution
 from stock_assets.text.errors import StockAssetsError
@@ -28,13 +31,15 @@ _COMPARED = ("total_return_pct", "annual_return_pct", "sharpe", "max_drawdown_pc
 # A strategy is run with its rebalances on so many different days of their period.
 _TIMINGS = 5
 _DAYS_IN = {"week": 5, "month": 20}
+# A variant is judged by its equity on each day, and by its figures.
+Score = tuple[list[float], dict[str, float]]
 
 
 def require_one_strategy(study: Strategy, weights: pa.Table | None) -> None:
     if weights is not None and (study.formulas or study.sweep):
         raise StockAssetsError(Message("Weights are the whole strategy, so they take no formula and no sweep."))
     if weights is not None:
-        misplaced = study.uses("symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
+        misplaced = study.uses("at", "symbols", "buffer", "weighting", "max_weight_pct", "max_industry_pct")
         if misplaced:
             raise StockAssetsError(
                 Message("Weights are the whole strategy, so `{option}` does not apply.", option=misplaced[0])
@@ -53,7 +58,8 @@ def run(context: StudyContext, study: Strategy, weights: pa.Table | None = None,
     if study.train and study.test:
         findings = _walk_forward(simulation, benchmark, sweep, study.train, study.test)
     elif study.sweep:
-        findings = _best_in_hindsight(simulation, benchmark, sweep)
+        compared = _compared(simulation, benchmark, sweep)
+        findings = best_in_hindsight(sweep.variants, *compared, partial(_run_variant, simulation, benchmark, sweep))
     else:
         findings = _run_variant(simulation, benchmark, sweep, {})
     findings.cautions += span_cautions(
@@ -115,18 +121,25 @@ def _delays(study: Strategy) -> list[int]:
 def _compared(simulation: Simulation, benchmark: Benchmark, sweep: Sweep) -> tuple[np.ndarray, pa.Table]:
     """Runs every variant. Returns their equities, and a table of their figures."""
 
-    def run_variant(variant: Variant) -> tuple[list[float], dict[str, float]]:
+    def run_variant(variant: Variant) -> Score:
         simulation.check(sweep.days)
-        outcome = simulation.run(sweep.plan(variant, sweep.days), sweep.days)
-        figures = statistics(outcome, simulation.tape, benchmark.compare(outcome))
-        return outcome.equity.tolist(), {name: figures[name] for name in _COMPARED}
+        return score_of(simulation, benchmark, simulation.run(sweep.plan(variant, sweep.days), sweep.days))
 
-    equities, figures = zip(*sweep.outcomes(run_variant), strict=True)
-    variants = table_of(
-        **{name: [variant[name] for variant in sweep.variants] for name in sweep.variants[0]},
+    return tabulated(sweep.variants, sweep.outcomes(run_variant))
+
+
+def score_of(simulation: Simulation, benchmark: Benchmark, outcome: Run) -> Score:
+    figures = statistics(outcome, simulation.tape, benchmark.compare(outcome))
+    return outcome.equity.tolist(), {name: figures[name] for name in _COMPARED}
+
+
+def tabulated(variants: list[Variant], scores: Sequence[Score]) -> tuple[np.ndarray, pa.Table]:
+    equities, figures = zip(*scores, strict=True)
+    table = table_of(
+        **{name: [variant[name] for variant in variants] for name in variants[0]},
         **{name: [figure[name] for figure in figures] for name in _COMPARED},
     )
-    return np.array(equities), variants
+    return np.array(equities), table
 
 
 def _walk_forward(simulation: Simulation, benchmark: Benchmark, sweep: Sweep, train: int, test: int) -> Findings:
@@ -137,15 +150,16 @@ def _walk_forward(simulation: Simulation, benchmark: Benchmark, sweep: Sweep, tr
     return findings
 
 
-def _best_in_hindsight(simulation: Simulation, benchmark: Benchmark, sweep: Sweep) -> Findings:
-    equities, variants = _compared(simulation, benchmark, sweep)
-    ratios = floats(variants["sharpe"]).tolist()
-    chosen = sweep.variants[best(ratios)]
+def best_in_hindsight(
+    variants: list[Variant], equities: np.ndarray, figures: pa.Table, run_variant: Callable[[Variant], Findings]
+) -> Findings:
+    ratios = floats(figures["sharpe"]).tolist()
+    chosen = variants[best(ratios)]
     luck = _chance_of_luck(equities[best(ratios)], ratios)
-    findings = _run_variant(simulation, benchmark, sweep, chosen)
+    findings = run_variant(chosen)
     findings.summary["chosen"] = ", ".join(f"{name}={value:g}" for name, value in chosen.items())
     findings.summary["deflated_sharpe"] = 1 - luck
-    findings.tables["sweep"] = variants
+    findings.tables["sweep"] = figures
     hindsight = Message("The variant shown was chosen in hindsight, by its Sharpe ratio. Walk forward to test it.")
     findings.cautions.append(Caution(hindsight, VOIDS))
     if luck == luck:
@@ -170,11 +184,30 @@ def _chance_of_luck(equity: np.ndarray, ratios: list[float]) -> float:
 
 
 def _findings(simulation: Simulation, benchmark: Benchmark, plan: Plan, days: range) -> Findings:
+    simulation.check(days)
+    outcome = simulation.run(plan, days)
+    findings = findings_of(simulation, benchmark, plan, outcome)
+    if simulation.study.at:
+        _add_times(findings, simulation, outcome)
+    return findings
+
+
+def _add_times(findings: Findings, simulation: Simulation, outcome: Run) -> None:
+    market = simulation.context.market
+    _, times, lacks_minutes = simulation.prices_at_time
+    log = {name: column[outcome.log["event"] < state.SUSPENDED] for name, column in outcome.log.items()}
+    rows = market.row_at[log["day"], log["stock"]]
+    is_fill = log["event"] <= state.SELL
+    is_moved = is_fill & lacks_minutes[rows]
+    lacking = lacking_minutes(market, log["day"][is_moved], log["stock"][is_moved])
+    add_times(findings, times[rows] * is_fill, is_moved, lacking)
+
+
+def findings_of(simulation: Simulation, benchmark: Benchmark, plan: Plan, outcome: Run) -> Findings:
     context = simulation.context
     study = simulation.study
     market = simulation.context.market
-    simulation.check(days)
-    outcome = simulation.run(plan, days)
+    days = outcome.days
     comparison = benchmark.compare(outcome)
     dates = market.panel.days[days.start : days.stop]
     equity = outcome.equity.round(2) if study.rules else outcome.equity

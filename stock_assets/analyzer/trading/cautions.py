@@ -14,7 +14,7 @@ from stock_assets.analyzer.trading.plans import Plan
 from stock_assets.analyzer.trading.simulation import Run, Simulation
 from stock_assets.market.calendar import describe_days
 from stock_assets.text.caution import VOIDS, Caution
-from stock_assets.text.messages import Message
+from stock_assets.text.messages import Message, joined
 
 _LONG_SUSPENSION = 20
 # An inferred ex-date keeps the holding's value, so only its tax is in doubt.
@@ -226,10 +226,11 @@ def _of_orders(simulation: Simulation, plan: Plan, outcome: Run) -> Iterator[str
     if is_capped.any():
         share = _share_of_orders(outcome, is_capped)
         if share > _FEW_ORDERS:
-            text = Message(
-                "{share:.0%} of the orders were cut to the volume cap. Lower `cash`, or trade with `--fill vwap`.",
-                share=share,
-            )
+            text = Message("{share:.0%} of the orders were cut to the volume cap.", share=share)
+            if simulation.study.script or simulation.study.at:
+                text = joined(" ", [text, Message("Lower `cash`, or set `--volume-cap-pct`.")])
+            else:
+                text = joined(" ", [text, Message("Lower `cash`, or trade with `--fill vwap`.")])
             yield Caution(text, share)
     if not (log["event"] < SUSPENDED).any():
         why = Message("every order was refused") if len(log["event"]) else Message("no stock was chosen")

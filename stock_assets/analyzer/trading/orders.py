@@ -66,6 +66,17 @@ def run(
         cautions += _of_signals(context, trader, day, rebalances, earlier is None)
         simulation = trader.simulation
         outcome = trader.run(account, days, rebalances)
+    findings = findings_of(simulation, outcome, bool(earlier))
+    inputs = {"given_holdings": given_holdings, "weights": weights}
+    findings.tables |= {name: table for name, table in inputs.items() if table is not None}
+    findings.cautions[:0] = cautions
+    return findings
+
+
+def findings_of(simulation: Simulation, outcome: Run, has_traded: bool) -> Findings:
+    """Returns the orders after the run's last day. With `has_traded`, the run's fills are a part of the result."""
+    context = simulation.context
+    day = outcome.days[-1]
     orders = _detailed(simulation, outcome)
     tables = simulation.tables(outcome)
     sides = Counter(orders["side"].to_pylist())
@@ -78,20 +89,16 @@ def run(
         "purchases": sides["buy"],
     }
     result_tables = {"orders": orders, "holdings": tables["holdings"]}
-    if earlier:
+    if has_traded:
         result_tables |= {
             "trades": tables["trades"],
             "refused": tables["refused"],
             "lots": lots_of(context.market, outcome.book),
         }
-    result_tables |= {
-        name: table for name, table in (("given_holdings", given_holdings), ("weights", weights)) if table is not None
-    }
     return Findings(
         summary,
         result_tables,
         [
-            *cautions,
             *_of_orders(simulation, outcome, orders),
             *_of_left_out(context, outcome),
             *of_choices(simulation, outcome),

@@ -50,6 +50,10 @@ class Plan:
     # From each of these days, orders are placed and filled as that variant of the strategy says.
     variants: dict[int, Strategy] = field(default_factory=dict)
 
+    @classmethod
+    def empty(cls) -> "Plan":
+        return cls(no_days(), no_days(), np.zeros(0), np.zeros(0), np.zeros(0))
+
     def decisions(self, panel: Panel) -> Decisions:
         days = np.arange(len(panel.days) + 1)
         exits = np.zeros(len(panel) if len(self.exit_rows) else 0, bool)

@@ -1,6 +1,7 @@
 """Evaluating a strategy's formulas, and planning from their values."""
 
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,10 @@ from stock_assets.analyzer.trading.plans import Chosen, ExitRule, Plan, no_days
 from stock_assets.analyzer.trading.portfolio import Candidates, by_rank
 from stock_assets.analyzer.trading.selection import Filters, best_rows, eligible, have_values
 from stock_assets.analyzer.trading.tape import must_leave
+from stock_assets.analyzer.trading.time_of_day import require_known_in_session, revalue_at
 from stock_assets.config.studies import Strategy
+from stock_assets.market.calendar import nth_day
+from stock_assets.market.sessions import minute_of
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
@@ -51,6 +55,10 @@ class Signals:
                 raise context.no_value(texts[role], [self.nodes[role]], selection)
         self._columns = {role: selection.column(values) for role, values in evaluated.items()}
         del evaluated
+        if study.at:
+            minute = minute_of(study.at) or 0
+            require_known_in_session(list(self.nodes.values()), minute)
+            revalue_at(market, list(self.nodes.values()), list(self._columns.values()), days, minute)
         self._pool = np.arange(len(market.panel.symbols))
         if study.symbols:
             stocks = market.stocks_of(pa.array(study.symbols))
@@ -151,16 +159,30 @@ class Signals:
         if isinstance(study.every, int):
             is_due = np.arange(len(days)) % study.every == 0
         else:
-            # The trades are on the first day of each period. Day 0 was a Thursday.
-            after = self._market.next_days[days.start : days.stop]
-            periods = after.astype("M8[M]").astype(int) if study.every == "month" else (after.astype(int) + 3) // 7
-            is_due = np.diff(periods, prepend=-1) != 0
+            is_due = self._is_due_in_period(days, study)
         if delay:
             is_due = np.isin(np.arange(len(days)), [0, *(np.flatnonzero(is_due) + delay)])
         invested = self._invested(days)
         known = np.flatnonzero(~np.isnan(invested))
         is_due[known[1:]] |= np.diff(invested[known]) != 0
         return days.start + np.flatnonzero(is_due)
+
+    def _is_due_in_period(self, days: range, study: Strategy) -> np.ndarray:
+        """Marks the decisions that trade on the chosen day of each period, or on the first stored day after it."""
+        trade_dates = self._market.panel.days if study.at else self._market.next_days
+        calendar = self._context.calendar
+        is_due = np.zeros(len(days), bool)
+        period: list[date] = []
+        due: date | None = None
+        for place, trade_date in enumerate(trade_dates[days.start : days.stop].tolist()):
+            if not period or trade_date > period[-1]:
+                period = calendar.period_of(trade_date, str(study.every)) or [trade_date]
+                due = nth_day(period, study.on_day)
+            if due and trade_date >= due:
+                is_due[place] = True
+                due = None
+        is_due[:1] = True
+        return is_due
 
     def _candidates(self, rows: np.ndarray, invested: float) -> Candidates:
         values = {role: column.take(rows) for role, column in self._columns.items()}
@@ -209,7 +231,7 @@ class Signals:
         return replace(plan, rebalances=every_day[invested == 0])
 
     def _by_rank(self, days: np.ndarray, invested: np.ndarray, study: Strategy) -> Plan:
-        nothing = self._lines(no_days(), np.zeros((0, 0), np.int32), np.zeros(0), np.zeros(0))
+        nothing = Plan.empty()
         top = study.top
         if study.enhance:
             return replace(

@@ -12,10 +12,13 @@ from stock_assets.analyzer.studies.context import StudyContext, table_of
 from stock_assets.analyzer.trading.account import Account, holdings_of, named, new_book, orders_of
 from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.state import Book, Broker, Decisions
-from stock_assets.analyzer.trading.kernels.step import advance
+from stock_assets.analyzer.trading.kernels.step import advance, close_day, decide_and_fill, open_day
+from stock_assets.analyzer.trading.minute_bars import CLOSE, NO_MINUTES, days_with_minutes, minute_bars_of
 from stock_assets.analyzer.trading.plans import Plan
-from stock_assets.analyzer.trading.tape import NO_MINUTES, days_with_minutes, minutes_of, tape_of
+from stock_assets.analyzer.trading.tape import of_one_type, tape_of
+from stock_assets.analyzer.trading.time_of_day import bars_at
 from stock_assets.config.studies import Strategy
+from stock_assets.market.sessions import minute_of
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
@@ -63,7 +66,9 @@ class Run:
 
 
 def broker_of(study: Strategy) -> Broker:
-    fill = state.ORDER_TYPES.index(study.fill)
+    fill = state.AT_CLOSE if study.at else state.ORDER_TYPES.index(study.fill)
+    # A decision at a close is for the day after, and one within the session is for the same day.
+    hold_days = study.hold_days + bool(study.at) if study.hold_days else 0
     buy_type = fill
     if study.buy_limit:
         buy_type = state.LIMIT
@@ -86,7 +91,7 @@ def broker_of(study: Strategy) -> Broker:
         stop_loss=(study.stop_loss_pct or 0) / 100,
         take_profit=(study.take_profit_pct or 0) / 100,
         trailing_stop=(study.trailing_stop_pct or 0) / 100,
-        hold_days=study.hold_days or 0,
+        hold_days=hold_days,
     )
 
 
@@ -132,7 +137,10 @@ class Simulation:
             account = account.with_lots()
         while True:
             run = Run(days, new_book(self.context.market, account, days.start, lines), {})
-            self._carry_out(plan, run)
+            if self.study.at:
+                self._carry_out_within_days(plan, run)
+            else:
+                self._carry_out(plan, run)
             needed = int(run.book.counts[: state.HELD].max())
             if needed <= len(run.book.log):
                 return run
@@ -146,7 +154,7 @@ class Simulation:
         decisions = plan.decisions(market.panel)
         broker = broker_of(self.study)
         has_minutes = self.study.rules and self.study.trades_within_days and len(days) > 1
-        eves = set((days_with_minutes(market, days[1:]) - 1).tolist() if has_minutes else ())
+        eves = {day - 1 for day in days_with_minutes(market) if day in days[1:]} if has_minutes else set()
         single = {*eves, *plan.choosers}
         breaks = {*single, *(day + 1 for day in single), *plan.exit_rules, *plan.variants}
         for first, stop in pairwise(sorted({days.start, days.stop, *(day for day in breaks if day in days)})):
@@ -159,8 +167,41 @@ class Simulation:
                 wanted = today.stocks[today.offsets[first] : today.offsets[first + 1]]
                 ordered = run.last_orders[:, state.STOCK].astype(np.int64)
                 stocks = np.unique(np.concatenate([book.held[: book.counts[state.HELD]], wanted, ordered]))
-                minutes = minutes_of(market, self.tape, first + 1, stocks)
+                minutes = minute_bars_of(market, first + 1, stocks).paths
             advance(self.tape, broker, today, minutes, book, first, stop, days.stop)
+
+    @cached_property
+    def prices_at_time(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns each bar's price when the strategy decides, that price's time, and whether minute bars lack."""
+        market = self.context.market
+        prices = self.tape.close.copy()
+        times = np.zeros(len(prices), np.int16)
+        lacks_minutes = np.zeros(len(prices), bool)
+        for day in self.context.days(self.study.start, self.study.last_day):
+            so_far = bars_at(market, day, minute_of(self.study.at or "") or 0)
+            stocks = np.flatnonzero(market.row_at[day] >= 0)
+            rows = market.row_at[day, stocks]
+            prices[rows] = so_far.bars[stocks, CLOSE]
+            times[rows] = so_far.times[stocks]
+            lacks_minutes[rows] = so_far.lacks_minutes[stocks]
+        return of_one_type(prices), times, lacks_minutes
+
+    def _carry_out_within_days(self, plan: Plan, run: Run) -> None:
+        book = run.book
+        tape = self.tape
+        so_far = tape._replace(close=self.prices_at_time[0], next_terms=tape.terms)
+        decisions = plan.decisions(self.context.market.panel)
+        broker = broker_of(self.study)
+        for day in run.days:
+            broker = broker_of(plan.variants[day]) if day in plan.variants else broker
+            if day == run.days.start:
+                continue
+            open_day(tape, broker, book, day)
+            held = book.held[: book.counts[state.HELD]]
+            held = held[tape.row_at[day, held] >= 0]
+            book.price[held] = so_far.close[tape.row_at[day, held]]
+            decide_and_fill(tape, so_far, broker, self._from_holdings(plan, decisions, run, day), book, day)
+            close_day(tape, broker, book, day)
 
     def _from_holdings(self, plan: Plan, decisions: Decisions, run: Run, day: int) -> Decisions:
         """Makes the day's decisions that depend on what is held."""

@@ -86,6 +86,9 @@ class Sweep:
         """With a `delay`, each regular rebalance after the first day comes so many trading days later."""
         signals = self._signals(variant)
         study = self._study.variant(variant)
+        if study.at and days.start == self.days.start:
+            # The first day's close is where the account starts, so it can trade only on the next.
+            days = days[1:]
         return signals.plan(days, study, signals.rebalance_days(days, study, delay))
 
     def walk_forward(self, equities: Sequence[np.ndarray], train: int, test: int) -> tuple[Plan, range, pa.Table]:

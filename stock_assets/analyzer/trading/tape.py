@@ -11,17 +11,16 @@ from stock_assets.analyzer.panel.dated import stock_of
 from stock_assets.analyzer.panel.delistings import delisted_days, is_forced_off
 from stock_assets.analyzer.panel.instruments import BONDS, STOCKS
 from stock_assets.analyzer.panel.listing import delisting_rows
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.panel.next_limits import fund_and_bond_limits
 from stock_assets.analyzer.panel.tradability import NO_BUYING, NO_SELLING, blocked_at_open
 from stock_assets.analyzer.studies.context import StudyContext
-from stock_assets.analyzer.trading.kernels.state import CALLED, DELISTING, SAME, TERMS, Minutes, Tape
+from stock_assets.analyzer.trading.kernels.state import CALLED, DELISTING, SAME, TERMS, Tape
 from stock_assets.config.studies import Strategy
 from stock_assets.config.studies.strategies import STOPS
 from stock_assets.market.money_rates import risk_free_rates
 from stock_assets.market.rulebook import ALL_BOARDS, SAME_DAY_FUND_CODES, pays_income_daily
 from stock_assets.market.symbols import BOARDS
-from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
@@ -30,7 +29,6 @@ _NO_FLAGS = np.zeros(0, bool)
 _FUND = ALL_BOARDS.index("fund")
 _REOPENED = """SELECT symbol, trade_date, bool_or(side = 'up') AS up, bool_or(side = 'down') AS down
     FROM limit_details WHERE open_times > 0 GROUP BY symbol, trade_date"""
-NO_MINUTES = Minutes(np.zeros(0, np.int64), np.zeros((0, 4)))
 
 
 def months_later(days: np.ndarray, months: int) -> np.ndarray:
@@ -102,7 +100,7 @@ def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
     tape = tape._replace(
         ex_rows=ex_dates.rows, ex_shares=ex_dates.shares, ex_cash=ex_dates.cash, ex_dividend=ex_dates.dividend
     )
-    return Tape(*map(_of_one_type, tape)), ex_dates
+    return Tape(*map(of_one_type, tape)), ex_dates
 
 
 def _terms(context: StudyContext, study: Strategy, days: np.ndarray) -> np.ndarray:
@@ -114,7 +112,7 @@ def _terms(context: StudyContext, study: Strategy, days: np.ndarray) -> np.ndarr
     return np.stack(list(terms.values()), axis=2)
 
 
-def _of_one_type(array: np.ndarray) -> np.ndarray:
+def of_one_type(array: np.ndarray) -> np.ndarray:
     """numba would compile the step again for each mix of writable and read-only arrays."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
@@ -207,29 +205,3 @@ def _with_other_limits(market: Market, study: Strategy, tape: Tape) -> Tape:
     ]
     is_same_day = (market.boards > _FUND) | np.array(named, bool)
     return tape._replace(up_limit=up, down_limit=down, limits_known=known, blocked=blocked, is_same_day=is_same_day)
-
-
-def days_with_minutes(market: Market, days: range) -> np.ndarray:
-    if "minute_kline" not in market.stored:
-        return np.zeros(0, np.int64)
-    dates = market.panel.days[days.start : days.stop]
-    query = "SELECT DISTINCT trade_date FROM minute_kline WHERE trade_date >= $first"
-    stored = market.query(query, {"first": dates[0].item()})["trade_date"].to_numpy()
-    return days.start + np.flatnonzero(np.isin(dates, stored))
-
-
-def minutes_of(market: Market, tape: Tape, day: int, stocks: np.ndarray) -> Minutes:
-    """Returns the stocks' shortest minute bars of a day. Those that do not add up to the daily bar are left out."""
-    values = {"day": market.panel.days[day].item(), "symbols": [market.panel.symbols[stock] for stock in stocks]}
-    table = market.query(sql_text("analysis/whole_days_of_minutes"), values)
-    owners = market.stocks_of(table["symbol"])
-    rows = market.row_at[day, owners]
-    bars = np.stack([floats(table[name]) for name in ("open", "high", "low", "close")], 1)
-    agrees = (rows >= 0) & (np.abs(floats(table["day_high"]) - tape.high[rows]) < SAME)
-    agrees &= np.abs(floats(table["day_low"]) - tape.low[rows]) < SAME
-    offsets = np.searchsorted(owners[agrees], np.arange(len(tape.boards) + 1))
-    bars = bars[agrees]
-    # Some vendors' first bar opens at the first trade after the auction.
-    firsts = np.unique(offsets[offsets < len(bars)])
-    bars[firsts, 0] = tape.open[rows[agrees][firsts]]
-    return Minutes(offsets, bars)

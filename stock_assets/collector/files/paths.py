@@ -65,7 +65,7 @@ class FileReport:
         read_kind = reading.kind
         datasets = DATASETS_BY_SYMBOL.get(read_kind) or {
             None: read_kind,
-            dataset_named(read_kind).instrument or "stock": read_kind,
+            **{instrument or "stock": read_kind for instrument in dataset_named(read_kind).instruments},
         }
         return {kind: name for kind, name in datasets.items() if self.only in (None, name)}
 

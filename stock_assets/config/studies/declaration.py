@@ -94,10 +94,23 @@ class OverDays(Study):
     last_day_option = "end"
 
     start: Day | None = option(
-        None, "From", "The first day. By default the first stored.", "day", flag="from", is_in_tool=True
+        None,
+        "From",
+        "The first day. By default the first stored.",
+        "day",
+        flag="from",
+        is_in_tool=True,
+        for_scripts="too",
     )
     end: Day | None = option(
-        None, "To", "The last day. Nothing later is read.", "day", flag="to", is_in_tool=True, is_for_backtests=True
+        None,
+        "To",
+        "The last day. Nothing later is read.",
+        "day",
+        flag="to",
+        is_in_tool=True,
+        is_for_backtests=True,
+        for_scripts="too",
     )
 
     @model_validator(mode="after")
@@ -111,5 +124,8 @@ class OverDays(Study):
 
 WHERE = option(None, "Only where", "Only stocks that meet this on the day.", "condition", is_in_tool=True)
 ALLOW_UNKNOWN = option(
-    False, "Go on if data is lacking", "Go on even if a formula lacks its data for most of the stocks."
+    False,
+    "Go on if data is lacking",
+    "Go on even if a formula lacks its data for most of the stocks.",
+    for_scripts="too",
 )

@@ -39,6 +39,10 @@ class Traits:
     can_be_swept: bool = False
     # The orders of one day have no use for it.
     is_for_backtests: bool = False
+    # It applies to a script `too`, or `only` to a script.
+    for_scripts: Literal["too", "only"] | None = None
+    # It names a file to run, so no form, launchpad or language model is offered it.
+    is_run: bool = False
 
     @property
     def placeholder(self) -> str:

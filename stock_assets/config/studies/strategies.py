@@ -6,11 +6,12 @@ from decimal import Decimal
 from math import prod
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
 from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, MOST_DAYS, WHERE, Day, OverDays
-from stock_assets.config.studies.options import option
+from stock_assets.config.studies.options import option, traits_of
+from stock_assets.market.sessions import CLOSE, OPEN, clock_time, minute_of
 from stock_assets.market.symbols import kind_of
 from stock_assets.text.messages import Message
 
@@ -44,6 +45,14 @@ def _interval(value: Any) -> Any:
     return value
 
 
+def _time_of_day(value: Any) -> str:
+    # YAML reads 14:50 as a number in base 60, which is the minutes after midnight.
+    minute = value if isinstance(value, int) else minute_of(str(value))
+    if minute is None or not OPEN < minute <= CLOSE:
+        raise ValueError(Message("it must be a time from 09:31 to 15:00"))
+    return clock_time(minute)
+
+
 class Merger(Section):
     into: Annotated[str, symbol_of("stock")]
     # One share becomes this many of the acquirer's.
@@ -66,6 +75,23 @@ class Strategy(OverDays):
         is_in_tool=True,
         needs="rank",
     )
+    on_day: int = option(
+        1,
+        "On which day",
+        "With week or month, trade on this trading day of it. -1 is the last.",
+        ge=-23,
+        le=23,
+        needs="rank",
+        can_be_swept=True,
+    )
+    at: Annotated[str, BeforeValidator(_time_of_day)] | None = option(
+        None,
+        "Time of day",
+        "Decide at this time, such as 14:50, and trade at once.",
+        metavar="TIME",
+        needs="rules",
+        is_for_backtests=True,
+    )
     entry: str | None = option(
         None, "Entry", "Buy when this holds, in order of rank or else of amount.", "condition", is_in_tool=True
     )
@@ -77,9 +103,29 @@ class Strategy(OverDays):
         "Market",
         "What to trade: stock, fund, bond or mixed. By default stocks, or what the symbols are.",
         metavar="MARKET",
+        for_scripts="too",
     )
     symbols: Annotated[list[str], symbols_of(*MARKETS), LISTED] | None = option(
         None, "Securities", "Choose only among these.", "symbols", min_length=1
+    )
+
+    script: str | None = option(
+        None,
+        "Script",
+        "A strategy in Python, written as for JoinQuant.",
+        metavar="FILE",
+        for_scripts="only",
+        is_run=True,
+    )
+    parameters: dict[str, FiniteFloat] = option(
+        {}, "Script's parameters", "A number for `g.NAME` in a script.", "settings", flag="set", for_scripts="only"
+    )
+    frequency: Literal["day", "minute"] = option(
+        "day",
+        "Script's frequency",
+        "How often a script's `handle_data` and `every_bar` are called.",
+        metavar="day|minute",
+        for_scripts="only",
     )
 
     buffer: int = option(
@@ -191,19 +237,35 @@ class Strategy(OverDays):
     sizing: Literal["open", "close"] = option(
         "close",
         "Sizing",
-        "Count shares at the close, as `orders` must, or at the next open.",
+        "Count shares at the close, as `orders` must, or at the next open, as a script does unless you say.",
         metavar="open|close",
         is_for_backtests=True,
+        for_scripts="too",
     )
     same_day: Annotated[list[str], symbols_of("fund"), LISTED] | None = option(
-        None, "T+0 funds", "Further funds that can be sold on the day they are bought (T+0).", "symbols", needs="rules"
+        None,
+        "T+0 funds",
+        "Further funds that can be sold on the day they are bought (T+0).",
+        "symbols",
+        needs="rules",
+        for_scripts="too",
     )
 
-    cash: float = option(1_000_000, "Cash", "Starting cash, in CNY.", gt=0, le=1e12, is_in_tool=True)
-    commission_pct: float = option(0.025, "Commission, %", "The broker's, on each side.", ge=0, le=5, is_in_tool=True)
-    min_commission: float = option(5, "Least commission", "For each order, in CNY.", ge=0, le=1e6, is_in_tool=True)
+    cash: float = option(1_000_000, "Cash", "Starting cash, in CNY.", gt=0, le=1e12, is_in_tool=True, for_scripts="too")
+    commission_pct: float = option(
+        0.025, "Commission, %", "The broker's, on each side.", ge=0, le=5, is_in_tool=True, for_scripts="too"
+    )
+    min_commission: float = option(
+        5, "Least commission", "For each order, in CNY.", ge=0, le=1e6, is_in_tool=True, for_scripts="too"
+    )
     slippage_pct: float = option(
-        0.1, "Slippage, %", "How much worse than its price each fill is.", ge=0, le=10, is_in_tool=True
+        0.1,
+        "Slippage, %",
+        "How much worse than its price each fill is.",
+        ge=0,
+        le=10,
+        is_in_tool=True,
+        for_scripts="too",
     )
     min_trade: float = option(
         2000, "Least top-up or trim, CNY", "A small top-up or trim under this, in CNY, is left out.", ge=0, le=1e12
@@ -215,9 +277,10 @@ class Strategy(OverDays):
         gt=0,
         le=100,
         is_in_tool=True,
+        for_scripts="too",
     )
     dividend_tax_pct: float | None = option(
-        None, "Dividend tax, %", "Tax dividends at this flat rate.", ge=0, le=100, is_in_tool=True
+        None, "Dividend tax, %", "Tax dividends at this flat rate.", ge=0, le=100, is_in_tool=True, for_scripts="too"
     )
     dividend_tax: Literal["flat", "holding"] | None = option(
         None,
@@ -225,6 +288,7 @@ class Strategy(OverDays):
         "By default holding: the tax depends on how long the shares were held, and is paid on sale.",
         metavar="flat|holding",
         needs="rules",
+        for_scripts="too",
     )
     recovery_pct: float = option(
         20,
@@ -233,9 +297,16 @@ class Strategy(OverDays):
         ge=0,
         le=100,
         needs="rules",
+        for_scripts="too",
     )
     mergers: dict[Annotated[str, symbol_of("stock")], Merger] = option(
-        {}, "Mergers", "Delisted stocks that became shares of another.", "mergers", flag="merger", needs="rules"
+        {},
+        "Mergers",
+        "Delisted stocks that became shares of another.",
+        "mergers",
+        flag="merger",
+        needs="rules",
+        for_scripts="too",
     )
     trade_delisting: bool = option(
         False, "Trade in delisting periods", "Also buy and keep stocks in their delisting period.", needs="rules"
@@ -248,13 +319,14 @@ class Strategy(OverDays):
         is_for_backtests=True,
     )
     benchmark: Annotated[str, symbol_of("index")] | None = option(
-        None, "Benchmark", "By default the setting's index.", "symbol", is_in_tool=True
+        None, "Benchmark", "By default the setting's index.", "symbol", is_in_tool=True, for_scripts="too"
     )
     total_return: bool = option(
         True,
         "Benchmark with dividends",
         "Without it, the benchmark lacks the dividends that the account gets.",
         is_for_backtests=True,
+        for_scripts="too",
     )
     risk_free_pct: float | None = option(
         None,
@@ -262,12 +334,23 @@ class Strategy(OverDays):
         "For the Sharpe ratio and money funds' income. By default each year's own.",
         ge=0,
         le=20,
+        for_scripts="too",
     )
     details: bool = option(
-        True, "Details", "Also give attribution, and the returns for other rebalance days.", is_for_backtests=True
+        True,
+        "Details",
+        "Also give attribution, and the returns for other rebalance days.",
+        is_for_backtests=True,
+        for_scripts="too",
     )
     sweep: dict[str, Annotated[list[float], Field(min_length=1), LISTED]] = option(
-        {}, "Sweep", "Values to try for options or formulas' names.", "sweep", is_in_tool=True, is_for_backtests=True
+        {},
+        "Sweep",
+        "Values to try for options or formulas' names.",
+        "sweep",
+        is_in_tool=True,
+        is_for_backtests=True,
+        for_scripts="too",
     )
     train: int | None = option(
         None,
@@ -296,6 +379,38 @@ class Strategy(OverDays):
 
     def _uses_what_needs(self, need: str) -> list[str]:
         return self.uses(*(name for name, traits in self.options().items() if traits.needs == need))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sized_as_on_joinquant(cls, options: Any) -> Any:
+        is_script = isinstance(options, dict) and options.get("script")
+        return {"sizing": "open", **options} if is_script else options
+
+    @model_validator(mode="after")
+    def _is_a_script_or_formulas(self) -> "Strategy":
+        traits = {name: traits_of(field) for name, field in type(self).model_fields.items()}
+        if self.script:
+            misplaced = self.uses(*(name for name in traits if not traits[name].for_scripts))
+            if misplaced:
+                raise ValueError(
+                    Message("a script is the whole strategy, so `{option}` does not apply", option=misplaced[0])
+                )
+        else:
+            misplaced = self.uses(*(name for name in traits if traits[name].for_scripts == "only"))
+            if misplaced:
+                raise ValueError(Message("`{option}` is for a script", option=misplaced[0]))
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_schedule(self) -> "Strategy":
+        if self.on_day == 0 or (self.uses("on_day") and isinstance(self.every, int)):
+            raise ValueError(Message("`on_day` counts from 1 or from -1, and needs `every` to be week or month"))
+        misplaced = self.uses("fill", "sizing", "buy_limit", "buy_trigger", *STOPS) if self.at else []
+        if misplaced:
+            raise ValueError(
+                Message("with `at`, orders are filled at once, so `{option}` does not apply", option=misplaced[0])
+            )
+        return self
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Strategy":
@@ -354,7 +469,7 @@ class Strategy(OverDays):
         if len(set(map(str.lower, self.sweep))) < len(self.sweep):
             raise ValueError(Message("the sweep has a name twice"))
         for name, values in self.sweep.items():
-            if name.lower() in ("top", "every") and not all(map(_is_count, values)):
+            if name.lower() in ("top", "every") and not self.script and not all(map(_is_count, values)):
                 raise ValueError(
                     Message("{name} must be a whole number from 1 to {most_days:,}", name=name, most_days=MOST_DAYS)
                 )
@@ -363,7 +478,7 @@ class Strategy(OverDays):
     @property
     def swept_options(self) -> dict[str, str]:
         """Returns the option that each name of the sweep stands for. The other names are constants in formulas."""
-        if not self.sweep:
+        if not self.sweep or self.script:
             return {}
         words = set(re.findall(r"\w+", " ".join(self.formulas).lower()))
         can_be_swept = {name for name, traits in self.options().items() if traits.can_be_swept}
@@ -388,7 +503,7 @@ class Strategy(OverDays):
 
     @property
     def trades_within_days(self) -> bool:
-        return bool(self.uses(*STOPS, "buy_limit", "buy_trigger"))
+        return bool(self.uses(*STOPS, "buy_limit", "buy_trigger", "at", "script"))
 
     @property
     def day_cap_pct(self) -> float:
@@ -398,7 +513,8 @@ class Strategy(OverDays):
     @property
     def fill_cap_pct(self) -> float:
         """Returns the most of a day's volume for an order at the price that `fill` names."""
-        return self.volume_cap_pct or (_DAY_CAP_PCT if self.fill == "vwap" else _AUCTION_CAP_PCT)
+        is_continuous = self.fill == "vwap" or self.at not in (None, clock_time(CLOSE))
+        return self.volume_cap_pct or (_DAY_CAP_PCT if is_continuous else _AUCTION_CAP_PCT)
 
     @property
     def flat_tax_pct(self) -> float | None:
@@ -448,9 +564,13 @@ class Orders(Strategy):
     last_day_option = "date"
     is_for_an_account = True
 
-    cash: float = option(1_000_000, "Cash", "The cash in the account, in CNY.", ge=0, le=1e12)
-    date: Day | None = option(None, "Day", "Decide at this day's close. By default the last finished day.", "day")
-    rebalance: bool = option(False, "Rebalance now", "Rebalance now, even if the strategy would wait.")
+    cash: float = option(1_000_000, "Cash", "The cash in the account, in CNY.", ge=0, le=1e12, for_scripts="too")
+    date: Day | None = option(
+        None, "Day", "Decide at this day's close. By default the last finished day.", "day", for_scripts="too"
+    )
+    rebalance: bool = option(
+        False, "Rebalance now", "Rebalance now, even if the strategy would wait.", for_scripts="too"
+    )
 
     @model_validator(mode="after")
     def _is_one_strategy(self) -> "Orders":
@@ -458,4 +578,6 @@ class Orders(Strategy):
             raise ValueError(Message("a sweep is many strategies. For orders, give the values that you chose"))
         if not self.rules:
             raise ValueError(Message("orders are always under the rules"))
+        if self.at:
+            raise ValueError(Message("it decides at {at}, so its orders are not known the evening before", at=self.at))
         return self

@@ -18,7 +18,7 @@ from stock_assets.storage.engines.standby import STANDBY
 from stock_assets.storage.maintenance.copying import copy_segment
 from stock_assets.storage.maintenance.integrity import segments_in_use
 from stock_assets.storage.maintenance.saved_work import add_pins, add_results, copy_file, copy_result_files
-from stock_assets.storage.maintenance.user_files import ReplacedFiles, back_up_settings, copy_extensions_and_models
+from stock_assets.storage.maintenance.user_files import ReplacedFiles, back_up_settings, copy_user_files
 from stock_assets.storage.results import paper_days
 from stock_assets.storage.store import Store
 from stock_assets.text.errors import StockAssetsError
@@ -96,7 +96,7 @@ def _copy(
         paper_days.give_names(connection, accounts)
 
     copy_file(store.home.path / EXTENSION_TABLES, target.home.path / EXTENSION_TABLES)
-    copy_extensions_and_models(store.home, target.home, report.replaced)
+    copy_user_files(store.home, target.home, report.replaced)
     back_up_settings(store.home, target.home, report.replaced)
     frozen.catalog.database.copy_to(target.home.path / "catalog.db")
     return report

@@ -24,7 +24,7 @@ from stock_assets.storage.maintenance.integrity import RegisteredSegment, requir
 from stock_assets.storage.maintenance.saved_work import add_pins, add_results, copy_file, copy_result_files, take_names
 from stock_assets.storage.maintenance.user_files import (
     ReplacedFiles,
-    copy_extensions_and_models,
+    copy_user_files,
     restore_settings,
     set_aside_damaged_settings,
 )
@@ -92,7 +92,7 @@ def restore(home: Home, backup: Store, by: Provenance, progress: Callable[[int, 
                 copy_file(backup.home.path / SYNTHETIC_MARKER, home.path / SYNTHETIC_MARKER)
     is_new_home = not before and "catalog.db" not in replaced.names
     settings_kept = restore_settings(backup.home, home, replaced, is_new_home)
-    copy_extensions_and_models(backup.home, home, None if is_new_home else replaced)
+    copy_user_files(backup.home, home, None if is_new_home else replaced)
     return RestoreReport(before, store.catalog.version(), replaced, settings_kept, damaged_results)
 
 

@@ -1,4 +1,4 @@
-"""The files that a user writes in a home, settings and extensions, on their way to a backup and back."""
+"""The files that a user writes in a home, settings, extensions and scripts, on their way to a backup and back."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -38,14 +38,14 @@ class ReplacedFiles:
 
 
 def _files(home: Home) -> Iterator[Path]:
-    for folder in (home.extensions, home.models):
+    for folder in (home.extensions, home.scripts, home.models):
         for path in folder.rglob("*"):
             name = path.relative_to(home.path)
             if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
                 yield name
 
 
-def copy_extensions_and_models(source: Home, target: Home, replaced: ReplacedFiles | None) -> None:
+def copy_user_files(source: Home, target: Home, replaced: ReplacedFiles | None) -> None:
     """Without `replaced`, the files that the target has stay as they are."""
     for name in _files(source):
         original = source.path / name

@@ -86,6 +86,8 @@ def save(store: Store, result: SavedResult, tables: dict[str, pa.Table], by: Pro
     for name in ("weights", "given_holdings", "screens", "backtests"):
         if name in tables:
             digest.update(tables[name].to_pandas().to_csv().encode())
+    if "script" in tables:
+        digest.update(json.dumps(tables["script"].to_pydict()).encode())
     if "signal" in tables:
         from pandas.util import hash_pandas_object
 

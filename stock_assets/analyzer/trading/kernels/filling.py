@@ -51,9 +51,10 @@ def _at_limit(tape: Tape, row: int, side: float) -> int:
 
 
 @leaf
-def _market_order(
-    tape: Tape, broker: Broker, book: Book, day: int, stock: int, side: float, shares: float, reason: float
+def market_order(
+    tape: Tape, broker: Broker, book: Book, day: int, stock: int, side: float, shares: float, reason: float, last: float
 ) -> None:
+    """`last` is the price at the order's time within the session. With NaN, it is filled as `broker.fill` says."""
     row = tape.row_at[day, stock]
     first = book.counts[state.LOGGED]
     refusal = 0
@@ -71,8 +72,9 @@ def _market_order(
             else:
                 refusal = state.AT_LOWER
     else:
-        quote = tape.close[row] if broker.fill == state.AT_CLOSE else tape.amount[row] / tape.volume[row]
-        if side * (_limit(tape, broker, row, side) - tape.close[row]) <= SAME:
+        last = tape.close[row] if np.isnan(last) else last
+        quote = last if broker.fill == state.AT_CLOSE else tape.amount[row] / tape.volume[row]
+        if side * (_limit(tape, broker, row, side) - last) <= SAME:
             refusal = _at_limit(tape, row, side)
         elif broker.fill == state.AT_VWAP:
             # Rounding can put a mean a little outside its bar. One that is far outside, or absent, says nothing.
@@ -100,7 +102,7 @@ def _order_of_value(tape: Tape, broker: Broker, book: Book, day: int, stock: int
             record(book, day, stock, state.BELOW_LOT, (side, np.floor(wanted)))
         wanted = in_lots(wanted, terms)
     if not wanted <= 1e-9 * book.shares[stock] and not is_too_small(broker, book, stock, wanted):
-        _market_order(tape, broker, book, day, stock, side, wanted, float(reason))
+        market_order(tape, broker, book, day, stock, side, wanted, float(reason), np.float64(nan))
 
 
 @kernel
@@ -149,7 +151,7 @@ def _size_at_open(tape: Tape, broker: Broker, decisions: Decisions, book: Book, 
 
 
 @leaf
-def _adjusted(tape: Tape, broker: Broker, day: int, order: ndarray) -> tuple[float, float]:
+def adjusted(tape: Tape, broker: Broker, day: int, order: ndarray) -> tuple[float, float]:
     """Returns an order's shares and price, adjusted if the day is an ex-date."""
     stock = int(order[state.STOCK])
     shares = order[state.SHARES]
@@ -176,6 +178,39 @@ def _path(tape: Tape, minutes: Minutes, row: int, stock: int, spare: ndarray) ->
     return spare
 
 
+@leaf
+def waiting_order(
+    tape: Tape,
+    broker: Broker,
+    book: Book,
+    day: int,
+    stock: int,
+    side: float,
+    shares: float,
+    kind: int,
+    price: float,
+    path: ndarray,
+    ends_at_close: bool,
+) -> tuple[int, bool]:
+    """Fills a limit or a trigger order if the path meets it. Returns the outcome, and whether that is assumed."""
+    row = tape.row_at[day, stock]
+    limit = _limit(tape, broker, row, side)
+    reopenings = tape.reopened_up if side > 0 else tape.reopened_down
+    reopened = ends_at_close and len(reopenings) > 0 and reopenings[row]
+    if kind == state.LIMIT:
+        other = _limit(tape, broker, row, -side) if broker.has_rules and tape.limits_known[row] == 1 else nan
+        outcome, quote, place, is_assumed = intraday.limit_order(path, side, price, limit, other, reopened)
+        paid = side * min(side * price, side * _slipped(tape, broker, row, side, quote))
+    else:
+        outcome, quote, place, is_assumed = intraday.trigger_order(path, side, price, limit, reopened)
+        paid = _slipped(tape, broker, row, side, quote)
+    if outcome == FILLED:
+        if book.shares[stock] == 0 and (place > 0 or quote != path[0, OPEN]):
+            book.bought_in[stock] = place
+        trade(tape, broker, book, day, stock, side * shares, paid, quote, broker.day_cap)
+    return outcome, is_assumed
+
+
 @kernel
 def _buy_within_day(
     tape: Tape, broker: Broker, minutes: Minutes, book: Book, day: int, order: ndarray, spare: ndarray
@@ -183,24 +218,15 @@ def _buy_within_day(
     stock = int(order[state.STOCK])
     first = book.counts[state.LOGGED]
     row = tape.row_at[day, stock]
-    shares, price = _adjusted(tape, broker, day, order)
+    shares, price = adjusted(tape, broker, day, order)
     outcome = state.SUSPENDED
     is_assumed = False
     if row >= 0:
         path = _path(tape, minutes, row, stock, spare)
-        up = _limit(tape, broker, row, 1.0)
-        reopened = len(tape.reopened_up) > 0 and tape.reopened_up[row]
-        if order[state.TYPE] == state.LIMIT:
-            down = _limit(tape, broker, row, -1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
-            outcome, quote, place, is_assumed = intraday.limit_order(path, 1.0, price, up, down, reopened)
-            paid = min(price, _slipped(tape, broker, row, 1.0, quote))
-        else:
-            outcome, quote, place, is_assumed = intraday.trigger_order(path, 1.0, price, up, reopened)
-            paid = _slipped(tape, broker, row, 1.0, quote)
-        if outcome == FILLED:
-            if book.shares[stock] == 0 and (place > 0 or quote != path[0, OPEN]):
-                book.bought_in[stock] = place
-            trade(tape, broker, book, day, stock, shares, paid, quote, broker.day_cap)
+        kind = np.int64(order[state.TYPE])
+        outcome, is_assumed = waiting_order(
+            tape, broker, book, day, stock, 1.0, shares, kind, price, path, np.bool_(True)
+        )
     if outcome != FILLED:
         record(book, day, stock, _at_limit(tape, row, 1.0) if outcome == state.AT_UPPER else outcome, (1.0, shares))
     annotate(book, first, order[state.REASON], is_assumed)
@@ -268,11 +294,11 @@ def _market_orders(tape: Tape, broker: Broker, book: Book, day: int, pending: nd
         elif order[state.TYPE] < state.LIMIT and side > 0 and book.leaving[stock]:
             record(book, day, stock, state.STOPPED_OUT, (side, order[state.SHARES]))
         elif order[state.TYPE] < state.LIMIT:
-            shares = book.shares[stock] if reason > state.ENTRY else _adjusted(tape, broker, day, order)[0]
+            shares = book.shares[stock] if reason > state.ENTRY else adjusted(tape, broker, day, order)[0]
             shares = shares if side > 0 else min(shares, book.shares[stock])
             if shares > 0:
                 enlist(book, stock)
-                _market_order(tape, broker, book, day, stock, side, shares, reason)
+                market_order(tape, broker, book, day, stock, side, shares, reason, np.float64(nan))
 
 
 @kernel
@@ -289,9 +315,9 @@ def _stop_orders(
         if order[state.SIDE] > 0 or order[state.TYPE] < state.LIMIT:
             continue
         if order[state.TYPE] == state.LIMIT:
-            target = _adjusted(tape, broker, day, order)[1]
+            target = adjusted(tape, broker, day, order)[1]
         else:
-            stop = _adjusted(tape, broker, day, order)[1]
+            stop = adjusted(tape, broker, day, order)[1]
             reason = int(order[state.REASON])
             if line + 1 < len(pending) and pending[line + 1, state.STOCK] == stock:
                 continue

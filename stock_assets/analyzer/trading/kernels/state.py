@@ -8,19 +8,22 @@ ACTIONS = ("buy", "sell", "dividend", "bonus", "delisted", "redeemed", "merged")
 BUY, SELL, DIVIDEND, BONUS, DELISTED, REDEEMED, MERGED = range(7)
 REFUSALS = (
     *("suspended", "limit_up", "limit_down", "limit_unknown", "below_lot", "volume_cap", "no_cash"),
-    *("not_reached", "only_touched", "stopped_out", "st_cap"),
+    *("not_reached", "only_touched", "stopped_out", "st_cap", "not_sellable"),
 )
 SUSPENDED, AT_UPPER, AT_LOWER, AT_UNKNOWN, BELOW_LOT, CAPPED, NO_CASH, NOT_REACHED, ONLY_TOUCHED = range(7, 16)
 STOPPED_OUT = 16
 ST_CAP = 17
+NOT_SELLABLE = 18
 REASONS = (
     *("", "rebalance", "entry", "not_chosen", "exit", "hold_days", "called"),
-    *("stop_loss", "trailing_stop", "take_profit", "delisting"),
+    *("stop_loss", "trailing_stop", "take_profit", "delisting", "script"),
 )
 NO_REASON, REBALANCE, ENTRY, NOT_CHOSEN, EXIT, HOLD_DAYS, CALLED, STOP_LOSS, TRAILING_STOP, TAKE_PROFIT = range(10)
 DELISTING = 10
-ORDER_TYPES = ("open", "close", "vwap", "limit", "trigger")
-AT_OPEN, AT_CLOSE, AT_VWAP, LIMIT, TRIGGER = range(5)
+SCRIPT = 11
+ORDER_TYPES = ("open", "close", "vwap", "limit", "trigger", "market")
+# A market order is sent within the session.
+AT_OPEN, AT_CLOSE, AT_VWAP, LIMIT, TRIGGER, MARKET = range(6)
 
 SETTLEMENT = ("shares", "price", "commission", "stamp_duty", "transfer_fee", "tax", "cash")
 # In a refused order's row, `position` is 1 for a purchase and -1 for a sale.

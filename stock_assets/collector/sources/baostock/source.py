@@ -26,10 +26,20 @@ _INDEX_LISTS = {"000300.SH": ("61", "hs300"), "000016.SH": ("63", "sz50"), "0009
 # Members are sampled this many trading days apart, and more closely only where they have changed.
 _SAMPLING_DAYS = 40
 _INDEX_FIELDS = "date,code,open,high,low,close,preclose,volume,amount"
+_MINUTE_FIELDS = "date,time,code,open,high,low,close,volume,amount"
+_MINUTE_LEVEL = 5
 
 _BAR: Layout = {
     **{name: Field(name) for name in ("open", "high", "low", "close", "volume", "amount")},
     "pre_close": Field("preclose"),
+}
+_MINUTE_BAR: Layout = {
+    **{name: Field(name) for name in ("open", "high", "low", "close", "volume", "amount")},
+    # A time is written like 20260821093500000, with milliseconds.
+    "bar_time": lambda raw: pc.strptime(
+        pc.utf8_slice_codeunits(raw["time"].cast(pa.string()), 0, 14), "%Y%m%d%H%M%S", "us", error_is_null=True
+    ),
+    "level": lambda raw: pa.repeat(_MINUTE_LEVEL, raw.num_rows),
 }
 _VALUATION: Layout = {
     "turnover_pct": Field("turn"),
@@ -117,15 +127,19 @@ class BaoStock(RemoteSource):
     def _factors(self, request: FetchRequest) -> pa.Table:
         return self._of_day("9C", "query_daily_adjust_factor", request.last, "dividOperateDate")
 
-    def _index(self, request: FetchRequest) -> pa.Table:
+    def _history(self, request: FetchRequest, fields: str, frequency: str) -> pa.Table:
         if request.symbol.endswith("BJ"):
             raise NotThere(Message("it has nothing of Beijing"))
         code = f"{request.symbol[7:].lower()}.{request.symbol[:6]}"
         span = (str(request.first), str(request.last))
-        table = self._paged(
-            "95", "query_history_k_data_plus", code, _INDEX_FIELDS, *span, "d", "3", columns=_INDEX_FIELDS
-        )
+        table = self._paged("95", "query_history_k_data_plus", code, fields, *span, frequency, "3", columns=fields)
         return filed(table, request.symbol, days_of(table["date"]))
+
+    def _index(self, request: FetchRequest) -> pa.Table:
+        return self._history(request, _INDEX_FIELDS, "d")
+
+    def _minutes(self, request: FetchRequest) -> pa.Table:
+        return self._history(request, _MINUTE_FIELDS, str(_MINUTE_LEVEL))
 
     def _stock_list(self, request: FetchRequest) -> pa.Table:
         table = self._paged("45", "query_stock_basic", "sh.600000" if request.is_probe else "", "")
@@ -182,6 +196,7 @@ BaoStock.feeds = (
         rank=2,
     ),
     Feed("index_kline", BaoStock._index, _BAR, ready_after=165, rank=5),
+    Feed("minute_kline", BaoStock._minutes, _MINUTE_BAR, is_on_request=True, ready_after=330),
     Feed(
         "index_lists",
         BaoStock._index_lists,

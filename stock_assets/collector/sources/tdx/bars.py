@@ -153,9 +153,10 @@ def _bar_ends(raw: pa.Table) -> pa.Array:
 
 
 def _minute_layout(level: int) -> Layout:
-    numbers = {name: Field(name, decimals=2) for name in (*_PRICES, "amount")}
     return {
-        **numbers,
+        # Funds and bonds have a third decimal.
+        **{name: Field(name, decimals=3) for name in _PRICES},
+        "amount": Field("amount", decimals=2),
         "volume": Field("volume"),
         "bar_time": _bar_ends,
         "level": lambda raw: pa.repeat(level, raw.num_rows),

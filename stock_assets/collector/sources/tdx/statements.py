@@ -28,6 +28,19 @@ _PLACES = {
     **{"financing_cash_flow": 128, "revenue_growth_pct": 183, "profit_growth_pct": 184, "net_margin_pct": 199},
     **{"recurring_profit": 206, "debt_ratio_pct": 210, "total_shares": 238},
     **{"float_shares": 239, "equity": 271, "roe_pct": 281, "research_expense": 304},
+    "cash_from_sales": 98,
+    "operating_cash_inflow": 101,
+    "net_cash_flow": 131,
+    "bills_receivable": 10,
+    "other_receivables": 13,
+    "construction_in_progress": 28,
+    "intangible_assets": 33,
+    "development_costs": 34,
+    "advance_receipts": 45,
+    "dividends_payable": 49,
+    "long_term_debt_due": 52,
+    "bonds_payable": 56,
+    "undistributed_profit": 68,
 }
 _SALES = 74
 _GROSS_MARGIN = 202

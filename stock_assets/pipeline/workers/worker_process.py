@@ -4,11 +4,12 @@ Each task and each reply is a line of JSON. The libraries of process pools would
 """
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import psutil
 
 from stock_assets.config.home import Home
-from stock_assets.operations.pipes import private_pipes
+from stock_assets.pipeline.workers.pipes import private_pipes
 from stock_assets.storage.failures import store_errors
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.json import to_json
@@ -28,10 +29,12 @@ Progress = Callable[[str], None]
 
 
 class WorkerProcess:
-    def __init__(self, module: str, home: Home) -> None:
-        """Starts the module, which must call `serve`."""
+    def __init__(self, module: str, home: Home, variables: Mapping[str, str] | None = None) -> None:
+        """Starts the module, which must call `serve`. `variables` are added to its environment."""
         command = [sys.executable, "-P", "-m", module, str(home.path)]
-        self._process = psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process = psutil.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **(variables or {})}
+        )
 
     @property
     def is_alive(self) -> bool:

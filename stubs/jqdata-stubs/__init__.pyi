@@ -1,0 +1,1 @@
+from stock_assets.analyzer.trading.scripts.joinquant.jqdata import *  # noqa: F403
