@@ -70,6 +70,8 @@ FURTHER = (
 DETAIL_FLOWS = (
     Column("cash_from_sales", "DOUBLE", "Cash received from sales", "CNY"),
     Column("operating_cash_inflow", "DOUBLE", "Cash received from all operations", "CNY"),
+    Column("total_cost", "DOUBLE", "All the costs and expenses of operations", "CNY"),
+    Column("investing_cash_outflow", "DOUBLE", "Cash paid for all investments", "CNY"),
     Column("net_cash_flow", "DOUBLE", "Net increase in cash and its equivalents", "CNY"),
 )
 DETAILS = (

@@ -45,7 +45,7 @@ def delivered(cleaning: CleaningStage, dataset: Dataset, chunks: Iterable[list[P
         for piece in pieces:
             raw.add(piece.table, piece.layout)
         cleaning.progress.mention(
-            Message("Cleaning {dataset} up to {rows_by_day}", dataset=dataset.name, rows_by_day=max(raw.rows_by_day))
+            Message("Cleaning {dataset} up to {day}", dataset=dataset.name, day=max(raw.rows_by_day))
         )
         return pieces
 

@@ -2,7 +2,6 @@
 
 from datetime import date, time
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import example, given, settings
@@ -14,47 +13,20 @@ from stock_assets.collector.files.holdings import read_holdings
 from stock_assets.market.clock import at
 from stock_assets.research.paper import records_of
 from stock_assets.storage.results import result_files
-from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, Bench, csv_bar, ig50_bar
-from stock_assets_tests.support.history import DAYS as YEAR
+from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, csv_bar, ig50_bar
 from stock_assets_tests.support.messages import has_message, message_with
 from stock_assets_tests.support.orchestration import failure
 from stock_assets_tests.support.trading import DAYS, bars, listed, reconcile
+from stock_assets_tests.support.wild_market import SPAN, fed_day_by_day
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 A, B, C = STOCKS[:3]
-SPAN = YEAR[100:111]
 ORDER = ["symbol", "side", "shares", "type", "price", "reason"]
-
-
-def wild_bars(symbol, random):
-    """These often reach a limit, are sometimes halted, and sometimes have an ex-date."""
-    close = round(random.uniform(4, 30), 2)
-    prices = []
-    references = {}
-    for day in SPAN:
-        if prices and random.random() < 0.1:
-            prices.append(None)
-            continue
-        references[day] = reference = round(close * random.choice([1, 0.97, 0.5], p=[0.9, 0.05, 0.05]), 2)
-        path = (np.floor(reference * 100 * (1 + random.normal(0, 0.06, 4).clip(-0.1, 0.1)) + 0.5001) / 100).tolist()
-        close = path[3]
-        prices.append((path[0], max(path), min(path), close))
-    return bars(symbol, *prices, days=SPAN, references=references)
 
 
 @pytest.fixture(scope="module")
 def arriving(tmp_path_factory):
-    """A home that was fed a day at a time, and its version after each day."""
-    bench = Bench(tmp_path_factory.mktemp("arriving"))
-    random = np.random.default_rng(4)
-    versions = {}
-    listed(bench, *STOCKS[:10])
-    lines = [line for symbol in STOCKS[:10] for line in wild_bars(symbol, random)]
-    for day in SPAN:
-        assert not bench.import_bars(*(line for line in lines if f",{day:%Y%m%d}," in line)).unpublished
-        bench.refresh(*FOR_STUDIES)
-        versions[day] = stock_assets.connect(bench.home.path, as_of=bench.version)
-    return bench, versions
+    return fed_day_by_day(tmp_path_factory.mktemp("arriving"))
 
 
 def maybe(**options):

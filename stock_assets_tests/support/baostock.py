@@ -10,6 +10,17 @@ import pandas as pd
 from stock_assets_tests.support.tushare import _bar_rows, _codes, _records
 
 
+def _five_minute_rows(daily):
+    """The first bar has the day's whole range, and the rest stay at its close."""
+    clock = pd.date_range("09:35", "11:30", freq="5min").append(pd.date_range("13:05", "15:00", freq="5min"))
+    rows = daily.merge(pd.DataFrame({"clock": clock.strftime("%H%M00000")}), how="cross")
+    for name in ("open", "high", "low"):
+        rows[name] = rows[name].where(rows.clock == "093500000", rows.close)
+    volume = rows.volume.astype(float) // len(clock)
+    times = rows.date.str.replace("-", "") + rows.clock
+    return rows.assign(time=times, volume=volume.astype(int), amount=(volume * rows.close.astype(float)).round(2))
+
+
 class BaoStock:
     """It blacklists the address when a second connection is open, as the service does.
 
@@ -102,9 +113,8 @@ class BaoStock:
         if method == "query_history_k_data_plus":
             code, fields, first, last = arguments[:4]
             bars = self.years.bars[self.years.bars.symbol == f"{code[3:]}.{code[:2].upper()}"]
-            return _bar_rows(bars).query("@first <= date <= @last", local_dict={"first": first, "last": last})[
-                fields.split(",")
-            ]
+            rows = _bar_rows(bars).query("@first <= date <= @last", local_dict={"first": first, "last": last})
+            return (_five_minute_rows(rows) if arguments[4] == "5" else rows)[fields.split(",")]
         index = {"hs300": "000300.SH", "sz50": "000016.SH", "zz500": "000905.SH"}[method.split("_")[1]]
         day = date.fromisoformat(arguments[0])
         monday = day - timedelta(days=day.weekday())

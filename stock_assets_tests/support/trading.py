@@ -37,6 +37,15 @@ def bars(symbol, *prices, days=DAYS, references=None):
     return found
 
 
+def hourly_bars(bench, symbol, day, *prices):
+    times = ("10:30", "11:30", "14:00", "15:00")
+    lines = (
+        f"{symbol},{day} {time}:00,{','.join(map(str, bar))},1000,{bar[3] * 1000:.0f}"
+        for time, bar in zip(times, prices, strict=True)
+    )
+    assert not bench.import_text("60min.csv", "ts_code,trade_time,open,high,low,close,vol,amount", *lines).unpublished
+
+
 def rows(result, table, *columns):
     frame = result[table].assign(trade_date=lambda each: each.trade_date.dt.day)
     return list(frame[["trade_date", *columns]].itertuples(index=False, name=None))

@@ -170,6 +170,8 @@ KINDS = {
             "total_equity": "total_hldr_eqy_inc_min_int total_equity 所有者权益合计",
             "cash_from_sales": "c_fr_sale_sg 销售商品、提供劳务收到的现金",
             "operating_cash_inflow": "c_inf_fr_operate_a 经营活动现金流入小计",
+            "total_cost": "total_cogs 营业总成本",
+            "investing_cash_outflow": "stot_out_inv_act 投资活动现金流出小计",
             "net_cash_flow": "n_incr_cash_cash_equ 现金及现金等价物净增加额",
             "bills_receivable": "notes_receiv 应收票据",
             "other_receivables": "oth_receiv 其他应收款",

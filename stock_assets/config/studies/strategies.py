@@ -120,10 +120,10 @@ class Strategy(OverDays):
     parameters: dict[str, FiniteFloat] = option(
         {}, "Script's parameters", "A number for `g.NAME` in a script.", "settings", flag="set", for_scripts="only"
     )
-    frequency: Literal["day", "minute"] = option(
-        "day",
+    frequency: Literal["day", "minute"] | None = option(
+        None,
         "Script's frequency",
-        "How often a script's `handle_data` and `every_bar` are called.",
+        "How often `handle_data` and `every_bar` are called. By default each day, unless they read the time of day.",
         metavar="day|minute",
         for_scripts="only",
     )

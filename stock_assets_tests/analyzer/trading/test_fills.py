@@ -9,7 +9,7 @@ import pytest
 
 from stock_assets import StockAssetsError
 from stock_assets_tests.support.bench import FOR_STUDIES
-from stock_assets_tests.support.trading import DAYS, FREE, backtest, bars, listed, reconcile, rows
+from stock_assets_tests.support.trading import DAYS, FREE, backtest, bars, hourly_bars, listed, reconcile, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
 A = "600000.SH"
@@ -98,20 +98,13 @@ def test_a_stop_follows_a_bonus_issue(bench):
     assert sales(result) == [(13, 4.75, 9495.15, "stop_loss", False)]
 
 
-def minutes(bench, day, *prices):
-    times = ("10:30", "11:30", "14:00", "15:00")
-    lines = (
-        f"{A},{day} {time}:00,{','.join(map(str, bar))},1000,{bar[3] * 1000:.0f}"
-        for time, bar in zip(times, prices, strict=True)
-    )
-    assert not bench.import_text("60min.csv", "ts_code,trade_time,open,high,low,close,vol,amount", *lines).unpublished
-
-
 @pytest.mark.parametrize(
     ("high", "sold"), [(10.6, (10.5, 10494.64, "take_profit", False)), (10.55, (9.5, 9495.15, "stop_loss", True))]
 )
 def test_minute_bars_tell_what_came_first_if_they_add_up_to_the_day(bench, high, sold):
-    minutes(bench, DAYS[2], (10, 10.2, 10, 10.2), (10.2, high, 10.2, 10.3), (10.3, 10.3, 9.4, 9.6), (9.6, 10, 9.6, 10))
+    hourly_bars(
+        bench, A, DAYS[2], (10, 10.2, 10, 10.2), (10.2, high, 10.2, 10.3), (10.3, 10.3, 9.4, 9.6), (9.6, 10, 9.6, 10)
+    )
     assert sales(held(bench, 10, (10, 10.6, 9.4, 10), stop_loss_pct=5, take_profit_pct=5)) == [(12, *sold)]
 
 
@@ -148,7 +141,7 @@ def test_each_kind_of_fill(bench, options, bar, expected):
 
 
 def test_minute_bars_show_that_a_board_broke_and_was_sealed_again(bench):
-    minutes(bench, DAYS[1], (10, 11, 10, 11), (11, 11, 10.9, 11), (11,) * 4, (11,) * 4)
+    hourly_bars(bench, A, DAYS[1], (10, 11, 10, 11), (11, 11, 10.9, 11), (11,) * 4, (11,) * 4)
     assert bought(bench, (10, 11, 10, 11), buy_trigger="NEXT_UP_LIMIT") == [(11, 1000, 11, -11000.11)]
 
 

@@ -128,10 +128,12 @@ def cautions_of(replay: Replay, days: int) -> Iterator[str]:
     if session.securities.absent:
         symbols = name_some(sorted(session.securities.absent))
         yield Message("The store has no bars of these, so they were taken as not listed: {symbols}.", symbols=symbols)
+    if session.schedule.is_by_minute and not session.study.frequency:
+        yield Message("It reads the time of day on each bar, so it was run by the minute. `--frequency` sets that.")
     short_days = len(session.daily.short_days)
     if short_days:
         text = Message(
-            "On {count:,} days it asked for more history than is stored, and got nulls. Start later, with `--from`.",
+            "On {count:,} days it asked for more history than is stored, and got less. Start later, with `--from`.",
             count=short_days,
         )
         yield Caution(text, short_days / days)

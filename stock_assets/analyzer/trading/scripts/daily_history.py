@@ -35,6 +35,12 @@ def require_fields(fields: Sequence[str]) -> None:
             raise Stop(not_offered(name, FIELDS))
 
 
+def _scaled(name: str, values: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    if name == "volume":
+        return np.asarray(values / scale)
+    return np.asarray(values * scale) if name in PRICE_FIELDS else values.copy()
+
+
 class DailyHistory:
     def __init__(self, clock: Clock, tape: Tape, securities: Securities) -> None:
         self._clock = clock
@@ -54,6 +60,10 @@ class DailyHistory:
         if last - count + 1 < 0:
             self.short_days.add(self._clock.day)
         stocks = self._securities.places_of(codes)
+        if len(stocks) == 1 and fq in ("pre", None) and all(name in _STORED for name in fields):
+            unbroken = self._unbroken(int(stocks[0]), last, count, fields, fq)
+            if unbroken:
+                return unbroken
         dates = self._clock.dates(last, count)
         if skips_halts:
             rows = self._own_rows(stocks, last, count)
@@ -69,6 +79,20 @@ class DailyHistory:
                 for name in fields:
                     values[name][:, place] = self._of_index(symbol_of(codes[place]), name, last, count)
         return Window(dates, values)
+
+    def _unbroken(self, stock: int, last: int, count: int, fields: Sequence[str], fq: str | None) -> Window | None:
+        """Most calls are for one security that traded on each of the days and today. Its bars are then a slice."""
+        market = self._market
+        first = last - count + 1
+        if stock < 0 or not 0 <= first <= last:
+            return None
+        rows = slice(market.row_at[first, stock], market.row_at[last, stock] + 1)
+        today = market.row_at[self._clock.last_opened, stock]
+        if min(rows.start, today) < 0 or rows.stop - rows.start != count:
+            return None
+        scale = market.factor[rows] / market.factor[today] if fq else np.ones(count)
+        values = {name: _scaled(name, market.field(_STORED[name])[rows], scale)[:, None] for name in fields}
+        return Window(market.panel.days[first : last + 1], values)
 
     def _own_rows(self, stocks: np.ndarray, last: int, count: int) -> np.ndarray:
         last_rows = self._securities.last_rows(last, stocks)
@@ -116,9 +140,7 @@ class DailyHistory:
         values = self._traded(name, rows)
         if is_halted.any():
             values = np.where(is_halted, self._tape.close[rows] if name in PRICE_FIELDS else 0, values)
-        if name in PRICE_FIELDS:
-            return np.asarray(values * scale)
-        return np.asarray(values / scale) if name == "volume" else np.where(rows >= 0, values, np.nan)
+        return np.where(rows >= 0, _scaled(name, values, scale), np.nan)
 
     def _traded(self, name: str, rows: np.ndarray) -> np.ndarray:
         field = self._market.field

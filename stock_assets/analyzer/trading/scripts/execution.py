@@ -44,6 +44,8 @@ class Execution:
         # These have each holding's first and last trade, in the order in which they were first bought.
         self.opened: dict[int, datetime] = {}
         self.last_traded: dict[int, datetime] = {}
+        # This has the profit of each holding's sales since it was opened.
+        self.realized: dict[int, float] = {}
         # This has, for each line of the log that is a fill, the time of its price and whether that was moved.
         self.fill_times: dict[int, tuple[int, bool]] = {}
         self._traded_today = Counter[int]()
@@ -221,6 +223,8 @@ class Execution:
         order.commission += sum(logged[_FEES])
         if order.is_buy:
             order.avg_cost = order.price
+        else:
+            self.realized[stock] = self.realized.get(stock, 0) + shares * (order.price - order.avg_cost)
         self.trades.append(Trade(now, order.security, shares, order.price, line, order.order_id))
         is_moved = order.minute != sessions.OPEN and (
             stock in self.quotes.lacking_minutes or self.quotes.is_moved(stock, time)
@@ -232,6 +236,7 @@ class Execution:
             self.opened.setdefault(stock, now)
         else:
             self.opened.pop(stock, None)
+            self.realized.pop(stock, None)
 
     def _finish(self, order: Order) -> None:
         self._withdraw(order, OrderStatus.held if order.filled == order.amount else OrderStatus.canceled)

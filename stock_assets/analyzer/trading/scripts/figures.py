@@ -43,6 +43,11 @@ def _trend(figure: str) -> Figure:
     return Figure(of_reports=f"SLOPE({figure}, 5) / ABS(MA({figure}, 5))", is_of_annual_reports=True)
 
 
+def _compounded(multiple: str) -> Figure:
+    """Returns the yearly rate over eight years."""
+    return Figure(of_reports=f"EXP(MA(LN({multiple}), 8)) - 1", is_of_annual_reports=True)
+
+
 _GROWING = {
     "total_revenue": "REVENUE_Q",
     "revenue": "REVENUE_Q",
@@ -87,6 +92,7 @@ TABLES: dict[str, dict[str, Figure]] = {
         financing_expense_to_total_revenue="100 * FINANCE_EXPENSE_Q / REVENUE_Q",
         adjusted_profit_to_profit="100 * RECURRING_PROFIT_Q / NET_PROFIT_Q",
         goods_sale_and_service_to_revenue="100 * CASH_FROM_SALES_Q / REVENUE_Q",
+        ocf_to_operating_profit="100 * OPERATING_CASH_FLOW_Q / (REVENUE_Q - TOTAL_COST_Q)",
         ocf_to_revenue="100 * OPERATING_CASH_FLOW_Q / REVENUE_Q",
         **{f"inc_{name}_year_on_year": _growth_pct(figure, "A_YEAR") for name, figure in _GROWING.items()},
         **{f"inc_{name}_annual": _growth_pct(figure, "1") for name, figure in _GROWING.items()},
@@ -94,6 +100,7 @@ TABLES: dict[str, dict[str, Figure]] = {
     "income": _reports(
         total_operating_revenue="REVENUE_Q",
         operating_revenue="REVENUE_Q",
+        total_operating_cost="TOTAL_COST_Q",
         operating_cost="OPERATING_COST_Q",
         sale_expense="SELLING_EXPENSE_Q",
         administration_expense="ADMIN_EXPENSE_Q",
@@ -143,6 +150,7 @@ TABLES: dict[str, dict[str, Figure]] = {
         subtotal_operate_cash_outflow="OPERATING_CASH_INFLOW_Q - OPERATING_CASH_FLOW_Q",
         net_operate_cash_flow="OPERATING_CASH_FLOW_Q",
         fix_intan_other_asset_acqui_cash="CAPITAL_EXPENDITURE_Q",
+        subtotal_invest_cash_outflow="INVESTING_CASH_OUTFLOW_Q",
         net_invest_cash_flow="INVESTING_CASH_FLOW_Q",
         net_finance_cash_flow="FINANCING_CASH_FLOW_Q",
         cash_equivalent_increase="NET_CASH_FLOW_Q",
@@ -156,6 +164,7 @@ SPARSE_LINES = (
 
 _COSTS_TTM = "(OPERATING_COST_TTM + SELLING_EXPENSE_TTM + ADMIN_EXPENSE_TTM + FINANCE_EXPENSE_TTM)"
 _OVERHEADS_SHARE = "((SELLING_EXPENSE_TTM + ADMIN_EXPENSE_TTM) / REVENUE_TTM)"
+_GROSS_MARGIN = "(1 - OPERATING_COST / REVENUE)"
 _PROFIT_GROWTH = f"({_growth('NET_PROFIT_TTM')})"
 _AR = "100 * SUM(H - O, 26) / SUM(O - L, 26)"
 _BR = "100 * SUM(MAX(0, H - REF(C, 1)), 26) / SUM(MAX(0, REF(C, 1) - L), 26)"
@@ -201,10 +210,18 @@ FACTORS: dict[str, Figure] = {
         debt_to_assets="TOTAL_LIABILITIES / TOTAL_ASSETS",
         debt_to_equity_ratio="TOTAL_LIABILITIES / EQUITY",
         SGAI=f"{_OVERHEADS_SHARE} / REF({_OVERHEADS_SHARE}, 4)",
+        adjusted_profit_to_total_profit="RECURRING_PROFIT_Q / TOTAL_PROFIT_Q",
+        DEGM=_growth("(1 - OPERATING_COST_TTM / REVENUE_TTM)"),
         SGI="REVENUE_TTM / REF(REVENUE_TTM, 4)",
     ),
     "sales_growth": _trend("REVENUE / TOTAL_SHARES"),
     "earnings_growth": _trend("NET_PROFIT / TOTAL_SHARES"),
+    "roa_ttm_8y": _compounded("1 + TOTAL_NET_PROFIT / TOTAL_ASSETS"),
+    "roe_ttm_8y": _compounded("1 + NET_PROFIT / EQUITY"),
+    "DEGM_8y": _compounded(f"{_GROSS_MARGIN} / REF({_GROSS_MARGIN}, 1)"),
+    "margin_stability": Figure(
+        of_reports=f"MA({_GROSS_MARGIN}, 8) / STD({_GROSS_MARGIN}, 8)", is_of_annual_reports=True
+    ),
     "PEG": Figure(
         "MARKET_VALUE",
         f"IF(NET_PROFIT_TTM > 0 AND {_PROFIT_GROWTH} > 0, 100 * NET_PROFIT_TTM * {_PROFIT_GROWTH}, NULL)",
@@ -217,6 +234,13 @@ FACTORS: dict[str, Figure] = {
         earnings_to_price_ratio="NET_PROFIT_TTM / MARKET_VALUE",
         sales_to_price_ratio="REVENUE_TTM / MARKET_VALUE",
         price_no_fq="C",
+        MLEV="1 - MARKET_VALUE / (MARKET_VALUE + TOTAL_LIABILITIES - CURRENT_LIABILITIES)",
+        cash_flow_to_price_ratio="NET_CASH_FLOW_TTM / MARKET_VALUE",
+        **{f"TVMA{days}": f"MA(AMOUNT, {days})" for days in (6, 20)},
+        **{f"TVSTD{days}": f"STD(AMOUNT, {days})" for days in (6, 20)},
+        **{f"VSTD{days}": f"STD(VOLUME, {days})" for days in (10, 20)},
+        **{f"MAC{days}": f"MA(C, {days}) / C" for days in (5, 10, 20, 60, 120)},
+        **{f"EMAC{days}": f"EMA(C, {days}) / C" for days in (10, 12, 20, 26, 120)},
         turnover_volatility="STD(TURNOVER_PCT / 100, 20)",
         AR=_AR,
         BR=_BR,

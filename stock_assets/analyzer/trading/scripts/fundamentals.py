@@ -14,6 +14,7 @@ from stock_assets.analyzer.trading.scripts.errors import Stop
 from stock_assets.analyzer.trading.scripts.figures import SPARSE_LINES, Figure
 from stock_assets.analyzer.trading.scripts.reports import Reports
 from stock_assets.analyzer.trading.scripts.securities import Securities
+from stock_assets.analyzer.trading.time_of_day import require_known_in_session, revalue_at
 from stock_assets.datasets import origins
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message, joined
@@ -45,6 +46,7 @@ class Fundamentals:
         self._stocks = np.arange(len(securities.codes))
         self._user_library = context.library()
         self._column = lru_cache(_FORMULAS_CACHED)(self._evaluated)
+        self._so_far = lru_cache(_FORMULAS_CACHED)(self._evaluated_so_far)
         self._node = lru_cache(maxsize=1000)(self._parsed)
         self.reports = Reports(self._market)
         self.values = lru_cache(maxsize=200)(self._values)
@@ -73,6 +75,17 @@ class Fundamentals:
         rows = self._securities.last_rows(day, stocks)
         is_listed = (rows >= 0) & (day < self._securities.gone_on[stocks])
         return np.where(is_listed, self._column(self._node(formula, is_users))[rows], np.nan)
+
+    def of_formula_so_far(self, formula: str, stocks: np.ndarray, minute: int) -> np.ndarray:
+        """Returns the value with today's bar as it stands at a time of day."""
+        rows = self._securities.last_rows(self._clock.day, stocks)
+        return np.where(rows >= 0, self._so_far(self._node(formula, False), self._clock.day, minute)[stocks], np.nan)
+
+    def _evaluated_so_far(self, node: Node, day: int, minute: int) -> np.ndarray:
+        require_known_in_session([node], minute)
+        column = self._column(node).copy()
+        revalue_at(self._market, [node], [column], range(day, day + 1), minute)
+        return np.asarray(column[self._securities.last_rows(day, self._stocks)])
 
     def of_users_formula(self, formula: str, day: int) -> np.ndarray:
         """A security that was halted on the day has no value, as in a screen."""

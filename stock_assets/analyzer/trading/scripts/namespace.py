@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Mapping
+from enum import Enum
 from importlib.abc import InspectLoader
 from types import CodeType, ModuleType
 from typing import Any
@@ -16,10 +17,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stock_assets.analyzer.trading.scripts.habits import chained_assignment, old_pandas, python2
+from stock_assets.analyzer.trading.scripts.habits import chained_assignment, old_numpy, old_pandas, python2
 from stock_assets.analyzer.trading.scripts.joinquant import jqdata, jqfactor, technical_analysis, wizard
 from stock_assets.analyzer.trading.scripts.joinquant.output import note
 from stock_assets.analyzer.trading.scripts.parameters import set_parameters
+from stock_assets.analyzer.trading.scripts.reach import tolerate_unused_imports
 from stock_assets.analyzer.trading.scripts.session import current
 from stock_assets.analyzer.trading.scripts.source import Script
 
@@ -34,6 +36,7 @@ MODULES: dict[str, ModuleType] = {
 _OF_NUMPY = (
     *("array", "arange", "zeros", "ones", "mean", "median", "std", "var", "cov", "corrcoef", "dot", "sign", "isnan"),
     *("sqrt", "exp", "power", "floor", "ceil", "nan", "inf", "where", "diff", "cumsum", "argmax", "argmin"),
+    *("linspace", "average"),
 )
 
 
@@ -45,7 +48,8 @@ def given_names(is_python2: bool) -> dict[str, Any]:
     return {
         **{name: getattr(np, name) for name in _OF_NUMPY},
         **{"np": np, "pd": pd, "math": math, "time": time, "NaN": np.nan},
-        **{"datetime": datetime, "timedelta": datetime.timedelta},
+        **{"timedelta": datetime.timedelta, "Enum": Enum},
+        **old_numpy.NAMES,
         **python2.OLD_NAMES,
         **(python2.NAMES if is_python2 else {}),
         **{name: getattr(jqdata, name) for name in jqdata.__all__},
@@ -78,6 +82,8 @@ def load(script: Script, parameters: Mapping[str, float]) -> dict[str, Any]:
     """Runs the script's top level afresh, and returns its names."""
     tree, is_python2 = script.parse()
     set_parameters(script, tree, parameters)
+    tolerate_unused_imports(tree)
+    old_numpy.ArraysAsNumbers().visit(tree)
     if is_python2:
         python2.Python2Meanings(tree).visit(tree)
     ast.fix_missing_locations(chained_assignment.ChainedAssignments().visit(tree))

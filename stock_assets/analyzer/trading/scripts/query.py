@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stock_assets.analyzer.trading.scripts.clock import moment_of
 from stock_assets.analyzer.trading.scripts.errors import Stop, not_offered
 from stock_assets.text.messages import Message
 
@@ -25,8 +26,10 @@ def _compared(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], np.nda
     def comparison(left: Any, right: Any) -> np.ndarray:
         if right is None:
             return np.asarray(compare(pd.isna(left), True), float)
-        if isinstance(right, date):
-            # Columns of dates hold text.
+        if left.dtype.kind == "M" and not isinstance(right, np.ndarray):
+            right = np.datetime64(moment_of(right).date())
+        elif isinstance(right, date):
+            # The dates of reports are text.
             right = right.isoformat()[:10]
         is_null = pd.isna(left) | pd.isna(right)
         if left.dtype == object:
@@ -34,6 +37,10 @@ def _compared(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], np.nda
         return _unknown_where(is_null, compare(left, right))
 
     return comparison
+
+
+def _with_date_objects(values: np.ndarray) -> np.ndarray:
+    return values.astype(object) if values.dtype.kind == "M" else values
 
 
 def _both(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -97,6 +104,7 @@ class Expression:
     def _tested(self, test: Callable[[Any], object]) -> "Expression":
         def evaluate(read: Read) -> np.ndarray:
             values = self.evaluate(read)
+            values = values.astype(str) if values.dtype.kind == "M" else values
             return np.fromiter(map(test, values.tolist()), bool, len(values)).astype(float)
 
         return Expression(evaluate, self.tables)
@@ -187,11 +195,12 @@ class Query:
         rows = np.flatnonzero(is_offered)
         for ordering in reversed(self.orderings):
             keys = ordering.evaluate(read)[rows]
-            if keys.dtype == object:
+            if keys.dtype.kind in "OM":
                 keys = pd.Series(keys).rank().to_numpy()
             rows = rows[np.argsort(-keys if ordering.is_descending else keys, kind="stable")]
         rows = rows[self.skipped :][: self.most]
-        return pd.DataFrame({name: column.evaluate(read)[rows] for name, column in self._named_columns().items()})
+        columns = {name: column.evaluate(read)[rows] for name, column in self._named_columns().items()}
+        return pd.DataFrame({name: _with_date_objects(values) for name, values in columns.items()})
 
     def _named_columns(self) -> dict[str, Expression]:
         named: dict[str, Expression] = {}

@@ -95,6 +95,8 @@ class RecentBars:
         is_last_price &= length == 1 or set(fields) <= {"close", *FIELDS_OF_THE_MORNING}
         if is_last_price and (is_now or minute >= sessions.CLOSE):
             return self._last_price(codes, day, min(minute, sessions.CLOSE), fields, fq)
+        if not count:
+            return Window(np.zeros(0, "M8[m]"), {name: np.zeros((0, len(codes))) for name in fields})
         windows = [self._of_one(code, day, minute, count, length, fields, fq) for code in codes]
         dates = windows[0].dates if windows else np.zeros(0, "M8[m]")
         return Window(dates, {name: np.hstack([window.fields[name] for window in windows]) for name in fields})

@@ -23,6 +23,7 @@ def rehearsal_of(execution: Execution, clock: Clock, quotes: Quotes, costs: Cost
     )
     rehearsal.opened = dict(execution.opened)
     rehearsal.last_traded = dict(execution.last_traded)
+    rehearsal.realized = dict(execution.realized)
     rehearsal.waiting = execution.waiting
     execution.waiting = []
     rehearsal.start_day(_TOMORROW, quotes)

@@ -20,6 +20,7 @@ from stock_assets.analyzer.trading.scripts.joinquant.portfolio import Context
 from stock_assets.analyzer.trading.scripts.namespace import load
 from stock_assets.analyzer.trading.scripts.order import Order
 from stock_assets.analyzer.trading.scripts.quotes import Quotes
+from stock_assets.analyzer.trading.scripts.reach import is_for_minutes
 from stock_assets.analyzer.trading.scripts.recent_bars import RecentBars
 from stock_assets.analyzer.trading.scripts.rehearsal import orders_to_send, rehearsal_of
 from stock_assets.analyzer.trading.scripts.schedule import AFTER_CLOSE, BEFORE_OPEN, Call, Schedule
@@ -50,6 +51,7 @@ class Replay:
         securities = Securities(market)
         daily = DailyHistory(clock, simulation.tape, securities)
         costs = Costs()
+        is_by_minute = study.frequency == "minute" if study.frequency else is_for_minutes(script.parse()[0])
         self.session = Session(
             study,
             clock,
@@ -57,7 +59,7 @@ class Replay:
             daily,
             RecentBars(clock, securities, daily),
             Fundamentals(context, clock, securities),
-            Schedule(context.calendar, clock.today, study.frequency == "minute"),
+            Schedule(context.calendar, clock.today, is_by_minute),
             costs,
             Execution(
                 clock, simulation.tape, broker_of(study), new_book(market, Account(study.cash), first - 1, 0), costs

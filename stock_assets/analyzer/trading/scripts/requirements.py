@@ -6,17 +6,14 @@ import importlib.util
 from collections.abc import Iterator
 
 from stock_assets.analyzer.trading.scripts.errors import not_offered
-from stock_assets.analyzer.trading.scripts.joinquant import jqdata
+from stock_assets.analyzer.trading.scripts.joinquant import finance, jqdata
 from stock_assets.analyzer.trading.scripts.namespace import MODULES, given_names
 from stock_assets.analyzer.trading.scripts.query import Table, columns_of
+from stock_assets.analyzer.trading.scripts.reach import HOOKS, JOINQUANTS_PACKAGES, reachable, unused_imports
 from stock_assets.analyzer.trading.scripts.source import Script
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message, joined
 
-HOOKS = (
-    *("initialize", "process_initialize", "after_code_changed", "on_strategy_end"),
-    *("before_trading_start", "handle_data", "after_trading_end"),
-)
 _MOST_NAMED = 8
 _OF_FUTURES = Message("Futures, options and margin accounts are not offered here.")
 _OF_TICKS = Message("Ticks are not offered here. The nearest is `get_current_data`.")
@@ -26,13 +23,11 @@ _ADVICE = {
     **dict.fromkeys(("margincash_open", "margincash_close", "marginsec_open", "marginsec_close"), _OF_FUTURES),
     **dict.fromkeys(("get_ticks", "get_current_tick", "get_call_auction", "subscribe", "handle_tick"), _OF_TICKS),
     **dict.fromkeys(("read_file", "write_file"), _OF_FILES),
-    "get_money_flow": Message("The nearest is `get_formula('FLOW_MAIN_NET')`."),
-    "get_billboard_list": Message("The nearest is `get_formula('ON_LONGHUBANG')`."),
+    "inout_cash": Message("A backtest has no deposits or withdrawals."),
     "get_mtss": Message("The nearest is `get_formula('FINANCING_BALANCE')`."),
     "calc_factors": Message("The nearest is `get_formula`."),
 }
 _PACKAGES = {"talib": '"stock-assets[talib]"', "sklearn": "scikit-learn", "pylab": "matplotlib"}
-_OF_JOINQUANT = ("jqlib", "kuanke", "jqdata", "jqfactor")
 Lack = tuple[int, str]
 
 
@@ -40,7 +35,7 @@ def require_offered(script: Script) -> None:
     tree, is_python2 = script.parse()
     if not any(isinstance(node, ast.FunctionDef) and node.name in HOOKS for node in tree.body):
         raise script.error_at(None, Message("A script needs a function `initialize(context)`."))
-    nodes = list(_reachable(tree))
+    nodes = list(reachable(tree))
     offered = {*given_names(is_python2), *vars(builtins), *_starred(tree)}
     lacks = [*_of_imports(tree, nodes), *_of_names(tree, nodes, offered), *_of_columns(tree, nodes)]
     lacks += [(node.lineno, _OF_TICKS) for node in tree.body if getattr(node, "name", "") == "handle_tick"]
@@ -50,17 +45,6 @@ def require_offered(script: Script) -> None:
     if first_lines:
         errors = [str(script.error_at(line, reason)) for reason, line in first_lines.items()]
         raise StockAssetsError(joined("\n", errors[:_MOST_NAMED]))
-
-
-def _reachable(tree: ast.Module) -> Iterator[ast.AST]:
-    defined = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    waiting: list[ast.stmt] = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    waiting += [defined.pop(hook) for hook in HOOKS if hook in defined]
-    while waiting:
-        for node in ast.walk(waiting.pop()):
-            yield node
-            if isinstance(node, ast.Name) and node.id in defined:
-                waiting.append(defined.pop(node.id))
 
 
 def _bound_names(tree: ast.Module) -> set[str]:
@@ -88,7 +72,7 @@ def _starred(tree: ast.Module) -> Iterator[str]:
 
 def _why_not_importable(module: str) -> str | None:
     package = module.partition(".")[0]
-    if package in _OF_JOINQUANT:
+    if package in JOINQUANTS_PACKAGES:
         is_offered = any(name == module or name.startswith(f"{module}.") for name in MODULES)
         return None if is_offered else not_offered(module, MODULES)
     if package == "stock_assets":
@@ -104,6 +88,7 @@ def _why_not_importable(module: str) -> str | None:
 
 def _of_imports(tree: ast.Module, nodes: list[ast.AST]) -> Iterator[Lack]:
     optional = {child for node in nodes if isinstance(node, ast.Try) for child in node.body}
+    optional.update(unused_imports(tree))
     for node in nodes:
         if not isinstance(node, ast.Import | ast.ImportFrom) or node in optional:
             continue
@@ -135,8 +120,8 @@ def _of_names(tree: ast.Module, nodes: list[ast.AST], offered: set[str]) -> Iter
 def _of_columns(tree: ast.Module, nodes: list[ast.AST]) -> Iterator[Lack]:
     tables = {name: table for name in jqdata.__all__ if isinstance(table := getattr(jqdata, name), Table)}
     offered = {name: list(columns_of(table)) for name, table in tables.items()}
-    offered["finance"] = ["run_query", "STK_XR_XD"]
-    offered["finance.STK_XR_XD"] = list(columns_of(jqdata.finance.STK_XR_XD))
+    offered["finance"] = ["run_query", *finance.TABLES]
+    offered |= {f"finance.{name}": list(columns_of(table)) for name, table in finance.TABLES.items()}
     rebound = _bound_names(tree) - {node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
     for node in nodes:
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name | ast.Attribute):

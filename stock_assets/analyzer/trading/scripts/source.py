@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 import pyarrow as pa
 
-from stock_assets.analyzer.trading.scripts.habits.python2 import as_python3
+from stock_assets.analyzer.trading.scripts.habits.python2 import as_python3, has_words_of_python2
 from stock_assets.market.symbols import kind_of, parse_symbol
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
@@ -55,7 +55,8 @@ class Script:
         """Returns its tree, and whether it is in Python 2."""
         with warnings.catch_warnings(action="ignore"):
             try:
-                return ast.parse(self.text), False
+                tree = ast.parse(self.text)
+                return tree, has_words_of_python2(tree)
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
                 with suppress(SyntaxError, ValueError, RecursionError, MemoryError, StopIteration, tokenize.TokenError):
                     return ast.parse(as_python3(self.text)), True

@@ -30,6 +30,7 @@ _PLACES = {
     **{"float_shares": 239, "equity": 271, "roe_pct": 281, "research_expense": 304},
     "cash_from_sales": 98,
     "operating_cash_inflow": 101,
+    "investing_cash_outflow": 118,
     "net_cash_flow": 131,
     "bills_receivable": 10,
     "other_receivables": 13,
@@ -45,8 +46,10 @@ _PLACES = {
 _SALES = 74
 _GROSS_MARGIN = 202
 _ANNOUNCED = 314
+# These two are in units of CNY 10,000.
 _TOTAL_REVENUE = 502
-_KEPT = sorted({*_PLACES.values(), _SALES, _GROSS_MARGIN, _ANNOUNCED, _TOTAL_REVENUE})
+_TOTAL_COST = 519
+_KEPT = sorted({*_PLACES.values(), _SALES, _GROSS_MARGIN, _ANNOUNCED, _TOTAL_REVENUE, _TOTAL_COST})
 # A missing value is 0, or else the bytes F8F8F8F8, which read as -4e34.
 _LARGEST = 1e30
 
@@ -93,6 +96,7 @@ LAYOUT: Layout = {
     "report_date": Field("period"),
     "announce_date": _announced,
     "revenue": lambda raw: pc.coalesce(_figure(_TOTAL_REVENUE, 1e4)(raw), _figure(_SALES)(raw)),
+    "total_cost": _figure(_TOTAL_COST, 1e4),
     **{name: _figure(place) for name, place in _PLACES.items()},
     # Where the cost is missing, TDX makes the margin 100%.
     "gross_margin_pct": lambda raw: pc.if_else(

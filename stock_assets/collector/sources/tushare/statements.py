@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 _LINES = {
     "income": {
         **{"revenue": "total_revenue", "net_profit": "n_income_attr_p", "total_net_profit": "n_income"},
-        **{"eps": "basic_eps", "operating_cost": "oper_cost", "selling_expense": "sell_exp"},
+        **{
+            "eps": "basic_eps",
+            "total_cost": "total_cogs",
+            "operating_cost": "oper_cost",
+            "selling_expense": "sell_exp",
+        },
         **{"admin_expense": "admin_exp", "research_expense": "rd_exp", "finance_expense": "fin_exp"},
         **{"operating_profit": "operate_profit", "total_profit": "total_profit", "income_tax": "income_tax"},
     },
@@ -47,6 +52,7 @@ _LINES = {
         **{"financing_cash_flow": "n_cash_flows_fnc_act", "capital_expenditure": "c_pay_acq_const_fiolta"},
         "cash_from_sales": "c_fr_sale_sg",
         "operating_cash_inflow": "c_inf_fr_operate_a",
+        "investing_cash_outflow": "stot_out_inv_act",
         "net_cash_flow": "n_incr_cash_cash_equ",
     },
     "fina_indicator": {

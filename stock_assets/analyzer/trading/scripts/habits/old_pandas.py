@@ -1,17 +1,19 @@
 """Giving pandas and numpy back what JoinQuant's versions have. This is done only in a script's own process."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import cache, wraps
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
-_REDUCTIONS = ("sum", "mean", "std", "var", "max", "min", "median", "prod", "any", "all", "skew", "kurt")
+_STATISTICS = ("sum", "mean", "std", "var", "max", "min", "median", "prod", "skew", "kurt")
 _ROLLING = ("mean", "std", "var", "sum", "max", "min", "median")
 # These took positional arguments that must now be named.
 _POSITIONAL = {
-    **dict.fromkeys(_REDUCTIONS, ("axis", "skipna")),
+    **dict.fromkeys((*_STATISTICS, "any", "all"), ("axis", "skipna")),
     "drop": ("labels", "axis"),
     "dropna": ("axis", "how"),
     "sort_index": ("axis",),
@@ -35,14 +37,29 @@ def _is_position(index: pd.Index, key: Any) -> bool:
     )
 
 
+def _without_sets(key: Any) -> Any:
+    return sorted(key) if isinstance(key, set) else key
+
+
+def _restore_labels() -> None:
+    """A date used to find its midnight, and a set of labels served as a list."""
+    find = pd.DatetimeIndex.get_loc
+    indexer = type(pd.Series().loc)
+    read = indexer.__getitem__
+    pd.DatetimeIndex.get_loc = lambda index, key: find(index, pd.Timestamp(key) if type(key) is date else key)
+    indexer.__getitem__ = lambda data, key: read(data, _without_sets(key))
+
+
 def _restore_positions() -> None:
     read = pd.Series.__getitem__
     write = pd.Series.__setitem__
 
     def __getitem__(series: pd.Series, key: Any) -> Any:
+        key = _without_sets(key)
         return series.iloc[key] if _is_position(series.index, key) and len(series) else read(series, key)
 
     def __setitem__(series: pd.Series, key: Any, value: Any) -> None:
+        key = _without_sets(key)
         if _is_position(series.index, key) and len(series):
             series.iloc[key] = value
         else:
@@ -94,6 +111,38 @@ def _named_arguments(method: Callable[..., Any], names: tuple[str, ...]) -> Call
         return method(data, **options)
 
     return with_names
+
+
+def _by_numeric_column(reduce: Callable[..., Any]) -> Callable[..., Any]:
+    """`np.mean(frame)` used to give a value for each column, and columns of text were passed over."""
+
+    @wraps(reduce)
+    def reduced(frame: pd.DataFrame, axis: Any = None, **options: Any) -> Any:
+        try:
+            return reduce(frame, axis=axis or 0, **options)
+        except TypeError:
+            return reduce(frame, axis=axis or 0, **options | {"numeric_only": True})
+
+    return reduced
+
+
+def _without_texts(reduce: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(reduce)
+    def reduced(groups: Any, **options: Any) -> Any:
+        has_numbers = any(dtype.kind in "iuf" for dtype in groups.obj.infer_objects().dtypes)
+        has_texts = any(dtype.kind == "O" for dtype in groups.obj.infer_objects().dtypes)
+        return reduce(groups, **{"numeric_only": has_numbers and has_texts} | options)
+
+    return reduced
+
+
+def _with_statistic(resample: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(resample)
+    def resampled(data: Any, rule: str, how: Any = None, **options: Any) -> Any:
+        periods = resample(data, {"M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}.get(rule, rule), **options)
+        return periods.agg(how) if how else periods
+
+    return resampled
 
 
 def _with_fill_method(fillna: Callable[..., Any]) -> Callable[..., Any]:
@@ -150,6 +199,11 @@ def _ewma(values: Any, com: float | None = None, span: float | None = None, **op
 def restore() -> None:
     pd.set_option("future.infer_string", False)
     _restore_positions()
+    _restore_labels()
+    for name in _STATISTICS:
+        setattr(pd.DataFrame, name, _by_numeric_column(getattr(pd.DataFrame, name)))
+    for name in ("sum", "mean", "median"):
+        setattr(DataFrameGroupBy, name, _without_texts(getattr(DataFrameGroupBy, name)))
     series = pd.Series()
     for owner in (pd.Series, type(series.loc), type(series.iloc), type(series.at)):
         owner.__setitem__ = _widening(owner.__setitem__)
@@ -158,6 +212,7 @@ def restore() -> None:
         kind.append = _append
         kind.iteritems = kind.items
         kind.as_matrix = kind.get_values = lambda data: data.to_numpy()
+        kind.resample = _with_statistic(kind.resample)
         kind.fillna = _with_fill_method(kind.fillna)
         for name, arguments in _POSITIONAL.items():
             if hasattr(kind, name):

@@ -45,6 +45,13 @@ def as_python3(text: str) -> str:
     return "\n".join(lines)
 
 
+def has_words_of_python2(tree: ast.Module) -> bool:
+    """Tells of a script that Python 3 can parse whether it could only have run in Python 2."""
+    names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
+    has_f_strings = any(isinstance(node, ast.JoinedStr) for node in ast.walk(tree))
+    return not has_f_strings and not names.isdisjoint(("xrange", "has_key", "iterkeys", "itervalues"))
+
+
 def _divide(dividend: Any, divisor: Any) -> Any:
     are_whole = isinstance(dividend, Integral) and isinstance(divisor, Integral)
     return dividend // divisor if are_whole else dividend / divisor

@@ -23,6 +23,10 @@ class Quote:
         return current().recent.index_now(symbol_of(self.security), field)
 
     @property
+    def code(self) -> str:
+        return self.security
+
+    @property
     def last_price(self) -> float:
         session = current()
         session.quotes.reads_the_unknown |= session.clock.is_rehearsal
@@ -78,7 +82,7 @@ class LastBar:
     def __getattr__(self, name: str) -> Any:
         if name not in FIELDS:
             raise AttributeError(name)
-        unit = "1m" if current().study.frequency == "minute" else "1d"
+        unit = "1m" if current().schedule.is_by_minute else "1d"
         value = attribute_history(self.security, 1, unit, name, skip_paused=False, df=False)[name][0]
         return bool(value) if name == "paused" else float(value)
 

@@ -1,4 +1,4 @@
-"""Valuations, financial reports, dividends, and the values of our own formulas."""
+"""Valuations, financial reports, and the values of our own formulas."""
 
 import re
 from collections.abc import Iterable
@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stock_assets.analyzer.panel.market import Market, once_for_a_market
-from stock_assets.analyzer.trading.scripts.errors import Stop, not_offered
+from stock_assets.analyzer.trading.scripts.errors import Stop
 from stock_assets.analyzer.trading.scripts.figures import TABLES
 from stock_assets.analyzer.trading.scripts.fundamentals import NEWEST, Period
 from stock_assets.analyzer.trading.scripts.habits.panel import Panel
 from stock_assets.analyzer.trading.scripts.joinquant.prices import Codes, listed
 from stock_assets.analyzer.trading.scripts.query import Expression, Query, Read, Table, query
 from stock_assets.analyzer.trading.scripts.reports import NO_PERIOD, end_of, quarter_of
-from stock_assets.analyzer.trading.scripts.securities import ABSENT, code_of
+from stock_assets.analyzer.trading.scripts.securities import ABSENT
 from stock_assets.analyzer.trading.scripts.session import current
 from stock_assets.text.messages import Message
 
@@ -27,9 +26,6 @@ balance = Table("balance", ["code", "pubDate", "statDate", *TABLES["balance"]])
 cash_flow = Table("cash_flow", ["code", "pubDate", "statDate", *TABLES["cash_flow"]])
 
 _PERIOD = re.compile(r"(\d{4})(?:[qQ]([1-4]))?")
-_DIVIDENDS = """SELECT symbol, ex_date, record_date, if(month(plan_date) % 3 = 0 AND plan_date = last_day(plan_date),
-    plan_date, NULL) AS report_date, cash, bonus_shares FROM corporate_actions WHERE kind = 'dividend' ORDER BY 2, 1"""
-_DIVIDEND_COLUMNS = ("code", "report_date", "a_registration_date", "a_xr_date", "bonus_ratio_rmb", "bonus_amount_rmb")
 
 
 def _period_of(name: Any) -> Period:
@@ -157,52 +153,6 @@ def get_history_fundamentals(
     if not frames:
         return _run(wanted.limit(0), day, NEWEST)
     return pd.concat(frames).sort_values(["code", "statDate"], ignore_index=True)
-
-
-@once_for_a_market
-def _dividends(market: Market) -> dict[str, np.ndarray]:
-    table = market.query(_DIVIDENDS, {}, ("corporate_actions",))
-    if not table.num_rows:
-        raise Stop(Message("The store has no dividends. `stock-assets setup` fetches them."))
-    ex_dates = table["ex_date"].to_numpy()
-    eves = market.sessions[(market.sessions.searchsorted(ex_dates) - 1).clip(0)]
-    recorded = table["record_date"].to_numpy()
-    stocks = market.stocks_of(table["symbol"])
-    # The shares that were paid are those of the last bar before the ex-date.
-    last_days = market.panel.days.searchsorted(ex_dates) - 1
-    shares = np.full(len(stocks), np.nan)
-    for day in np.unique(last_days[last_days >= 0]).tolist():
-        shares[last_days == day] = current().fundamentals.of_formula("TOTAL_SHARES", day, stocks[last_days == day])
-    cash = table["cash"].to_numpy()
-    return {
-        "code": np.array(list(map(code_of, table["symbol"].to_pylist())), object),
-        "report_date": _as_text(table["report_date"].to_numpy()),
-        "a_registration_date": _as_text(np.where(np.isnat(recorded), eves, recorded)),
-        "a_xr_date": _as_text(ex_dates),
-        "bonus_ratio_rmb": 10 * cash,
-        "bonus_amount_rmb": cash * shares / 1e4,
-    }
-
-
-class Finance:
-    """Of JoinQuant's further tables, it has that of dividends."""
-
-    STK_XR_XD = Table("finance.STK_XR_XD", _DIVIDEND_COLUMNS)
-
-    def run_query(self, query_object: Query) -> pd.DataFrame:
-        """The day of a dividend's announcement is not stored, so each is known from its ex-date."""
-        clock = current().clock
-        columns = _dividends(clock.market)
-        known = int(np.searchsorted(columns["a_xr_date"], str(clock.dates(clock.last_opened, 1)[0]), "right"))
-        return query_object.run(lambda table, column: columns[column][:known], np.ones(known, bool))
-
-    def __getattr__(self, name: str) -> Table:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise Stop(not_offered(f"finance.{name}", ["finance.STK_XR_XD"]))
-
-
-finance = Finance()
 
 
 def get_formula(formula: str, securities: Codes | None = None, date: Any = None) -> pd.Series:

@@ -1,5 +1,6 @@
 """The module `jqdata`. A script has these names whether or not it imports them, and an editor learns them from here."""
 
+import datetime
 from typing import Any
 
 from stock_assets.analyzer.trading.scripts.costs import (
@@ -9,10 +10,10 @@ from stock_assets.analyzer.trading.scripts.costs import (
     StepRelatedSlippage,
 )
 from stock_assets.analyzer.trading.scripts.joinquant.current_data import get_current_data
+from stock_assets.analyzer.trading.scripts.joinquant.finance import finance
 from stock_assets.analyzer.trading.scripts.joinquant.financials import (
     balance,
     cash_flow,
-    finance,
     get_formula,
     get_fundamentals,
     get_fundamentals_continuously,
@@ -35,6 +36,7 @@ from stock_assets.analyzer.trading.scripts.joinquant.lists import (
     get_trade_days,
     normalize_code,
 )
+from stock_assets.analyzer.trading.scripts.joinquant.money_flow import get_billboard_list, get_money_flow
 from stock_assets.analyzer.trading.scripts.joinquant.orders import (
     LimitOrderStyle,
     MarketOrderStyle,
@@ -96,6 +98,7 @@ __all__ = [
     "balance",
     "cancel_order",
     "cash_flow",
+    "datetime",
     "disable_cache",
     "enable_profile",
     "finance",
@@ -103,6 +106,7 @@ __all__ = [
     "get_all_securities",
     "get_all_trade_days",
     "get_bars",
+    "get_billboard_list",
     "get_concept_stocks",
     "get_current_data",
     "get_extras",
@@ -115,6 +119,7 @@ __all__ = [
     "get_industries",
     "get_industry",
     "get_industry_stocks",
+    "get_money_flow",
     "get_open_orders",
     "get_orders",
     "get_price",

@@ -17,7 +17,6 @@ from stock_assets.analyzer.trading.scripts.joinquant.prices import Codes, listed
 from stock_assets.analyzer.trading.scripts.securities import ABSENT, code_of, is_index, symbol_of
 from stock_assets.analyzer.trading.scripts.session import current
 from stock_assets.datasets.origins import INDUSTRY, MEMBERS, WEIGHTS
-from stock_assets.market.calendar import FIRST_TRADING_DAY
 from stock_assets.market.indices import COMPOSITE_PREFIXES, INDEX_NICKNAMES, INDEX_PARTS, INDEX_SIZES
 from stock_assets.market.industries import LEVEL_1, LEVEL_1_OF_INDEX
 from stock_assets.market.symbols import kind_of
@@ -71,6 +70,8 @@ def get_all_securities(types: Codes = (), date: Any = None) -> pd.DataFrame:
     market = session.clock.market
     securities = session.securities
     day = min(session.clock.day_of(date), session.clock.last_opened)
+    if listed(types) == ["index"]:
+        return _all_indices(session.clock.dates(day, 1)[0].item())
     is_wanted = np.zeros(len(securities.codes), bool)
     for kind in listed(types) or ["stock"]:
         if kind not in _TYPES:
@@ -82,11 +83,12 @@ def get_all_securities(types: Codes = (), date: Any = None) -> pd.DataFrame:
             "bjse": market.is_of_kind("stocks") & ~securities.is_stock_of_joinquant,
             "fund": market.is_of_kind("funds"),
         }.get(kind, _types(market) == kind)
-        if not is_of_kind.any() and kind != "bjse":
-            raise Stop(
-                Message("No bars of the type {kind} are loaded. Import them, and give `--market mixed`.", kind=kind)
-            )
+        if not is_of_kind.any():
+            lack = Message("No bars of the type {kind} are loaded. Import them, and give `--market mixed`.", kind=kind)
+            session.caution(lack)
         is_wanted |= is_of_kind
+    if not is_wanted.any():
+        raise Stop(lack)
     is_listed = securities.is_listed_on(day)
     is_wanted &= securities.first_days <= day if date is None else is_listed
     stocks = np.flatnonzero(is_wanted)
@@ -101,6 +103,20 @@ def get_all_securities(types: Codes = (), date: Any = None) -> pd.DataFrame:
     return pd.DataFrame(columns, securities.codes[stocks])
 
 
+@once_for_a_market
+def _first_days_of_indices(market: Market) -> dict[str, date]:
+    table = market.query("SELECT symbol, min(trade_date) FROM index_kline GROUP BY 1 ORDER BY 1", {}, ("index_kline",))
+    return dict(zip(map(code_of, table[0].to_pylist()), table[1].to_pylist(), strict=True))
+
+
+def _all_indices(day: date) -> pd.DataFrame:
+    session = current()
+    session.caution(Message("The list of indices has only those that are stored, each from its first stored bar."))
+    codes = [code for code, first in _first_days_of_indices(session.clock.market).items() if first <= day]
+    columns = ["display_name", "name", "start_date", "end_date", "type"]
+    return pd.DataFrame([vars(get_security_info(code)) for code in codes], codes, columns)
+
+
 def get_security_info(code: str, date: Any = None) -> SecurityInfo:
     """A security that has no bar so far is given a listing that is still to come."""
     session = current()
@@ -108,7 +124,10 @@ def get_security_info(code: str, date: Any = None) -> SecurityInfo:
     stock = securities.place_of(code)
     if stock == ABSENT and is_index(code):
         name = INDEX_NICKNAMES.get(symbol_of(code), code).split()[0]
-        return SecurityInfo(code, name, name, FIRST_TRADING_DAY, STILL_LISTED, "index")
+        first = _first_days_of_indices(session.clock.market).get(code_of(symbol_of(code)), STILL_LISTED)
+        return SecurityInfo(
+            code, name, name, first if first <= session.clock.today else STILL_LISTED, STILL_LISTED, "index"
+        )
     if stock == ABSENT or securities.first_days[stock] > session.clock.last_opened:
         return SecurityInfo(code, code, code, STILL_LISTED, STILL_LISTED, _type_of(code))
     name = securities.names_on(session.clock.date_of(date))[stock]

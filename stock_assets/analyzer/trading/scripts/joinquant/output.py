@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from stock_assets.analyzer.trading.scripts.habits.old_numpy import scalar
 from stock_assets.analyzer.trading.scripts.session import current
 
 _LEVELS = ("debug", "info", "warning", "error")
@@ -49,7 +50,7 @@ log = Log()
 def record(**values: float) -> None:
     """Keeps each day's last value under each name, for the table `recorded` and the result's page."""
     session = current()
-    numbers = {name: float("nan") if value is None else float(value) for name, value in values.items()}
+    numbers = {name: float("nan") if value is None else float(scalar(value)) for name, value in values.items()}
     session.recorded.setdefault(session.clock.today, {}).update(numbers)
 
 

@@ -54,6 +54,11 @@ class Position:
         return float(current().execution.book.entry_price[self._stock]) if self._shares else 0.0
 
     @property
+    def acc_avg_cost(self) -> float:
+        """Returns that less the profit of the sales since it was opened, for each share that is left."""
+        return self.avg_cost - current().execution.realized.get(self._stock, 0) / self._shares if self._shares else 0.0
+
+    @property
     def hold_cost(self) -> float:
         return self.avg_cost if self.today_amount == self._shares else float(current().quotes.references[self._stock])
 
@@ -183,4 +188,5 @@ class Context:
 
     @property
     def run_params(self) -> RunParameters:
-        return RunParameters(current().schedule.first_day, current().study.frequency)
+        schedule = current().schedule
+        return RunParameters(schedule.first_day, "minute" if schedule.is_by_minute else "day")

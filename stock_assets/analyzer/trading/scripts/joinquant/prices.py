@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,15 @@ def _index_of(window: Window) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(window.dates.astype("M8[ns]"))
 
 
+@lru_cache(maxsize=256)
+def _labels(*names: str) -> pd.Index:
+    """Scripts ask for the same fields of thousands of stocks a day, and making an index is most of the cost."""
+    return pd.Index(names)
+
+
 def _by_field(window: Window) -> pd.DataFrame:
     values = np.hstack(list(window.fields.values()))
-    return pd.DataFrame(values, _index_of(window), list(window.fields), copy=False)
+    return pd.DataFrame(values, _index_of(window), _labels(*window.fields).view(), copy=False)
 
 
 def attribute_history(
@@ -85,7 +92,9 @@ def history(
     (name,) = listed(field)
     window = _finished(codes, count, unit, [name], skip_paused, fq)
     if df:
-        return pd.DataFrame(window.fields[name], _index_of(window), codes, copy=False)
+        # Without their halts, the securities have different dates.
+        index = None if skip_paused and len(codes) > 1 else _index_of(window)
+        return pd.DataFrame(window.fields[name], index, codes, copy=False)
     return dict(zip(codes, np.ascontiguousarray(window.fields[name].T), strict=True))
 
 
@@ -148,6 +157,9 @@ def get_price(
         if last > clock.last_closed:
             _require_known_today(names)
         days = int(count) * size if count is not None else clock.count_since(start_date, last)
+        if count is None and days > last + 1:
+            session.daily.short_days.add(clock.day)
+            days = max(0, last + 1)
         skips_halts = skip_paused and count is not None and len(codes) == 1
         window = _through(codes, last, days, list(dict.fromkeys([*names, "paused"])), fq, skips_halts)
         is_traded = window.fields["paused"] == 0
@@ -257,7 +269,7 @@ def _by_period(window: Window, period: str, includes_now: bool) -> Window:
 def _level_on(code: str, reference_date: Any) -> float:
     """Returns the adjustment factor of an earlier day over today's. A later day's is not known, so today's serves."""
     session = current()
-    if reference_date in (None, "today") or moment_of(reference_date).date() >= session.clock.today:
+    if reference_date in (None, True, "today") or moment_of(reference_date).date() >= session.clock.today:
         return 1.0
     day = max(session.clock.day_of(reference_date), 0)
     level = session.daily.window([code], day, 1, ["factor"], "pre", False).fields["factor"][0, 0]

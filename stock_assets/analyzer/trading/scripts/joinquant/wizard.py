@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stock_assets.analyzer.trading.scripts.errors import from_the_future
 from stock_assets.analyzer.trading.scripts.joinquant.current_data import get_current_data
 from stock_assets.analyzer.trading.scripts.joinquant.financials import get_fundamentals, valuation
 from stock_assets.analyzer.trading.scripts.joinquant.lists import get_security_info, get_trade_days
+from stock_assets.analyzer.trading.scripts.joinquant.money_flow import get_money_flow
 from stock_assets.analyzer.trading.scripts.joinquant.orders import order, order_target
 from stock_assets.analyzer.trading.scripts.joinquant.portfolio import Context
 from stock_assets.analyzer.trading.scripts.joinquant.prices import attribute_history, history
 from stock_assets.analyzer.trading.scripts.query import Expression, query
 from stock_assets.analyzer.trading.scripts.session import current
+from stock_assets.text.messages import Message
 
 __all__ = [
     *("financial_data_filter_dayu", "financial_data_filter_xiaoyu", "financial_data_filter_qujian"),
@@ -25,7 +28,8 @@ __all__ = [
     *("situation_filter_dayu_ma", "situation_filter_xiaoyu_ma"),
     *("n_day_chg_dayu", "n_day_chg_xiaoyu", "n_day_chg_qujian", "ipo_days_dayu", "ipo_days_xiaoyu", "ipo_days_qujian"),
     *("MA_judge_jincha", "MA_judge_sicha", "MA_judge_duotou", "MA_judge_kongtou"),
-    *("MACD_judge_jincha", "MACD_judge_sicha"),
+    *("MACD_judge_jincha", "MACD_judge_sicha", "MA_VOLUME_judge_jincha", "MA_VOLUME_judge_sicha"),
+    *("money_flow_dayu", "money_flow_xiaoyu"),
     *("security_stoploss", "security_stopprofit", "portfolio_stoploss", "portfolio_stopprofit"),
     *("portfolio_max_stoploss", "index_stoploss_sicha", "index_stoploss_diefu", "not_sell_in_n_days", "max_hold_days"),
     *("get_sort_dataframe", "order_style", "judge_security_max_proportion", "max_buy_value_or_amount"),
@@ -137,6 +141,28 @@ def MACD_judge_jincha(security: str, fastperiod: int = 12, slowperiod: int = 26,
 
 def MACD_judge_sicha(security: str, fastperiod: int = 12, slowperiod: int = 26, signalperiod: int = 9) -> bool:
     return MACD_judge_jincha(security, slowperiod, fastperiod, signalperiod)
+
+
+def MA_VOLUME_judge_jincha(security: str, short: int = 5, long: int = 10) -> bool:
+    return _holds(security, f"CROSS(MA(V, {short}), MA(V, {long}))")
+
+
+def MA_VOLUME_judge_sicha(security: str, short: int = 5, long: int = 10) -> bool:
+    return MA_VOLUME_judge_jincha(security, long, short)
+
+
+def _last_flow(security: str, search: str, which_day: str) -> pd.Series:
+    if which_day != "previous":
+        raise from_the_future(Message("today's {what}", what=search))
+    return get_money_flow(security, fields=search, count=1)[search]
+
+
+def money_flow_dayu(context: Context, security: str, search: str, value: float, which_day: str = "previous") -> bool:
+    return bool((_last_flow(security, search, which_day) > value).any())
+
+
+def money_flow_xiaoyu(context: Context, security: str, search: str, value: float, which_day: str = "previous") -> bool:
+    return bool((_last_flow(security, search, which_day) < value).any())
 
 
 def _sell_out(context: Context, securities: Iterable[str], unsold: list[str] | None) -> None:
