@@ -27,6 +27,7 @@ nav:
       - guides/your-own-asset.md
       - guides/run-unattended.md
   - Coming from:
+      - coming-from/joinquant.md
       - coming-from/tushare.md
       - coming-from/qlib.md
       - coming-from/tdx.md
@@ -40,6 +41,7 @@ nav:
       - zh/guides/mend-a-bad-day.md
       - zh/guides/your-own-asset.md
       - zh/guides/run-unattended.md
+      - zh/coming-from/joinquant.md
       - zh/coming-from/tushare.md
       - zh/coming-from/qlib.md
       - zh/coming-from/tdx.md
@@ -52,6 +54,7 @@ nav:
       - reference/assistant.md
       - reference/research.md
       - reference/backtests.md
+      - reference/scripts.md
       - reference/orders.md
       - reference/formulas.md
       - reference/pasted-formulas.md

@@ -18,6 +18,7 @@ from stock_assets.config.studies import Backtest
 
 EXCHANGE = FOLDER / "exchange"
 PEERS = {
+    "akquant": ["akquant==0.3.71"],
     "qlib": ["pyqlib==0.9.7"],
     "kunquant": ["KunQuant==0.1.12", "numpy"],
     "talib": ["TA-Lib==0.8.3.post1", "numpy"],
@@ -71,7 +72,7 @@ def hand_over(**arrays: np.ndarray) -> None:
     np.savez(EXCHANGE / "inputs.npz", **arrays)
 
 
-def _peer(name: str, repeats: int, *arguments: str) -> Cost:
+def run_peer(name: str, repeats: int, *arguments: str) -> Cost:
     # A peer can have several scripts, such as with_kunquant.py and with_kunquant_alpha101.py.
     library = name.partition("_")[0]
     environment = FOLDER / "environments" / library
@@ -85,7 +86,7 @@ def _peer(name: str, repeats: int, *arguments: str) -> Cost:
 
 def peer(name: str, repeats: int, *arguments: str) -> tuple[float, dict[str, np.ndarray]]:
     """Its warm CPU time, and its outputs."""
-    cpu = float(_peer(name, repeats, *arguments).output.split()[-1])
+    cpu = float(run_peer(name, repeats, *arguments).output.split()[-1])
     with np.load(EXCHANGE / "outputs.npz") as outputs:
         return cpu, dict(outputs)
 
@@ -94,5 +95,5 @@ def cold(run_ours: Callable[[], Cost], name: str, *arguments: str) -> None:
     """Whole processes. Ours reads the store and its cache, and the peer reads arrays that are ready for it."""
     run_ours()
     ours = run_ours()
-    theirs = _peer(name, 0, *arguments)
+    theirs = run_peer(name, 0, *arguments)
     print(f"  cold: {ours.cpu:.1f} against {theirs.cpu:.1f} CPU s, {theirs.cpu / ours.cpu:.1f}x")

@@ -61,6 +61,11 @@ def test_the_wheel_installs_in_a_clean_environment_and_runs_the_demo_and_the_exa
     query = query.replace("technical", "my_amount_surge WHERE surge > 0")
     assert run(programs / "stock-assets", "--home", home, "sql", query, "--format", "csv").split() == ["stocks", "300"]
     assert not list((tmp_path / "empty").iterdir())
+    # An editor learns a script's names from the stubs.
+    typed = "from jqdata import *\nreveal_type(get_index_stocks('000300.XSHG'))"
+    assert "list[str]" in run(
+        sys.executable, "-m", "mypy", "--python-executable", programs / "python", "-c", typed
+    ).replace("builtins.", "")
     shutil.rmtree(tmp_path / "clean")
 
 

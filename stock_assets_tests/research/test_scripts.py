@@ -48,8 +48,9 @@ def test_a_result_keeps_the_text_so_that_it_is_rerun_and_impact_reaches_it(risin
     (rising.folder / "strategy.py").unlink()
     assert rising.cli("rerun", identity).exit_code == 0
     rising.import_bars(flat_bar(A, DAYS[3], 10.8, 10.5))
+    corrected = rising.version
     rising.refresh(*FOR_STUDIES)
-    assert identity in rising.cli("impact").output
+    assert identity in rising.cli("impact", corrected).output
 
 
 def test_a_scripts_own_error_has_its_line_and_the_simulated_day(rising):

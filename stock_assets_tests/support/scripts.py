@@ -42,5 +42,6 @@ def assert_answers(bench, day, expected, **options):
     told = (json.loads(text, parse_float=lambda number: round(float(number), 6)) for text in result["log"].text)
     answers = {time: {question: next(told) for question in questions} for time, questions in expected.items()}
     for time in expected:
-        assert answers[time] == expected[time], time
+        for question, value in expected[time].items():
+            assert answers[time][question] == value, f"At {time}, {question} is {answers[time][question]}"
     return result

@@ -39,6 +39,7 @@ def test_the_morning_never_sees_the_close(market):
 
 
 def test_a_field_that_is_known_only_at_the_close_is_refused(market):
+    market.import_text("daily_basic.csv", "ts_code,trade_date,total_share,float_share", f"{A},20260811,9000,9000")
     with pytest.raises(StockAssetsError, match=message_with("is not known at")):
         market.connect().backtest("TURNOVER_PCT", at="14:50", allow_unknown=True)
 

@@ -163,6 +163,12 @@ class DailyHistory:
         columns |= {"pre_close": reference, "high_limit": 1.1 * reference, "low_limit": 0.9 * reference}
         return columns | {"avg": close, "price": close, "paused": 0 * close, "factor": close / close}
 
+    def first_stored_day(self, codes: Sequence[str]) -> int:
+        """An index can be stored from a later day than the market."""
+        if len(codes) != 1 or not is_index(codes[0]):
+            return 0
+        return int(np.isfinite(self.index_columns(symbol_of(codes[0]))["close"]).argmax())
+
     def index_value(self, symbol: str, name: str, day: int) -> float:
         return float(self._of_index(symbol, name, day, 1)[0])
 

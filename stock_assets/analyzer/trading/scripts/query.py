@@ -213,6 +213,8 @@ class Query:
 
 def query(*wanted: Table | Expression) -> Query:
     """Starts a query of some columns or whole tables, for `get_fundamentals` or `finance.run_query`."""
+    if not all(isinstance(part, Table | Expression) for part in wanted):
+        raise Stop(Message("A query takes tables and their columns. Text is not offered here."))
     whole = [column for table in wanted if isinstance(table, Table) for column in columns_of(table).values()]
     columns = [
         column for part in wanted for column in (columns_of(part).values() if isinstance(part, Table) else [part])

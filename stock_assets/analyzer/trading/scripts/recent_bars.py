@@ -26,7 +26,9 @@ from stock_assets.text.messages import Message
 # These are known before the open.
 FIELDS_OF_THE_MORNING = ("pre_close", "high_limit", "low_limit", "paused", "factor")
 MINUTES_A_DAY = len(sessions.trading_minutes())
-_DAYS_OF_MINUTES_CACHED = 30
+# A day of the whole market can take 60 MB, and one of a security 12 kB.
+_DAYS_OF_THE_MARKET_CACHED = 6
+_DAYS_OF_SECURITIES_CACHED = 20_000
 
 
 class RecentBars:
@@ -36,7 +38,8 @@ class RecentBars:
         self._clock = clock
         self._securities = securities
         self._daily = daily
-        self._minutes_on = lru_cache(_DAYS_OF_MINUTES_CACHED)(lambda day: minute_bars_of(clock.market, day))
+        self._minutes_on = lru_cache(_DAYS_OF_THE_MARKET_CACHED)(lambda day: minute_bars_of(clock.market, day))
+        self._own_minutes = lru_cache(_DAYS_OF_SECURITIES_CACHED)(self._copy_minutes)
 
     def today(self, codes: Sequence[str], fields: Sequence[str], fq: str | None) -> dict[str, np.ndarray]:
         """Returns the fields of today's bar as it stands, with a value for each security."""
@@ -122,13 +125,18 @@ class RecentBars:
         joined = {name: np.concatenate([part.fields[name] for part in parts])[-count:] for name in fields}
         return Window(np.concatenate([part.dates for part in parts])[-count:], joined)
 
+    def _copy_minutes(self, day: int, stock: int) -> tuple[int, np.ndarray, np.ndarray]:
+        """Returns the level of a security's bars of a day, or 0 if it has none, and then their ends and the bars."""
+        minutes = self._minutes_on(day)
+        span = minutes.span(stock, sessions.OPEN, sessions.CLOSE)
+        return int(minutes.levels[span].max(initial=0)), minutes.ends[span].copy(), minutes.bars[span].copy()
+
     def _of_day(self, code: str, day: int, minute: int, length: int, fields: Sequence[str], fq: str | None) -> Window:
         clock = self._clock
         stock = self._securities.place_of(code)
         is_stored = day >= 0 and stock >= 0 and day <= clock.last_opened
-        minutes = self._minutes_on(day) if is_stored else None
-        whole_day = minutes.span(stock, sessions.OPEN, sessions.CLOSE) if minutes else slice(0, 0)
-        if not minutes or whole_day.start == whole_day.stop or length % minutes.levels[whole_day.start]:
+        level = self._own_minutes(day, stock)[0] if is_stored else 0
+        if not level or length % level:
             raise Stop(
                 Message(
                     "It needs {length}-minute bars of {symbol} on {day}, and none are stored that make them.",
@@ -137,8 +145,9 @@ class RecentBars:
                     day=clock.dates(day, 1)[0],
                 )
             )
-        span = minutes.span(stock, sessions.OPEN, minute)
-        ends = minutes.ends[span]
+        _, ends, bars = self._own_minutes(day, stock)
+        bars = bars[ends <= minute]
+        ends = ends[ends <= minute]
         if day == clock.day and len(ends):
             self.quotes.note_time(int(ends[-1]))
         stocks = np.array([stock])
@@ -149,7 +158,7 @@ class RecentBars:
                 daily = self._daily.window([code], day, 1, [name], fq, False).fields[name]
                 values[name] = np.repeat(daily, len(ends), axis=0)
                 continue
-            column = minutes.bars[span, BAR_FIELDS.index(name) if name in BAR_FIELDS else minute_bars.CLOSE, None]
+            column = bars[:, BAR_FIELDS.index(name) if name in BAR_FIELDS else minute_bars.CLOSE, None]
             values[name] = column * {"volume": 1 / scale, "money": 1}.get(name, scale)
         elapsed = np.searchsorted(sessions.trading_minutes(), ends)
         starts = np.flatnonzero(np.diff((elapsed - 1) // length, prepend=-1))

@@ -37,6 +37,7 @@ class Reports:
         self._node = cache(self._parsed)
         self._column = cache(self._read_column)
         self._places = lru_cache(maxsize=4)(self._places_among)
+        self.newest_quarters = lru_cache(maxsize=50)(self._newest_quarters)
         self._values = lru_cache(maxsize=200)(self._evaluated)
 
     @cached_property
@@ -66,7 +67,7 @@ class Reports:
         places[stocks[is_ours], quarters[is_ours]] = np.flatnonzero(is_ours)
         return places
 
-    def newest_quarters(self, day: date, is_annual: bool = False) -> np.ndarray:
+    def _newest_quarters(self, day: date, is_annual: bool) -> np.ndarray:
         """Returns the quarter of each stock's newest report, unless that is too old to go by."""
         places = self._places(self._known_on(day))
         quarters = np.arange(max(0, quarter_of(day) - REPORT_DAYS // 90), places.shape[1])

@@ -19,7 +19,7 @@ TRADE = ["trade_date", "symbol", "action", "shares", "price", "commission", "sta
 
 BUYING_THE_FALLEN = """
 def initialize(context):
-    run_daily(trade, "before_open")
+    run_daily(trade, "9:30")
 
 def trade(context):
     held = context.portfolio.positions
@@ -28,7 +28,7 @@ def trade(context):
     for code in sorted(held):
         if len(get_trade_days(held[code].init_time, context.previous_date)) >= 3:
             order_target(code, 0)
-    places = 10 - sum(held[code].total_amount > 0 for code in before)
+    places = 10 - len(held)
     falls = get_formula("REF(C, 5) / C").sort_values(ascending=False, kind="stable")
     for code in falls[falls > 1.15].index:
         if places and code not in before:

@@ -217,10 +217,7 @@ def test_dividends_flows_and_lists_are_known_only_once_they_are_out(market):
         {
             "14:50": {
                 "finance.run_query(query(finance.STK_XR_XD)).a_xr_date": ["2026-08-12"],
-                f"finance.run_query(query({quota}).filter({quota}.day >= '2026-08-13')).quota_daily_balance": [
-                    495,
-                    525,
-                ],
+                f"finance.run_query(query({quota}).filter({quota}.day >= '2026-08-13')).day": ["2026-08-13"],
                 "get_billboard_list(count=3).code": ["600000.XSHG"],
                 f"get_money_flow({BOTH}, count=1, fields='change_pct')": [[round(100 * 0.2 / 10.6, 6)]],
                 # The last two closes are 10.8 and, so far, 11.2.

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
 _STATISTICS = ("sum", "mean", "std", "var", "max", "min", "median", "prod", "skew", "kurt")
+_FREQUENCIES = {"M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}
 _ROLLING = ("mean", "std", "var", "sum", "max", "min", "median")
 # These took positional arguments that must now be named.
 _POSITIONAL = {
@@ -139,10 +140,18 @@ def _without_texts(reduce: Callable[..., Any]) -> Callable[..., Any]:
 def _with_statistic(resample: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(resample)
     def resampled(data: Any, rule: str, how: Any = None, **options: Any) -> Any:
-        periods = resample(data, {"M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}.get(rule, rule), **options)
+        periods = resample(data, _FREQUENCIES.get(rule, rule), **options)
         return periods.agg(how) if how else periods
 
     return resampled
+
+
+def _with_old_frequencies(date_range: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(date_range)
+    def dates(*arguments: Any, freq: Any = None, **options: Any) -> Any:
+        return date_range(*arguments, freq=_FREQUENCIES.get(freq, freq), **options)
+
+    return dates
 
 
 def _with_fill_method(fillna: Callable[..., Any]) -> Callable[..., Any]:
@@ -221,6 +230,7 @@ def restore() -> None:
     pd.DataFrame.applymap = pd.DataFrame.map
     pd.Series.order = pd.Series.sort_values
     pd.Series.sort = lambda series, **options: series.sort_values(**{"inplace": True} | options)
+    pd.date_range = _with_old_frequencies(pd.date_range)
     pd.ewma = _ewma
     for statistic in _ROLLING:
         setattr(pd, f"rolling_{statistic}", _rolling(statistic))

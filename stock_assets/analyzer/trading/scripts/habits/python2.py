@@ -70,6 +70,7 @@ OLD_NAMES = {"xrange": range, "unicode": str, "basestring": str, "long": int, "r
 # These mean something else in Python 3.
 NAMES = {
     **{name: _as_list(getattr(builtins, name)) for name in ("range", "map", "filter", "zip")},
+    "bytes": str,
     _DIVIDE: _divide,
     _VIEW: _listed,
 }

@@ -117,7 +117,13 @@ class Finance:
             raise TypeError(Message("A query of {table} is for `get_fundamentals`.", table=table))
         columns = _READERS[table]()
         is_known = np.ones(len(next(iter(columns.values()))), bool)
-        return query_object.run(lambda _, name: columns[name], is_known)
+
+        def read(_: str, name: str) -> np.ndarray:
+            if len(is_known) and pd.isna(columns[name]).all():
+                current().caution(Message("The store has no values of {name}.", name=".".join((table, name))))
+            return columns[name]
+
+        return query_object.run(read, is_known)
 
     def __getattr__(self, name: str) -> Table:
         if name.startswith("_"):

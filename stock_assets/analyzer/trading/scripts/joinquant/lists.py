@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from stock_assets.analyzer.panel.market import Market, once_for_a_market
 from stock_assets.analyzer.trading.scripts.clock import moment_of
 from stock_assets.analyzer.trading.scripts.errors import Stop, not_offered
 from stock_assets.analyzer.trading.scripts.joinquant.prices import Codes, listed
-from stock_assets.analyzer.trading.scripts.securities import ABSENT, code_of, is_index, symbol_of
+from stock_assets.analyzer.trading.scripts.securities import ABSENT, Securities, code_of, is_index, symbol_of
 from stock_assets.analyzer.trading.scripts.session import current
 from stock_assets.datasets.origins import INDUSTRY, MEMBERS, WEIGHTS
 from stock_assets.market.indices import COMPOSITE_PREFIXES, INDEX_NICKNAMES, INDEX_PARTS, INDEX_SIZES
@@ -204,8 +205,13 @@ def _industries(market: Market) -> tuple[Dated, dict[str, np.ndarray]]:
 
 def _industries_on(when: Any, column: str) -> np.ndarray:
     session = current()
-    dated, columns = _industries(session.clock.market)
-    return np.asarray(columns[column][session.securities.rows_in_force(dated, session.clock.date_of(when))])
+    return _column_in_force(session.securities, session.clock.date_of(when), column)
+
+
+@lru_cache(maxsize=8)
+def _column_in_force(securities: Securities, day: date, column: str) -> np.ndarray:
+    dated, columns = _industries(current().clock.market)
+    return np.asarray(columns[column][securities.rows_in_force(dated, day)])
 
 
 def _only_shenwan(name: str) -> Stop:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.scripts.errors import Stop
+from stock_assets.analyzer.trading.scripts.habits.old_numpy import scalar
 from stock_assets.analyzer.trading.scripts.joinquant.output import note
 from stock_assets.analyzer.trading.scripts.order import Order, OrderStatus, Trade
 from stock_assets.analyzer.trading.scripts.securities import ABSENT, is_index
@@ -124,6 +125,7 @@ def _place(security: str, stock: int, wanted: float, style: Style) -> Order | No
     if math.isnan(session.quotes.references[stock]) and session.quotes.is_paused[stock]:
         note("warning", f"{security} is not listed, or has no bars, so it is not ordered.")
         return None
+    wanted = scalar(wanted)
     if not math.isfinite(wanted):
         note("warning", f"The order of {security} has no size, so it is not placed.")
         return None
@@ -132,7 +134,9 @@ def _place(security: str, stock: int, wanted: float, style: Style) -> Order | No
     if not shares:
         return None
     is_for_today = clock.minute <= sessions.CLOSE
-    if is_for_today and session.quotes.is_paused[stock]:
+    # On the evening before, a halt may yet end. A sale then stands, and brings in no cash.
+    may_resume = clock.is_rehearsal and not is_buy
+    if is_for_today and session.quotes.is_paused[stock] and not may_resume:
         execution.refuse(stock, state.SUSPENDED, math.copysign(1, wanted), shares)
         return None
     is_after_open = clock.minute > sessions.OPEN and not clock.is_rehearsal

@@ -157,9 +157,10 @@ def get_price(
         if last > clock.last_closed:
             _require_known_today(names)
         days = int(count) * size if count is not None else clock.count_since(start_date, last)
-        if count is None and days > last + 1:
+        stored_days = max(0, last + 1 - session.daily.first_stored_day(codes))
+        if count is None and days > stored_days:
             session.daily.short_days.add(clock.day)
-            days = max(0, last + 1)
+            days = stored_days
         skips_halts = skip_paused and count is not None and len(codes) == 1
         window = _through(codes, last, days, list(dict.fromkeys([*names, "paused"])), fq, skips_halts)
         is_traded = window.fields["paused"] == 0
