@@ -5,6 +5,7 @@ Name `rotation` or `small_caps` to run one half.
 
 import shutil
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def initialize(context):
     run_weekly(rotate, 1, "before_open")
 
 def rotate(context):
-    closes = history(21, "1d", "close", POOL, skip_paused=True)
+    closes = history(21, "1d", "close", POOL)
     has_traded = history(1, "1d", "paused", POOL).iloc[0] == 0
     falls = (closes.iloc[0] / closes.iloc[-1])[has_traded].dropna().round(9)
     wanted = list(falls.sort_values(ascending=False, kind="stable").index[:20])
@@ -52,7 +53,7 @@ def hand_over_pool() -> list[str]:
     after = panel.days[1:]
     starts_week = np.diff((panel.days.astype(int) + 3) // 7) > 0
     eves = panel.days[:-1][starts_week & (after >= np.datetime64(FIRST)) & (after <= np.datetime64(LAST))]
-    # A stock's window can reach back over a long halt, so the peer gets each one's last 21 bars before the start too.
+    # Both repeat the last close through a halt, so the peer gets each stock's last 21 bars before the start too.
     before = np.flatnonzero(rows & (dates < np.datetime64(FIRST)))
     rows[before[pd.Series(before).groupby(panel.stock[before]).cumcount(ascending=False) >= 21]] = False
     columns = {name: values[rows] for name, values in adjusted(context).items()}
@@ -99,16 +100,16 @@ def ten_synthetic_years() -> Path:
     shutil.rmtree(WORK, ignore_errors=True)
     days = 250 + 10 * 242
     write_files(days, is_daily=True)
-    shares = pd.MultiIndex.from_product([SYMBOLS, DAYS[-days - 1 : -1 : 5]], names=["ts_code", "trade_date"]).to_frame()
-    shares["total_share"] = np.repeat(
-        np.random.default_rng(0).integers(1e4, 1e6, len(SYMBOLS)), len(shares) // len(SYMBOLS)
-    )
-    shares.to_csv(WORK / "daily_basic.csv", index=False)
-    product(WORK / "home", "import", WORK / "history", WORK / "daily_basic.csv")
+    # Shares count as known for as long as some stock's keep changing.
+    shares = pd.MultiIndex.from_product([SYMBOLS, [DAYS[-days - 1], DAYS[-2]]], names=["ts_code", "change_date"])
+    counts = np.random.default_rng(0).integers(10**8, 10**10, len(shares))
+    pd.DataFrame({"total_shares": counts}, shares).to_csv(WORK / "share_changes.csv")
+    product(WORK / "home", "import", WORK / "history", WORK / "share_changes.csv")
     product(WORK / "home", "refresh")
     return WORK / "home"
 
 
+warnings.simplefilter("ignore", stock_assets.StockAssetsWarning)
 halves = sys.argv[1:] or ["rotation", "small_caps"]
 if "rotation" in halves:
     codes = [symbol.replace("SH", "XSHG").replace("SZ", "XSHE") for symbol in hand_over_pool()]

@@ -303,6 +303,7 @@ WORDS = {
     "exit": "Exit signal",
     "hold_days": "Holding period over",
     "called": "Called",
+    "delisting": "Delisting period",
     "stop_loss": "Stop loss",
     "trailing_stop": "Trailing stop",
     "take_profit": "Take profit",

@@ -41,6 +41,7 @@ _WORDS = {
     "exit": Message("exit"),
     "hold_days": Message("holding period over"),
     "called": Message("called"),
+    "delisting": Message("delisting period"),
     "stop_loss": Message("stop loss"),
     "trailing_stop": Message("trailing stop"),
     "take_profit": Message("take profit"),

@@ -1,5 +1,6 @@
 """The process in which a script runs. `research/scripts.py` starts it."""
 
+import gc
 import os
 import threading
 import time
@@ -63,5 +64,7 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    # The libraries' objects never die, so searching them for cycles is waste.
+    gc.freeze()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     serve(_carry_out)

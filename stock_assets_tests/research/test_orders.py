@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 import stock_assets
 from stock_assets import StockAssetsError
+from stock_assets.analyzer.trading.kernels import state
 from stock_assets.collector.files.holdings import read_holdings
 from stock_assets.market.clock import at
+from stock_assets.research.orders import _WORDS
 from stock_assets.research.paper import records_of
 from stock_assets.storage.results import result_files
 from stock_assets_tests.support.bench import FOR_STUDIES, STOCKS, csv_bar, ig50_bar
@@ -333,3 +335,7 @@ def test_whatever_the_strategy_wants_gone_is_sold_between_rebalances(bench, opti
 
     assert sold(invested="DAY < 12") == [STOCKS[0], STOCKS[3]]
     assert sold() == [STOCKS[0]]
+
+
+def test_an_alert_has_a_word_for_every_type_and_reason_of_an_order():
+    assert {*state.ORDER_TYPES, *state.REASONS[1:]} <= set(_WORDS)

@@ -309,7 +309,11 @@ class Strategy(OverDays):
         for_scripts="too",
     )
     trade_delisting: bool = option(
-        False, "Trade in delisting periods", "Also buy and keep stocks in their delisting period.", needs="rules"
+        False,
+        "Trade in delisting periods",
+        "Also buy and keep stocks in their delisting period.",
+        needs="rules",
+        for_scripts="too",
     )
     rules: bool = option(
         True,

@@ -105,14 +105,14 @@ def listing(request: PageRequest) -> Page:
 def result(request: PageRequest) -> Page:
     saved = results.load(request.opened.store, request.named["id"])
     page = result_page(request.opened.store, saved)
-    has_frame = {"weights", "signal"} & set(saved.tables)
+    needs_more_than_a_form = {"weights", "signal", "script"} & set(saved.tables)
     options = _given(saved)
     if "given_holdings" in saved.tables:
         # Without them, the form would give the orders of an empty account.
         options |= {"result": saved.id, "cash": None}
     values = {
         "saved": saved,
-        "edit": form_link(saved.kind, options) if saved.kind in FORMS and not has_frame else None,
+        "edit": form_link(saved.kind, options) if saved.kind in FORMS and not needs_more_than_a_form else None,
         "can_rerun": _can_rerun(saved),
         "is_record": saved.kind.startswith("paper"),
     }

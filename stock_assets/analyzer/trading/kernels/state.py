@@ -8,12 +8,13 @@ ACTIONS = ("buy", "sell", "dividend", "bonus", "delisted", "redeemed", "merged")
 BUY, SELL, DIVIDEND, BONUS, DELISTED, REDEEMED, MERGED = range(7)
 REFUSALS = (
     *("suspended", "limit_up", "limit_down", "limit_unknown", "below_lot", "volume_cap", "no_cash"),
-    *("not_reached", "only_touched", "stopped_out", "st_cap", "not_sellable"),
+    *("not_reached", "only_touched", "stopped_out", "st_cap", "not_sellable", "delisting"),
 )
 SUSPENDED, AT_UPPER, AT_LOWER, AT_UNKNOWN, BELOW_LOT, CAPPED, NO_CASH, NOT_REACHED, ONLY_TOUCHED = range(7, 16)
 STOPPED_OUT = 16
 ST_CAP = 17
 NOT_SELLABLE = 18
+IN_DELISTING = 19
 REASONS = (
     *("", "rebalance", "entry", "not_chosen", "exit", "hold_days", "called"),
     *("stop_loss", "trailing_stop", "take_profit", "delisting", "script"),

@@ -1,6 +1,7 @@
 """The costs that a script sets. Whatever it leaves unset is as in any other backtest."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -76,11 +77,12 @@ class Costs:
             broker = broker._replace(commission=float(commission), min_commission=float(fees.min_commission))
         slippage = next((self.slippages[key] for key in _keys_of(symbol) if key in self.slippages), None)
         if slippage:
-            share = 0 if pays_income_daily(symbol) else slippage.share_of(price, tick)
+            share = 0 if "mmf" in _keys_of(symbol) else slippage.share_of(price, tick)
             broker = broker._replace(slippage=float(share))
         return broker
 
 
+@cache
 def _keys_of(symbol: str) -> tuple[str | None, ...]:
     kind = _TYPES[str(kind_of(symbol))]
     return (symbol, "mmf", kind, None) if pays_income_daily(symbol) else (symbol, kind, None)

@@ -125,7 +125,9 @@ class Execution:
     def _cut_to_cash(self, order: Order) -> bool:
         price = order.own_price if order.own_price > 0 else self.quotes.price(order.stock)
         tape, broker = self._terms_for(order, price)
-        paid = price if order.kind == state.LIMIT else min(price * (1 + broker.slippage), self._upper_limit(order))
+        paid = price
+        if order.kind != state.LIMIT and broker.slippage:
+            paid = min(price * (1 + broker.slippage), self._upper_limit(order))
         terms = tape.terms[self.day, tape.boards[order.stock]]
         cash = float(self.book.cash[0]) - self.locked_cash
         shares, order.locked_cash = step.affordable_shares(cash, float(order.amount), paid, broker, terms)

@@ -67,7 +67,11 @@ class Securities:
         return place
 
     def places_of(self, codes: Iterable[str]) -> np.ndarray:
-        return np.fromiter(map(self.place_of, codes), np.int64)
+        codes = list(codes)
+        try:
+            return np.fromiter(map(self._places.__getitem__, codes), np.int64, len(codes))
+        except KeyError:
+            return np.fromiter(map(self.place_of, codes), np.int64, len(codes))
 
     def _find(self, symbol: str) -> int:
         kind = str(kind_of(symbol))

@@ -173,6 +173,14 @@ def test_a_call_in_the_session_uses_minute_bars_and_otherwise_moves_and_says_so(
     assert result.cautions[0].startswith("4 of 5 fills")
 
 
+def test_a_stock_in_its_delisting_period_is_not_bought(market):
+    market.import_text("names.csv", "ts_code,name,start_date,end_date", f"{A},退市模拟,20260813,20260821")
+    market.refresh(*FOR_STUDIES)
+    result = run_script(market, "def handle_data(context, data): order('600000.XSHG', 100)", start=TODAY, end=TODAY)
+    assert rows(result, "refused", "reason") == [(14, "delisting")]
+    assert result["trades"].empty
+
+
 def test_schedules_count_trading_days(market):
     result = run_script(
         market,

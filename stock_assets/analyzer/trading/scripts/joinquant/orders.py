@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.scripts.errors import Stop
 from stock_assets.analyzer.trading.scripts.habits.old_numpy import scalar
@@ -139,6 +141,9 @@ def _place(security: str, stock: int, wanted: float, style: Style) -> Order | No
     if is_for_today and session.quotes.is_paused[stock] and not may_resume:
         execution.refuse(stock, state.SUSPENDED, math.copysign(1, wanted), shares)
         return None
+    if is_buy and _is_in_delisting_period(stock):
+        execution.refuse(stock, state.IN_DELISTING, 1.0, shares)
+        return None
     is_after_open = clock.minute > sessions.OPEN and not clock.is_rehearsal
     session.orders_made += 1
     placed = Order(
@@ -153,6 +158,12 @@ def _place(security: str, stock: int, wanted: float, style: Style) -> Order | No
         decided=clock.today if is_after_open else clock.dates(clock.day - 1, 1)[0].item(),
     )
     return placed if execution.place(placed) else None
+
+
+def _is_in_delisting_period(stock: int) -> bool:
+    session = current()
+    row = session.securities.last_rows(session.clock.last_closed, np.array([stock]))[0]
+    return bool(row >= 0 and session.execution.tape.must_leave[row] == state.DELISTING)
 
 
 def _purchase(stock: int, wanted: float) -> int:

@@ -53,9 +53,9 @@ def _index_of(window: Window) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(window.dates.astype("M8[ns]"))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _labels(*names: str) -> pd.Index:
-    """Scripts ask for the same fields of thousands of stocks a day, and making an index is most of the cost."""
+    """Scripts ask for the same fields or codes again and again, and making an index is most of the cost."""
     return pd.Index(names)
 
 
@@ -94,7 +94,7 @@ def history(
     if df:
         # Without their halts, the securities have different dates.
         index = None if skip_paused and len(codes) > 1 else _index_of(window)
-        return pd.DataFrame(window.fields[name], index, codes, copy=False)
+        return pd.DataFrame(window.fields[name], index, _labels(*codes).view(), copy=False)
     return dict(zip(codes, np.ascontiguousarray(window.fields[name].T), strict=True))
 
 
