@@ -169,7 +169,7 @@ class ScriptSettings(Section):
     """A script that takes longer, or more memory, is stopped."""
 
     max_minutes: float = Field(default=60, gt=0, le=100_000)
-    max_memory_mb: int = Field(default=6000, ge=100)
+    max_memory_mb: int = Field(default=6000, ge=100, le=10**7)
 
 
 class AlertSettings(Section):

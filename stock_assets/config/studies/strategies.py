@@ -6,7 +6,7 @@ from decimal import Decimal
 from math import prod
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
 from stock_assets.config.studies.declaration import ALLOW_UNKNOWN, LISTED, MOST_DAYS, WHERE, Day, OverDays
@@ -117,7 +117,7 @@ class Strategy(OverDays):
         for_scripts="only",
         is_run=True,
     )
-    parameters: dict[str, FiniteFloat] = option(
+    parameters: dict[str, Annotated[float, Field(ge=-1e15, le=1e15)]] = option(
         {}, "Script's parameters", "A number for `g.NAME` in a script.", "settings", flag="set", for_scripts="only"
     )
     frequency: Literal["day", "minute"] | None = option(
