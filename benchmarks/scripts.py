@@ -48,6 +48,8 @@ def hand_over_pool() -> list[str]:
     panel = context.market.panel
     dates = panel.days[panel.day]
     early = np.unique(panel.stock[dates == np.datetime64(FIRST)])
+    # Beijing's bars of that time are quotes from over the counter.
+    early = early[[not panel.symbols[stock].endswith("BJ") for stock in early]]
     pool = early[np.linspace(0, len(early) - 1, 500).astype(int)]
     rows = np.isin(panel.stock, pool) & (dates <= np.datetime64(LAST))
     after = panel.days[1:]
