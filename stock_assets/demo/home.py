@@ -10,6 +10,7 @@ from stock_assets.demo.market import synthetic_market
 from stock_assets.demo.tree import write_file
 from stock_assets.demo.vendor import Vendor
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 NOTICE = "Everything in this folder is synthetic: made up by `stock-assets demo`. None of it is real.\n"
 _FROM_IG50 = (
@@ -23,7 +24,9 @@ def demo_home(named: str | None) -> Home:
     usual = Home.locate().path
     home = Home.locate(named or usual.with_name(usual.name + "-demo")).create()
     if not home.is_synthetic and any(home.path.iterdir()):
-        raise StockAssetsError(f"{home.path} is in use. Synthetic data needs a home of its own: name an empty folder.")
+        raise StockAssetsError(
+            Message("{path} is in use. Synthetic data needs a home of its own: name an empty folder.", path=home.path)
+        )
     (home.path / SYNTHETIC_MARKER).write_text(NOTICE, encoding="utf-8")
     return home
 

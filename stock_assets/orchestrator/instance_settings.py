@@ -10,6 +10,7 @@ from stock_assets.orchestrator.compat import NO_STREAM_CAPTURE
 from stock_assets.storage.files import replacing
 from stock_assets.text.bundled import ROOT
 from stock_assets.text.errors import StockAssetsError
+from stock_assets.text.messages import Message
 
 _ABSENT = object()
 
@@ -54,9 +55,11 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         values = yaml.safe_load(path.read_bytes()) or {} if path.exists() else {}
     except yaml.YAMLError as error:
-        raise StockAssetsError(f"{path} is not valid YAML: {error}") from None
+        raise StockAssetsError(Message("{path} is not valid YAML: {error}", path=path, error=error)) from None
     if not isinstance(values, dict):
-        raise StockAssetsError(f"{path} must hold Dagster's settings by name. Delete it to have the defaults.")
+        raise StockAssetsError(
+            Message("{path} must hold Dagster's settings by name. Delete it to have the defaults.", path=path)
+        )
     return values
 
 

@@ -127,6 +127,9 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
             shows(page, group)
         page.keyboard.press("Alt+e")  # This expands the groups.
         page.get_by_text("Hide navigation").click()
+        # Only the assets in view are drawn, and the view is fitted to the graph when the page loads.
+        expect(page).to_have_url(re.compile("expanded="))
+        page.reload()
         for asset in ("stock_list", "kline", "basic_stats", "daily_summary", "my_amount_surge"):
             shows(page, asset)
         backfill(page, WEEK[0], WEEK[4])

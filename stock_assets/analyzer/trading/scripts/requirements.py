@@ -27,7 +27,12 @@ _ADVICE = {
     "get_mtss": Message("The nearest is `get_formula('FINANCING_BALANCE')`."),
     "calc_factors": Message("The nearest is `get_formula`."),
 }
-_PACKAGES = {"talib": '"stock-assets[talib]"', "sklearn": "scikit-learn", "pylab": "matplotlib"}
+_PACKAGES = {
+    "talib": "TA-Lib",
+    "sklearn": "scikit-learn",
+    "pylab": "matplotlib",
+    **{name: name for name in ("scipy", "statsmodels", "matplotlib", "xgboost", "lightgbm", "prettytable")},
+}
 Lack = tuple[int, str]
 
 
@@ -77,13 +82,16 @@ def _why_not_importable(module: str) -> str | None:
         return None if is_offered else not_offered(module, MODULES)
     if package == "stock_assets":
         return Message("The whole store would show it the future. Use `get_formula`.")
-    if importlib.util.find_spec(package) is None:
+    if importlib.util.find_spec(package):
+        return None
+    if package in _PACKAGES:
         return Message(
-            "{package} is not installed. Run `pip install {install}`.",
-            package=package,
-            install=_PACKAGES.get(package, package),
+            "{package} is not installed. Run `pip install {install}`.", package=package, install=_PACKAGES[package]
         )
-    return None
+    # Anyone can publish a package under the name of an author's own module.
+    return Message(
+        "{package} is not installed. It may be a package, or a file of the script's author.", package=package
+    )
 
 
 def _of_imports(tree: ast.Module, nodes: list[ast.AST]) -> Iterator[Lack]:
