@@ -56,6 +56,7 @@ nav:
       - reference/backtests.md
       - reference/scripts.md
       - reference/orders.md
+      - reference/accounts.md
       - reference/formulas.md
       - reference/pasted-formulas.md
       - reference/signals.md

@@ -127,14 +127,27 @@ class Research:
         date: str | date | None = None,
         *,
         weights: "pd.DataFrame | str | os.PathLike[str] | None" = None,
+        account: str | None = None,
+        take_over: bool = False,
         **options: Any,
     ) -> Result:
         """Finds what a strategy trades on the day after `date`, by default the last finished day. Nothing is sent.
 
-        The strategy is a name in config.json, a script's file, or a rank with the options of a backtest.
+        The strategy is a name in config.json, a script's file, or a rank with the options of a backtest. With
+        `account`, the holdings and the cash come from that account's ledger.
         """
         options = {"rank": strategy, "cash": cash, "date": date, **options}
-        return self._study("orders", options, weights=weights, holdings=holdings)
+        return self._study("orders", options, weights=weights, holdings=holdings, account=account, take_over=take_over)
+
+    def account(self, name: str, date: str | date | None = None) -> Result:
+        """Reports on a real account, up to a day or else to the last of its ledger."""
+        from stock_assets.research.accounts.report import account_report
+
+        opened = self._open()
+        with store_errors():
+            saved = account_report(opened.studies(self._as_of, self._loaded), name, day_of(date), opened.writer.by)
+        warn(saved.cautions)
+        return Result(self._store, saved)
 
     def paper(self, strategy: str, date: str | date | None = None) -> Result:
         """Records a named strategy's paper account through a day, and compares it with a backtest on today's data."""

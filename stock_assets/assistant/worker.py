@@ -10,6 +10,7 @@ import duckdb
 from stock_assets.api.connection import connect
 from stock_assets.assistant import tools
 from stock_assets.assistant.answers import Rows
+from stock_assets.assistant.privacy import WithoutAccounts
 from stock_assets.config.home import Home
 from stock_assets.config.sections import validated
 from stock_assets.datasets import factors
@@ -29,7 +30,9 @@ from stock_assets.text.messages import Message
 
 def _describe_tables(opened: OpenHome, call: tools.DescribeTables) -> Rows:
     catalog = opened.store.catalog
-    tables = dict[str, Any](**opened.store.tables, **LEDGER_TABLES)
+    shows_accounts = opened.settings.assistant.allow_accounts
+    shown = {name: table for name, table in opened.store.tables.items() if shows_accounts or not table.is_of_accounts}
+    tables = dict[str, Any](**shown, **LEDGER_TABLES)
     version = catalog.version()
     if not call.table:
         stored = catalog.datasets(version)
@@ -66,7 +69,7 @@ def _find_stock(opened: OpenHome, call: tools.FindStock) -> Rows:
 def _sql(opened: OpenHome, call: tools.Sql) -> Rows:
     store = opened.store
     limits = opened.settings.assistant
-    snapshot = Snapshot(store, opened.reader.duck, call.as_of)
+    snapshot = (Snapshot if limits.allow_accounts else WithoutAccounts)(store, opened.reader.duck, call.as_of)
     try:
         cursor = confined(snapshot, call.query, limits.sql_memory_mb)
         names = [column[0] for column in cursor.description]

@@ -115,8 +115,11 @@ def publish(dataset: str, day: date, reason: str) -> None:
 @remember_home
 def rollback(version: str) -> None:
     """Make the cleaned tables what they were at a version or pin. That is a new version, so nothing is lost."""
+    from stock_assets.corrections.replay import replay
     from stock_assets.storage.maintenance.rollback import roll_back
 
     with _mending() as cleaning:
         writer = cleaning.writer
         writer.touched |= {name: writer.store.dataset_of(name) for name in roll_back(writer.store, version, writer.by)}
+        # The quarantine has gone back too, and must keep the accounts' lines.
+        replay(cleaning, ["account_entries"], None, None)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from stock_assets.cli.account import import_into_account
 from stock_assets.cli.options import Day, output_format, remember_home
 from stock_assets.cli.output import print_rows, say
 from stock_assets.cli.runs import as_one_run, open_checked, point_to_impact
@@ -34,10 +35,11 @@ def _expanded(context: click.Context, parameter: click.Parameter, patterns: tupl
 @click.option("--date", "day", type=Day(), help="The day of snapshots and lists that do not say.")
 @click.option("--dataset", metavar="NAME", help="Read the files as this dataset, and as nothing else.")
 @click.option("--signal", metavar="NAME", help="Store the files' values as the formula field and table NAME.")
+@click.option("--account", metavar="NAME", help="Read the files as statements or holdings of this real account.")
 @click.option(
     "--replace",
     is_flag=True,
-    help="Store bars even if many disagree with stored ones. With --signal, drop its earlier values.",
+    help="Store bars even if many disagree with stored ones. With --signal or --account, drop the earlier values.",
 )
 @click.option("--unadjusted", is_flag=True, help="The prices are as traded, though nothing in the files shows it.")
 @click.option("--dry-run", is_flag=True, help="Show what each file was recognised as, and store nothing.")
@@ -49,6 +51,7 @@ def import_(
     day: date | None,
     dataset: str | None,
     signal: str | None,
+    account: str | None,
     replace: bool,
     unadjusted: bool,
     dry_run: bool,
@@ -63,7 +66,12 @@ def import_(
 
     if signal is not None and (symbol or dataset or unadjusted):
         raise click.UsageError(Message("--symbol, --dataset and --unadjusted do not go with --signal."))
+    if account is not None and (symbol or dataset or unadjusted or signal):
+        raise click.UsageError(Message("--symbol, --dataset, --signal and --unadjusted do not go with --account."))
     opened = open_checked()
+    if account is not None:
+        import_into_account(opened, account, paths, day, replace, dry_run, style)
+        return
     if signal is not None:
         _import_signal(opened, paths, signal.strip().lower(), day, replace, dry_run, style)
         return

@@ -22,6 +22,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command(cls=StudyCommand)
 @click.argument("rank", metavar="[STRATEGY]", required=False)
 @click.option("--holdings", type=_FILE, help="What the account holds, as your broker's program exports it.")
+@click.option("--account", metavar="NAME", help="Take the holdings and the cash from this real account's ledger.")
+@click.option("--take-over", is_flag=True, help="With --account, give the strategy the holdings that no other has.")
 @click.option("--basket", type=_FILE, help="Also write the orders to this CSV file, for a broker's basket.")
 @click.option("--basket-layout", type=click.Choice(["plain", "qmt"]), default="plain", help="The basket's columns.")
 @weights_option
@@ -33,7 +35,7 @@ def orders(basket: Path | None, basket_layout: str, table: str | None, style: st
     """Say what a strategy trades on the next day. Nothing is sent to a broker.
 
     STRATEGY is a name in config.json, a script such as rotation.py, or a rank formula with the options of `backtest`.
-    It refuses if the data is stale or held.
+    It refuses if the data is stale or held, or if the account's ledger is behind.
     """
     from stock_assets.research.basket import write_basket
 

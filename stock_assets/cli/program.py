@@ -9,6 +9,7 @@ import sys
 import click
 
 from stock_assets.cli import (
+    account,
     ask,
     autostart,
     backtest,
@@ -103,6 +104,8 @@ def commands() -> None:
 
 
 for _command in (
+    account.account,
+    account.enter,
     ask.ask,
     autostart.autostart,
     backtest.backtest,

@@ -19,11 +19,11 @@ def run_study(kind: str, as_of: str | None, **typed: Any) -> "tuple[Store, Saved
     from stock_assets.research.studies import run
 
     opened = open_labelled()
-    files = {name: typed.pop(name) for name in ("weights", "holdings") if name in typed}
+    inputs = {name: typed.pop(name) for name in ("weights", "holdings", "account", "take_over") if name in typed}
     script, options = script_among(parsed_options(kind, typed))
     runner = opened.studies(as_of)
-    saved = run(runner, opened.writer, request_for(runner, kind, options, script=script, **files))
-    if saved.name:
+    saved = run(runner, opened.writer, request_for(runner, kind, options, script=script, **inputs))
+    if saved.name and not inputs.get("account"):
         say(Message("Running {saved}, from config.json.", saved=saved.name))
     return opened.store, saved
 

@@ -10,6 +10,7 @@ from stock_assets.collector import sources
 from stock_assets.collector.extension_sources import own_columns, sources_of
 from stock_assets.collector.files.format import FileFormat
 from stock_assets.collector.source import Source
+from stock_assets.collector.statements import layout as of_statements
 from stock_assets.datasets.batches.layouts import Layout, LayoutFor
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.extensions.declarations import OWN_PREFIXES
@@ -68,4 +69,5 @@ def _built_in_layouts() -> dict[tuple[str, str], Layout | LayoutFor]:
     }
     for file_format in file_formats():
         layouts |= file_format.layouts
+    layouts["account_entries", of_statements.NAME] = of_statements.LAYOUT
     return layouts

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl, JsonValue, SecretStr, field_validator, model_validator
 
+from stock_assets.config.accounts import AccountSettings
 from stock_assets.config.sections import Section, symbol_of, symbols_of, validated
 from stock_assets.config.studies import KINDS, Backtest, Screen, Study, Train, study_of
 from stock_assets.config.studies.declaration import MOST_DAYS
@@ -157,6 +158,7 @@ class AssistantSettings(Section):
     timeout_seconds: float = Field(default=120, gt=0, le=3600)
     max_steps: int = Field(default=12, ge=1, le=100)
     allow_collection: bool = False
+    allow_accounts: bool = False
     max_rows: int = Field(default=200, ge=1, le=10_000)
     sql_seconds: float = Field(default=30, gt=0, le=3600)
     sql_memory_mb: int = Field(default=1000, ge=100, le=MOST_MEMORY_MB)
@@ -248,6 +250,7 @@ class Settings(Section):
     screens: dict[Name, Screen] = {}
     strategies: dict[Name, Backtest] = {}
     models: dict[Name, Train] = {}
+    accounts: dict[Name, AccountSettings] = {}
     scripts: ScriptSettings = ScriptSettings()
     alerts: AlertSettings = AlertSettings()
     retention: RetentionSettings = RetentionSettings()
@@ -263,6 +266,26 @@ class Settings(Section):
         if self.workers.broker_url and not self.postgres.url:
             raise ValueError(Message("workers.broker_url needs postgres.url"))
         return self
+
+    @model_validator(mode="after")
+    def _accounts_name_strategies(self) -> "Settings":
+        for account, settings in self.accounts.items():
+            for name in settings.strategies:
+                if name not in self.strategies or settings.strategies.count(name) > 1:
+                    text = Message("accounts.{account} has {name!r} twice, or it is not under `strategies`")
+                    raise ValueError(text.format(account=account, name=name))
+                if self.strategies[name].at:
+                    text = Message("{name} decides within the session, so accounts.{account} can have no orders of it")
+                    raise ValueError(text.format(account=account, name=name))
+        return self
+
+    def account(self, name: str) -> AccountSettings:
+        """An account needs no entry in config.json. Its name is in tables and logs, so it has no long number."""
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name) or re.search(r"\d{6}", name):
+            raise StockAssetsError(
+                Message("An account's name takes lower-case letters, digits and _, as in main. Do not use its number.")
+            )
+        return self.accounts.get(name, AccountSettings())
 
     def digest(self, *keys: str) -> str:
         return sha256(self.model_dump_json(include=set(keys)).encode()).hexdigest()[:12]

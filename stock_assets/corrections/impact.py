@@ -14,7 +14,7 @@ from stock_assets.analyzer.studies.comparison import ResultComparison
 from stock_assets.analyzer.studies.context import Findings
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Backtest
-from stock_assets.datasets import in_layer
+from stock_assets.datasets import of_market
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.pipeline.progress import Progress
@@ -56,6 +56,8 @@ def find_impact(
     if not 0 <= tolerance < 1:
         raise StockAssetsError(Message("The tolerance is a fraction, from 0 to below 1."))
     version, dataset, first = _described(store, wanted)
+    if dataset.is_of_accounts:
+        raise StockAssetsError(Message("Version {version} is about an account, which no study reads.", version=version))
     query = differences(store, duck, dataset, version - 1, version)
     changes = duck.sql(f"FROM ({query}) {_IN_ORDER} LIMIT {MOST_CHANGES + 1}").to_arrow_table()
     if changes.num_rows > MOST_CHANGES:
@@ -202,7 +204,7 @@ def _moved(trial: Reader, before: int, after: int, tolerance: float) -> tuple[pa
     store = trial.store
     duck = trial.duck
     duck.execute(f"CREATE TABLE moved AS {NO_DIFFERENCES}")
-    for dataset in in_layer("analysis"):
+    for dataset in of_market("analysis"):
         duck.execute(f"INSERT INTO moved {differences(store, duck, dataset, before, after, tolerance)}")
     values = duck.sql(sql_text("views/moved_values")).to_arrow_table()
     return values, duck.sql(f"SELECT * EXCLUDE (key) FROM moved {_IN_ORDER} LIMIT {MOST_CELLS}").to_arrow_table()

@@ -6,10 +6,11 @@ from datetime import date
 
 import pyarrow as pa
 
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import dataset_named, in_layer, of_market
 from stock_assets.datasets.common import TRADING_DAY
 from stock_assets.datasets.declaration import UNDATED, Dataset
 from stock_assets.market.clock import moment_of
+from stock_assets.pipeline.accounts.records import cleaned_again
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.mended_rows import staged_rows
 from stock_assets.pipeline.overrides import Overrides
@@ -70,7 +71,7 @@ def follow_calendar(cleaning: CleaningStage) -> None:
 
 def forget_unproven_empty_days(catalog: Catalog) -> None:
     """Takes back the verdict `empty` where nothing shows it, so that the day counts as lacking and is collected."""
-    for dataset in (dataset for dataset in in_layer("clean") if dataset.is_by_day):
+    for dataset in (dataset for dataset in of_market("clean") if dataset.is_by_day):
         empty_days = [day for day, state in catalog.states(dataset.name).items() if state == "empty"]
         if not empty_days:
             continue
@@ -100,6 +101,8 @@ def _rejected_as_closed(cleaning: CleaningStage, dataset: Dataset, days: list[da
 
 def _replayed(cleaning: CleaningStage, dataset: Dataset, days: list[date], version: int) -> Batch:
     """Unlike a delivery, a replay also takes away the stored rows that are now rejected."""
+    if dataset.is_of_accounts:
+        return cleaned_again(cleaning, days)
     batch = cleaning.clean_stored(dataset, days, version)
     accepted, rejected = batch.changes
     held = {verdict.day for verdict in batch.verdicts if not verdict.is_usable}

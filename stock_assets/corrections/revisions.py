@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from stock_assets.datasets import in_layer, stored_behind
+from stock_assets.datasets import in_layer, of_market, stored_behind
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.storage.catalog.catalog import NEWEST
 from stock_assets.storage.reading.reader import Reader
@@ -12,7 +12,7 @@ from stock_assets.storage.writing.comparison import sides
 def revisions_after(reader: Reader, version: int, last: int = NEWEST) -> list[int]:
     """Returns the versions that change what the analyses read, or a signal, of a day that was stored already."""
     catalog = reader.store.catalog
-    upstream = stored_behind(name for dataset in in_layer("analysis") for name in dataset.upstream)
+    upstream = stored_behind(name for dataset in of_market("analysis") for name in dataset.upstream)
     read = {table.name: table for table in upstream if table.layer == "clean" and not table.written_with}
     read |= {dataset.name: dataset for dataset in in_layer("clean") if dataset.is_signal}
     with catalog.reading() as connection:

@@ -141,6 +141,8 @@ class Dataset:
     is_optional: bool = False
     # It holds a signal of the user's, which was imported or predicted. It has no raw layer.
     is_signal: bool = False
+    # It is about the user's real accounts. No language model sees it unless allowed, and no rollback undoes it.
+    is_of_accounts: bool = False
     # An asset of an extension computes it.
     is_users_asset: bool = False
     # Its rows may have further columns, which the settings name.
@@ -211,6 +213,7 @@ class Dataset:
             history=self.history,
             is_imported=self.is_imported,
             is_optional=self.is_optional,
+            is_of_accounts=self.is_of_accounts,
             is_open_ended=True,
             span=self.span if self.is_by_day else "day",
         )

@@ -48,6 +48,11 @@ def in_layer(layer: str) -> list[Dataset]:
     return [dataset for dataset in ordered.values() if dataset.layer == layer]
 
 
+def of_market(layer: str) -> list[Dataset]:
+    """Returns the layer's datasets without those of the user's accounts."""
+    return [dataset for dataset in in_layer(layer) if not dataset.is_of_accounts]
+
+
 def collected() -> list[Dataset]:
     return [dataset for dataset in in_layer("clean") if not dataset.is_imported]
 

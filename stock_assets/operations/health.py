@@ -6,7 +6,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from stock_assets.config.settings import WorkerSettings
-from stock_assets.datasets import collected, in_layer, primary
+from stock_assets.datasets import collected, of_market, primary
 from stock_assets.market.calendar import ONE_DAY, Calendar
 from stock_assets.market.clock import DAY_FINISHED, TIMEZONE, at
 from stock_assets.pipeline.planning.due import next_attempt
@@ -146,7 +146,7 @@ def freshness(sources: Sources) -> dict[str, Freshness]:
     now = sources.clock.now()
     by_dataset = {}
     bars = sources.feeds(primary())
-    for dataset in (*collected(), *in_layer("analysis")):
+    for dataset in (*collected(), *of_market("analysis")):
         feeds = bars if dataset.layer == "analysis" else sources.feeds(dataset)
         verdicts = [
             newest_of_state

@@ -6,6 +6,7 @@ from datetime import date
 
 from stock_assets.datasets import in_layer
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.pipeline.accounts.records import cleaned_again
 from stock_assets.pipeline.analysis import AnalysisStage
 from stock_assets.pipeline.cleaning import CleaningStage
 from stock_assets.pipeline.ingest import stretches
@@ -43,7 +44,8 @@ def _clean_again(cleaning: CleaningStage, dataset: Dataset, days: Collection[dat
             )
         )
         try:
-            cleaning.writer.commit(cleaning.clean_stored(dataset, span))
+            batch = cleaned_again(cleaning, span) if dataset.is_of_accounts else cleaning.clean_stored(dataset, span)
+            cleaning.writer.commit(batch)
         except StockAssetsError:
             # One day with too few raw rows must not hold up the others.
             for day in span:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from stock_assets.config.settings import GateSettings
-from stock_assets.datasets import collected, dataset_named, in_layer, primary
+from stock_assets.datasets import collected, dataset_named, of_market, primary
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.extensions.registry import broken_extensions
 from stock_assets.market.calendar import PROBABLY_A_HOLIDAY, Calendar, describe_days
@@ -84,7 +84,7 @@ def status_of(sources: Sources) -> Status:
     catalog = store.catalog
     day = clock.last_finished_day
     staleness = Staleness(store, sources.settings, clock, catalog.version())
-    statuses = {d.name: _dataset_status(d, staleness) for d in (*in_layer("clean"), *in_layer("analysis"))}
+    statuses = {d.name: _dataset_status(d, staleness) for d in (*of_market("clean"), *of_market("analysis"))}
     shown = [status for status in statuses.values() if status.rows or status.held or status.stale]
     notes: list[str] = (
         [Message("This home holds synthetic data. None of it is real.")] if store.home.is_synthetic else []
@@ -92,7 +92,7 @@ def status_of(sources: Sources) -> Status:
     for status in statuses.values():
         notes += _notes(store, clock.calendar, status)
     with store.connect() as duck:
-        disputes = [note for dataset in in_layer("clean") for note in dispute_notes(Reader(store, duck), dataset)]
+        disputes = [note for dataset in of_market("clean") for note in dispute_notes(Reader(store, duck), dataset)]
         disputes += factor_differences(Reader(store, duck), day - timedelta(days=30), day)
     notes += disputes
     doubts = [(text, "") for text in disputes]
@@ -170,7 +170,7 @@ def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
 def _obstacles(store: Store, gate: GateSettings, day: date, statuses: dict[str, DatasetStatus]) -> list[str]:
     catalog = store.catalog
     bars = primary()
-    for name in (bars.name, *(dataset.name for dataset in in_layer("analysis"))):
+    for name in (bars.name, *(dataset.name for dataset in of_market("analysis"))):
         reason = store.unreachable_days(catalog.parts(name, day, day)).get(day)
         if reason:
             return [reason.removesuffix(".")]

@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 
 from stock_assets.config.settings import Settings
-from stock_assets.datasets import in_layer, primary, stored_behind
+from stock_assets.datasets import account_daily, in_layer, primary, stored_behind
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.checks import check_specs
@@ -31,6 +31,7 @@ from stock_assets.storage.reading.table_reader import TableReader
 # A run reads each stock's file once, so longer is cheaper. But Dagster plans every day before a run may start.
 DAYS_PER_RUN = 60
 GROUPS = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
+ACCOUNTS_GROUP = "accounts"
 
 
 @dataclass(frozen=True)
@@ -47,26 +48,31 @@ class AssetBuilder:
 
     def all_assets(self) -> list[dg.AssetsDefinition | dg.AssetSpec]:
         imported = [dataset for dataset in in_layer("clean") if dataset not in self.collected]
+        analyses = [dataset for dataset in in_layer("analysis") if not dataset.is_users_asset]
         return [
             *map(self.raw, self.collected),
             *map(self.clean, self.collected),
             *(live_asset(dataset, self.is_synthetic) for dataset in self.collected if dataset.is_live),
             *(dg.AssetSpec(**self.described(dataset.raw)) for dataset in imported if not dataset.is_signal),
             *(self._imported(dataset) for dataset in imported),
-            *(self.analysis(dataset) for dataset in in_layer("analysis") if not dataset.is_users_asset),
+            *(self.analysis(dataset) for dataset in analyses if self.is_in_use(dataset)),
+            *(dg.AssetSpec(**self.described(dataset)) for dataset in analyses if not self.is_in_use(dataset)),
         ]
 
     def is_in_use(self, dataset: Dataset) -> bool:
         """A table that only an import can fill stays out of the lineage until it has been filled."""
+        if dataset.is_of_accounts:
+            return account_daily.DATASET.name in self.stored
         is_computed = dataset.layer == "analysis" or cleaned_as(dataset) in self.collected
         return is_computed or dataset.name in self.stored or bool(dataset.written_with) or dataset.is_signal
 
     def described(self, dataset: Dataset) -> dict[str, Any]:
+        group = ACCOUNTS_GROUP if dataset.is_of_accounts else GROUPS[dataset.layer]
         page = f"{self.workbench}/data/{dataset.name.removeprefix('raw/')}"
         return {
             "key": asset_key(dataset),
             "description": (SYNTHETIC if self.is_synthetic else "") + dataset.description,
-            "group_name": GROUPS[dataset.layer] if self.is_in_use(dataset) else "not_imported",
+            "group_name": group if self.is_in_use(dataset) else "not_imported",
             "kinds": {"parquet" if dataset.layer == "raw" else dataset.engine},
             "metadata": {"dagster/column_schema": column_docs(dataset), "workbench": dg.MetadataValue.url(page)},
             "partitions_def": self.partitions if dataset.is_by_day else None,

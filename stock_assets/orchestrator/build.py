@@ -10,6 +10,8 @@ from stock_assets.config.settings import Settings
 from stock_assets.extensions.registry import active_extensions, broken_extensions
 from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import jobs, sensors
+from stock_assets.orchestrator.account_folders import watched_folders
+from stock_assets.orchestrator.account_orders import account_orders
 from stock_assets.orchestrator.assets import AssetBuilder
 from stock_assets.orchestrator.extension_assets import extension_assets
 from stock_assets.orchestrator.impact import impact_asset, trace_impact
@@ -34,7 +36,7 @@ def definitions_state(store: Store, settings: Settings, clock: MarketClock) -> o
     imported = [
         name
         for name, dataset in asset_datasets().items()
-        if (dataset.is_imported or dataset.is_optional) and name in stored
+        if (dataset.is_imported or dataset.is_optional or dataset.is_of_accounts) and name in stored
     ]
     extensions = [extension.digest for extension in active_extensions()]
     return settings, extensions, imported, partitions_of(settings, clock)
@@ -110,5 +112,10 @@ def _own_definitions(opened: OpenHome, builder: AssetBuilder) -> dg.Definitions:
         executor=dg.in_process_executor,
     )
     return dg.Definitions.merge(
-        pipeline, studies, named_studies(home, settings), strategy_orders(home, settings, partitions)
+        pipeline,
+        studies,
+        named_studies(home, settings),
+        strategy_orders(home, settings, partitions),
+        account_orders(home, settings),
+        watched_folders(home, settings),
     )

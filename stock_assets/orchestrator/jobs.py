@@ -5,7 +5,7 @@ from typing import Any
 
 import dagster as dg
 
-from stock_assets.datasets import dataset_named, in_layer, primary, security_list
+from stock_assets.datasets import dataset_named, of_market, primary, security_list
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.calendar import ONE_DAY
 from stock_assets.operations.housekeeping import keep_house
@@ -42,7 +42,7 @@ def daily_job(dataset: Dataset) -> Any:
     if dataset.is_primary:
         cleaned = [security_list(), dataset]
         description = "Collects, cleans, stores and analyses a day's bars."
-        analyses = [dataset for dataset in in_layer("analysis") if not dataset.is_users_asset]
+        analyses = [dataset for dataset in of_market("analysis") if not dataset.is_users_asset]
     keys = [asset_key(table) for table in (*(table.raw for table in cleaned), *cleaned, *analyses)]
     return dg.define_asset_job(job_name(dataset), keys, description=description)
 

@@ -40,7 +40,7 @@ def parents_of(dataset: Dataset) -> list[Dataset]:
         return []
     if dataset.layer == "clean":
         return [dataset.raw, dataset_named(dataset.written_with).raw] if dataset.written_with else [dataset.raw]
-    return stored_behind(dataset.upstream)
+    return [table for table in stored_behind(dataset.upstream) if table.layer != "ledger"]
 
 
 def ancestors_of(dataset: Dataset) -> set[str]:

@@ -60,7 +60,9 @@ def _orders(home: Home, settings: Settings, name: str, partitions: dg.Partitions
                     )
                 )
             saved = records[days[-1]].saved
-            if days[-1] == opened.clock.last_finished_day and not saved.summary["is_late"]:
+            # A real account sends its own list, and a second one could be traded by mistake.
+            is_in_an_account = any(name in account.strategies for account in settings.accounts.values())
+            if days[-1] == opened.clock.last_finished_day and not saved.summary["is_late"] and not is_in_an_account:
                 message = as_message(saved, read_table(opened.store, saved, "orders").to_pylist())
                 announce(opened.sources, {f"orders:{name}:{saved.id}": message})
         return dg.MaterializeResult(metadata=result_metadata(context, opened, saved, "orders"))

@@ -94,6 +94,8 @@ class AnalysisStage:
     # The same run has computed these analyses. If another run has made them stale since, a refresh sees to that.
     just_computed: Collection[str] = ()
     _digests: dict[tuple[str, Stamp], list[tuple[date, int]]] = field(default_factory=dict)
+    # One pass through the accounts' ledgers gives the rows of all their tables and years.
+    _rows_of_accounts: dict[Stamp, dict[str, list[pa.Table]]] = field(default_factory=dict)
 
     def staleness(self, version: int | None = None) -> Staleness:
         store = self.reader.store
@@ -162,6 +164,9 @@ class AnalysisStage:
         first = days[0]
         last = days[-1]
         reasons = {}
+        if dataset.is_of_accounts:
+            beyond = set(days).difference(self.staleness().days_of_accounts())
+            reasons = dict.fromkeys(beyond, Message("no account's records reach this day. Import a statement"))
         for name in reversed(dataset.inputs):
             stored = catalog.rows_by_day(name, first, last)
             verdicts = catalog.verdicts(name, first, last)
@@ -187,6 +192,8 @@ class AnalysisStage:
         failures = []
         staleness = self.staleness()
         for dataset in in_layer("analysis"):
+            if dataset.is_of_accounts and not staleness.days(dataset):
+                continue
             try:
                 computed[dataset.name] = self.refresh_one(dataset, staleness)
             except (StockAssetsError, duckdb.Error) as error:
@@ -240,6 +247,9 @@ class AnalysisStage:
         if dataset.is_users_asset:
             yield self._from_asset(dataset, span, version)
             return
+        if dataset.is_of_accounts:
+            yield from (on_days(rows, "trade_date", span) for rows in self._from_ledgers(dataset, version))
+            return
         start = FIRST_TRADING_DAY if dataset.lookback == ALL_HISTORY else calendar.shift(span[0], -dataset.lookback)
         window = calendar.days(start, span[-1])
         inputs = Inputs(
@@ -258,6 +268,14 @@ class AnalysisStage:
                 yield from compute(dataset, replace(inputs, carry=carry))
         elif scope.symbols != []:
             yield from compute(dataset, inputs)
+
+    def _from_ledgers(self, dataset: Dataset, version: int) -> list[pa.Table]:
+        from stock_assets.analyzer.trading.accounts.tables import tables_of_accounts
+
+        stamp = self.reader.store.catalog.stamp(dataset.consults, version)
+        if stamp not in self._rows_of_accounts:
+            self._rows_of_accounts[stamp] = tables_of_accounts(self.reader.over(version=version), self.clock.calendar)
+        return self._rows_of_accounts[stamp][dataset.name]
 
     def _from_asset(self, dataset: Dataset, days: list[date], version: int) -> pa.Table:
         """A day's rows must not depend on which other days are computed with it, so one day is also computed alone."""

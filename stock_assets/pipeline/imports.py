@@ -13,7 +13,7 @@ from stock_assets.collector.files.provenance import FileIndex
 from stock_assets.collector.files.row_buffer import RowBuffer
 from stock_assets.collector.registry import file_formats
 from stock_assets.config.home import SCRATCH
-from stock_assets.datasets import dataset_named, in_layer
+from stock_assets.datasets import dataset_named, of_market
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import parse_symbol
 from stock_assets.pipeline.cleaning import CleaningStage
@@ -62,7 +62,7 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], options: Import
         raise StockAssetsError(Message("This is the demo's home. Real data never shares a home with synthetic data."))
     cleaning.progress.working_as("collector")
     outcome = Outcome()
-    waiting = list(in_layer("clean"))
+    waiting = list(of_market("clean"))
     held: dict[Path, str] = {}
     # The rows of all files are mixed once they are read. So when a file is held, the others are read again without it.
     while newly_held := _import(cleaning, paths, options, held, waiting, outcome):

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.reports.figures import DOWN, LINES, NEUTRAL, bars, figure, line, trading_days
+from stock_assets.reports.figures import DOWN, LINES, NEUTRAL, Figure, bars, figure, line, trading_days
 from stock_assets.reports.page import Page
 from stock_assets.text.messages import Message
 
@@ -37,26 +37,7 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         ),
         figure(Message("Stocks held"), line("positions", days, equity["positions"]), yaxis={"rangemode": "tozero"}),
     ]
-    # A result of an earlier release has none of what follows.
-    if "by_month" in tables:
-        months = tables["by_month"]
-        page.figures.append(
-            figure(
-                Message("Return by month, in percent"),
-                bars("return_pct", months["period"], months["return_pct"]),
-                xaxis=trading_days(),
-            )
-        )
-        if has_index:
-            page.figures.append(
-                figure(Message("Excess return, in percent"), line("excess_pct", days, equity["excess_pct"], LINES[0]))
-            )
-    if "exposures" in tables:
-        exposures = tables["exposures"]
-        known = [name for name in exposures.column_names[2:] if exposures[name].null_count < exposures.num_rows]
-        curves = [line(name, exposures["period"], exposures[name]) for name in known]
-        title = Message("Exposure to styles, in standard deviations from the average stock")
-        page.figures += [figure(title, *curves, is_wide=True, xaxis=trading_days())] if curves else []
+    page.figures += figures_of_returns(tables, has_index)
     if "recorded" in tables:
         recorded = tables["recorded"]
         curves = [
@@ -87,3 +68,30 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     if "script" in tables:
         page.tables[Message("The script's log, newest first")] = tables["log"][::-1]
         page.tables[Message("The script")] = tables["script"]
+
+
+def figures_of_returns(tables: dict[str, pa.Table], has_index: bool) -> list[Figure]:
+    """A result of an earlier release has none of these."""
+    equity = tables["equity"]
+    days = equity["trade_date"]
+    figures = []
+    if "by_month" in tables:
+        months = tables["by_month"]
+        figures.append(
+            figure(
+                Message("Return by month, in percent"),
+                bars("return_pct", months["period"], months["return_pct"]),
+                xaxis=trading_days(),
+            )
+        )
+        if has_index:
+            figures.append(
+                figure(Message("Excess return, in percent"), line("excess_pct", days, equity["excess_pct"], LINES[0]))
+            )
+    if "exposures" in tables:
+        exposures = tables["exposures"]
+        known = [name for name in exposures.column_names[2:] if exposures[name].null_count < exposures.num_rows]
+        curves = [line(name, exposures["period"], exposures[name]) for name in known]
+        title = Message("Exposure to styles, in standard deviations from the average stock")
+        figures += [figure(title, *curves, is_wide=True, xaxis=trading_days())] if curves else []
+    return figures

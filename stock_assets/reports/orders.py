@@ -9,6 +9,7 @@ from stock_assets.text.messages import Message
 def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     titles = {
         "orders": Message("Orders"),
+        "by_strategy": Message("Each strategy's orders, before netting"),
         "holdings": Message("Holdings"),
         "trades": Message("The day's fills"),
         "refused": Message("The day's refusals"),

@@ -33,6 +33,7 @@ HOST = "127.0.0.1"
 # Each carries five megabytes of drawing code, and any of them can be written again.
 KEPT_PAGES = 30
 _TITLED_BY = ("formula", "rank", "entry", "script", "similar_to", "signal", "factors", "features", "symbols")
+_SHOWN_AS = {PAPER_DAY: "orders", "account_orders": "orders"}
 RESULT_ID = re.compile("[0-9a-f]{10}")
 STALE_DAY = Message("This day's analyses are stale. Run `stock-assets refresh`.")
 
@@ -71,7 +72,7 @@ def result_page(store: Store, saved: results.SavedResult) -> Page:
     page.day = day_of(saved.summary.get("day") or saved.summary.get("last_day"))
     page.templates |= saved.templates
     page.result = saved.id if "trades" in saved.tables and saved.kind != "impact" else None
-    module = importlib.import_module(f"stock_assets.reports.{'orders' if saved.kind == PAPER_DAY else saved.kind}")
+    module = importlib.import_module(f"stock_assets.reports.{_SHOWN_AS.get(saved.kind, saved.kind)}")
     module.fill(page, {name: results.read_table(store, saved, name) for name in saved.tables if name != "signal"})
     return page
 

@@ -39,6 +39,7 @@ _CODED = (
     "content",
     "part",
     "neutralized_by",
+    "cause",
 )
 _LONG = ("members", "detail", "cause", "buy_amount", "original")
 _DAYS = ("trade_date", "day", "decided")

@@ -17,6 +17,7 @@ from stock_assets.pipeline.planning.staleness import Staleness
 from stock_assets.research.runner import StudyRunner
 from stock_assets.research.scripts import with_market
 from stock_assets.storage.catalog.records import Provenance
+from stock_assets.storage.results.result_files import PAPER_DAY
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
@@ -173,18 +174,15 @@ def run_orders(
 
 
 def as_message(saved: SavedResult, orders: list[dict[str, Any]], most: int = 500) -> str:
-    """Returns a paper account's orders as the text of an alert."""
+    """Returns a paper or a real account's orders as the text of an alert."""
     day = saved.summary["trade_date"]
-    equity = saved.summary["equity"]
-    lines = [
-        Message(
-            "{saved} has {count} orders for {day}, on its paper account of CNY {equity:,.0f}.",
-            saved=saved.name,
-            count=len(orders) or Message("no"),
-            day=day,
-            equity=equity,
-        )
-    ]
+    count = len(orders) or Message("no")
+    if saved.kind == PAPER_DAY:
+        heading = Message("{saved} has {count} orders for {day}, on its paper account of CNY {equity:,.0f}.")
+        heading = heading.format(saved=saved.name, count=count, day=day, equity=saved.summary["equity"])
+    else:
+        heading = Message("The account {name} has {count} orders for {day}.", name=saved.name, count=count, day=day)
+    lines = [heading]
     for order in orders[:most]:
         price = (
             Message("at the {type}", type=_WORDS[order["type"]])

@@ -8,12 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from stock_assets.analyzer.requirements import require_no_formula
-from stock_assets.config.studies import Strategy, Study, study_of
+from stock_assets.config.studies import Study
 from stock_assets.config.studies.strategies import market_of
+from stock_assets.research.accounts.strategies import AccountStrategies, strategies_for
+from stock_assets.research.named_studies import named_study
 from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.text.bundled import sql_text
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
 
@@ -26,6 +28,8 @@ class Request:
     inputs: dict[str, Any] = field(default_factory=dict)
     # These came from reading the inputs.
     cautions: list[str] = field(default_factory=list)
+    # These are all the strategies of a real account, if the orders are for one.
+    of_account: AccountStrategies | None = None
 
 
 def script_among(options: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
@@ -45,19 +49,24 @@ def request_for(
     weights: Any = None,
     holdings: Any = None,
     script: str | None = None,
+    account: str | None = None,
+    take_over: bool = False,
     **inputs: Any,
 ) -> Request:
     """The weights and the holdings are files or frames, as a user gives them."""
+    if account is not None:
+        if weights is not None or holdings is not None or inputs:
+            raise StockAssetsError(Message("An account's orders take no weights, holdings or frames."))
+        strategies = strategies_for(runner, account, options, script, take_over)
+        return Request(next(iter(strategies.studies.values())), of_account=strategies)
+    if take_over:
+        raise StockAssetsError(Message("Only an account's holdings can be taken over. Give the account."))
     cautions: list[str] = []
     if weights is not None:
         inputs["weights"], options = _with_weights(weights, options)
     if holdings is not None:
         inputs["given_holdings"], options, cautions = _with_holdings(runner.reader, holdings, options)
-    study, name = (
-        (study_of(kind, options | {"script": script}), None) if script else runner.settings.study(kind, options)
-    )
-    if name and isinstance(study, Strategy):
-        require_no_formula(name, runner.settings)
+    study, name = named_study(runner.settings, kind, options, script)
     return Request(study, name, inputs, cautions)
 
 
@@ -70,7 +79,7 @@ def _with_weights(weights_source: Any, options: dict[str, Any]) -> tuple[pa.Tabl
     return table, options | ({} if market == "stock" or options.get("market") else {"market": market})
 
 
-def _names_of(reader: Reader, symbols: list[str]) -> dict[str, list[str]]:
+def names_of(reader: Reader, symbols: list[str]) -> dict[str, list[str]]:
     rows = reader.query(sql_text("views/every_name"), {"symbols": symbols})
     return dict(zip(rows["symbol"].to_pylist(), rows["names"].to_pylist(), strict=True))
 
@@ -83,7 +92,7 @@ def _with_holdings(
 
     needs_cash = options.get("cash") is None
     holdings_source = os.fspath(holdings_source) if isinstance(holdings_source, os.PathLike) else holdings_source
-    holdings = read_holdings(holdings_source, partial(_names_of, reader), needs_cash)
+    holdings = read_holdings(holdings_source, partial(names_of, reader), needs_cash)
     if not needs_cash:
         return holdings.table, options, holdings.cautions
     said = Message("none was given") if holdings.cash is None else Message("the file says so")

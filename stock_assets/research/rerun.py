@@ -13,6 +13,14 @@ from stock_assets.text.messages import Message
 
 # A study that was handed a frame keeps it as one of these tables.
 _GIVEN = ("weights", "signal", "given_holdings", "script")
+# These make the results that are no studies.
+_COMMANDS = {
+    "paper": "paper {name}",
+    "paper_day": "paper {name}",
+    "impact": "impact {version}",
+    "account": "account {name}",
+    "account_orders": "orders --account {name}",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ def rerun(runner: StudyRunner, identity: str) -> tuple[results.SavedResult, list
     store = runner.reader.store
     saved = results.load(store, identity.strip())
     if saved.kind not in KINDS:
-        command = f"paper {saved.name}" if saved.kind.startswith("paper") else f"{saved.kind} {saved.version}"
+        command = _COMMANDS[saved.kind].format(version=saved.version, name=saved.parameters.get("account", saved.name))
         raise StockAssetsError(Message("{id} is no study. Run `stock-assets {command}`.", id=saved.id, command=command))
     findings = SavedStudy.of(store, saved).find(replace(runner, as_of=saved.version))
     differing = [

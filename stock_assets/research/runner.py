@@ -213,12 +213,17 @@ class StudyRunner:
     def save(
         self, study: Study, name: str | None, by: Provenance, version: int, findings: Findings, kind: str | None = None
     ) -> results.SavedResult:
+        return self.save_as(kind or study.kind, study.model_dump(mode="json"), name, by, version, findings)
+
+    def save_as(
+        self, kind: str, parameters: dict[str, Any], name: str | None, by: Provenance, version: int, findings: Findings
+    ) -> results.SavedResult:
         result = results.SavedResult(
             "",
-            kind or study.kind,
+            kind,
             name,
             version,
-            study.model_dump(mode="json"),
+            parameters,
             self.settings.of_studies,
             {key: results.plain(value) for key, value in findings.summary.items()},
             findings.cautions,

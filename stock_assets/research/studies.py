@@ -12,6 +12,10 @@ from stock_assets.storage.results.results import SavedResult
 def run(runner: StudyRunner, writer: Writer, request: Request) -> SavedResult:
     """Runs a study and saves its result. Orders need data that is fit to trade on, and predictions are stored."""
     study = request.study
+    if request.of_account:
+        from stock_assets.research.accounts.orders import account_orders
+
+        return account_orders(runner, writer, request.of_account)
     if isinstance(study, Orders):
         return run_orders(runner, study, request.name, writer.by, request.cautions, **request.inputs)
     if isinstance(study, Train):

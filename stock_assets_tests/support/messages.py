@@ -29,3 +29,8 @@ def message_with(words):
 def has_message(text, words):
     """Tells whether the text shows a message whose template has these words."""
     return bool(message_with(words).search(text))
+
+
+def figures_in(message):
+    """Returns the values that the message writes as numbers, in their order."""
+    return [float(value.replace(",", "")) for key, value in message.values.items() if not key.endswith(":")]

@@ -25,24 +25,37 @@ class Positions:
     weight: np.ndarray
 
 
-def attribution(market: Market, tape: Tape, run: Run, benchmark: str, comparison: Comparison) -> dict[str, pa.Table]:
-    stocks, values, profits = _values(run, tape)
+@dataclass(frozen=True)
+class History:
+    """What an account held and earned on some of the market's days. No money came in or went out."""
+
+    days: range
+    equity: np.ndarray
+    # These are the stocks that were ever held and, by day and stock, their closing value and the day's profit.
+    stocks: np.ndarray
+    values: np.ndarray
+    profits: np.ndarray
+    # These are the fees, tax and slippage of each day but the first.
+    costs: np.ndarray
+
+
+def attribution(market: Market, history: History, benchmark: str, comparison: Comparison) -> dict[str, pa.Table]:
+    stocks, values, profits = history.stocks, history.values, history.profits
     if not len(stocks):
         return {}
-    model = style_model(market, run.days[:-1], benchmark)
+    model = style_model(market, history.days[:-1], benchmark)
     day, place = np.nonzero(values[:-1])
-    positions = Positions(day, stocks[place], values[day, place] / run.equity[day])
+    positions = Positions(day, stocks[place], values[day, place] / history.equity[day])
     tables = {
-        "by_style": _by_style(market, run, model, positions, comparison),
-        "exposures": _exposures(market, run, model, positions),
+        "by_style": _by_style(market, history, model, positions, comparison),
+        "exposures": _exposures(market, history, model, positions),
     }
     if model.industries.any():
-        return {"by_industry": _by_industry(market, run, model, positions, stocks, profits), **tables}
+        return {"by_industry": _by_industry(market, history, model, positions, stocks, profits), **tables}
     return tables
 
 
-def _values(run: Run, tape: Tape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Returns the stocks that were ever held and, by day and stock, their closing value and the day's profit."""
+def history_of(run: Run, tape: Tape) -> History:
     lines = {name: values[run.log["event"] < SUSPENDED] for name, values in run.log.items()}
     stocks, places = np.unique(lines["stock"], return_inverse=True)
     shape = (len(run.days), len(stocks))
@@ -62,11 +75,12 @@ def _values(run: Run, tape: Tape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         np.multiply(shares.round(6), tape.close[rows], out=value)
         profit += value - before
         before = value
-    return stocks, values, profits
+    costs = np.bincount(run.log["day"] - run.days.start - 1, costs_of(run), len(run.days) - 1)
+    return History(run.days, run.equity, stocks, values, profits, costs)
 
 
 def _by_industry(
-    market: Market, run: Run, model: StyleModel, positions: Positions, stocks: np.ndarray, profits: np.ndarray
+    market: Market, history: History, model: StyleModel, positions: Positions, stocks: np.ndarray, profits: np.ndarray
 ) -> pa.Table:
     """The contributions add up to the total return."""
     days, groups = model.industry_returns.shape
@@ -78,7 +92,7 @@ def _by_industry(
         industry=industry_names(market).take(np.flatnonzero(is_held)),
         mean_weight_pct=100 * weight[is_held],
         profit=profit[is_held].round(2),
-        contribution_pct=100 * profit[is_held] / run.equity[0],
+        contribution_pct=100 * profit[is_held] / history.equity[0],
     ).sort_by([("profit", "descending")])
 
 
@@ -89,8 +103,8 @@ def _daily_exposures(model: StyleModel, positions: Positions) -> np.ndarray:
     return np.stack([np.bincount(positions.day, column, len(model.is_known)) for column in columns], axis=1)
 
 
-def _exposures(market: Market, run: Run, model: StyleModel, positions: Positions) -> pa.Table:
-    months = market.panel.days[run.days.start + 1 : run.days.stop].astype("M8[M]")
+def _exposures(market: Market, history: History, model: StyleModel, positions: Positions) -> pa.Table:
+    months = market.panel.days[history.days.start + 1 : history.days.stop].astype("M8[M]")
     starts = np.flatnonzero(np.append(True, months[1:] != months[:-1]))
     counted = np.column_stack([np.ones(len(months)), model.is_known])
     with np.errstate(invalid="ignore"):
@@ -100,12 +114,14 @@ def _exposures(market: Market, run: Run, model: StyleModel, positions: Positions
     return table_of(period=months[starts].astype(str), **columns)
 
 
-def _by_style(market: Market, run: Run, model: StyleModel, positions: Positions, comparison: Comparison) -> pa.Table:
+def _by_style(
+    market: Market, history: History, model: StyleModel, positions: Positions, comparison: Comparison
+) -> pa.Table:
     """The contributions add up to the excess return, or to the total return if there is no benchmark."""
-    equity = run.equity
-    days = len(run.days) - 1
+    equity = history.equity
+    days = len(history.days) - 1
     # A halted holding earns nothing from the market, its industry or its styles.
-    close = run.days.start + positions.day
+    close = history.days.start + positions.day
     is_traded = (market.row_at[close, positions.stock] >= 0) & (market.row_at[close + 1, positions.stock] >= 0)
     is_traded &= model.is_fitted[positions.day]
     traded = Positions(positions.day[is_traded], positions.stock[is_traded], positions.weight[is_traded])
@@ -126,7 +142,7 @@ def _by_style(market: Market, run: Run, model: StyleModel, positions: Positions,
             active_weight * model.market_return + mismatch,
             np.bincount(traded.day, traded.weight * own_industries, days) - model.benchmark_industry_return,
             by_style,
-            -np.bincount(run.log["day"] - run.days.start - 1, costs_of(run), days) / equity[:-1],
+            -history.costs / equity[:-1],
         ]
     )
     # What a day gains over the benchmark grows with the benchmark from then on. That makes the days add up.

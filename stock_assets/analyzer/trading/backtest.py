@@ -13,7 +13,7 @@ from stock_assets.analyzer.panel.market import floats
 from stock_assets.analyzer.studies.cautions import data_cautions, span_cautions, universe_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
 from stock_assets.analyzer.studies.significance import deflated_sharpe
-from stock_assets.analyzer.trading.attribution import attribution
+from stock_assets.analyzer.trading.attribution import attribution, history_of
 from stock_assets.analyzer.trading.benchmark import Benchmark
 from stock_assets.analyzer.trading.cautions import trading_cautions
 from stock_assets.analyzer.trading.kernels import state
@@ -229,7 +229,7 @@ def findings_of(simulation: Simulation, benchmark: Benchmark, plan: Plan, outcom
         "by_month": table_of(**by_period(dates, equity, shown, "M")),
     }
     if study.details and market.instrument is STOCKS:
-        tables |= attribution(market, simulation.tape, outcome, benchmark.symbol, comparison)
+        tables |= attribution(market, history_of(outcome, simulation.tape), benchmark.symbol, comparison)
     summary = {
         "first_day": context.date_of(days[0]),
         "last_day": context.date_of(days[-1]),

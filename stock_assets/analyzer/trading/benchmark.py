@@ -1,5 +1,6 @@
 """Comparing an account with an index, so that both sides have dividends or neither has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,14 +44,20 @@ class Benchmark:
             self._dividends = _dividend_factors(market, self.symbol)
 
     def compare(self, run: Run) -> Comparison:
-        days = slice(run.days.start, run.days.stop)
-        factors = self._dividends[days].copy()
+        days = self._market.panel.days[run.days.start : run.days.stop]
+        return self.compare_on(days, run.equity, lambda: self._net_dividends(run))
+
+    def compare_on(self, days: np.ndarray, equity: np.ndarray, net_dividends: Callable[[], np.ndarray]) -> Comparison:
+        """Compares an equity that is known on these dates, of which the market need not have all."""
+        stored = self._market.panel.days
+        places = stored.searchsorted(days).clip(max=len(stored) - 1)
+        is_stored = stored[places] == days
+        factors = np.where(is_stored, self._dividends[places], np.nan)
         is_unknown = np.isnan(factors[1:])
         factors[0] = 1
-        levels = self._closes[days] * np.cumprod(np.nan_to_num(factors, nan=1))
-        equity = run.equity
+        levels = np.where(is_stored, self._closes[places], np.nan) * np.cumprod(np.nan_to_num(factors, nan=1))
         if self._study.total_return and is_unknown.any() and not np.isnan(levels).all():
-            left_out = np.append(False, is_unknown) * self._net_dividends(run)
+            left_out = np.append(False, is_unknown) * net_dividends()
             equity = equity * np.cumprod(1 - left_out / equity)
         return Comparison(levels, equity, 1 - is_unknown.mean())
 

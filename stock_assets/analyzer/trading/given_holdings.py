@@ -76,7 +76,7 @@ def completed(
                 adjusted=", ".join(adjusted[:20]),
             )
         )
-    highs = np.where(np.isnan(highs), _highs(market, study, stocks, entered, paid), highs)
+    highs = np.where(np.isnan(highs), highs_since(market, study, stocks, entered, paid), highs)
     holdings = table_of(
         symbol=file_holdings["symbol"],
         shares=floats(file_holdings["shares"]),
@@ -117,7 +117,9 @@ def _at_todays_level(
     return np.where(is_as_paid, paid * level, paid), is_as_paid
 
 
-def _highs(market: Market, study: Strategy, stocks: np.ndarray, entered: np.ndarray, paid: np.ndarray) -> np.ndarray:
+def highs_since(
+    market: Market, study: Strategy, stocks: np.ndarray, entered: np.ndarray, paid: np.ndarray
+) -> np.ndarray:
     """Of the day of a purchase after the open, only the close is sure to have come later."""
     rows = market.row_at[:, stocks]
     days = np.arange(len(market.panel.days))[:, None]

@@ -77,7 +77,7 @@ def findings_of(simulation: Simulation, outcome: Run, has_traded: bool) -> Findi
     """Returns the orders after the run's last day. With `has_traded`, the run's fills are a part of the result."""
     context = simulation.context
     day = outcome.days[-1]
-    orders = _detailed(simulation, outcome)
+    orders = detailed(simulation, day, outcome.last_orders[outcome.last_orders[:, state.REFUSAL] == 0])
     tables = simulation.tables(outcome)
     sides = Counter(orders["side"].to_pylist())
     summary = {
@@ -212,12 +212,10 @@ def _of_left_out(context: StudyContext, outcome: Run) -> list[str]:
     ]
 
 
-def _detailed(simulation: Simulation, outcome: Run) -> pa.Table:
+def detailed(simulation: Simulation, day: int, lines: np.ndarray) -> pa.Table:
     """An order with no price of its own is valued at the last close."""
     context = simulation.context
     market = simulation.context.market
-    day = outcome.days[-1]
-    lines = outcome.last_orders[outcome.last_orders[:, state.REFUSAL] == 0]
     orders = decoded(orders_of(market, lines))
     stocks = lines[:, state.STOCK].astype(np.int64)
     rows = market.row_at[: day + 1, stocks].max(axis=0)

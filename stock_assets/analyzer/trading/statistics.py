@@ -19,6 +19,7 @@ from stock_assets.config.studies import Strategy
 DAYS_A_YEAR = 242
 # A shorter run says nothing of a year's return. A calendar year can have a few days less than the usual number.
 LEAST_DAYS_TO_ANNUALISE = 235
+_OF_EXCESS = ("annual_excess_pct", "excess_drawdown_pct", "tracking_error_pct")
 _COSTS = ("commission", "stamp_duty", "transfer_fee", "tax", "slippage")
 
 
@@ -40,7 +41,7 @@ def sharpe(equity: np.ndarray, risk_free: np.ndarray) -> float:
     return _ratio(returns.mean() * DAYS_A_YEAR - risk_free[1:].mean(), _deviation(returns))
 
 
-def _annualised(growth: float, days: int) -> float:
+def annualised(growth: float, days: int) -> float:
     return growth ** (1 / (days / DAYS_A_YEAR)) - 1 if days >= LEAST_DAYS_TO_ANNUALISE else np.nan
 
 
@@ -62,18 +63,13 @@ def costs_of(run: Run) -> np.ndarray:
     return np.asarray(sum(run.log[name] for name in _COSTS))
 
 
-def statistics(run: Run, tape: Tape, comparison: Comparison) -> dict[str, float]:
-    equity = run.equity
-    log = run.log
+def return_statistics(equity: np.ndarray, risk_free: np.ndarray, comparison: Comparison) -> dict[str, float]:
+    """Returns the figures that follow from the equity alone."""
     benchmark = comparison.benchmark
-    days = len(run.days) - 1
-    years = days / DAYS_A_YEAR
+    days = len(equity) - 1
     growth = equity[-1] / equity[0]
-    annual = _annualised(growth, days)
+    annual = annualised(growth, days)
     drawdown = drawdowns(equity).max()
-    is_trade = log["event"] <= SELL
-    equity_of_line = equity[log["day"] - run.days.start]
-    trips = _round_trips(run)
 
     has_bars = ~np.isnan(_returns(benchmark))
     ours = _returns(comparison.equity)[has_bars]
@@ -86,25 +82,42 @@ def statistics(run: Run, tape: Tape, comparison: Comparison) -> dict[str, float]
         "total_return_pct": 100 * (growth - 1),
         "annual_return_pct": 100 * annual,
         "volatility_pct": 100 * _deviation(_returns(equity)),
-        "sharpe": sharpe(equity, tape.risk_free[run.days.start : run.days.stop]),
+        "sharpe": sharpe(equity, risk_free),
         "max_drawdown_pct": 100 * drawdown,
         "calmar": _ratio(annual, drawdown),
         "benchmark_return_pct": 100 * (index_growth - 1),
         "excess_return_pct": 100 * (comparison.equity[-1] / equity[0] - index_growth),
         "beta": _ratio(np.cov(ours, theirs)[0, 1], theirs.var(ddof=1)) if has_index else np.nan,
         "information_ratio": _ratio((ours - theirs).mean() * DAYS_A_YEAR, tracking_error) if has_index else np.nan,
+        "annual_excess_pct": 100 * annualised(comparison.relative[-1], days) if has_index else np.nan,
+        "excess_drawdown_pct": 100 * np.fmax.reduce(drawdowns(comparison.relative)) if has_index else np.nan,
+        "tracking_error_pct": 100 * tracking_error,
+        "benchmark_dividend_days_pct": 100 * comparison.share_with_dividends if has_index else np.nan,
+    }
+
+
+def statistics(run: Run, tape: Tape, comparison: Comparison) -> dict[str, float]:
+    log = run.log
+    years = (len(run.days) - 1) / DAYS_A_YEAR
+    is_trade = log["event"] <= SELL
+    equity_of_line = run.equity[log["day"] - run.days.start]
+    trips = _round_trips(run)
+    of_returns = return_statistics(run.equity, tape.risk_free[run.days.start : run.days.stop], comparison)
+    # The summary's figures are printed in this order.
+    of_excess = {name: of_returns.pop(name) for name in _OF_EXCESS}
+    dividend_days = of_returns.pop("benchmark_dividend_days_pct")
+    return {
+        **of_returns,
         "annual_turnover": (np.abs(log["cash"]) / equity_of_line)[is_trade].sum() / 2 / years,
         "fees": round(sum(log[name].sum() for name in ("commission", "stamp_duty", "transfer_fee", "tax")), 2),
         "win_rate_pct": 100 * _ratio((trips > 0).sum(), len(trips)),
         "trades": int(is_trade.sum()),
         "refused": int((log["event"] >= SUSPENDED).sum()),
-        "annual_excess_pct": 100 * _annualised(comparison.relative[-1], days) if has_index else np.nan,
-        "excess_drawdown_pct": 100 * np.fmax.reduce(drawdowns(comparison.relative)) if has_index else np.nan,
-        "tracking_error_pct": 100 * tracking_error,
+        **of_excess,
         "slippage": round(log["slippage"].sum(), 2),
         "annual_cost_pct": 100 * (costs_of(run) / equity_of_line).sum() / years,
         "assumed": int(log["is_assumed"].sum()),
-        "benchmark_dividend_days_pct": 100 * comparison.share_with_dividends if has_index else np.nan,
+        "benchmark_dividend_days_pct": dividend_days,
     }
 
 

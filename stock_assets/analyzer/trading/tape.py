@@ -19,7 +19,7 @@ from stock_assets.analyzer.trading.kernels.state import CALLED, DELISTING, SAME,
 from stock_assets.config.studies import Strategy
 from stock_assets.config.studies.strategies import STOPS
 from stock_assets.market.money_rates import risk_free_rates
-from stock_assets.market.rulebook import ALL_BOARDS, SAME_DAY_FUND_CODES, pays_income_daily
+from stock_assets.market.rulebook import ALL_BOARDS, SAME_DAY_FUND_CODES, Rulebook, pays_income_daily
 from stock_assets.market.symbols import BOARDS
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
@@ -55,8 +55,8 @@ def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
     columns = {name.lower(): market.field(name) for name in (*prices, *sizes)}
     if not study.rules:
         columns = {name: column if name == "volume" else column * market.factor for name, column in columns.items()}
-    terms = _terms(context, study, days)
-    next_terms = _terms(context, study, market.next_days)
+    terms = terms_by_board(context.rulebook, study, days)
+    next_terms = terms_by_board(context.rulebook, study, market.next_days)
     dates = [
         days.astype(np.int64),
         months_later(days, 1),
@@ -103,12 +103,12 @@ def tape_of(context: StudyContext, study: Strategy) -> tuple[Tape, ExDates]:
     return Tape(*map(of_one_type, tape)), ex_dates
 
 
-def _terms(context: StudyContext, study: Strategy, days: np.ndarray) -> np.ndarray:
+def terms_by_board(rulebook: Rulebook, study: Strategy, days: np.ndarray) -> np.ndarray:
     boards = np.arange(len(ALL_BOARDS))
     days = days[:, None]
-    terms = {name: context.rulebook.term(name, boards, days) for name in TERMS}
+    terms = {name: rulebook.term(name, boards, days) for name in TERMS}
     if not study.buy_limit:
-        terms["max_order"] = np.minimum(terms["max_order"], context.rulebook.term("max_market_order", boards, days))
+        terms["max_order"] = np.minimum(terms["max_order"], rulebook.term("max_market_order", boards, days))
     return np.stack(list(terms.values()), axis=2)
 
 

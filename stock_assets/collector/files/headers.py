@@ -439,7 +439,7 @@ class Declined:
     resembles: tuple[str, ...] = ()
 
 
-_STATEMENT = Message("it is a broker's statement of an account, and no market data")
+_STATEMENT = Message("it is a broker's statement of an account. Import it with --account NAME")
 DECLINED = (
     # Its fills look like ticks, and it has the account's numbers.
     *(

@@ -80,13 +80,17 @@ def read_holdings(source: Any, names_of: NamesOf, needs_cash: bool = True) -> Ho
             sheet = only_sheet(source.path)
         else:
             sheet = only_sheet(Path(source)) if is_file else Sheet(_as_text(source))
-        table, cautions = _holdings(sheet.table, names_of)
-        return Holdings(table, cash_in(sheet) if needs_cash else None, cautions)
+        return holdings_in(sheet, names_of, needs_cash)
     except (NotUnderstood, Refused) as reason:
         what = source if is_file else Message("What was given")
         raise StockAssetsError(
             Message("{what} cannot be read as holdings: {reason}.", what=what, reason=reason)
         ) from None
+
+
+def holdings_in(sheet: Sheet, names_of: NamesOf, needs_cash: bool = True) -> Holdings:
+    table, cautions = _holdings(sheet.table, names_of)
+    return Holdings(table, cash_in(sheet) if needs_cash else None, cautions)
 
 
 def _as_text(holdings: Any) -> pa.Table:

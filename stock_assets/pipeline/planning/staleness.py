@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import dataset_named, in_layer, stored_behind
+from stock_assets.datasets.accounts import OPENING_RECORDS, RECORDS
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset, Facts
 from stock_assets.datasets.outcome import Detail
 from stock_assets.pipeline.market_clock import MarketClock
@@ -162,7 +163,33 @@ class Staleness:
     def _versions_by_day(self, datasets: list[Dataset]) -> dict[date, int]:
         return self.store.catalog.versions_by_day([dataset.name for dataset in datasets], self.version)
 
+    def days_of_accounts(self) -> list[date]:
+        """Returns the trading days from the first that any account's records have to the last."""
+        days = {name: self.store.catalog.rows_by_day(name, version=self.version) for name in RECORDS}
+        first = min((day for name in OPENING_RECORDS for day in days[name]), default=None)
+        if first is None:
+            return []
+        return self.clock.calendar.days(first, max(day for name in RECORDS for day in days[name]))
+
+    def _outdated_of_accounts(self, dataset: Dataset) -> set[date]:
+        """A later line can show what an account began with, so any change bears on every day."""
+        verdicts = self.verdicts(dataset)
+        days = {*self.days_of_accounts(), *(day for day, verdict in verdicts.items() if verdict.is_usable)}
+        if not days:
+            return set()
+        newest = self.store.catalog.stamp(dataset.consults, self.version).version
+        detail_of = self.details(dataset)
+        return {
+            day
+            for day in days
+            if day not in verdicts
+            or not is_computed_with(verdicts[day].detail, detail_of(day))
+            or newest > (verdicts[day].read_version or 0)
+        }
+
     def _outdated(self, dataset: Dataset) -> set[date]:
+        if dataset.is_of_accounts:
+            return self._outdated_of_accounts(dataset)
         needed = self._versions_by_day(stored_behind(dataset.inputs))
         if not needed:
             return set()

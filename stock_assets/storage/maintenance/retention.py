@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from stock_assets.config.home import SCRATCH
-from stock_assets.datasets import in_layer
+from stock_assets.datasets import of_market
 from stock_assets.storage.catalog.catalog import KEPT
 from stock_assets.storage.catalog.database import Connection
 from stock_assets.storage.catalog.records import Provenance
@@ -52,7 +52,7 @@ def prune(store: Store, now: datetime, version_days: int | None, raw_days: int |
             connection.execute("DELETE FROM messages WHERE created_at < ?", [cut])
         if raw_days:
             last = version_at(store, now - timedelta(raw_days))
-            raws = [(dataset.raw.name, last) for dataset in in_layer("clean")]
+            raws = [(dataset.raw.name, last) for dataset in of_market("clean")]
             connection.executemany("DELETE FROM parts WHERE dataset = ? AND version <= ?", raws)
         retire_unused(connection, now)
 

@@ -15,14 +15,17 @@ from stock_assets.text.messages import Message
 def roll_back(store: Store, wanted: int | str, by: Provenance) -> dict[str, int]:
     """Rolls the tables back to a version, and returns the new version of each one that changed.
 
-    Analyses become stale rather than being rolled back, because their formulas may have changed since.
+    Analyses become stale rather than being rolled back, because their formulas may have changed since. What has
+    happened in a real account stays as it is.
     """
     catalog = store.catalog
     made = {}
     with catalog.writing() as connection:
         version = catalog.checked_version(wanted)
         since = connection.execute("SELECT DISTINCT dataset FROM versions WHERE version > ?", [version]).fetchall()
-        for dataset in (table for (name,) in sorted(since) if (table := store.dataset_of(name)).layer != "analysis"):
+        for dataset in (store.dataset_of(name) for (name,) in sorted(since)):
+            if dataset.layer == "analysis" or dataset.is_of_accounts:
+                continue
             now = catalog.parts(dataset.name)
             then = catalog.parts(dataset.name, version=version)
             days = differing_days(now, then)

@@ -25,6 +25,8 @@ SCRIPT = 11
 ORDER_TYPES = ("open", "close", "vwap", "limit", "trigger", "market")
 # A market order is sent within the session.
 AT_OPEN, AT_CLOSE, AT_VWAP, LIMIT, TRIGGER, MARKET = range(6)
+# These wait for no price of their own.
+AT_THE_MARKET = ORDER_TYPES[:LIMIT]
 
 SETTLEMENT = ("shares", "price", "commission", "stamp_duty", "transfer_fee", "tax", "cash")
 # In a refused order's row, `position` is 1 for a purchase and -1 for a sale.

@@ -1,0 +1,1 @@
+"""Real accounts: their ledgers, what they earned, and their orders."""

@@ -1,0 +1,73 @@
+"""The prices at which a ledger's holdings are valued, and their ex-dates."""
+
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stock_assets.analyzer.panel.tail import Query
+from stock_assets.datasets.accounts import TRADES
+from stock_assets.text.bundled import sql_text
+
+# A holding that is halted when the ledger starts has its last close from up to so long before.
+_LONGEST_HALT = timedelta(days=400)
+
+
+def closes_of(query: Query, symbols: list[str], days: np.ndarray) -> np.ndarray:
+    """Returns the closes by day and security, with NaN where there is no bar."""
+    text = f"SELECT symbol, trade_date, close FROM ({sql_text('analysis/account_bars')})"
+    bars = query(text, {"symbols": symbols, "first": days[0].item() - _LONGEST_HALT, "last": days[-1].item()})
+    is_earlier = pc.less_equal(bars["trade_date"], days[0].item())
+    closes = np.full((len(days), len(symbols)), np.nan)
+    for part in (bars.filter(is_earlier).sort_by("trade_date"), bars.filter(pc.invert(is_earlier))):
+        stocks = pc.index_in(part["symbol"], pa.array(symbols, pa.string())).to_numpy()
+        closes[days.searchsorted(part["trade_date"].to_numpy()), stocks] = part["close"].to_numpy()
+    return closes
+
+
+def ex_dates_of(query: Query, symbols: list[str], days: np.ndarray) -> pd.DataFrame:
+    values = {"symbols": symbols, "first": days[0].item()}
+    return query(sql_text("analysis/account_ex_dates"), values).to_pandas()
+
+
+def note_own_prices(prices: np.ndarray, lines: pd.DataFrame, worth: np.ndarray) -> None:
+    """Where a security has no bar, the account's own line gives its price. `worth` is what each line's shares cost."""
+    is_priced = ((lines["shares"] != 0) & (worth != 0) & (lines["day"] < len(prices))).to_numpy()
+    day, stock, shares = (lines[name].to_numpy()[is_priced] for name in ("day", "stock", "shares"))
+    lacks_bar = np.isnan(prices[day, stock])
+    prices[day[lacks_bar], stock[lacks_bar]] = np.abs(worth[is_priced] / shares)[lacks_bar].round(6)
+    noted = lines[is_priced][lacks_bar]
+    for split in _splits(lines, len(prices)):
+        same_day = noted["line"][(noted["day"] == split.day) & (noted["stock"] == split.stock)]
+        if len(same_day) and same_day.max() < split.line:
+            prices[split.day, split.stock] *= split.price_factor
+
+
+def _splits(lines: pd.DataFrame, days: int) -> list[Any]:
+    """Returns the lines that change the number of shares and not their worth, each with what that does to the price."""
+    is_split = lines["kind"].isin(["bonus", "consolidation"]) & (lines["day"] < days)
+    own = lines[lines["stock"].isin(lines["stock"][is_split])].sort_values(["booked", "line"])
+    held = own.groupby("stock")["shares"].cumsum()
+    own = own.assign(price_factor=(held - own["shares"]) / held)
+    return list(own[is_split[own.index] & (held > 0)].itertuples())
+
+
+def amounts_traded(lines: pd.DataFrame) -> np.ndarray:
+    return np.where(lines["kind"].isin(TRADES), lines["cash"] + lines["fees"], 0)
+
+
+def carried_forward(prices: np.ndarray, lines: pd.DataFrame) -> np.ndarray:
+    """A day without a price keeps the one before. Bonus shares on such a day leave the holding's value as it was."""
+    for line in _splits(lines, len(prices)):
+        earlier = prices[: line.day + 1, line.stock]
+        if np.isnan(earlier[-1]) and not np.isnan(earlier).all():
+            earlier[-1] = earlier[~np.isnan(earlier)][-1] * line.price_factor
+    filled = prices.copy()
+    for day in range(1, len(filled)):
+        np.copyto(filled[day], filled[day - 1], where=np.isnan(filled[day]))
+    for day in range(len(filled) - 2, -1, -1):
+        np.copyto(filled[day], filled[day + 1], where=np.isnan(filled[day]))
+    return np.nan_to_num(filled, copy=False)

@@ -1,0 +1,1 @@
+"""Storing the records of real accounts."""

@@ -1,0 +1,1 @@
+"""Real accounts: importing their statements, reporting on them, and finding their orders."""
