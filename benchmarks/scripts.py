@@ -3,7 +3,6 @@
 Name `rotation` or `small_caps` to run one half.
 """
 
-import shutil
 import sys
 import warnings
 from collections import Counter
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 from arena import EXCHANGE, FOLDER, adjusted, hand_over, home, loaded, run_peer
 from harness import floor, lead, product, verdict
-from synthetic import DAYS, SYMBOLS, WORK, write_files
+from synthetic import ten_synthetic_years
 
 import stock_assets
 
@@ -95,20 +94,6 @@ def reconcile(result) -> None:
 def second_run(path: Path, *arguments: object):
     product(path, "backtest", *arguments)
     return product(path, "backtest", *arguments)
-
-
-def ten_synthetic_years() -> Path:
-    """The real counts of shares cover only six years. The script starts after the first of these eleven."""
-    shutil.rmtree(WORK, ignore_errors=True)
-    days = 250 + 10 * 242
-    write_files(days, is_daily=True)
-    # Shares count as known for as long as some stock's keep changing.
-    shares = pd.MultiIndex.from_product([SYMBOLS, [DAYS[-days - 1], DAYS[-2]]], names=["ts_code", "change_date"])
-    counts = np.random.default_rng(0).integers(10**8, 10**10, len(shares))
-    pd.DataFrame({"total_shares": counts}, shares).to_csv(WORK / "share_changes.csv")
-    product(WORK / "home", "import", WORK / "history", WORK / "share_changes.csv")
-    product(WORK / "home", "refresh")
-    return WORK / "home"
 
 
 warnings.simplefilter("ignore", stock_assets.StockAssetsWarning)

@@ -1,10 +1,13 @@
 """A synthetic market of 5,500 stocks, as TDX's files."""
 
+import shutil
 from datetime import date
 from itertools import count, islice
+from pathlib import Path
 
 import numpy as np
-from harness import FOLDER
+import pandas as pd
+from harness import FOLDER, product
 
 from stock_assets.market.calendar import Calendar, published_holidays
 from stock_assets.market.symbols import kind_of
@@ -48,3 +51,17 @@ def write_files(days, is_daily):
         for folder, part in zip(("history", "last"), np.split(rows, [len(rows) // (days + 1) * days]), strict=True):
             (WORK / folder).mkdir(parents=True, exist_ok=True)
             part.tofile(WORK / folder / f"{name}.{'day' if is_daily else 'lc5'}")
+
+
+def ten_synthetic_years() -> Path:
+    """Returns a new home. A script starts after the first of its eleven years."""
+    shutil.rmtree(WORK, ignore_errors=True)
+    days = 250 + 10 * 242
+    write_files(days, is_daily=True)
+    # Shares count as known for as long as some stock's keep changing.
+    shares = pd.MultiIndex.from_product([SYMBOLS, [DAYS[-days - 1], DAYS[-2]]], names=["ts_code", "change_date"])
+    counts = np.random.default_rng(0).integers(10**8, 10**10, len(shares))
+    pd.DataFrame({"total_shares": counts}, shares).to_csv(WORK / "share_changes.csv")
+    product(WORK / "home", "import", WORK / "history", WORK / "share_changes.csv")
+    product(WORK / "home", "refresh")
+    return WORK / "home"

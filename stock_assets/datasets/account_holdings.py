@@ -13,7 +13,7 @@ DATASET = Dataset(
         Column("shares", "DOUBLE", "The holding", "shares"),
         Column("price", "DOUBLE", "The last close, or else the price of its last trade", "CNY"),
         Column("value", "DOUBLE", "Its value at that price", "CNY"),
-        Column("cost", "DOUBLE", "What it cost with fees, at the mean price of its purchases", "CNY"),
+        Column("cost_basis", "DOUBLE", "What it cost with fees, at the mean price of its purchases", "CNY"),
     ),
     key=("account", "trade_date", "symbol"),
     layer="analysis",

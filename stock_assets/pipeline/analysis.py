@@ -15,6 +15,7 @@ from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.cleaner.engine import count_warnings
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import in_layer, primary
+from stock_assets.datasets.accounts import LEDGER_INPUTS
 from stock_assets.datasets.batches.columns import on_days
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.market.calendar import FIRST_TRADING_DAY, Calendar
@@ -36,6 +37,7 @@ from stock_assets.text.messages import Message
 if TYPE_CHECKING:
     from stock_assets.analyzer.panel.market import Market
     from stock_assets.analyzer.panel.tail import Tail
+    from stock_assets.analyzer.trading.accounts.ledger import Ledger
 
 # `factors` holds this much for each bar when the whole history is loaded.
 BYTES_FOR_A_BAR = 400
@@ -95,7 +97,8 @@ class AnalysisStage:
     just_computed: Collection[str] = ()
     _digests: dict[tuple[str, Stamp], list[tuple[date, int]]] = field(default_factory=dict)
     # One pass through the accounts' ledgers gives the rows of all their tables and years.
-    _rows_of_accounts: dict[Stamp, dict[str, list[pa.Table]]] = field(default_factory=dict)
+    _ledgers: "dict[Stamp, dict[str, Ledger]]" = field(default_factory=dict)
+    _rows_of_accounts: dict[str, list[pa.Table]] = field(default_factory=dict)
 
     def staleness(self, version: int | None = None) -> Staleness:
         store = self.reader.store
@@ -269,13 +272,23 @@ class AnalysisStage:
         elif scope.symbols != []:
             yield from compute(dataset, inputs)
 
-    def _from_ledgers(self, dataset: Dataset, version: int) -> list[pa.Table]:
-        from stock_assets.analyzer.trading.accounts.tables import tables_of_accounts
+    def ledgers(self, version: int) -> "dict[str, Ledger]":
+        from stock_assets.analyzer.trading.accounts.tables import ledgers_of_accounts
 
-        stamp = self.reader.store.catalog.stamp(dataset.consults, version)
-        if stamp not in self._rows_of_accounts:
-            self._rows_of_accounts[stamp] = tables_of_accounts(self.reader.over(version=version), self.clock.calendar)
-        return self._rows_of_accounts[stamp][dataset.name]
+        stamp = self.reader.store.catalog.stamp(LEDGER_INPUTS, version)
+        if stamp not in self._ledgers:
+            self._ledgers.clear()
+            self._rows_of_accounts.clear()
+            self._ledgers[stamp] = ledgers_of_accounts(self.reader.over(version=version), self.clock.calendar)
+        return self._ledgers[stamp]
+
+    def _from_ledgers(self, dataset: Dataset, version: int) -> list[pa.Table]:
+        from stock_assets.analyzer.trading.accounts.tables import table_of_account
+
+        ledgers = self.ledgers(version).values()
+        if dataset.name not in self._rows_of_accounts:
+            self._rows_of_accounts[dataset.name] = [table_of_account(dataset.name, ledger) for ledger in ledgers]
+        return self._rows_of_accounts[dataset.name]
 
     def _from_asset(self, dataset: Dataset, days: list[date], version: int) -> pa.Table:
         """A day's rows must not depend on which other days are computed with it, so one day is also computed alone."""

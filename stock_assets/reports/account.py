@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stock_assets.reports.backtest import figures_of_returns
 from stock_assets.reports.figures import DOWN, LINES, NEUTRAL, figure, line, trading_days
@@ -21,6 +22,8 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
     page.main_headlines = len(_MAIN)
     has_index = equity["benchmark_pct"].null_count < equity.num_rows
     index = [line("benchmark", days, equity["benchmark_pct"], NEUTRAL)] if has_index else []
+    # A new account has nothing on the eve of its first deposit.
+    funded = equity.filter(pc.field("equity") != 0)
     page.figures = [
         figure(
             Message("Time-weighted return, in percent"),
@@ -32,8 +35,8 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         ),
         figure(
             Message("Equity, in CNY"),
-            line("equity", days, equity["equity"], LINES[0]),
-            line("net_deposits", days, equity["net_deposits"], NEUTRAL),
+            line("equity", funded["trade_date"], funded["equity"], LINES[0]),
+            line("net_deposits", funded["trade_date"], funded["net_deposits"], NEUTRAL),
             large_axes=["y"],
             xaxis=trading_days(),
         ),
@@ -58,6 +61,8 @@ def fill(page: Page, tables: dict[str, pa.Table]) -> None:
         "equity": Message("Day by day"),
         "entries": Message("Entries, newest first"),
     }
+    if "gap" in tables:
+        tables["gap"] = tables["gap"].filter(pc.field("gap") != 0)
     newest_first = ("differences", "closed_trades", "equity", "entries")
     for name, title in titles.items():
         if name in tables:

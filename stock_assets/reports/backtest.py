@@ -88,7 +88,7 @@ def figures_of_returns(tables: dict[str, pa.Table], has_index: bool) -> list[Fig
             figures.append(
                 figure(Message("Excess return, in percent"), line("excess_pct", days, equity["excess_pct"], LINES[0]))
             )
-    if "exposures" in tables:
+    if "exposures" in tables and len(tables["exposures"]) > 1:
         exposures = tables["exposures"]
         known = [name for name in exposures.column_names[2:] if exposures[name].null_count < exposures.num_rows]
         curves = [line(name, exposures["period"], exposures[name]) for name in known]

@@ -267,6 +267,7 @@ LABELS = {
     "net_deposits": Label("Net deposits", "What was brought in, less what was taken out", unit=units.MONEY),
     "realised": Label("Realised", "From sales and dividends, after fees and tax", unit=units.PROFIT),
     "unrealised": Label("Unrealised", unit=units.PROFIT),
+    "cost_basis": Label("Cost basis", "What the shares cost, with fees", unit=units.MONEY),
     "cost_price": Label("Cost price", "The mean price paid, with fees", unit=units.PRICE),
     "exit_date": Label("Sold on"),
     "dividends": Label("Dividends", unit=units.MONEY),

@@ -19,6 +19,11 @@ def joined_lines(stored: pd.DataFrame, new: pd.DataFrame, covered: Collection[da
     """Returns all the lines of these days. A new statement has every line of the days in `covered`."""
     if replaces:
         return pd.concat([stored[~stored["_day"].isin({*covered, *new["_day"]})], new])
+    is_on_a_stored_day = new["_day"].isin(set(stored["_day"]))
+    return pd.concat([_merged(stored, new[is_on_a_stored_day], covered), new[~is_on_a_stored_day]])
+
+
+def _merged(stored: pd.DataFrame, new: pd.DataFrame, covered: Collection[date]) -> pd.DataFrame:
     stored = stored[~_is_superseded(stored, new, covered)]
     new = new[~(new["source"].eq(FILLS) & new["_day"].isin(_days_of_trades(stored, STATEMENT)))]
     stored = stored[~_is_read_otherwise(stored, new)]

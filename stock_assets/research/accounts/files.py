@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stock_assets.analyzer.trading.accounts.terms import fees_of, terms_of
 from stock_assets.collector.files.days import named_day, saved_at
 from stock_assets.collector.files.format import NotUnderstood, Refused, Sheet
 from stock_assets.collector.files.holdings import holdings_in
@@ -95,6 +94,9 @@ def with_estimated_fees(settings: Settings, account: str, lines: pd.DataFrame) -
     lacking = lacking[[isinstance(symbol, str) and kind_of(symbol) in TRADABLE_KINDS for symbol in lacking["_symbol"]]]
     if lacking.empty:
         return lines
+    # This loads the compiled step, which a statement does not need.
+    from stock_assets.analyzer.trading.accounts.terms import fees_of, terms_of
+
     names = settings.account(account).strategies
     study = settings.strategies[names[0]] if names else Backtest()
     terms = terms_of(settings.amended_rulebook, study, lacking["_symbol"], lacking["_day"])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stock_assets.analyzer.trading.accounts.doubts import faults
-from stock_assets.analyzer.trading.accounts.ledger import ledger_of
 from stock_assets.analyzer.trading.accounts.records import read_records
 from stock_assets.pipeline.accounts.delivery import Delivery, Stored, refresh_accounts, store_delivery
 from stock_assets.pipeline.analysis import AnalysisStage
@@ -32,11 +31,10 @@ def add_to_account(
             imported.stored.append(store_delivery(cleaning, account, delivery, replaces))
     finally:
         refresh_accounts(analysis)
-    query = cleaning.reader.over()
-    records = read_records(query, account)
+    ledger = analysis.ledgers(cleaning.reader.store.catalog.version()).get(account)
+    records = ledger.records if ledger else read_records(cleaning.reader.over(), account)
     imported.standing["quarantined"] = len(records.quarantined)
-    if not records.is_empty:
-        ledger = ledger_of(records, query, cleaning.clock.calendar, records.last_day)
+    if ledger:
         imported.standing |= {"last_day": records.last_day, "cash": ledger.cash[-1], "equity": ledger.equity[-1]}
         imported.faults = faults(ledger)
     return imported

@@ -77,6 +77,7 @@ def beside_paper_accounts(runner: StudyRunner, allocation: Allocation, by: Prove
             parts.append({"strategy": name, "cause": cause, "gap": part})
         for difference in differences:
             items.append(vars(difference) | {"strategy": name, "gap": round(difference.cash, 2) + 0.0})
+    items.sort(key=lambda item: item["day"])
     tables = {
         "strategies": pa.Table.from_pylist(strategies, _STRATEGIES),
         "gap": pa.Table.from_pylist(parts, _GAP),

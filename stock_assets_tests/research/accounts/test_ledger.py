@@ -54,7 +54,7 @@ def test_a_dividend_counts_from_its_ex_date_and_its_later_tax_belongs_to_the_clo
     ]
     report = bench.connect().account("main")
     trade = report["closed_trades"].iloc[0]
-    assert (trade.cost, trade.dividends, trade.fees, trade.profit) == (10005.1, 400, 15.2, 384.8)
+    assert (trade.cost_basis, trade.dividends, trade.fees, trade.profit) == (10005.1, 400, 15.2, 384.8)
     figures = [report.summary[name] for name in ("realised", "unrealised", "dividends", "dividend_tax", "fees")]
     assert figures == [384.8, 0, 500, 100, 15.2]
 
@@ -68,7 +68,12 @@ def test_bonus_shares_are_no_gain_and_no_loss_on_whichever_day_they_are_booked(b
 
     assert daily(bench, "equity") == [(19994.9,), (19994.9,), (19994.9,), (20494.9,)]
     holding = bench.connect().account("main")["holdings"].iloc[0]
-    assert (holding.shares, holding.cost, holding.cost_price, holding.unrealised) == (1250, 10005.1, 8.0041, 494.9)
+    assert (holding.shares, holding.cost_basis, holding.cost_price, holding.unrealised) == (
+        1250,
+        10005.1,
+        8.0041,
+        494.9,
+    )
 
 
 def test_bonus_shares_that_the_ledger_lacks_are_a_fault(bench):
@@ -173,7 +178,7 @@ def test_an_account_starts_from_its_holdings_and_is_held_against_later_ones(benc
     import_file(bench, bench.write("holdings.csv", holdings.format(300)), DAYS[0])
     enter(bench, DAYS[1], "buy", "600000", 100, 10, fees=5)
     assert daily(bench, "cash", "equity", "net_deposits") == [(5000, 8000, 8000), (3995, 7995, 0)]
-    assert bench.connect().account("main")["holdings"].cost.tolist() == [3705]
+    assert bench.connect().account("main")["holdings"].cost_basis.tolist() == [3705]
 
     faults = import_file(bench, bench.write("holdings.csv", holdings.format(500)), DAYS[2]).faults
     assert list(map(figures_in, faults)) == [[5000, 3995], [500, 400]]

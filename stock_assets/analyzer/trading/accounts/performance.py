@@ -120,7 +120,7 @@ def _holdings(ledger: Ledger, trades: list[Trade]) -> pa.Table:
         cost_price=(cost / shares).round(4),
         price=prices,
         value=values,
-        cost=cost,
+        cost_basis=cost,
         unrealised=(values - cost).round(2),
         return_pct=_percent(values - cost, cost),
         realised=_column(trades, "realised"),
@@ -133,7 +133,7 @@ def _closed_trades(ledger: Ledger, trades: list[Trade]) -> pa.Table:
     return table_of(
         **_described(ledger, trades),
         exit_date=ledger.days[np.array([trade.exit_day for trade in trades], int)],
-        cost=cost,
+        cost_basis=cost,
         dividends=_column(trades, "dividends"),
         fees=_column(trades, "fees"),
         profit=profit,

@@ -13,21 +13,24 @@ from stock_assets.analyzer.trading.accounts.reconciliation import (
 )
 from stock_assets.analyzer.trading.accounts.records import account_names, read_records
 from stock_assets.analyzer.trading.accounts.trades import trades_of
+from stock_assets.datasets import account_holdings
 from stock_assets.market.calendar import Calendar
 from stock_assets.text.messages import english
 
 
-def tables_of_accounts(query: Query, calendar: Calendar) -> dict[str, list[pa.Table]]:
-    """Returns, under each table's name, the rows of each account in key order."""
-    tables: dict[str, list[pa.Table]] = {"account_holdings": [], "account_daily": []}
-    for name in account_names(query):
-        records = read_records(query, name)
-        if not records.is_empty:
-            ledger = ledger_of(records, query, calendar, records.last_day)
-            first = int(ledger.days.searchsorted(np.datetime64(records.first_day)))
-            tables["account_holdings"].append(_holdings(ledger, first))
-            tables["account_daily"].append(daily_table(ledger)[first:])
-    return tables
+def ledgers_of_accounts(query: Query, calendar: Calendar) -> dict[str, Ledger]:
+    """Returns each account's ledger up to its last day, in the order of their names."""
+    accounts = (read_records(query, name) for name in account_names(query))
+    return {
+        records.account: ledger_of(records, query, calendar, records.last_day)
+        for records in accounts
+        if not records.is_empty
+    }
+
+
+def table_of_account(name: str, ledger: Ledger) -> pa.Table:
+    first = int(ledger.days.searchsorted(np.datetime64(ledger.records.first_day)))
+    return _holdings(ledger, first) if name == account_holdings.DATASET.name else _daily(ledger)[first:]
 
 
 def _holdings(ledger: Ledger, first: int) -> pa.Table:
@@ -44,12 +47,12 @@ def _holdings(ledger: Ledger, first: int) -> pa.Table:
             "shares": shares,
             "price": prices,
             "value": (shares * prices).round(2),
-            "cost": costs[day, stock].round(2),
+            "cost_basis": costs[day, stock].round(2),
         }
     )
 
 
-def daily_table(ledger: Ledger) -> pa.Table:
+def _daily(ledger: Ledger) -> pa.Table:
     holdings = np.einsum("ds,ds->d", ledger.shares, ledger.prices).round(2)
     days = len(ledger.days)
     return pa.table(
