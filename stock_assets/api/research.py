@@ -128,7 +128,7 @@ class Research:
         *,
         weights: "pd.DataFrame | str | os.PathLike[str] | None" = None,
         account: str | None = None,
-        take_over: bool = False,
+        take_over: bool | None = None,
         **options: Any,
     ) -> Result:
         """Finds what a strategy trades on the day after `date`, by default the last finished day. Nothing is sent.

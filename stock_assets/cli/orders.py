@@ -23,7 +23,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("rank", metavar="[STRATEGY]", required=False)
 @click.option("--holdings", type=_FILE, help="What the account holds, as your broker's program exports it.")
 @click.option("--account", metavar="NAME", help="Take the holdings and the cash from this real account's ledger.")
-@click.option("--take-over", is_flag=True, help="With --account, give the strategy the holdings that no other has.")
+@click.option(
+    "--take-over/--no-take-over", default=None, help="With --account, give the strategy the holdings that no other has."
+)
 @click.option("--basket", type=_FILE, help="Also write the orders to this CSV file, for a broker's basket.")
 @click.option("--basket-layout", type=click.Choice(["plain", "qmt"]), default="plain", help="The basket's columns.")
 @weights_option

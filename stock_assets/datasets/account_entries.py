@@ -34,7 +34,7 @@ DATASET = Dataset(
         Rule(
             "complete",
             "not missing(kind) and (missing(cash) or missing(shares) or (shares != 0 and missing(symbol))"
-            " or ((kind == 'buy' or kind == 'sell') and (shares == 0 or missing(price))))",
+            " or ((kind == 'buy' or kind == 'sell') and (shares == 0 or missing(price) or price <= 0)))",
             "reject",
             80,
             "It has the code, the shares and the money that its kind needs",

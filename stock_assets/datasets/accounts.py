@@ -9,7 +9,8 @@ RECORDS = ("account_entries", "account_statements", "account_snapshots", "accoun
 # An account's ledger begins with its first row in one of these.
 OPENING_RECORDS = ("account_entries", "account_snapshots")
 # An account's daily tables are computed from all of these.
-LEDGER_INPUTS = (*RECORDS, "quarantine", "kline", "fund_kline", "bond_kline", "corporate_actions", "fund_actions")
+_OF_THE_MARKET = ("kline", "fund_kline", "bond_kline", "corporate_actions", "fund_actions", "reference_prices")
+LEDGER_INPUTS = (*RECORDS, "quarantine", *_OF_THE_MARKET)
 # A line comes from one of these. A list of fills and a line entered by hand stand only until the statement comes.
 STATEMENT = "statement"
 FILLS = "fills"

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from stock_assets.collector.coverage import benchmark_days
 from stock_assets.collector.files.format import BAR_DATASETS, ImportOptions, Packed, Reading
+from stock_assets.collector.files.headers import OF_AN_ACCOUNT
 from stock_assets.collector.files.paths import read_paths
 from stock_assets.collector.files.provenance import FileIndex
 from stock_assets.collector.files.row_buffer import RowBuffer
@@ -70,9 +71,10 @@ def import_paths(cleaning: CleaningStage, paths: Sequence[Path], options: Import
     report = outcome.file_report
     assert report
     refused = (path for path in report.refused if path in paths or path.absolute() in held)
-    outcome.omissions = [
-        Message("Refused {path}: {refused}.", path=path, refused=report.refused[path]) for path in refused
-    ]
+    for path in refused:
+        # These go to the run's log, and a statement's name can have the account's number.
+        shown = Message("a file") if report.refused[path] == OF_AN_ACCOUNT else path
+        outcome.omissions.append(Message("Refused {path}: {refused}.", path=shown, refused=report.refused[path]))
     if not report.files_read:
         outcome.omissions.append(Message("Nothing was imported."))
     return outcome

@@ -50,7 +50,7 @@ def request_for(
     holdings: Any = None,
     script: str | None = None,
     account: str | None = None,
-    take_over: bool = False,
+    take_over: bool | None = None,
     **inputs: Any,
 ) -> Request:
     """The weights and the holdings are files or frames, as a user gives them."""

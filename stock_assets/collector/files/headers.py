@@ -439,11 +439,11 @@ class Declined:
     resembles: tuple[str, ...] = ()
 
 
-_STATEMENT = Message("it is a broker's statement of an account. Import it with --account NAME")
+OF_AN_ACCOUNT = Message("it is a broker's statement of an account. Import it with --account NAME")
 DECLINED = (
     # Its fills look like ticks, and it has the account's numbers.
     *(
-        Declined(header, _STATEMENT, tuple(KINDS))
+        Declined(header, OF_AN_ACCOUNT, tuple(KINDS))
         for header in ("股东代码", "股东帐号", "股东账号", "资金帐号", "资金账号", "印花税")
     ),
     Declined("limit_type", Message("it lists stocks at a limit, and has no `open_times`"), ("published_limits",)),

@@ -18,6 +18,7 @@ from stock_assets.collector.files.matching import column_names
 from stock_assets.collector.files.symbols import UNDECIDED, spelt_symbol
 from stock_assets.collector.statements import words
 from stock_assets.collector.statements.figures import numbers_in, with_figures
+from stock_assets.collector.statements.kinds import settled_kinds
 from stock_assets.collector.statements.layout import CELLS
 from stock_assets.collector.statements.privacy import private_words, scrubbed
 from stock_assets.config.accounts import AccountSettings
@@ -32,7 +33,6 @@ from stock_assets.text.messages import Message
 MOST_LINES = 1_000_000
 _UNIT = re.compile(r"_?\((元|股|股/张|人民币)\)$")
 _FIRST_WORD = re.compile(r"^\d\d$|[^\W\d]+")
-_HELD_KINDS = ("stock", "fund", "convertible", "bond")
 _NEEDED = {"date": "成交日期", "business": "业务名称", "code": "证券代码", "quantity": "成交数量", "price": "成交价格"}
 _LONGEST_TEXT = 30
 _IS_LABELLED = re.compile(r"\W*\w*(日期|时间|期间)")
@@ -52,7 +52,10 @@ def is_statement(sheet: Sheet, settings: AccountSettings) -> bool:
     return bool(headers["date"] and headers["business"])
 
 
-def read_statement(sheet: Sheet, settings: AccountSettings, calendar: Calendar, today: date) -> Statement:
+def read_statement(
+    sheet: Sheet, settings: AccountSettings, calendar: Calendar, today: date, undated: date
+) -> Statement:
+    """`undated` is the day of a list that has only times, as 当日成交 has."""
     if sheet.table.num_rows > MOST_LINES:
         raise Refused(Message("it has more than the limit of {most_lines:,} lines. Split it", most_lines=MOST_LINES))
     headers = _headers_of(sheet.table, settings)
@@ -62,9 +65,14 @@ def read_statement(sheet: Sheet, settings: AccountSettings, calendar: Calendar, 
     private = private_words(sheet)
     lines = pd.DataFrame({name: _cells(table, names) for name, names in headers.items()}, dtype=object)
     lines["business"], lines["kind"] = _kinds(table, headers["business"], settings.kinds, private)
-    lines["_day"] = _days(table, headers, lines["kind"])
+    is_cancelled = _cells(table, words.STATUS).fillna("").str.contains(words.CANCELLED).astype(bool)
+    lines["kind"] = lines["kind"].mask(is_cancelled, "notice")
+    if headers["date"][0] in headers["time"] and _has_only_times(lines["date"]):
+        lines["_day"] = pd.Series(undated, lines.index, object).where(lines["date"].notna())
+    else:
+        lines["_day"] = _days(table, headers, lines["kind"])
     lines["_symbol"] = _symbols(lines["code"], _cells(table, words.MARKET))
-    lines["kind"] = _kinds_by_symbol(lines)
+    lines["kind"] = settled_kinds(lines)
     lines["time"] = _times(lines["time"])
     for name in ("name", *CELLS):
         lines[name] = _each(lines[name], partial(_without_private, private=private, is_text=name == "name"))
@@ -156,19 +164,6 @@ def _kinds(
     return business, _each(business, lambda word: known.get(word.lower()))
 
 
-def _kinds_by_symbol(lines: pd.DataFrame) -> pd.Series:
-    """A repo can be called a sale, and a new issue's own code is moved in and out before its shares exist."""
-    kinds = lines["kind"]
-    is_repo = _each(lines["_symbol"], lambda symbol: bool(repo_symbol(symbol[:6]))).astype(bool)
-    is_security = _each(lines["_symbol"], lambda symbol: kind_of(symbol) in _HELD_KINDS or symbol.endswith(".HK"))
-    is_bookkeeping = ~is_security.astype(bool) | (numbers_in(lines["quantity"], 0) == 0)
-    has_no_cash = numbers_in(lines["cash"], 0) == 0
-    moves_shares = kinds.isin(["allotment", "transfer_in", "transfer_out"])
-    kinds = kinds.mask(is_repo & (kinds == "sell"), "repo").mask(is_repo & (kinds == "buy"), "repo_maturity")
-    kinds = kinds.mask(is_bookkeeping & (kinds == "allotment"), "subscription")
-    return kinds.mask(is_bookkeeping & moves_shares & has_no_cash, "notice")
-
-
 def _symbols(codes: pd.Series, markets: pd.Series) -> pd.Series:
     is_abroad = markets.fillna("").str.contains("港|HK")
     return _each(codes, _symbol).mask(is_abroad, _each(codes, _hong_kong_symbol))
@@ -196,6 +191,11 @@ def _without_private(cell: str, private: list[str], is_text: bool) -> str:
         return "".join(scrubbed(cell, private).split())[:_LONGEST_TEXT]
     # Where cells have slipped, a column of figures can have the account's number.
     return "#REF!" if cell in private and len(cell) > 5 else cell
+
+
+def _has_only_times(cells: pd.Series) -> bool:
+    texts = cells.dropna().astype(str)
+    return bool(len(texts) and texts.str.fullmatch(r"\d\d?:\d\d(:\d\d)?|\d{5,6}").all())
 
 
 def _days(table: pa.Table, headers: Mapping[str, list[str]], kinds: pd.Series) -> pd.Series:
@@ -249,7 +249,8 @@ def _oldest_first(lines: pd.DataFrame) -> pd.DataFrame:
         cash = numbers_in(lines["cash"])
         follows = np.abs(balances[:-1] + cash[1:] - balances[1:]) < 0.005
         precedes = np.abs(balances[1:] + cash[:-1] - balances[:-1]) < 0.005
-        first, last = lines.iloc[0], lines.iloc[-1]
+        first = lines.iloc[0]
+        last = lines.iloc[-1]
         at_start = (first["_day"], precedes.sum(), first["time"] or "")
         at_end = (last["_day"], follows.sum(), last["time"] or "")
         lines = lines[::-1] if at_start > at_end else lines

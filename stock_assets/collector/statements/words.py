@@ -22,6 +22,9 @@ HEADERS = {
 COMMISSION = ("手续费", "佣金", "净佣金", "commission")
 FURTHER_FEES = ("过户费", "其他杂费", "其他费用", "其他费", "交易规费", "结算费", "附加费")
 MARKET = ("交易市场", "市场名称", "市场")
+# A list of fills also has the orders that were cancelled or rejected, and says so under one of these.
+STATUS = ("成交类型", "成交状态", "成交标志", "状态说明")
+CANCELLED = "撤单|废单"
 CURRENCY = ("币种", "货币单位", "货币名称")
 # One file is of one account, by these. It has a shareholder's number for each exchange.
 ACCOUNT_NUMBER = ("资金帐号", "资金账号", "资金账户", "资金帐户", "account_id")
@@ -53,7 +56,7 @@ _WORDS = {
     "transfer_out": "托管转出 转托管出 转托管转出 转托转出 股份转出 证券转出",
     "other": "转股零款",
     # Frozen money stays in the balance, and interest is worked out before it is paid in.
-    "notice": "指定交易 撤销指定 登记指定 申购配号 配号 中签通知 市值申购中签 配股权证 投票确认 利息结算 "
+    "notice": "撤单 撤买 撤卖 废单 指定交易 撤销指定 登记指定 申购配号 配号 中签通知 市值申购中签 配股权证 投票确认 利息结算 "
     "交收资金冻结 交收资金冻结取消 转账取预冻结 转账冻结取消 资金冻结 资金冻结取消",
 }
 KIND_OF_WORD = {word.lower(): kind for kind, words in _WORDS.items() for word in (kind, *words.split())}

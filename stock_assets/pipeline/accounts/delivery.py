@@ -7,7 +7,7 @@ import pandas as pd
 
 from stock_assets.collector.files.format import Refused
 from stock_assets.datasets import in_layer
-from stock_assets.datasets.accounts import BY_HAND, RECORDS, STATEMENT
+from stock_assets.datasets.accounts import BY_HAND, RECORDS, STATEMENT, TRADES
 from stock_assets.pipeline.accounts.overlap import joined_lines
 from stock_assets.pipeline.accounts.records import (
     ENTRIES,
@@ -37,6 +37,11 @@ class Delivery:
     snapshot: pd.DataFrame | None = None
     cautions: list[str] = field(default_factory=list)
 
+    @property
+    def shows_trades(self) -> bool:
+        """A deposit that is entered by hand says nothing of what became of the day's orders."""
+        return self.kind != BY_HAND or self.lines is None or bool(self.lines["kind"].isin(TRADES).any())
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -55,7 +60,8 @@ def store_delivery(cleaning: CleaningStage, account: str, delivery: Delivery, re
         if delivery.snapshot is not None:
             batch.changes.append(change_of(writer, "account_snapshots", delivery.snapshot.assign(account=account)))
         row = {name: value for name, value in vars(delivery).items() if not isinstance(value, pd.DataFrame | list)}
-        batch.changes.append(change_of(writer, "account_statements", pd.DataFrame([row | {"account": account}])))
+        if delivery.shows_trades:
+            batch.changes.append(change_of(writer, "account_statements", pd.DataFrame([row | {"account": account}])))
         writer.commit(batch)
     return stored
 

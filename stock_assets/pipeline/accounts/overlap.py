@@ -20,11 +20,11 @@ def joined_lines(stored: pd.DataFrame, new: pd.DataFrame, covered: Collection[da
     if replaces:
         return pd.concat([stored[~stored["_day"].isin({*covered, *new["_day"]})], new])
     is_on_a_stored_day = new["_day"].isin(set(stored["_day"]))
-    return pd.concat([_merged(stored, new[is_on_a_stored_day], covered), new[~is_on_a_stored_day]])
-
-
-def _merged(stored: pd.DataFrame, new: pd.DataFrame, covered: Collection[date]) -> pd.DataFrame:
     stored = stored[~_is_superseded(stored, new, covered)]
+    return pd.concat([_merged(stored, new[is_on_a_stored_day]), new[~is_on_a_stored_day]])
+
+
+def _merged(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     new = new[~(new["source"].eq(FILLS) & new["_day"].isin(_days_of_trades(stored, STATEMENT)))]
     stored = stored[~_is_read_otherwise(stored, new)]
     stored_keys = _keys(stored, _GROUP).where(stored["source"] != BY_HAND, "by hand")
@@ -44,11 +44,14 @@ def _days_of_trades(lines: pd.DataFrame, source: str) -> set[date]:
 
 
 def _is_superseded(stored: pd.DataFrame, new: pd.DataFrame, covered: Collection[date]) -> pd.Series:
-    by_statement = stored["source"].ne(STATEMENT) & stored["_day"].isin(covered)
+    # Some programs export only the trades. A statement that has balances leaves nothing out.
+    would_be_listed = stored["kind"].isin({*TRADES, *new["kind"]}) | new["cash_balance"].notna().any()
+    by_statement = stored["source"].ne(STATEMENT) & stored["_day"].isin(covered) & would_be_listed
     is_trade_by_hand = stored["source"].eq(BY_HAND) & stored["kind"].isin(TRADES)
     by_fills = is_trade_by_hand & stored["_day"].isin(_days_of_trades(new, FILLS))
     # A deposit is in the statement at once, before the day's trades are.
-    is_repeated = stored["source"].eq(BY_HAND) & _keys(stored, _GROUP).isin(set(_keys(new, _GROUP)))
+    of_stored_days = new[new["_day"].isin(set(stored["_day"]))]
+    is_repeated = stored["source"].eq(BY_HAND) & _keys(stored, _GROUP).isin(set(_keys(of_stored_days, _GROUP)))
     return by_statement | by_fills | is_repeated
 
 
@@ -66,7 +69,8 @@ def _groups_that_stay(stored: pd.DataFrame, stored_keys: pd.Series, new: pd.Data
     has_balances = set(stored_keys[stored["cash_balance"].notna()]) - set(new_keys[new["cash_balance"].notna()])
     staying = set()
     for key in sorted(old_groups.keys() & new_groups.keys()):
-        old, arriving = old_groups[key], new_groups[key]
+        old = old_groups[key]
+        arriving = new_groups[key]
         if old == arriving or _totals(old) == _totals(arriving):
             if key in has_balances:
                 staying.add(key)

@@ -13,13 +13,12 @@ from stock_assets.collector.statements.figures import numbers_in
 from stock_assets.collector.statements.reader import read_statement
 from stock_assets.collector.statements.words import KIND_OF_WORD
 from stock_assets.config.accounts import AccountSettings
-from stock_assets.datasets.accounts import BY_HAND, ENTRY_KINDS, STATEMENT, TRADES
+from stock_assets.datasets.accounts import BY_HAND, ENTRY_KINDS, FILLS, STATEMENT, TRADES
 from stock_assets.market.calendar import FIRST_TRADING_DAY
-from stock_assets.market.clock import QUOTING_HOURS
 from stock_assets.market.symbols import TRADABLE_KINDS, kind_of
 from stock_assets.pipeline.accounts.delivery import Delivery
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.research.accounts.files import with_estimated_fees
+from stock_assets.research.accounts.files import last_opened_day, with_estimated_fees
 from stock_assets.research.runner import StudyRunner
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
@@ -30,8 +29,7 @@ _SHOWN_AS = {"code": "SYMBOL", "quantity": "SHARES", "price": "PRICE", "cash": "
 
 
 def day_to_enter(clock: MarketClock, given: date | None) -> date:
-    has_opened = clock.calendar.is_open(clock.today) and clock.now().time() >= QUOTING_HOURS[0][0]
-    newest = clock.today if has_opened else clock.last_finished_day
+    newest = last_opened_day(clock.calendar, clock.now())
     if given and not (FIRST_TRADING_DAY <= given <= newest and clock.calendar.is_open(given)):
         raise StockAssetsError(Message("{day} is no trading day that has begun.", day=given))
     return given or newest
@@ -47,12 +45,12 @@ def entry_by_hand(
     if not kind:
         text = Message("There is no kind {word!r}. The kinds are: {kinds}.")
         raise StockAssetsError(text.format(word=word, kinds=", ".join([*ENTRY_KINDS, NOTHING])))
-    _require_no_statement(runner, account, day)
+    _require_not_imported(runner, account, kind, day)
     cells = {"date": str(day), "business": kind, "code": None, "quantity": None, "price": None} | _cells(kind, values)
     if fees is not None:
         cells["fees"] = f"{fees:.2f}"
     sheet = Sheet(pa.table({name: pa.array([cell], pa.string()) for name, cell in cells.items()}))
-    lines = read_statement(sheet, AccountSettings(), runner.clock.calendar, runner.clock.today).lines
+    lines = read_statement(sheet, AccountSettings(), runner.clock.calendar, runner.clock.today, day).lines
     symbol = lines["_symbol"].iloc[0]
     if ENTRY_KINDS[kind].shares and (pd.isna(symbol) or kind_of(symbol) not in TRADABLE_KINDS):
         raise StockAssetsError(Message("{code!r} is not the code of a stock, a fund or a bond.", code=cells["code"]))
@@ -60,11 +58,16 @@ def entry_by_hand(
     return Delivery(BY_HAND, day, day, None, "", lines)
 
 
-def _require_no_statement(runner: StudyRunner, account: str, day: date) -> None:
-    statements = read_records(runner.reader.over(), account).statements
-    covers_the_day = (statements["first_day"] <= day) & (day <= statements["last_day"])
-    if (covers_the_day & (statements["kind"] == STATEMENT)).any():
-        text = Message("The statement of {day} is stored already, so this would count twice. Give the day with --date.")
+def _require_not_imported(runner: StudyRunner, account: str, kind: str, day: date) -> None:
+    """Some programs export only the trades, so any other line can be entered unless the statement would have it."""
+    records = read_records(runner.reader.over(), account)
+    files = records.statements[records.statements["kind"].isin([STATEMENT, FILLS] if kind in TRADES else [STATEMENT])]
+    is_covered = ((files["first_day"] <= day) & (day <= files["last_day"])).any()
+    lines = records.entries[records.entries["source"] == STATEMENT]
+    has_balances = lines["cash_balance"][lines["trade_date"] >= day].notna().any()
+    has_its_like = ((lines["kind"] == kind) & (lines["trade_date"] == day)).any()
+    if has_its_like or (is_covered and (kind in TRADES or has_balances)):
+        text = Message("The lines of {day} are imported already, so this would count twice. Give the day with --date.")
         raise StockAssetsError(text.format(day=day))
 
 

@@ -16,6 +16,7 @@ from stock_assets.collector.statements.sheet import sheet_of
 from stock_assets.config.settings import Settings
 from stock_assets.config.studies import Backtest
 from stock_assets.datasets.accounts import HOLDINGS, STATEMENT, TRADES
+from stock_assets.market.calendar import Calendar
 from stock_assets.market.clock import CLOSING_BELL, QUOTING_HOURS, at
 from stock_assets.market.symbols import TRADABLE_KINDS, kind_of
 from stock_assets.pipeline.accounts.delivery import Delivery
@@ -54,7 +55,8 @@ def read_account_file(runner: StudyRunner, account: str, path: Path, day: date |
         sheet = sheet_of(path)
         if not is_statement(sheet, settings):
             return _of_holdings(runner, sheet, path, day)
-        statement = read_statement(sheet, settings, clock.calendar, clock.today)
+        undated = day or last_opened_day(clock.calendar, _saved(clock, path))
+        statement = read_statement(sheet, settings, clock.calendar, clock.today, undated)
         return _of_statement(runner, account, statement, path, day)
     except (NotUnderstood, Refused) as reason:
         raise StockAssetsError(Message("Refused {path}: {refused}.", path=path, refused=reason)) from None
@@ -63,6 +65,11 @@ def read_account_file(runner: StudyRunner, account: str, path: Path, day: date |
 def _saved(clock: MarketClock, path: Path) -> datetime:
     saved = saved_at(path)
     return min(at(saved.date(), saved.time()), clock.now())
+
+
+def last_opened_day(calendar: Calendar, moment: datetime) -> date:
+    has_opened = calendar.is_open(moment.date()) and moment >= at(moment.date(), QUOTING_HOURS[0][0])
+    return moment.date() if has_opened else calendar.last_finished(moment)
 
 
 def _of_statement(runner: StudyRunner, account: str, statement: Statement, path: Path, day: date | None) -> Delivery:
@@ -77,7 +84,7 @@ def _of_statement(runner: StudyRunner, account: str, statement: Statement, path:
         last = lines["_day"].iloc[-1]
         has_trades = lines["kind"][lines["_day"] == last].isin(TRADES).any()
         # A transfer is in the statement at once, and the day's trades only after the evening's clearing.
-        may_lack_trades = statement.source == STATEMENT and last == saved.date() and not has_trades
+        may_lack_trades = statement.source == STATEMENT and not has_trades
         if may_lack_trades or saved < at(last, CLOSING_BELL):
             last = calendar.shift(last, -1)
     else:

@@ -26,7 +26,7 @@ from stock_assets.research.paper import record_through
 from stock_assets.research.runner import StudyRunner
 from stock_assets.storage.results.results import SavedResult
 from stock_assets.text.errors import StockAssetsError
-from stock_assets.text.messages import Message
+from stock_assets.text.messages import Message, name_some
 
 KIND = "account_orders"
 _COLUMNS = {
@@ -49,8 +49,9 @@ def ledger_to_trade_on(runner: StudyRunner, strategies: AccountStrategies, versi
         require_ready(runner, study, day)
     require_begun(records, day)
     earlier = records.with_orders_before(day)
-    ledger = ledger_of(earlier, runner.reader.over(version=version), calendar, day)
-    obstacle = why_behind(earlier, calendar, day) or next(iter(faults(ledger)), None)
+    query = runner.reader.over(version=version)
+    ledger = ledger_of(earlier, query, calendar, day)
+    obstacle = why_behind(earlier, query, calendar, day) or next(iter(faults(ledger)), None)
     if obstacle:
         raise StockAssetsError(Message("There are no orders after {day}. {obstacle}", day=day, obstacle=obstacle))
     return records, ledger
@@ -61,6 +62,7 @@ def account_orders(runner: StudyRunner, writer: Writer, strategies: AccountStrat
     next_day = runner.clock.calendar.shift(day, 1)
     version = runner.reader.store.catalog.checked_version(runner.as_of)
     records, ledger = ledger_to_trade_on(runner, strategies, version)
+    strategies = strategies.as_earlier_tonight(records.orders)
     allocation = Allocation(ledger, runner.reader.over(version=version))
     cautions = [*quiet_days(ledger.records, day), *_fund(allocation, strategies)]
     available = round(ledger.cash[-1] + ledger.lent_on(len(ledger.days) - 1, next_day), 2)
@@ -108,8 +110,20 @@ def _fund(allocation: Allocation, strategies: AccountStrategies) -> list[str]:
             "in config.json. To give all its holdings to this one, add --take-over."
         )
         raise StockAssetsError(text.format(account=strategies.account, earlier=", ".join(earlier)))
+    released = [symbol for name in earlier for symbol in allocation.strategies[name].holdings]
+    new = [name for name in strategies.studies if name not in allocation.strategies]
+    if released and new and "take_over" in strategies.unsaid:
+        text = Message(
+            "{earlier} has gone from {account} and {new} has come. To give it the other's holdings, run `stock-assets "
+            "orders {new} --account {account} --take-over`. To leave them with no strategy, add --no-take-over."
+        )
+        raise StockAssetsError(text.format(earlier=", ".join(earlier), new=new[0], account=strategies.account))
     had_other_holdings = bool(allocation.others.holdings)
     allocation.fund(strategies.moneys, strategies.taking_over)
+    if released and not strategies.taking_over:
+        return [
+            Message("No strategy has these any longer, so none will sell them: {symbols}.", symbols=name_some(released))
+        ]
     if strategies.has_whole_account and had_other_holdings and not strategies.taking_over:
         text = Message(
             "The strategy has the whole account, and sells what it does not want. To keep it from holdings that it did "
@@ -120,15 +134,16 @@ def _fund(allocation: Allocation, strategies: AccountStrategies) -> list[str]:
 
 
 def _cash_to_spend(allocation: Allocation, available: float) -> tuple[dict[str, float], list[str]]:
+    """A strategy that holds more than its money has less than no cash, so its next rebalance sells the excess."""
     subs = allocation.strategies
-    wanted = {name: available if sub.money is None else max(0, sub.cash) for name, sub in subs.items()}
-    total = round(sum(wanted.values()), 2)
-    if total <= available:
+    wanted = {name: available if sub.money is None else sub.cash for name, sub in subs.items()}
+    total = round(sum(max(0, cash) for cash in wanted.values()), 2)
+    if total <= available or not total:
         return wanted, []
     text = Message(
         "The strategies should have CNY {total:,.2f} in cash, and the account has {cash:,.2f}. They share that."
     )
-    cut = {name: int(100 * cash * available / total) / 100 for name, cash in wanted.items()}
+    cut = {name: min(cash, int(100 * cash * available / total) / 100) for name, cash in wanted.items()}
     return cut, [text.format(total=total, cash=available)]
 
 
@@ -165,10 +180,10 @@ def _is_settled(records: Records, day: date) -> bool:
 
 
 def _record(writer: Writer, strategies: AccountStrategies, lines: list[Line]) -> None:
-    rows = [
-        {"strategy": name, "line": 0, "money": money, "takes_over": name == strategies.taking_over}
-        for name, money in strategies.moneys.items()
-    ]
+    rows = []
+    for name, money in strategies.moneys.items():
+        flags = {"takes_over": name == strategies.taking_over, "rebalances": strategies.studies[name].rebalance}
+        rows.append({"strategy": name, "line": 0, "money": money, **flags})
     rows += [line | {"line": place} for place, line in enumerate(lines, 1)]
     frame = pd.DataFrame(rows).assign(account=strategies.account, trade_date=strategies.day)
     with changing_accounts(writer.store):

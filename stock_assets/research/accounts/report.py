@@ -40,7 +40,7 @@ def account_report(runner: StudyRunner, account: str, day: date | None, by: Prov
         findings.cautions += compared.cautions
     # A mismatch that has ended still leaves the returns of its days wrong.
     mismatches = [mismatch.text for mismatch in (*cash_mismatches(ledger), *share_mismatches(ledger))]
-    wrong = dict.fromkeys(filter(None, (*faults(ledger), *mismatches[:10], why_behind(records, calendar, last))))
+    wrong = dict.fromkeys(filter(None, (*faults(ledger), *mismatches[:10], why_behind(records, query, calendar, last))))
     voiding = [Caution(text, VOIDS) for text in wrong]
     findings.cautions = worst_first([*voiding, *cautions_of(ledger), *of_market, *findings.cautions])
     return runner.save_as(KIND, {"account": account, "date": str(last)}, account, by, version, findings)

@@ -54,7 +54,7 @@ def _by_formulas(
     was_asked_last_evening = sub.last_decided == runner.clock.calendar.shift(day, -1)
     skipped = _skipped_rebalance(trader, sub.last_decided)
     is_opening = sub.last_decided is None and not sub.holdings
-    changes = {"cash": max(0, catch_up.assumed.cash), "rebalance": study.rebalance or is_opening or bool(skipped)}
+    changes = {"cash": catch_up.assumed.cash, "rebalance": study.rebalance or is_opening or bool(skipped)}
     holdings = catch_up.holdings(knows_who_leaves=was_asked_last_evening)
     findings = find_orders(runner, study.model_copy(update=changes), given_holdings=holdings)[1]
     if skipped:
@@ -81,7 +81,7 @@ def _by_script(
     context = runner.context(study, version)[0]
     catch_up = CatchUp.of(Simulation(context, study), sub, cash)
     holdings, cautions = completed(context.market, study, None, catch_up.holdings(knows_who_leaves=False))
-    account = Account(max(0, catch_up.assumed.cash), holdings)
+    account = Account(catch_up.assumed.cash, holdings)
     findings = find_orders(runner, study, earlier=(study.date, account))[1]
     findings.cautions[:0] = cautions
     return catch_up, findings

@@ -229,3 +229,82 @@ def test_deleting_one_account_leaves_the_other(bench):
     assert bench.cli("account", "spare", "--delete").exit_code == 0
     assert daily(bench, "account", "trade_date") == [("main", DAYS[0]), ("main", DAYS[1])]
     assert bench.sql("SELECT DISTINCT account FROM account_entries") == [("main",)]
+
+
+def statement(bench, *lines):
+    header = "成交日期,证券代码,业务名称,成交价格,成交数量,发生金额,资金余额"
+    text = "\n".join((header, "20260810,,银行转证券,0,0,100000,100000", *lines))
+    return import_file(bench, bench.write("statement.csv", text))
+
+
+@pytest.mark.parametrize(
+    ("lines", "equity"),
+    [
+        (
+            ["20260811,204001,证券卖出,1.5,900,-90000.9,9999.1", "20260812,204001,证券卖出,1.5,900,90003.7,100002.8"],
+            100_002.8,
+        ),
+        (
+            [
+                "20260811,732999,新股入账,10,500,-5000,95000",
+                "20260812,732999,托管转出,0,500,0,95000",
+                "20260812,603999,托管转入,10,500,0,95000",
+                "20260813,603999,证券卖出,20,500,9990,104990",
+            ],
+            104_990,
+        ),
+        (
+            [
+                "20260811,600000,证券买入,10,1000,-10005,89995",
+                "20260812,600000,红股派息,0,300,0,89995",
+                "20260813,600000,证券卖出,8,1300,10390,100385",
+            ],
+            100_385,
+        ),
+    ],
+)
+def test_a_word_with_two_meanings_is_settled_by_the_rest_of_its_line(bench, lines, equity):
+    imported = statement(bench, *lines)
+    assert imported.faults == []
+    assert imported.standing["equity"] == equity
+    assert bench.sql("SELECT sum(net_deposits) FROM account_daily") == [(100_000,)]
+
+
+def test_bonus_shares_follow_the_bars_where_no_corporate_actions_are_stored(bench):
+    market(bench, 10, 10, 5, 5, references={DAYS[2]: 5})
+    broker = bought()
+    assert figures_in(import_file(bench, broker.export(bench), DAYS[2]).faults[0]) == [2]
+    broker.book(DAYS[1], "红股入账", 0, STOCK, 1000)
+    assert import_file(bench, broker.export(bench), DAYS[2]).faults == []
+    assert daily(bench, "equity") == [(19994.9,)] * 3
+
+
+def test_bonus_shares_on_the_last_evening_before_an_unknown_ex_date_are_no_gain(bench):
+    market(bench, 10, 10)
+    broker = bought()
+    broker.book(DAYS[1], "红股入账", 0, STOCK, 1000)
+    assert import_file(bench, broker.export(bench)).standing["equity"] == 19994.9
+
+
+def test_a_statement_of_trades_alone_leaves_a_withdrawal_that_was_entered_by_hand(bench):
+    enter(bench, DAYS[0], "deposit", 100_000)
+    enter(bench, DAYS[1], "withdrawal", 70_000)
+    lines = "20260810,600000,买入,10,100,-1005\n20260812,600000,买入,10,100,-1005\n"
+    import_file(bench, bench.write("trades.csv", f"成交日期,证券代码,操作,成交价格,成交数量,发生金额\n{lines}"))
+    assert enter(bench, DAYS[2], "interest", 10).standing["cash"] == 28_000
+
+
+def test_the_days_list_of_fills_has_no_dates_and_leaves_out_what_was_cancelled(bench):
+    enter(bench, DAYS[0], "deposit", 100_000)
+    lines = "09:30:01,600000,买入,10,500,普通成交\n14:30:01,600000,买入,10,1500,撤单成交\n"
+    import_file(bench, bench.write("today.csv", f"成交时间,证券代码,操作,成交均价,成交数量,成交类型\n{lines}"), DAYS[1])
+    assert bench.sql("SELECT trade_date, shares FROM account_holdings") == [(DAYS[1], 500)]
+    with pytest.raises(StockAssetsError, match=message_with("would count twice")):
+        enter(bench, DAYS[1], "buy", "600000", 500, 10)
+
+
+def test_holdings_with_no_cash_stay_when_the_cash_is_entered_as_a_deposit(bench):
+    import_file(bench, bench.write("holdings.csv", "证券代码,股票余额,成本价\n600000,1000,4.5\n"), DAYS[0])
+    imported = enter(bench, DAYS[0], "deposit", 50_000)
+    assert imported.faults == []
+    assert imported.standing["equity"] == 54_500

@@ -1,10 +1,13 @@
 """Orders for a real account, in cases that are worked by hand."""
 
+from datetime import time
+
 import pytest
 
+from stock_assets.market.clock import at
 from stock_assets.text.errors import StockAssetsError
 from stock_assets_tests.support.bench import FOR_STUDIES
-from stock_assets_tests.support.broker import enter
+from stock_assets_tests.support.broker import Broker, enter, import_file
 from stock_assets_tests.support.trading import DAYS, FREE, bars, listed
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.text.errors.StockAssetsWarning")
@@ -75,6 +78,7 @@ def test_a_rebalance_for_which_no_orders_were_asked_is_made_up(bench):
 def test_it_refuses_while_the_ledger_is_behind(bench):
     market(bench, (10, 10, 10), (8, 8, 8), dearest=DEAREST)
     orders(bench, 0)
+    enter(bench, DAYS[1], "deposit", 5000)
     enter(bench, DAYS[2], "nothing")
     with pytest.raises(StockAssetsError, match=f"is behind: it has nothing for {DAYS[1]}"):
         orders(bench, 2)
@@ -136,6 +140,7 @@ def test_money_in_a_repo_is_spent_only_if_it_is_back_by_the_next_day(bench, code
     market(bench, (10,), (8,), (5,), shared=False, dearest=DEAREST)
     enter(bench, DAYS[0], "repo", code, 60_000)
     assert orders(bench, 0, "dearest") == [("buy", FIRST, shares)]
+    assert enter(bench, DAYS[1], "buy", FIRST, shares, 10).faults == []
 
 
 @pytest.mark.slow
@@ -149,3 +154,80 @@ def test_a_script_gets_its_real_holdings_and_its_missed_order_again(bench):
     assert orders(bench, 1) == [("buy", FIRST, 600)]
     enter(bench, DAYS[2], "nothing")
     assert orders(bench, 2) == [("sell", FIRST, 400)]
+
+
+def held_by(bench):
+    held = bench.connect().account("main")["holdings_by_strategy"].fillna({"strategy": ""})
+    return dict(zip(held.strategy, held.shares, strict=True))
+
+
+def test_a_fill_goes_to_the_stop_that_the_price_reached(bench):
+    stops = {"calm": DEAREST | {"stop_loss_pct": 20}, "tight": DEAREST | {"stop_loss_pct": 5}}
+    market(bench, (10, 10, (9.9, 9.9, 9.4, 9.45)), (8, 8, 8), **stops)
+    orders(bench, 0)
+    trade(bench, 1, "buy", FIRST, 4000, 10)
+    orders(bench, 1)
+    trade(bench, 2, "sell", FIRST, 2000, 9.5)
+    assert held_by(bench) == {"calm": 2000}
+
+
+def test_the_users_own_trades_fill_no_stop_and_a_holding_that_is_bought_back_keeps_its_strategy(bench):
+    market(bench, (10, 10, 10), (8, 8, 8), dearest=DEAREST | {"stop_loss_pct": 10})
+    trade(bench, 0, "buy", FIRST, 1000, 10)
+    orders(bench, 0)
+    trade(bench, 1, "buy", FIRST, 2000, 10)
+    orders(bench, 1)
+    trade(bench, 2, "sell", FIRST, 1500, 10)
+    trade(bench, 2, "buy", FIRST, 500, 10)
+    assert held_by(bench) == {"dearest": 2000}
+
+
+def test_a_day_on_which_a_stop_was_reached_is_not_taken_as_quiet(bench):
+    market(bench, (10, 10, 9.9, 9), (8,) * 4, dearest=DEAREST | {"stop_loss_pct": 5, "every": 6})
+    orders(bench, 0)
+    broker = Broker()
+    broker.cash += 100_000
+    broker.trade(DAYS[1], FIRST, 2000, 10)
+    for day in (1, 2, 3):
+        bench.now = at(DAYS[day], time(16))
+        import_file(bench, broker.export(bench))
+        if day < 3:
+            assert orders(bench, day) == [("sell", FIRST, 2000)]
+    with pytest.raises(StockAssetsError, match=f"nothing for {DAYS[3]}"):
+        orders(bench, 3)
+
+
+def test_asking_again_on_one_evening_gives_the_same_list_unless_told_otherwise(bench):
+    market(bench, (10,), (8,), (5,), dearest=DEAREST)
+    trade(bench, 0, "buy", FIRST, 1500, 10)
+    assert orders(bench, 0, take_over=True, rebalance=True) == [("buy", FIRST, 500)]
+    assert orders(bench, 0) == [("buy", FIRST, 500)]
+    assert orders(bench, 0, take_over=False) == [("buy", FIRST, 2000)]
+
+
+def test_a_strategy_whose_cash_is_lowered_sells_the_excess_at_its_next_rebalance(bench):
+    market(bench, (10,) * 4, (8,) * 4, dearest=DEAREST)
+    orders(bench, 0)
+    trade(bench, 1, "buy", FIRST, 2000, 10, fees=0)
+    bench.configure(strategies={"dearest": DEAREST | {"cash": 10_000}})
+    enter(bench, DAYS[3], "nothing")
+    assert orders(bench, 3) == [("sell", FIRST, 1000)]
+
+
+def test_a_renamed_strategy_does_not_buy_its_holdings_again(bench):
+    market(bench, (10, 10), (8, 8), dearest=DEAREST)
+    trade(bench, 0, "buy", THIRD, 300, 5)
+    orders(bench, 0)
+    trade(bench, 1, "buy", FIRST, 2000, 10)
+    bench.configure(strategies={"renamed": DEAREST}, accounts={"main": {"strategies": ["renamed"]}})
+    with pytest.raises(StockAssetsError, match="--take-over"):
+        orders(bench, 1)
+    assert orders(bench, 1, take_over=True) == []
+    assert held_by(bench) == {"renamed": 2000, "": 300}
+
+
+def test_what_the_cash_did_not_cover_is_not_listed_as_missed(bench):
+    market(bench, (10, (10.5, 10.5, 9.5, 9.5)), (8, 8), dearest=DEAREST | {"cash": 20_950})
+    assert orders(bench, 0) == [("buy", FIRST, 2000)]
+    trade(bench, 1, "buy", FIRST, 1900, 10.5)
+    assert orders(bench, 1) == []

@@ -50,9 +50,7 @@ def test_a_planted_number_is_nowhere_in_the_home_a_backup_a_log_or_a_page(bench)
     ]
     assert [result.exit_code for result in said] == [0] * len(said)
     # Without --account it is refused, and that is logged.
-    assert (
-        bench.cli("import", bench.write("statement.xls", careless_broker().export(bench).read_bytes())).exit_code == 1
-    )
+    assert bench.cli("import", careless_broker().export(bench)).exit_code == 1
 
     files = [
         path for folder in (bench.home.path, bench.folder / "copy") for path in folder.rglob("*") if path.is_file()

@@ -3,17 +3,18 @@
 import math
 from collections import defaultdict
 from datetime import date
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
 
 from stock_assets.analyzer.panel.tail import Query
 from stock_assets.analyzer.trading.accounts.ledger import DISTRIBUTIONS, TRANSFERS, Ledger
+from stock_assets.analyzer.trading.accounts.order_bars import bars_of_orders, is_reached
 from stock_assets.analyzer.trading.accounts.sub_account import FUNDING, Movement, Order, SubAccount
 from stock_assets.analyzer.trading.accounts.trades import entry_date_of
 from stock_assets.analyzer.trading.kernels.state import AT_THE_MARKET
 from stock_assets.datasets.accounts import TRADES
-from stock_assets.text.bundled import sql_text
 
 
 class Allocation:
@@ -24,8 +25,10 @@ class Allocation:
         self.others = SubAccount("")
         self.strategies: dict[str, SubAccount] = {}
         self._stocks = {symbol: stock for stock, symbol in enumerate(ledger.symbols)}
-        self._bars = _bars_of_orders(ledger, query)
+        self._bars = bars_of_orders(ledger.records, query, ledger.date_of(-1))
         self._last_sales: dict[str, tuple[date, dict[str, float]]] = {}
+        # The user has sold these shares of the strategies today, by strategy and symbol.
+        self._sold_unordered: dict[tuple[str, str], float] = {}
         self._day = ledger.date_of(0)
         self._place = 0
         lines = _rows_by(ledger.lines, "day")
@@ -56,12 +59,17 @@ class Allocation:
         return round(sub.cash + sum(held.shares * self.price_of(symbol) for symbol, held in sub.holdings.items()), 2)
 
     def fund(self, moneys: dict[str, float | None], taking_over: str | None) -> None:
-        """Gives each strategy its part of the money. One that is no longer named gives everything back."""
+        """Gives each strategy its part of the money. One that is no longer named gives everything back.
+
+        A strategy that takes over gets the holdings of those or, if they had none, the holdings that no strategy has.
+        """
+        released = SubAccount("")
         for name in [name for name in self.strategies if name not in moneys]:
-            self._hand_over(self.strategies.pop(name), self.others, with_cash=True)
+            self._hand_over(self.strategies.pop(name), released, with_cash=True)
         for name, money in moneys.items():
             sub = self.strategies.setdefault(name, SubAccount(name, self._day))
             if money is None:
+                self._hand_over(released, sub, with_cash=True)
                 self._hand_over(self.others, sub, with_cash=True)
             else:
                 self._pay(self.others, sub, money - (self.equity_of(sub) if sub.money is None else sub.money))
@@ -71,8 +79,9 @@ class Allocation:
         if taking_over:
             sub = self.strategies[taking_over]
             before = self.equity_of(sub)
-            self._hand_over(self.others, sub, with_cash=False)
+            self._hand_over(released if released.holdings else self.others, sub, with_cash=False)
             self._pay(sub, self.others, self.equity_of(sub) - before)
+        self._hand_over(released, self.others, with_cash=True)
 
     def _pay(self, payer: SubAccount, payee: SubAccount, cash: float) -> None:
         if round(cash, 2):
@@ -104,6 +113,7 @@ class Allocation:
                 if order.symbol == split.symbol:
                     order.shares = math.floor(order.shares * split.ratio + 1e-6)
                     order.netted = math.floor(order.netted * split.ratio + 1e-6)
+                    order.price /= split.ratio
         for line in (line for line in lines if line.kind in DISTRIBUTIONS):
             self._share_out(line, self._holders_of(line.symbol))
         for sub in self.strategies.values():
@@ -112,6 +122,7 @@ class Allocation:
             for order in sub.orders:
                 sub.listed[self._day, order.symbol, order.side] += order.shares
         self._cross()
+        self._sold_unordered.clear()
         for line in (line for line in lines if line.kind not in DISTRIBUTIONS):
             if line.kind in TRADES:
                 self._trade(line)
@@ -119,6 +130,22 @@ class Allocation:
                 self._share_out(line, self._last_sales[line.symbol][1])
             else:
                 self._share_out(line, self._holders_of(line.symbol) if line.shares < 0 else {})
+        for sub in self.strategies.values():
+            if self._day in sub.days_with_orders:
+                self._cut_to_the_cash(sub)
+
+    def _cut_to_the_cash(self, sub: SubAccount) -> None:
+        """A backtest cuts a purchase that has become too dear, so what the cash did not cover was not missed."""
+        today = takewhile(lambda movement: movement.day == self._day, reversed(sub.movements))
+        later_sales = (move for move in today if move.kind == "sell" and move.order_type not in AT_THE_MARKET)
+        cash = sub.cash - sum(sale.cash for sale in later_sales)
+        for order in sorted(sub.orders, key=lambda order: order.side == "buy"):
+            quote = self._quote(order.symbol, order.type)
+            if math.isnan(quote):
+                continue
+            if order.side == "buy":
+                order.shares = min(order.shares, max(0, cash) // quote)
+            cash += order.shares * quote * (1 if order.side == "sell" else -1)
 
     def _holders_of(self, symbol: str) -> dict[str, float]:
         return {sub.strategy: sub.shares_of(symbol) for sub in self._everyone}
@@ -156,12 +183,16 @@ class Allocation:
                 left -= shares
             return shares
 
-        orders = [(sub, order) for sub in self.strategies.values() for order in sub.orders]
-        for sub, order in sorted(orders, key=lambda pair: pair[1].type not in AT_THE_MARKET):
-            if (order.symbol, order.side) == (line.symbol, line.kind):
-                order.shares -= give(sub, order.shares, order.type)
-        for sub in self._everyone if line.shares < 0 else []:
-            give(sub, left, None)
+        for sub, order in self._orders_filled_by(line):
+            order.shares -= give(sub, order.shares, order.type)
+        for sub in self._everyone:
+            # What the user sells and buys back within a day stays with its strategy.
+            key = sub.strategy, line.symbol
+            sold = self._sold_unordered.get(key, 0)
+            if line.shares < 0:
+                self._sold_unordered[key] = sold + give(sub, left, None)
+            else:
+                self._sold_unordered[key] = sold - give(sub, sold, None)
         if left:
             takers.append((self._owner, left, None))
 
@@ -173,6 +204,19 @@ class Allocation:
             sub.enter(movement, self._day, line.price)
             if line.shares < 0:
                 self._note_sale(sub, line.symbol, shares)
+
+    def _orders_filled_by(self, line: Any) -> list[tuple[SubAccount, Order]]:
+        """Returns the orders that a fill can be for: those at the market, and then the nearest in price."""
+        bar = self._bars.get((line.symbol, self._day))
+        low = min(line.price, bar.low) if bar else line.price
+        high = max(line.price, bar.high) if bar else line.price
+        orders = [
+            (sub, order)
+            for sub in self.strategies.values()
+            for order in sub.orders
+            if (order.symbol, order.side) == (line.symbol, line.kind) and is_reached(order, low, high)
+        ]
+        return sorted(orders, key=lambda pair: abs(pair[1].price - line.price) if pair[1].price > 0 else -1)
 
     def _note_sale(self, sub: SubAccount, symbol: str, shares: float) -> None:
         """The tax on a dividend comes after the sale, and is the seller's."""
@@ -213,14 +257,3 @@ def _rows_by(table: pd.DataFrame, column: str) -> dict[Any, list[Any]]:
 def _order_of(row: Any) -> Order:
     since = None if pd.isna(row.missed_since) else row.missed_since
     return Order(row.symbol, row.side, row.shares, row.netted, row.type, row.price, row.reason, row.trade_date, since)
-
-
-def _bars_of_orders(ledger: Ledger, query: Query) -> dict[tuple[str, date], Any]:
-    orders = ledger.records.orders
-    if orders.empty:
-        return {}
-    symbols = orders["symbol"].dropna().unique().tolist()
-    values = {"symbols": symbols, "first": orders["trade_date"].iloc[0], "last": ledger.date_of(-1)}
-    text = f"""FROM ({sql_text("analysis/account_bars")}) AS bars SEMI JOIN account_orders AS orders
-        ON bars.symbol = orders.symbol AND bars.trade_date BETWEEN orders.trade_date AND orders.trade_date + 14"""
-    return {(bar.symbol, bar.trade_date): bar for bar in query(text, values).to_pandas().itertuples()}

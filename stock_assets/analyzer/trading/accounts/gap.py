@@ -85,7 +85,8 @@ def gap_of(sub: SubAccount, paper: Paper, real_prices: dict[str, float], last_da
     real = _by_day_and_symbol([movement for movement in sub.movements if movement.day > start])
     on_paper = _by_day_and_symbol(paper.movements)
     for day, symbol in sorted(real.keys() | on_paper.keys()):
-        ours, theirs = real[day, symbol], on_paper[day, symbol]
+        ours = real[day, symbol]
+        theirs = on_paper[day, symbol]
         gap.add_cash(day, symbol or None, FEES, _fees(theirs) - _fees(ours))
         _compare_others(gap, day, symbol, ours, theirs, real_shares[symbol], paper_shares[symbol])
         for side in TRADES:

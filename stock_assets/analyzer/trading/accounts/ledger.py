@@ -22,6 +22,8 @@ TRANSFERS = (OPENING, "deposit", "withdrawal", "transfer_in", "transfer_out")
 # A distribution is booked from the evening of its record date to some days after its ex-date.
 _MOST_DAYS_EARLY = 1
 _MOST_DAYS_LATE = 7
+# Hardly any dividend lowers a price by this factor, and one bonus share for ten does.
+LEAST_STEP_OF_A_BONUS = 1.09
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,11 @@ def ledger_of(records: Records, query: Query, calendar: Calendar, last: date) ->
     lines["stock"] = pd.Index(symbols, dtype=object).get_indexer(lines["symbol"])
     lines["fees"] = lines["fees"].fillna(0)
     ex_dates = pricing.ex_dates_of(query, symbols, days)
+    closes = pricing.closes_of(query, symbols, days)
     lines["day"] = _days_in_effect(lines, ex_dates, days, calendar)
+    lines.loc[pricing.bonuses_before_the_fall(lines, closes), "day"] = len(days)
     lines = _in_order(lines[(lines["day"] < len(days)) | (lines["booked"] < len(days))])
 
-    closes = pricing.closes_of(query, symbols, days)
     has_bar = ~np.isnan(closes)
     stated_costs = np.nan_to_num(lines["shares"] * lines["entry_price"])
     pricing.note_own_prices(closes, lines, pricing.amounts_traded(lines) + stated_costs)
@@ -152,7 +155,7 @@ def _days_in_effect(lines: pd.DataFrame, ex_dates: pd.DataFrame, days: np.ndarra
     in_effect = lines["booked"].to_numpy().copy()
     distributions = lines[lines["kind"].isin(DISTRIBUTIONS)].reset_index(names="position")
     for line in distributions.astype({"symbol": object}).merge(ex_dates, on="symbol").itertuples():
-        is_of_its_kind = line.kind == "dividend" or line.ratio != 1
+        is_of_its_kind = line.kind == "dividend" or line.ratio != 1 or line.step > 1
         if not is_of_its_kind or line.ex_date <= days[0].item():
             continue
         earliest = calendar.shift(line.ex_date, -_MOST_DAYS_EARLY)

@@ -49,7 +49,7 @@ def netted_within(missed: list[Line], decided: list[Line], held: Mapping[str, fl
     types = {line["symbol"]: line["type"] for line in decided if line["type"] in AT_THE_MARKET}
     missed = [line | {"type": types.get(line["symbol"], line["type"])} for line in missed]
     groups, waiting = _grouped([*missed, *decided])
-    lines = [line for group in groups if (line := _net_line(group, held, terms))]
+    lines = list(filter(None, (_net_line(group, held, terms) for group in groups)))
     sold = {line["symbol"]: line["shares"] for line in lines if line["side"] == "sell" and line["type"] != "close"}
     for line in waiting:
         left = held.get(line["symbol"], 0) - sold.get(line["symbol"], 0)

@@ -21,12 +21,12 @@ def opening_cash(records: Records) -> float:
     exported = records.snapshots[records.snapshots["cash"].notna()]
     if len(exported) and (stated.empty or exported["trade_date"].iloc[0] < stated["trade_date"].iloc[0]):
         day, balance = exported[["trade_date", "cash"]].iloc[0]
-        if _starts_with_a_deposit(records):
+        if _looks_new(records):
             return 0
     elif len(stated):
         day = stated["trade_date"].iloc[0]
         lines = stated[stated["trade_date"] == day]
-        if (lines["cash_balance"] - lines["cash"]).abs().min() < HALF_A_FEN and _starts_with_a_deposit(records):
+        if (lines["cash_balance"] - lines["cash"]).abs().min() < HALF_A_FEN and _looks_new(records):
             return 0
         balance = closing_balance(lines["cash_balance"], lines["cash"])
     else:
@@ -34,10 +34,18 @@ def opening_cash(records: Records) -> float:
     return round(float(balance - entries["cash"][entries["trade_date"] <= day].sum()), 2)
 
 
-def _starts_with_a_deposit(records: Records) -> bool:
+def _looks_new(records: Records) -> bool:
+    """It starts with a deposit, and has no holding that is older than its lines."""
     moves = records.entries[records.entries["kind"] != "notice"]
-    is_after_a_snapshot = len(moves) and (records.snapshots["trade_date"] < moves["trade_date"].iloc[0]).any()
-    return not is_after_a_snapshot and moves["kind"][:1].tolist() == ["deposit"]
+    if moves["kind"][:1].tolist() != ["deposit"]:
+        return False
+    first_lines = moves[moves["shares"] != 0].drop_duplicates("symbol")
+    sells_an_older_holding = ((first_lines["shares"] < 0) & first_lines["share_balance"].notna()).any()
+    snapshots = records.snapshots
+    exported = set(snapshots["symbol"][snapshots["trade_date"] == snapshots["trade_date"].min()].dropna())
+    never_bought = exported - set(moves["symbol"]) - set(records.orders["symbol"])
+    is_after_a_snapshot = (snapshots["trade_date"] < moves["trade_date"].iloc[0]).any()
+    return not (sells_an_older_holding or never_bought or is_after_a_snapshot)
 
 
 def opening_holdings(records: Records) -> pd.DataFrame:
@@ -46,7 +54,7 @@ def opening_holdings(records: Records) -> pd.DataFrame:
     snapshot = records.snapshots[records.snapshots["trade_date"] == records.snapshots["trade_date"].min()]
     exported = snapshot[snapshot["symbol"].notna()].set_index("symbol")
     shares: dict[str, float] = {}
-    if not (_starts_with_a_deposit(records) and opening_cash(records) == 0):
+    if not (_looks_new(records) and opening_cash(records) == 0):
         earlier = entries[entries["trade_date"] <= snapshot["trade_date"].iloc[0]] if len(snapshot) else entries
         if len(snapshot):
             shares |= exported["shares"].sub(earlier.groupby("symbol")["shares"].sum(), fill_value=0).to_dict()

@@ -14,6 +14,8 @@ from stock_assets.text.bundled import sql_text
 
 # A holding that is halted when the ledger starts has its last close from up to so long before.
 _LONGEST_HALT = timedelta(days=400)
+# With fewer shares than this for each one, an ex-date looks like an ordinary day.
+_LEAST_TOLD_FROM_A_FALL = 1.25
 
 
 def closes_of(query: Query, symbols: list[str], days: np.ndarray) -> np.ndarray:
@@ -53,6 +55,17 @@ def _splits(lines: pd.DataFrame, days: int) -> list[Any]:
     held = own.groupby("stock")["shares"].cumsum()
     own = own.assign(price_factor=(held - own["shares"]) / held)
     return list(own[is_split[own.index] & (held > 0)].itertuples())
+
+
+def bonuses_before_the_fall(lines: pd.DataFrame, closes: np.ndarray) -> list[int]:
+    """Returns the last day's lines of bonus shares that its close does not show yet. Their ex-date is the next day."""
+    last = len(closes) - 1
+    early = []
+    for line in _splits(lines, len(closes)):
+        if line.day == last and last and line.price_factor < 1 / _LEAST_TOLD_FROM_A_FALL:
+            is_nearer_unchanged = closes[last, line.stock] / closes[last - 1, line.stock] > (1 + line.price_factor) / 2
+            early += [line.Index] if is_nearer_unchanged else []
+    return early
 
 
 def amounts_traded(lines: pd.DataFrame) -> np.ndarray:

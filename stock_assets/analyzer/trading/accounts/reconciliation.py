@@ -59,7 +59,11 @@ def _fits_exported_cash(ledger: Ledger, snapshots: pd.DataFrame) -> pd.Series:
 
 def _overdrafts(ledger: Ledger) -> list[Mismatch]:
     text = Message("The ledger's cash is below 0 on {day}, so it lacks a deposit or what the account started with.")
-    runs = _runs(pd.Series(ledger.cash >= 0), len(ledger.days))
+    is_covered = ledger.cash >= 0
+    # A repo's money is back before the statement says so.
+    for day in np.flatnonzero(~is_covered).tolist():
+        is_covered[day] = ledger.cash[day] + ledger.lent_on(day, ledger.date_of(day)) >= 0
+    runs = _runs(pd.Series(is_covered), len(ledger.days))
     return [Mismatch(days, text.format(day=ledger.date_of(days.start))) for days in runs]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 # The money-weighted growth is looked for between these powers of e.
-_WIDEST_GROWTH = 20
+_WIDEST_GROWTH = 20.0
 _HALVINGS = 80
 
 
@@ -27,7 +27,8 @@ def money_weighted(days: np.ndarray, equity: np.ndarray, flows: np.ndarray) -> f
     def surplus(power: float) -> float:
         return float(flows @ np.exp(power * remaining) - equity[-1])
 
-    low, high = -_WIDEST_GROWTH * 1.0, _WIDEST_GROWTH * 1.0
+    low = -_WIDEST_GROWTH
+    high = _WIDEST_GROWTH
     if not surplus(low) < 0 < surplus(high):
         return np.nan
     for _ in range(_HALVINGS):
