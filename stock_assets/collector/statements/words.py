@@ -56,7 +56,7 @@ _WORDS = {
     "transfer_out": "托管转出 转托管出 转托管转出 转托转出 股份转出 证券转出",
     "other": "转股零款",
     # Frozen money stays in the balance, and interest is worked out before it is paid in.
-    "notice": "撤单 撤买 撤卖 废单 指定交易 撤销指定 登记指定 申购配号 配号 中签通知 市值申购中签 配股权证 投票确认 利息结算 "
-    "交收资金冻结 交收资金冻结取消 转账取预冻结 转账冻结取消 资金冻结 资金冻结取消",
+    "notice": "撤单 撤买 撤卖 废单 指定交易 撤销指定 登记指定 申购配号 配号 中签通知 市值申购中签 配股权证 投票确认 "
+    "利息结算 交收资金冻结 交收资金冻结取消 转账取预冻结 转账冻结取消 资金冻结 资金冻结取消",
 }
 KIND_OF_WORD = {word.lower(): kind for kind, words in _WORDS.items() for word in (kind, *words.split())}

@@ -11,7 +11,7 @@ from itertools import accumulate, takewhile
 from duckdb import DuckDBPyConnection
 
 from stock_assets.config.settings import Settings
-from stock_assets.datasets import dataset_named, in_layer, stored_behind
+from stock_assets.datasets import account_entries, dataset_named, in_layer, stored_behind
 from stock_assets.datasets.accounts import OPENING_RECORDS, RECORDS
 from stock_assets.datasets.declaration import ALL_HISTORY, Dataset, Facts
 from stock_assets.datasets.outcome import Detail
@@ -169,7 +169,10 @@ class Staleness:
         first = min((day for name in OPENING_RECORDS for day in days[name]), default=None)
         if first is None:
             return []
-        return self.clock.calendar.days(first, max(day for name in RECORDS for day in days[name]))
+        # The raw rows include those in quarantine, whose days must show the failed check.
+        raw_days = self.store.catalog.rows_by_day(account_entries.DATASET.raw.name, version=self.version)
+        last = max([*raw_days, *(day for name in RECORDS for day in days[name])])
+        return self.clock.calendar.days(first, last)
 
     def _outdated_of_accounts(self, dataset: Dataset) -> set[date]:
         """A later line can show what an account began with, so any change bears on every day."""

@@ -28,7 +28,7 @@ class Allocation:
         self._bars = bars_of_orders(ledger.records, query, ledger.date_of(-1))
         self._last_sales: dict[str, tuple[date, dict[str, float]]] = {}
         # The user has sold these shares of the strategies today, by strategy and symbol.
-        self._sold_unordered: dict[tuple[str, str], float] = {}
+        self._sold_unordered: dict[tuple[str, str], float] = defaultdict(float)
         self._day = ledger.date_of(0)
         self._place = 0
         lines = _rows_by(ledger.lines, "day")
@@ -185,14 +185,14 @@ class Allocation:
 
         for sub, order in self._orders_filled_by(line):
             order.shares -= give(sub, order.shares, order.type)
-        for sub in self._everyone:
-            # What the user sells and buys back within a day stays with its strategy.
-            key = sub.strategy, line.symbol
-            sold = self._sold_unordered.get(key, 0)
-            if line.shares < 0:
-                self._sold_unordered[key] = sold + give(sub, left, None)
-            else:
-                self._sold_unordered[key] = sold - give(sub, sold, None)
+        if line.shares < 0:
+            for sub in self._everyone:
+                self._sold_unordered[sub.strategy, line.symbol] += give(sub, left, None)
+        else:
+            # What the user sells and buys back within a day goes back to its strategy first.
+            for sub in self.strategies.values():
+                key = sub.strategy, line.symbol
+                self._sold_unordered[key] -= give(sub, self._sold_unordered[key], None)
         if left:
             takers.append((self._owner, left, None))
 

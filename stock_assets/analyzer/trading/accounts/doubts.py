@@ -90,8 +90,8 @@ def _lacking_bonus_shares(ledger: Ledger) -> Iterator[str]:
         is_stated = later["share_balance"].notna().any() or (snapshots["trade_date"] > split.ex_date).any()
         if not is_booked and not is_stated:
             yield Message(
-                "One share of {symbol} became about {ratio:.3g} on {day}, and the ledger has no line for that. Import a "
-                "later statement or later holdings, or enter the shares as `bonus` or `consolidation`.",
+                "One share of {symbol} became about {ratio:.3g} on {day}, and the ledger has no line for that. Import "
+                "a later statement or later holdings, or enter the shares as `bonus` or `consolidation`.",
                 symbol=split.symbol,
                 ratio=split.ratio * split.step,
                 day=split.ex_date,

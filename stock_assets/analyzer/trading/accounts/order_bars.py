@@ -23,7 +23,8 @@ def bars_of_orders(records: Records, query: Query, last: date) -> Bars:
         "last": last,
     }
     text = f"""FROM ({sql_text("analysis/account_bars")}) AS bars SEMI JOIN account_orders AS orders
-        ON bars.symbol = orders.symbol AND bars.trade_date BETWEEN orders.trade_date AND orders.trade_date + {_MOST_DAYS}"""
+        ON bars.symbol = orders.symbol
+        AND bars.trade_date BETWEEN orders.trade_date AND orders.trade_date + {_MOST_DAYS}"""
     return {(bar.symbol, bar.trade_date): bar for bar in query(text, values).to_pandas().itertuples()}
 
 

@@ -34,7 +34,7 @@ class Records:
     @property
     def last_day(self) -> date:
         """Returns the last day of which anything is known. Orders are given only for a day that is known."""
-        days = (table["trade_date"] for table in (self.entries, self.snapshots, self.orders))
+        days = (table["trade_date"] for table in (self.entries, self.quarantined, self.snapshots, self.orders))
         last: date = max(column.max() for column in (*days, self.statements["last_day"]) if len(column))
         return last
 
