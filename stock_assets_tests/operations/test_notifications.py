@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from stock_assets.config.settings import AlertSettings
 from stock_assets.operations import notifications
 from stock_assets.research.orders import as_message
+from stock_assets.storage.results.result_files import PAPER_DAY
 
 LINES = st.lists(st.text("ab 买入卖出", min_size=1, max_size=20), min_size=1, max_size=40)
 
@@ -24,7 +25,8 @@ def test_a_robot_gets_every_order_in_numbered_parts(bench, stand_in):
     robot.api_url = server.url
     order = {"side": "buy", "shares": 1200, "name": "模拟股份", "price": None, "type": "open", "reason": "rebalance"}
     orders = [order | {"symbol": f"{600000 + number}.SH"} for number in range(120)]
-    saved = SimpleNamespace(name="mine", summary={"trade_date": "2026-08-24", "equity": 1e6}, cautions=[])
+    summary = {"trade_date": "2026-08-24", "equity": 1e6}
+    saved = SimpleNamespace(kind=PAPER_DAY, name="mine", summary=summary, cautions=[])
     others = [f"Alert {number}" for number in range(20)]
 
     assert notifications.send(bench.home, robot, [*others, as_message(saved, orders)]) is None
