@@ -20,13 +20,15 @@ from stock_assets.config.home import SYNTHETIC_MARKER
 from stock_assets.datasets import collected
 from stock_assets.orchestrator.opening import open_home
 from stock_assets_tests.support.bench import WEEK, ig50_bar
+from stock_assets_tests.support.broker import NUMBER, Broker, import_file
 from stock_assets_tests.support.services import free_port
 from stock_assets_tests.support.ui import UI
 
 pytestmark = pytest.mark.slow
 
-
 BUSY = 240_000
+# Dagster draws only the assets in view, and does not zoom out far enough to fit a tall graph.
+WHOLE_GRAPH = {"width": 2700, "height": 3200}
 
 
 def leave_collecting_to_the_browser(bench):
@@ -120,14 +122,14 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
     bench.configure(extensions=["stock_assets.examples.amount_surge"])
     leave_collecting_to_the_browser(bench)
     with browsing(bench, chromium) as page:
-        page.set_viewport_size({"width": 2700, "height": 1100})
+        page.set_viewport_size(WHOLE_GRAPH)
         selection = '+key:"clean/kline" or group:"analyzer"'
         open_lineage(page, selection)
         for group in ("collector", "cleaner", "analyzer"):
             shows(page, group)
         page.keyboard.press("Alt+e")  # This expands the groups.
         page.get_by_text("Hide navigation").click()
-        # Only the assets in view are drawn, and the view is fitted to the graph when the page loads.
+        # The view is centred on the graph when the page loads.
         expect(page).to_have_url(re.compile("expanded="))
         page.reload()
         for asset in ("stock_list", "kline", "basic_stats", "daily_summary", "my_amount_surge"):
@@ -136,7 +138,7 @@ def test_a_backfill_succeeds_from_the_lineage_and_a_study_from_the_launchpad(ben
         shows(page, "Success", timeout=BUSY)
         page.set_viewport_size({"width": 1500, "height": 400})
         keep(page, "backfill")
-        page.set_viewport_size({"width": 2700, "height": 1750})
+        page.set_viewport_size(WHOLE_GRAPH)
         open_lineage(page, selection)
         expect(page.get_by_text("Materialized", exact=True)).to_have_count(2, timeout=BUSY)
         keep(page, "lineage")
@@ -236,6 +238,27 @@ def test_a_wipe_is_undone_and_a_broken_extension_shows_under_deployment(bench, c
         extension.write_text(sound)
         page.goto("/deployment/locations")
         shows(page, "1 code location", timeout=BUSY)
+
+
+def test_an_accounts_failed_check_names_the_line_and_never_the_accounts_number(bench, chromium):
+    bench.write_market()
+    broker = Broker()
+    broker.deposit(WEEK[0], 50_000)
+    for day in (WEEK[1], WEEK[2]):
+        broker.trade(day, "600000.SH", 100, 10)
+    del broker.lines[1]
+    import_file(bench, broker.export(bench))
+    leave_collecting_to_the_browser(bench)
+    with browsing(bench, chromium) as page:
+        page.goto("/assets/analysis/account_daily?view=partitions")
+        shows(page, "Materialized (3)", timeout=BUSY)
+        page.goto("/assets/analysis/account_daily?view=checks&checkDetail=cash_agrees")
+        page.get_by_text("[Show Markdown]").click()
+        shows(page, re.compile(f"line 1 of {WEEK[2]}"))
+        keep(page, "account_check")
+        assert NUMBER not in page.content()
+        open_lineage(page, 'group:"accounts"')
+        shows(page, "account_holdings")
 
 
 def test_a_study_that_waits_for_bars_is_not_green_and_links_to_its_result(bench, chromium):

@@ -21,7 +21,7 @@ from stock_assets_tests.support.services import RedisServer, free_port
 from stock_assets_tests.support.standin import StandIn
 from stock_assets_tests.support.vendors import EastMoney, Tencent
 
-ANALYSES = [dataset.name for dataset in in_layer("analysis")]
+ANALYSES = [dataset.name for dataset in in_layer("analysis") if not dataset.is_of_accounts]
 _BACKFILL = """mutation($given: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $given) {
     ... on LaunchBackfillSuccess { backfillId } ... on Error { message } } }"""
 
