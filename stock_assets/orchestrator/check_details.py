@@ -14,6 +14,7 @@ from stock_assets.storage.reading.reader import Reader
 from stock_assets.text import markdown
 
 WIDEST_CELL = 40
+LONGEST_TEXT = 500
 
 
 def rule_metadata(reader: Reader, sources: Sources, dataset: Dataset, rule: Rule, verdict: Verdict) -> dict[str, Any]:
@@ -39,7 +40,16 @@ def _side_by_side(sample: pa.Table) -> str:
     rows = list(map(_fields_of, sample.to_pylist()))
     first, *others = dict.fromkeys(name for row in rows for name in row)
     lines = [[name, *(_shortened(row.get(name)) for row in rows)] for name in others]
-    return markdown.table([first, *(_shortened(row.get(first)) for row in rows)], lines)
+    table = markdown.table([first, *(_shortened(row.get(first)) for row in rows)], lines)
+    return "\n\n".join([table, *_long_fields(rows[0])])
+
+
+def _long_fields(row: dict[str, Any]) -> list[str]:
+    """A cell does not wrap, so the first row's long texts follow the table in full."""
+    texts = {name: str(value) for name, value in row.items()}
+    return [
+        markdown.escape(f"{name}: {text[:LONGEST_TEXT]}") for name, text in texts.items() if len(text) > WIDEST_CELL
+    ]
 
 
 def _fields_of(row: dict[str, Any]) -> dict[str, Any]:

@@ -254,7 +254,7 @@ def test_an_accounts_failed_check_names_the_line_and_never_the_accounts_number(b
         shows(page, "Materialized (3)", timeout=BUSY)
         page.goto("/assets/analysis/account_daily?view=checks&checkDetail=cash_agrees")
         page.get_by_text("[Show Markdown]").click()
-        shows(page, re.compile(f"line 1 of {WEEK[2]}"))
+        shows(page, re.compile(f"line 1 of {WEEK[2]}.*and the ledger 48,"))
         keep(page, "account_check")
         assert NUMBER not in page.content()
         open_lineage(page, 'group:"accounts"')

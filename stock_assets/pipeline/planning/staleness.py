@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from itertools import accumulate, takewhile
 
 from duckdb import DuckDBPyConnection
@@ -163,6 +164,7 @@ class Staleness:
     def _versions_by_day(self, datasets: list[Dataset]) -> dict[date, int]:
         return self.store.catalog.versions_by_day([dataset.name for dataset in datasets], self.version)
 
+    @cached_property
     def days_of_accounts(self) -> list[date]:
         """Returns the trading days from the first that any account's records have to the last."""
         days = {name: self.store.catalog.rows_by_day(name, version=self.version) for name in RECORDS}
@@ -177,7 +179,7 @@ class Staleness:
     def _outdated_of_accounts(self, dataset: Dataset) -> set[date]:
         """A later line can show what an account began with, so any change bears on every day."""
         verdicts = self.verdicts(dataset)
-        days = {*self.days_of_accounts(), *(day for day, verdict in verdicts.items() if verdict.is_usable)}
+        days = {*self.days_of_accounts, *(day for day, verdict in verdicts.items() if verdict.is_usable)}
         if not days:
             return set()
         newest = self.store.catalog.stamp(dataset.consults, self.version).version

@@ -99,11 +99,12 @@ class Snapshot:
         parts = self.store.catalog.parts(table, first, last, self.version)
         return self.store.select(self.duck, dataset, [p for p in parts if not (self.skips_damage and p.damage)])
 
-    def _open_tables(self, query: str, first: date = date.min, last: date = date.max, live: bool = False) -> None:
+    def _open_tables(
+        self, query: str, first: date = date.min, last: date = date.max, live: bool = False, lists_tables: bool = False
+    ) -> None:
         words = _words_of(query)
         datasets = self.store.tables
         views = _OPEN_VIEWS.setdefault(self.duck, {})
-        lists_tables = _LISTS_TABLES.search(query)
         # Opening a table reads its files' footers, so only those that the query may mean are opened.
         for table in table_names(self.store):
             if table in words or lists_tables:
@@ -135,7 +136,7 @@ class Snapshot:
                 )
             )
         self._require_read_only(query)
-        self._open_tables(query, live=not self.is_pinned)
+        self._open_tables(query, live=not self.is_pinned, lists_tables=bool(_LISTS_TABLES.search(query)))
 
     def _require_read_only(self, query: str) -> None:
         statements = self.duck.extract_statements(query)

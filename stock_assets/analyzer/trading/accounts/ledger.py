@@ -76,6 +76,14 @@ class Ledger:
         sums = np.bincount(cells, np.asarray(values)[is_counted], self.prices.size)
         return sums.astype(float, copy=False).reshape(self.prices.shape)
 
+    def running_by_stock(self, values: pd.Series | np.ndarray, by: str = "day") -> np.ndarray:
+        """Sums the lines' values up to each day, for each security."""
+        sums = self.by_stock(values, by)
+        # This is several times as fast as `cumsum`, which goes down each column.
+        for day in range(1, len(sums)):
+            sums[day] += sums[day - 1]
+        return sums
+
     @cached_property
     def cash(self) -> np.ndarray:
         return self.daily(self.lines["cash"], "booked").cumsum().round(2) + 0
@@ -83,12 +91,14 @@ class Ledger:
     @cached_property
     def shares(self) -> np.ndarray:
         """Returns the holdings as the broker's books have them."""
-        return self.by_stock(self.lines["shares"], "booked").cumsum(axis=0)
+        return self.running_by_stock(self.lines["shares"], "booked")
 
     @cached_property
     def values(self) -> np.ndarray:
         """Returns the holdings' worth, with each distribution from its ex-date."""
-        return np.asarray(self.by_stock(self.lines["shares"]).cumsum(axis=0) * self.prices)
+        values = self.running_by_stock(self.lines["shares"])
+        values *= self.prices
+        return values
 
     @cached_property
     def equity(self) -> np.ndarray:

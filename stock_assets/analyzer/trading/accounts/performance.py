@@ -173,12 +173,14 @@ def _attribution(
     # A day's profit is earned on the equity at its open, which has the day's deposits.
     at_open = ledger.equity[:-1] + ledger.flows[1:].clip(min=0)
     at_work = np.append(0, np.divide(growth[:-1], at_open, out=np.zeros(len(at_open)), where=at_open > 0))
-    values = ledger.values[:, is_stock]
-    earned = ledger.by_stock(ledger.lines["cash"] + ledger.lines["owed"] - ledger.lines["flow"])[:, is_stock]
-    earned += np.diff(values, axis=0, prepend=0)
+    values = ledger.values.compress(is_stock, axis=1)
+    earned = ledger.by_stock(ledger.lines["cash"] + ledger.lines["owed"] - ledger.lines["flow"])
+    earned += ledger.values
+    earned[1:] -= ledger.values[:-1]
+    earned = earned.compress(is_stock, axis=1)
 
     def between_bars(daily: np.ndarray) -> np.ndarray:
-        return np.diff(daily.cumsum(axis=0)[ours], axis=0, prepend=0)
+        return np.add.reduceat(daily[: ours[-1] + 1], np.append(0, ours[:-1] + 1))
 
     costs = between_bars((_fees(ledger) - _daily(ledger, "dividend_tax")) * at_work)[1:]
     days = range(theirs[0], theirs[-1] + 1)

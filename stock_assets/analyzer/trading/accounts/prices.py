@@ -1,32 +1,36 @@
 """The prices at which a ledger's holdings are valued, and their ex-dates."""
 
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from stock_assets.analyzer.panel.tail import Query
 from stock_assets.datasets.accounts import TRADES
 from stock_assets.text.bundled import sql_text
 
-# A holding that is halted when the ledger starts has its last close from up to so long before.
-_LONGEST_HALT = timedelta(days=400)
+# A holding that is halted when the ledger starts has its last close from up to so many days before.
+_LONGEST_HALT = 400
+_CLOSES = """SELECT stock, (trade_date - $first)::INTEGER AS day_offset, close FROM ({bars})
+    JOIN (SELECT unnest($symbols::VARCHAR[]) AS symbol, unnest(range(len($symbols)))::INTEGER AS stock)
+    USING (symbol)"""
 # With fewer shares than this for each one, an ex-date looks like an ordinary day.
 _LEAST_TOLD_FROM_A_FALL = 1.25
 
 
 def closes_of(query: Query, symbols: list[str], days: np.ndarray) -> np.ndarray:
     """Returns the closes by day and security, with NaN where there is no bar."""
-    text = f"SELECT symbol, trade_date, close FROM ({sql_text('analysis/account_bars')})"
-    bars = query(text, {"symbols": symbols, "first": days[0].item() - _LONGEST_HALT, "last": days[-1].item()})
-    is_earlier = pc.less_equal(bars["trade_date"], days[0].item())
+    first = days[0] - _LONGEST_HALT
+    text = _CLOSES.format(bars=sql_text("analysis/account_bars"))
+    bars = query(text, {"symbols": symbols, "first": first.item(), "last": days[-1].item()})
+    place_of_offset = days.searchsorted(np.arange(first, days[-1] + 1))
+    is_earlier = pc.less_equal(bars["day_offset"], _LONGEST_HALT)
     closes = np.full((len(days), len(symbols)), np.nan)
-    for part in (bars.filter(is_earlier).sort_by("trade_date"), bars.filter(pc.invert(is_earlier))):
-        stocks = pc.index_in(part["symbol"], pa.array(symbols, pa.string())).to_numpy()
-        closes[days.searchsorted(part["trade_date"].to_numpy()), stocks] = part["close"].to_numpy()
+    # The bars before the first day all land on it, so they are written once more, with the newest last.
+    for part in (*bars.to_batches(), bars.filter(is_earlier).sort_by("day_offset")):
+        places = place_of_offset[part["day_offset"].to_numpy()]
+        closes[places, part["stock"].to_numpy()] = part["close"].to_numpy()
     return closes
 
 
@@ -83,4 +87,5 @@ def carried_forward(prices: np.ndarray, lines: pd.DataFrame) -> np.ndarray:
         np.copyto(filled[day], filled[day - 1], where=np.isnan(filled[day]))
     for day in range(len(filled) - 2, -1, -1):
         np.copyto(filled[day], filled[day + 1], where=np.isnan(filled[day]))
-    return np.nan_to_num(filled, copy=False)
+    filled[:, np.isnan(filled[0])] = 0
+    return filled

@@ -38,7 +38,7 @@ def _holdings(ledger: Ledger, first: int) -> pa.Table:
     day += first
     shares = ledger.shares[day, stock]
     prices = ledger.prices[day, stock]
-    costs = ledger.by_stock(trades_of(ledger)[1]).cumsum(axis=0)
+    costs = ledger.running_by_stock(trades_of(ledger)[1])
     return pa.table(
         {
             "account": pa.repeat(ledger.records.account, len(day)),
