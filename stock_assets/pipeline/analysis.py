@@ -161,16 +161,14 @@ class AnalysisStage:
         rows = rows_of_frame(dataset, frame, days)
         return self.batch_of(dataset, days, self.staleness(version), lambda span: [on_days(rows, "trade_date", span)])
 
-    def lacking_inputs(
-        self, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None
-    ) -> dict[date, str]:
+    def lacking_inputs(self, dataset: Dataset, days: Sequence[date], staleness: Staleness) -> dict[date, str]:
         """Returns the days that are holidays, or on which an input is missing or held, each with the reason."""
         catalog = self.reader.store.catalog
         first = days[0]
         last = days[-1]
         reasons = {}
         if dataset.is_of_accounts:
-            beyond = set(days).difference((staleness or self.staleness()).days_of_accounts)
+            beyond = set(days).difference(staleness.days_of_accounts)
             reasons = dict.fromkeys(beyond, Message("no account's records reach this day. Import a statement"))
         for name in reversed(dataset.inputs):
             stored = catalog.rows_by_day(name, first, last)

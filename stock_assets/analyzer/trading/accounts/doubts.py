@@ -103,7 +103,7 @@ def cautions_of(ledger: Ledger) -> list[str]:
     last = len(ledger.days) - 1
     cautions: list[str] = []
     symbols = np.array(ledger.symbols, object)
-    unpriced = symbols[(ledger.shares[-1] != 0) & ~ledger.has_bar[-1]].tolist()
+    unpriced = symbols[(ledger.shares[-1] != 0) & ~ledger.has_last_bar].tolist()
     if unpriced:
         text = Message("These have no bar on {day}, and are valued at their last known price: {symbols}.")
         cautions.append(text.format(day=ledger.date_of(last), symbols=name_some(unpriced)))

@@ -44,7 +44,7 @@ class Ledger:
     symbols: list[str]
     lines: pd.DataFrame
     prices: np.ndarray
-    has_bar: np.ndarray
+    has_last_bar: np.ndarray
     claims: list[Claim]
     ex_dates: pd.DataFrame
 
@@ -132,7 +132,7 @@ def ledger_of(records: Records, query: Query, calendar: Calendar, last: date) ->
     lines.loc[pricing.bonuses_before_the_fall(lines, closes), "day"] = len(days)
     lines = _in_order(lines[(lines["day"] < len(days)) | (lines["booked"] < len(days))])
 
-    has_bar = ~np.isnan(closes)
+    has_last_bar = ~np.isnan(closes[-1])
     stated_costs = np.nan_to_num(lines["shares"] * lines["entry_price"])
     pricing.note_own_prices(closes, lines, pricing.amounts_traded(lines) + stated_costs)
     receivables = Receivables()
@@ -143,7 +143,7 @@ def ledger_of(records: Records, query: Query, calendar: Calendar, last: date) ->
     lines.loc[(lines["kind"] == OPENING) & (lines["stock"] < 0), "owed"] = receivables.opening
     worth = lines["cash"] + lines["owed"] + _market_values(lines, prices)
     lines["flow"] = worth.where(lines["kind"].isin(TRANSFERS), 0).round(2)
-    return Ledger(records, days, symbols, lines, prices, has_bar, receivables.claims, ex_dates)
+    return Ledger(records, days, symbols, lines, prices, has_last_bar, receivables.claims, ex_dates)
 
 
 def _opening_lines(records: Records, start: date) -> pd.DataFrame:

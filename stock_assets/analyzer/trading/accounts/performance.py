@@ -173,19 +173,21 @@ def _attribution(
     # A day's profit is earned on the equity at its open, which has the day's deposits.
     at_open = ledger.equity[:-1] + ledger.flows[1:].clip(min=0)
     at_work = np.append(0, np.divide(growth[:-1], at_open, out=np.zeros(len(at_open)), where=at_open > 0))
-    values = ledger.values.compress(is_stock, axis=1)
+    # These have a cell for each day and security, so they are changed in place.
+    values = ledger.values[np.ix_(ours, is_stock)]
+    values *= scale[ours, None]
     earned = ledger.by_stock(ledger.lines["cash"] + ledger.lines["owed"] - ledger.lines["flow"])
     earned += ledger.values
     earned[1:] -= ledger.values[:-1]
-    earned = earned.compress(is_stock, axis=1)
+    earned *= at_work[:, None]
 
     def between_bars(daily: np.ndarray) -> np.ndarray:
         return np.add.reduceat(daily[: ours[-1] + 1], np.append(0, ours[:-1] + 1))
 
     costs = between_bars((_fees(ledger) - _daily(ledger, "dividend_tax")) * at_work)[1:]
     days = range(theirs[0], theirs[-1] + 1)
-    profits = between_bars(earned * at_work[:, None])
-    history = History(days, growth[ours], stocks[is_stock], (values * scale[:, None])[ours], profits, costs)
+    profits = between_bars(earned).compress(is_stock, axis=1)
+    history = History(days, growth[ours], stocks[is_stock], values, profits, costs)
     dividends = between_bars(_daily(ledger, "dividend", "dividend_tax") * scale)
     tables = attribution(
         market, history, benchmark.symbol, benchmark.compare_on(dates, growth[ours], lambda: dividends)
