@@ -45,7 +45,7 @@ def _side_by_side(sample: pa.Table) -> str:
 
 
 def _long_fields(row: dict[str, Any]) -> list[str]:
-    """A cell does not wrap, so the first row's long texts follow the table in full."""
+    """A cell does not wrap, so the first row's long texts follow the table, up to `LONGEST_TEXT` each."""
     texts = {name: str(value) for name, value in row.items()}
     return [
         markdown.escape(f"{name}: {text[:LONGEST_TEXT]}") for name, text in texts.items() if len(text) > WIDEST_CELL

@@ -36,7 +36,7 @@ def trades_of(ledger: Ledger) -> tuple[list[Trade], np.ndarray]:
     trades: list[Trade] = []
     newest: dict[int, Trade] = {}
     cost_changes = np.zeros(len(lines))
-    for line in lines[is_counted].astype({"kind": object}).itertuples():
+    for line in lines[is_counted].itertuples():
         trade = newest.get(line.stock)
         # A dividend or its tax can come after the last sale, and still belongs to that trade.
         if trade is None or (trade.exit_day is not None and line.shares and line.kind != "bonus"):
