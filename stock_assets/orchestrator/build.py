@@ -104,7 +104,7 @@ def _own_definitions(opened: OpenHome, builder: AssetBuilder) -> dg.Definitions:
         sensors=[
             sensors.retry_sensor(home, daily, partitions),
             sensors.refresh_sensor(home),
-            status_sensor(home),
+            status_sensor(home, partitions),
             sensors.upkeep_sensor(home, list(studies.jobs or ())),
         ],
         resources={"home": resource, **io_managers()},

@@ -14,6 +14,7 @@ from dagster._core.definitions.events import AssetKeyPartitionKey
 from dagster._core.errors import DagsterUserCodeUnreachableError as CodeUnreachableError
 from dagster._core.events import AssetMaterializationPlannedData, StepMaterializationData
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable, AssetKeyTable, SqlEventLogStorageTable
+from dagster._core.storage.partition_status_cache import AssetStatusCacheValue, get_and_update_asset_status_cache_value
 from dagster._record import replace
 from dagster._utils.error import SerializableErrorInfo
 
@@ -168,7 +169,47 @@ def withdraw_events(
         for ids in _in_chunks([event.id for event in events]):
             connection.execute(_EVENTS.update().where(_EVENTS.c.id.in_(ids)).values(asset_key=None))
     if is_cached:
-        storage.wipe_asset_cached_status(key)
+        drop_colour_cache(instance, key)
+
+
+class Colours(NamedTuple):
+    """An asset's partitions. One that failed after it was materialized is in both sets."""
+
+    materialized: set[str]
+    failed: set[str]
+
+
+def colour_caches(
+    instance: dg.DagsterInstance, partitions: dg.PartitionsDefinition
+) -> dict[dg.AssetKey, AssetStatusCacheValue]:
+    """Returns the caches that were made for these partitions, as they are stored. Dagster trusts no others."""
+    storage: Any = instance.event_log_storage
+    column = AssetKeyTable.c
+    query = sql.select(column.asset_key, column.cached_status_data).where(column.cached_status_data.is_not(None))
+    with storage.index_connection() as connection:
+        rows = connection.execute(query).all()
+    partitions_id = partitions.get_serializable_unique_identifier()
+    caches = {}
+    for stored_key, stored_cache in rows:
+        key = dg.AssetKey.from_db_string(stored_key)
+        cache = AssetStatusCacheValue.from_db_string(stored_cache)
+        if key and cache and cache.partitions_def_id == partitions_id:
+            caches[key] = cache
+    return caches
+
+
+def cached_colours(instance: dg.DagsterInstance, key: dg.AssetKey, partitions: dg.PartitionsDefinition) -> Colours:
+    """Returns what a page would show now. The public way asks for each partition in turn, which is slow."""
+    cache = get_and_update_asset_status_cache_value(instance, key, partitions)
+    if cache is None:
+        return Colours(set(), set())
+    materialized = cache.deserialize_materialized_partition_subsets(partitions)
+    failed = cache.deserialize_failed_partition_subsets(partitions)
+    return Colours(set(materialized.get_partition_keys()), set(failed.get_partition_keys()))
+
+
+def drop_colour_cache(instance: dg.DagsterInstance, key: dg.AssetKey) -> None:
+    instance.event_log_storage.wipe_asset_cached_status(key)
 
 
 def _in_chunks(ids: Sequence[int]) -> list[Sequence[int]]:

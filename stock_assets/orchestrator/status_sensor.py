@@ -9,6 +9,7 @@ from stock_assets.config.home import Home
 from stock_assets.datasets import in_layer
 from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat, jobs
+from stock_assets.orchestrator.cached_colours import drop_wrong_caches
 from stock_assets.orchestrator.lineage import asset_datasets, asset_key
 from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.reporting import Reporter
@@ -19,13 +20,14 @@ from stock_assets.orchestrator.tags import correlation_id
 from stock_assets.pipeline.planning.attempts import WAITS
 
 
-def status_sensor(home: Home) -> dg.SensorDefinition:
+def status_sensor(home: Home, partitions: dg.PartitionsDefinition) -> dg.SensorDefinition:
     @dg.sensor(
         job=jobs.report_partitions,
         description="Has the partitions and checks put right after a command, a wipe, or a run that was cut short.",
         **sensor_options(intervals.SENSOR_SECONDS // 2),
     )
     def partition_status(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        drop_wrong_caches(context.instance, partitions)
         with open_home(home) as opened:
             report_scorecard(context.instance, opened)
             digests = _digests(context.instance, opened)

@@ -120,6 +120,52 @@ def test_a_wipe_is_undone_with_its_red_days_and_its_checks(bench, open_ui):
     assert ui.materializations("clean/stock_history") == 1
 
 
+def crash(ui, day):
+    run = ui.queue(KLINE, day, day)
+    ui.instance.report_run_failed(run)
+    return run
+
+
+@pytest.mark.parametrize("has_sensor_seen_it", [True, False])
+def test_a_day_is_grey_again_once_the_run_that_crashed_on_it_is_deleted(open_ui, has_sensor_seen_it):
+    ui = open_ui()
+    ui.materialize(KLINE, WEEK[0])
+    ui.settle()
+    run = crash(ui, WEEK[1])
+    if has_sensor_seen_it:
+        ui.settle()
+    assert ui.view("clean/kline").colours == {str(WEEK[0]): "green", str(WEEK[1]): "red"}
+    ui.instance.delete_run(run.run_id)
+    ui.settle()
+    assert ui.view("clean/kline").colours == {str(WEEK[0]): "green"}
+
+
+def test_a_day_that_is_rolled_back_is_not_green_though_its_run_was_deleted(bench, open_ui):
+    ui = open_ui()
+    ui.materialize(KLINE, WEEK[1])
+    version = bench.version
+    run = ui.materialize(KLINE, WEEK[0])
+    assert ui.view("clean/kline").colours == {str(WEEK[0]): "green", str(WEEK[1]): "green"}
+    bench.cli("rollback", version)
+    ui.instance.delete_run(run.run_id)
+    ui.settle()
+    assert ui.view("clean/kline").colours == {str(WEEK[0]): "red", str(WEEK[1]): "green"}
+    assert "rolled back" in ui.reason_for("clean/kline", WEEK[0])
+
+
+def test_a_day_turns_green_though_its_events_take_the_ids_of_a_deleted_run(open_ui):
+    ui = open_ui()
+    ui.materialize(KLINE, WEEK[0])
+    ui.settle()
+    runs = [crash(ui, WEEK[1]) for _ in range(3)]
+    ui.view("clean/kline")
+    for run in runs:
+        ui.instance.delete_run(run.run_id)
+    ui.materialize(KLINE, WEEK[1])
+    ui.settle()
+    assert ui.view("clean/kline").colours == {str(WEEK[0]): "green", str(WEEK[1]): "green"}
+
+
 def test_a_sample_has_a_line_for_each_field_and_its_command_names_the_home(bench, dagster):
     bench.write_market(bar=lambda symbol, day: ig50_bar(day, h=9) if symbol == STOCKS[0] else ig50_bar(day))
     dagster.materialize(KLINE, WEEK[4])

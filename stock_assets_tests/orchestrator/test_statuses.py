@@ -187,7 +187,13 @@ class Machine:
         path = self.bench.write(
             "daily.csv", "\n".join(["ts_code,trade_date,open,high,low,close,pre_close,vol,amount", *rows])
         )
-        assert self.bench.cli("import", path).exit_code == (0 if is_sound else 1)
+        is_contradicted = bool(self.bench.sql(f"SELECT 1 FROM kline WHERE trade_date = '{day}' AND close != 10"))
+        if is_sound and is_contradicted:
+            refused = self.bench.cli("import", path)
+            assert refused.exit_code == 1
+            assert "--replace" in refused.output
+        flags = ["--replace"] if is_contradicted else []
+        assert self.bench.cli("import", path, *flags).exit_code == (0 if is_sound else 1)
         assert self.ui.instance.get_runs(limit=1)[0].is_success == is_sound
 
     def refresh_command(self):
