@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stock_assets.analyzer.trading.accounts.doubts import faults
+from stock_assets.analyzer.trading.accounts.reconciliation import why_unread
 from stock_assets.analyzer.trading.accounts.records import read_records
 from stock_assets.pipeline.accounts.delivery import Delivery, Stored, refresh_accounts, store_delivery
 from stock_assets.pipeline.analysis import AnalysisStage
@@ -37,4 +38,6 @@ def add_to_account(
     if ledger:
         imported.standing |= {"last_day": records.last_day, "cash": ledger.cash[-1], "equity": ledger.equity[-1]}
         imported.faults = faults(ledger)
+    else:
+        imported.faults = [why_unread(line) for line in records.quarantined[:1].itertuples()]
     return imported

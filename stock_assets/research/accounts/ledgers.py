@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from stock_assets.analyzer.trading.accounts.reconciliation import why_unread
 from stock_assets.analyzer.trading.accounts.records import Records, account_names, read_records
 from stock_assets.research.runner import StudyRunner
 from stock_assets.text.errors import StockAssetsError
@@ -12,6 +13,8 @@ def records_of_account(runner: StudyRunner, account: str, version: int) -> Recor
     runner.settings.account(account)
     query = runner.reader.over(version=version)
     records = read_records(query, account)
+    if records.is_empty and not records.quarantined.empty:
+        raise StockAssetsError(why_unread(next(records.quarantined.itertuples())))
     if records.is_empty:
         text = Message(
             "The account {account} has no entries. Run `stock-assets import FILE --account {account}`. The accounts "

@@ -144,6 +144,15 @@ def test_a_conversion_carries_the_bonds_worth_over_to_the_shares(bench):
     assert daily(bench, "holdings", "receivable", "equity") == [(1205, 0, 2000), (0, 1205, 2000), (1200, 0, 1999)]
 
 
+def test_an_account_whose_lines_are_all_in_quarantine_says_so(bench):
+    broker = Broker()
+    broker.book(DAYS[1], "积分奖励", 8)
+    (fault,) = import_file(bench, broker.export(bench)).faults
+    assert "known_kind" in fault
+    with pytest.raises(StockAssetsError, match="known_kind"):
+        bench.connect().account("main")
+
+
 def test_a_line_of_an_unknown_kind_is_quarantined_until_the_settings_name_it(bench):
     broker = bought()
     broker.book(DAYS[1], "积分奖励", 8)

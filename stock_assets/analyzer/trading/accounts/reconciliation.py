@@ -107,12 +107,16 @@ def _short_holdings(ledger: Ledger) -> Iterator[tuple[str, Mismatch]]:
 def unread_lines(ledger: Ledger) -> list[Mismatch]:
     """A line in quarantine leaves a doubt on every day from its own."""
     quarantined = ledger.records.quarantined[:1]
-    text = Message("In quarantine is {line}, by the rule `{rule}`. See `stock-assets quarantine`.")
     return [
-        Mismatch(range(day, len(ledger.days)), text.format(line=line_named(line), rule=line.reasons))
+        Mismatch(range(day, len(ledger.days)), why_unread(line))
         for line, day in zip(quarantined.itertuples(), ledger.places_of(quarantined["trade_date"]), strict=True)
         if day < len(ledger.days)
     ]
+
+
+def why_unread(line: Any) -> str:
+    text = Message("In quarantine is {line}, by the rule `{rule}`. See `stock-assets quarantine`.")
+    return text.format(line=line_named(line), rule=line.reasons)
 
 
 def line_named(line: Any) -> str:
