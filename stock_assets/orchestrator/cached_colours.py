@@ -4,28 +4,14 @@ Dagster only ever adds to that cache. So a deleted run leaves its colours there,
 to later ones, which the cache then takes to have been counted.
 """
 
-from hashlib import sha256
-
 import dagster as dg
 
 from stock_assets.orchestrator import compat
-from stock_assets.orchestrator.marks import Marks
 from stock_assets.orchestrator.shown_days import Runs, shown_days
 
 
-def drop_wrong_caches(instance: dg.DagsterInstance, partitions: dg.PartitionsDefinition) -> None:
-    """Dagster makes a dropped cache again from the events, when a page next needs it."""
-    caches = compat.colour_caches(instance, partitions)
-    counts = compat.event_counts(instance) if caches else {}
-    for key, cache in caches.items():
-        last_right = Marks(instance, f"cached/{key.to_user_string()}")
-        digest = sha256(repr([cache, counts.get(key)]).encode()).hexdigest()
-        if last_right.read([None]).get(None) == digest:
-            continue
-        if compat.cached_colours(instance, key, partitions) == _colours_by_events(instance, key, partitions):
-            last_right.write({None: digest})
-        else:
-            compat.drop_colour_cache(instance, key)
+def is_cache_right(instance: dg.DagsterInstance, key: dg.AssetKey, partitions: dg.PartitionsDefinition) -> bool:
+    return compat.cached_colours(instance, key, partitions) == _colours_by_events(instance, key, partitions)
 
 
 def _colours_by_events(

@@ -1,5 +1,6 @@
 """The sensor that notices when Dagster's partitions and checks no longer say what the catalog says."""
 
+from collections.abc import Mapping
 from hashlib import sha256
 
 import dagster as dg
@@ -9,7 +10,7 @@ from stock_assets.config.home import Home
 from stock_assets.datasets import in_layer
 from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat, jobs
-from stock_assets.orchestrator.cached_colours import drop_wrong_caches
+from stock_assets.orchestrator.cached_colours import is_cache_right
 from stock_assets.orchestrator.lineage import asset_datasets, asset_key
 from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.reporting import Reporter
@@ -27,12 +28,15 @@ def status_sensor(home: Home, partitions: dg.PartitionsDefinition) -> dg.SensorD
         **sensor_options(intervals.SENSOR_SECONDS // 2),
     )
     def partition_status(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        drop_wrong_caches(context.instance, partitions)
         with open_home(home) as opened:
             report_scorecard(context.instance, opened)
-            digests = _digests(context.instance, opened)
-            # The cursor has the digests at which the assets were last seen to be right.
-            settled = set((context.cursor or "").split()).intersection(digests.values())
+            counts = compat.event_counts(context.instance)
+            digests = _digests(counts, opened)
+            # The cursor has the digests at which the assets and their caches were last seen to be right.
+            seen_right = set((context.cursor or "").split())
+            settled = seen_right.intersection(digests.values())
+            settled |= _drop_wrong_caches(context.instance, partitions, counts, seen_right)
+            context.update_cursor(" ".join(sorted(settled)))
             changed = [name for name, digest in digests.items() if digest not in settled]
             if not changed:
                 return dg.SkipReason("Up to date.")
@@ -59,12 +63,28 @@ def status_sensor(home: Home, partitions: dg.PartitionsDefinition) -> dg.SensorD
     return partition_status
 
 
-def _digests(instance: dg.DagsterInstance, opened: OpenHome) -> dict[str, str]:
+def _drop_wrong_caches(
+    instance: dg.DagsterInstance,
+    partitions: dg.PartitionsDefinition,
+    counts: Mapping[dg.AssetKey, object],
+    seen_right: set[str],
+) -> set[str]:
+    """Returns the digests of those that are right. Dagster makes a dropped one again when a page next needs it."""
+    right = set()
+    for key, cache in compat.colour_caches(instance, partitions).items():
+        digest = _digest([key, cache, counts.get(key)])
+        if digest in seen_right or is_cache_right(instance, key, partitions):
+            right.add(digest)
+        else:
+            compat.drop_colour_cache(instance, key)
+    return right
+
+
+def _digests(counts: Mapping[dg.AssetKey, object], opened: OpenHome) -> dict[str, str]:
     """Returns for each asset a digest of both sides. Comparing them takes far longer, and waits until this changes."""
     catalog = opened.store.catalog
     clock = opened.clock
     version = catalog.version()
-    shown = compat.event_counts(instance)
     verdicts = {name: catalog.verdicts_stamp(name) for name in asset_datasets()}
     damage = catalog.value("SELECT count(*) FROM segments WHERE damage IS NOT NULL AND retired_at IS NULL")
     partitions = opened.settings.history_start, clock.last_finished_day, clock.calendar.digest_through(clock.today)
@@ -75,7 +95,7 @@ def _digests(instance: dg.DagsterInstance, opened: OpenHome) -> dict[str, str]:
             name,
             partitions,
             damage,
-            shown.get(asset_key(dataset)),
+            counts.get(asset_key(dataset)),
             catalog.stamp([name], version),
             verdicts.get(name),
         ]
