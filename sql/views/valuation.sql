@@ -1,31 +1,8 @@
-WITH bonuses AS (
-    SELECT symbol, ex_date AS since, product(1 + sum(bonus_shares)) OVER (PARTITION BY symbol ORDER BY ex_date) AS grown
-    FROM corporate_actions
-    WHERE bonus_shares != 0
-    GROUP BY symbol, ex_date
-),
-changes AS (
-    SELECT share_changes.*, coalesce(grown, 1) AS grown
-    FROM share_changes
-    ASOF LEFT JOIN bonuses ON bonuses.symbol = share_changes.symbol AND since <= change_date
-),
--- The price drops on the ex-date, and the bonus shares may be listed only days later. They count from the ex-date.
-counts AS (
-    SELECT
-        days.symbol,
-        days.since,
-        total_shares * coalesce(bonuses.grown, 1) / changes.grown AS total_shares,
-        nullif(float_shares, 0) * coalesce(bonuses.grown, 1) / changes.grown AS float_shares
-    FROM (SELECT symbol, change_date AS since FROM share_changes UNION SELECT symbol, since FROM bonuses) AS days
-    ASOF JOIN changes ON changes.symbol = days.symbol AND change_date <= days.since
-    ASOF LEFT JOIN bonuses ON bonuses.symbol = days.symbol AND bonuses.since <= days.since
-    UNION ALL
-    SELECT DISTINCT symbol, ({known_through}) + 1, NULL, NULL FROM share_changes
-),
-periods AS (
+WITH periods AS (
     SELECT *, lead(since, 1, DATE '9999-12-31') OVER (PARTITION BY symbol ORDER BY since) AS replaced
-    FROM counts
-    WHERE since <= ({known_through}) OR total_shares IS NULL
+    FROM (
+{share_periods}
+    )
 ),
 -- Joining by month as well keeps each bar from meeting every period of its stock.
 months AS (
@@ -45,13 +22,11 @@ dividend_months AS (
 both_counts AS (
     SELECT
         kline.symbol, kline.trade_date, close, volume, turnover_pct, pe_ttm, pb, ps_ttm,
-        coalesce(dividend_yield_pct, 100 * trailing_cash / close) AS dividend_yield_pct,
-        coalesce(published.total_shares, total_value / close) AS stated_total,
-        coalesce(published.float_shares, float_value / close) AS stated_float,
+        {dividend_yield} AS dividend_yield_pct,
+        {stated_total} AS stated_total,
+        {stated_float} AS stated_float,
         months.total_shares AS changed_total,
-        months.float_shares AS changed_float,
-        -- A vendor can raise its count weeks before the bonus issue that causes it.
-        stated_total IS NOT NULL AND coalesce(abs(ln(stated_total / changed_total)) < 0.2, true) AS is_stated
+        months.float_shares AS changed_float
     FROM kline
     LEFT JOIN published_valuation AS published USING (symbol, trade_date)
     LEFT JOIN months
@@ -62,12 +37,7 @@ both_counts AS (
             AND paid.since <= kline.trade_date AND kline.trade_date < paid.replaced
 ),
 chosen AS (
-    SELECT
-        *,
-        round(if(is_stated, stated_total, changed_total)) AS total_shares,
-        round(if(is_stated OR changed_total IS NULL, coalesce(stated_float, changed_float), changed_float))
-            AS float_shares
-    FROM both_counts
+{chosen_shares}
 )
 SELECT
     symbol,

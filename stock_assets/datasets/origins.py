@@ -17,8 +17,9 @@ class Origin:
     only_of: Literal["stocks", "bonds"] | None = "stocks"
     # It reads the bars of whichever kind of security a study runs over, and `tables` are those of stocks.
     is_of_own_bars: bool = False
-    # Its fields are slow to load, so they are cached until the bars change, or until any table does.
-    cached_until: Literal["bars change", "store changes"] | None = "store changes"
+    # Its fields are slow to work out, and a bar's value can follow from rows of other days. So they are cached for the
+    # whole market, until any table changes.
+    is_cached_whole: bool = False
     # Its fields have the same values on recent bars, whatever earlier ones are loaded.
     is_same_on_recent_bars: bool = True
     # It reads this many more bars than a formula's windows do.
@@ -36,12 +37,12 @@ class Origin:
 
 
 def _of_bars(name: str, *tables: str) -> Origin:
-    return Origin(name, tables, only_of=None, is_of_own_bars=True, cached_until="bars change")
+    return Origin(name, tables, only_of=None, is_of_own_bars=True)
 
 
 def _computed(name: str) -> Origin:
     """Declares an origin that reads no table."""
-    return Origin(name, only_of=None, cached_until=None)
+    return Origin(name, only_of=None)
 
 
 def _of_bonds(name: str, *tables: str, needs_the_close: bool = False) -> Origin:
@@ -49,7 +50,6 @@ def _of_bonds(name: str, *tables: str, needs_the_close: bool = False) -> Origin:
         name,
         tables,
         only_of="bonds",
-        cached_until=None,
         needs_the_close=needs_the_close,
         is_same_on_recent_bars=False,
         is_for_studies=True,
@@ -62,11 +62,10 @@ _BARS_SINCE_A_REPORT = 360
 BARS = _of_bars("bars", "kline")
 RETURNS = _of_bars("returns", "kline", "reference_prices")
 STEPS = Origin("steps", ("reference_prices",), only_of=None, is_of_own_bars=True, is_same_on_recent_bars=False)
-LIMITS = Origin("limits", ("price_limits",), cached_until="bars change")
+LIMITS = Origin("limits", ("price_limits",))
 NEXT_LIMITS = Origin(
     "next limits",
     ("price_limits",),
-    cached_until=None,
     is_same_on_recent_bars=False,
     is_for_studies=True,
     needs_the_close=True,
@@ -77,24 +76,26 @@ FLOWS = Origin("flows", ("zjlrqs",), needs_the_close=True)
 LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True, is_for_studies=True, needs_the_close=True)
 REPORTS = Origin("reports", ("finance",), earlier_bars=_BARS_SINCE_A_REPORT)
 SHARES = Origin(
-    "shares", ("published_valuation", "share_changes", "finance", "realtime"), earlier_bars=_BARS_SINCE_A_REPORT
+    "shares",
+    ("published_valuation", "share_changes", "finance", "realtime"),
+    earlier_bars=_BARS_SINCE_A_REPORT,
+    is_cached_whole=True,
 )
 DIVIDENDS = Origin(
     "dividends",
     ("published_valuation", "corporate_actions", "stock_list"),
+    is_cached_whole=True,
     is_same_on_recent_bars=False,
     is_shared=True,
     needs_the_close=True,
 )
 INDUSTRY = Origin("industry", ("industry_changes", "industry_names", "stock_history"), is_shared=True)
-MEMBERS = Origin("members", ("index_changes", "index_lists", "index_weights"), is_shared=True)
-WEIGHTS = Origin("weights", ("index_weights",), is_shared=True)
-INDEX = Origin(
-    "index", ("index_kline",), only_of=None, cached_until=None, is_same_on_recent_bars=False, needs_the_close=True
-)
+MEMBERS = Origin("members", ("index_changes", "index_lists", "index_weights"), is_shared=True, is_cached_whole=True)
+WEIGHTS = Origin("weights", ("index_weights",), is_shared=True, is_cached_whole=True)
+INDEX = Origin("index", ("index_kline",), only_of=None, is_same_on_recent_bars=False, needs_the_close=True)
 CHOICE = Origin("choice", ("model_choice",), is_same_on_recent_bars=False, needs_the_close=True)
 PUBLISHED_VALUATION = Origin("published valuation", ("published_valuation",), needs_the_close=True)
-MARGIN = Origin("margin", ("margin",))
+MARGIN = Origin("margin", ("margin",), is_cached_whole=True)
 LIMIT_DETAILS = Origin("limit details", ("limit_details",), needs_the_close=True)
 L2_SIGNS = Origin("Level-2 signs", ("l2_sign",), is_for_studies=True, needs_the_close=True)
 EXTENSION = Origin("extension", only_of=None, is_same_on_recent_bars=False, is_for_studies=True, needs_the_close=True)
@@ -104,15 +105,12 @@ SIGNAL = Origin(
 FRAME = Origin(
     "frame",
     only_of=None,
-    cached_until=None,
     is_same_on_recent_bars=False,
     may_leak=True,
     is_for_studies=True,
     needs_the_close=True,
 )
-POSITION = Origin(
-    "position", only_of=None, cached_until=None, is_same_on_recent_bars=False, is_for_studies=True, needs_the_close=True
-)
+POSITION = Origin("position", only_of=None, is_same_on_recent_bars=False, is_for_studies=True, needs_the_close=True)
 BOARD = _computed("board")
 DATES = _computed("dates")
 CODES = _computed("codes")

@@ -8,14 +8,14 @@ TRAILING_DIVIDENDS = sql_text("analysis/trailing_dividends").format(
     known=DIVIDENDS_KNOWN, unknown=sql_text("analysis/actions_unknown"), by_day=sql_text("analysis/actions_by_day")
 )
 
-
-def _query(trailing_dividends: str) -> str:
-    known_through = sql_text("analysis/shares_known_through")
-    return sql_text("views/valuation").format(known_through=known_through, trailing_dividends=trailing_dividends)
-
-
-# DuckDB would work out the dividends even for a query that reads only the counts.
-WITHOUT_DIVIDENDS = _query("SELECT '' AS symbol, NULL::DATE AS since, NULL::DOUBLE AS trailing_cash WHERE false")
+# The view and the formulas' fields are both made of these.
+SHARE_PERIODS = sql_text("analysis/share_periods").format(known_through=sql_text("analysis/shares_known_through"))
+STATED_SHARES = {
+    "stated_total": "coalesce(published.total_shares, total_value / close)",
+    "stated_float": "coalesce(published.float_shares, float_value / close)",
+}
+CHOSEN_SHARES = sql_text("analysis/chosen_shares")
+DIVIDEND_YIELD = "coalesce(dividend_yield_pct, 100 * trailing_cash / close)"
 
 DATASET = Dataset(
     name="valuation",
@@ -34,5 +34,11 @@ DATASET = Dataset(
     key=("symbol", "trade_date"),
     layer="view",
     inputs=("kline", "published_valuation", "share_changes", "corporate_actions", "stock_list"),
-    query=_query(TRAILING_DIVIDENDS),
+    query=sql_text("views/valuation").format(
+        share_periods=SHARE_PERIODS,
+        chosen_shares=CHOSEN_SHARES,
+        trailing_dividends=TRAILING_DIVIDENDS,
+        dividend_yield=DIVIDEND_YIELD,
+        **STATED_SHARES,
+    ),
 )

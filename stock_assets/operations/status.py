@@ -213,7 +213,7 @@ def _judged(store: Store, dataset: Dataset) -> dict[str, Any]:
     if not catalog.newest_verdict(name):
         return judged()
     digest = catalog.verdicts_stamp(name)
-    return dict(store.cache.value(("verdicts", name, digest), judged, lambda: catalog.verdicts_stamp(name) == digest))
+    return dict(store.cache.value(("verdicts", name), judged, digest, lambda: catalog.verdicts_stamp(name) == digest))
 
 
 def warnings_of(store: Store, analysis: Dataset) -> dict[date, dict[str, int]]:

@@ -52,24 +52,14 @@ def market_at(
     symbols: Sequence[str] | None = None,
     tail: "Tail | None" = None,
     kind: str = "stock",
-    cache: CachedReader | None = None,
 ) -> "Market":
     from stock_assets.analyzer.panel.instruments import INSTRUMENTS
     from stock_assets.analyzer.panel.loaders import LOADERS
     from stock_assets.analyzer.panel.market import Market
 
     stored = reader.store.catalog.datasets(version)
-    return Market(
-        LOADERS,
-        reader.over(last=last, version=version),
-        stored,
-        benchmark,
-        calendar,
-        symbols,
-        tail,
-        INSTRUMENTS[kind],
-        cache,
-    )
+    cache = CachedReader(reader, version, last)
+    return Market(LOADERS, cache, stored, benchmark, calendar, symbols, tail, INSTRUMENTS[kind])
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class MarketClock:
             holidays, known_through = published_holidays()
             return [day.toordinal() for day in (*sorted(holidays), known_through)]
 
-        *holidays, known_through = map(date.fromordinal, self._store.cache.value(("holidays", _installed()), published))
+        *holidays, known_through = map(date.fromordinal, self._store.cache.value("holidays", published, _installed()))
         return frozenset(holidays), known_through
 
     @property

@@ -15,6 +15,7 @@ from stock_assets.pipeline.coverage_notes import broken_rules, remarks, thin_day
 from stock_assets.pipeline.disputed_rows import dispute_notes
 from stock_assets.pipeline.vendor_doubts import factor_differences, restated_reports
 from stock_assets.storage.catalog.records import Verdict
+from stock_assets.storage.reading.cached_reader import CachedReader
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
 from stock_assets.text.caution import Caution
@@ -115,19 +116,18 @@ def _of_analysis(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symb
 def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last: date, symbols: list[str]) -> pa.Table:
     """Returns the keys of the stocks' rows on which a rule fires. Those of the whole market serve many studies."""
 
-    def read(condition: str) -> pa.Table:
+    def warned(days: CachedReader, condition: str) -> pa.Table:
         from stock_assets.cleaner.engine import rows_warned
 
-        years = []
-        for year in range(first.year, last.year + 1):
-            query = reader.over(max(first, date(year, 1, 1)), min(last, date(year, 12, 31)))
-            rows = query(f"FROM {dataset.name} WHERE {condition}", {})
-            years.append(rows.select(["symbol", "trade_date"]).filter(rows_warned(dataset, rule, rows)))
-        return pa.concat_tables(years)
+        rows = days.read(f"FROM {dataset.name} WHERE {condition}", {})
+        return rows.select(["symbol", "trade_date"]).filter(rows_warned(dataset, rule, rows))
 
-    if len(symbols) <= _FEW_STOCKS:
-        return read(of_symbols(symbols))
-    catalog = reader.store.catalog
-    key = "warned", dataset.name, rule.when, first, last, catalog.stamp([dataset.name])
-    bars = reader.store.cache.table(key, lambda: read("true"))
-    return bars.filter(pc.is_in(bars["symbol"], pa.array(symbols)))
+    def of_block(block: CachedReader) -> pa.Table:
+        if len(symbols) <= _FEW_STOCKS:
+            return warned(block, of_symbols(symbols))
+        return block.table(("warned", dataset.name, rule.when), (dataset.name,), lambda: warned(block, "true"))
+
+    blocks = CachedReader(reader, reader.store.catalog.version(), last).blocks((dataset.name,))
+    bars = pa.concat_tables(of_block(block) for block in blocks if block.last >= first)
+    day = pc.field("trade_date")
+    return bars.filter((day >= first) & (day <= last) & pc.field("symbol").isin(symbols))

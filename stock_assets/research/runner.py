@@ -103,22 +103,18 @@ class StudyRunner:
             key = (*whole, *few)
         else:
             few = None
-        cache = CachedReader(self.reader, version, last)
         tail = None
         if isinstance(study, Screen) and study.market_name == "stock" and whole not in self.loaded:
             days = sorted(self.reader.store.catalog.rows_by_day("reference_prices", last=last, version=version))
-            tail = tail_of_screen(
-                partial(cache.query, reads=STOCKS.steps_from), days, evaluated_nodes(Library(settings.factors), study)
-            )
+            cache = CachedReader(self.reader, version, last)
+            tail = tail_of_screen(cache, days, evaluated_nodes(Library(settings.factors), study))
             if tail:
                 key = (*whole, tail.since)
         if key not in self.loaded:
             self.loaded.clear()
             staleness = Staleness(self.reader.store, settings, self.clock, version)
             cautions = _freshness(staleness, study, self._is_newest(version))
-            market = market_at(
-                self.reader, settings.benchmark, calendar, version, last, few, tail, study.market_name, cache
-            )
+            market = market_at(self.reader, settings.benchmark, calendar, version, last, few, tail, study.market_name)
             self.loaded[key] = (market, cautions)
             market.rulebook = rulebook
         market, cautions = self.loaded[key]

@@ -1,7 +1,8 @@
 """Results that are slow to work out again, in files that can be deleted at any time.
 
-An entry is named for a digest of all that it was derived from, this program's code included, so it is never out of
-date: it is only no longer asked for. One that fails its checksum is made again.
+An entry's name says what it is, and its state has all that it was derived from. It is used only in the same state, and
+by the same program, so it is never out of date. Otherwise it is made again and replaced, as is one that fails its
+checksum. So there is one copy of each.
 """
 
 import json
@@ -19,7 +20,6 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from stock_assets.config.renaming import rename
 from stock_assets.storage.files import replacing, unique_name
 from stock_assets.text.bundled import ROOT
 
@@ -27,15 +27,13 @@ if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
 
-# A large entry is deleted when it has not been read for a day, and a small one after a month.
+UNUSED_SECONDS = 30 * 86_400
+# Only entries of this size are deleted to make room.
 LARGE_BYTES = 2**20
-LARGE_SECONDS = 86_400
-SMALL_SECONDS = 30 * 86_400
 MOST_BYTES = 4 * 10**9
 MOST_FILES = 2000
 _ALIGNMENT = 64
 _TRAILER = 8
-_CHUNK = 2**16
 
 
 def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
@@ -47,14 +45,14 @@ def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
 
 
 @cache
-def _program() -> bytes:
+def _program() -> str:
     """An upgrade need not change the version number, as in a checkout."""
     files = [*_sources(str(Path(__file__).parents[1])), *_sources(str(ROOT / "sql"))]
-    return sha256(repr((files, duckdb.__version__)).encode()).digest()
+    return sha256(repr((files, duckdb.__version__)).encode()).hexdigest()
 
 
-def _name(key: object) -> str:
-    return sha256(_program() + json.dumps(key, default=date.isoformat).encode()).hexdigest()[:40]
+def _digest(value: object) -> str:
+    return sha256(json.dumps(value, default=date.isoformat).encode()).hexdigest()[:40]
 
 
 class Cache:
@@ -62,27 +60,38 @@ class Cache:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
+        self._unpruned_bytes = 0
 
-    def value(self, key: object, make: Callable[[], Any], still_holds: Callable[[], bool] = lambda: True) -> Any:
-        """Keeps a value that JSON can hold. `still_holds` says that the key's subject did not change meanwhile."""
-        return self._cached(key, lambda: (json.loads(json.dumps(make())), []), still_holds)[0]
+    @property
+    def is_usable(self) -> bool:
+        """Tells whether what is made now can be kept."""
+        folder = self._folder
+        return folder is not None and os.access(folder if folder.exists() else folder.parent, os.W_OK | os.X_OK)
 
-    def arrays(self, key: object, make: "Callable[[], dict[str, np.ndarray]]") -> "dict[str, np.ndarray]":
+    def value(
+        self, name: object, make: Callable[[], Any], state: object, still_holds: Callable[[], bool] = lambda: True
+    ) -> Any:
+        """Keeps a value that JSON can hold. `still_holds` says that the state did not change meanwhile."""
+        return self._cached(name, state, lambda: (json.loads(json.dumps(make())), []), still_holds)[0]
+
+    def arrays(
+        self, name: object, make: "Callable[[], dict[str, np.ndarray]]", state: object
+    ) -> "dict[str, np.ndarray]":
         """The arrays are mapped from the file. They can be written to, which changes only this process's copy."""
         import numpy as np
 
         def described() -> tuple[Any, list[Any]]:
-            made = {name: np.ascontiguousarray(array) for name, array in make().items()}
-            layout = [(name, array.dtype.str, array.shape) for name, array in made.items()]
+            made = {label: np.ascontiguousarray(array) for label, array in make().items()}
+            layout = [(label, array.dtype.str, array.shape) for label, array in made.items()]
             return layout, [array.reshape(-1).view(np.uint8) for array in made.values()]
 
-        layout, parts = self._cached(key, described)
+        layout, parts = self._cached(name, state, described)
         return {
-            name: np.frombuffer(part, kind).reshape(shape)
-            for (name, kind, shape), part in zip(layout, parts, strict=True)
+            label: np.frombuffer(part, kind).reshape(shape)
+            for (label, kind, shape), part in zip(layout, parts, strict=True)
         }
 
-    def table(self, key: object, make: "Callable[[], pa.Table]") -> "pa.Table":
+    def table(self, name: object, make: "Callable[[], pa.Table]", state: object) -> "pa.Table":
         import pyarrow as pa
 
         def serialized() -> tuple[None, list[Any]]:
@@ -92,49 +101,58 @@ class Cache:
                 stream.write_table(table)
             return None, [sink.getvalue()]
 
-        return pa.ipc.open_stream(pa.py_buffer(self._cached(key, serialized)[1][0])).read_all()
+        return pa.ipc.open_stream(pa.py_buffer(self._cached(name, state, serialized)[1][0])).read_all()
 
-    def file(self, key: object, write: Callable[[Path], object]) -> Path | None:
-        """Keeps a file for another library to read, with its checksum beside it. Returns None if it cannot."""
+    def file(self, name: object, write: Callable[[Path], object]) -> Path | None:
+        """Keeps a file for another library to read, with its checksum beside it. Returns None if it cannot.
+
+        The name must have all that the file is derived from, since it is read after this has returned.
+        """
         if self._folder is None:
             return None
-        checksum = self._folder / _name(key)
-        path = self._folder / f"{_name(key)}.file"
+        digest = _digest((name, _program()))
+        checksum = self._folder / digest
+        path = self._folder / f"{digest}.file"
         with suppress(OSError, ValueError):
-            if _read(checksum)[0] == zlib.crc32(path.read_bytes()):
+            if _read(checksum, digest)[0] == zlib.crc32(path.read_bytes()):
                 os.utime(path)
                 return path
         with suppress(OSError, duckdb.IOException):
             self._folder.mkdir(exist_ok=True)
             with replacing(path) as temporary:
                 write(temporary)
-                _write(checksum, zlib.crc32(temporary.read_bytes()), [])
+                _write(checksum, digest, zlib.crc32(temporary.read_bytes()), [])
             return path
         return None
 
     def _cached(
-        self, key: object, make: Callable[[], tuple[Any, list[Any]]], still_holds: Callable[[], bool] = lambda: True
+        self,
+        name: object,
+        state: object,
+        make: Callable[[], tuple[Any, list[Any]]],
+        still_holds: Callable[[], bool] = lambda: True,
     ) -> tuple[Any, list[Any]]:
         if self._folder is None:
             return make()
-        name = _name(key)
+        path = self._folder / _digest(name)
+        origin = _digest((name, state, _program()))
         with suppress(OSError, ValueError):
-            return _read(self._folder / name)
+            return _read(path, origin)
         made = make()
         if not still_holds():
             return made
-        # A home that is full or read-only only goes without.
-        with suppress(OSError, ValueError):
-            _write(self._folder / name, *made)
-            if sum(map(len, made[1])) >= LARGE_BYTES:
+        # A home that is full or read-only only goes without. So does Windows while a process has the old file mapped.
+        with suppress(OSError):
+            _write(path, origin, *made)
+            self._unpruned_bytes += sum(map(len, made[1]))
+            if self._unpruned_bytes > MOST_BYTES / 50:
                 self.prune()
-                # Mapped from the file, it takes memory only where it is used.
-                return _read(self._folder / name)
         return made
 
     def prune(self) -> None:
         if self._folder is None or not self._folder.is_dir():
             return
+        self._unpruned_bytes = 0
         entries = []
         now = time.time()
         total = 0
@@ -143,31 +161,26 @@ class Cache:
                 entries.append((now - entry.stat().st_mtime, entry.stat().st_size, entry.path))
         for count, (age, size, path) in enumerate(sorted(entries)):
             total += size
-            is_large = size >= LARGE_BYTES
-            is_unused = age > (LARGE_SECONDS if is_large else SMALL_SECONDS)
-            if is_unused or count >= MOST_FILES or (is_large and total > MOST_BYTES):
+            if age > UNUSED_SECONDS or count >= MOST_FILES or (size >= LARGE_BYTES and total > MOST_BYTES):
                 # Windows refuses while another process has it mapped.
                 with suppress(OSError):
                     Path(path).unlink()
 
 
-def _read(path: Path) -> tuple[Any, list[Any]]:
-    # The name is part of the checksum, so that a file under another's name fails it too.
-    checksum = zlib.crc32(path.name.encode())
+def _read(path: Path, origin: str) -> tuple[Any, list[Any]]:
+    """Raises ValueError if the file is damaged, or was made from anything else than `origin` stands for."""
     with path.open("rb") as file:
         content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        # It is not read through the mapping, of which only the pages that are used should take memory.
-        for left in range(len(content) - 4, 0, -_CHUNK):
-            checksum = zlib.crc32(file.read(min(left, _CHUNK)), checksum)
-    if checksum.to_bytes(4) != content[-4:]:
+    description = bytes(content[-_TRAILER - int.from_bytes(content[-_TRAILER:-4]) : -_TRAILER])
+    if not description.startswith(origin.encode()) or zlib.crc32(content[:-4]).to_bytes(4) != content[-4:]:
         raise ValueError(path)
-    about, spans = json.loads(bytes(content[-_TRAILER - int.from_bytes(content[-_TRAILER:-4]) : -_TRAILER]))
+    about, spans = json.loads(description[len(origin) :])
     with suppress(OSError):
         os.utime(path)
     return about, [content[start:end] for start, end in spans]
 
 
-def _write(path: Path, about: Any, parts: list[Any]) -> None:
+def _write(path: Path, origin: str, about: Any, parts: list[Any]) -> None:
     """The file is not flushed to the disk, since the checksum finds what a power cut has lost."""
     pieces = []
     spans = []
@@ -176,16 +189,16 @@ def _write(path: Path, about: Any, parts: list[Any]) -> None:
         pieces += [part, bytes(-len(part) % _ALIGNMENT)]
         spans.append((end, end + len(part)))
         end += len(part) + len(pieces[-1])
-    description = json.dumps([about, spans]).encode()
+    description = (origin + json.dumps([about, spans])).encode()
     path.parent.mkdir(exist_ok=True)
     temporary = path.with_name(f".{unique_name()}")
-    checksum = zlib.crc32(path.name.encode())
+    checksum = 0
     try:
         with temporary.open("wb") as file:
             for piece in (*pieces, description, len(description).to_bytes(4)):
                 file.write(piece)
                 checksum = zlib.crc32(piece, checksum)
             file.write(checksum.to_bytes(4))
-        rename(temporary, path)
+        temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

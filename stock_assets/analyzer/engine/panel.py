@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.engine.series import exchange
+from stock_assets.analyzer.engine.series import exchange, first_rows
 
 # Windows bridge a stretch of missing bars of up to this many calendar days, and start again after a longer one.
 LONGEST_HOLE = 20
@@ -47,16 +47,9 @@ class Panel:
         return range(int(start), int(np.searchsorted(self.days, np.datetime64(last or date.max), "right")))
 
     def first_rows(self, starts: np.ndarray, ends: np.ndarray, day: int | np.ndarray) -> np.ndarray:
-        """Returns each series' first row from a day on, by halving all the series at once."""
-        low = np.where(self.day[ends - 1] < day, ends, starts)
-        high = np.where(self.day[starts] >= day, starts, ends)
-        wanted = np.broadcast_to(day, low.shape)
-        while len(unsettled := np.flatnonzero(low < high)):
-            middle = (low[unsettled] + high[unsettled]) // 2
-            is_earlier = self.day[middle] < wanted[unsettled]
-            low[unsettled[is_earlier]] = middle[is_earlier] + 1
-            high[unsettled[~is_earlier]] = middle[~is_earlier]
-        return low
+        """Returns each series' first row from a day on."""
+        wanted = np.full(len(starts), day, np.int64)
+        return np.asarray(first_rows(self.day, np.array(starts, np.int64), np.array(ends, np.int64), wanted))
 
     def select(self, days: range, stocks: np.ndarray | None = None) -> "Selection":
         starts = self.edges[:-1]

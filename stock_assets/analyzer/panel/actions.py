@@ -84,6 +84,11 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     return ExDates(rows, shares, cash, dividend, is_inferred, is_disputed)
 
 
+@once_for_a_market
+def splits_of(market: Market) -> "Splits":
+    return Splits(market)
+
+
 class Splits:
     """Tells by how much the number of a stock's shares grew through bonus issues."""
 
@@ -102,6 +107,11 @@ class Splits:
         self._keys = actions.keys
         edges = np.flatnonzero(np.diff(stock_of(actions.keys), prepend=-1, append=-1))
         self._grown = np.append(running_product(actions.values("shares")[:-1], edges), 1)
+
+    @property
+    def changes(self) -> np.ndarray:
+        """Returns the keys from which `growth` can give something else."""
+        return np.append(self._keys, self._unknown)
 
     def growth(self, since: np.ndarray, until: np.ndarray) -> np.ndarray:
         """Returns the ratio by which a stock's shares grew between two of its keys, or NaN if that is not known."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stock_assets.analyzer.panel.dated import Dated, bar_keys, in_force
+from stock_assets.analyzer.panel.dated import Dated, bar_keys
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.text.bundled import sql_text
 
@@ -24,7 +24,7 @@ def terms(market: Market, names: list[str]) -> dict[str, np.ndarray]:
 
 def conversion(market: Market, names: list[str]) -> dict[str, np.ndarray]:
     prices = Dated.read(market, "SELECT symbol, start_date AS since, conversion_price FROM conversion_prices")
-    price = prices.values("conversion_price")[in_force(prices.keys, bar_keys(market))]
+    price = prices.on_bars(market, "conversion_price")["conversion_price"]
     value = FACE_VALUE / price * market.field("STOCK_CLOSE")
     premium = 100 * (market.field("CLOSE") / value - 1)
     return {"CONVERSION_PRICE": price, "CONVERSION_VALUE": value, "PREMIUM_PCT": premium}
@@ -37,8 +37,7 @@ def calls(market: Market) -> Dated:
 
 
 def is_called(market: Market, names: list[str]) -> dict[str, np.ndarray]:
-    call_days = calls(market)
-    return {"IS_CALLED": np.nan_to_num(call_days.values("is_called")[in_force(call_days.keys, bar_keys(market))])}
+    return {"IS_CALLED": np.nan_to_num(calls(market).on_bars(market, "is_called")["is_called"])}
 
 
 def matured(market: Market) -> np.ndarray:
@@ -67,7 +66,7 @@ def coupons(market: Market, is_bond: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _by_terms(market: Market) -> np.ndarray:
     """Returns, for each bar, the coupons that have fallen due since the bond's bar before it."""
     due = Dated.read(market, sql_text("analysis/bond_coupons"))
-    keys = bar_keys(market)
+    keys = bar_keys(market, np.arange(len(market.panel)))
     rows = np.searchsorted(keys, due.keys)
     is_paid = (rows < len(keys)) & ~np.isin(rows, market.panel.stock_edges)
     return np.bincount(rows[is_paid], due.values("coupon")[:-1][is_paid], len(keys))

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.formula.fields import INDUSTRIES, text_of
-from stock_assets.analyzer.panel.dated import Dated, bar_keys, in_force, keys_of
-from stock_assets.analyzer.panel.market import Market, floats
-from stock_assets.datasets.batches.columns import day_numbers, map_distinct
+from stock_assets.analyzer.panel.dated import Dated, in_force, keys_of
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.datasets.batches.columns import day_numbers, floats, map_distinct
 from stock_assets.datasets.origins import INDUSTRY, MEMBERS, WEIGHTS
 from stock_assets.market.indices import INDEX_SIZES
 from stock_assets.text.bundled import sql_text
@@ -36,7 +36,7 @@ def in_index(market: Market, name: str) -> np.ndarray:
     ends = np.where(periods["last_day"].is_null(), known_until, day_numbers(periods["last_day"]))
     dated = Dated.of(market, periods.append_column("end", pa.array(ends)))
     days = _panel_days(market)
-    is_member = dated.values("end")[in_force(dated.keys, bar_keys(market))] >= days[market.panel.day]
+    is_member = dated.on_bars(market, "end")["end"] >= days[market.panel.day]
     counts = np.searchsorted(np.sort(day_numbers(periods["since"])), days, "right") - np.searchsorted(
         np.sort(ends), days
     )
@@ -51,10 +51,9 @@ def index_weight(market: Market, name: str) -> np.ndarray:
     days = _panel_days(market)
     published = np.unique(day_numbers(weights["since"]))
     newest = np.append(published, -WEIGHTS_DAYS)[np.searchsorted(published, days, "right") - 1]
-    dated = Dated.of(market, weights)
-    places = in_force(dated.keys, bar_keys(market))
-    is_in_newest = np.append(day_numbers(dated.table["since"]), -1)[places] == newest[market.panel.day]
-    values = np.where(is_in_newest, dated.values("weight_pct")[places], 0.0)
+    dated = Dated.of(market, weights.append_column("published", pa.array(day_numbers(weights["since"]))))
+    last = dated.on_bars(market, "published", "weight_pct")
+    values = np.where(last["published"] == newest[market.panel.day], last["weight_pct"], 0.0)
     return np.where((days - newest <= WEIGHTS_DAYS)[market.panel.day], values, np.nan)
 
 
@@ -75,8 +74,7 @@ def industries(market: Market, names: list[str]) -> dict[str, np.ndarray]:
     table = market.query(sql_text("analysis/industries_by_day"), {}, INDUSTRY.tables)
     columns = {name: _industry_column(table, *text_of(name)) for name in names}
     dated = Dated.of(market, pa.table({"symbol": table["symbol"], "since": table["since"], **columns}))
-    places = in_force(dated.keys, bar_keys(market))
-    return {name: dated.values(name)[places] for name in names}
+    return dated.on_bars(market, *names)
 
 
 def industries_at(market: Market, days: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ import numpy as np
 
 from stock_assets.analyzer.engine.panel import LONGEST_HOLE, DailySeries
 from stock_assets.analyzer.formula.fields import with_text
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.datasets.batches.columns import floats
 
 _BARS = "FROM index_kline WHERE symbol = $symbol"
 _COLUMNS = ("open", "high", "low", "close", "volume", "amount", "pre_close")
@@ -12,7 +13,7 @@ _COLUMNS = ("open", "high", "low", "close", "volume", "amount", "pre_close")
 
 def index_series(market: Market, symbol: str) -> dict[str, DailySeries]:
     """Returns the index's fields on every day that it or any stock has a bar. They are NaN where it has none."""
-    bars = market.query(_BARS, {"symbol": symbol})
+    bars = market.query(_BARS, {"symbol": symbol}, ("index_kline",))
     days = np.union1d(market.panel.days, bars["trade_date"].to_numpy())
     trading_days = np.array(market.calendar.days(days[0].item(), days[-1].item()) if len(days) else [], "M8[D]")
     days = np.union1d(days, _skipped_before(market, days, trading_days))

@@ -10,9 +10,9 @@ from stock_assets.text.messages import Message
 class Instrument:
     plural: str
     bars: str
-    # This query gives each bar's `step`, `follows_gap` and `is_unadjusted`.
+    # This query gives each bar's `step`, `follows_gap` and `is_unadjusted`, from the rows of its own day.
     steps: str
-    # The query reads these tables or views.
+    # The query reads these tables.
     steps_from: tuple[str, ...] = ()
     # The steps follow from these stored tables.
     adjusted_by: tuple[str, ...] = ()
@@ -44,12 +44,17 @@ STOCKS = Instrument(
     ("reference_prices",),
     ("price_limits", "corporate_actions"),
 )
-_FUND_STEPS = """SELECT symbol, trade_date,
-    coalesce(round(adj_factor / lag(adj_factor) OVER (PARTITION BY symbol ORDER BY trade_date), 12), 1) AS step,
-    false AS follows_gap, basis IN ('previous_close', 'inferred') AS is_unadjusted FROM fund_adj_factor"""
 FUNDS = Instrument(
-    Message("funds"), "fund_kline", _FUND_STEPS, ("fund_adj_factor",), ("fund_actions", "published_fund_factors")
+    Message("funds"),
+    "fund_kline",
+    _never_adjusted("fund_kline"),
+    adjusted_by=("fund_actions", "published_fund_factors"),
 )
+# A fund's step follows from its earlier bars too, so these are laid over the bars once the blocks are joined.
+FUND_STEPS = """SELECT symbol, trade_date,
+    coalesce(round(adj_factor / lag(adj_factor) OVER (PARTITION BY symbol ORDER BY trade_date), 12), 1) AS step,
+    basis IN ('previous_close', 'inferred') AS is_unadjusted
+    FROM fund_adj_factor QUALIFY step != 1 OR is_unadjusted"""
 BONDS = Instrument(
     Message("bonds"), "bond_kline", _never_adjusted("bond_kline"), traded_by=("bond_calls", "bond_terms")
 )

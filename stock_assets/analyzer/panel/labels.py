@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.formula.fields import text_of
-from stock_assets.analyzer.panel.dated import Dated, bar_keys, in_force
+from stock_assets.analyzer.panel.dated import Dated
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.datasets.batches.columns import map_distinct
 from stock_assets.market.symbols import kind_of
@@ -54,5 +54,4 @@ def stock_names(market: Market, fields: list[str]) -> dict[str, np.ndarray]:
     table = market.rows_of("SELECT symbol, first_day AS since, name FROM stock_names", ("stock_names",))
     columns = {field: _matches(field, table["name"]) for field in fields}
     dated = Dated.of(market, pa.table({"symbol": table["symbol"], "since": table["since"], **columns}))
-    places = in_force(dated.keys, bar_keys(market))
-    return {field: dated.values(field)[places] for field in fields}
+    return dated.on_bars(market, *fields)

@@ -1,55 +1,108 @@
-"""Putting the stored bars in order of stock and day."""
+"""Putting blocks together, in order of stock and day."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from stock_assets.analyzer.engine.panel import LONGEST_HOLE
-from stock_assets.datasets.batches.columns import day_numbers
+from stock_assets.analyzer.engine.panel import LONGEST_HOLE, Panel
+from stock_assets.analyzer.engine.series import copy_runs
+from stock_assets.analyzer.panel.blocks import Block
+from stock_assets.analyzer.panel.cells import Columns
+from stock_assets.analyzer.panel.tail import Tail
 from stock_assets.market.calendar import Calendar
 
 
-def places_of_dates(days: np.ndarray) -> np.ndarray:
-    """Returns, for each date's number, its place among the days, or -1."""
-    places = np.full(2**16, -1, np.int32)
-    places[days] = np.arange(len(days))
-    return places
+def _number(day: date) -> int:
+    return int(np.datetime64(day).astype(np.int64))
 
 
-def _follows_gap(calendar: Calendar, stock: np.ndarray, dates: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class _Share:
+    """What a market takes from a block: `counts` rows of each stock, which go from `sources` to `targets`."""
+
+    block: Block
+    sources: np.ndarray
+    targets: np.ndarray
+    counts: np.ndarray
+
+
+class Layout:
+    """Takes the blocks' bars through the day `last`. With a tail, it takes only the bars that the tail selects."""
+
+    def __init__(self, blocks: Sequence[Block], last: date = date.max, tail: Tail | None = None) -> None:
+        starts = [_first_rows(block, tail) for block in blocks]
+        ends = [block.rows_from(_number(last) + 1) for block in blocks]
+        taken = [end > start for start, end in zip(starts, ends, strict=True)]
+        names = [block.symbols[is_taken] for block, is_taken in zip(blocks, taken, strict=True)]
+        symbols = np.unique(np.concatenate(names))
+        stocks = [np.searchsorted(symbols, block_names) for block_names in names]
+        counts = np.zeros((len(blocks), len(symbols)), np.int64)
+        for place, is_taken in enumerate(taken):
+            counts[place, stocks[place]] = (ends[place] - starts[place])[is_taken]
+        self._stock_edges = np.append(0, counts.sum(axis=0).cumsum())
+        targets = self._stock_edges[:-1] + counts.cumsum(axis=0) - counts
+        self._shares = [
+            _Share(block, starts[place][taken[place]], targets[place, stocks[place]], counts[place, stocks[place]])
+            for place, block in enumerate(blocks)
+        ]
+        self._symbols: list[str] = symbols.astype(str).tolist()
+        days = np.concatenate([block.days for block in blocks])
+        first = _number(tail.since if tail and not tail.whole else date.min)
+        self._days = days[(first <= days) & (days <= _number(last))]
+
+    def joined(self, columns_of: Callable[[Block], Columns], kind: type = np.float64) -> Columns:
+        """Returns the blocks' columns as one. Only one block's are in memory beside them."""
+        joined: Columns = {}
+        for share in self._shares:
+            if joined and not len(share.counts):
+                continue
+            for name, values in columns_of(share.block).items():
+                if name not in joined:
+                    joined[name] = np.empty(self._stock_edges[-1], kind)
+                copy_runs(values, share.sources, joined[name], share.targets, share.counts)
+        return joined
+
+    def column(self, name: str, kind: type) -> np.ndarray:
+        """Returns one of the columns that an instrument's query of `steps` has."""
+        return self.joined(lambda block: {name: block.layout[name]}, kind)[name]
+
+    def panel(self, calendar: Calendar | None) -> tuple[Panel, np.ndarray]:
+        """Returns the panel and each bar's `follows_gap`. With a calendar, that is worked out from it."""
+
+        def days_of(block: Block) -> Columns:
+            places = np.searchsorted(self._days, block.days).astype(np.int32)
+            return {"day": places.take(block.layout["day"])}
+
+        day = self.joined(days_of, np.int32)["day"]
+        edges = self._stock_edges
+        stock = np.repeat(np.arange(len(self._symbols), dtype=np.int32), np.diff(edges))
+        days = self._days.astype("M8[D]")
+        if calendar and len(day):
+            follows_gap = _follows_gap(calendar, days, day, edges)
+        else:
+            follows_gap = self.column("follows_gap", np.bool_)
+        after_gap = np.flatnonzero(follows_gap)
+        after_hole = after_gap[self._days[day[after_gap]] - self._days[day[after_gap - 1]] > LONGEST_HOLE]
+        return Panel(self._symbols, days, stock, day, np.union1d(edges, after_hole)), follows_gap
+
+
+def _first_rows(block: Block, tail: Tail | None) -> np.ndarray:
+    if tail is None:
+        return block.layout["edges"][:-1]
+    is_whole = _is_among(block.symbols, tail.whole)
+    return block.rows_from(np.where(is_whole, 0, _number(tail.since)))
+
+
+def _is_among(symbols: np.ndarray, wanted: Iterable[str]) -> np.ndarray:
+    return np.isin(symbols, np.array(list(wanted), symbols.dtype))
+
+
+def _follows_gap(calendar: Calendar, days: np.ndarray, day: np.ndarray, stock_edges: np.ndarray) -> np.ndarray:
     """Tells, for each bar, whether the security lacks one on the trading day before."""
-    first, last = (edge.astype("M8[D]").item() for edge in (dates.min(), dates.max()))
-    places = np.searchsorted(np.array(calendar.days(first, last), "M8[D]").astype(np.int64), dates)
-    return np.asarray((np.diff(places, prepend=0) != 1) | (np.diff(stock, prepend=-1) != 0))
-
-
-def layout_of(steps: pa.Table, every_day: pa.ChunkedArray | None, calendar: Calendar | None) -> dict[str, np.ndarray]:
-    """Returns the arrays of a panel, and the columns of `steps` in its order.
-
-    The days are those of the bars, unless `every_day` gives them. With a calendar, `follows_gap` is worked out from it.
-    """
-    names = pc.unique(steps["symbol"]).sort()
-    stock = np.asarray(pc.index_in(steps["symbol"], names))
-    dates = day_numbers(steps["trade_date"])
-    days = np.flatnonzero(np.bincount(dates if every_day is None else day_numbers(every_day)))
-    # Numbering the filled cells of a grid sorts the rows.
-    day_of_date = places_of_dates(days)
-    order = np.full((len(names), len(days)), -1, np.int32)
-    order[stock, day_of_date[dates]] = np.arange(steps.num_rows, dtype=np.int32)
-    is_filled = order >= 0
-    counts = np.count_nonzero(is_filled, axis=1)
-    order = order[is_filled]
-    stock = np.repeat(np.arange(len(names), dtype=np.int32), counts)
-    dates = dates[order]
-    columns = {name: np.asarray(steps[name])[order] for name in steps.column_names[2:]}
-    if calendar and len(dates):
-        columns["follows_gap"] = _follows_gap(calendar, stock, dates)
-    after_gap = np.flatnonzero(columns["follows_gap"])
-    after_hole = after_gap[dates[after_gap] - dates[after_gap - 1] > LONGEST_HOLE]
-    return columns | {
-        "symbols": np.array(names.to_pylist(), "U16"),
-        "days": days,
-        "stock": stock,
-        "day": day_of_date[dates],
-        "edges": np.union1d(np.append(0, counts.cumsum()), after_hole),
-    }
+    sessions = np.array(calendar.days(days[0].item(), days[-1].item()), "M8[D]")
+    session = np.searchsorted(sessions, days).astype(np.int32).take(day)
+    follows_gap = np.diff(session, prepend=np.int32(0)) != 1
+    follows_gap[stock_edges[:-1]] = True
+    return np.asarray(follows_gap)

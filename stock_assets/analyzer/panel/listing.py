@@ -36,8 +36,11 @@ def dates_of(market: Market, column: str) -> np.ndarray:
 
 def list_days(market: Market) -> np.ndarray:
     panel = market.panel
-    days = (panel.days[panel.day] - dates_of(market, "list_date")[panel.stock]) / np.timedelta64(1, "D")
-    return np.where(days >= 0, days, np.nan)
+    listed = dates_of(market, "list_date")
+    days = panel.days.astype(float).take(panel.day)
+    days -= np.repeat(np.where(np.isnat(listed), np.nan, listed.astype(float)), np.diff(panel.stock_edges))
+    days[days < 0] = np.nan
+    return days
 
 
 def starts_late(market: Market) -> np.ndarray:
@@ -70,7 +73,7 @@ def delisting_rows(market: Market) -> np.ndarray:
     return np.asarray(rows[is_delisting(market, rows) == 1])
 
 
-def is_delisting(market: Market, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+def is_delisting(market: Market, rows: np.ndarray) -> np.ndarray:
     """Returns 1 for the bars in a delisting period, 0 for those outside one, and NaN where that is not known."""
     periods = delisting_periods(market)
     return np.asarray(periods.values("is_delisting")[in_force(periods.keys, bar_keys(market, rows))])
@@ -95,11 +98,8 @@ def beyond_limit(market: Market) -> np.ndarray:
     """Returns the rows of the bars that moved further than their limit allows, with nothing to explain it."""
     if not market.is_unadjusted.any():
         return np.zeros(0, np.int64)
-    return market.cached_array("beyond_limit", lambda: _unexplained_moves(market))
-
-
-def _unexplained_moves(market: Market) -> np.ndarray:
-    flagged = "SELECT symbol, trade_date, 1 AS flag FROM reference_prices WHERE basis = 'beyond_limit'"
-    rows = np.flatnonzero(market.aligned(flagged)["flag"] == 1)
+    flagged = "SELECT symbol, trade_date FROM reference_prices WHERE basis = 'beyond_limit'"
+    rows = np.sort(market.bars_of(market.cache.query_blocks(flagged, ("reference_prices",))))
+    rows = rows[rows >= 0]
     # The first day of a delisting period has no limit.
     return np.asarray(rows[(is_delisting(market, rows) != 1) | (is_delisting(market, rows - 1) == 1)])

@@ -4,45 +4,39 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stock_assets.analyzer.formula.fields import BOARD_FIELDS, FIELDS, all_fields, text_of, with_text
+from stock_assets.analyzer.formula.fields import BOARD_FIELDS, all_fields, text_of, with_text
 from stock_assets.analyzer.formula.terms import FACTOR, STARTS_LATE
-from stock_assets.analyzer.panel import bonds, labels
-from stock_assets.analyzer.panel.actions import Splits
-from stock_assets.analyzer.panel.dated import Dated, bar_keys, in_force
+from stock_assets.analyzer.panel import bonds, fundamentals, labels
+from stock_assets.analyzer.panel.cells import Columns
 from stock_assets.analyzer.panel.groups import in_index, index_weight, industries
 from stock_assets.analyzer.panel.index import index_series
 from stock_assets.analyzer.panel.instruments import STOCKS
-from stock_assets.analyzer.panel.listing import is_delisting, list_days, starts_late
-from stock_assets.analyzer.panel.market import Columns, Loader, Market
+from stock_assets.analyzer.panel.listing import delisting_periods, list_days, starts_late
+from stock_assets.analyzer.panel.market import Loader, Market
 from stock_assets.analyzer.panel.next_limits import next_limit_fields
 from stock_assets.datasets import dataset_named, origins
 from stock_assets.datasets.origins import Origin
-from stock_assets.datasets.valuation import WITHOUT_DIVIDENDS
 from stock_assets.market.symbols import BOARDS
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
-# A report is used for this many days after its period ends, and a quote for this many after its day.
-# An annual report is still the newest until the end of April in the year after next.
-REPORT_DAYS = 500
-QUOTE_DAYS = 30
 _LIMITS = {
     "LIMIT_UP": "closed_at = 'up'",
     "LIMIT_DOWN": "closed_at = 'down'",
     "LIMITS_KNOWN": "status IN ('limited', 'no_limit')",
 }
-_QUOTED_SHARES = """SELECT symbol, trade_date AS since, trade_date AS dated,
-    nullif(total_value, 0) / price AS TOTAL_SHARES, nullif(float_value, 0) / price AS FLOAT_SHARES
-    FROM realtime WHERE total_value > 0"""
 
 
 def _by_day(table: str, expression: Callable[[str], str] = str) -> Loader:
     def load(market: Market, names: list[str]) -> Columns:
-        columns = ", ".join(f'{expression(name)} AS "{name}"' for name in names)
-        return market.aligned(f"SELECT symbol, trade_date, {columns} FROM {table}")
+        return market.columns(table, {name: expression(name) for name in names}, (table,))
 
     return load
+
+
+def _bars(market: Market, names: list[str]) -> Columns:
+    return market.columns(market.instrument.bars, {name: name.lower() for name in names}, ())
 
 
 def _steps(market: Market, names: list[str]) -> Columns:
@@ -50,61 +44,22 @@ def _steps(market: Market, names: list[str]) -> Columns:
     if columns.keys() >= set(names):
         return columns
     edges = market.panel.edges
-    rows = np.arange(len(market.panel))
-    start = np.repeat(edges[:-1], np.diff(edges))
-    last_gap = np.maximum.accumulate(np.where(market.follows_gap, rows, 0))
-    since_gap = np.where(last_gap > start, rows - last_gap, np.nan)
-    return columns | {"BARS": rows - start + 1.0, "BARS_SINCE_GAP": since_gap}
-
-
-def _as_known(market: Market, dated: Dated, names: list[str], most_days: int) -> Columns:
-    """Returns the figures known on each bar. Share counts and figures per share are adjusted for later bonus issues."""
-    if not len(dated.keys):
-        return dict.fromkeys(names, market.nothing)
-    keys = bar_keys(market)
-    as_at = dated.keys_by("dated")
-    places = in_force(dated.keys, keys)
-    places[keys - as_at[places] > most_days] = -1
-    columns = {name: dated.values(name)[places] for name in names}
-    carried = [name for name in names if FIELDS[name].power]
-    if carried:
-        rows = np.flatnonzero(places >= 0)
-        splits = Splits(market)
-        growth = splits.growth(as_at[places[rows]], keys[rows])
-        for name in carried:
-            # Earnings per share are restated for a bonus issue that precedes the announcement.
-            field_growth = splits.growth(dated.keys[places[rows]], keys[rows]) if name == "EPS" else growth
-            columns[name][rows] *= field_growth ** -FIELDS[name].power
+    rows = np.arange(len(market.panel), dtype=float)
+    if "BARS" in names:
+        columns["BARS"] = rows - np.repeat(edges[:-1] - 1.0, np.diff(edges))
+    if "BARS_SINCE_GAP" in names:
+        starts = np.union1d(edges, np.flatnonzero(market.follows_gap))
+        last_gaps = np.where(np.isin(starts[:-1], edges), np.nan, starts[:-1])
+        columns["BARS_SINCE_GAP"] = rows - np.repeat(last_gaps, np.diff(starts))
     return columns
-
-
-def _reports(market: Market, names: list[str]) -> Columns:
-    query = sql_text("analysis/newest_figures").format(columns=", ".join(f'{name} AS "{name}"' for name in names))
-    return _as_known(market, Dated.read(market, query, origins.REPORTS.tables), names, REPORT_DAYS)
-
-
-def _shares(market: Market, names: list[str]) -> Columns:
-    """Takes each bar's counts from `valuation`, or else from the last quote or report."""
-    columns = dict.fromkeys(names, market.nothing)
-    if not {"published_valuation", "share_changes"}.isdisjoint(market.stored):
-        columns = _by_day(f"({WITHOUT_DIVIDENDS})")(market, names)
-    for table, load in (("realtime", _quoted_shares), ("finance", _reports)):
-        if table in market.stored and any(np.isnan(column).any() for column in columns.values()):
-            other = load(market, names)
-            columns = {name: np.where(np.isnan(columns[name]), other[name], columns[name]) for name in names}
-    return columns
-
-
-def _quoted_shares(market: Market, names: list[str]) -> Columns:
-    return _as_known(market, Dated.read(market, _QUOTED_SHARES), names, QUOTE_DAYS)
 
 
 def _returns(market: Market, names: list[str]) -> Columns:
     close = market.field("CLOSE")
     if market.instrument is STOCKS:
-        reference = market.aligned("SELECT symbol, trade_date, reference FROM reference_prices")["reference"]
+        reference = _by_day("reference_prices")(market, ["reference"])["reference"]
     else:
-        published = market.aligned(f"SELECT symbol, trade_date, pre_close FROM {market.instrument.bars}")["pre_close"]
+        published = _bars(market, ["pre_close"])["pre_close"]
         reference = np.where(
             published > 0, published, np.where(market.follows_gap, np.nan, np.roll(close, 1) / market.step)
         )
@@ -113,8 +68,10 @@ def _returns(market: Market, names: list[str]) -> Columns:
 
 def _longhubang(market: Market, names: list[str]) -> Columns:
     """A stock that is not on a day's list has 0, but a day with no list at all is unknown."""
-    listed = market.aligned(sql_text("analysis/longhubang_by_day"))
-    days = market.query("SELECT DISTINCT trade_date FROM longhubang", {})["trade_date"].to_numpy()
+    reads = origins.LONGHUBANG.tables
+    expressions = {name: name for name in ("ON_LONGHUBANG", *names)}
+    listed = market.columns(f"({sql_text('analysis/longhubang_by_day')})", expressions, reads)
+    days = market.query("SELECT DISTINCT trade_date FROM longhubang", {}, reads)["trade_date"].to_numpy()
     otherwise = np.where(np.isin(market.panel.days, days), 0, np.nan)[market.panel.day]
     return {name: np.where(listed["ON_LONGHUBANG"] == 1, listed[name], otherwise) for name in names}
 
@@ -124,7 +81,10 @@ def _not_given(market: Market, names: list[str]) -> Columns:
 
 
 def _listing(market: Market, names: list[str]) -> Columns:
-    return {name: list_days(market) if name == "LIST_DAYS" else is_delisting(market) for name in names}
+    columns = {"LIST_DAYS": list_days(market)} if "LIST_DAYS" in names else {}
+    if "IS_DELISTING" in names:
+        columns["IS_DELISTING"] = delisting_periods(market).on_bars(market, "is_delisting")["is_delisting"]
+    return columns
 
 
 def _index(market: Market, names: list[str]) -> Columns:
@@ -145,33 +105,38 @@ def signed_column(candidate: str) -> str:
 
 
 def _chosen(market: Market, names: list[str]) -> Columns:
-    chosen = market.query("SELECT DISTINCT factor FROM model_choice WHERE factor IS NOT NULL", {})["factor"].to_pylist()
+    every_choice = "SELECT DISTINCT factor FROM model_choice WHERE factor IS NOT NULL ORDER BY factor"
+    chosen = market.query(every_choice, {}, origins.CHOICE.tables)["factor"].to_pylist()
     cases = " ".join(f"WHEN '{name}' THEN {signed_column(name)}" for name in chosen) or "WHEN '' THEN NULL::DOUBLE"
     rows = "factors JOIN (SELECT trade_date, factor AS _chosen FROM model_choice) USING (trade_date)"
-    return market.aligned(f'SELECT symbol, trade_date, CASE _chosen {cases} END AS "MODEL_CHOICE" FROM {rows}')
+    return market.columns(rows, {"MODEL_CHOICE": f"CASE _chosen {cases} END"}, ("factors", "model_choice"))
 
 
 def _of_columns(market: Market, names: list[str]) -> Columns:
     """Loads columns of one table. A table that has a single row for each day gives all stocks that value."""
     fields = all_fields()
     table = fields[names[0]].table
+    expressions = {name: f'"{fields[name].column}"' for name in names}
     if dataset_named(table).is_published_next_day:
         pairs = ", ".join(f"('{market.calendar.shift(day, -1)}', '{day}')" for day in market.panel.days.tolist())
-        table = f"""(SELECT * REPLACE (known_on::DATE AS trade_date)
-            FROM {table} JOIN (VALUES {pairs}) AS days(day, known_on) ON trade_date = day::DATE)"""
-    elif fields[names[0]].is_market_wide:
-        table = f"{table} JOIN (SELECT symbol, trade_date FROM {market.instrument.bars}) USING (trade_date)"
-    return _by_day(table, lambda name: f'"{fields[name].column}"')(market, names)
+        columns = ", ".join(f'{expression} AS "{name}"' for name, expression in expressions.items())
+        days = f"(VALUES {pairs}) AS days(day, known_on)"
+        rows = f"{table} JOIN {days} ON trade_date = day::DATE"
+        return market.aligned(f"SELECT symbol, known_on::DATE AS trade_date, {columns} FROM {rows}")
+    rows = table
+    if fields[names[0]].is_market_wide:
+        rows = f"{table} JOIN (SELECT symbol, trade_date FROM {market.instrument.bars}) USING (trade_date)"
+    return market.columns(rows, expressions, (table,))
 
 
 LOADERS: dict[Origin, Loader] = {
-    origins.BARS: lambda market, names: _by_day(market.instrument.bars)(market, names),
+    origins.BARS: _bars,
     origins.STEPS: _steps,
     origins.LIMITS: _by_day("price_limits", lambda name: _LIMITS.get(name, name)),
     origins.FLOWS: _by_day("zjlrqs", lambda name: name.removeprefix("FLOW_")),
-    origins.REPORTS: _reports,
-    origins.SHARES: _shares,
-    origins.DIVIDENDS: _by_day("valuation"),
+    origins.REPORTS: fundamentals.reports,
+    origins.SHARES: fundamentals.shares,
+    origins.DIVIDENDS: fundamentals.dividend_yield,
     origins.INDUSTRY: industries,
     origins.MEMBERS: lambda market, names: {name: in_index(market, name) for name in names},
     origins.WEIGHTS: lambda market, names: {name: index_weight(market, name) for name in names},

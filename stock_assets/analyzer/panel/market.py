@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property, lru_cache, partial, wraps
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,17 +11,18 @@ import pyarrow.compute as pc
 
 from stock_assets.analyzer.engine.carry import Carry
 from stock_assets.analyzer.engine.evaluator import Evaluator
-from stock_assets.analyzer.engine.panel import DailySeries, Panel, Selection
+from stock_assets.analyzer.engine.panel import DailySeries, Selection
 from stock_assets.analyzer.engine.series import running_product
 from stock_assets.analyzer.formula.fields import GIVEN, field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry, fields_of
 from stock_assets.analyzer.formula.operations import FIRST_WHOLE_SERIES
-from stock_assets.analyzer.formula.terms import FACTOR
-from stock_assets.analyzer.panel.instruments import BONDS, STOCKS, Instrument
-from stock_assets.analyzer.panel.layout import layout_of, places_of_dates
-from stock_assets.analyzer.panel.tail import AMONG_SYMBOLS, Query, Tail
+from stock_assets.analyzer.panel.blocks import Block, Cache, Reads
+from stock_assets.analyzer.panel.cells import Cells, Columns
+from stock_assets.analyzer.panel.instruments import BONDS, FUND_STEPS, FUNDS, STOCKS, Instrument
+from stock_assets.analyzer.panel.layout import Layout
+from stock_assets.analyzer.panel.tail import AMONG_SYMBOLS, Tail, spans_of_stocks
 from stock_assets.datasets import origins
-from stock_assets.datasets.batches.columns import day_numbers
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.datasets.origins import Origin
 from stock_assets.market.calendar import FIRST_TRADING_DAY, Calendar
 from stock_assets.market.rulebook import ALL_BOARDS, Rulebook, trading_board
@@ -29,29 +30,12 @@ from stock_assets.text.bundled import sql_text
 
 # Formulas that are handed on one by one still share their work, in batches of about this many values.
 _VALUES_AT_ONCE = 50_000_000
-# So many rows are put in their places at once, which keeps the work in the CPU's cache.
-_ROWS_AT_ONCE = 2**18
 # A market with more bars than this is read a year at a time, which takes much less memory.
 _ROWS_READ_AT_ONCE = 2_000_000
-_EVERY_DAY = f"SELECT DISTINCT trade_date FROM ({STOCKS.steps})"
-Columns = dict[str, np.ndarray]
+_EVERY_DAY = "SELECT DISTINCT trade_date FROM reference_prices"
+_EX_DATES = "SELECT symbol, trade_date, step FROM reference_prices WHERE step != 1 ORDER BY trade_date"
 Loader = Callable[["Market", list[str]], Columns]
-# What is cached holds until one of these tables changes. With None, it holds until any does.
-Reads = tuple[str, ...] | None
 Derived = TypeVar("Derived")
-
-
-def floats(column: pa.ChunkedArray) -> np.ndarray:
-    """Returns the column as floats, with NaN for null."""
-    return np.asarray(pc.cast(column, pa.float64(), safe=False))
-
-
-class Cache(Protocol):
-    """Keeps results from one process to the next, for as long as the tables behind them stay the same."""
-
-    def query(self, query: str, values: dict[str, Any], reads: Reads) -> pa.Table: ...
-
-    def arrays(self, key: object, reads: Reads, make: Callable[[], Columns]) -> Columns: ...
 
 
 class Market:
@@ -63,17 +47,15 @@ class Market:
     def __init__(
         self,
         loaders: Mapping[Origin, Loader],
-        query: Query,
+        cache: Cache,
         stored: Collection[str],
         benchmark: str,
         calendar: Calendar,
         symbols: Sequence[str] | None = None,
         tail: Tail | None = None,
         instrument: Instrument = STOCKS,
-        cache: Cache | None = None,
     ) -> None:
-        self._read = query
-        self._cache = cache
+        self.cache = cache
         self.stored = stored
         self.benchmark = benchmark
         self._only = symbols
@@ -87,41 +69,66 @@ class Market:
         self.instrument = instrument
         # A study puts the user's changes here. No stored table reads a field that depends on it.
         self.rulebook = Rulebook()
-        layout = self.cached("layout", self._layout, instrument.tables)
-        self._names = pa.array(layout["symbols"].tolist(), pa.string())
-        self._day_of_date = places_of_dates(layout["days"])
-        self.step = layout["step"]
-        self.follows_gap = layout["follows_gap"]
-        self.is_unadjusted = layout["is_unadjusted"]
-        self.panel = Panel(
-            layout["symbols"].tolist(), layout["days"].astype("M8[D]"), layout["stock"], layout["day"], layout["edges"]
-        )
+        self._layout = Layout(self._blocks(), cache.last, tail)
+        self.panel, self.follows_gap = self._layout.panel(None if instrument is STOCKS else calendar)
+        self._names = pa.array(self.panel.symbols, pa.string())
         # The evaluator must not refer to the market: that cycle would keep gigabytes alive until a garbage collection.
         self._evaluator = Evaluator(self.panel, self._columns.__getitem__, self.daily)
 
+    def _blocks(self) -> list[Block]:
+        """A few stocks are quick to read anew. So are the recent bars, if the whole blocks could not be kept."""
+        instrument = self.instrument
+        tail = self._tail
+        read = partial(_bars_of, self.cache, tail, self._only)
+        if self._only is not None:
+            days = f"SELECT DISTINCT trade_date FROM ({instrument.steps})"
+            return [Block(instrument, read, every_day=self.cache.query_blocks(days, instrument.tables)[0])]
+        caches = self.cache.blocks(instrument.tables) if self.cache.is_usable or not tail else []
+        since = tail.since if tail and not tail.whole else date.min
+        blocks = [Block.of_cache(instrument, cache) for cache in caches if cache.last >= since]
+        return blocks or [Block(instrument, read)]
+
+    @property
+    def is_whole(self) -> bool:
+        return self._only is None and self._tail is None
+
+    @cached_property
+    def step(self) -> np.ndarray:
+        return self._with_funds("step", self._layout.column("step", np.float64))
+
+    @cached_property
+    def is_unadjusted(self) -> np.ndarray:
+        return self._with_funds("is_unadjusted", self._layout.column("is_unadjusted", np.bool_))
+
+    def _with_funds(self, name: str, column: np.ndarray) -> np.ndarray:
+        if FUNDS in self.instrument.parts:
+            rows, steps = self._fund_steps
+            column[rows[rows >= 0]] = steps[name].to_numpy()[rows >= 0]
+        return column
+
+    @cached_property
+    def _fund_steps(self) -> tuple[np.ndarray, pa.Table]:
+        is_few = self._only is not None
+        steps = self._bars_of(FUND_STEPS) if is_few else self.query(FUND_STEPS, {}, ("fund_adj_factor",))
+        return self.bars_of(steps), steps
+
     def query(self, query: str, values: dict[str, Any], reads: Reads = None) -> pa.Table:
-        return self._cache.query(query, values, reads) if self._cache else self._read(query, values)
+        return self.cache.query(query, values, reads)
 
     def uncached(self, query: str, values: dict[str, Any]) -> pa.Table:
         """Runs a query whose result is not likely to be wanted again."""
-        return self._read(query, values)
+        return self.cache.read(query, values)
 
-    def _layout(self) -> Columns:
-        steps = self.instrument.steps
-        is_of_stocks = self.instrument is STOCKS
-        every_day = None
-        if self._only is not None:
-            every_day = self.query(f"SELECT DISTINCT trade_date FROM ({steps})", {}, self.instrument.tables)[0]
-        return layout_of(self._bars_of(steps), every_day, None if is_of_stocks else self.calendar)
+    def cached(self, name: str, make: Callable[[], Columns], reads: Reads = None, key: object = None) -> Columns:
+        """Takes arrays of the whole market from the cache. A part of the market is quick to work out anew.
 
-    def cached(self, name: str, make: Callable[[], Columns], reads: Reads = None) -> Columns:
-        """Takes arrays from the cache. A few stocks are quick to read anew."""
-        if not self._cache or self._only is not None:
+        `key` has what else they depend on.
+        """
+        if not self.is_whole:
             return make()
-        tail = self._tail and (self._tail.since, self._tail.whole)
         loaded = set(self._columns)
-        arrays = self._cache.arrays(
-            (name, self.instrument.plural, tail, self.calendar.digest_through(date.max)), reads, make
+        arrays = self.cache.arrays(
+            (name, self.instrument.plural), (key, self.calendar.digest_through(date.max)), reads, make
         )
         # The fields that were needed only to make these are in the cache too, so their memory can go.
         for field_name in self._columns.keys() - loaded:
@@ -133,68 +140,55 @@ class Market:
 
     def rows_of(self, query: str, reads: Reads = None) -> pa.Table:
         """Returns rows of a table that is not of bars. They can be of more stocks than the market has."""
-        return self.query(query, {}, reads) if self._cache or self._only is None else self._bars_of(query)
+        return self.query(query, {}, reads) if self.cache.is_usable or self._only is None else self._bars_of(query)
 
     def _bars_of(self, query: str) -> pa.Table:
-        if self._tail:
-            return self._tail.rows(self._read, query)
-        if self._only is None:
-            return self._read(query, {})
-        return self._read(f"FROM ({query}) WHERE {AMONG_SYMBOLS}", {"symbols": list(self._only)})
+        return _bars_of(self.cache, self._tail, self._only, query)
 
     def stocks_of(self, symbols: Any) -> np.ndarray:
         """Returns each symbol's position in the panel, or -1 if it is not there."""
         return np.asarray(pc.index_in(symbols, self._names).fill_null(-1))
 
-    def aligned(self, query: str) -> dict[str, np.ndarray]:
+    def bars_of(self, table: pa.Table) -> np.ndarray:
+        """Returns the bar of each row's `symbol` and `trade_date`, or -1."""
+        return self._cells.rows_of(table)
+
+    def columns(self, table: str, expressions: Mapping[str, str], reads: tuple[str, ...]) -> Columns:
+        """Returns expressions over a table's rows, with one value for each bar. They are cached block by block.
+
+        So a bar's value must follow from the rows of its own day, in the tables that it `reads`.
+        """
+        return self._layout.joined(lambda block: block.columns(table, expressions, reads))
+
+    def aligned(self, query: str) -> Columns:
         """Returns the query's columns with one value for each bar. Its first two must be `symbol` and `trade_date`."""
-        if self._tail or len(self.panel) < _ROWS_READ_AT_ONCE:
-            return self._aligned([self._bars_of(query)])
+        if not self.is_whole or len(self.panel) < _ROWS_READ_AT_ONCE:
+            return self._cells.aligned([self._bars_of(query)])
         years = np.unique(self.panel.days.astype("M8[Y]")).tolist()
-        return self._aligned(self.rows_between(query, first, date(first.year, 12, 31)) for first in years)
+        return self._cells.aligned(self.rows_between(query, first, date(first.year, 12, 31)) for first in years)
 
     def rows_between(self, query: str, first: date, last: date) -> pa.Table:
         return self._bars_of(f"FROM ({query}) WHERE trade_date BETWEEN DATE '{first}' AND DATE '{last}'")
 
-    def _aligned(self, tables: Iterable[pa.Table]) -> Columns:
-        # Rows that have no bar land in a spare place at the end.
-        columns: Columns = {}
-        for table in tables:
-            columns = columns or {name: np.full(len(self.panel) + 1, np.nan) for name in table.column_names[2:]}
-            for start in range(0, table.num_rows if len(self.panel) else 0, _ROWS_AT_ONCE):
-                part = table.slice(start, _ROWS_AT_ONCE)
-                rows = self._places_of(part)
-                for name, column in columns.items():
-                    column[rows] = floats(part[name])
-        pa.default_memory_pool().release_unused()
-        return {name: column[:-1] for name, column in columns.items()}
-
-    def _places_of(self, table: pa.Table) -> np.ndarray:
-        stock = self.stocks_of(table["symbol"])
-        day = self._day_of_date.take(day_numbers(table["trade_date"]))
-        rows = self._row_of_cell.take(stock * len(self.panel.days) + day, mode="clip")
-        return np.where((stock >= 0) & (day >= 0), rows, -1)
-
     @cached_property
-    def _row_of_cell(self) -> np.ndarray:
-        rows = np.full((len(self.panel.symbols), len(self.panel.days)), -1, np.int32)
-        rows[self.panel.stock, self.panel.day] = np.arange(len(self.panel), dtype=np.int32)
-        return rows
+    def _cells(self) -> Cells:
+        panel = self.panel
+        return Cells(self._names, panel.days.astype(np.int64), panel.stock_edges, panel.day)
 
-    @cached_property
+    @property
     def row_at(self) -> np.ndarray:
         """Returns each bar's row number, indexed by day and stock. It is -1 where there is no bar."""
-        return self.cached_array("row_at", lambda: np.ascontiguousarray(self._row_of_cell.T), self.instrument.tables)
+        return self._cells.row_at
 
-    @cached_property
+    @property
     def bars_by_day(self) -> np.ndarray:
-        return self.cached_array("bars_by_day", lambda: np.bincount(self.panel.day), self.instrument.tables)
+        return self._cells.bars_by_day
 
     @cached_property
     def spans(self) -> pa.Table:
         """Returns each security's `first_day` and `last_day` in the store, even if only recent bars are loaded."""
         if self._tail:
-            return self.query(sql_text("analysis/spans_of_bars"), {}, STOCKS.steps_from)
+            return spans_of_stocks(self.cache)
         panel = self.panel
         edges = self.panel.stock_edges
         first = panel.days[panel.day[edges[:-1]]]
@@ -207,7 +201,7 @@ class Market:
             first = self.panel.select(range(max(0, days.start - earlier), days.stop)).first
             return self._names.take(np.unique(self.panel.stock[first]))
         # A tail is loaded only for its last day.
-        stored = np.sort(self.query(_EVERY_DAY, {}, STOCKS.steps_from)["trade_date"].to_numpy())
+        stored = np.sort(self.cache.query_blocks(_EVERY_DAY, STOCKS.steps_from)["trade_date"].to_numpy())
         since = stored[max(0, np.searchsorted(stored, self.panel.days[days.start]) - earlier)]
         return self.spans["symbol"].filter(self.spans["last_day"].to_numpy() >= since).combine_chunks()
 
@@ -229,16 +223,13 @@ class Market:
 
     @cached_property
     def factor(self) -> np.ndarray:
-        return self.cached_array(FACTOR, self._factor, self.instrument.tables)
-
-    def _factor(self) -> np.ndarray:
         steps = self.step
         if self._tail:
-            earlier = self._tail.earlier_steps(partial(self.query, reads=STOCKS.steps_from))
-            steps = steps.copy()
-            stocks = self.stocks_of(earlier["symbol"])
+            ex_dates = self.cache.query_blocks(_EX_DATES, STOCKS.steps_from)
+            earlier = ex_dates.filter(self._tail.leaves_out)
             reached = np.ones(len(self.panel.symbols) + 1)
-            np.multiply.at(reached, stocks, floats(earlier["step"]))
+            np.multiply.at(reached, self.stocks_of(earlier["symbol"]), floats(earlier["step"]))
+            steps = steps.copy()
             steps[self.panel.stock_edges[:-1]] *= reached[:-1]
         return np.asarray(running_product(steps, self.panel.stock_edges))
 
@@ -282,15 +273,13 @@ class Market:
 
     def _loaded(self, origin: Origin, names: list[str]) -> Columns:
         read = lru_cache(partial(self._loaders[origin], self, names))
-        if not origin.cached_until or names == [FACTOR] or not self._cache:
+        if not origin.is_cached_whole:
             return read()
 
         def column(name: str) -> np.ndarray:
             return read()[name]
 
-        reads = self.bar_tables if origin.cached_until == "bars change" else None
-        # An extension can be edited to give a field another column.
-        return {name: self.cached_array(f"{name} {field_named(name)}", partial(column, name), reads) for name in names}
+        return {name: self.cached_array(name, partial(column, name)) for name in names}
 
     @property
     def bar_tables(self) -> tuple[str, ...]:
@@ -300,7 +289,7 @@ class Market:
         """Sets the values of the frame that a study was handed."""
         self._columns.pop(GIVEN, None)
         if signal is not None:
-            self._columns[GIVEN] = self._aligned([signal])["value"]
+            self._columns[GIVEN] = self._cells.aligned([signal])["value"]
 
     def field(self, name: str) -> np.ndarray:
         self.load([name])
@@ -320,6 +309,14 @@ class Market:
         for first in range(0, len(nodes), together):
             self._evaluator.forget_all_but(nodes[first:])
             yield from self._evaluator(nodes[first : first + together], selection)
+
+
+def _bars_of(cache: Cache, tail: Tail | None, symbols: Sequence[str] | None, query: str) -> pa.Table:
+    if tail:
+        return tail.rows(cache.read, query)
+    if symbols is None:
+        return cache.read(query, {})
+    return cache.read(f"FROM ({query}) WHERE {AMONG_SYMBOLS}", {"symbols": list(symbols)})
 
 
 def once_for_a_market(function: Callable[[Market], Derived]) -> Callable[[Market], Derived]:

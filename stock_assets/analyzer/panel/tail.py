@@ -13,6 +13,8 @@ from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry
 from stock_assets.analyzer.formula.operations import FIRST_CROSS_SECTIONAL, FIRST_RECURSIVE
 from stock_assets.analyzer.formula.terms import FACTOR
+from stock_assets.analyzer.panel.blocks import Cache
+from stock_assets.analyzer.panel.instruments import STOCKS
 from stock_assets.text.bundled import sql_text
 
 Query = Callable[[str, dict[str, Any]], pa.Table]
@@ -39,11 +41,10 @@ class Tail:
         earlier = f"FROM ({table}) WHERE trade_date < $since AND {AMONG_SYMBOLS}"
         return query(f"{recent} UNION ALL {earlier}", {"since": self.since, "symbols": self.whole})
 
-    def earlier_steps(self, query: Query) -> pa.Table:
-        steps = (
-            f"SELECT symbol, step FROM reference_prices WHERE step != 1 AND trade_date < $since AND NOT {AMONG_SYMBOLS}"
-        )
-        return query(f"{steps} ORDER BY trade_date", {"since": self.since, "symbols": self.whole})
+    @property
+    def leaves_out(self) -> pc.Expression:
+        """Returns the condition that the rows before the tail meet."""
+        return (pc.field("trade_date") < self.since) & ~pc.field("symbol").isin(pa.array(self.whole, pa.string()))
 
 
 def _bars_read(field: str, lookback: int) -> int:
@@ -61,7 +62,7 @@ def tail_for(
     return Tail(since, [symbol for symbol in is_enough if not is_enough[symbol]])
 
 
-def tail_of_screen(query: Query, days: Sequence[date], nodes: Sequence[Node]) -> Tail | None:
+def tail_of_screen(cache: Cache, days: Sequence[date], nodes: Sequence[Node]) -> Tail | None:
     """Returns the tail for a screen on the last of the stored days, or None if it needs about all of them."""
     lookbacks = field_lookbacks(nodes)
     if lookbacks is None or any(FIRST_RECURSIVE <= node.op < FIRST_CROSS_SECTIONAL for node in ancestry(nodes)):
@@ -73,8 +74,14 @@ def tail_of_screen(query: Query, days: Sequence[date], nodes: Sequence[Node]) ->
     count = int(_SLACK * bars)
     if 2 * count > len(days):
         return None
-    spans = query(sql_text("analysis/spans_of_bars"), {})
     since = days[-count]
-    has_earlier = set(spans.filter(pc.field("first_day") < since)["symbol"].to_pylist())
-    few = query(_FEW_BARS, {"since": since, "bars": bars})["symbol"].to_pylist()
+    has_earlier = set(spans_of_stocks(cache).filter(pc.field("first_day") < since)["symbol"].to_pylist())
+    few = cache.query(_FEW_BARS, {"since": since, "bars": bars}, STOCKS.steps_from)["symbol"].to_pylist()
     return Tail(since, [symbol for symbol in few if symbol in has_earlier])
+
+
+def spans_of_stocks(cache: Cache) -> pa.Table:
+    """Returns the `first_day` and `last_day` on which each stock has an analysed bar."""
+    spans = cache.query_blocks(sql_text("analysis/spans_of_bars"), STOCKS.steps_from)
+    joined = spans.group_by("symbol").aggregate([("first_day", "min"), ("last_day", "max")])
+    return joined.rename_columns({"first_day_min": "first_day", "last_day_max": "last_day"}).sort_by("symbol")

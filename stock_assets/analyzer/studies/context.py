@@ -111,7 +111,9 @@ class StudyContext:
     def names(self, symbols: pa.Array, day: int) -> pa.Array:
         tables = []
         if STOCKS in self.market.instrument.parts:
-            of_stocks = self.market.query(sql_text("analysis/names_on_day"), {"day": self.date_of(day)})
+            of_stocks = self.market.query(
+                sql_text("analysis/names_on_day"), {"day": self.date_of(day)}, ("stock_names", "stock_list")
+            )
             tables.append(of_stocks.select(["symbol", "name"]))
         if self.market.instrument is not STOCKS:
             indices = {

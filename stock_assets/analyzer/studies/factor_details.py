@@ -13,9 +13,10 @@ from stock_assets.analyzer.engine.ranking import rank_correlation
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.operations import Op
 from stock_assets.analyzer.panel.groups import industry_names
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.context import table_of
 from stock_assets.analyzer.studies.scoring import Scorer
+from stock_assets.datasets.batches.columns import floats
 
 SIZE_GROUPS = 5
 LEAST_STOCKS = 10

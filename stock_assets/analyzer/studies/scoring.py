@@ -78,9 +78,8 @@ def tradable(market: Market, selection: Selection, basis: str) -> tuple[np.ndarr
 
     A stock with no bar keeps its last close.
     """
-    arrays = market.cached(
-        f"tradable {basis} {selection.days}", partial(_tradable, market, selection, basis), market.bar_tables
-    )
+    make = partial(_tradable, market, selection, basis)
+    arrays = market.cached("tradable", make, market.bar_tables, (basis, str(selection.days)))
     return arrays["can_trade"], arrays["prices"]
 
 

@@ -85,7 +85,7 @@ def run(context: StudyContext, study: Screen) -> Findings:
         cautions.append(
             Message("Of {count:,} hits, those with the lowest codes are kept. `sort` chooses which.", count=len(hits))
         )
-    delisting = np.count_nonzero(is_delisting(market, selection.rows)[listed] == 1)
+    delisting = np.count_nonzero(is_delisting(market, selection.first[listed]) == 1)
     if delisting:
         text = Message(
             "{delisting:,} of the hits are in their delisting period. NOT IS_DELISTING leaves them out.",

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.context import table_of
 from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.state import Book
 from stock_assets.analyzer.trading.tape import months_later
+from stock_assets.datasets.batches.columns import floats
 
 
 @dataclass(frozen=True)

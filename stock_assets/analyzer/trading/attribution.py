@@ -12,7 +12,7 @@ from stock_assets.analyzer.trading.benchmark import Comparison
 from stock_assets.analyzer.trading.kernels.state import SUSPENDED, Tape
 from stock_assets.analyzer.trading.simulation import Run
 from stock_assets.analyzer.trading.statistics import costs_of
-from stock_assets.analyzer.trading.style_model import SCORE_UNIT, STYLES, StyleModel, style_model
+from stock_assets.analyzer.trading.style_model import SCORE_UNIT, STYLES, StyleModel, Styles, style_model
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class Positions:
     stock: np.ndarray
     # This is its share of the equity.
     weight: np.ndarray
+    styles: Styles
+
+    def where(self, is_wanted: np.ndarray) -> "Positions":
+        styles = Styles(*(values[is_wanted] for values in vars(self.styles).values()))
+        return Positions(self.day[is_wanted], self.stock[is_wanted], self.weight[is_wanted], styles)
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,14 @@ def attribution(market: Market, history: History, benchmark: str, comparison: Co
         return {}
     model = style_model(market, history.days[:-1], benchmark)
     day, place = np.nonzero(values[:-1])
-    positions = Positions(day, stocks[place], values[day, place] / history.equity[day])
+    positions = Positions(
+        day, stocks[place], values[day, place] / history.equity[day], model.styles_of(day, stocks[place])
+    )
     tables = {
         "by_style": _by_style(market, history, model, positions, comparison),
         "exposures": _exposures(market, history, model, positions),
     }
-    if model.industries.any():
+    if model.has_industries.any():
         return {"by_industry": _by_industry(market, history, model, positions, stocks, profits), **tables}
     return tables
 
@@ -84,9 +91,9 @@ def _by_industry(
 ) -> pa.Table:
     """The contributions add up to the total return."""
     days, groups = model.industry_returns.shape
-    weight = np.bincount(model.industries[positions.day, positions.stock], positions.weight, groups) / days
+    weight = np.bincount(positions.styles.industries, positions.weight, groups) / days
     day, place = np.nonzero(profits[1:])
-    profit = np.bincount(model.industries[day, stocks[place]], profits[1:][day, place], groups)
+    profit = np.bincount(model.styles_of(day, stocks[place]).industries, profits[1:][day, place], groups)
     is_held = (weight != 0) | (profit != 0)
     return table_of(
         industry=industry_names(market).take(np.flatnonzero(is_held)),
@@ -98,7 +105,7 @@ def _by_industry(
 
 def _daily_exposures(model: StyleModel, positions: Positions) -> np.ndarray:
     """Returns, by day, the share invested and the exposure to each style."""
-    scores = model.scores[positions.day, positions.stock].T * SCORE_UNIT
+    scores = positions.styles.scores.T * SCORE_UNIT
     columns = [positions.weight, *(positions.weight * scores)]
     return np.stack([np.bincount(positions.day, column, len(model.is_known)) for column in columns], axis=1)
 
@@ -124,7 +131,7 @@ def _by_style(
     close = history.days.start + positions.day
     is_traded = (market.row_at[close, positions.stock] >= 0) & (market.row_at[close + 1, positions.stock] >= 0)
     is_traded &= model.is_fitted[positions.day]
-    traded = Positions(positions.day[is_traded], positions.stock[is_traded], positions.weight[is_traded])
+    traded = positions.where(is_traded)
     exposures = _daily_exposures(model, traded)
     active_weight = exposures[:, 0] - model.benchmark_weight
     active_exposures = exposures[:, 1:] - model.benchmark_exposures
@@ -133,8 +140,8 @@ def _by_style(
     levels = _without_gaps(comparison.benchmark) * equity / comparison.equity
     # The benchmark can differ from the stocks that stand for it, and cash misses the market's move.
     mismatch = (model.benchmark_return - (levels[1:] / levels[:-1] - 1)) * model.is_fitted
-    own_industries = model.industry_returns[traded.day, model.industries[traded.day, traded.stock]]
-    own_size_groups = model.size_group_returns[traded.day, model.size_groups[traded.day, traded.stock]]
+    own_industries = model.industry_returns[traded.day, traded.styles.industries]
+    own_size_groups = model.size_group_returns[traded.day, traded.styles.size_groups]
     by_style = active_exposures * model.style_returns
     by_style[:, 0] += np.bincount(traded.day, traded.weight * own_size_groups, days) - model.benchmark_size_group_return
     daily = np.column_stack(
@@ -152,7 +159,7 @@ def _by_style(
     parts = np.append(parts, excess - parts.sum()) * comparison.equity[-1] / equity[-1]
 
     is_known = model.is_known & model.is_fitted[:, None]
-    is_shown = np.array([True, model.industries.any(), *is_known.any(axis=0), True, True])
+    is_shown = np.array([True, model.has_industries.any(), *is_known.any(axis=0), True, True])
     with np.errstate(invalid="ignore"):
         mean_weight = active_weight.sum() / model.is_fitted.sum()
         mean_exposures = active_exposures.sum(axis=0) / is_known.sum(axis=0)

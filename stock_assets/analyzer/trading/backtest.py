@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.panel.instruments import STOCKS
-from stock_assets.analyzer.panel.market import floats
 from stock_assets.analyzer.studies.cautions import data_cautions, span_cautions, universe_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
 from stock_assets.analyzer.studies.significance import deflated_sharpe
@@ -23,6 +22,7 @@ from stock_assets.analyzer.trading.statistics import DAYS_A_YEAR, by_period, cap
 from stock_assets.analyzer.trading.sweep import Spread, Sweep, Variant, alone, best
 from stock_assets.analyzer.trading.time_of_day import add_times, lacking_minutes
 from stock_assets.config.studies import Strategy
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.text.caution import VOIDS, Caution
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message

@@ -8,9 +8,10 @@ import numpy as np
 from stock_assets.analyzer.panel.actions import LARGEST_CASH_STEP, stored_ex_dates
 from stock_assets.analyzer.panel.groups import MEMBERS_DAYS
 from stock_assets.analyzer.panel.index import index_closes
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.trading.simulation import Run
 from stock_assets.config.studies import Strategy
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.market.indices import TOTAL_RETURN_INDICES
 from stock_assets.text.bundled import sql_text
 

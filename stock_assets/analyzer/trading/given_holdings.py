@@ -6,12 +6,13 @@ import pyarrow.compute as pc
 
 from stock_assets.analyzer.formula.graph import fields_of
 from stock_assets.analyzer.panel.delistings import delisted_days
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.context import table_of
 from stock_assets.analyzer.trading.account import named
 from stock_assets.analyzer.trading.kernels.state import EXIT, NOT_CHOSEN, REASONS
 from stock_assets.analyzer.trading.trader import Trader
 from stock_assets.config.studies import Strategy
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stock_assets.analyzer.panel.market import Market, floats, once_for_a_market
+from stock_assets.analyzer.panel.market import Market, once_for_a_market
 from stock_assets.analyzer.trading.kernels.state import SAME, Minutes
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.market import sessions
 from stock_assets.text.bundled import sql_text
 

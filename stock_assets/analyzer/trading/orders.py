@@ -6,7 +6,6 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.panel.market import floats
 from stock_assets.analyzer.panel.next_limits import next_limits
 from stock_assets.analyzer.studies.cautions import data_cautions
 from stock_assets.analyzer.studies.context import Findings, StudyContext, table_of
@@ -19,7 +18,7 @@ from stock_assets.analyzer.trading.kernels.settling import expected_fees
 from stock_assets.analyzer.trading.simulation import Run, Simulation, broker_of
 from stock_assets.analyzer.trading.trader import Trader
 from stock_assets.config.studies import Orders
-from stock_assets.datasets.batches.columns import decoded
+from stock_assets.datasets.batches.columns import decoded, floats
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 

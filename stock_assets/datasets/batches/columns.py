@@ -37,6 +37,11 @@ def nullable(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def floats(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Returns the column as floats, with NaN for null."""
+    return np.asarray(pc.cast(column, pa.float64(), safe=False))
+
+
 def encoded(column: Any) -> pa.DictionaryArray:
     array = one_array(column)
     return array if pa.types.is_dictionary(array.type) else array.dictionary_encode()

@@ -79,13 +79,16 @@ class Staleness:
         calendar = self.clock.calendar
         verdicts = catalog.verdicts_stamp(dataset.name)
         settings = self.settings.digest(*dataset.settings, "rulebook")
-        key = (
+        state = (
             repr(dataset),
             catalog.stamp(version=self.version),
             settings,
             calendar.digest_through(date.max),
+            verdicts,
         )
-        days = self.store.cache.value((key, verdicts), judged, lambda: catalog.verdicts_stamp(dataset.name) == verdicts)
+        days = self.store.cache.value(
+            ("stale days", dataset.name), judged, state, lambda: catalog.verdicts_stamp(dataset.name) == verdicts
+        )
         return set(map(date.fromordinal, days))
 
     def _closed_since(self, dataset: Dataset) -> set[date]:
@@ -157,7 +160,7 @@ class Staleness:
                     rows = Snapshot(store, duck, self.version).query(query, values).fetchall()
                 return [(str(day), digest) for day, digest in rows]
 
-            cached = store.cache.value((query, values, stamp), digests)
+            cached = store.cache.value(query, digests, (values, stamp))
             self.digests[analysis, stamp] = [(date.fromisoformat(day), digest) for day, digest in cached]
         return self.digests[analysis, stamp]
 

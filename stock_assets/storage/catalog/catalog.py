@@ -108,6 +108,22 @@ class Catalog:
         with self.reading() as connection:
             return stamp_of(connection, tables, version)
 
+    def stamp_of_days(self, tables: Collection[str], first: date, last: date, version: int) -> Stamp:
+        """Returns a stamp that only a change to these days of the tables moves."""
+        among = f"dataset IN ({_placeholders(tables)})"
+        query = f"SELECT max(version) FROM parts WHERE {among} AND day BETWEEN ? AND ? AND version <= ?"
+        with self.reading() as connection:
+            (newest,) = connection.execute(query, [*tables, str(first), str(last), version]).fetchone()
+            return stamp_of(connection, tables, newest or 0)
+
+    def days_written(self, tables: Collection[str], version: int) -> tuple[date, date] | None:
+        """Returns the first and the last day that any commit to these tables has changed."""
+        among = f"dataset IN ({_placeholders(tables)})"
+        query = f"SELECT min(first_day), max(last_day) FROM versions WHERE {among} AND version <= ?"
+        with self.reading() as connection:
+            first, last = connection.execute(query, [*tables, version]).fetchone()
+        return (date.fromisoformat(first), date.fromisoformat(last)) if first else None
+
     def verdicts_stamp(self, dataset: str | None = None) -> str:
         """Verdicts have no versions. This changes whenever one of the dataset's does, or with None, any at all."""
         query = "SELECT count(*), max(sequence), sum(read_version), max(decided_at) FROM verdicts"

@@ -11,8 +11,9 @@ from stock_assets.analyzer.engine.program import bars_needed
 from stock_assets.analyzer.formula.graph import Node
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.formula.terms import FACTOR
-from stock_assets.analyzer.panel.loaders import REPORT_DAYS
-from stock_assets.analyzer.panel.market import Market, floats
+from stock_assets.analyzer.panel.fundamentals import REPORT_DAYS
+from stock_assets.analyzer.panel.market import Market
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.datasets.origins import REPORTS
 
 _ROWS = "SELECT {columns} FROM finance_pit ORDER BY visible_date, symbol, report_date"

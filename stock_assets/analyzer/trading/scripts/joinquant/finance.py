@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from stock_assets.analyzer.panel.market import Market, floats, once_for_a_market
+from stock_assets.analyzer.panel.market import Market, once_for_a_market
 from stock_assets.analyzer.trading.scripts.errors import Stop, not_offered
 from stock_assets.analyzer.trading.scripts.joinquant.lists import get_all_securities
 from stock_assets.analyzer.trading.scripts.query import Query, Table
 from stock_assets.analyzer.trading.scripts.securities import code_of
 from stock_assets.analyzer.trading.scripts.session import current
+from stock_assets.datasets.batches.columns import floats
 from stock_assets.text.messages import Message
 
 Columns = dict[str, np.ndarray]
