@@ -31,7 +31,7 @@ from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
-# The stored indicators have six decimals.
+# The stored factors have seven digits.
 TOLERANCE = 1e-6
 MOST_CHANGES = 100_000
 MOST_CELLS = 1_000_000

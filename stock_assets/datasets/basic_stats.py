@@ -9,9 +9,9 @@ DATASET = Dataset(
     columns=(
         SYMBOL,
         TRADE_DATE,
-        Column("return_pct", "DOUBLE", "Close against the reference price", "%"),
-        Column("volume_change_pct", "DOUBLE", "Volume against the stock's previous bar", "%"),
-        Column("amplitude_pct", "DOUBLE", "High minus low, over the reference price", "%"),
+        Column("return_pct", "DOUBLE", "Close against the reference price", "%", decimals=6),
+        Column("volume_change_pct", "DOUBLE", "Volume against the stock's previous bar", "%", decimals=3),
+        Column("amplitude_pct", "DOUBLE", "High minus low, over the reference price", "%", decimals=4),
         Column(
             "return_basis",
             "VARCHAR",
@@ -24,4 +24,5 @@ DATASET = Dataset(
     layer="analysis",
     inputs=("kline", "reference_prices", "price_limits"),
     lookback=60,
+    numbers="all_different",
 )

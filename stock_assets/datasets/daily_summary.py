@@ -18,7 +18,7 @@ DATASET = Dataset(
         Column("limit_unknown", "BIGINT", "Stocks that may have closed at a limit, and are in neither count"),
         Column("longest_up_streak", "BIGINT", "The longest run of closes at the upper limit. Null if one is unknown"),
         Column("longest_down_streak", "BIGINT", "At the lower limit"),
-        Column("median_return_pct", "DOUBLE", "Median return", "%"),
+        Column("median_return_pct", "DOUBLE", "Median return", "%", decimals=6),
         Column("volume", "BIGINT", "Volume traded", "shares"),
         Column("amount", "DOUBLE", "Value traded. Null if any bar lacks it", "CNY"),
         Column("top_gainers", "VARCHAR", "Up to ten symbols that rose most, best first, separated by spaces"),

@@ -47,6 +47,8 @@ class Column:
     article_name: str = ""
     # This defines the column in the formula language. Other formulas can then use the column by its name.
     formula: str = ""
+    # An analysis stores the column rounded to so many decimals.
+    decimals: int | None = None
 
 
 @dataclass(frozen=True)
@@ -133,8 +135,8 @@ class Dataset:
     # An analysis also reads these tables, but they may have nothing for a day.
     consults: tuple[str, ...] = ()
     facts: Facts | None = None
-    # How the floats are packed in storage. No packing changes a value.
-    numbers: Literal["repeating", "six_decimals", "all_different"] = "repeating"
+    # This says whether its floats repeat, as prices do, which decides how they are packed. No packing changes a value.
+    numbers: Literal["repeating", "all_different"] = "repeating"
     # No source delivers it, so it has no job and its assets cannot be materialized.
     is_imported: bool = False
     # Few sources deliver it. In a home that has none of them, it is treated as a table that only an import fills.

@@ -36,8 +36,8 @@ _INPUTS = ("kline", "reference_prices", "price_limits")
 DATASET = Dataset(
     name="factors",
     title="Factors",
-    description="Each bar's factors, from what was known at its close. The settings `factors` and `alpha158` add "
-    "further columns.",
+    description="Each bar's factors, from what was known at its close, to seven digits. The settings `factors` and "
+    "`alpha158` add further columns. Your own factors keep all their digits.",
     columns=(
         SYMBOL,
         TRADE_DATE,

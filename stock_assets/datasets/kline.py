@@ -1,6 +1,8 @@
 from stock_assets.datasets.bars import BAR_RULES, bar_columns
 from stock_assets.datasets.declaration import Dataset, Rule
 
+FIRST_BARS = "SELECT symbol, min(trade_date) AS first_bar FROM kline GROUP BY symbol"
+
 DATASET = Dataset(
     name="kline",
     title="Daily bars",

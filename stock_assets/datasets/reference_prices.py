@@ -2,8 +2,12 @@ from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Facts, Rule
 from stock_assets.text.bundled import sql_text
 
+BASES = (
+    *("first_bar", "pre_close", "corporate_actions"),
+    *("previous_close", "gap", "suspension", "beyond_limit", "disputed"),
+)
 # With these, an ex-date on the day would go unseen. It is a list in SQL and in the rules' language.
-UNADJUSTED_BASES = "('previous_close', 'gap', 'suspension', 'beyond_limit', 'disputed')"
+UNADJUSTED_BASES = str(BASES[3:])
 
 DATASET = Dataset(
     name="reference_prices",

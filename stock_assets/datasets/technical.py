@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 from stock_assets.datasets.common import SYMBOL, TRADE_DATE
 from stock_assets.datasets.declaration import ALL_HISTORY, Column, Dataset, Rule
 
 SETTLING_BARS = 120
+# A terminal shows two decimals, or three of MACD. The volume is whole already.
+_DECIMALS = {"CNY": 4, "": 3, "shares": None}
 
 
 def _indicator(name: str, description: str, formula: str, unit: str = "") -> Column:
-    return Column(name, "DOUBLE", description, unit, formula=formula)
+    return Column(name, "DOUBLE", description, unit, formula=formula, decimals=_DECIMALS[unit])
 
 
 def _rsi(bars: int) -> str:
@@ -15,12 +19,15 @@ def _rsi(bars: int) -> str:
 DATASET = Dataset(
     name="technical",
     title="Technical indicators",
-    description="Indicators in TDX's conventions, to six decimals. Each is computed on adjusted prices and given at "
-    "its own day's price level, as a terminal showed it that day, so a later dividend never rewrites it.",
+    description="Indicators in TDX's conventions, to at least four decimals in CNY, and otherwise to three. Each is computed on "
+    "adjusted prices and given at its own day's price level, as a terminal showed it that day, so a later dividend "
+    "never rewrites it.",
     columns=(
         SYMBOL,
         TRADE_DATE,
-        *(_indicator(f"ma{n}", "Moving average", f"MA(C, {n})", "CNY") for n in (5, 10, 20, 60)),
+        *(_indicator(f"ma{n}", "Moving average", f"MA(C, {n})", "CNY") for n in (5, 10, 20)),
+        # The market's breadth compares each close with it.
+        replace(_indicator("ma60", "Moving average", "MA(C, 60)", "CNY"), decimals=6),
         *(_indicator(f"ema{n}", "Exponential average", f"EMA(C, {n})", "CNY") for n in (12, 26)),
         _indicator("macd_dif", "MACD's fast line", "ema12 - ema26", "CNY"),
         _indicator("macd_dea", "Its signal line", "EMA(macd_dif, 9)", "CNY"),
@@ -47,7 +54,7 @@ DATASET = Dataset(
     key=("symbol", "trade_date"),
     layer="analysis",
     page="chart",
-    numbers="six_decimals",
+    numbers="all_different",
     inputs=("kline", "reference_prices"),
     lookback=ALL_HISTORY,
     rules=(

@@ -247,6 +247,7 @@ class AnalysisStage:
         window = calendar.days(start, span[-1])
         inputs = Inputs(
             self.reader.over(window[0], window[-1], version),
+            CachedReader(self.reader, version, span[-1]),
             window,
             span,
             self.settings.amended_rulebook,

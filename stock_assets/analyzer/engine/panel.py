@@ -112,11 +112,18 @@ class Selection:
             if a < b
         ]
 
-    def labels(self) -> dict[str, pa.Array]:
+    def encoded_labels(self) -> dict[str, pa.Array]:
+        """Returns each row's symbol and day. The symbols are not spelt out, which is quicker to write to a file."""
+        panel = self.panel
+        dates = panel.days.astype(np.int32).take(panel.day[self.rows])
         return {
-            "symbol": pa.array(self.panel.symbols, pa.string()).take(self.panel.stock[self.rows]),
-            "trade_date": pa.array(self.panel.days[self.panel.day[self.rows]]),
+            "symbol": pa.DictionaryArray.from_arrays(panel.stock[self.rows], pa.array(panel.symbols, pa.string())),
+            "trade_date": pa.array(dates).view(pa.date32()),
         }
+
+    def labels(self) -> dict[str, pa.Array]:
+        labels = self.encoded_labels()
+        return labels | {"symbol": labels["symbol"].dictionary_decode()}
 
     def column(self, values: np.ndarray) -> np.ndarray:
         """Spreads the selected rows' values over all the rows of the panel, with NaN in the others."""

@@ -23,9 +23,10 @@ def compute(inputs: Inputs) -> Iterator[pa.Table]:
     reasons = _Reasons(explained)
     counts_bars = not {"BARS", "BARS_SINCE_GAP", "STARTS_LATE"}.isdisjoint(reasons.fields)
     for market, block, values in inputs.evaluate(list(nodes.values()), counts_bars):
-        # The Alpha158 factors are so many that they are stored with seven digits, as Qlib stores them.
+        # Seven digits take half the space, and Qlib keeps no more. A user's own factor may be a count or a date.
         columns = {
-            n: nullable(v.astype(np.float32) if n in ALPHA158 else v) for n, v in zip(nodes, values, strict=True)
+            name: nullable(row if name in inputs.settings.factors else row.astype(np.float32))
+            for name, row in zip(nodes, values, strict=True)
         }
         inputs_of = {name: market.field(name)[block.rows] for name in (*reasons.fields, "BARS")}
         yield inputs.table(block, columns | {"why_null": reasons.of(values[: len(explained)], inputs_of)})

@@ -3,22 +3,26 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from stock_assets.config.settings import Settings
+from stock_assets.datasets.batches.columns import day_numbers, where
 from stock_assets.market.rulebook import Rulebook
 
 if TYPE_CHECKING:
     from stock_assets.analyzer.engine.carry import Carry
     from stock_assets.analyzer.engine.panel import Selection
     from stock_assets.analyzer.formula.graph import Node
+    from stock_assets.analyzer.panel.blocks import Cache
     from stock_assets.analyzer.panel.market import Market
     from stock_assets.analyzer.panel.tail import Tail
 
 BLOCK_ROWS = 250_000
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Inputs:
     """Holds what an analysis is handed. `query` sees its input tables on the days of `window`, and no later ones."""
 
     query: Callable[[str, dict[str, Any]], pa.Table]
+    # This caches small results. It sees all the days up to the last that is wanted.
+    cache: "Cache"
     # The window has every trading day from the start of the lookback to the last day wanted.
     window: Sequence[date]
     days: Sequence[date]
@@ -38,10 +44,16 @@ class Inputs:
     # This holds the recursions' states before the first day. Evaluating moves them on past the last day.
     carry: "Carry | None" = None
 
-    @property
-    def is_wanted(self) -> np.ndarray:
-        """Tells, for each day of the window, whether it is one of `days`."""
-        return np.isin(np.array(self.window, "datetime64[D]"), np.array(self.days, "datetime64[D]"))
+    @cached_property
+    def sessions(self) -> np.ndarray:
+        """Returns the window as an array."""
+        return (np.array([day.toordinal() for day in self.window]) - _EPOCH).astype("M8[D]")
+
+    def on_days(self, table: pa.Table, is_wanted: np.ndarray | bool = True) -> pa.Table:
+        """Keeps the wanted rows that are of `days`."""
+        is_day = np.zeros(2**16, bool)
+        is_day[np.array(self.days, "M8[D]").astype(np.int64)] = True
+        return where(table, is_day.take(day_numbers(table["trade_date"])) & is_wanted)
 
     def evaluate(
         self, nodes: "Sequence[Node]", needs_all_bars: bool = False
@@ -65,6 +77,4 @@ class Inputs:
             yield market, block, market.evaluate(nodes, block, carry)
 
     def table(self, block: "Selection", columns: dict[str, pa.Array]) -> pa.Table:
-        table = pa.table(block.labels() | columns)
-        is_wanted = np.isin(block.panel.days, np.array(self.days, "datetime64[D]"))[block.panel.day[block.rows]]
-        return table if is_wanted.all() else table.filter(is_wanted)
+        return self.on_days(pa.table(block.encoded_labels() | columns))

@@ -34,7 +34,8 @@ def compute(inputs: Inputs) -> pa.Table:
     direction = np.select([(trend > 0) & (breadth > 50), (trend < 0) & (breadth < 50)], ["rising", "falling"], "mixed")
     regime = np.char.add(direction, np.where(volatility > usual, "_volatile", "_calm"))
     figures = {"trend": trend, "breadth": breadth.round(6), "volatility": volatility, "usual_volatility": usual}
-    return pa.table(
+    regimes = pa.table(
         {"trade_date": table["trade_date"], "regime": pa.array(regime, mask=np.isnan(sum(figures.values())))}
         | {f"{name}_pct": nullable(values) for name, values in figures.items()}
-    ).filter(inputs.is_wanted)
+    )
+    return inputs.on_days(regimes)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.formula.library import Library
@@ -10,7 +9,6 @@ from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.datasets.batches.columns import ARROW_TYPES, nullable
 from stock_assets.datasets.technical import DATASET
 
-DECIMALS = 6
 # The fields of these names count from the first loaded bar. Written as recursions, they go on from the day before.
 _COUNTED = {"bars": "SUM(BARS > 0, 0)", "bars_since_gap": "BARSLAST(FILL(BARS_SINCE_GAP, 1) = 0)"}
 
@@ -20,9 +18,7 @@ def compute(inputs: Inputs) -> Iterator[pa.Table]:
     columns = DATASET.columns[len(DATASET.key) :]
     nodes = [library.node(_COUNTED.get(column.name, column.name)) for column in columns]
     for _, block, values in inputs.evaluate(nodes):
-        # Adding zero turns -0 into 0. The volume is whole already, and too large to scale exactly.
-        rounded = (
-            row if c.unit == "shares" else np.round(row, DECIMALS) + 0 for c, row in zip(columns, values, strict=True)
-        )
-        arrays = {c.name: nullable(row).cast(ARROW_TYPES[c.type]) for c, row in zip(columns, rounded, strict=True)}
+        # Adding zero turns -0 into 0.
+        rows = [row + 0 if column.decimals is None else row for column, row in zip(columns, values, strict=True)]
+        arrays = {c.name: nullable(row).cast(ARROW_TYPES[c.type]) for c, row in zip(columns, rows, strict=True)}
         yield inputs.table(block, arrays)

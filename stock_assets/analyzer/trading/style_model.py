@@ -93,14 +93,14 @@ def style_model(market: Market, days: range, benchmark: str) -> StyleModel:
             continue
         arrays = _cached_fit(market, name, block, benchmark)
         wanted = slice(max(0, days.start - block.start), None)
-        fits.append([arrays[field.name][wanted] for field in fields(_Fit)])
+        fits.append({field.name: arrays[field.name][wanted] for field in fields(_Fit)})
         # A stock that had no bar by then finds the spare column at the end.
         stocks = market.stocks_of(pa.array(arrays["symbols"].astype(str).tolist()))
         columns = np.full(len(market.panel.symbols), -1)
         columns[stocks[stocks >= 0]] = np.flatnonzero(stocks >= 0)
         styles = Styles(*(arrays[field.name] for field in fields(Styles)))
         parts.append((block.start - days.start, columns, styles))
-    return StyleModel(*map(np.concatenate, zip(*fits, strict=True)), parts)  # type: ignore[call-arg]
+    return StyleModel(**{name: np.concatenate([fit[name] for fit in fits]) for name in fits[0]}, _parts=parts)
 
 
 def _blocks(dates: np.ndarray) -> dict[str, range]:
@@ -137,7 +137,7 @@ def _fitted(market: Market, days: range, benchmark: str, groups: int) -> dict[st
     industries = industries_at(market, np.array(days))[:, stocks]
     fit = _Fit(
         is_known=np.zeros((count, len(STYLES)), bool),
-        has_industries=industries.any(axis=1),
+        has_industries=np.count_nonzero(industries, axis=1) > 0,
         is_fitted=np.zeros(count, bool),
         market_return=np.zeros(count),
         industry_returns=np.zeros((count, groups)),

@@ -1,6 +1,6 @@
 """Column operations that the agents share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import Any
 
@@ -13,6 +13,8 @@ from stock_assets.market.dates import parse_day
 from stock_assets.market.symbols import BOARDS, board_of, is_of_another_market, kind_of, parse_symbol
 
 OTHER_MARKET = "other market"
+# Up to this size, a whole number is exact as a float.
+_LARGEST_EXACT = 2.0**53
 ARROW_TYPES = {
     "VARCHAR": pa.string(),
     "DATE": pa.date32(),
@@ -35,6 +37,18 @@ def nullable(values: np.ndarray) -> pa.Array:
     is_valid = pa.py_buffer(np.packbits(values == values, bitorder="little"))
     buffers = [is_valid, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def rounded(values: np.ndarray, decimals: int) -> pa.Array:
+    """Returns decimals that read back as `np.round` gives them. NaN is null. Huge values stay floats."""
+    whole = values * 10.0**decimals
+    np.rint(whole, whole)
+    if np.fmax.reduce(np.abs(whole), initial=0) > _LARGEST_EXACT:
+        # Adding zero turns -0 into 0.
+        return nullable(np.round(values, decimals) + 0)
+    with np.errstate(invalid="ignore"):
+        buffers = [nullable(values).buffers()[0], pa.py_buffer(whole.astype(np.int64))]
+    return pa.Array.from_buffers(pa.decimal64(18, decimals), len(values), buffers)
 
 
 def floats(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
@@ -103,6 +117,15 @@ def constant_text(text: str, rows: int) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [text])
 
 
+def texts_of(places: np.ndarray, texts: Sequence[str], is_known: np.ndarray | None = None) -> pa.DictionaryArray:
+    """Returns the texts at these places, without spelling them out."""
+    is_null = None if is_known is None else ~is_known
+    indices = places if is_known is None else np.where(is_known, places, 0)
+    return pa.DictionaryArray.from_arrays(
+        pa.array(indices.astype(np.int32), mask=is_null), pa.array(texts, pa.string())
+    )
+
+
 def symbols_of(column: Any) -> pa.Array:
     """Returns the symbols in their standard spelling. Text that is not a symbol stays, for a rule to reject."""
     return map_distinct(column, lambda text: parse_symbol(str(text)) or str(text), pa.string())
@@ -145,7 +168,7 @@ def count_days(numbers: np.ndarray) -> dict[date, int]:
     if not len(numbers):
         return {}
     first = numbers.min()
-    counts = np.bincount(numbers - first)
+    counts = np.bincount(np.subtract(numbers, first, dtype=np.intp))
     present = np.flatnonzero(counts)
     return dict(zip((present + first).astype("datetime64[D]").tolist(), counts[present].tolist(), strict=True))
 

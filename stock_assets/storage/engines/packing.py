@@ -5,33 +5,30 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from stock_assets.datasets.batches.columns import floats, rounded
 from stock_assets.datasets.declaration import Dataset
 
 # A column whose distinct values take more bytes than this, such as an amount, is stored without a dictionary.
 DICTIONARY_BYTES = 2**17
-# Below this size, a number of millionths is exact as a float, and dividing it gives back the float that it came from.
-_LARGEST = 9e9
-_MILLION = 1e6
+# A released home has indicators with more decimals than are now kept.
+_DECIMALS_OF_OLD_ROWS = 6
 
 
-def _as_decimals(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Returns the column as decimals, which are stored as differences of millionths, unless that would change a bit."""
-    values = column.fill_null(0).to_numpy()
-    if not (np.abs(values) < _LARGEST).all():
-        return column
-    millionths = np.rint(values * _MILLION).astype(np.int64)
-    if not np.array_equal((millionths / _MILLION).view(np.int64), values.view(np.int64)):
-        return column
-    return pa.array(millionths, mask=np.asarray(column.is_null()) if column.null_count else None).view(
-        pa.decimal64(18, 6)
-    )
+def has_decimals(dataset: Dataset) -> bool:
+    return any(column.decimals is not None for column in dataset.columns)
 
 
 def packed(dataset: Dataset, table: pa.Table) -> pa.Table:
-    if dataset.numbers != "six_decimals":
-        return table
-    columns = [_as_decimals(column) if column.type == pa.float64() else column for column in table.columns]
-    return pa.table(columns, names=table.column_names)
+    """Stores each column that is declared with decimals as whole numbers, if that changes no value."""
+    for column in dataset.columns:
+        if column.decimals is None or table[column.name].type != pa.float64():
+            continue
+        values = floats(table[column.name])
+        for decimals in (column.decimals, _DECIMALS_OF_OLD_ROWS):
+            if np.array_equal(np.round(values, decimals) + 0, values, equal_nan=True):
+                table = table.set_column(table.column_names.index(column.name), column.name, rounded(values, decimals))
+                break
+    return table
 
 
 def writer_options(dataset: Dataset, schema: pa.Schema) -> dict[str, Any]:
@@ -45,7 +42,7 @@ def writer_options(dataset: Dataset, schema: pa.Schema) -> dict[str, Any]:
         "use_dictionary": [name for name in schema.names if name not in encodings],
         "dictionary_pagesize_limit": DICTIONARY_BYTES,
         "column_encoding": encodings,
-        "store_decimal_as_integer": dataset.numbers == "six_decimals",
+        "store_decimal_as_integer": has_decimals(dataset),
         "write_statistics": list(dataset.key),
         "store_schema": dataset.layer == "raw",
     }

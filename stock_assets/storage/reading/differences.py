@@ -35,6 +35,7 @@ def differences(
     """Returns a query for the differences between two versions of a dataset.
 
     A floating-point value counts as unchanged if it moved by at most `tolerance`, or by at most that share of itself.
+    With a tolerance, so does one that was only rounded to its column's decimals, of which old rows have more.
     """
     days, old, new = sides(store, duck, dataset, before, after)
     if not days:
@@ -52,6 +53,8 @@ def differences(
     }
     values = [name for name in types if name not in dataset.key]
 
+    decimals = {column.name: column.decimals for column in dataset.columns if tolerance}
+
     def whole(side: str) -> str:
         fields = ", ".join(f"{literal(name)}, {side}.{identifier(name)}" for name in values)
         return f"CASE WHEN {side}._key IS NOT NULL THEN json_object({fields})::VARCHAR END"
@@ -64,7 +67,7 @@ def differences(
         same_key=matching(dataset.key),
         old_row=whole("old"),
         new_row=whole("new"),
-        cells=", ".join(_cell(name, types[name], tolerance) for name in values or dataset.key),
+        cells=", ".join(_cell(name, types[name], tolerance, decimals.get(name)) for name in values or dataset.key),
     )
 
 
@@ -76,12 +79,14 @@ def _key(dataset: Dataset) -> str:
     return f"{{dataset: {literal(dataset.name)}, symbol: {symbol}::VARCHAR, day: {day}::DATE, key: {key}::VARCHAR}}"
 
 
-def _cell(name: str, kind: str, tolerance: float) -> str:
+def _cell(name: str, kind: str, tolerance: float, decimals: int | None) -> str:
     was, now = (f"{side}.{identifier(name)}" for side in ("old", "new"))
     size = f"abs({now}::DOUBLE - {was}::DOUBLE)" if kind in ("DOUBLE", "FLOAT", "BIGINT") else "NULL::DOUBLE"
     moved = f"{was} IS DISTINCT FROM {now}"
     if kind in ("DOUBLE", "FLOAT"):
         moved += f" AND coalesce({size} > {float(tolerance)}::DOUBLE * greatest(1, abs({was})), true)"
+    if decimals is not None:
+        moved += f" AND coalesce({size} > 0.51e-{decimals}, true)"
     cell = f"{{'column': {literal(name)}, before: {was}::VARCHAR, after: {now}::VARCHAR, size: {size}}}"
     return f"CASE WHEN {moved} THEN {cell} END"
 

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.storage import sqltext
 from stock_assets.storage.catalog.records import Part, Share
-from stock_assets.storage.engines.packing import packed, writer_options
+from stock_assets.storage.engines.packing import has_decimals, packed, writer_options
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.sqltext import identifier
 from stock_assets.storage.store import Store
@@ -138,7 +138,9 @@ def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Stag
     order = ", ".join(map(identifier, dataset.key))
     if is_halved(dataset):
         order = f"day({sqltext.day_of(dataset)}) > {MID_MONTH}, {order}"
-    if dataset.numbers == "six_decimals":
+    if dataset.is_open_ended and dataset.numbers == "all_different":
+        query = _with_singles(duck, query)
+    if has_decimals(dataset):
         # Only all of a file's rows show which of its columns can be packed. It has a year of them at most.
         rows = packed(dataset, duck.sql(f"FROM ({query}) ORDER BY {order}").to_arrow_table())
         pq.write_table(rows, staged.path, ROW_GROUP_ROWS, **writer_options(dataset, rows.schema))
@@ -150,6 +152,16 @@ def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Stag
     counts = f"SELECT {sqltext.day_of(dataset)}, count(*) FROM ({sqltext.parquet_rows([staged.path])}) GROUP BY 1"
     staged.rows_by_day.update(duck.execute(counts).fetchall())
     return [staged] if staged.rows_by_day else []
+
+
+def _with_singles(duck: DuckDBPyConnection, query: str) -> str:
+    """Casts each column of doubles to single precision, if that changes no value."""
+    rows = duck.sql(query)
+    doubles = [identifier(name) for name, kind in zip(rows.columns, rows.types, strict=True) if kind == "DOUBLE"]
+    checks = ", ".join(f"bool_and({name} IS NOT DISTINCT FROM TRY_CAST({name} AS FLOAT))" for name in doubles)
+    (are_single,) = duck.sql(f"SELECT {checks} FROM ({query})").fetchall()
+    casts = [f"{name}::FLOAT AS {name}" for name, is_single in zip(doubles, are_single, strict=True) if is_single]
+    return f"SELECT * REPLACE ({', '.join(casts)}) FROM ({query})" if casts else query
 
 
 def _write_in_slices(duck: DuckDBPyConnection, dataset: Dataset, query: str, order: str, path: Path) -> bool:
