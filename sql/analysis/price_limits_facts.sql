@@ -1,7 +1,3 @@
-SELECT first_bar, NULL::DATE, (symbol, list_date)::VARCHAR
-FROM stock_list JOIN (SELECT symbol, min(trade_date) AS first_bar FROM kline GROUP BY symbol) USING (symbol)
-WHERE list_date IS NOT NULL
-UNION ALL
 SELECT unnest([
     {first_day: first_day, last_day: last_day, fact: (symbol, is_st)::VARCHAR},
     {first_day: last_day + 1, last_day: last_day + 30, fact: (symbol, is_st, last_day)::VARCHAR}

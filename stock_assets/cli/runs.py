@@ -63,19 +63,23 @@ def as_one_run(opened: "OpenHome", name: str, action: Callable[[], Result], repo
 
     With `report`, the most pressing days are shown in the UI at once. The others appear when `up` runs.
     """
-    from stock_assets.orchestrator.bulk_runs import run_in_bulk
-    from stock_assets.orchestrator.instance import open_instance
+    from stock_assets.orchestrator.command_runs import CommandRun, RunRecord, is_watched
 
     if opened.home.is_read_only:
         raise StockAssetsError(READ_ONLY)
-    with open_instance(opened.store, opened.settings.workers) as instance:
-        try:
-            result = run_in_bulk(opened, instance, name, action, say, report)
-        except StockAssetsError as error:
-            _alert(opened.sources, [str(error)])
-            raise
-    _alert(opened.sources, getattr(result, "errors", []))
-    return result
+    command = CommandRun(RunRecord(name), action)
+    if not report and not is_watched(opened.store):
+        command.carry_out(opened, say)
+    if command.record.ended and not command.failures:
+        command.record.leave_note(opened.home)
+    else:
+        from stock_assets.orchestrator.bulk_runs import run_in_bulk
+        from stock_assets.orchestrator.instance import open_instance
+
+        with open_instance(opened.store, opened.settings.workers) as instance:
+            run_in_bulk(opened, instance, command, say, report)
+    _alert(opened.sources, [str(command.error)] if command.error else getattr(command.result(), "errors", []))
+    return command.result()
 
 
 def point_to_impact(reader: "Reader", before: int, told: Collection[int] = ()) -> None:

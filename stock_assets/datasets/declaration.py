@@ -74,6 +74,8 @@ class Facts:
     tables: tuple[str, ...]
     # The query takes the user's changes to the rulebook, as `$amendments`.
     has_amendments: bool = False
+    # The query reads `first_bars`, whose least `first_bar` for a `symbol` is the day of its first in `kline`.
+    reads_first_bars: bool = False
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class Dataset:
     lookback: int = 0
     # An analysis also reads these tables, but they may have nothing for a day.
     consults: tuple[str, ...] = ()
-    facts: Facts | None = None
+    facts: tuple[Facts, ...] = ()
     # This says whether its floats repeat, as prices do, which decides how they are packed. No packing changes a value.
     numbers: Literal["repeating", "all_different"] = "repeating"
     # No source delivers it, so it has no job and its assets cannot be materialized.

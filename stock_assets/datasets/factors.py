@@ -32,6 +32,12 @@ _FACTORS = (
     ("main_flow_20", "The same over 20 bars", "SUM(FLOW_MAIN_NET, 20) / SUM(AMOUNT, 20)"),
 )
 _INPUTS = ("kline", "reference_prices", "price_limits")
+_OF_REPORTS = """SELECT visible_date, NULL::DATE, report::VARCHAR
+    FROM (SELECT * REPLACE (source = 'disputed' AS source) FROM finance) AS report"""
+_OF_SHARES = sql_text("analysis/share_facts").format(
+    dividends_known=DIVIDENDS_KNOWN, shares_known_through=sql_text("analysis/shares_known_through")
+)
+_OF_LISTS = sql_text("analysis/list_facts").format(delisting_periods=sql_text("analysis/delisting_periods"))
 
 DATASET = Dataset(
     name="factors",
@@ -50,16 +56,11 @@ DATASET = Dataset(
     inputs=_INPUTS,
     consults=tuple(table for table in tables_of_stored_factors() if table not in _INPUTS),
     lookback=ALL_HISTORY,
-    facts=Facts(
-        sql_text("analysis/factors_facts").format(
-            delisting_periods=sql_text("analysis/delisting_periods"),
-            dividends_known=DIVIDENDS_KNOWN,
-            shares_known_through=sql_text("analysis/shares_known_through"),
-        ),
-        (
-            *("kline", "finance", "corporate_actions", "share_changes", "stock_list", "stock_names"),
-            *("stock_history", "industries", "index_members"),
-        ),
+    facts=(
+        Facts(sql_text("analysis/listing_facts"), ("kline", "stock_list"), reads_first_bars=True),
+        Facts(_OF_REPORTS, ("finance",)),
+        Facts(_OF_SHARES, ("corporate_actions", "share_changes")),
+        Facts(_OF_LISTS, ("stock_list", "stock_names", "stock_history", "industries", "index_members")),
     ),
     is_open_ended=True,
     settings=("benchmark", "factors", "alpha158"),

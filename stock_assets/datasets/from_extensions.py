@@ -97,7 +97,7 @@ def _with_inputs(dataset: Dataset, known: Tables) -> Dataset:
         for name in whole
     )
     return replace(
-        dataset, inputs=tuple(by_day), consults=tuple(whole), facts=Facts(facts, tuple(whole)) if whole else None
+        dataset, inputs=tuple(by_day), consults=tuple(whole), facts=(Facts(facts, tuple(whole)),) if whole else ()
     )
 
 

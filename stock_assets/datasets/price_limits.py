@@ -31,10 +31,15 @@ DATASET = Dataset(
     inputs=("kline", "reference_prices"),
     consults=("published_limits", "realtime", "stock_list", "st_list", "st_periods", "stock_names", "name_changes"),
     lookback=ALL_HISTORY,
-    facts=Facts(
-        sql_text("analysis/price_limits_facts"),
-        ("kline", "stock_list", "st_periods", "stock_names", "name_changes"),
-        has_amendments=True,
+    facts=(
+        Facts(
+            f"{sql_text('analysis/listing_facts')} WHERE list_date IS NOT NULL",
+            ("kline", "stock_list"),
+            reads_first_bars=True,
+        ),
+        Facts(
+            sql_text("analysis/price_limits_facts"), ("st_periods", "stock_names", "name_changes"), has_amendments=True
+        ),
     ),
     rules=(
         Rule("bar_within_limits", "status == 'contradicted'", "warn", 20, "The bar lies within its limits"),

@@ -8,6 +8,9 @@ BASES = (
 )
 # With these, an ex-date on the day would go unseen. It is a list in SQL and in the rules' language.
 UNADJUSTED_BASES = str(BASES[3:])
+_FACTS = sql_text("analysis/reference_prices_facts").format(
+    covered=sql_text("analysis/actions_covered"), unknown=sql_text("analysis/actions_unknown")
+)
 
 DATASET = Dataset(
     name="reference_prices",
@@ -36,13 +39,7 @@ DATASET = Dataset(
     inputs=("kline",),
     consults=("corporate_actions", "stock_list"),
     lookback=ALL_HISTORY,
-    facts=Facts(
-        sql_text("analysis/reference_prices_facts").format(
-            covered=sql_text("analysis/actions_covered"), unknown=sql_text("analysis/actions_unknown")
-        ),
-        ("kline", "corporate_actions", "stock_list", "quarantine"),
-        has_amendments=True,
-    ),
+    facts=(Facts(_FACTS, ("corporate_actions", "stock_list", "quarantine"), has_amendments=True),),
     revision=2,
     rules=(
         Rule(

@@ -19,9 +19,9 @@ def _rsi(bars: int) -> str:
 DATASET = Dataset(
     name="technical",
     title="Technical indicators",
-    description="Indicators in TDX's conventions, to at least four decimals in CNY, and otherwise to three. Each is computed on "
-    "adjusted prices and given at its own day's price level, as a terminal showed it that day, so a later dividend "
-    "never rewrites it.",
+    description="Indicators in TDX's conventions, to at least four decimals in CNY, and otherwise to three. Each is "
+    "computed on adjusted prices and given at its own day's price level, as a terminal showed it that day, so a later "
+    "dividend never rewrites it.",
     columns=(
         SYMBOL,
         TRADE_DATE,

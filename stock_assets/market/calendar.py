@@ -1,6 +1,6 @@
 """Trading days of the Shanghai, Shenzhen and Beijing exchanges."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from calendar import monthrange
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -47,7 +47,17 @@ class Calendar:
         return day > self.known_through and day.weekday() < 5 and not (day in self.configured or day in self.observed)
 
     def days(self, first: date, last: date) -> list[date]:
-        return [day for day in every_day(first, last) if self.is_open(day)]
+        days = [day for year in range(first.year, last.year + 1) for day in self._days_of(year)]
+        return days[bisect_left(days, first) : bisect_right(days, last)]
+
+    def _days_of(self, year: int) -> list[date]:
+        if year not in self._years:
+            self._years[year] = [day for day in every_day(date(year, 1, 1), date(year, 12, 31)) if self.is_open(day)]
+        return self._years[year]
+
+    @cached_property
+    def _years(self) -> dict[int, list[date]]:
+        return {}
 
     def shift(self, day: date, trading_days: int) -> date:
         """Returns the day that is so many trading days after `day`, or before it if the number is negative.

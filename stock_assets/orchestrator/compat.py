@@ -267,6 +267,28 @@ def _report_in_bulk(instance: dg.DagsterInstance, run_id: str, events: Sequence[
         instance.report_dagster_event(events[-1], run_id)
 
 
+def enter_successful_run(
+    instance: dg.DagsterInstance,
+    name: str,
+    run_id: str,
+    tags: Mapping[str, str],
+    times: tuple[float, float],
+    log: Sequence[tuple[float, str]],
+) -> None:
+    """Records a run that has ended, with the times at which it started and ended and said each line."""
+    if instance.has_run(run_id):
+        # Entering it was cut short.
+        instance.delete_run(run_id)
+    started, ended = times
+    run = dg.DagsterRun(name, run_id, tags=tags, status=dg.DagsterRunStatus.SUCCESS)
+    instance.run_storage.add_historical_run(run, datetime.fromtimestamp(started, UTC))
+    start = dg.DagsterEvent("PIPELINE_START", name, message="The command started.")
+    success = dg.DagsterEvent("PIPELINE_SUCCESS", name, message="The command finished.")
+    entries = [(started, "", start), *((moment, text, None) for moment, text in log), (ended, "", success)]
+    for moment, text, event in entries:
+        instance.handle_new_event(dg.EventLogEntry(None, 20, text, run_id, moment, None, name, event))
+
+
 class CheckRecord(NamedTuple):
     id: int
     name: str

@@ -1,13 +1,17 @@
 """The Dagster instance that lives in a home."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
 from filelock import FileLock
 
+from stock_assets.config.home import Home
 from stock_assets.config.settings import WorkerSettings
 from stock_assets.orchestrator import compat
+from stock_assets.orchestrator.command_runs import RunRecord, notes_folder
 from stock_assets.orchestrator.instance_settings import upgrade_settings
+from stock_assets.orchestrator.tags import CORRELATION_TAG
 from stock_assets.storage.store import Store
 
 
@@ -28,4 +32,24 @@ def open_instance(store: Store, workers: WorkerSettings) -> dg.DagsterInstance:
             configure(home, workers, folder)
         instance = dg.DagsterInstance.from_config(str(folder))
         compat.open_storages(instance)
+    enter_command_runs(instance, home)
     return instance
+
+
+def enter_command_runs(instance: dg.DagsterInstance, home: Home) -> None:
+    """Lists the runs of the commands that ended while `up` was not running."""
+    folder = notes_folder(home)
+    if not any(folder.glob("[!.]*.run")):
+        return
+    with FileLock(home.dagster / "create.lock"):
+        records = {}
+        for path in folder.glob("[!.]*.run"):
+            # A damaged note costs only a line in the list of runs.
+            with suppress(ValueError, TypeError):
+                records[path] = RunRecord.of_note(path)
+        for record in sorted(records.values(), key=lambda record: record.started):
+            tags = {CORRELATION_TAG: record.correlation_id}
+            times = record.started, record.ended or record.started
+            compat.enter_successful_run(instance, record.name, record.run_id, tags, times, record.log)
+        for path in records:
+            path.unlink()

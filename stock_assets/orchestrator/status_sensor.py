@@ -11,6 +11,7 @@ from stock_assets.datasets import in_layer
 from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import compat, jobs
 from stock_assets.orchestrator.cached_colours import is_cache_right
+from stock_assets.orchestrator.instance import enter_command_runs
 from stock_assets.orchestrator.lineage import asset_datasets, asset_key
 from stock_assets.orchestrator.opening import open_home
 from stock_assets.orchestrator.reporting import Reporter
@@ -29,6 +30,7 @@ def status_sensor(home: Home, partitions: dg.PartitionsDefinition) -> dg.SensorD
     )
     def partition_status(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         with open_home(home) as opened:
+            enter_command_runs(context.instance, home)
             report_scorecard(context.instance, opened)
             counts = compat.event_counts(context.instance)
             digests = _digests(counts, opened)

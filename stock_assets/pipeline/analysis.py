@@ -85,7 +85,6 @@ class AnalysisStage:
     call_asset: AssetCall
     # The same run has computed these analyses. If another run has made them stale since, a refresh sees to that.
     just_computed: Collection[str] = ()
-    _digests: dict[tuple[str, Stamp], list[tuple[date, int]]] = field(default_factory=dict)
     # One pass through the accounts' ledgers gives the rows of all their tables and years.
     _ledgers: "dict[Stamp, dict[str, Ledger]]" = field(default_factory=dict)
     _rows_of_accounts: dict[str, list[pa.Table]] = field(default_factory=dict)
@@ -93,7 +92,7 @@ class AnalysisStage:
     def staleness(self, version: int | None = None) -> Staleness:
         store = self.reader.store
         version = store.catalog.version() if version is None else version
-        return Staleness(store, self.settings, self.clock, version, self.reader.duck, self._digests)
+        return Staleness(store, self.settings, self.clock, version, self.reader.duck)
 
     def analyse_days(
         self, dataset: Dataset, days: Sequence[date], staleness: Staleness | None = None, scope: Scope = EVERY_STOCK
@@ -162,11 +161,12 @@ class AnalysisStage:
             reasons = dict.fromkeys(beyond, Message("no account's records reach this day. Import a statement"))
         for name in reversed(dataset.inputs):
             stored = catalog.rows_by_day(name, first, last)
-            verdicts = catalog.verdicts(name, first, last)
+            states = catalog.states(name, first, last)
+            verdicts = catalog.verdicts(name, first, last) if "held" in states.values() else {}
             for day in days:
                 is_held = day in verdicts and verdicts[day].state == "held"
                 # An extension may read a table that truly has no rows on some days.
-                if dataset.is_users_asset and day in verdicts and verdicts[day].state == "empty":
+                if dataset.is_users_asset and states.get(day) == "empty":
                     continue
                 if day not in stored or (
                     is_held and verdicts[day].outweighs(stored[day], self.settings.gate.max_missing_pct)
@@ -222,7 +222,7 @@ class AnalysisStage:
     def confirm_fresh(self, dataset: Dataset, staleness: Staleness) -> None:
         """The next correction is then compared with this version, and not with the one that each day first read."""
         if dataset.formulas:
-            self.reader.store.catalog.confirm(staleness.fresh(dataset), staleness.version)
+            self.reader.store.catalog.confirm(dataset.name, staleness.fresh(dataset), staleness.version)
 
     def _market(
         self, version: int, last: date, symbols: Sequence[str] | None = None, tail: "Tail | None" = None
@@ -312,5 +312,5 @@ class AnalysisStage:
             return {}
         rows = f"FROM {dataset.name} WHERE {of_symbols(scope.symbols)}"
         theirs = count_warnings(dataset, self.reader.over(span[0], span[-1], staleness.version)(rows, {}))
-        verdicts = staleness.verdicts(dataset)
+        verdicts = self.reader.store.catalog.verdicts(dataset.name, span[0], span[-1])
         return {day: Counter(verdicts[day].detail.warnings) - Counter(theirs.get(day)) for day in span}

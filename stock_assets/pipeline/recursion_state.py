@@ -42,7 +42,7 @@ def _about(staleness: Staleness, dataset: Dataset, last: date, version: int) -> 
     catalog = staleness.store.catalog
     newest = max(catalog.rows_by_day("reference_prices", last=last, version=staleness.version), default=None)
     definition = staleness.definitions(dataset)(newest or last)
-    return json.dumps([str(newest), catalog.stamp(version=version), definition.to_json()])
+    return json.dumps([str(newest), catalog.stamp(version=version), definition])
 
 
 def _load(reader: Reader, dataset: Dataset, path: Path, first: date, staleness: Staleness) -> Carry:

@@ -45,7 +45,7 @@ def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
 
 
 @cache
-def _program() -> str:
+def program_digest() -> str:
     """An upgrade need not change the version number, as in a checkout."""
     files = [*_sources(str(Path(__file__).parents[1])), *_sources(str(ROOT / "sql"))]
     return sha256(repr((files, duckdb.__version__)).encode()).hexdigest()
@@ -110,7 +110,7 @@ class Cache:
         """
         if self._folder is None:
             return None
-        digest = _digest((name, _program()))
+        digest = _digest((name, program_digest()))
         checksum = self._folder / digest
         path = self._folder / f"{digest}.file"
         with suppress(OSError, ValueError):
@@ -135,7 +135,7 @@ class Cache:
         if self._folder is None:
             return make()
         path = self._folder / _digest(name)
-        origin = _digest((name, state, _program()))
+        origin = _digest((name, state, program_digest()))
         with suppress(OSError, ValueError):
             return _read(path, origin)
         made = make()

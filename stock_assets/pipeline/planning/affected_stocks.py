@@ -58,12 +58,12 @@ def narrowed(
     """Yields the stale days in groups, each with the stocks to compute, or None for all."""
     by_version: dict[int, set[date]] = {}
     if days and _is_by_stock(staleness.settings, dataset):
-        verdicts = staleness.verdicts(dataset)
+        verdicts = staleness.computed(dataset)
         definition = staleness.definitions(dataset)
         for day in days.intersection(verdicts) - reader.store.catalog.damaged_days(dataset.name):
             verdict = verdicts[day]
-            version = verdict.read_version or 0
-            is_alike = is_computed_with(verdict.detail, definition(day))
+            version = verdict.read_version
+            is_alike = is_computed_with(verdict, definition(day))
             if verdict.state == "published" and is_alike and 0 < version <= staleness.version:
                 by_version.setdefault(version, set()).add(day)
     if len(by_version) <= MOST_VERSIONS:

@@ -1,10 +1,8 @@
 """Which days of an analysis are missing, or older than what they read."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Callable, Collection
-from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from itertools import accumulate, takewhile
@@ -14,22 +12,20 @@ from duckdb import DuckDBPyConnection
 from stock_assets.config.settings import Settings
 from stock_assets.datasets import account_entries, dataset_named, in_layer, stored_behind
 from stock_assets.datasets.accounts import OPENING_RECORDS, RECORDS
-from stock_assets.datasets.declaration import ALL_HISTORY, Dataset, Facts
+from stock_assets.datasets.declaration import ALL_HISTORY, Dataset
 from stock_assets.datasets.outcome import Detail
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.storage.catalog.records import Stamp, Verdict
-from stock_assets.storage.reading.snapshot import Snapshot, require_declared
+from stock_assets.pipeline.planning.facts import digests_of
+from stock_assets.storage.catalog.records import Computed
 from stock_assets.storage.store import Store
-from stock_assets.text.bundled import sql_text
+
+# This is an analysis's revision, and a digest of its settings and of the calendar.
+Definition = tuple[int, str]
 
 
-def is_computed_with(detail: Detail, wanted: Detail) -> bool:
-    """Tells whether a day was computed with the formula, the settings and the facts that are wanted."""
-    return (
-        detail.revision == wanted.revision
-        and wanted.settings in (None, detail.settings)
-        and wanted.facts in (None, detail.facts)
-    )
+def is_computed_with(computed: Computed, wanted: Definition, facts: int | None = None) -> bool:
+    """Tells whether a day was computed with the formula, the settings and any facts that are wanted."""
+    return (computed.revision, computed.settings) == wanted and facts in (None, computed.facts)
 
 
 @dataclass
@@ -42,10 +38,10 @@ class Staleness:
     version: int
     # A step's own connection has the reference tables loaded.
     duck: DuckDBPyConnection | None = None
-    # The digests of facts are kept by analysis and by the stamp of the tables that they come from.
-    digests: dict[tuple[str, Stamp], list[tuple[date, int]]] = field(default_factory=dict)
+    _digests: dict[str, list[tuple[date, int]]] = field(default_factory=dict)
+    _versions: dict[str, dict[date, int]] = field(default_factory=dict)
     _stale: dict[str, set[date]] = field(default_factory=dict)
-    _verdicts: dict[str, dict[date, Verdict]] = field(default_factory=dict)
+    _computed: dict[str, dict[date, Computed]] = field(default_factory=dict)
 
     def days(self, dataset: Dataset) -> set[date]:
         """Returns the days to compute again, counting those that look back on a stale day of another analysis."""
@@ -73,7 +69,7 @@ class Staleness:
         def judged() -> list[int]:
             return [day.toordinal() for day in self._outdated(dataset) | self._closed_since(dataset)]
 
-        if self.duck or dataset.is_users_asset or dataset.name in self._verdicts:
+        if self.duck or dataset.is_users_asset or dataset.name in self._computed:
             return set(map(date.fromordinal, judged()))
         catalog = self.store.catalog
         calendar = self.clock.calendar
@@ -93,17 +89,17 @@ class Staleness:
 
     def _closed_since(self, dataset: Dataset) -> set[date]:
         """Returns the days that were computed, and have since turned out to be holidays."""
-        verdicts = self.verdicts(dataset).values()
-        calendar = self.clock.calendar
-        return {verdict.day for verdict in verdicts if verdict.is_usable and not calendar.is_open(verdict.day)}
+        is_open = self.clock.calendar.is_open
+        return {day for day, computed in self.computed(dataset).items() if computed.is_usable and not is_open(day)}
 
     def after_refreshing(self, dataset: Dataset) -> "Staleness":
         """Judges the newest version. If only this analysis was written meanwhile, those before it are as they were."""
         catalog = self.store.catalog
-        later = Staleness(self.store, self.settings, self.clock, catalog.version(), self.duck, self.digests)
+        later = Staleness(self.store, self.settings, self.clock, catalog.version(), self.duck)
         if not catalog.value(
             "SELECT 1 FROM versions WHERE version > ? AND dataset != ? LIMIT 1", self.version, dataset.name
         ):
+            later._versions = {name: versions for name, versions in self._versions.items() if name != dataset.name}
             earlier = takewhile(lambda analysis: analysis != dataset, in_layer("analysis"))
             later._stale = {
                 analysis.name: self._stale[analysis.name] for analysis in earlier if analysis.name in self._stale
@@ -117,55 +113,67 @@ class Staleness:
             day for analysis in derived if analysis.name not in besides for day in self._stale_in_themselves(analysis)
         }
 
-    def verdicts(self, dataset: Dataset) -> dict[date, Verdict]:
-        if dataset.name not in self._verdicts:
-            self._verdicts[dataset.name] = self.store.catalog.verdicts(dataset.name)
-        return self._verdicts[dataset.name]
+    def computed(self, dataset: Dataset) -> dict[date, Computed]:
+        if dataset.name not in self._computed:
+            self._computed[dataset.name] = self.store.catalog.computed_days(dataset.name)
+        return self._computed[dataset.name]
 
-    def fresh(self, dataset: Dataset) -> list[Verdict]:
-        """Returns the verdicts that read an earlier version, and still hold at this one."""
+    def fresh(self, dataset: Dataset) -> dict[date, Computed]:
+        """Returns the days that read an earlier version, and still hold at this one."""
         stale = self.days(dataset)
-        verdicts = self.verdicts(dataset).values()
-        return [v for v in verdicts if v.is_usable and v.day not in stale and 0 < (v.read_version or 0) < self.version]
+        return {
+            day: computed
+            for day, computed in self.computed(dataset).items()
+            if computed.is_usable and day not in stale and 0 < computed.read_version < self.version
+        }
 
-    def definitions(self, dataset: Dataset) -> Callable[[date], Detail]:
-        """Returns the part of a day's detail that bears on all stocks alike. The calendar counts as a setting."""
+    def definitions(self, dataset: Dataset) -> Callable[[date], Definition]:
+        """Returns what bears on all of a day's stocks alike."""
         settings = self.settings.digest(*dataset.settings) if dataset.settings else ""
         calendar = self.clock.calendar
-        return lambda day: Detail(revision=dataset.revision, settings=f"{settings}:{calendar.digest_through(day):x}")
+        return lambda day: (dataset.revision, f"{settings}:{calendar.digest_through(day):x}")
 
     def details(self, dataset: Dataset) -> Callable[[date], Detail]:
         """Returns what a day's verdict records of the formula and the facts that it was computed with."""
         definition = self.definitions(dataset)
+        facts = self._facts(dataset)
+
+        def detail_of(day: date) -> Detail:
+            revision, settings = definition(day)
+            return Detail(revision=revision, settings=settings, facts=facts(day))
+
+        return detail_of
+
+    def _facts(self, dataset: Dataset) -> Callable[[date], int | None]:
         if not dataset.facts:
-            return definition
-        rows = self._digests(dataset.name, dataset.facts)
-        starts = [date.min, *(row[0] for row in rows)]
-        digests = [0, *(row[1] for row in rows)]
-        return lambda day: replace(definition(day), facts=digests[bisect_right(starts, day) - 1])
+            return lambda day: None
+        if dataset.name not in self._digests:
+            rulebook = self.settings.amended_rulebook
+            self._digests[dataset.name] = digests_of(self.store, self.duck, self.version, dataset.facts, rulebook)
+        starts, digests = zip((date.min, 0), *self._digests[dataset.name], strict=True)
+        return lambda day: digests[bisect_right(starts, day) - 1]
 
-    def _digests(self, analysis: str, facts: Facts) -> list[tuple[date, int]]:
-        """Returns each digest of the facts with its first day. They are cached until the facts' tables change."""
-        store = self.store
-        stamp = store.stamp(facts.tables, self.version)
-        if (analysis, stamp) not in self.digests:
-            amendments = self.settings.amended_rulebook.changes
-            changes = [{"start": str(change.start), "fact": repr(change)} for change in amendments]
-            values = {"amendments": json.dumps(changes)} if facts.has_amendments else {}
-            query = sql_text("analysis/digests").format(facts=facts.query)
-
-            def digests() -> list[tuple[str, int]]:
-                require_declared(store, query, facts.tables)
-                with nullcontext(self.duck) if self.duck else store.connect() as duck:
-                    rows = Snapshot(store, duck, self.version).query(query, values).fetchall()
-                return [(str(day), digest) for day, digest in rows]
-
-            cached = store.cache.value(query, digests, (values, stamp))
-            self.digests[analysis, stamp] = [(date.fromisoformat(day), digest) for day, digest in cached]
-        return self.digests[analysis, stamp]
+    def _older_than(self, dataset: Dataset, versions: dict[date, int]) -> set[date]:
+        """Returns those of the days that were not computed as is wanted now, from their version or a later one."""
+        computed = self.computed(dataset)
+        definition = self.definitions(dataset)
+        facts = self._facts(dataset)
+        return {
+            day
+            for day, version in versions.items()
+            if day not in computed
+            or version > computed[day].read_version
+            or not is_computed_with(computed[day], definition(day), facts(day))
+        }
 
     def _versions_by_day(self, datasets: list[Dataset]) -> dict[date, int]:
-        return self.store.catalog.versions_by_day([dataset.name for dataset in datasets], self.version)
+        newest: dict[date, int] = {}
+        for dataset in datasets:
+            if dataset.name not in self._versions:
+                self._versions[dataset.name] = self.store.catalog.versions_by_day([dataset.name], self.version)
+            versions = self._versions[dataset.name]
+            newest |= {day: version for day, version in versions.items() if version > newest.get(day, 0)}
+        return newest
 
     @cached_property
     def days_of_accounts(self) -> list[date]:
@@ -181,19 +189,14 @@ class Staleness:
 
     def _outdated_of_accounts(self, dataset: Dataset) -> set[date]:
         """A later line can show what an account began with, so any change bears on every day."""
-        verdicts = self.verdicts(dataset)
-        days = {*self.days_of_accounts, *(day for day, verdict in verdicts.items() if verdict.is_usable)}
+        days = {
+            *self.days_of_accounts,
+            *(day for day, computed in self.computed(dataset).items() if computed.is_usable),
+        }
         if not days:
             return set()
         newest = self.store.catalog.stamp(dataset.consults, self.version).version
-        detail_of = self.details(dataset)
-        return {
-            day
-            for day in days
-            if day not in verdicts
-            or not is_computed_with(verdicts[day].detail, detail_of(day))
-            or newest > (verdicts[day].read_version or 0)
-        }
+        return self._older_than(dataset, dict.fromkeys(days, newest))
 
     def _outdated(self, dataset: Dataset) -> set[date]:
         if dataset.is_of_accounts:
@@ -211,15 +214,7 @@ class Staleness:
             newest = list(accumulate(versions, max))
         else:
             newest = [max(versions[max(0, at - dataset.lookback) : at + 1]) for at in range(len(days))]
-        verdicts = self.verdicts(dataset)
-        detail_of = self.details(dataset)
-        return {
-            day
-            for day, version in zip(days, newest, strict=True)
-            if day in needed
-            and (
-                day not in verdicts
-                or not is_computed_with(verdicts[day].detail, detail_of(day))
-                or max(version, consulted.get(day, 0)) > (verdicts[day].read_version or 0)
-            )
-        }
+        read = zip(days, newest, strict=True)
+        return self._older_than(
+            dataset, {day: max(version, consulted.get(day, 0)) for day, version in read if day in needed}
+        )

@@ -1,14 +1,14 @@
 """The catalog: which segments make up each dataset at each version, and each day's verdict."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from numbers import Integral
 from typing import Any
 
 from stock_assets.datasets.outcome import Detail
 from stock_assets.storage.catalog.database import Connection, Database, DatabaseError
-from stock_assets.storage.catalog.records import Part, Provenance, Stamp, State, Verdict
+from stock_assets.storage.catalog.records import Computed, Part, Provenance, Stamp, State, Verdict
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
@@ -215,6 +215,19 @@ class Catalog:
         verdicts = self._verdicts("dataset = ? AND day BETWEEN ? AND ? ORDER BY day", dataset, str(first), str(last))
         return {verdict.day: verdict for verdict in verdicts}
 
+    def computed_days(self, dataset: str) -> dict[date, Computed]:
+        """Staleness needs this of every day, and whole verdicts take five times as long to read."""
+        query = "SELECT day, state, sequence, coalesce(read_version, 0), detail FROM verdicts WHERE dataset = ?"
+        with self.reading() as connection:
+            rows = connection.execute(query, [dataset]).fetchall()
+        details = json.loads(f"[{','.join(row[-1] for row in rows)}]")
+        return {
+            date.fromisoformat(day): Computed(
+                state, sequence, read_version, detail.get("revision"), detail.get("settings"), detail.get("facts")
+            )
+            for (day, state, sequence, read_version, _), detail in zip(rows, details, strict=True)
+        }
+
     def doubtful_verdicts(self, dataset: str, first: date, last: date) -> list[Verdict]:
         """Returns those that may say something against their day. Most of a long history's say nothing."""
         marks = ('%"coverage"%', '%"waived"%', '%"warnings": {"%')
@@ -248,13 +261,14 @@ class Catalog:
             rows = connection.execute(query, parameters).fetchall()
         return [_verdict(*row) for row in rows]
 
-    def confirm(self, verdicts: Iterable[Verdict], version: int) -> None:
+    def confirm(self, dataset: str, days: Mapping[date, Computed], version: int) -> None:
         """Notes that computing these days at this version would give what is stored."""
         query = "UPDATE verdicts SET read_version = ? WHERE (dataset, day, sequence, read_version) = (?, ?, ?, ?)"
+        rows = [
+            (version, dataset, str(day), computed.sequence, computed.read_version) for day, computed in days.items()
+        ]
         with self.writing() as connection:
-            connection.executemany(
-                query, [(version, v.dataset, str(v.day), v.sequence, v.read_version) for v in verdicts]
-            )
+            connection.executemany(query, rows)
 
     def note_not_renewed(self, attempts: Iterable[Verdict]) -> None:
         """Notes why days that stay stored could not be collected again. The rest of their verdicts stands."""

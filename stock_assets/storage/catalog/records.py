@@ -78,6 +78,22 @@ class Verdict:
         return bool(100 * rows < (100 - max_missing_pct) * size)
 
 
+class Computed(NamedTuple):
+    """What the verdict of an analysis's day says of how it was computed."""
+
+    state: State
+    sequence: int
+    # This is 0 if it read none.
+    read_version: int
+    revision: int | None
+    settings: str | None
+    facts: int | None
+
+    @property
+    def is_usable(self) -> bool:
+        return self.state in USABLE
+
+
 @dataclass(frozen=True)
 class Provenance:
     """Provenance says which run is committing, and when."""

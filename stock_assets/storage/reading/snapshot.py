@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_QUERY_CHARACTERS = 1_000_000
 _LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+|sqlite_master|pg_\w+)\b|^\s*describe\s*;?\s*$", re.I)
+_TEXTS_AND_COMMENTS = re.compile(r"--.*|'[^']*'")
 _EXPLAIN = re.compile(r"\s*explain\s+(?:analy[sz]e\s+)?(.*)", re.I | re.S)
 # DuckDB reports a PIVOT as several statements, because it first collects the new columns.
 _PIVOT = re.compile(r"\s*(pivot|select|from|with)\b", re.I)
@@ -40,7 +41,8 @@ def _words_of(query: str) -> set[str]:
 
 def require_declared(store: Store, query: str, declared: Iterable[str]) -> None:
     """Refuses one of our own queries that could open a table on which its cached result is not said to depend."""
-    undeclared = store.tables_behind(_words_of(query) & store.tables.keys()) - store.tables_behind(declared)
+    names = _words_of(_TEXTS_AND_COMMENTS.sub(" ", query))
+    undeclared = store.tables_behind(names & store.tables.keys()) - store.tables_behind(declared)
     if undeclared:
         raise AssertionError(f"A cached query reads {sorted(undeclared)}, and does not declare it: {query}")
 
@@ -119,7 +121,7 @@ class Snapshot:
 
     def arrow(self, query: str, parameters: Any, first: date, last: date) -> "pa.Table":
         """Runs one of our own queries, over tables cut to the days from `first` to `last`."""
-        self._open_tables(query, first, last)
+        self._open_tables(_TEXTS_AND_COMMENTS.sub(" ", query), first, last)
         return self.duck.sql(query, params=parameters).to_arrow_table()
 
     def query(self, query: str, parameters: Any = None) -> DuckDBPyConnection:
