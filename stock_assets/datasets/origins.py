@@ -22,8 +22,6 @@ class Origin:
     is_cached_whole: bool = False
     # Its fields have the same values on recent bars, whatever earlier ones are loaded.
     is_same_on_recent_bars: bool = True
-    # It reads this many more bars than a formula's windows do.
-    earlier_bars: int = 0
     # One stock's row can change the other stocks' values, as by moving the last day on which an index is known.
     is_shared: bool = False
     # The user has computed its values, so they may have seen the future.
@@ -56,9 +54,6 @@ def _of_bonds(name: str, *tables: str, needs_the_close: bool = False) -> Origin:
     )
 
 
-# A report's share counts are adjusted for the ex-dates since its period.
-_BARS_SINCE_A_REPORT = 360
-
 BARS = _of_bars("bars", "kline")
 RETURNS = _of_bars("returns", "kline", "reference_prices")
 STEPS = Origin("steps", ("reference_prices",), only_of=None, is_of_own_bars=True, is_same_on_recent_bars=False)
@@ -74,11 +69,10 @@ LISTING = Origin("listing", ("stock_list", "name_changes"), is_shared=True)
 NAMES = Origin("names", ("name_changes", "stock_history", "st_list"), is_for_studies=True)
 FLOWS = Origin("flows", ("zjlrqs",), needs_the_close=True)
 LONGHUBANG = Origin("longhubang", ("longhubang",), is_published_late=True, is_for_studies=True, needs_the_close=True)
-REPORTS = Origin("reports", ("finance",), earlier_bars=_BARS_SINCE_A_REPORT)
+REPORTS = Origin("reports", ("finance",))
 SHARES = Origin(
     "shares",
     ("published_valuation", "share_changes", "finance", "realtime"),
-    earlier_bars=_BARS_SINCE_A_REPORT,
     is_cached_whole=True,
 )
 DIVIDENDS = Origin(

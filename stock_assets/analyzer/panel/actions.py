@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stock_assets.analyzer.engine.series import running_product
-from stock_assets.analyzer.panel.dated import Dated, bar_keys, in_force, stock_of
+from stock_assets.analyzer.panel.dated import Dated, bar_keys
 from stock_assets.analyzer.panel.instruments import FUNDS
 from stock_assets.analyzer.panel.market import Market, once_for_a_market
 from stock_assets.text.bundled import sql_text
 
 # Bonus issues start at about one for ten, and cash dividends seldom reach this.
 LARGEST_CASH_STEP = 1.08
-# A stock with an action in this many days before its first bar is taken to have all of its actions stored.
-_RECENT_DAYS = 400
 # An ex-date leaves a holding's value as it was, to within this. Treasury shares and rounding make small differences.
 _LARGEST_CHANGE = 0.02
 _ROUNDING = 0.011
@@ -35,31 +32,31 @@ class ExDates:
     is_disputed: np.ndarray
 
 
-def _actions(market: Market) -> Dated:
+def stored_actions(market: Market) -> Dated:
     query = sql_text("analysis/actions_by_day")
     if FUNDS in market.instrument.parts:
         query = f"({query}) UNION ALL ({_OF_FUNDS})"
     return Dated.read(market, query, ("corporate_actions", "fund_actions"))
 
 
+def implied_shares(step: np.ndarray) -> np.ndarray:
+    """Returns what one share became, as far as the step in the price shows."""
+    return np.where((step > LARGEST_CASH_STEP) | (step < 1), step, 1.0)
+
+
 @once_for_a_market
 def stored_ex_dates(market: Market) -> ExDates:
-    return ex_dates(market)
-
-
-def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     """Finds what each ex-date did to one share.
 
     A rights issue, or several actions in one suspension, are taken to pay the cash that keeps the holding's value.
     """
-    actions = actions or _actions(market)
+    actions = stored_actions(market)
     rows = np.flatnonzero(market.step != 1)
     step = market.step[rows]
     close = market.field("CLOSE")[rows - 1]
     first, end = (np.searchsorted(actions.keys, bar_keys(market, bar_rows), "right") for bar_rows in (rows - 1, rows))
     is_inferred = first == end
-    implied_shares = np.where((step > LARGEST_CASH_STEP) | (step < 1), step, 1.0)
-    shares = np.where(is_inferred, implied_shares, 1.0)
+    shares = np.where(is_inferred, implied_shares(step), 1.0)
     declared = np.zeros(len(rows))
     for nth in range(int((end - first).max(initial=0))):
         has_nth = first + nth < end
@@ -77,44 +74,8 @@ def ex_dates(market: Market, actions: Dated | None = None) -> ExDates:
     # In a restructuring the new shares can go to creditors. The exchange's reference price shows what holders got.
     is_disputed = np.abs(shares / step + cash / close - 1) > _LARGEST_CHANGE
     is_disputed |= ~is_inferred & (actions.values("is_disputed")[first] == 1)
-    shares = np.where(is_disputed, implied_shares, shares)
+    shares = np.where(is_disputed, implied_shares(step), shares)
     cash = np.where(is_disputed, np.maximum(0, close * (1 - shares / step)), cash)
     has_unknown_terms = is_inferred | (actions.values("is_disputed")[first] == 1)
     dividend = np.where(has_unknown_terms, cash, np.minimum(cash, declared))
     return ExDates(rows, shares, cash, dividend, is_inferred, is_disputed)
-
-
-@once_for_a_market
-def splits_of(market: Market) -> "Splits":
-    return Splits(market)
-
-
-class Splits:
-    """Tells by how much the number of a stock's shares grew through bonus issues."""
-
-    def __init__(self, market: Market) -> None:
-        actions = _actions(market)
-        events = ex_dates(market, actions)
-        starts = bar_keys(market, market.panel.edges[:-1])
-        recent = in_force(actions.keys, starts)
-        unknown = [
-            bar_keys(market, events.rows[events.is_inferred & (events.shares != 1)]),
-            actions.keys[actions.values("is_incomplete")[:-1] == 1],
-            # Nothing shows what happened before the first bar.
-            starts[(recent < 0) | (starts - np.append(actions.keys, 0)[recent] > _RECENT_DAYS)],
-        ]
-        self._unknown = np.sort(np.concatenate(unknown))
-        self._keys = actions.keys
-        edges = np.flatnonzero(np.diff(stock_of(actions.keys), prepend=-1, append=-1))
-        self._grown = np.append(running_product(actions.values("shares")[:-1], edges), 1)
-
-    @property
-    def changes(self) -> np.ndarray:
-        """Returns the keys from which `growth` can give something else."""
-        return np.append(self._keys, self._unknown)
-
-    def growth(self, since: np.ndarray, until: np.ndarray) -> np.ndarray:
-        """Returns the ratio by which a stock's shares grew between two of its keys, or NaN if that is not known."""
-        ratio = self._grown[in_force(self._keys, until)] / self._grown[in_force(self._keys, since)]
-        is_known = np.searchsorted(self._unknown, since, "right") == np.searchsorted(self._unknown, until, "right")
-        return np.where(is_known, ratio, np.nan)

@@ -5,10 +5,10 @@ import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.formula.fields import FIELDS
-from stock_assets.analyzer.panel.actions import splits_of
 from stock_assets.analyzer.panel.cells import Columns
 from stock_assets.analyzer.panel.dated import Dated, Runs, bar_keys, in_force
 from stock_assets.analyzer.panel.market import Market
+from stock_assets.analyzer.panel.splits import splits_of
 from stock_assets.datasets import origins
 from stock_assets.datasets.batches.columns import floats, nullable
 from stock_assets.datasets.valuation import (

@@ -47,29 +47,33 @@ class Tail:
         return (pc.field("trade_date") < self.since) & ~pc.field("symbol").isin(pa.array(self.whole, pa.string()))
 
 
-def _bars_read(field: str, lookback: int) -> int:
-    return lookback + field_named(field).origin.earlier_bars
-
-
 def tail_for(
-    query: Query, calendar: Sequence[date], first: date, lookbacks: Mapping[str, int], carried: Collection[str] | None
+    cache: Cache, calendar: Sequence[date], first: date, lookbacks: Mapping[str, int], carried: Collection[str] | None
 ) -> Tail:
     """Returns the tail for the days from `first`. `carried` has the stocks whose recursions have a known state."""
-    bars = 1 + max((_bars_read(name, lookback) for name, lookback in lookbacks.items()), default=0)
+    bars = 1 + max(lookbacks.values(), default=0)
     since = calendar[max(0, calendar.index(first) - int(_SLACK * bars))]
-    counts = query(sql_text("analysis/bars_before"), {"since": since, "first": first}).to_pydict().values()
+    counts = cache.read(sql_text("analysis/bars_before"), {"since": since, "first": first}).to_pydict().values()
     is_enough = {s: count >= bars and (carried is None or s in carried) for s, count in zip(*counts, strict=True)}
     return Tail(since, [symbol for symbol in is_enough if not is_enough[symbol]])
 
 
-def tail_of_screen(cache: Cache, days: Sequence[date], nodes: Sequence[Node]) -> Tail | None:
-    """Returns the tail for a screen on the last of the stored days, or None if it needs about all of them."""
+def recent_lookbacks(nodes: Sequence[Node]) -> dict[str, int] | None:
+    """Returns how many earlier bars of each field the nodes need, or None if recent bars are not enough."""
     lookbacks = field_lookbacks(nodes)
     if lookbacks is None or any(FIRST_RECURSIVE <= node.op < FIRST_CROSS_SECTIONAL for node in ancestry(nodes)):
         return None
     if any(name != FACTOR and not field_named(name).origin.is_same_on_recent_bars for name in lookbacks):
         return None
-    needed = 2 + max((_bars_read(name, lookback) for name, lookback in lookbacks.items()), default=0)
+    return lookbacks
+
+
+def tail_of_screen(cache: Cache, days: Sequence[date], nodes: Sequence[Node]) -> Tail | None:
+    """Returns the tail for a screen on the last of the stored days, or None if it needs about all of them."""
+    lookbacks = recent_lookbacks(nodes)
+    if lookbacks is None:
+        return None
+    needed = 2 + max(lookbacks.values(), default=0)
     bars = next((size for size in _SCREENED_BARS if size >= needed), needed)
     count = int(_SLACK * bars)
     if 2 * count > len(days):

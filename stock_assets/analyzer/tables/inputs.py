@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from stock_assets.analyzer.panel.market import Market
     from stock_assets.analyzer.panel.tail import Tail
 
+    Blocks = Iterator[tuple[Selection, list[np.ndarray]]]
+
 BLOCK_ROWS = 250_000
 _EPOCH = date(1970, 1, 1).toordinal()
 
@@ -55,26 +57,45 @@ class Inputs:
         is_day[np.array(self.days, "M8[D]").astype(np.int64)] = True
         return where(table, is_day.take(day_numbers(table["trade_date"])) & is_wanted)
 
-    def evaluate(
-        self, nodes: "Sequence[Node]", needs_all_bars: bool = False
-    ) -> "Iterator[tuple[Market, Selection, np.ndarray]]":
+    def evaluate(self, nodes: "Sequence[Node]", needs_all_bars: bool = False) -> "Blocks":
         """Yields the nodes' values from the first day to the last, in blocks of stocks."""
+        from stock_assets.analyzer.panel.tail import Tail, recent_lookbacks
+
+        def needs_no_earlier_bar(node: "Node") -> bool:
+            lookbacks = recent_lookbacks([node])
+            return lookbacks is not None and not any(lookbacks.values())
+
+        # Most fields are read only by nodes without a window, and so are loaded only for the days themselves.
+        plain = [] if self.is_loaded else list(filter(needs_no_earlier_bar, nodes))
+        others = [node for node in nodes if node not in plain]
+        groups = [self._blocks(others, *self._tail_and_carry(others, needs_all_bars))]
+        if plain:
+            groups.append(self._blocks(plain, Tail(self.days[0], []), None))
+        for blocks in zip(*groups, strict=True):
+            values = dict(zip((*others, *plain), (row for _, rows in blocks for row in rows), strict=True))
+            yield blocks[0][0], [values[node] for node in nodes]
+
+    def _tail_and_carry(self, nodes: "Sequence[Node]", needs_all_bars: bool) -> "tuple[Tail | None, Carry | None]":
+        """Returns the bars that the nodes need, or None for all, and the states from which they can go on."""
         from stock_assets.analyzer.engine.program import assemble, field_lookbacks
         from stock_assets.analyzer.panel.tail import tail_for
 
         program = assemble(nodes)
         lookbacks = None if needs_all_bars else field_lookbacks(nodes)
-        tail = None
         carry = self.carry if program.recursions and lookbacks is not None else None
         if self.carry:
             self.carry.keep_if_made_by(program)
-        if not self.is_loaded and lookbacks is not None and (not program.recursions or (carry and carry.states)):
-            tail = tail_for(self.query, self.window, self.days[0], lookbacks, carry.states if carry else None)
-        if carry and tail:
+        if self.is_loaded or lookbacks is None or (program.recursions and not (carry and carry.states)):
+            return None, carry
+        tail = tail_for(self.cache, self.window, self.days[0], lookbacks, carry.states if carry else None)
+        if carry:
             carry.forget(set(tail.whole))
+        return tail, carry
+
+    def _blocks(self, nodes: "Sequence[Node]", tail: "Tail | None", carry: "Carry | None") -> "Blocks":
         market = self.market(tail)
         for block in market.panel.select(market.panel.between(self.days[0], self.days[-1])).blocks(BLOCK_ROWS):
-            yield market, block, market.evaluate(nodes, block, carry)
+            yield block, list(market.evaluate(nodes, block, carry))
 
     def table(self, block: "Selection", columns: dict[str, pa.Array]) -> pa.Table:
         return self.on_days(pa.table(block.encoded_labels() | columns))

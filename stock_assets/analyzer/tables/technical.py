@@ -17,7 +17,7 @@ def compute(inputs: Inputs) -> Iterator[pa.Table]:
     library = Library()
     columns = DATASET.columns[len(DATASET.key) :]
     nodes = [library.node(_COUNTED.get(column.name, column.name)) for column in columns]
-    for _, block, values in inputs.evaluate(nodes):
+    for block, values in inputs.evaluate(nodes):
         # Adding zero turns -0 into 0.
         rows = [row + 0 if column.decimals is None else row for column, row in zip(columns, values, strict=True)]
         arrays = {c.name: nullable(row).cast(ARROW_TYPES[c.type]) for c, row in zip(columns, rows, strict=True)}

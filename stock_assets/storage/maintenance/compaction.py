@@ -1,5 +1,6 @@
 """Keeping the number of files small. That never changes what any version reads."""
 
+from collections import Counter
 from datetime import datetime
 
 from duckdb import DuckDBPyConnection
@@ -24,6 +25,8 @@ def compact(
     """Rewrites each span that has more than `limit` segments as one. Returns how many it rewrote."""
     if dataset.layer == "raw" or dataset.span == "day":
         return 0
+    if max(_segments_by_span(store, dataset).values(), default=0) <= limit:
+        return 0
     spans: dict[str, list[Part]] = {}
     for part in store.catalog.parts(dataset.name):
         if part.segment:
@@ -36,6 +39,13 @@ def compact(
             return 0
         _rewrite(store, duck, dataset, parts, now)
     return len(crowded)
+
+
+def _segments_by_span(store: Store, dataset: Dataset) -> Counter[str]:
+    """Counts those of all versions, by their names. That is much quicker than reading which are in use."""
+    with store.catalog.reading() as connection:
+        names = connection.execute("SELECT name FROM segments WHERE dataset = ? AND retired_at IS NULL", [dataset.name])
+        return Counter(name.rpartition("-")[0] for (name,) in names)
 
 
 def _rewrite(store: Store, duck: DuckDBPyConnection, dataset: Dataset, parts: list[Part], now: datetime) -> None:

@@ -82,12 +82,15 @@ class Snapshot:
         self.is_pinned = version is not None
         self.version = store.catalog.checked_version(version)
 
+    def ledger_rows(self, table: str) -> list[Any]:
+        ledger = LEDGER_TABLES[table]
+        with self.store.catalog.reading() as connection:
+            query = f"SELECT {column_list(ledger.columns)} FROM {ledger.rows}"
+            return list(connection.execute(query, {"version": self.version}))
+
     def select(self, table: str, first: date = date.min, last: date = date.max) -> str:
-        ledger = LEDGER_TABLES.get(table)
-        if ledger:
-            with self.store.catalog.reading() as connection:
-                query = f"SELECT {column_list(ledger.columns)} FROM {ledger.rows}"
-                return load_rows(self.duck, ledger.columns, connection.execute(query, {"version": self.version}))
+        if table in LEDGER_TABLES:
+            return load_rows(self.duck, LEDGER_TABLES[table].columns, self.ledger_rows(table))
         dataset = self.store.tables[table]
         if not dataset.is_by_day:
             first = date.min

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections import defaultdict
 from hashlib import sha256
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from stock_assets.datasets import in_layer
 from stock_assets.storage.cache import program_digest
+from stock_assets.storage.catalog.catalog import stamp_of
 from stock_assets.storage.catalog.database import DatabaseError
 from stock_assets.storage.catalog.ledger import LEDGER_TABLES
 from stock_assets.storage.files import replacing
@@ -40,28 +42,29 @@ def _write_views(store: Store, path: Path) -> None:
         snapshot = Snapshot(store, duck)
         # Each view's comment has a digest of the state that it shows.
         shown = _attach(duck, store.home.path / "stock.duckdb", path)
-        segments = _segments(store)
+        states = _states(store, snapshot.version)
         views = {view.name: view.query for view in in_layer("view")}
         # The views on other views go last.
         names = [*(name for name in table_names(store) if name not in views), *views]
         for name in shown.keys() - set(names):
             duck.execute(f"DROP VIEW published.{identifier(name)}")
         for name in names:
-            state = _state(store, name, snapshot.version, segments.get(name, []))
-            if shown.get(name) == _digest(store, name, state) and name not in LEDGER_TABLES:
-                continue
-            rows = views.get(name) or snapshot.select(name)
-            if " FROM loaded." in rows:
-                rows = _mirror(store, duck, name, rows)
-            if name in LEDGER_TABLES and shown.get(name) == _digest(store, name, state):
-                continue
-            view = identifier(name)
-            duck.execute(f"USE published; CREATE OR REPLACE VIEW {view} AS {rows}")
-            # Rows that cannot be reached now stand as an error, which must not outlast the cause.
-            if "error(" not in rows:
-                duck.execute(f"COMMENT ON VIEW {view} IS {literal(_digest(store, name, state))}")
-            duck.execute("USE memory")
+            is_shown = shown.get(name) == _digest(store, name, states[name])
+            if name in LEDGER_TABLES:
+                rows = _mirror_ledger(store, snapshot, name)
+            elif not is_shown:
+                rows = views.get(name) or snapshot.select(name)
+                rows = _mirror(store, duck, name, rows) if " FROM loaded." in rows else rows
+            if not is_shown:
+                # Rows that cannot be reached now stand as an error, which must not outlast its cause.
+                _replace_view(duck, name, rows, "" if "error(" in rows else _digest(store, name, states[name]))
         duck.execute("DETACH published")
+
+
+def _replace_view(duck: duckdb.DuckDBPyConnection, name: str, rows: str, comment: str) -> None:
+    view = identifier(name)
+    duck.execute(f"USE published; CREATE OR REPLACE VIEW {view} AS {rows}")
+    duck.execute(f"COMMENT ON VIEW {view} IS {literal(comment)}; USE memory")
 
 
 def _attach(duck: duckdb.DuckDBPyConnection, last: Path, path: Path) -> dict[str, str | None]:
@@ -77,20 +80,18 @@ def _attach(duck: duckdb.DuckDBPyConnection, last: Path, path: Path) -> dict[str
     return dict(duck.execute(comments).fetchall())
 
 
-def _segments(store: Store) -> dict[str, list[object]]:
-    """Compaction and repairs change a table's files, and make no version."""
-    segments: dict[str, list[object]] = {}
+def _states(store: Store, version: int) -> dict[str, list[object]]:
+    """Returns what each table's view follows from. Compaction and repairs change its files, and make no version."""
+    states = defaultdict[str, list[object]](list)
+    for name, dataset in store.tables.items():
+        states[name].append(dataset.columns)
+    segments = "SELECT dataset, name, engine, damage, retired_at FROM segments WHERE dataset NOT LIKE ? ORDER BY name"
     with store.catalog.reading() as connection:
-        query = "SELECT dataset, name, engine, damage, retired_at FROM segments WHERE dataset NOT LIKE ? ORDER BY name"
-        for dataset, *about in connection.execute(query, ["raw/%"]):
-            segments.setdefault(dataset, []).append(about)
-    return segments
-
-
-def _state(store: Store, name: str, version: int, segments: list[object]) -> object:
-    if name in LEDGER_TABLES:
-        return LEDGER_TABLES[name]
-    return store.tables[name], store.catalog.stamp([name], version), segments
+        for name, *about in connection.execute(segments, ["raw/%"]).fetchall():
+            states[name].append(about)
+        for name in store.tables:
+            states[name].append(stamp_of(connection, [name], version))
+    return states
 
 
 def _digest(store: Store, name: str, state: object) -> str:
@@ -101,6 +102,23 @@ def _digest(store: Store, name: str, state: object) -> str:
 
 def _mirror_path(store: Store, table: str) -> Path:
     return store.home.path / "views" / f"{table}.parquet"
+
+
+def _mirror_ledger(store: Store, snapshot: Snapshot, table: str) -> str:
+    """These have no versions, so they are written each time. Arrow takes their rows quicker than DuckDB does."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from stock_assets.datasets.batches.columns import ARROW_TYPES
+
+    columns = LEDGER_TABLES[table].columns
+    by_column = list(zip(*snapshot.ledger_rows(table), strict=True)) or [() for _ in columns]
+    arrays = {c.name: pa.array(values).cast(ARROW_TYPES[c.type]) for c, values in zip(columns, by_column, strict=True)}
+    path = _mirror_path(store, table)
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as temporary:
+        pq.write_table(pa.table(arrays), temporary)
+    return parquet_rows([path])
 
 
 def _mirror(store: Store, duck: duckdb.DuckDBPyConnection, table: str, rows: str) -> str:
