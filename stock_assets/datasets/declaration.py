@@ -167,6 +167,10 @@ class Dataset:
         return {column.name: column.formula for column in self.columns if column.formula}
 
     @property
+    def decimals(self) -> dict[str, int]:
+        return {column.name: column.decimals for column in self.columns if column.decimals is not None}
+
+    @property
     def instruments(self) -> tuple[str, ...]:
         return (self.instrument, *self.other_instruments)
 

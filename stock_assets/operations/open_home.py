@@ -159,7 +159,7 @@ class OpenHome:
     def as_run(self, run_id: str, correlation_id: str) -> Iterator[None]:
         """Marks the commits as a run's and keeps its heart beating. At the end it tidies up, once."""
         self.writer.begin_run(run_id, correlation_id)
-        with self.progress.heartbeat.beating(self.store.journal, run_id):
+        with self.store.kept_open(), self.progress.heartbeat.beating(self.store.journal, run_id):
             try:
                 yield
             finally:

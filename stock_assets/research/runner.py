@@ -143,7 +143,7 @@ class StudyRunner:
         is_newest = self._is_newest(version)
         # A slip of the pen is told at once, before the bars are loaded.
         nodes = nodes_of(study, settings)
-        with _with_help(store, settings, study, version, extras, signal is not None) as extras:
+        with store.kept_open(), _with_help(store, settings, study, version, extras, signal is not None) as extras:
             context, cautions = self.context(study, version, signal)
             module = importlib.import_module(f"stock_assets.analyzer.{study.module}")
             findings: Findings = module.run(context, study, **extras)

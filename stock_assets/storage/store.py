@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from itertools import chain
 from pathlib import Path
@@ -122,6 +123,10 @@ class Store:
     def connect(self) -> DuckDBPyConnection:
         """Opens a private in-memory DuckDB, so that no process ever holds a lock that another needs."""
         return duckdb.connect(":memory:", config=dict(self.duckdb_config()))
+
+    def kept_open(self) -> AbstractContextManager[object]:
+        """SQLite makes and deletes its log for each connection, unless another is open. That is most of a read's cost."""
+        return nullcontext() if self.is_shared else self.catalog.reading()
 
     def tables_behind(self, names: Iterable[str]) -> set[str]:
         """Returns the names, with each view replaced by the stored tables that it reads."""

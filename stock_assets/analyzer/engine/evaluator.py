@@ -46,7 +46,7 @@ class Evaluator:
         columns = [self._column(node, selection, lookback) for node, lookback in program.columns.items()]
         states = np.full((len(selection.first), program.recursions, STATE), np.nan)
         resumes = np.zeros(len(selection.first), bool)
-        symbols = np.take(self._panel.symbols, self._panel.stock[selection.first]).tolist() if carry else []
+        symbols = [self._panel.symbols[stock] for stock in self._panel.stock[selection.first].tolist()] if carry else []
         if carry:
             resumes = np.array([symbol in carry.states for symbol in symbols]) & (selection.start < selection.first)
             for place in np.flatnonzero(resumes):

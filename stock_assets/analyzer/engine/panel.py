@@ -41,6 +41,11 @@ class Panel:
         """Returns each stock's first row, followed by the number of rows."""
         return np.searchsorted(self.stock, np.arange(len(self.symbols) + 1, dtype=self.stock.dtype))
 
+    @cached_property
+    def names(self) -> pa.Array:
+        """Returns the symbols as an Arrow array."""
+        return pa.array(self.symbols, pa.string())
+
     def between(self, first: date | None, last: date | None) -> range:
         """Returns the indices of the days from `first` through `last`."""
         start = np.searchsorted(self.days, np.datetime64(first or date.min))
@@ -117,7 +122,7 @@ class Selection:
         panel = self.panel
         dates = panel.days.astype(np.int32).take(panel.day[self.rows])
         return {
-            "symbol": pa.DictionaryArray.from_arrays(panel.stock[self.rows], pa.array(panel.symbols, pa.string())),
+            "symbol": pa.DictionaryArray.from_arrays(panel.stock[self.rows], panel.names),
             "trade_date": pa.array(dates).view(pa.date32()),
         }
 

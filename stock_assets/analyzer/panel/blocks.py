@@ -3,7 +3,7 @@
 So a new day or a correction makes only one block again, and an earlier last day takes a part of the same blocks.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from functools import lru_cache, partial
 from typing import Any, Protocol
@@ -111,25 +111,31 @@ class Block:
         places = np.searchsorted(self.days, np.broadcast_to(day, self.symbols.shape))
         return np.asarray(first_rows(self.layout["day"], edges[:-1], edges[1:], places))
 
-    def columns(self, table: str, expressions: Mapping[str, str], reads: tuple[str, ...]) -> Columns:
-        """Returns the expressions' values on each bar. Those that are not in the cache are read together."""
-        lacking = dict(expressions)
+    def columns(
+        self, table: str, expressions: Mapping[str, str], reads: tuple[str, ...], along: Collection[str] = ()
+    ) -> Columns:
+        """Returns the expressions' values on each bar.
 
-        @lru_cache
-        def read_lacking() -> Columns:
-            listed = ", ".join(f'{expression} AS "{name}"' for name, expression in lacking.items())
-            return self._cells().aligned([self._read(f"SELECT symbol, trade_date, {listed} FROM {table}")])
-
-        def made(name: str) -> Columns:
-            return {"values": _narrowed(read_lacking()[name])}
-
+        If the cache lacks one, the others are read with it, and so are those `along`, which are sure to be wanted.
+        """
         if not self._cache or not self._cache.is_usable:
-            return read_lacking()
-        columns = {}
-        for name, expression in expressions.items():
-            columns[name] = self._cached((table, expression), reads, partial(made, name))["values"]
-            del lacking[name]
+            return self._read_columns(table, expressions)
+        every = dict.fromkeys((*expressions.values(), *along))
+        read = lru_cache(partial(self._read_columns, table, {expression: expression for expression in every}))
+
+        def cached(expression: str) -> np.ndarray:
+            return self._cached((table, expression), reads, lambda: {"values": _narrowed(read()[expression])})["values"]
+
+        columns = {name: cached(expression) for name, expression in expressions.items()}
+        if read.cache_info().misses:
+            for expression in set(along).difference(expressions.values()):
+                cached(expression)
         return columns
+
+    def _read_columns(self, table: str, expressions: Mapping[str, str]) -> Columns:
+        listed = ", ".join(f"{expression} AS _{place}" for place, expression in enumerate(expressions.values()))
+        columns = self._cells().aligned([self._read(f"SELECT symbol, trade_date, {listed} FROM {table}")])
+        return dict(zip(expressions, columns.values(), strict=True))
 
     def _cells(self) -> Cells:
         symbols = pa.array(self.symbols.astype(str).tolist(), pa.string())

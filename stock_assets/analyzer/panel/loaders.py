@@ -1,7 +1,5 @@
 """Reading the fields of each origin. Their names come from declarations, and never from a formula's text."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from stock_assets.analyzer.formula.fields import BOARD_FIELDS, all_fields, text_of, with_text
@@ -21,22 +19,27 @@ from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
 
+_PRICES_AND_SIZES = ("open", "high", "low", "close", "volume", "amount")
 _LIMITS = {
+    "UP_LIMIT": "up_limit",
+    "DOWN_LIMIT": "down_limit",
     "LIMIT_UP": "closed_at = 'up'",
     "LIMIT_DOWN": "closed_at = 'down'",
     "LIMITS_KNOWN": "status IN ('limited', 'no_limit')",
+    "IS_ST": "is_st",
 }
 
 
-def _by_day(table: str, expression: Callable[[str], str] = str) -> Loader:
-    def load(market: Market, names: list[str]) -> Columns:
-        return market.columns(table, {name: expression(name) for name in names}, (table,))
-
-    return load
-
-
 def _bars(market: Market, names: list[str]) -> Columns:
-    return market.columns(market.instrument.bars, {name: name.lower() for name in names}, ())
+    return market.columns(market.instrument.bars, {name: name.lower() for name in names}, (), _PRICES_AND_SIZES)
+
+
+def _limits(market: Market, names: list[str]) -> Columns:
+    return market.columns("price_limits", {name: _LIMITS[name] for name in names}, ("price_limits",), _LIMITS.values())
+
+
+def _flows(market: Market, names: list[str]) -> Columns:
+    return market.columns("zjlrqs", {name: name.removeprefix("FLOW_") for name in names}, ("zjlrqs",))
 
 
 def _steps(market: Market, names: list[str]) -> Columns:
@@ -57,13 +60,15 @@ def _steps(market: Market, names: list[str]) -> Columns:
 def _returns(market: Market, names: list[str]) -> Columns:
     close = market.field("CLOSE")
     if market.instrument is STOCKS:
-        reference = _by_day("reference_prices")(market, ["reference"])["reference"]
+        reference = market.columns("reference_prices", {"reference": "reference"}, ())["reference"]
     else:
         published = _bars(market, ["pre_close"])["pre_close"]
         reference = np.where(
             published > 0, published, np.where(market.follows_gap, np.nan, np.roll(close, 1) / market.step)
         )
-    return {"RETURNS": close / reference - 1}
+    returns = np.divide(close, reference, reference)
+    returns -= 1
+    return {"RETURNS": returns}
 
 
 def _longhubang(market: Market, names: list[str]) -> Columns:
@@ -132,8 +137,8 @@ def _of_columns(market: Market, names: list[str]) -> Columns:
 LOADERS: dict[Origin, Loader] = {
     origins.BARS: _bars,
     origins.STEPS: _steps,
-    origins.LIMITS: _by_day("price_limits", lambda name: _LIMITS.get(name, name)),
-    origins.FLOWS: _by_day("zjlrqs", lambda name: name.removeprefix("FLOW_")),
+    origins.LIMITS: _limits,
+    origins.FLOWS: _flows,
     origins.REPORTS: fundamentals.reports,
     origins.SHARES: fundamentals.shares,
     origins.DIVIDENDS: fundamentals.dividend_yield,

@@ -71,7 +71,6 @@ class Market:
         self.rulebook = Rulebook()
         self._layout = Layout(self._blocks(), cache.last, tail)
         self.panel, self.follows_gap = self._layout.panel(None if instrument is STOCKS else calendar)
-        self._names = pa.array(self.panel.symbols, pa.string())
         # The evaluator must not refer to the market: that cycle would keep gigabytes alive until a garbage collection.
         self._evaluator = Evaluator(self.panel, self._columns.__getitem__, self.daily)
 
@@ -147,18 +146,21 @@ class Market:
 
     def stocks_of(self, symbols: Any) -> np.ndarray:
         """Returns each symbol's position in the panel, or -1 if it is not there."""
-        return np.asarray(pc.index_in(symbols, self._names).fill_null(-1))
+        return np.asarray(pc.index_in(symbols, self.panel.names).fill_null(-1))
 
     def bars_of(self, table: pa.Table) -> np.ndarray:
         """Returns the bar of each row's `symbol` and `trade_date`, or -1."""
         return self._cells.rows_of(table)
 
-    def columns(self, table: str, expressions: Mapping[str, str], reads: tuple[str, ...]) -> Columns:
+    def columns(
+        self, table: str, expressions: Mapping[str, str], reads: tuple[str, ...], along: Collection[str] = ()
+    ) -> Columns:
         """Returns expressions over a table's rows, with one value for each bar. They are cached block by block.
 
-        So a bar's value must follow from the rows of its own day, in the tables that it `reads`.
+        So a bar's value must follow from the rows of its own day, in the tables that it `reads`. The expressions
+        `along` go into the cache with them.
         """
-        return self._layout.joined(lambda block: block.columns(table, expressions, reads))
+        return self._layout.joined(lambda block: block.columns(table, expressions, reads, along))
 
     def aligned(self, query: str) -> Columns:
         """Returns the query's columns with one value for each bar. Its first two must be `symbol` and `trade_date`."""
@@ -173,7 +175,7 @@ class Market:
     @cached_property
     def _cells(self) -> Cells:
         panel = self.panel
-        return Cells(self._names, panel.days.astype(np.int64), panel.stock_edges, panel.day)
+        return Cells(self.panel.names, panel.days.astype(np.int64), panel.stock_edges, panel.day)
 
     @property
     def row_at(self) -> np.ndarray:
@@ -193,13 +195,13 @@ class Market:
         edges = self.panel.stock_edges
         first = panel.days[panel.day[edges[:-1]]]
         last = panel.days[panel.day[edges[1:] - 1]]
-        return pa.table({"symbol": self._names, "first_day": first, "last_day": last})
+        return pa.table({"symbol": self.panel.names, "first_day": first, "last_day": last})
 
     def traded(self, days: range, earlier: int = 0) -> pa.Array:
         """Returns the securities that have a bar on these days, or on so many days before them."""
         if not self._tail:
             first = self.panel.select(range(max(0, days.start - earlier), days.stop)).first
-            return self._names.take(np.unique(self.panel.stock[first]))
+            return self.panel.names.take(np.unique(self.panel.stock[first]))
         # A tail is loaded only for its last day.
         stored = np.sort(self.cache.query_blocks(_EVERY_DAY, STOCKS.steps_from)["trade_date"].to_numpy())
         since = stored[max(0, np.searchsorted(stored, self.panel.days[days.start]) - earlier)]

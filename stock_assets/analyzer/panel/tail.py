@@ -1,13 +1,16 @@
 """The recent bars that are enough to compute some days exactly, however long the history is."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stock_assets.analyzer.engine.panel import Panel
 from stock_assets.analyzer.engine.program import field_lookbacks
 from stock_assets.analyzer.formula.fields import field_named
 from stock_assets.analyzer.formula.graph import Node, ancestry
@@ -48,14 +51,23 @@ class Tail:
 
 
 def tail_for(
-    cache: Cache, calendar: Sequence[date], first: date, lookbacks: Mapping[str, int], carried: Collection[str] | None
+    panel_of: Callable[[Tail], Panel],
+    calendar: Sequence[date],
+    first: date,
+    lookbacks: Mapping[str, int],
+    carried: Collection[str] | None,
 ) -> Tail:
     """Returns the tail for the days from `first`. `carried` has the stocks whose recursions have a known state."""
     bars = 1 + max(lookbacks.values(), default=0)
-    since = calendar[max(0, calendar.index(first) - int(_SLACK * bars))]
-    counts = cache.read(sql_text("analysis/bars_before"), {"since": since, "first": first}).to_pydict().values()
-    is_enough = {s: count >= bars and (carried is None or s in carried) for s, count in zip(*counts, strict=True)}
-    return Tail(since, [symbol for symbol in is_enough if not is_enough[symbol]])
+    since = calendar[max(0, bisect_left(calendar, first) - int(_SLACK * bars))]
+    panel = panel_of(Tail(since, []))
+    starts = panel.stock_edges[:-1]
+    ends = panel.stock_edges[1:]
+    wanted = panel.first_rows(starts, ends, panel.between(first, None).start)
+    is_enough = wanted - starts >= bars
+    if carried is not None:
+        is_enough &= np.array([symbol in carried for symbol in panel.symbols], bool)
+    return Tail(since, [panel.symbols[stock] for stock in np.flatnonzero(~is_enough & (wanted < ends))])
 
 
 def recent_lookbacks(nodes: Sequence[Node]) -> dict[str, int] | None:

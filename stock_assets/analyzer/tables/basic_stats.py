@@ -7,10 +7,11 @@ from stock_assets.analyzer.panel.tail import Tail
 from stock_assets.analyzer.tables.inputs import Inputs
 from stock_assets.analyzer.tables.references import references
 from stock_assets.datasets.basic_stats import DATASET
-from stock_assets.datasets.batches.columns import nullable, texts_of
+from stock_assets.datasets.batches.columns import nullable, rounded, texts_of
 from stock_assets.datasets.reference_prices import BASES
 
 _FIELDS = ("HIGH", "LOW", "CLOSE", "VOLUME", "LIMIT_UP", "LIMIT_DOWN", "LIMITS_KNOWN")
+_WITH_PRE_CLOSE = "(FROM kline WHERE pre_close IS NOT NULL)"
 
 
 def compute(inputs: Inputs) -> pa.Table:
@@ -20,7 +21,7 @@ def compute(inputs: Inputs) -> pa.Table:
     high, low, close, volume, is_up, is_down, has_limits = map(market.field, _FIELDS)
     columns = references(market)
     reference = columns["reference"]
-    has_pre_close = market.columns("kline", {"has_pre_close": "pre_close IS NOT NULL"}, ())["has_pre_close"] == 1
+    has_pre_close = market.columns(_WITH_PRE_CLOSE, {"flag": "true"}, ())["flag"] == 1
     is_stored = ~np.isnan(close) & ~np.isnan(has_limits)
 
     session = np.searchsorted(inputs.sessions, panel.days).astype(np.int32)[panel.day]
@@ -32,12 +33,15 @@ def compute(inputs: Inputs) -> pa.Table:
     previous_volume[~is_linked | (previous_volume == 0)] = np.nan
     basis = np.where(has_pre_close, BASES.index("pre_close"), columns["basis"])
     has_basis = has_pre_close | ~np.isnan(reference)
+    ratios = {
+        "return_pct": close / reference - 1,
+        "volume_change_pct": volume / previous_volume - 1,
+        "amplitude_pct": (high - low) / reference,
+    }
 
     table = {
         **panel.select(range(len(panel.days))).encoded_labels(),
-        "return_pct": nullable((close / reference - 1) * 100),
-        "volume_change_pct": nullable((volume / previous_volume - 1) * 100),
-        "amplitude_pct": nullable((high - low) / reference * 100),
+        **{name: rounded(100 * ratio, DATASET.decimals[name]) for name, ratio in ratios.items()},
         "return_basis": texts_of(basis, BASES, has_basis),
         "limit_streak": nullable(_streaks(is_up - is_down, is_linked, session)).cast(pa.int64()),
     }

@@ -45,7 +45,7 @@ def _breadth(bars: Columns) -> dict[str, Any]:
         "unchanged": np.count_nonzero(known == 0),
         "no_reference": len(returns) - len(known),
         "unadjusted": np.count_nonzero(bars["is_unadjusted"] == 1),
-        "median_return_pct": np.median(known) if len(known) else None,
+        "median_return_pct": np.median(known).round(DATASET.decimals["median_return_pct"]) + 0 if len(known) else None,
         "volume": int(np.nansum(bars["VOLUME"])),
         # Summed in whole fen, so that nothing is lost in rounding.
         "amount": None if np.isnan(amounts).any() else int((amounts * 100 + 0.5).astype(np.int64).sum()) / 100,

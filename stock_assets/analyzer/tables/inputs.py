@@ -1,5 +1,6 @@
 """What a stored analysis is handed."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
     Blocks = Iterator[tuple[Selection, list[np.ndarray]]]
 
-BLOCK_ROWS = 250_000
+# So many rows of all the columns fit in the CPU's cache.
+BLOCK_ROWS = 65_536
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -53,9 +55,12 @@ class Inputs:
 
     def on_days(self, table: pa.Table, is_wanted: np.ndarray | bool = True) -> pa.Table:
         """Keeps the wanted rows that are of `days`."""
-        is_day = np.zeros(2**16, bool)
-        is_day[np.array(self.days, "M8[D]").astype(np.int64)] = True
-        return where(table, is_day.take(day_numbers(table["trade_date"])) & is_wanted)
+        dates = day_numbers(table["trade_date"])
+        first, last = (day.toordinal() - _EPOCH for day in (self.days[0], self.days[-1]))
+        is_day = (dates >= first) & (dates <= last)
+        if len(self.days) < len(self.window) - bisect_left(self.window, self.days[0]):
+            is_day &= np.isin(dates, [day.toordinal() - _EPOCH for day in self.days])
+        return where(table, is_day & is_wanted)
 
     def evaluate(self, nodes: "Sequence[Node]", needs_all_bars: bool = False) -> "Blocks":
         """Yields the nodes' values from the first day to the last, in blocks of stocks."""
@@ -87,7 +92,8 @@ class Inputs:
             self.carry.keep_if_made_by(program)
         if self.is_loaded or lookbacks is None or (program.recursions and not (carry and carry.states)):
             return None, carry
-        tail = tail_for(self.cache, self.window, self.days[0], lookbacks, carry.states if carry else None)
+        carried = carry.states if carry else None
+        tail = tail_for(lambda recent: self.market(recent).panel, self.window, self.days[0], lookbacks, carried)
         if carry:
             carry.forget(set(tail.whole))
         return tail, carry

@@ -8,7 +8,7 @@ from stock_assets.analyzer.panel.cells import Columns
 from stock_assets.analyzer.panel.dated import Dated
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.tables.inputs import Inputs
-from stock_assets.analyzer.tables.previous_bars import first_days, list_dates
+from stock_assets.analyzer.tables.previous_bars import first_days
 from stock_assets.analyzer.tables.references import references
 from stock_assets.datasets.batches.columns import day_numbers
 from stock_assets.datasets.reference_prices import BASES
@@ -20,21 +20,20 @@ _PRICES = ("HIGH", "LOW", "CLOSE")
 _WHOLE_ST_LISTS = "SELECT trade_date FROM st_list WHERE trade_date >= $first GROUP BY ALL HAVING count(*) >= 20"
 
 
-def limit_facts(inputs: Inputs, market: Market) -> Columns:
-    """Returns a value for each bar, or with `of_stock` in its name for each stock. A flag that is unknown is NaN."""
+def limit_facts(inputs: Inputs, market: Market, list_dates: np.ndarray) -> Columns:
+    """Returns a value for each bar. `list_dates` has one for each stock. A flag that is unknown is NaN."""
     panel = market.panel
     market.load(_PRICES)
     stored = references(market)
     date = panel.days.astype(np.int32)[panel.day]
     session = np.searchsorted(inputs.sessions, panel.days)
     day_before = inputs.sessions[session - 1].astype(np.int32)[panel.day]
-    session = session.astype(np.int32)[panel.day]
-    listed = list_dates(inputs, panel.symbols)
+    session = session.astype(np.float32)[panel.day]
     first_bars = first_days(inputs, panel.symbols)[0]
 
     def days_since(dates: np.ndarray) -> np.ndarray:
         sessions = np.where(np.isnat(dates), np.nan, np.searchsorted(inputs.sessions, dates))
-        return np.asarray(session - sessions[panel.stock])
+        return np.asarray(session - np.repeat(sessions.astype(np.float32), np.diff(panel.stock_edges)))
 
     periods = _periods(inputs, market, date)
     previous = stored["previous_date"]
@@ -44,8 +43,7 @@ def limit_facts(inputs: Inputs, market: Market) -> Columns:
         **_published(market),
         "reference": stored["reference"],
         "is_unadjusted": stored["basis"] == BASES.index("previous_close"),
-        "list_date_of_stock": listed,
-        "days_listed": days_since(listed),
+        "days_listed": days_since(list_dates),
         "days_stored": days_since(first_bars),
         "may_be_relisting": date - previous > 365,
         "is_unreformed": periods["is_unreformed"] == 1,

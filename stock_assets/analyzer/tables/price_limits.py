@@ -1,43 +1,68 @@
 """Each bar's price limits: as published, or else by the rulebook where all that they depend on is known."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.panel.cells import Columns
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.panel.tail import Tail
-from stock_assets.analyzer.tables.inputs import Inputs
+from stock_assets.analyzer.tables.inputs import BLOCK_ROWS, Inputs
 from stock_assets.analyzer.tables.limit_facts import limit_facts
+from stock_assets.analyzer.tables.previous_bars import list_dates
 from stock_assets.datasets.batches.columns import texts_of
 from stock_assets.market.rulebook import ALL_BOARDS, NO_LIMIT, Rulebook, limit_prices
 
 HALF_A_FEN = 0.005
 
 
+@dataclass(frozen=True)
 class _Terms:
-    """Looks the rulebook's terms up once for each board and day, and hands them to the bars."""
+    """Looks the rulebook's terms up once for each board and day, and hands them to some of the market's bars."""
 
-    def __init__(self, book: Rulebook, market: Market, list_dates: np.ndarray) -> None:
-        self._book = book
-        self._market = market
-        self._list_dates = list_dates
-        self.boards = market.boards[market.panel.stock]
-        self._cells = self.boards * len(market.panel.days) + market.panel.day
+    book: Rulebook
+    market: Market
+    list_dates: np.ndarray
+    rows: slice
+
+    @cached_property
+    def _stock(self) -> np.ndarray:
+        return self.market.panel.stock[self.rows].astype(np.intp)
+
+    @cached_property
+    def boards(self) -> np.ndarray:
+        return self.market.boards.take(self._stock)
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        return self.boards * len(self.market.panel.days) + self.market.panel.day[self.rows]
 
     def on_day(self, name: str) -> np.ndarray:
-        return self._book.term(name, np.arange(len(ALL_BOARDS))[:, None], self._market.panel.days).take(self._cells)
+        return self.book.term(name, np.arange(len(ALL_BOARDS))[:, None], self.market.panel.days).take(self._cells)
 
-    def at_listing(self, name: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        by_stock = self._book.term(name, self._market.boards, self._list_dates)
-        return np.asarray(by_stock[self._market.panel.stock[rows]])
+    def at_listing(self, name: str, bars: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.book.term(name, self.market.boards, self.list_dates).take(self._stock[bars])
 
 
 def compute(inputs: Inputs) -> pa.Table:
     market = inputs.market(Tail(inputs.days[0], []))
     panel = market.panel
-    bars = limit_facts(inputs, market)
-    terms = _Terms(inputs.rulebook, market, bars["list_date_of_stock"])
+    listed = list_dates(inputs, panel.symbols)
+    facts = limit_facts(inputs, market, listed)
+    blocks = []
+    for start in range(0, max(1, len(panel)), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        bars = {name: column[rows] for name, column in facts.items()}
+        blocks.append(_judged(_Terms(inputs.rulebook, market, listed, rows), bars))
+    table = pa.concat_tables(blocks)
+    for name, column in panel.select(range(len(panel.days))).encoded_labels().items():
+        table = table.append_column(name, column)
+    return inputs.on_days(table, ~np.isnan(facts["close"]))
 
+
+def _judged(terms: _Terms, bars: Columns) -> pa.Table:
     def within(up: np.ndarray, down: np.ndarray) -> np.ndarray:
         return np.asarray(~((bars["high"] > up + HALF_A_FEN) | (bars["low"] < down - HALF_A_FEN)))
 
@@ -75,7 +100,6 @@ def compute(inputs: Inputs) -> pa.Table:
     )
     closed_at = _first_of(is_limited & is_up, is_limited & is_down)
     table = {
-        **panel.select(range(len(panel.days))).encoded_labels(),
         "up_limit": pa.array(up, mask=~is_limited),
         "down_limit": pa.array(down, mask=~is_limited),
         "status": texts_of(status, [*causes, "limited"]),
@@ -83,7 +107,7 @@ def compute(inputs: Inputs) -> pa.Table:
         "is_st": pa.array(bars["is_st"] == 1, mask=np.isnan(bars["is_st"])),
         "closed_at": texts_of(closed_at, ["up", "down", "neither"], ~is_undecided),
     }
-    return inputs.on_days(pa.table(table), ~np.isnan(bars["close"]))
+    return pa.table(table)
 
 
 def _first_of(*conditions: np.ndarray) -> np.ndarray:

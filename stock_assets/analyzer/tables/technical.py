@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 
 from stock_assets.analyzer.formula.library import Library
 from stock_assets.analyzer.tables.inputs import Inputs
-from stock_assets.datasets.batches.columns import ARROW_TYPES, nullable
+from stock_assets.datasets.batches.columns import ARROW_TYPES, nullable, rounded
+from stock_assets.datasets.declaration import Column
 from stock_assets.datasets.technical import DATASET
 
 # The fields of these names count from the first loaded bar. Written as recursions, they go on from the day before.
@@ -18,7 +20,12 @@ def compute(inputs: Inputs) -> Iterator[pa.Table]:
     columns = DATASET.columns[len(DATASET.key) :]
     nodes = [library.node(_COUNTED.get(column.name, column.name)) for column in columns]
     for block, values in inputs.evaluate(nodes):
-        # Adding zero turns -0 into 0.
-        rows = [row + 0 if column.decimals is None else row for column, row in zip(columns, values, strict=True)]
-        arrays = {c.name: nullable(row).cast(ARROW_TYPES[c.type]) for c, row in zip(columns, rows, strict=True)}
+        arrays = {column.name: _stored(column, row) for column, row in zip(columns, values, strict=True)}
         yield inputs.table(block, arrays)
+
+
+def _stored(column: Column, values: np.ndarray) -> pa.Array:
+    if column.decimals is not None:
+        return rounded(values, column.decimals)
+    # Adding zero turns -0 into 0.
+    return nullable(values + 0).cast(ARROW_TYPES[column.type])

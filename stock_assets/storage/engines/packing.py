@@ -14,19 +14,15 @@ DICTIONARY_BYTES = 2**17
 _DECIMALS_OF_OLD_ROWS = 6
 
 
-def has_decimals(dataset: Dataset) -> bool:
-    return any(column.decimals is not None for column in dataset.columns)
-
-
 def packed(dataset: Dataset, table: pa.Table) -> pa.Table:
-    """Stores each column that is declared with decimals as whole numbers, if that changes no value."""
-    for column in dataset.columns:
-        if column.decimals is None or table[column.name].type != pa.float64():
+    """Stores each column of doubles that is declared with decimals as whole numbers, if that changes no value."""
+    for name, declared in dataset.decimals.items():
+        if table[name].type != pa.float64():
             continue
-        values = floats(table[column.name])
-        for decimals in (column.decimals, _DECIMALS_OF_OLD_ROWS):
-            if np.array_equal(np.round(values, decimals) + 0, values, equal_nan=True):
-                table = table.set_column(table.column_names.index(column.name), column.name, rounded(values, decimals))
+        values = floats(table[name])
+        for decimals in (declared, _DECIMALS_OF_OLD_ROWS):
+            if np.array_equal(np.round(values, decimals), values, equal_nan=True):
+                table = table.set_column(table.column_names.index(name), name, rounded(values, decimals))
                 break
     return table
 
@@ -39,10 +35,14 @@ def writer_options(dataset: Dataset, schema: pa.Schema) -> dict[str, Any]:
         encodings |= {f.name: "BYTE_STREAM_SPLIT" for f in schema if pa.types.is_floating(f.type)}
     return {
         "compression": "lz4" if dataset.layer == "raw" else "zstd",
+        # Numbers that all differ hardly compress, so the quicker level loses nothing.
+        "compression_level": None if dataset.numbers == "repeating" else -1,
+        "write_batch_size": 2**14,
+        "max_rows_per_page": 2**16,
         "use_dictionary": [name for name in schema.names if name not in encodings],
         "dictionary_pagesize_limit": DICTIONARY_BYTES,
         "column_encoding": encodings,
-        "store_decimal_as_integer": has_decimals(dataset),
+        "store_decimal_as_integer": bool(dataset.decimals),
         "write_statistics": list(dataset.key),
         "store_schema": dataset.layer == "raw",
     }

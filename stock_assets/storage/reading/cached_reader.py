@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from stock_assets.market.calendar import ONE_DAY
-from stock_assets.storage.catalog.records import Stamp
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.reading.snapshot import require_declared
 
@@ -57,10 +56,13 @@ class CachedReader:
             return catalog.stamp(version=self._version), self.first, self.last, date.today()
         tables = sorted(store.tables_behind(reads))
         by_day = [table for table in tables if store.tables[table].is_by_day]
-        state: list[Stamp | date] = [catalog.stamp(set(tables).difference(by_day), self._version)]
-        if by_day:
-            state += [catalog.stamp_of_days(by_day, self.first, self.last, self._version), self.first, self.last]
-        return state
+        records = [table for table in tables if table not in by_day]
+        return (
+            catalog.stamp(records, self._version) if records else None,
+            (catalog.stamp_of_days(by_day, self.first, self.last, self._version), self.first, self.last)
+            if by_day
+            else None,
+        )
 
     def query(self, query: str, values: dict[str, Any], reads: Reads = None) -> "pa.Table":
         """The query must not read the ledger's tables, which change without a new version."""

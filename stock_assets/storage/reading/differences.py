@@ -53,7 +53,7 @@ def differences(
     }
     values = [name for name in types if name not in dataset.key]
 
-    decimals = {column.name: column.decimals for column in dataset.columns if tolerance}
+    decimals = dataset.decimals if tolerance else {}
 
     def whole(side: str) -> str:
         fields = ", ".join(f"{literal(name)}, {side}.{identifier(name)}" for name in values)

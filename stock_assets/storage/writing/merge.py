@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from stock_assets.datasets.declaration import Dataset
 from stock_assets.storage import sqltext
 from stock_assets.storage.catalog.records import Part, Share
-from stock_assets.storage.engines.packing import has_decimals, packed, writer_options
+from stock_assets.storage.engines.packing import packed, writer_options
 from stock_assets.storage.files import unique_name
 from stock_assets.storage.sqltext import identifier
 from stock_assets.storage.store import Store
@@ -140,7 +140,7 @@ def stage_query(duck: DuckDBPyConnection, draft: Draft, query: str) -> list[Stag
         order = f"day({sqltext.day_of(dataset)}) > {MID_MONTH}, {order}"
     if dataset.is_open_ended and dataset.numbers == "all_different":
         query = _with_singles(duck, query)
-    if has_decimals(dataset):
+    if dataset.decimals:
         # Only all of a file's rows show which of its columns can be packed. It has a year of them at most.
         rows = packed(dataset, duck.sql(f"FROM ({query}) ORDER BY {order}").to_arrow_table())
         pq.write_table(rows, staged.path, ROW_GROUP_ROWS, **writer_options(dataset, rows.schema))
