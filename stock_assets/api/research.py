@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stock_assets.api.result import Result, as_frame
+from stock_assets.api.result import Result, frame_of_values
 from stock_assets.market.dates import day_of
 from stock_assets.storage.failures import store_errors
 from stock_assets.text.caution import first_few
@@ -83,7 +83,7 @@ class Research:
         with store_errors():
             version, findings = self._open().studies(self._as_of, self._loaded).find(study)
         warn(findings.cautions)
-        frame = as_frame(findings.tables["values"])
+        frame = frame_of_values(findings.tables["values"])
         frame.attrs.update(version=version, synthetic=self._store.home.is_synthetic)
         return frame
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from stock_assets.storage.results.results import SavedResult
     from stock_assets.storage.store import Store
 
+_MICROSECONDS_A_DAY = 86_400 * 10**6
+
 
 class Result:
     """Holds a saved result. `result["trades"]` reads one of its `tables` as a frame."""
@@ -82,3 +84,20 @@ def as_frame(table: Any) -> "pd.DataFrame":
     """Converts an Arrow table to a frame. Dates get the same type as in frames from SQL, so the two can be joined."""
     frame = table.to_pandas(date_as_object=False)
     return frame.astype({field.name: "datetime64[us]" for field in table.schema if str(field.type).startswith("date")})
+
+
+def frame_of_values(table: Any) -> "pd.DataFrame":
+    """Hands the arrays behind computed values over to a frame, without a copy. Nothing else may hold them.
+
+    They have NaN wherever the table has null. The symbols are shared, since Arrow's text cannot be changed in place.
+    """
+    import numpy as np
+    import pandas as pd
+
+    symbols, days, *values = (column.chunk(0) for column in table.columns)
+    columns = [
+        pd.array(symbols, "str"),
+        np.multiply(days.view("int32"), _MICROSECONDS_A_DAY, dtype=np.int64).view("M8[us]"),
+        *(np.frombuffer(column.buffers()[1], np.float64, len(column)) for column in values),
+    ]
+    return pd.DataFrame(dict(zip(table.column_names, columns, strict=True)), copy=False)

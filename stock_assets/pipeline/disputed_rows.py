@@ -4,8 +4,9 @@ from datetime import date
 
 from stock_assets.datasets.common import DISPUTED, KEY_UNIQUE
 from stock_assets.datasets.declaration import Dataset
+from stock_assets.storage.reading.cached_reader import CachedReader
 from stock_assets.storage.reading.reader import Reader
-from stock_assets.storage.sqltext import identifier, of_symbols
+from stock_assets.storage.sqltext import identifier
 from stock_assets.text.messages import Message, name_some
 
 _QUARANTINED = "quarantine WHERE dataset = $name AND list_contains(string_split(reasons, ','), $mark)"
@@ -30,16 +31,19 @@ def dispute_notes(
         outcome = Message("Those days have no row, or an earlier one that may be wrong")
     else:
         return []
-    among = "true" if symbols is None else of_symbols(symbols)
-    disputed = reader.over(first, last)(f"SELECT DISTINCT symbol FROM {rows} AND {among} ORDER BY 1", values)
-    if not disputed.num_rows:
+    query = f"SELECT DISTINCT symbol FROM {rows} AND symbol IS NOT NULL ORDER BY 1"
+    reads = (dataset.name if dataset.keeps_agreed else "quarantine",)
+    cache = CachedReader(reader, reader.store.catalog.version(), last, first)
+    every = cache.query(query, values, reads)["symbol"].to_pylist()
+    disputed = every if symbols is None else sorted(set(every).intersection(symbols))
+    if not disputed:
         return []
     return [
         Message(
             "{dataset} got rows that disagree for {symbols}. {outcome}. See `stock-assets quarantine --dataset "
             "{dataset}`.",
             dataset=dataset.name,
-            symbols=name_some(disputed["symbol"].drop_null().to_pylist()),
+            symbols=name_some(disputed),
             outcome=outcome,
         )
     ]

@@ -114,13 +114,14 @@ def _of_analysis(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symb
 
 
 def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last: date, symbols: list[str]) -> pa.Table:
-    """Returns the keys of the stocks' rows on which a rule fires. Those of the whole market serve many studies."""
+    """Returns the days of the stocks' rows on which a rule fires. Those of the whole market serve many studies."""
 
     def warned(days: CachedReader, condition: str) -> pa.Table:
         from stock_assets.cleaner.engine import rows_warned
 
         rows = days.read(f"FROM {dataset.name} WHERE {condition}", {})
-        return rows.select(["symbol", "trade_date"]).filter(rows_warned(dataset, rule, rows))
+        keys = rows.select(["symbol", "trade_date"]).filter(rows_warned(dataset, rule, rows)).combine_chunks()
+        return keys.set_column(0, "symbol", keys["symbol"].dictionary_encode())
 
     def of_block(block: CachedReader) -> pa.Table:
         if len(symbols) <= _FEW_STOCKS:
@@ -129,5 +130,7 @@ def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last
 
     blocks = CachedReader(reader, reader.store.catalog.version(), last).blocks((dataset.name,))
     bars = pa.concat_tables(of_block(block) for block in blocks if block.last >= first)
-    day = pc.field("trade_date")
-    return bars.filter((day >= first) & (day <= last) & pc.field("symbol").isin(symbols))
+    wanted = pa.array(symbols, pa.string())
+    is_theirs = [pc.is_in(chunk.dictionary, wanted).take(chunk.indices) for chunk in bars["symbol"].chunks]
+    days = bars.select(["trade_date"]).filter(pa.chunked_array(is_theirs, pa.bool_()))
+    return days.filter((pc.field("trade_date") >= first) & (pc.field("trade_date") <= last))

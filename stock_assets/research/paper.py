@@ -1,6 +1,6 @@
 """A named strategy's paper account. Each day's record is a saved result, which is written once and never again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, time
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -111,12 +111,13 @@ def record_through(runner: StudyRunner, name: str, last: date, by: Provenance) -
         require_ready(runner, study, last, days[0] if days else None)
         parts = INSTRUMENTS[with_market(store.home, study).market_name].parts
         stored = {day for part in parts for day in store.catalog.rows_by_day(part.bars, days[0], last)}
+        sharing = replace(runner, through=last)
         for day in sorted(stored.intersection(days)):
             study = strategy_of(runner.settings, name, day)
             if study.script:
                 study = from_opening(study, records[0].day if records else day)
             previous = records[-1] if records else None
-            version, findings = find_orders(runner, study, earlier=previous and (previous.day, previous.account))
+            version, findings = find_orders(sharing, study, earlier=previous and (previous.day, previous.account))
             findings.summary["follows"] = previous and previous.saved.id
             if not previous:
                 closed = closed_accounts(store)

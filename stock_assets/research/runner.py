@@ -75,6 +75,8 @@ class StudyRunner:
     as_of: int | str | None = None
     loaded: MarketCache = field(default_factory=dict)
     say: Callable[[str], None] = lambda message: None
+    # Studies that end on different days up to this one can share its market, as the days of a backtest do.
+    through: date | None = None
 
     def _is_newest(self, version: int) -> bool:
         """Verdicts have no versions, so they say nothing about an earlier one. A commit may come at any moment."""
@@ -83,7 +85,7 @@ class StudyRunner:
     def context(self, study: Study, version: int, signal: pa.Table | None = None) -> tuple[StudyContext, list[str]]:
         """Loads the study's market at a version. Returns what a study is handed, and the cautions about that market."""
         settings = self.settings
-        last = study.last_day or date.max
+        last = self.through or study.last_day or date.max
         calendar = self.clock.calendar
         nodes = ancestry(nodes_of(study, settings))
         rulebook = settings.amended_rulebook

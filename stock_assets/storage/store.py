@@ -125,7 +125,7 @@ class Store:
         return duckdb.connect(":memory:", config=dict(self.duckdb_config()))
 
     def kept_open(self) -> AbstractContextManager[object]:
-        """SQLite makes and deletes its log for each connection, unless another is open. That is most of a read's cost."""
+        """SQLite makes and deletes its log for each connection unless another is open, which is most of a read."""
         return nullcontext() if self.is_shared else self.catalog.reading()
 
     def tables_behind(self, names: Iterable[str]) -> set[str]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from stock_assets.analyzer.engine.series import exchange, first_rows
+from stock_assets.analyzer.engine.series import copy_runs, exchange, first_rows
 
 # Windows bridge a stretch of missing bars of up to this many calendar days, and start again after a longer one.
 LONGEST_HOLE = 20
@@ -120,9 +120,9 @@ class Selection:
     def encoded_labels(self) -> dict[str, pa.Array]:
         """Returns each row's symbol and day. The symbols are not spelt out, which is quicker to write to a file."""
         panel = self.panel
-        dates = panel.days.astype(np.int32).take(panel.day[self.rows])
+        dates = panel.days.astype(np.int32).take(self.take(panel.day))
         return {
-            "symbol": pa.DictionaryArray.from_arrays(panel.stock[self.rows], panel.names),
+            "symbol": pa.DictionaryArray.from_arrays(self.take(panel.stock), panel.names),
             "trade_date": pa.array(dates).view(pa.date32()),
         }
 
@@ -130,12 +130,20 @@ class Selection:
         labels = self.encoded_labels()
         return labels | {"symbol": labels["symbol"].dictionary_decode()}
 
+    def take(self, column: np.ndarray) -> np.ndarray:
+        """Returns a column's values on the selected rows. It may be the column itself."""
+        if len(self) == len(self.panel):
+            return column
+        values = np.empty(len(self), column.dtype)
+        copy_runs(np.ascontiguousarray(column), self.first, values, self.places, self.end - self.first)
+        return values
+
     def column(self, values: np.ndarray) -> np.ndarray:
         """Spreads the selected rows' values over all the rows of the panel, with NaN in the others."""
         if len(self) == len(self.panel):
             return values
         column = np.full(len(self.panel), np.nan)
-        column[self.is_selected] = values
+        copy_runs(np.ascontiguousarray(values, np.float64), self.places, column, self.first, self.end - self.first)
         return column
 
     def matrix(self, values: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 from stock_assets.analyzer.panel.instruments import STOCKS
 from stock_assets.analyzer.panel.listing import is_delisting, places_of
 from stock_assets.analyzer.panel.market import Market, once_for_a_market
+from stock_assets.analyzer.panel.tradability import CAPPED_AS_ST, MAY_BE_ST, blocked_at_open
 from stock_assets.text.bundled import sql_text
 
 # A delisting period can be halted for this many days at most, so a longer silence is its end.
@@ -61,7 +62,7 @@ def is_forced_off(market: Market) -> np.ndarray:
     year = np.maximum(firsts[:, None], lasts[:, None] - np.arange(_YEAR))
     prices = close[year] * market.factor[year]
     has_collapsed = prices[:, 0] < _COLLAPSE * prices.max(axis=1)
-    is_st = market.field("IS_ST")[lasts]
-    was_warned = (is_st == 1) | (np.isnan(is_st) & has_collapsed)
+    flags = blocked_at_open(market)[lasts]
+    was_warned = (flags & CAPPED_AS_ST != 0) | ((flags & MAY_BE_ST != 0) & has_collapsed)
     is_forced[stocks] = was_warned | (is_delisting(market, lasts) == 1) | (close[lasts] < _PAR)
     return is_forced

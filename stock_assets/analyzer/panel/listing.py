@@ -84,7 +84,7 @@ def listings(market: Market) -> Listings:
     panel = market.panel
     is_unlisted = np.zeros(len(market.panel), bool)
     of_beijing = panel.select(range(len(panel.days)), np.flatnonzero(market.boards == BOARDS.index("beijing")))
-    rows = np.arange(len(panel))[of_beijing.rows] if isinstance(of_beijing.rows, slice) else of_beijing.rows
+    rows = np.flatnonzero(of_beijing.is_selected)
     listed = places_of(market, "list_date", -1)[panel.stock[rows]]
     is_unlisted[rows] = panel.day[rows] < np.maximum(listed, np.searchsorted(panel.days, SELECT_TIER_OPENED))
     early = market.spans["symbol"].filter(market.spans["first_day"].to_numpy() < SELECT_TIER_OPENED)

@@ -40,7 +40,7 @@ def details(
         own_copy[is_unscored] = np.nan
         return rank_by_day(own_copy, selection)
 
-    industry = market.field("INDUSTRY")[selection.rows]
+    industry = selection.take(market.field("INDUSTRY"))
     size = market.evaluate([Library().node("size")], selection)[0]
     ranks = [ranked(values.copy()), ranked(gains)]
     size_groups = ranked(size.copy())
@@ -91,7 +91,7 @@ def _mean_correlations(
     selection = scorer.selection
     shape = len(scorer.dates), int(np.fmax.reduce(groups, initial=0)) + 1
     sums = np.zeros((*shape, 6))
-    _sums(x, y, groups, selection.panel.day[selection.rows], selection.days.start, sums)
+    _sums(x, y, groups, selection.take(selection.panel.day), selection.days.start, sums)
     count, sum_x, sum_y, sum_xx, sum_yy, sum_xy = np.ascontiguousarray(sums.transpose(2, 0, 1))
     with np.errstate(all="ignore"):
         spread_x = sum_xx - sum_x**2 / count
@@ -143,7 +143,7 @@ def _neutralized(scorer: Scorer, values: np.ndarray, exposures: dict[str, np.nda
 def _correlations(market: Market, scorer: Scorer, values: np.ndarray) -> pa.Table:
     panel = market.panel
     selection = scorer.selection
-    recent = np.flatnonzero(np.bincount(panel.day[selection.rows][~np.isnan(values)]))[-_RECENT_DAYS:]
+    recent = np.flatnonzero(np.bincount(selection.take(panel.day)[~np.isnan(values)]))[-_RECENT_DAYS:]
     days = recent[:: -1 - (len(recent) - 1) // _COMPARED_DAYS]
     dates = panel.days[days].tolist()
     column = selection.column(values)

@@ -85,16 +85,16 @@ def tradable(market: Market, selection: Selection, basis: str) -> tuple[np.ndarr
 
 def _tradable(market: Market, selection: Selection, basis: str) -> dict[str, np.ndarray]:
     market.load(["CLOSE", *(["LIMIT_UP", "LIMIT_DOWN"] if basis == "close" else ["OPEN"])])
-    closes = selection.matrix((market.field("CLOSE") * market.factor)[selection.rows])
+    closes = selection.matrix(selection.take(market.field("CLOSE") * market.factor))
     has_bar = ~np.isnan(closes)
     for before, today in pairwise(closes):
         np.copyto(today, before, where=np.isnan(today))
     if basis == "close":
         is_at_limit = (market.field("LIMIT_UP") == 1) | (market.field("LIMIT_DOWN") == 1)
-        return {"can_trade": selection.matrix(is_at_limit[selection.rows]) == 0, "prices": closes}
-    opens = selection.matrix((market.field("OPEN") * market.factor)[selection.rows])
+        return {"can_trade": selection.matrix(selection.take(is_at_limit)) == 0, "prices": closes}
+    opens = selection.matrix(selection.take(market.field("OPEN") * market.factor))
     np.copyto(opens, closes, where=np.isnan(opens))
-    is_free = selection.matrix(blocked_at_open(market)[selection.rows] & (NO_BUYING | NO_SELLING))[1:] == 0
+    is_free = selection.matrix(selection.take(blocked_at_open(market)) & (NO_BUYING | NO_SELLING))[1:] == 0
     return {"can_trade": has_bar[:-1] & is_free, "prices": opens[1:]}
 
 
@@ -105,7 +105,7 @@ class Scorer:
         market = context.market
         self.selection = selection = market.panel.select(days)
         self.dates = market.panel.days[days.start : days.stop]
-        self.is_eligible = ~listings(market).is_unlisted[selection.rows]
+        self.is_eligible = ~selection.take(listings(market).is_unlisted)
         self.nodes = [context.library().condition(where).result.node] if where else []
         self.cautions: list[str] = []
         if where:

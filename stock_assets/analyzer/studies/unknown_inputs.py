@@ -61,7 +61,7 @@ def _lacks_data(context: StudyContext, node: Node, selection: Selection) -> np.n
     lacks = np.zeros(len(selection), bool)
     for name in fields_of([node]):
         if not field_named(name).is_sparse:
-            lacks |= np.isnan(context.market.field(name)[selection.rows])
+            lacks |= np.isnan(selection.take(context.market.field(name)))
     return lacks
 
 

@@ -52,7 +52,7 @@ def have_values(column: ndarray, row_at: ndarray, pool: ndarray, days: ndarray) 
 @kernel
 def _keep_best(scores: ndarray, rows: ndarray, count: int) -> float:
     """Moves the `count` highest to the front, in the order that they had. Returns the lowest of them."""
-    least = np.partition(scores, len(scores) - count)[len(scores) - count]
+    least = np.sort(scores)[len(scores) - count]
     ties = count
     left = 0
     for score in scores:

@@ -90,9 +90,9 @@ class Signals:
         is_whole = len(self._pool) == len(self._market.panel.symbols)
         pool = self._market.panel.select(days, None if is_whole else self._pool)
         cautions = []
-        is_wanted = self._columns["where"][pool.rows] == 1 if "where" in self._columns else None
+        is_wanted = pool.take(self._columns["where"]) == 1 if "where" in self._columns else None
         for role in sorted(self._required, key=lambda role: role != "where"):
-            values = self._columns[role][pool.rows]
+            values = pool.take(self._columns[role])
             wanted = None if role == "where" else is_wanted
             cautions += require_known(self._context, self._texts[role], self.nodes[role], values, pool, wanted)
         return cautions

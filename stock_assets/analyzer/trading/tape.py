@@ -13,7 +13,7 @@ from stock_assets.analyzer.panel.instruments import BONDS, STOCKS
 from stock_assets.analyzer.panel.listing import delisting_rows
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.panel.next_limits import fund_and_bond_limits
-from stock_assets.analyzer.panel.tradability import NO_BUYING, NO_SELLING, blocked_at_open
+from stock_assets.analyzer.panel.tradability import HAS_KNOWN_LIMITS, NO_BUYING, NO_SELLING, blocked_at_open
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.analyzer.trading.kernels.state import CALLED, DELISTING, SAME, TERMS, Tape
 from stock_assets.config.studies import Strategy
@@ -121,13 +121,12 @@ def of_one_type(array: np.ndarray) -> np.ndarray:
 
 def _with_rules(market: Market, tape: Tape) -> Tape:
     return tape._replace(
+        up_limit=market.field("UP_LIMIT"),
+        down_limit=market.field("DOWN_LIMIT"),
         blocked=blocked_at_open(market),
         delisted=delisted_days(market),
         is_forced_off=is_forced_off(market),
         pays_daily=np.array(list(map(pays_income_daily, market.panel.symbols)), bool),
-        up_limit=market.field("UP_LIMIT"),
-        down_limit=market.field("DOWN_LIMIT"),
-        limits_known=market.field("LIMITS_KNOWN"),
     )
 
 
@@ -194,14 +193,12 @@ def _with_bonds(market: Market, tape: Tape, ex_dates: ExDates) -> tuple[Tape, Ex
 
 def _with_other_limits(market: Market, study: Strategy, tape: Tape) -> Tape:
     rows = np.flatnonzero((market.boards >= len(BOARDS))[market.panel.stock])
-    up, down, known, blocked = (
-        column.copy() for column in (tape.up_limit, tape.down_limit, tape.limits_known, tape.blocked)
-    )
+    up, down, blocked = (column.copy() for column in (tape.up_limit, tape.down_limit, tape.blocked))
     up[rows], down[rows] = fund_and_bond_limits(market, rows, tape.step)
-    known[rows] = 1
     blocked[rows] = (tape.open[rows] > up[rows] - SAME) * NO_BUYING | (tape.open[rows] < down[rows] + SAME) * NO_SELLING
+    blocked[rows] |= HAS_KNOWN_LIMITS
     named = [
         symbol.startswith(SAME_DAY_FUND_CODES) or symbol in (study.same_day or ()) for symbol in market.panel.symbols
     ]
     is_same_day = (market.boards > _FUND) | np.array(named, bool)
-    return tape._replace(up_limit=up, down_limit=down, limits_known=known, blocked=blocked, is_same_day=is_same_day)
+    return tape._replace(up_limit=up, down_limit=down, blocked=blocked, is_same_day=is_same_day)

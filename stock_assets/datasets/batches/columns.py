@@ -13,8 +13,8 @@ from stock_assets.market.dates import parse_day
 from stock_assets.market.symbols import BOARDS, board_of, is_of_another_market, kind_of, parse_symbol
 
 OTHER_MARKET = "other market"
-# Up to this size, a whole number is exact as a float.
-_LARGEST_EXACT = 2.0**53
+# Below this size, a number of millionths is exact as a float. Files with fewer decimals are read beside those with six.
+_LARGEST_EXACT = 9e9
 ARROW_TYPES = {
     "VARCHAR": pa.string(),
     "DATE": pa.date32(),
@@ -43,7 +43,7 @@ def rounded(values: np.ndarray, decimals: int) -> pa.Array:
     """Returns decimals that read back as `np.round` gives them. NaN is null. Huge values stay floats."""
     whole = values * 10.0**decimals
     np.rint(whole, whole)
-    if np.fmax.reduce(np.abs(whole), initial=0) > _LARGEST_EXACT:
+    if np.fmax.reduce(np.abs(whole), initial=0) >= _LARGEST_EXACT * 10**decimals:
         # Adding zero turns -0 into 0.
         return nullable(np.round(values, decimals) + 0)
     with np.errstate(invalid="ignore"):

@@ -17,12 +17,16 @@ _DECIMALS_OF_OLD_ROWS = 6
 def packed(dataset: Dataset, table: pa.Table) -> pa.Table:
     """Stores each column of doubles that is declared with decimals as whole numbers, if that changes no value."""
     for name, declared in dataset.decimals.items():
-        if table[name].type != pa.float64():
+        if name not in table.column_names or table[name].type != pa.float64():
             continue
-        values = floats(table[name])
+        known = table[name].drop_null().to_numpy()
         for decimals in (declared, _DECIMALS_OF_OLD_ROWS):
-            if np.array_equal(np.round(values, decimals), values, equal_nan=True):
-                table = table.set_column(table.column_names.index(name), name, rounded(values, decimals))
+            with np.errstate(over="ignore"):
+                # As bits, -0 is not the 0 that a whole number would give back.
+                is_same = np.array_equal((np.round(known, decimals) + 0).view(np.int64), known.view(np.int64))
+            if is_same and not np.isnan(known).any():
+                column = rounded(floats(table[name]), decimals)
+                table = table.set_column(table.column_names.index(name), name, column)
                 break
     return table
 

@@ -4,7 +4,13 @@ import numpy as np
 from numpy import nan, ndarray
 
 from stock_assets.analyzer.engine.jit import kernel, leaf
-from stock_assets.analyzer.panel.tradability import LIMIT_UNKNOWN, NARROWEST_LIMIT, NO_BUYING, NO_SELLING
+from stock_assets.analyzer.panel.tradability import (
+    HAS_KNOWN_LIMITS,
+    LIMIT_UNKNOWN,
+    NARROWEST_LIMIT,
+    NO_BUYING,
+    NO_SELLING,
+)
 from stock_assets.analyzer.trading.kernels import intraday, state
 from stock_assets.analyzer.trading.kernels.deciding import ascending, is_barred, stops
 from stock_assets.analyzer.trading.kernels.holding import ex_place, mark
@@ -30,7 +36,7 @@ def _limit(tape: Tape, broker: Broker, row: int, side: float) -> float:
     """Returns the upper limit for a purchase and the lower for a sale. An unknown one is taken at its narrowest."""
     if not broker.has_rules:
         return nan
-    if tape.limits_known[row] == 1:
+    if tape.blocked[row] & HAS_KNOWN_LIMITS:
         return tape.up_limit[row] if side > 0 else tape.down_limit[row]
     narrowest = fen(tape.close[row - 1] / tape.step[row] * (1 + side * NARROWEST_LIMIT))
     return max(narrowest, tape.high[row]) if side > 0 else min(narrowest, tape.low[row])
@@ -45,7 +51,7 @@ def _slipped(tape: Tape, broker: Broker, row: int, side: float, quote: float) ->
 
 @leaf
 def _at_limit(tape: Tape, row: int, side: float) -> int:
-    if tape.limits_known[row] != 1:
+    if not tape.blocked[row] & HAS_KNOWN_LIMITS:
         return state.AT_UNKNOWN
     return state.AT_UPPER if side > 0 else state.AT_LOWER
 
@@ -198,7 +204,7 @@ def waiting_order(
     reopenings = tape.reopened_up if side > 0 else tape.reopened_down
     reopened = ends_at_close and len(reopenings) > 0 and reopenings[row]
     if kind == state.LIMIT:
-        other = _limit(tape, broker, row, -side) if broker.has_rules and tape.limits_known[row] == 1 else nan
+        other = _limit(tape, broker, row, -side) if broker.has_rules and tape.blocked[row] & HAS_KNOWN_LIMITS else nan
         outcome, quote, place, is_assumed = intraday.limit_order(path, side, price, limit, other, reopened)
         paid = side * min(side * price, side * _slipped(tape, broker, row, side, quote))
     else:
@@ -247,7 +253,7 @@ def _sell_within_day(
     row = tape.row_at[day, stock]
     stop, reason, target = prices
     first = book.counts[state.LOGGED]
-    up = _limit(tape, broker, row, 1.0) if broker.has_rules and tape.limits_known[row] == 1 else nan
+    up = _limit(tape, broker, row, 1.0) if broker.has_rules and tape.blocked[row] & HAS_KNOWN_LIMITS else nan
     reopened = len(tape.reopened_down) > 0 and tape.reopened_down[row]
     meeting, is_stop = intraday.stop_or_target(path, stop, target, _limit(tape, broker, row, -1.0), up, reopened)
     outcome, quote, place, is_assumed = meeting

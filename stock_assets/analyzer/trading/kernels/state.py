@@ -75,7 +75,6 @@ class Tape(NamedTuple):
     blocked: ndarray
     up_limit: ndarray
     down_limit: ndarray
-    limits_known: ndarray
     # This is the reason for which nobody should hold the security after the bar, or 0.
     must_leave: ndarray
     # It closed at the limit after leaving it, which filled the whole queue there.

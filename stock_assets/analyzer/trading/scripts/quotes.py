@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from stock_assets.analyzer.panel.tradability import CAPPED_AS_ST, HAS_KNOWN_LIMITS, blocked_at_open
 from stock_assets.analyzer.trading import minute_bars
 from stock_assets.analyzer.trading.kernels.state import Tape
 from stock_assets.analyzer.trading.minute_bars import BarsSoFar, MinuteBars, bars_so_far, minute_bars_of
@@ -26,7 +27,7 @@ def limits_of(clock: Clock, tape: Tape, rows: np.ndarray, side: int) -> np.ndarr
     """Returns these bars' upper limits if `side` is 0, and their lower ones if it is 1."""
     panel = clock.market.panel
     limits = (tape.up_limit, tape.down_limit)[side][rows]
-    is_unknown = tape.limits_known[rows] != 1
+    is_unknown = tape.blocked[rows] & HAS_KNOWN_LIMITS == 0
     if is_unknown.any():
         unknown = rows[is_unknown]
         follows_a_bar = panel.stock[unknown] == panel.stock[unknown - 1]
@@ -40,7 +41,7 @@ def _usual_limits(clock: Clock, rows: np.ndarray, reference: np.ndarray, days: n
     market = clock.market
     boards = market.boards[market.panel.stock[rows]]
     plain, warned = (market.rulebook.term(name, boards, days) for name in ("limit_pct", "st_limit_pct"))
-    percent = np.where(market.field("IS_ST")[rows] == 1, warned, plain)
+    percent = np.where(blocked_at_open(market)[rows] & CAPPED_AS_ST, warned, plain)
     of_others = (reference * (1 + np.array([percent, -percent]) / 100)).round(3)
     return np.where(boards < len(BOARDS), limit_prices(reference, percent, percent, boards), of_others)
 

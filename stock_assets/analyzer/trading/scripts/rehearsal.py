@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stock_assets.analyzer.panel.tradability import CAPPED_AS_ST
+from stock_assets.analyzer.panel.tradability import CAPPED_AS_ST, HAS_KNOWN_LIMITS
 from stock_assets.analyzer.trading.kernels import state
 from stock_assets.analyzer.trading.kernels.state import Book, Tape
 from stock_assets.analyzer.trading.scripts.clock import Clock
@@ -54,10 +54,9 @@ def _assumed_tape(tape: Tape, clock: Clock, quotes: Quotes) -> Tape:
         **dict.fromkeys(("open", "high", "low", "close"), closes),
         "volume": np.full(count, np.inf),
         "step": np.ones(count),
-        "blocked": tape.blocked[quotes.rows] & np.int8(CAPPED_AS_ST),
+        "blocked": tape.blocked[quotes.rows] & np.int8(CAPPED_AS_ST) | np.int8(HAS_KNOWN_LIMITS),
         "up_limit": no_limits,
         "down_limit": no_limits,
-        "limits_known": np.ones(count),
         "reopened_up": np.zeros(0, bool),
         "reopened_down": np.zeros(0, bool),
         "delisted": np.full(count, _TOMORROW + 1),
