@@ -13,6 +13,7 @@ import numpy as np
 from harness import FOLDER, Cost, product, python, real_data
 
 import stock_assets
+from stock_assets.analyzer.panel.listing import listings
 from stock_assets.analyzer.studies.context import StudyContext
 from stock_assets.config.studies import Backtest
 
@@ -24,28 +25,27 @@ PEERS = {
     "talib": ["TA-Lib==0.8.3.post1", "numpy"],
     "vectorbt": ["vectorbt==1.2.2"],
     "alphalens": ["alphalens-reloaded==0.5.1"],
+    "polars": ["polars==2.2.0", "polars_ta==0.5.18"],
     "pandas": ["pandas==3.1.2"],
     "lightgbm": ["pandas==3.1.2", "lightgbm==4.7.0"],
 }
 # TDX's corporate actions end in November 2021, and Tushare's dividends cover the bars after that.
-_FILES = (
-    "tdx_vipdoc_2023",
+BESIDE_THE_BARS = (
     "tdx_gbbq/2021/gbbq",
     "tushare_2025/dividend",
     "financials/baostock",
     "reference/baostock_2023",
+    "reference/index/000300.SH_daily.csv",
 )
 
 
-def build_home() -> Cost:
-    """Returns the cost of the refresh."""
+def build_home() -> None:
     path = FOLDER / "home.partial"
     for old in (path, FOLDER / "home"):
         shutil.rmtree(old, ignore_errors=True)
-    product(path, "import", *(real_data() / name for name in (*_FILES, "reference/index/000300.SH_daily.csv")))
-    cost = product(path, "refresh")
+    product(path, "import", *(real_data() / name for name in ("tdx_vipdoc_2023", *BESIDE_THE_BARS)))
+    product(path, "refresh")
     path.rename(FOLDER / "home")
-    return cost
 
 
 def home() -> Path:
@@ -54,8 +54,8 @@ def home() -> Path:
     return FOLDER / "home"
 
 
-def loaded() -> StudyContext:
-    runner = stock_assets.connect(home())._open().studies()
+def loaded(path: Path | None = None) -> StudyContext:
+    runner = stock_assets.connect(path or home())._open().studies()
     market = runner.context(Backtest(rank="C"), runner.reader.store.catalog.version())[0].market
     return StudyContext(market, {}, market.rulebook, market.calendar)
 
@@ -70,6 +70,17 @@ def hand_over(**arrays: np.ndarray) -> None:
     shutil.rmtree(EXCHANGE, ignore_errors=True)
     EXCHANGE.mkdir(parents=True)
     np.savez(EXCHANGE / "inputs.npz", **arrays)
+
+
+def hand_over_ranking(context: StudyContext, rank: str) -> None:
+    panel = context.market.panel
+    every_bar = panel.select(range(len(panel.days)))
+    scores = context.market.evaluate([context.library().node(rank)], every_bar)[0]
+    scores[listings(context.market).is_unlisted] = np.nan
+    bars = adjusted(context)
+    hand_over(
+        score=every_bar.matrix(scores), open=every_bar.matrix(bars["open"]), close=every_bar.matrix(bars["close"])
+    )
 
 
 def run_peer(name: str, repeats: int, *arguments: str) -> Cost:

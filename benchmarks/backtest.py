@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from arena import adjusted, cold, hand_over, home, loaded, peer
-from harness import lead, product
+from arena import hand_over_ranking, loaded, peer
+from harness import lead
 from peers.timing import warm
 
-from stock_assets.analyzer.panel.listing import listings
 from stock_assets.analyzer.trading import backtest
 from stock_assets.collector.files.weights import read_weights
 from stock_assets.config.studies import Backtest
@@ -15,11 +14,7 @@ RANK = "REF(C, 20) / C"
 PLAIN = {"rules": False, "commission_pct": 0.1, "slippage_pct": 0, "sizing": "open"}
 context = loaded()
 panel = context.market.panel
-every_bar = panel.select(range(len(panel.days)))
-scores = context.market.evaluate([context.library().node(RANK)], every_bar)[0]
-bars = adjusted(context)
-scores[listings(context.market).is_unlisted] = np.nan
-hand_over(score=every_bar.matrix(scores), open=every_bar.matrix(bars["open"]), close=every_bar.matrix(bars["close"]))
+hand_over_ranking(context, RANK)
 theirs, outputs = peer("vectorbt", 2)
 
 # When cash runs short, vectorbt cuts the highest symbol's order, and so do we for weights. By rank we cut the worst's.
@@ -38,4 +33,3 @@ for name, options in (("rules off", PLAIN), ("A-share rules", {})):
     assert len(picks.merge(pd.DataFrame({"trade_date": decided, "symbol": bought.symbol}))) == len(bought)
     lead(f"Weekly top 50 with {name}, vectorbt", ours, theirs, 20)
 print(f"  with attribution: {warm(lambda: backtest.run(context, Backtest(rank=RANK)), 2)[1]:.3f} CPU s")
-cold(lambda: product(home(), "backtest", RANK), "vectorbt")

@@ -44,6 +44,10 @@ def product(home: Path, *arguments: object) -> Cost:
     return python("-m", "stock_assets", "--home", home, *arguments, may_fail=arguments[0] == "status")
 
 
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
 def floor() -> float:
     """The CPU time of a process that only imports the libraries."""
     return median(python("-c", "import numpy, pandas, pyarrow, duckdb, numba").cpu for _ in range(7))

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -37,7 +38,11 @@ def stocked(bench):
 def test_a_damaged_file_ends_a_command_in_one_line(stocked, spoil):
     (path,) = (stocked.home.path / "data/kline").iterdir()
     stocked.import_text("list.csv", "ts_code,name,list_date", f"{STOCKS[0]},模拟,20200102")
+    before = stocked.connect().backtest("C").summary
     path.write_bytes(spoil(path.read_bytes()))
+    # The cache has the bars as they were, so nothing reads the file until the cache is gone.
+    assert stocked.connect().backtest("C").summary == before
+    shutil.rmtree(stocked.home.path / "cache")
     for command in (["status"], ["backtest", "C"], ["sql", "SELECT sum(close) FROM kline"]):
         result = stocked.cli(*command)
         assert result.exit_code == 1

@@ -88,6 +88,21 @@ def test_a_paper_account_makes_the_backtests_trades(arriving, options):
     assert paper["differences"].empty
 
 
+@pytest.mark.slow
+def test_a_paper_account_that_catches_up_has_the_records_of_one_that_was_kept_daily(arriving):
+    bench = arriving[0]
+    strategy = {"rank": "REF(C, 1) / C", "top": 4, "every": 2, "trailing_stop_pct": 7}
+    bench.configure(strategies={"daily": strategy, "late": strategy})
+    for name, days in (("daily", SPAN[1:]), ("late", (SPAN[1], SPAN[-1]))):
+        for day in days:
+            bench.connect().paper(name, day)
+    for daily, late in zip(records_of(bench.store, "daily"), records_of(bench.store, "late"), strict=True):
+        assert late.saved.cautions == daily.saved.cautions
+        assert {name: late.table(name) for name in late.saved.tables} == {
+            name: daily.table(name) for name in daily.saved.tables
+        }
+
+
 @pytest.fixture
 def week(bench):
     listed(bench, A, B, C)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stock_assets.analyzer.panel import market
+from stock_assets.analyzer.panel import blocks, market
 from stock_assets.research import runner
 from stock_assets.storage import cache
 from stock_assets.storage.cache import Cache
@@ -98,15 +98,15 @@ def test_a_stale_cache_serves_only_the_version_that_it_is_of(home, monkeypatch):
 def test_a_commit_in_the_middle_of_a_study_reaches_neither_it_nor_the_cache(home, monkeypatch):
     first = home.version
     expected = uncached(home, monkeypatch)
-    lay_out = market.layout_of
+    lay_out = blocks.layout_of
     shutil.rmtree(home.home.path / "cache", ignore_errors=True)
 
     def commit_meanwhile(*arguments):
-        monkeypatch.setattr(market, "layout_of", lay_out)
+        monkeypatch.setattr(blocks, "layout_of", lay_out)
         correct_a_close(home)
         return lay_out(*arguments)
 
-    monkeypatch.setattr(market, "layout_of", commit_meanwhile)
+    monkeypatch.setattr(blocks, "layout_of", commit_meanwhile)
     assert findings(home, first)[0] == expected[0]
     assert home.version > first
     assert findings(home) == uncached(home, monkeypatch)
@@ -115,7 +115,6 @@ def test_a_commit_in_the_middle_of_a_study_reaches_neither_it_nor_the_cache(home
 def test_reading_a_year_at_a_time_gives_the_same(home, monkeypatch):
     expected = uncached(home, monkeypatch)
     monkeypatch.setattr(market, "_ROWS_READ_AT_ONCE", 1)
-    monkeypatch.setattr(market, "_ROWS_AT_ONCE", 1000)
     assert uncached(home, monkeypatch) == expected
 
 
@@ -146,27 +145,34 @@ def test_a_screen_on_recent_bars_equals_one_on_them_all(home, formula, monkeypat
 def test_no_changed_byte_is_believed(tmp_path_factory, values, place, change):
     folder = tmp_path_factory.mktemp("cache")
     made = {"x": np.array(values), "names": np.array(["贵州茅台"])}
-    Cache(folder).arrays("key", lambda: made)
-    Cache(folder).arrays("key", pytest.fail)["x"][:] = 7
-    assert Cache(folder).arrays("key", pytest.fail)["x"].tobytes() == made["x"].tobytes()
+    Cache(folder).arrays("name", lambda: made, "state")
+    Cache(folder).arrays("name", pytest.fail, "state")["x"][:] = 7
+    assert Cache(folder).arrays("name", pytest.fail, "state")["x"].tobytes() == made["x"].tobytes()
     (path,) = folder.iterdir()
     content = bytearray(path.read_bytes())
     content[place % len(content)] ^= change
     path.write_bytes(content)
-    assert Cache(folder).arrays("key", lambda: {"again": np.ones(1)}).keys() == {"again"}
+    assert Cache(folder).arrays("name", lambda: {"again": np.ones(1)}, "state").keys() == {"again"}
 
 
-def test_large_entries_go_after_a_day_and_when_there_are_too_many(tmp_path, monkeypatch):
+def test_an_entry_of_another_state_is_replaced(tmp_path):
+    assert Cache(tmp_path).value("name", lambda: 1, "Monday") == 1
+    assert Cache(tmp_path).value("name", lambda: 2, "Tuesday") == 2
+    assert Cache(tmp_path).value("name", pytest.fail, "Tuesday") == 2
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_entries_go_after_a_month_and_large_ones_when_there_are_too_many(tmp_path, monkeypatch):
     kept = Cache(tmp_path)
 
     def large():
         return {"x": np.zeros(2**17)}
 
-    kept.value("small", lambda: 1)
-    kept.arrays("old", large)
+    kept.value("old", lambda: 1, None)
     for path in tmp_path.iterdir():
-        os.utime(path, (time.time() - 90_000,) * 2)
+        os.utime(path, (time.time() - 31 * 86_400,) * 2)
+    kept.value("small", lambda: 1, None)
     monkeypatch.setattr(cache, "MOST_BYTES", 2.5 * 2**20)
-    for key in "abc":
-        kept.arrays(key, large)
+    for name in "abc":
+        kept.arrays(name, large, None)
     assert sorted(path.stat().st_size >> 20 for path in tmp_path.iterdir()) == [0, 1, 1]

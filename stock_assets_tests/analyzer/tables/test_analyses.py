@@ -19,7 +19,7 @@ def test_basic_stats_by_hand(bench):
     assert bench.sql(f"{STATS} ORDER BY trade_date") == [
         (None, None, None, None),
         (25.0, 50.0, 5.0, "previous_close"),
-        (-4.0, -33.33333333, 8.0, "pre_close"),
+        (-4.0, -33.333, 8.0, "pre_close"),
     ]
 
 

@@ -123,4 +123,6 @@ def test_a_wide_table_that_is_rewritten_in_slices_keeps_every_row_in_order(year,
         (staged,) = merge.stage_query(duck, draft, rows)
         assert pq.read_metadata(staged.path).num_row_groups > 2
         written = duck.read_parquet(str(staged.path)).to_arrow_table()
-        assert written.equals(duck.sql(f"{rows} ORDER BY symbol, trade_date").to_arrow_table())
+        expected = duck.sql(f"{rows} ORDER BY symbol, trade_date").to_arrow_table()
+        assert written.schema.field("size").type == "float"
+        assert written.cast(expected.schema).equals(expected)

@@ -12,7 +12,9 @@ from stock_assets.storage.writing.draft import Draft
 from stock_assets.storage.writing.merge import stage_query
 
 MILLIONTHS = st.integers(-9 * 10**15 + 10**6, 9 * 10**15 - 10**6).map(lambda number: number / 1e6)
+# A released home has six decimals, and rows that are computed now have four.
 PRICES = st.integers(-(10**10), 10**10).map(lambda number: number / 1e6)
+NEW_PRICES = st.integers(-9 * 10**13 + 10**4, 9 * 10**13 - 10**4).map(lambda number: number / 1e4)
 
 
 def rows(symbol, values):
@@ -20,7 +22,10 @@ def rows(symbol, values):
     return pa.table({"symbol": [symbol] * len(values), "trade_date": days, "ma5": pa.array(values, pa.float64())})
 
 
-@given(st.lists(PRICES | st.none(), min_size=1), st.lists(MILLIONTHS | st.floats(allow_nan=False), min_size=1))
+@given(
+    st.lists(PRICES | st.none(), min_size=1) | st.lists(NEW_PRICES, min_size=1),
+    st.lists(MILLIONTHS | st.floats(allow_nan=False), min_size=1),
+)
 def test_packed_and_unpacked_files_read_back_and_compact_to_the_bit(tmp_path_factory, prices, others):
     def read(files):
         query = sqltext.union(DATASET, [sqltext.parquet_rows(each.path for each in files)])
