@@ -4,7 +4,6 @@ The command's figure is that of its second run. Python and the workbench have lo
 It takes about a quarter of an hour. Name `small` or `large` to run one half.
 """
 
-import os
 import shutil
 import sys
 import warnings
@@ -21,7 +20,19 @@ import stock_assets
 
 RANK = "REF(C, 20) / C"
 FACTORS = [RANK, "-STD(RETURNS, 20)", "-LN(MA(AMOUNT, 20))", "C / HHV(H, 40)", "CORR(C, V, 10)"]
-SCRIPT = Path(stock_assets.__file__).parent / "examples/scripts/turtle.py"
+SCRIPT = """from jqdata import *
+
+def initialize(context):
+    run_weekly(rotate, 1, time="open")
+
+def rotate(context):
+    closes = history(21, "1d", "close", list(get_all_securities("stock").index[:300]))
+    losers = list((closes.iloc[-1] / closes.iloc[0]).dropna().nsmallest(10).index)
+    for code in set(context.portfolio.positions) - set(losers):
+        order_target(code, 0)
+    for code in losers:
+        order_target_value(code, context.portfolio.total_value / 10)
+"""
 _SMALL = ("tushare_by_day_2026", "reference", "shenwan", "tushare_cross_sections_2026", "financials", "minute_15")
 
 
@@ -55,7 +66,7 @@ def studies(store: stock_assets.Connection) -> dict[str, Study]:
         "`factor-set` of five": Study("factor-set", "factors", FACTORS),
         "`backtest`": Study("backtest", "rank", [RANK]),
         "A sweep of eight": Study("backtest", "rank", ["REF(C, N) / C"], {"sweep": "N=2,3,5,8,10,15,20,30"}),
-        "A script": Study("backtest", None, [str(SCRIPT)]),
+        "A weekly script on 300 stocks": Study("backtest", None, [str(FOLDER / "losers.py")]),
         "`orders`": Study("orders", "rank", [RANK], {"date": day, "cash": 1_000_000}),
         "`correlate`": Study("correlate", "symbols", [], {"similar_to": symbol}),
         "`train` on five": Study("train", "features", FACTORS, {"train": 40, "test": 40, "signal": "my_ridge"}),
@@ -107,7 +118,8 @@ def small_home() -> Path:
 
 
 warnings.simplefilter("ignore", stock_assets.StockAssetsWarning)
-os.environ["LC_MESSAGES"] = "C"
+FOLDER.mkdir(exist_ok=True)
+(FOLDER / "losers.py").write_text(SCRIPT)
 for half in sys.argv[1:] or ["small", "large"]:
     print(f"| The {half} home | Command | Python | Workbench |")
     measure({"small": small_home, "large": ten_synthetic_years}[half]())

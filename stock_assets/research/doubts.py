@@ -46,12 +46,14 @@ def known_doubts(
         if dataset.layer == "clean":
             doubts += dispute_notes(reader, dataset, first, last, symbols)
         if dataset.is_by_day and dataset in datasets:
-            verdicts = reader.store.catalog.doubtful_verdicts(dataset.name, first, last)
-            of_layer = _of_analysis if dataset.layer == "analysis" else _of_cleaned
             concerned = symbols if "symbol" in dataset.key else None
-            doubts += of_layer(
-                reader, dataset, [verdict for verdict in verdicts if calendar.is_open(verdict.day)], concerned
-            )
+            if dataset.layer == "analysis":
+                warnings = reader.store.catalog.warnings(dataset.name, first, last)
+                on_open_days = {day: fired for day, fired in warnings.items() if calendar.is_open(day)}
+                doubts += _of_analysis(reader, dataset, on_open_days, concerned)
+            else:
+                verdicts = reader.store.catalog.doubtful_verdicts(dataset.name, first, last)
+                doubts += _of_cleaned(reader, dataset, [v for v in verdicts if calendar.is_open(v.day)], concerned)
             if dataset.whole_market and (concerned is None or is_from_market) and dataset.layer != "analysis":
                 rows = reader.store.catalog.rows_by_day(dataset.name)
                 thin = [day for day in thin_days(rows) if first <= day <= last]
@@ -98,9 +100,11 @@ def _doubts_of(verdict: Verdict, symbols: list[str] | None) -> Verdict:
     return replace(verdict, detail=replace(verdict.detail, coverage=coverage))
 
 
-def _of_analysis(reader: Reader, dataset: Dataset, verdicts: list[Verdict], symbols: list[str] | None) -> list[str]:
+def _of_analysis(
+    reader: Reader, dataset: Dataset, warnings: dict[date, dict[str, int]], symbols: list[str] | None
+) -> list[str]:
     rules = [rule for rule in dataset.rules if rule.name != _TOLD_BY_STUDIES]
-    warned = {v.day: v.detail.warnings or {} for v in verdicts if any(v.detail.rows_warned(r.name) for r in rules)}
+    warned = {day: fired for day, fired in warnings.items() if any(fired.get(rule.name) for rule in rules)}
     if not warned or symbols is None:
         return broken_rules(dataset.name, rules, warned)
     counts: dict[date, dict[str, int]] = {}

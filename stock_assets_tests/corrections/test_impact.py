@@ -6,7 +6,9 @@ import pytest
 
 from stock_assets.corrections.revisions import revisions_after
 from stock_assets.datasets import in_layer
+from stock_assets.datasets.declaration import Dataset
 from stock_assets.operations.alerts import announce
+from stock_assets.storage.writing import draft
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -33,6 +35,21 @@ def moved_cells(before, after):
             keys = old.index[~same].to_frame(index=False)
             found |= {(name, row.get("symbol"), row.trade_date, column) for _, row in keys.iterrows()}
     return found
+
+
+def test_rows_that_a_release_stored_with_more_decimals_have_not_moved_for_that(bench, monkeypatch):
+    rows = [csv_bar(symbol, day, 10.07, vol=1000 + 37 * n) for symbol in STOCKS[:3] for n, day in enumerate(WEEK)]
+    bench.import_bars(*rows)
+    with monkeypatch.context() as patch:
+        patch.setattr(Dataset, "decimals", property(lambda self: dict.fromkeys(self.names, 8)))
+        patch.setattr(draft, "packed", lambda dataset, table: table)
+        bench.refresh()
+    assert bench.sql("SELECT max(volume_change_pct), min(volume_change_pct) FROM basic_stats") == [(3.7, 3.33033303)]
+    bench.import_bars(csv_bar(STOCKS[0], WEEK[2], 10.08, vol=1074))
+    cells = bench.connect().impact(bench.version)["cells"]
+    assert cells.query("dataset == 'basic_stats'")[["symbol", "column"]].to_numpy().tolist() == [
+        [STOCKS[0], "return_pct"]
+    ]
 
 
 @pytest.mark.slow

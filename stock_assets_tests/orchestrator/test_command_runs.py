@@ -37,7 +37,7 @@ def test_while_up_is_not_running_a_command_starts_no_dagster_and_its_run_is_list
     assert {imported.dagster_run.status, refreshed.dagster_run.status} == {dg.DagsterRunStatus.SUCCESS}
     assert started < imported.start_time < imported.end_time < refreshed.start_time < refreshed.end_time < ended
     assert bench.sql("SELECT run_id FROM versions WHERE dataset = 'kline'") == [(imported.dagster_run.run_id,)]
-    assert any("Computing technical" in line for line in lines)
+    assert any("Computing reference_prices" in line for line in lines)
     with bench.open_instance() as instance:
         assert len(instance.get_runs()) == 2
 

@@ -19,6 +19,18 @@ def running_product(steps: ndarray, edges: ndarray) -> ndarray:
 
 
 @entry
+def running_sum(values: ndarray, edges: ndarray) -> ndarray:
+    """Returns the cumulative sum of the values, starting again at each edge."""
+    sums = np.empty_like(values)
+    for series in range(len(edges) - 1):
+        total = 0.0
+        for row in range(edges[series], edges[series + 1]):
+            total += values[row]
+            sums[row] = total
+    return sums
+
+
+@entry
 def exchange(
     values: ndarray,
     matrix: ndarray,

@@ -88,10 +88,10 @@ class Block:
         cache: Cache | None = None,
         every_day: pa.ChunkedArray | None = None,
     ) -> None:
-        self._instrument = instrument
+        self.instrument = instrument
         self._read = read
         self._cache = cache
-        self.layout = self._cached(instrument.steps, (), lambda: layout_of(read(instrument.steps), every_day))
+        self.layout = self.cached(instrument.steps, (), lambda: layout_of(read(instrument.steps), every_day))
         self.symbols = self.layout["symbols"]
         self.days = self.layout["days"]
 
@@ -99,10 +99,10 @@ class Block:
     def of_cache(cls, instrument: Instrument, cache: Cache) -> "Block":
         return cls(instrument, lambda query: cache.read(query, {}), cache)
 
-    def _cached(self, name: object, reads: tuple[str, ...], make: Callable[[], Columns]) -> Columns:
+    def cached(self, name: object, reads: tuple[str, ...], make: Callable[[], Columns]) -> Columns:
         if not self._cache:
             return make()
-        instrument = self._instrument
+        instrument = self.instrument
         return self._cache.arrays((instrument.plural, name), None, (*instrument.tables, *reads), make)
 
     def rows_from(self, day: int | np.ndarray) -> np.ndarray:
@@ -124,7 +124,7 @@ class Block:
         read = lru_cache(partial(self._read_columns, table, {expression: expression for expression in every}))
 
         def cached(expression: str) -> np.ndarray:
-            return self._cached((table, expression), reads, lambda: {"values": _narrowed(read()[expression])})["values"]
+            return self.cached((table, expression), reads, lambda: {"values": _narrowed(read()[expression])})["values"]
 
         columns = {name: cached(expression) for name, expression in expressions.items()}
         if read.cache_info().misses:

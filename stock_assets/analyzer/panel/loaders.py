@@ -5,6 +5,7 @@ import numpy as np
 from stock_assets.analyzer.formula.fields import BOARD_FIELDS, all_fields, text_of, with_text
 from stock_assets.analyzer.formula.terms import FACTOR, STARTS_LATE
 from stock_assets.analyzer.panel import bonds, fundamentals, labels
+from stock_assets.analyzer.panel.bars import bar_columns, limit_columns
 from stock_assets.analyzer.panel.cells import Columns
 from stock_assets.analyzer.panel.groups import in_index, index_weight, industries
 from stock_assets.analyzer.panel.index import index_series
@@ -18,24 +19,6 @@ from stock_assets.market.symbols import BOARDS
 from stock_assets.text.bundled import sql_text
 from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message
-
-_PRICES_AND_SIZES = ("open", "high", "low", "close", "volume", "amount")
-_LIMITS = {
-    "UP_LIMIT": "up_limit",
-    "DOWN_LIMIT": "down_limit",
-    "LIMIT_UP": "closed_at = 'up'",
-    "LIMIT_DOWN": "closed_at = 'down'",
-    "LIMITS_KNOWN": "status IN ('limited', 'no_limit')",
-    "IS_ST": "is_st",
-}
-
-
-def _bars(market: Market, names: list[str]) -> Columns:
-    return market.columns(market.instrument.bars, {name: name.lower() for name in names}, (), _PRICES_AND_SIZES)
-
-
-def _limits(market: Market, names: list[str]) -> Columns:
-    return market.columns("price_limits", {name: _LIMITS[name] for name in names}, ("price_limits",), _LIMITS.values())
 
 
 def _flows(market: Market, names: list[str]) -> Columns:
@@ -62,7 +45,7 @@ def _returns(market: Market, names: list[str]) -> Columns:
     if market.instrument is STOCKS:
         reference = market.columns("reference_prices", {"reference": "reference"}, ())["reference"]
     else:
-        published = _bars(market, ["pre_close"])["pre_close"]
+        published = bar_columns(market, ["pre_close"])["pre_close"]
         reference = np.where(
             published > 0, published, np.where(market.follows_gap, np.nan, np.roll(close, 1) / market.step)
         )
@@ -135,9 +118,9 @@ def _of_columns(market: Market, names: list[str]) -> Columns:
 
 
 LOADERS: dict[Origin, Loader] = {
-    origins.BARS: _bars,
+    origins.BARS: bar_columns,
     origins.STEPS: _steps,
-    origins.LIMITS: _limits,
+    origins.LIMITS: limit_columns,
     origins.FLOWS: _flows,
     origins.REPORTS: fundamentals.reports,
     origins.SHARES: fundamentals.shares,

@@ -87,6 +87,11 @@ class Market:
         blocks = [Block.of_cache(instrument, cache) for cache in caches if cache.last >= since]
         return blocks or [Block(instrument, read)]
 
+    def from_day(self, day: int) -> "Market":
+        """Returns a market of the stocks' bars from this day on. A field is loaded far quicker for so few."""
+        tail = Tail(self.panel.days[day].item(), [])
+        return Market(self._loaders, self.cache, self.stored, self.benchmark, self.calendar, self._only, tail)
+
     @property
     def is_whole(self) -> bool:
         return self._only is None and self._tail is None
@@ -161,6 +166,12 @@ class Market:
         `along` go into the cache with them.
         """
         return self._layout.joined(lambda block: block.columns(table, expressions, reads, along))
+
+    def by_block(
+        self, name: str, reads: tuple[str, ...], make: Callable[[Block], np.ndarray], kind: type
+    ) -> np.ndarray:
+        """Returns a column that is made, and cached, for each block by itself."""
+        return self._layout.joined(lambda block: block.cached(name, reads, lambda: {name: make(block)}), kind)[name]
 
     def aligned(self, query: str) -> Columns:
         """Returns the query's columns with one value for each bar. Its first two must be `symbol` and `trade_date`."""

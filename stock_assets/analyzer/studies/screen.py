@@ -117,6 +117,10 @@ def _shown(library: Library, formula: Formula) -> dict[Node, str]:
 
 def _about(market: Market, selection: Selection) -> dict[str, pa.Array]:
     """Returns what every screen shows, whatever its formula."""
+    if market.instrument is STOCKS and market.is_whole:
+        day = market.panel.days[selection.days.start].item()
+        market = market.from_day(selection.days.start)
+        selection = market.panel.select(market.panel.between(day, day))
     columns = {
         "return_pct": nullable((100 * market.field("RETURNS")[selection.rows]).round(6)),
         "amount": nullable(market.field("AMOUNT")[selection.rows]),

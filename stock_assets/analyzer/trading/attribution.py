@@ -1,10 +1,12 @@
 """Where a backtest's return came from: its profit by industry, and its return over the benchmark by style."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from stock_assets.analyzer.engine.series import running_sum
 from stock_assets.analyzer.panel.groups import industry_names
 from stock_assets.analyzer.panel.market import Market
 from stock_assets.analyzer.studies.context import table_of
@@ -30,70 +32,84 @@ class Positions:
         return Positions(self.day[is_wanted], self.stock[is_wanted], self.weight[is_wanted], styles)
 
 
+class Amounts(NamedTuple):
+    """Amounts of money by day and stock, in order of day."""
+
+    day: np.ndarray
+    stock: np.ndarray
+    amount: np.ndarray
+
+    @classmethod
+    def of_matrix(cls, stocks: np.ndarray, by_day_and_stock: np.ndarray) -> "Amounts":
+        day, place = np.nonzero(by_day_and_stock)
+        return cls(day, stocks[place], by_day_and_stock[day, place])
+
+    def where(self, wanted: np.ndarray) -> "Amounts":
+        return Amounts(*(column[wanted] for column in self))
+
+
 @dataclass(frozen=True)
 class History:
     """What an account held and earned on some of the market's days. No money came in or went out."""
 
     days: range
     equity: np.ndarray
-    # These are the stocks that were ever held and, by day and stock, their closing value and the day's profit.
-    stocks: np.ndarray
-    values: np.ndarray
-    profits: np.ndarray
+    # These have each holding's closing value, and its profit on the day. Both leave out what is zero.
+    values: Amounts
+    profits: Amounts
     # These are the fees, tax and slippage of each day but the first.
     costs: np.ndarray
 
 
 def attribution(market: Market, history: History, benchmark: str, comparison: Comparison) -> dict[str, pa.Table]:
-    stocks, values, profits = history.stocks, history.values, history.profits
-    if not len(stocks):
+    if not len(history.values.day) and not len(history.profits.day):
         return {}
     model = style_model(market, history.days[:-1], benchmark)
-    day, place = np.nonzero(values[:-1])
-    positions = Positions(
-        day, stocks[place], values[day, place] / history.equity[day], model.styles_of(day, stocks[place])
-    )
+    day, stock, value = history.values.where(history.values.day < len(history.days) - 1)
+    positions = Positions(day, stock, value / history.equity[day], model.styles_of(day, stock))
     tables = {
         "by_style": _by_style(market, history, model, positions, comparison),
         "exposures": _exposures(market, history, model, positions),
     }
     if model.has_industries.any():
-        return {"by_industry": _by_industry(market, history, model, positions, stocks, profits), **tables}
+        return {"by_industry": _by_industry(market, history, model, positions), **tables}
     return tables
 
 
 def history_of(run: Run, tape: Tape) -> History:
     lines = {name: values[run.log["event"] < SUSPENDED] for name, values in run.log.items()}
-    stocks, places = np.unique(lines["stock"], return_inverse=True)
-    shape = (len(run.days), len(stocks))
-    cells = (lines["day"] - run.days.start) * len(stocks) + places
-    # These matrices are large, so the work is done in place. They start as the shares and the cash that were traded.
-    size = shape[0] * shape[1]
-    values, profits = (
-        np.bincount(cells, lines[name], size).astype(float, copy=False).reshape(shape) for name in ("shares", "cash")
-    )
-    # A halted stock keeps its last bar, and a stock's later bars have higher rows.
-    shares = np.zeros(len(stocks))
-    rows = np.full(len(stocks), -1)
-    before = np.zeros(len(stocks))
-    for day, value, profit in zip(run.days, values, profits, strict=True):
-        shares += value
-        np.maximum(rows, tape.row_at[day, stocks], out=rows)
-        np.multiply(shares.round(6), tape.close[rows], out=value)
-        profit += value - before
-        before = value
+    count = len(run.days)
+    # Each stock has a cell for each day on which it is held or traded. They are in order of stock and day.
+    events, places = np.unique(lines["stock"] * count + lines["day"] - run.days.start, return_inverse=True)
+    stocks, days = np.divmod(events, count)
+    edges = np.flatnonzero(np.diff(stocks, prepend=-1, append=-1))
+    shares = running_sum(np.bincount(places, lines["shares"], len(events)).astype(float), edges).round(6)
+    next_days = np.roll(days, -1)
+    next_days[edges[1:] - 1] = count
+    lengths = np.where(shares != 0, next_days - days, 1)
+    starts = np.cumsum(lengths) - lengths
+    stock = np.repeat(stocks, lengths)
+    day = np.repeat(days - starts, lengths) + np.arange(lengths.sum())
+
+    # A halted stock keeps its last bar, and later bars and stocks have higher rows.
+    rows = np.maximum.accumulate(tape.row_at[run.days.start + day, stock])
+    values = np.repeat(shares, lengths) * tape.close[rows]
+    before = np.roll(values, 1)
+    before[starts[edges[:-1]]] = 0
+    profits = values - before
+    profits[starts] += np.bincount(places, lines["cash"], len(events))
+    by_day = np.argsort(day, kind="stable")
+    held, earned = (Amounts(day, stock, amounts).where(by_day[amounts[by_day] != 0]) for amounts in (values, profits))
     costs = np.bincount(run.log["day"] - run.days.start - 1, costs_of(run), len(run.days) - 1)
-    return History(run.days, run.equity, stocks, values, profits, costs)
+    return History(run.days, run.equity, held, earned, costs)
 
 
-def _by_industry(
-    market: Market, history: History, model: StyleModel, positions: Positions, stocks: np.ndarray, profits: np.ndarray
-) -> pa.Table:
+def _by_industry(market: Market, history: History, model: StyleModel, positions: Positions) -> pa.Table:
     """The contributions add up to the total return."""
     days, groups = model.industry_returns.shape
     weight = np.bincount(positions.styles.industries, positions.weight, groups) / days
-    day, place = np.nonzero(profits[1:])
-    profit = np.bincount(model.styles_of(day, stocks[place]).industries, profits[1:][day, place], groups)
+    day, stock, profits = history.profits.where(history.profits.day > 0)
+    profit = np.bincount(model.styles_of(day - 1, stock).industries, profits, groups)
     is_held = (weight != 0) | (profit != 0)
     return table_of(
         industry=industry_names(market).take(np.flatnonzero(is_held)),

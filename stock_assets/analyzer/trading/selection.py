@@ -68,14 +68,16 @@ def _keep_best(scores: ndarray, rows: ndarray, count: int) -> float:
 
 @entry
 def _unsorted_best(
-    rank: ndarray, filters: Filters, edges: ndarray, day: ndarray, pool: ndarray, places: ndarray, count: int
+    rank: ndarray, filters: Filters, edges: ndarray, day: ndarray, pool: ndarray, places: ndarray, days: int, count: int
 ) -> tuple[ndarray, ndarray]:
     """The bars are read stock by stock, as they lie in memory, which is several times quicker than day by day."""
-    days = places.max() + 1
     scores = np.empty((days, 2 * count))
     rows = np.empty((days, 2 * count), np.int32)
     sizes = np.zeros(days, np.int64)
-    least = np.where(places < 0, np.inf, -np.inf)
+    # numba's `where`, `max` and `partition` would import scipy, which takes longer than the search.
+    least = np.empty(len(places))
+    for at in range(len(places)):
+        least[at] = np.inf if places[at] < 0 else -np.inf
     for stock in pool:
         for row in range(edges[stock], edges[stock + 1]):
             if rank[row] > least[day[row]] and _passes(filters, row):
@@ -102,7 +104,8 @@ def best_rows(panel: Panel, rank: ndarray, filters: Filters, pool: ndarray, days
     """
     places = np.full(len(panel.days), -1)
     places[days] = np.arange(len(days))
-    scores, rows = _unsorted_best(rank, filters, panel.stock_edges, panel.day, pool, places, min(count, len(pool) + 1))
+    count = min(count, len(pool) + 1)
+    scores, rows = _unsorted_best(rank, filters, panel.stock_edges, panel.day, pool, places, len(days), count)
     order = np.argsort(-scores, axis=1)
     # A stable sort is several times slower, so only the days with a tie get one.
     ordered = np.take_along_axis(scores, order, axis=1)

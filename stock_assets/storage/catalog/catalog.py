@@ -220,18 +220,28 @@ class Catalog:
         query = "SELECT day, state, sequence, coalesce(read_version, 0), detail FROM verdicts WHERE dataset = ?"
         with self.reading() as connection:
             rows = connection.execute(query, [dataset]).fetchall()
-        details = json.loads(f"[{','.join(row[-1] for row in rows)}]")
         return {
             date.fromisoformat(day): Computed(
                 state, sequence, read_version, detail.get("revision"), detail.get("settings"), detail.get("facts")
             )
-            for (day, state, sequence, read_version, _), detail in zip(rows, details, strict=True)
+            for (day, state, sequence, read_version, _), detail in zip(rows, _details(rows), strict=True)
+        }
+
+    def warnings(self, dataset: str, first: date, last: date) -> dict[date, dict[str, int]]:
+        """Returns, for the days of an analysis that have any, the rows on which each of its rules fired."""
+        query = (
+            "SELECT day, detail FROM verdicts WHERE dataset = ? AND day BETWEEN ? AND ? AND detail LIKE ? ORDER BY day"
+        )
+        with self.reading() as connection:
+            rows = connection.execute(query, [dataset, str(first), str(last), '%"warnings": {"%']).fetchall()
+        return {
+            date.fromisoformat(row[0]): detail["warnings"] for row, detail in zip(rows, _details(rows), strict=True)
         }
 
     def doubtful_verdicts(self, dataset: str, first: date, last: date) -> list[Verdict]:
         """Returns those that may say something against their day. Most of a long history's say nothing."""
-        marks = ('%"coverage"%', '%"waived"%', '%"warnings": {"%')
-        doubtful = "(state = 'held' OR detail LIKE ? OR detail LIKE ? OR detail LIKE ?)"
+        marks = ('%"coverage"%', '%"waived"%')
+        doubtful = "(state = 'held' OR detail LIKE ? OR detail LIKE ?)"
         condition = f"dataset = ? AND day BETWEEN ? AND ? AND {doubtful} ORDER BY day"
         return self._verdicts(condition, dataset, str(first), str(last), *marks)
 
@@ -297,6 +307,11 @@ class Catalog:
                 "ON CONFLICT (day) DO UPDATE SET is_open = old.is_open | excluded.is_open",
                 [(str(day), int(is_open)) for day, is_open in days.items()],
             )
+
+
+def _details(rows: list[Any]) -> list[dict[str, Any]]:
+    """Reads the JSON in the rows' last column in one call."""
+    return list(json.loads(f"[{','.join(row[-1] for row in rows)}]"))
 
 
 def live_parts(connection: Connection, dataset: str, first: date, last: date, version: int = NEWEST) -> list[Part]:

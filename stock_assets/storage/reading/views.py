@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock
 
 from stock_assets.datasets import in_layer
 from stock_assets.storage.cache import program_digest
@@ -28,6 +27,8 @@ def publish_views(store: Store) -> None:
 
     A failure is only logged: Windows refuses while a client has the file open, and that must not fail a run.
     """
+    from filelock import FileLock
+
     try:
         # The version is read under the lock, so that an older one never replaces a newer.
         with FileLock(store.home.path / "views.lock"), replacing(store.home.path / "stock.duckdb") as temporary:

@@ -1,6 +1,9 @@
 """What is stored depends neither on how it was built nor on what came later."""
 
+from datetime import date
+
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -8,7 +11,7 @@ from stock_assets import StockAssetsError
 from stock_assets.datasets import dataset_named, factors, in_layer
 from stock_assets.storage.writing import merge
 from stock_assets.storage.writing.draft import Draft
-from stock_assets_tests.support.bench import STOCKS, WEEK, flat_bar
+from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, flat_bar
 from stock_assets_tests.support.history import DAYS, feed, history
 
 pytestmark = pytest.mark.filterwarnings("ignore::stock_assets.StockAssetsWarning")
@@ -62,7 +65,8 @@ def test_nothing_after_a_day_changes_anything_up_to_it(bench, year):
     for home in (bench, year):
         stored = home.connect().sql(f"FROM technical WHERE trade_date <= '{day}' ORDER BY ALL")
         whole = home.connect().compute(["macd_hist", "kdj_j"]).query("trade_date <= @stored.trade_date.max()")
-        assert np.allclose(whole[["macd_hist", "kdj_j"]], stored[["macd_hist", "kdj_j"]], 0, 1e-6, equal_nan=True)
+        for name, decimals in (("macd_hist", 4), ("kdj_j", 3)):
+            assert np.array_equal(whole[name].round(decimals), stored[name], equal_nan=True)
     for options in (
         {"rank": "mine", "top": 5},
         {"rank": "MODEL_CHOICE", "top": 5},
@@ -112,6 +116,31 @@ def test_a_bad_formula_in_the_settings_is_told_before_any_run(bench, settings, m
     bench.configure(**settings)
     with pytest.raises(StockAssetsError, match=message):
         bench.opened.check_config()
+
+
+def test_our_factors_keep_seven_digits_and_a_users_own_keeps_all(bench):
+    bench.configure(factors={"mine": "AMOUNT + 0.01"})
+    bench.import_bars(
+        *(csv_bar(day=day, close=10 + n / 100, vol=123_456_789, amount=123_456_789) for n, day in enumerate(WEEK))
+    )
+    bench.import_bars(csv_bar(day=date(2026, 8, 14), close=9.99))
+    bench.refresh()
+    ((reversal, mine),) = bench.sql("SELECT reversal_5, mine FROM factors ORDER BY trade_date DESC LIMIT 1")
+    exact = bench.connect().compute("reversal_5").reversal_5.iloc[-1]
+    assert reversal == float(np.float32(exact)) != exact
+    assert mine == 123_456_789_000.01
+
+
+def test_a_frame_of_computed_values_can_be_changed(year):
+    store = year.connect()
+    formulas = {"close": "C", "again": "C", "mean": "MA(C, 3)"}
+    frame = store.compute(formulas)
+    before = frame.copy()
+    frame.loc[0, ["symbol", "trade_date", "close", "mean"]] = ["other", pd.Timestamp("2000-01-03"), -1.0, -1.0]
+    frame["mean"] *= 2
+    assert frame.again.equals(before.again)
+    pd.testing.assert_frame_equal(store.compute(formulas), before, check_exact=True)
+    assert before.dtypes[:2].equals(store.sql("SELECT symbol, trade_date FROM kline").dtypes)
 
 
 def test_a_wide_table_that_is_rewritten_in_slices_keeps_every_row_in_order(year, tmp_path, monkeypatch):

@@ -1,10 +1,14 @@
-from datetime import date
+from datetime import date, timedelta
 
 import duckdb
 import pytest
 
 import stock_assets
 from stock_assets import StockAssetsError
+from stock_assets.datasets import dataset_named
+from stock_assets.storage.maintenance.compaction import compact
+from stock_assets.storage.maintenance.retention import sweep
+from stock_assets.storage.reading import views
 from stock_assets.storage.reading.snapshot import table_names
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar
 from stock_assets_tests.support.messages import message_with
@@ -82,6 +86,32 @@ def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench, cata
         ("sqlite" if catalog == "sqlite" else "duckdb",),
         ("duckdb",),
     ]
+
+
+def test_stock_duckdb_follows_commits_and_compaction_and_is_made_anew_if_damaged(bench, monkeypatch):
+    def shown():
+        with duckdb.connect(path, read_only=True) as client:
+            return client.sql("SELECT count(*), max(close), (SELECT max(version) FROM versions) FROM kline").fetchone()
+
+    path = bench.home.path / "stock.duckdb"
+    bench.tidies = True
+    bench.import_bars(csv_bar(day=WEEK[0]))
+    replaced = []
+    replace_view = views._replace_view
+    monkeypatch.setattr(views, "_replace_view", lambda *given: replaced.append(given[1]) or replace_view(*given))
+    bench.import_bars(csv_bar(day=WEEK[1], close=10.5))
+    assert replaced == ["kline"]
+    assert shown() == (2, 10.5, bench.version)
+
+    with bench.writing() as opened:
+        assert compact(opened.store, opened.reader.duck, dataset_named("kline"), bench.now, limit=1) == 1
+        sweep(opened.store, bench.now + timedelta(days=9))
+    views.publish_views(bench.store)
+    assert shown() == (2, 10.5, bench.version)
+
+    path.write_bytes(b"This is no database.")
+    views.publish_views(bench.store)
+    assert shown() == (2, 10.5, bench.version)
 
 
 def test_failing_to_replace_stock_duckdb_fails_nothing(bench, caplog):

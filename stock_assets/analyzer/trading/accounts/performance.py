@@ -10,7 +10,7 @@ from stock_assets.analyzer.studies.context import Findings, table_of
 from stock_assets.analyzer.trading.accounts.ledger import OPENING, Ledger
 from stock_assets.analyzer.trading.accounts.returns import money_weighted, time_weighted
 from stock_assets.analyzer.trading.accounts.trades import Trade, trades_of
-from stock_assets.analyzer.trading.attribution import History, attribution
+from stock_assets.analyzer.trading.attribution import Amounts, History, attribution
 from stock_assets.analyzer.trading.benchmark import Benchmark, Comparison
 from stock_assets.analyzer.trading.statistics import annualised, by_period, drawdowns, return_statistics
 from stock_assets.config.studies import Backtest
@@ -187,7 +187,8 @@ def _attribution(
     costs = between_bars((_fees(ledger) - _daily(ledger, "dividend_tax")) * at_work)[1:]
     days = range(theirs[0], theirs[-1] + 1)
     profits = between_bars(earned).compress(is_stock, axis=1)
-    history = History(days, growth[ours], stocks[is_stock], values, profits, costs)
+    held, gained = (Amounts.of_matrix(stocks[is_stock], matrix) for matrix in (values, profits))
+    history = History(days, growth[ours], held, gained, costs)
     dividends = between_bars(_daily(ledger, "dividend", "dividend_tax") * scale)
     tables = attribution(
         market, history, benchmark.symbol, benchmark.compare_on(dates, growth[ours], lambda: dividends)
