@@ -20,6 +20,7 @@ import stock_assets
 
 RANK = "REF(C, 20) / C"
 FACTORS = [RANK, "-STD(RETURNS, 20)", "-LN(MA(AMOUNT, 20))", "C / HHV(H, 40)", "CORR(C, V, 10)"]
+LENGTHS = [2, 3, 5, 8, 10, 15, 20, 30]
 SCRIPT = """from jqdata import *
 
 def initialize(context):
@@ -51,7 +52,10 @@ class Study:
 
     def by_python(self, store: stock_assets.Connection) -> None:
         method = getattr(store, self.command.replace("-", "_"))
-        method(self.formulas[0] if len(self.formulas) == 1 else self.formulas or None, **self.options)
+        options = dict(self.options)
+        if "sweep" in options:
+            options["sweep"] = {"N": LENGTHS}
+        method(self.formulas[0] if len(self.formulas) == 1 else self.formulas or None, **options)
 
     def by_form(self, web):
         kind = {"factor-set": "factor_set", "correlate": "correlation"}.get(self.command, self.command)
@@ -65,7 +69,7 @@ def studies(store: stock_assets.Connection) -> dict[str, Study]:
         "`factor`": Study("factor", "formula", [RANK]),
         "`factor-set` of five": Study("factor-set", "factors", FACTORS),
         "`backtest`": Study("backtest", "rank", [RANK]),
-        "A sweep of eight": Study("backtest", "rank", ["REF(C, N) / C"], {"sweep": "N=2,3,5,8,10,15,20,30"}),
+        "A sweep of eight": Study("backtest", "rank", ["REF(C, N) / C"], {"sweep": f"N={','.join(map(str, LENGTHS))}"}),
         "A weekly script on 300 stocks": Study("backtest", None, [str(FOLDER / "losers.py")]),
         "`orders`": Study("orders", "rank", [RANK], {"date": day, "cash": 1_000_000}),
         "`correlate`": Study("correlate", "symbols", [], {"similar_to": symbol}),

@@ -12,6 +12,8 @@ from harness import Cost, compare, product, summarize, verdict
 from synthetic import BARS_IN_A_DAY, DAYS, STOCKS, SYMBOLS, WORK, write_files
 
 USUAL_ROWS = 17_000_000
+# On ten times the rows, the other jobs may take 12 times as long.
+MOST_TIMES = {"one day's update": 1.3, "one day's cross-section": 2}
 
 
 def measure(table, rows):
@@ -67,7 +69,7 @@ def judge(what, small, large):
             if job.startswith("screen"):
                 verdict(f"{job}, time", large[job].cpu / small[job].cpu, 1.3)
             continue
-        verdict(f"{job}, time", large[job].cpu / small[job].cpu, 2 if job == "one day's cross-section" else 12)
+        verdict(f"{job}, time", large[job].cpu / small[job].cpu, MOST_TIMES.get(job, 12))
         verdict(f"{job}, memory", large[job].peak_mb / small[job].peak_mb, 1.5)
 
 

@@ -28,8 +28,10 @@ from stock_assets.pipeline.writer import Batch
 from stock_assets.reports.pages import OVERVIEW
 from stock_assets.storage.reading.table_reader import TableReader
 
-# A run reads each stock's file once, so longer is cheaper. But Dagster plans every day before a run may start.
-DAYS_PER_RUN = 60
+# A run reads each stock's file once, and takes seconds to start, so longer is cheaper. But Dagster plans every day
+# before a run may start, and several machines can share a backfill only by its runs.
+DAYS_PER_RUN = 250
+DAYS_PER_SHARED_RUN = 60
 GROUPS = {"raw": "collector", "clean": "cleaner", "analysis": "analyzer"}
 ACCOUNTS_GROUP = "accounts"
 
@@ -45,6 +47,7 @@ class AssetBuilder:
     collected: Collection[Dataset]
     # This is the workbench's address.
     workbench: str
+    backfill_policy: dg.BackfillPolicy
 
     def all_assets(self) -> list[dg.AssetsDefinition | dg.AssetSpec]:
         imported = [dataset for dataset in in_layer("clean") if dataset not in self.collected]
@@ -88,7 +91,7 @@ class AssetBuilder:
         partitions = self.partitions if dataset.is_by_day else None
         return self.described(dataset) | {
             "io_manager_key": manager_key(dataset),
-            "backfill_policy": dg.BackfillPolicy.multi_run(DAYS_PER_RUN) if partitions else None,
+            "backfill_policy": self.backfill_policy if partitions else None,
             "check_specs": check_specs(dataset, rules_of(dataset, self.settings), partitions),
         }
 

@@ -12,7 +12,7 @@ from stock_assets.operations.open_home import OpenHome
 from stock_assets.orchestrator import jobs, sensors
 from stock_assets.orchestrator.account_folders import watched_folders
 from stock_assets.orchestrator.account_orders import account_orders
-from stock_assets.orchestrator.assets import AssetBuilder
+from stock_assets.orchestrator.assets import DAYS_PER_RUN, DAYS_PER_SHARED_RUN, AssetBuilder
 from stock_assets.orchestrator.extension_assets import extension_assets
 from stock_assets.orchestrator.impact import impact_asset, trace_impact
 from stock_assets.orchestrator.io_managers import io_managers
@@ -77,6 +77,7 @@ def _asset_builder(opened: OpenHome) -> AssetBuilder:
         home.is_synthetic,
         opened.sources.with_jobs(),
         workbench_url(settings.web, page_port(home, settings)),
+        dg.BackfillPolicy.multi_run(DAYS_PER_SHARED_RUN if opened.store.is_shared else DAYS_PER_RUN),
     )
 
 

@@ -242,6 +242,28 @@ def report_materializations(instance: dg.DagsterInstance, made: Sequence[dg.Asse
     _report_in_bulk(instance, "", events)
 
 
+def log_materializations(context: dg.OutputContext, made: Sequence[dg.AssetMaterialization]) -> None:
+    """Records a step's materializations in one transaction. The step must then yield a later one of the same asset."""
+    if not made:
+        return
+    instance, run = run_of(context)
+    storage: Any = instance.event_log_storage
+    step = context.step_key
+    rows = []
+    for materialization in made:
+        data = StepMaterializationData(materialization)
+        text = f"Materialized value {' '.join(materialization.asset_key.path)}."
+        event = dg.DagsterEvent(_MATERIALIZED, run.job_name, step_key=step, event_specific_data=data, message=text)
+        entry = dg.EventLogEntry(None, 10, text, run.run_id, time.time(), step, run.job_name, event)
+        rows.append(storage._event_to_row(entry))
+    with storage.index_transaction() as connection:
+        connection.execute(_EVENTS.insert(), rows)
+    # SQLite has each run's log in a file of its own.
+    if storage.is_run_sharded:
+        with storage.run_connection(run.run_id) as connection:
+            connection.execute(_EVENTS.insert(), rows)
+
+
 def report_planned(
     instance: dg.DagsterInstance, run: dg.DagsterRun, key: dg.AssetKey, partitions: Sequence[str | None]
 ) -> None:

@@ -10,7 +10,7 @@ from stock_assets.extensions.registry import LoadedExtension, active_extensions
 from stock_assets.extensions.user_code import running
 from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.asset_calls import asset_for, assets_of, computed_by
-from stock_assets.orchestrator.assets import DAYS_PER_RUN, AssetBuilder
+from stock_assets.orchestrator.assets import AssetBuilder
 from stock_assets.text import markdown
 from stock_assets.text.errors import StockAssetsError
 
@@ -70,4 +70,4 @@ def _described(asset: dg.AssetsDefinition, dataset: Dataset, builder: AssetBuild
             metadata={**options["metadata"], **spec.metadata},
         )
 
-    return compat.with_backfill_policy(asset.map_asset_specs(completed), dg.BackfillPolicy.multi_run(DAYS_PER_RUN))
+    return compat.with_backfill_policy(asset.map_asset_specs(completed), builder.backfill_policy)

@@ -14,7 +14,7 @@ from stock_assets.orchestrator import compat
 from stock_assets.orchestrator.asset_inputs import input_value
 from stock_assets.orchestrator.lineage import dataset_at
 from stock_assets.orchestrator.partitions import days_of
-from stock_assets.orchestrator.reporting import Reporter
+from stock_assets.orchestrator.reporting import RECENT_DAYS, Reporter
 from stock_assets.orchestrator.resources import HomeResource, as_failure
 from stock_assets.orchestrator.tags import UNPUBLISHED_TAG
 from stock_assets.pipeline.coverage_notes import describe_unpublished
@@ -73,8 +73,9 @@ class VersionedIOManager(dg.IOManager):
             days = [verdict.day for verdict in stored]
             reporter = Reporter.of(instance, opened)
             made = reporter.metadata.materializations(dataset, stored, days if dataset.page == OVERVIEW else days[-1:])
-        for materialization in made:
-            yield materialization.with_metadata({**materialization.metadata, **own_metadata(materialization.partition)})
+        made = [each.with_metadata({**each.metadata, **own_metadata(each.partition)}) for each in made]
+        compat.log_materializations(context, made[:-RECENT_DAYS])
+        yield from made[-RECENT_DAYS:]
         reporter.note_materialized(dataset, [materialization.partition for materialization in made])
         # Our own assets say this themselves, after their checks.
         if dataset.is_users_asset:

@@ -12,7 +12,7 @@ from stock_assets.datasets.declaration import Dataset
 from stock_assets.market.symbols import kind_of
 from stock_assets.orchestrator.lineage import asset_key
 from stock_assets.pipeline.market_clock import MarketClock
-from stock_assets.reports.overview import ALSO_SHOWN, market_overview
+from stock_assets.reports.overview import ALSO_SHOWN, market_overviews
 from stock_assets.reports.page import Page
 from stock_assets.reports.pages import OVERVIEW, page_of, page_url, result_page, write_page
 from stock_assets.storage.catalog.ledger import LedgerTable
@@ -51,6 +51,7 @@ class AssetMetadata:
         by_day: dict[date, list[Part]] = {}
         for part in parts:
             by_day.setdefault(part.day, []).append(part)
+        overviews = self._overviews(dataset, previewed)
         made = []
         for verdict in verdicts:
             day_parts = by_day.get(verdict.day, []) if dataset.is_by_day or dataset.layer == "raw" else parts
@@ -58,6 +59,8 @@ class AssetMetadata:
             if verdict.day in previewed and any(part.rows for part in day_parts):
                 metadata["dagster/row_count"] = sum(part.rows for part in parts)
                 metadata |= self._preview(dataset, day_parts, verdict.day)
+                if dataset.page == OVERVIEW:
+                    metadata |= self._overview(dataset, verdict.day, overviews.get(verdict.day, ""))
             partition = str(verdict.day) if dataset.is_by_day else None
             made.append(dg.AssetMaterialization(asset_key(dataset), None, metadata, partition))
         return made
@@ -96,15 +99,17 @@ class AssetMetadata:
         )
         names, *cells = (row[:PREVIEW_COLUMNS] for row in ([c[0] for c in preview.description], *preview.fetchall()))
         metadata = {"preview": dg.MetadataValue.md(markdown.table(names, cells))}
-        if dataset.page == OVERVIEW:
-            return metadata | self._overview(dataset, day)
         if dataset.page == "chart":
             watched = (symbol for symbol in self.settings.watchlist if kind_of(symbol) == "stock")
             return metadata | self._page_links(next(watched, cells[0][0]), day)
         return metadata
 
-    def _overview(self, dataset: Dataset, day: date) -> dict[str, Any]:
-        text = market_overview(self.reader.over(day, day), day) or ""
+    def _overviews(self, dataset: Dataset, days: Collection[date]) -> dict[date, str]:
+        if dataset.page != OVERVIEW or not days:
+            return {}
+        return market_overviews(self.reader.over(min(days), max(days)), days)
+
+    def _overview(self, dataset: Dataset, day: date, text: str) -> dict[str, Any]:
         label = "**Synthetic data.**\n\n" if self._label else ""
         newest = self.reader.store.catalog.newest_verdict(dataset.name, "published")
         is_newest = text and newest and day == newest.day

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from stock_assets.storage.reading.cached_reader import CachedReader
 from stock_assets.storage.reading.reader import Reader
 from stock_assets.storage.sqltext import of_symbols
 from stock_assets.text.messages import Message
@@ -18,17 +19,19 @@ def _among(symbols: list[str] | None) -> str:
 def factor_differences(reader: Reader, first: date, last: date, symbols: list[str] | None = None) -> list[str]:
     if not reader.store.catalog.rows_by_day("published_factors", first, last):
         return []
-    query = f"""SELECT symbol || ' on ' || trade_date FROM factor_differences
-        WHERE {_among(symbols)} ORDER BY trade_date DESC, symbol"""
-    bars = reader.over(first, last)(query, {})[0]
-    if not len(bars):
+    cache = CachedReader(reader, reader.store.catalog.version(), last, first)
+    query = "SELECT symbol, trade_date FROM factor_differences ORDER BY trade_date DESC, symbol"
+    rows = cache.query(query, {}, ("factor_differences",)).to_pylist()
+    wanted = None if symbols is None else set(symbols)
+    bars = [f"{row['symbol']} on {row['trade_date']}" for row in rows if wanted is None or row["symbol"] in wanted]
+    if not bars:
         return []
     return [
         Message(
             "On {count:,} bars the adjustment differs from a vendor's factor, as for {bars}. See the table "
             "`factor_differences`.",
             count=len(bars),
-            bars=", ".join(bars[:_NAMED].to_pylist()),
+            bars=", ".join(bars[:_NAMED]),
         )
     ]
 

@@ -1,6 +1,6 @@
 """One day's summary, written out for people."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -39,29 +39,37 @@ def cautions_of(summary: dict[str, Any]) -> list[str]:
     return [text.format(f"{summary[column]:,}") for column, text in _CAUTIONS.items() if summary[column]]
 
 
-def market_day(query: Query, day: date) -> MarketDay | None:
-    summaries = query("SELECT * FROM daily_summary WHERE trade_date = $day", {"day": day}).to_pylist()
+def market_overviews(query: Query, days: Collection[date]) -> dict[date, str]:
+    """Returns each day's overview as Markdown, if it has a summary. They are read together, as a backfill has many."""
+    on_days = "WHERE trade_date IN (SELECT unnest($days::DATE[]))"
+    values = {"days": list(days)}
+    summaries = query(f"FROM daily_summary {on_days}", values).to_pylist()
     if not summaries:
-        return None
-    summary = summaries[0]
-    lists = {title: (summary[column] or "").split() for column, title in _LISTS.items()}
-    named = {"day": day, "symbols": [symbol for symbols in lists.values() for symbol in symbols]}
-    rows = {row["symbol"]: row for row in query(sql_text("analysis/movers"), named).to_pylist()}
-    movers = {title: [rows[symbol] for symbol in symbols if symbol in rows] for title, symbols in lists.items()}
-    chosen = query("SELECT regime, factor, reason FROM model_choice WHERE trade_date = $day", {"day": day}).to_pylist()
-    return MarketDay(
-        summary,
-        {title: stocks for title, stocks in movers.items() if stocks},
-        cautions_of(summary),
-        next(iter(chosen), {}),
-    )
+        return {}
+    choices = query(f"SELECT trade_date, regime, factor, reason FROM model_choice {on_days}", values).to_pylist()
+    choice_of = {choice.pop("trade_date"): choice for choice in choices}
+    named = {
+        (summary["trade_date"], symbol) for summary in summaries for name in _LISTS for symbol in _named(summary, name)
+    }
+    keys = {"days": [day for day, _ in named], "symbols": [symbol for _, symbol in named]}
+    rows = {(row["trade_date"], row["symbol"]): row for row in query(sql_text("analysis/movers"), keys).to_pylist()}
+    overviews = {}
+    for summary in summaries:
+        day = summary["trade_date"]
+        movers: dict[str, list[dict[str, Any]]] = {
+            title: [rows[day, symbol] for symbol in _named(summary, name) if (day, symbol) in rows]
+            for name, title in _LISTS.items()
+        }
+        movers = {title: stocks for title, stocks in movers.items() if stocks}
+        overviews[day] = _written(day, MarketDay(summary, movers, cautions_of(summary), choice_of.get(day, {})))
+    return overviews
 
 
-def market_overview(query: Query, day: date) -> str | None:
-    """Returns the day's overview as Markdown, or None if the day has no summary."""
-    lists = market_day(query, day)
-    if not lists:
-        return None
+def _named(summary: dict[str, Any], column: str) -> list[str]:
+    return str(summary[column] or "").split()
+
+
+def _written(day: date, lists: MarketDay) -> str:
     summary = lists.summary
     counted = ("stocks", "advancers", "decliners", "unchanged", "limit_up", "limit_down", "longest_up_streak")
     counts = ["unknown" if summary[name] is None else f"{summary[name]:,}" for name in counted]

@@ -58,9 +58,13 @@ def _digest(value: object) -> str:
 class Cache:
     """A file has its parts, each on a cache line, then their description as JSON, its length, and a checksum."""
 
-    def __init__(self, folder: Path | None) -> None:
+    # Entries are also taken from this folder, which is never written to.
+    _borrowed: Path | None = None
+    _unpruned_bytes = 0
+
+    def __init__(self, folder: Path | None, borrowed: Path | None = None) -> None:
         self._folder = folder
-        self._unpruned_bytes = 0
+        self._borrowed = borrowed
 
     @property
     def is_usable(self) -> bool:
@@ -136,8 +140,9 @@ class Cache:
             return make()
         path = self._folder / _digest(name)
         origin = _digest((name, state, program_digest()))
-        with suppress(OSError, ValueError):
-            return _read(path, origin)
+        for folder in filter(None, (self._folder, self._borrowed)):
+            with suppress(OSError, ValueError):
+                return _read(folder / path.name, origin)
         made = make()
         if not still_holds():
             return made

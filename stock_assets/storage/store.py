@@ -43,8 +43,8 @@ class Store:
         self.database_name = "PostgreSQL" if self.is_shared else "SQLite"
         self.parquet = ParquetEngine(home.path / "data")
         self.journal = Journal(home)
-        # A trial's versions have the numbers of the home's, and other content.
-        self.cache = Cache(None if trial else home.path / "cache")
+        # A trial's own commits have stamps of their own, so it finds in the home's cache only what the two share.
+        self.cache = Cache(self.folder / "cache", home.path / "cache" if trial else None)
         self.staging = home.path / "staging"
         self.sqlite = SqliteEngine(home.path / "stock.db", Cache(home.path / "cache"))
         self.standby = StandbyEngine(home.path / "standby.db", self.staging / "standby", self.parquet)

@@ -28,4 +28,5 @@ def trial_of(store: Store) -> Iterator[Store]:
                 if segment.name not in shared:
                     store.engines[segment.engine].delete(segment.name)
     finally:
-        shutil.rmtree(folder)
+        # Windows keeps a cached file while it is mapped. Housekeeping clears away what is left.
+        shutil.rmtree(folder, ignore_errors=True)

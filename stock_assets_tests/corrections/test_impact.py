@@ -38,14 +38,17 @@ def moved_cells(before, after):
 
 
 def test_rows_that_a_release_stored_with_more_decimals_have_not_moved_for_that(bench, monkeypatch):
-    rows = [csv_bar(symbol, day, 10.07, vol=1000 + 37 * n) for symbol in STOCKS[:3] for n, day in enumerate(WEEK)]
-    bench.import_bars(*rows)
+    def bar(symbol, place, close=10.07):
+        lots = 1000 + 37 * place
+        return csv_bar(symbol, WEEK[place], close, vol=lots, amount=lots)
+
+    bench.import_bars(*(bar(symbol, place) for symbol in STOCKS[:3] for place in range(5)))
     with monkeypatch.context() as patch:
         patch.setattr(Dataset, "decimals", property(lambda self: dict.fromkeys(self.names, 8)))
         patch.setattr(draft, "packed", lambda dataset, table: table)
         bench.refresh()
     assert bench.sql("SELECT max(volume_change_pct), min(volume_change_pct) FROM basic_stats") == [(3.7, 3.33033303)]
-    bench.import_bars(csv_bar(STOCKS[0], WEEK[2], 10.08, vol=1074))
+    bench.import_bars(bar(STOCKS[0], 2, 10.08))
     cells = bench.connect().impact(bench.version)["cells"]
     assert cells.query("dataset == 'basic_stats'")[["symbol", "column"]].to_numpy().tolist() == [
         [STOCKS[0], "return_pct"]

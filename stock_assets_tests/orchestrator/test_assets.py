@@ -1,6 +1,6 @@
 import re
 import socket
-from datetime import time
+from datetime import date, time
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +14,7 @@ import stock_assets
 from stock_assets.config.home import Home
 from stock_assets.market.clock import at
 from stock_assets.orchestrator.build import build_definitions
+from stock_assets.orchestrator.reporting import RECENT_DAYS
 from stock_assets.pipeline import writer
 from stock_assets.storage.store import Store
 from stock_assets_tests.support.bench import STOCKS, WEEK, csv_bar, ig50_bar
@@ -260,3 +261,18 @@ def test_a_backfill_asks_for_each_stock_once_however_its_days_are_split(bench, d
 
 def daily_job_of(home):
     return build_definitions(Home(Path(home))).resolve_job_def("daily")
+
+
+def test_every_day_of_a_long_range_is_green_and_in_the_runs_log_with_its_own_overview(bench, dagster):
+    days = bench.calendar.days(date(2026, 8, 3), WEEK[-1])
+    bench.write_market(days, bar=lambda symbol, day: ig50_bar(day, close=10 + day.day / 100))
+    result = dagster.run("daily", days[0], days[-1])
+    assert result.success
+    assert len(days) > RECENT_DAYS
+    assert dagster.colours("analysis/daily_summary", days) == ["green"] * len(days)
+    logged = dagster.instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)
+    partitions = [entry.dagster_event.partition for entry in logged if entry.step_key == "clean__kline"]
+    assert partitions == list(map(str, days))
+    overview = dagster.metadata("analysis/daily_summary", days[0])["market_overview"]
+    assert "2026-08-03" in overview
+    assert "| 10.03 | +0.30% |" in overview

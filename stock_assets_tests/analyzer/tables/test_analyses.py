@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from stock_assets.reports.overview import market_overview
+from stock_assets.reports.overview import market_overviews
 from stock_assets_tests.support.bench import STOCKS, WEEK, Bench, csv_bar
 
 STATS = "SELECT return_pct, volume_change_pct, amplitude_pct, return_basis FROM basic_stats"
@@ -45,7 +45,7 @@ def test_summary_by_hand(bench):
     assert counts == [6, 3, 1, 1, 1, 0, None, None, 5, None, None, 10.0, 600_000, 6_400_000.0]
     assert (gainers, losers, traded[:9]) == ("600001.SH 600002.SH 600000.SH", "600004.SH", "600001.SH")
     with bench.writing() as opened:
-        overview = market_overview(opened.reader.over(), WEEK[4])
+        overview = market_overviews(opened.reader.over(), WEEK)[WEEK[4]]
     assert r"| 600001.SH | \*ST\|\[甲\](x) | 12.00 | +20.00% | CNY 1.2 m |" in overview
 
 

@@ -91,7 +91,9 @@ def test_stock_duckdb_holds_only_views_and_has_the_sqlite_tables_too(bench, cata
 def test_stock_duckdb_follows_commits_and_compaction_and_is_made_anew_if_damaged(bench, monkeypatch):
     def shown():
         with duckdb.connect(path, read_only=True) as client:
-            return client.sql("SELECT count(*), max(close), (SELECT max(version) FROM versions) FROM kline").fetchone()
+            return client.sql("SELECT count(*), max(close), (SELECT max(version) FROM versions) FROM kline").fetchall()[
+                0
+            ]
 
     path = bench.home.path / "stock.duckdb"
     bench.tidies = True
