@@ -14,6 +14,9 @@ from stock_assets.orchestrator.instance_settings import upgrade_settings
 from stock_assets.orchestrator.tags import CORRELATION_TAG
 from stock_assets.storage.store import Store
 
+# Entering a year of them would keep `up` from starting for a minute.
+MOST_COMMAND_RUNS = 100
+
 
 def instance_folder(store: Store) -> Path:
     return store.home.dagster / "shared" if store.is_shared else store.home.dagster
@@ -42,14 +45,15 @@ def enter_command_runs(instance: dg.DagsterInstance, home: Home) -> None:
     if not any(folder.glob("[!.]*.run")):
         return
     with FileLock(home.dagster / "create.lock"):
-        records = {}
-        for path in folder.glob("[!.]*.run"):
+        paths = list(folder.glob("[!.]*.run"))
+        records = []
+        for path in paths:
             # A damaged note costs only a line in the list of runs.
             with suppress(ValueError, TypeError):
-                records[path] = RunRecord.of_note(path)
-        for record in sorted(records.values(), key=lambda record: record.started):
+                records.append(RunRecord.of_note(path))
+        for record in sorted(records, key=lambda record: record.started)[-MOST_COMMAND_RUNS:]:
             tags = {CORRELATION_TAG: record.correlation_id}
             times = record.started, record.ended or record.started
             compat.enter_successful_run(instance, record.name, record.run_id, tags, times, record.log)
-        for path in records:
+        for path in paths:
             path.unlink()

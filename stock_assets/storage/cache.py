@@ -8,6 +8,7 @@ checksum. So there is one copy of each.
 import json
 import mmap
 import os
+import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from stock_assets.config.renaming import rename
 from stock_assets.storage.files import replacing, unique_name
 from stock_assets.text.bundled import ROOT
 
@@ -154,6 +156,10 @@ class Cache:
                 self.prune()
         return made
 
+    def clear(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
     def prune(self) -> None:
         if self._folder is None or not self._folder.is_dir():
             return
@@ -204,6 +210,8 @@ def _write(path: Path, origin: str, about: Any, parts: list[Any]) -> None:
                 file.write(piece)
                 checksum = zlib.crc32(piece, checksum)
             file.write(checksum.to_bytes(4))
-        temporary.replace(path)
+        # On Windows this fails at once while the old file is mapped, where a rename would be tried for seconds.
+        path.unlink(missing_ok=True)
+        rename(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)

@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stock_assets import StockAssetsError
 from stock_assets.analyzer.panel import blocks, market
 from stock_assets.research import runner
 from stock_assets.storage import cache
 from stock_assets.storage.cache import Cache
 from stock_assets.storage.engines import sqlite
+from stock_assets.storage.maintenance.integrity import verify
 from stock_assets_tests.support.bench import Bench
 from stock_assets_tests.support.history import feed, history
 
@@ -93,6 +95,17 @@ def test_a_stale_cache_serves_only_the_version_that_it_is_of(home, monkeypatch):
     assert findings(home) == uncached(home, monkeypatch)
     assert findings(home, first) == uncached(home, monkeypatch, first)
     assert findings(home, first)[0] == before[0]
+
+
+def test_what_was_read_from_a_file_is_not_kept_once_the_file_is_found_damaged(home):
+    findings(home)
+    path = next((home.home.path / "data/kline").iterdir())
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert len(verify(home.store)) == 1
+    with pytest.raises(StockAssetsError, match="verify --repair"):
+        home.connect().backtest("C")
 
 
 def test_a_commit_in_the_middle_of_a_study_reaches_neither_it_nor_the_cache(home, monkeypatch):

@@ -101,6 +101,9 @@ def verify(
         with store.catalog.writing() as connection:
             marks = [(time.time(), segment.damage, segment.name) for segment in damaged]
             connection.executemany("UPDATE segments SET verified_at = ?, damage = ? WHERE name = ?", marks)
+        if any(segment.damage for segment in damaged):
+            # Some entries may have been read from a damaged file, and a file that is restored makes no new version.
+            store.cache.clear()
     return [segment for segment in damaged if segment.damage]
 
 
