@@ -111,14 +111,15 @@ def _of_analysis(
     for rule in rules:
         days = [day for day, fired in warned.items() if fired.get(rule.name)]
         if days:
-            bars = _warned_bars(reader, dataset, rule, min(days), max(days), symbols)
-            for day, rows in count_by_day(bars, "trade_date").items():
+            for day, rows in _warned_by_day(reader, dataset, rule, min(days), max(days), symbols).items():
                 counts.setdefault(day, {})[rule.name] = rows
     return broken_rules(dataset.name, rules, counts)
 
 
-def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last: date, symbols: list[str]) -> pa.Table:
-    """Returns the days of the stocks' rows on which a rule fires. Those of the whole market serve many studies."""
+def _warned_by_day(
+    reader: Reader, dataset: Dataset, rule: Rule, first: date, last: date, symbols: list[str]
+) -> dict[date, int]:
+    """Counts the stocks' rows on which a rule fires. Those of the whole market are cached, and serve many studies."""
 
     def warned(days: CachedReader, condition: str) -> pa.Table:
         from stock_assets.cleaner.engine import rows_warned
@@ -133,8 +134,10 @@ def _warned_bars(reader: Reader, dataset: Dataset, rule: Rule, first: date, last
         return block.table(("warned", dataset.name, rule.when), (dataset.name,), lambda: warned(block, "true"))
 
     blocks = CachedReader(reader, reader.store.catalog.version(), last).blocks((dataset.name,))
-    bars = pa.concat_tables(of_block(block) for block in blocks if block.last >= first)
     wanted = pa.array(symbols, pa.string())
-    is_theirs = [pc.is_in(chunk.dictionary, wanted).take(chunk.indices) for chunk in bars["symbol"].chunks]
-    days = bars.select(["trade_date"]).filter(pa.chunked_array(is_theirs, pa.bool_()))
-    return days.filter((pc.field("trade_date") >= first) & (pc.field("trade_date") <= last))
+    counts: dict[date, int] = {}
+    for bars in (of_block(block) for block in blocks if block.last >= first):
+        is_theirs = [pc.is_in(chunk.dictionary, wanted).take(chunk.indices) for chunk in bars["symbol"].chunks]
+        days = bars.select(["trade_date"]).filter(pa.chunked_array(is_theirs, pa.bool_()))
+        counts |= count_by_day(days, "trade_date")
+    return {day: count for day, count in counts.items() if first <= day <= last}

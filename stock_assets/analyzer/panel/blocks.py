@@ -67,6 +67,13 @@ def layout_of(bars: pa.Table, every_day: pa.ChunkedArray | None = None) -> Colum
     }
 
 
+def _with_few_steps(layout: Columns) -> Columns:
+    """Nearly every step is 1, so only the others are kept."""
+    step = layout.pop("step")
+    ex_rows = np.flatnonzero(step != 1)
+    return layout | {"ex_rows": ex_rows, "ex_steps": step[ex_rows]}
+
+
 def _narrowed(column: np.ndarray) -> np.ndarray:
     """Flags and dates lose nothing in single precision, which halves their files."""
     with np.errstate(over="ignore"):
@@ -91,7 +98,9 @@ class Block:
         self.instrument = instrument
         self._read = read
         self._cache = cache
-        self.layout = self.cached(instrument.steps, (), lambda: layout_of(read(instrument.steps), every_day))
+        self.layout = self.cached(
+            instrument.steps, (), lambda: _with_few_steps(layout_of(read(instrument.steps), every_day))
+        )
         self.symbols = self.layout["symbols"]
         self.days = self.layout["days"]
 
@@ -104,6 +113,11 @@ class Block:
             return make()
         instrument = self.instrument
         return self._cache.arrays((instrument.plural, name), None, (*instrument.tables, *reads), make)
+
+    def steps(self) -> np.ndarray:
+        steps = np.ones(self.layout["edges"][-1])
+        steps[self.layout["ex_rows"]] = self.layout["ex_steps"]
+        return steps
 
     def rows_from(self, day: int | np.ndarray) -> np.ndarray:
         """Returns each stock's first row on or after the date of this number."""

@@ -64,9 +64,12 @@ class Layout:
                 copy_runs(values, share.sources, joined[name], share.targets, share.counts)
         return joined
 
-    def column(self, name: str, kind: type) -> np.ndarray:
-        """Returns one of the columns that an instrument's query of `steps` has."""
-        return self.joined(lambda block: {name: block.layout[name]}, kind)[name]
+    def steps(self) -> np.ndarray:
+        return self.joined(lambda block: {"step": block.steps()})["step"]
+
+    def flags(self, name: str) -> np.ndarray:
+        """Returns one of the conditions that an instrument's query of `steps` has."""
+        return self.joined(lambda block: {name: block.layout[name]}, np.bool_)[name]
 
     def panel(self, calendar: Calendar | None) -> tuple[Panel, np.ndarray]:
         """Returns the panel and each bar's `follows_gap`. With a calendar, that is worked out from it."""
@@ -82,7 +85,7 @@ class Layout:
         if calendar and len(day):
             follows_gap = _follows_gap(calendar, days, day, edges)
         else:
-            follows_gap = self.column("follows_gap", np.bool_)
+            follows_gap = self.flags("follows_gap")
         after_gap = np.flatnonzero(follows_gap)
         after_hole = after_gap[self._days[day[after_gap]] - self._days[day[after_gap - 1]] > LONGEST_HOLE]
         return Panel(self._symbols, days, stock, day, np.union1d(edges, after_hole)), follows_gap

@@ -98,11 +98,11 @@ class Market:
 
     @cached_property
     def step(self) -> np.ndarray:
-        return self._with_funds("step", self._layout.column("step", np.float64))
+        return self._with_funds("step", self._layout.steps())
 
     @cached_property
     def is_unadjusted(self) -> np.ndarray:
-        return self._with_funds("is_unadjusted", self._layout.column("is_unadjusted", np.bool_))
+        return self._with_funds("is_unadjusted", self._layout.flags("is_unadjusted"))
 
     def _with_funds(self, name: str, column: np.ndarray) -> np.ndarray:
         if FUNDS in self.instrument.parts:

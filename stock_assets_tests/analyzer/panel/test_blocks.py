@@ -215,4 +215,4 @@ def test_blocks_are_joined_in_order_of_stock_and_day(bars, cuts, last, recent, r
         (panel.symbols[stock], panel.days[day].item().day) for stock, day in zip(panel.stock, panel.day, strict=True)
     ]
     assert found == wanted
-    assert layout.column("step", np.float64).tolist() == [100.0 * SYMBOLS.index(symbol) + day for symbol, day in wanted]
+    assert layout.steps().tolist() == [100.0 * SYMBOLS.index(symbol) + day for symbol, day in wanted]
