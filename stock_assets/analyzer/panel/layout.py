@@ -82,10 +82,7 @@ class Layout:
         edges = self._stock_edges
         stock = np.repeat(np.arange(len(self._symbols), dtype=np.int32), np.diff(edges))
         days = self._days.astype("M8[D]")
-        if calendar and len(day):
-            follows_gap = _follows_gap(calendar, days, day, edges)
-        else:
-            follows_gap = self.flags("follows_gap")
+        follows_gap = _follows_gap(calendar, days, day, edges) if calendar and len(day) else self.flags("follows_gap")
         after_gap = np.flatnonzero(follows_gap)
         after_hole = after_gap[self._days[day[after_gap]] - self._days[day[after_gap - 1]] > LONGEST_HOLE]
         return Panel(self._symbols, days, stock, day, np.union1d(edges, after_hole)), follows_gap

@@ -180,6 +180,13 @@ class Market:
         years = np.unique(self.panel.days.astype("M8[Y]")).tolist()
         return self._cells.aligned(self.rows_between(query, first, date(first.year, 12, 31)) for first in years)
 
+    def aligned_by_day(self, query: str) -> Columns:
+        """Is `aligned` for a query that reads only each bar's own day. Of recent bars, it opens no older files."""
+        tail = self._tail
+        if not tail or tail.whole:
+            return self.aligned(query)
+        return self._cells.aligned([self.cache.since(tail.since).read(query, {})])
+
     def rows_between(self, query: str, first: date, last: date) -> pa.Table:
         return self._bars_of(f"FROM ({query}) WHERE trade_date BETWEEN DATE '{first}' AND DATE '{last}'")
 

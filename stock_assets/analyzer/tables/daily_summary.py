@@ -20,7 +20,7 @@ _STATS = """SELECT symbol, trade_date, true AS is_stored, return_pct, limit_stre
 def compute(inputs: Inputs) -> pa.Table:
     market = inputs.market(Tail(inputs.days[0], []))
     market.load(_FIELDS)
-    columns = market.aligned(_STATS) | {name: market.field(name) for name in _FIELDS}
+    columns = market.aligned_by_day(_STATS) | {name: market.field(name) for name in _FIELDS}
     symbols = np.array(market.panel.symbols)
     summaries = []
     for day in np.flatnonzero(np.isin(market.panel.days, np.array(inputs.days, "M8[D]"))):

@@ -29,7 +29,9 @@ def compute(inputs: Inputs) -> pa.Table:
     place_of = {day: place for place, day in enumerate(market.panel.days.tolist())}
     signal_of = dict(zip(inputs.window[HORIZON + 1 :], inputs.window, strict=False))
     columns = ", ".join(f"{signed_column(name)} AS f{number}" for number, name in enumerate(names))
-    factors = market.aligned(f"SELECT symbol, trade_date, {columns} FROM factors WHERE NOT ends_with(symbol, '.BJ')")
+    factors = market.aligned_by_day(
+        f"SELECT symbol, trade_date, {columns} FROM factors WHERE NOT ends_with(symbol, '.BJ')"
+    )
     counted, prices = tradable(market, selection, "next_open")
     rows: list[tuple[object, ...]] = []
     for day in inputs.days:

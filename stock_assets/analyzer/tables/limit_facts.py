@@ -78,4 +78,4 @@ def _is_st(inputs: Inputs, market: Market, periods: Columns) -> np.ndarray:
 def _published(market: Market) -> Columns:
     if {"published_limits", "realtime"}.isdisjoint(market.stored):
         return dict.fromkeys(("has_limit", "published_up", "published_down"), market.nothing)
-    return market.aligned(sql_text("analysis/published_limits"))
+    return market.aligned_by_day(sql_text("analysis/published_limits"))

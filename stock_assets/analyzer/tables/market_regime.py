@@ -35,7 +35,7 @@ def _gains(inputs: Inputs) -> np.ndarray:
 def _breadth(inputs: Inputs) -> np.ndarray:
     """Returns, for each day of the window from the first that is wanted, the percentage of closes above `ma60`."""
     market = inputs.market(Tail(inputs.days[0], []))
-    averages = market.aligned("SELECT symbol, trade_date, ma60 FROM technical")["ma60"]
+    averages = market.aligned_by_day("SELECT symbol, trade_date, ma60 FROM technical")["ma60"]
     close = market.field("CLOSE")
     is_counted = ~np.isnan(averages + close) & (market.boards != BOARDS.index("beijing"))[market.panel.stock]
     session = np.searchsorted(inputs.sessions, market.panel.days)[market.panel.day]

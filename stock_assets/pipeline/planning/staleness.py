@@ -42,6 +42,7 @@ class Staleness:
     _versions: dict[str, dict[date, int]] = field(default_factory=dict)
     _stale: dict[str, set[date]] = field(default_factory=dict)
     _computed: dict[str, dict[date, Computed]] = field(default_factory=dict)
+    _wanted: dict[str, dict[date, int]] = field(default_factory=dict)
 
     def days(self, dataset: Dataset) -> set[date]:
         """Returns the days to compute again, counting those that look back on a stale day of another analysis."""
@@ -67,7 +68,9 @@ class Staleness:
         """Readers share one judgement through the cache. A step changes the verdicts as it goes, and judges anew."""
 
         def judged() -> list[int]:
-            return [day.toordinal() for day in self._outdated(dataset) | self._closed_since(dataset)]
+            self._wanted[dataset.name] = self._versions_wanted(dataset)
+            outdated = self._outdated(dataset, self._wanted[dataset.name], self.computed(dataset))
+            return [day.toordinal() for day in outdated]
 
         if self.duck or dataset.is_users_asset or dataset.name in self._computed:
             return set(map(date.fromordinal, judged()))
@@ -87,11 +90,6 @@ class Staleness:
         )
         return set(map(date.fromordinal, days))
 
-    def _closed_since(self, dataset: Dataset) -> set[date]:
-        """Returns the days that were computed, and have since turned out to be holidays."""
-        is_open = self.clock.calendar.is_open
-        return {day for day, computed in self.computed(dataset).items() if computed.is_usable and not is_open(day)}
-
     def after_refreshing(self, dataset: Dataset) -> "Staleness":
         """Judges the newest version. If only this analysis was written meanwhile, those before it are as they were."""
         catalog = self.store.catalog
@@ -104,7 +102,19 @@ class Staleness:
             later._stale = {
                 analysis.name: self._stale[analysis.name] for analysis in earlier if analysis.name in self._stale
             }
+            if dataset.name in self._stale and dataset.name in self._wanted and not dataset.is_of_accounts:
+                stale = self._stale[dataset.name]
+                later._stale[dataset.name] = later._still_stale(dataset, stale, self._wanted[dataset.name])
         return later
+
+    def _still_stale(self, dataset: Dataset, stale: set[date], wanted: dict[date, int]) -> set[date]:
+        """A refresh leaves the fresh days as they were, so only the others are judged again."""
+        if not stale:
+            return set()
+        catalog = self.store.catalog
+        computed = catalog.computed_days(dataset.name, min(stale))
+        outdated = self._outdated(dataset, {day: wanted[day] for day in stale if day in wanted}, computed)
+        return outdated | catalog.damaged_days(dataset.name) | self.waiting(dataset)
 
     def waiting(self, dataset: Dataset, besides: Collection[str] = ()) -> set[date]:
         """Returns the days on which an analysis that it reads is stale."""
@@ -153,14 +163,17 @@ class Staleness:
         starts, digests = zip((date.min, 0), *self._digests[dataset.name], strict=True)
         return lambda day: digests[bisect_right(starts, day) - 1]
 
-    def _older_than(self, dataset: Dataset, versions: dict[date, int]) -> set[date]:
-        """Returns those of the days that were not computed as is wanted now, from their version or a later one."""
-        computed = self.computed(dataset)
+    def _outdated(self, dataset: Dataset, wanted: dict[date, int], computed: dict[date, Computed]) -> set[date]:
+        """Returns the days that were not computed as is wanted now, and those that have turned out to be holidays."""
+        is_open = self.clock.calendar.is_open
+        closed = {day for day, how in computed.items() if how.is_usable and not is_open(day)}
+        if not wanted:
+            return closed
         definition = self.definitions(dataset)
         facts = self._facts(dataset)
-        return {
+        return closed | {
             day
-            for day, version in versions.items()
+            for day, version in wanted.items()
             if day not in computed
             or version > computed[day].read_version
             or not is_computed_with(computed[day], definition(day), facts(day))
@@ -187,23 +200,23 @@ class Staleness:
         last = max([*raw_days, *(day for name in RECORDS for day in days[name])])
         return self.clock.calendar.days(first, last)
 
-    def _outdated_of_accounts(self, dataset: Dataset) -> set[date]:
+    def _versions_wanted_of_accounts(self, dataset: Dataset) -> dict[date, int]:
         """A later line can show what an account began with, so any change bears on every day."""
         days = {
             *self.days_of_accounts,
             *(day for day, computed in self.computed(dataset).items() if computed.is_usable),
         }
         if not days:
-            return set()
-        newest = self.store.catalog.stamp(dataset.consults, self.version).version
-        return self._older_than(dataset, dict.fromkeys(days, newest))
+            return {}
+        return dict.fromkeys(days, self.store.catalog.stamp(dataset.consults, self.version).version)
 
-    def _outdated(self, dataset: Dataset) -> set[date]:
+    def _versions_wanted(self, dataset: Dataset) -> dict[date, int]:
+        """Returns, for each day, the oldest version that it may have been computed from."""
         if dataset.is_of_accounts:
-            return self._outdated_of_accounts(dataset)
+            return self._versions_wanted_of_accounts(dataset)
         needed = self._versions_by_day(stored_behind(dataset.inputs))
         if not needed:
-            return set()
+            return {}
         consulted = self._versions_by_day([table for table in stored_behind(dataset.consults) if table.is_by_day])
         days = self.clock.calendar.days(min(needed), max(needed))
         # A formula's window reaches back over whatever it reads.
@@ -215,6 +228,4 @@ class Staleness:
         else:
             newest = [max(versions[max(0, at - dataset.lookback) : at + 1]) for at in range(len(days))]
         read = zip(days, newest, strict=True)
-        return self._older_than(
-            dataset, {day: max(version, consulted.get(day, 0)) for day, version in read if day in needed}
-        )
+        return {day: max(version, consulted.get(day, 0)) for day, version in read if day in needed}

@@ -181,6 +181,13 @@ class Catalog:
         with self.reading() as connection:
             return live_parts(connection, dataset, first, last, version)
 
+    def days_changed(self, dataset: str, after: int, through: int) -> tuple[date, date] | None:
+        """Returns the first and the last day that the versions after one, and through another, have changed."""
+        query = "SELECT min(day), max(day) FROM parts WHERE dataset = ? AND version > ? AND version <= ?"
+        with self.reading() as connection:
+            first, last = connection.execute(query, [dataset, after, through]).fetchone()
+        return (date.fromisoformat(first), date.fromisoformat(last)) if first else None
+
     def damaged_days(self, dataset: str) -> set[date]:
         has_any = self.value("SELECT 1 FROM segments WHERE damage IS NOT NULL AND dataset = ? LIMIT 1", dataset)
         return {part.day for part in self.parts(dataset) if part.damage} if has_any else set()
@@ -215,11 +222,12 @@ class Catalog:
         verdicts = self._verdicts("dataset = ? AND day BETWEEN ? AND ? ORDER BY day", dataset, str(first), str(last))
         return {verdict.day: verdict for verdict in verdicts}
 
-    def computed_days(self, dataset: str) -> dict[date, Computed]:
+    def computed_days(self, dataset: str, first: date = date.min) -> dict[date, Computed]:
         """Staleness needs this of every day, and whole verdicts take five times as long to read."""
-        query = "SELECT day, state, sequence, coalesce(read_version, 0), detail FROM verdicts WHERE dataset = ?"
+        columns = "day, state, sequence, coalesce(read_version, 0), detail"
+        query = f"SELECT {columns} FROM verdicts WHERE dataset = ? AND day >= ?"
         with self.reading() as connection:
-            rows = connection.execute(query, [dataset]).fetchall()
+            rows = connection.execute(query, [dataset, str(first)]).fetchall()
         return {
             date.fromisoformat(day): Computed(
                 state, sequence, read_version, detail.get("revision"), detail.get("settings"), detail.get("facts")

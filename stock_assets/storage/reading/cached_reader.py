@@ -99,6 +99,9 @@ class CachedReader:
         """Returns a reader whose entries later days leave as they are."""
         return CachedReader(self._reader, self._version, last, self.first)
 
+    def since(self, first: date) -> "CachedReader":
+        return CachedReader(self._reader, self._version, self.last, first)
+
     def blocks(self, tables: tuple[str, ...]) -> "list[CachedReader]":
         """Cuts the days of these tables into years, of which the newest month is a block of its own.
 

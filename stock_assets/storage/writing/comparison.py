@@ -39,7 +39,8 @@ def sides(
     store: Store, duck: DuckDBPyConnection, dataset: Dataset, before: int, after: int, last: date = date.max
 ) -> tuple[set[date], str, str]:
     """Returns the days up to `last` that may differ between two versions, and a query for each version's rows."""
-    parts = [store.catalog.parts(dataset.name, last=last, version=version) for version in (before, after)]
+    first, newest = store.catalog.days_changed(dataset.name, *sorted((before, after))) or (date.max, date.min)
+    parts = [store.catalog.parts(dataset.name, first, min(last, newest), version) for version in (before, after)]
     days = differing_days(*parts)
     old, new = (store.select(duck, dataset, [part for part in side if part.day in days]) for side in parts)
     return days, old, new
