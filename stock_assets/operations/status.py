@@ -22,8 +22,10 @@ from stock_assets.pipeline.vendor_doubts import factor_differences
 from stock_assets.storage.catalog.catalog import Catalog
 from stock_assets.storage.catalog.records import USABLE
 from stock_assets.storage.reading.reader import Reader
+from stock_assets.storage.reading.snapshot import user_errors
 from stock_assets.storage.results.result_files import results_size
 from stock_assets.storage.store import Store
+from stock_assets.text.errors import StockAssetsError
 from stock_assets.text.messages import Message, counted, joined
 
 CALENDAR_WARNING_DAYS = 30
@@ -43,6 +45,8 @@ class DatasetStatus:
     stale: list[date] = field(default_factory=list)
     # This counts the later trading days that should be there by now. It is None if the dataset is not tracked.
     behind: int | None = None
+    # This says why its stale days could not be found, as when the data folder is out of reach.
+    why_unjudged: str | None = None
 
 
 @dataclass
@@ -113,6 +117,7 @@ def status_of(sources: Sources) -> Status:
         statuses[name].behind = len(state.lacking)
     late = [name for name, state in fresh.items() if state.is_late]
     obstacles = _obstacles(store, sources.settings.gate, day, statuses)
+    obstacles += [status.why_unjudged for status in statuses.values() if status.why_unjudged][:1]
     blocks = list(filter(None, (Gaps(sources.feeds(dataset)).describe_block() for dataset in collected())))
     of_calendar = _calendar_notes(clock.calendar, clock.today)
     notes += [*blocks, *explanations(sources), *of_calendar]
@@ -148,7 +153,11 @@ def _dataset_status(dataset: Dataset, staleness: Staleness) -> DatasetStatus:
         dataset.name, sum(rows.values()), min(days, default=None), max(days, default=None), held=held
     )
     if dataset.layer == "analysis":
-        status.stale = sorted(staleness.days(dataset))
+        try:
+            with user_errors(staleness.store):
+                status.stale = sorted(staleness.days(dataset))
+        except StockAssetsError as error:
+            status.why_unjudged = error.args[0]
     elif days:
         accounted = {
             *rows,

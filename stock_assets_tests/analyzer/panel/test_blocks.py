@@ -117,7 +117,7 @@ def columns_of(bench, version, last, tail=None):
 def afresh(bench, *arguments):
     """Reads all the days at once, with no cache."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cache.Cache, "__init__", lambda self, folder: setattr(self, "_folder", None))
+        patch.setattr(cache.Cache, "__init__", lambda self, *folders: setattr(self, "_folder", None))
         patch.setattr(CachedReader, "blocks", lambda self, tables: [])
         return columns_of(bench, *arguments)
 

@@ -1,5 +1,6 @@
 """The backup engine, damage, retention, and copies of the store."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -75,6 +76,7 @@ def test_without_the_data_folder_a_commit_goes_to_sqlite_and_moves_back(bench, c
     with pytest.raises(StockAssetsError, match=message_with("cannot be reached")):
         bench.import_bars(csv_bar(STOCKS[0], WEEK[0], 10.1))
     assert "degraded" in bench.cli("status").stdout
+    assert "cannot be reached" in json.loads(bench.cli("status", "--format", "json").stdout)["obstacles"][-1]
 
     folder.unlink() if folder.is_file() else shutil.rmtree(folder, ignore_errors=True)
     away.rename(folder)
