@@ -13,6 +13,9 @@ from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraph
 from dagster._core.definitions.events import AssetKeyPartitionKey
 from dagster._core.errors import DagsterUserCodeUnreachableError as CodeUnreachableError
 from dagster._core.events import AssetMaterializationPlannedData, StepMaterializationData
+from dagster._core.execution.api import create_execution_plan
+from dagster._core.execution.plan.objects import StepSuccessData
+from dagster._core.snap import snapshot_from_execution_plan
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable, AssetKeyTable, SqlEventLogStorageTable
 from dagster._core.storage.partition_status_cache import AssetStatusCacheValue, get_and_update_asset_status_cache_value
 from dagster._record import replace
@@ -20,6 +23,7 @@ from dagster._utils.error import SerializableErrorInfo
 
 __all__ = ["CodeUnreachableError"]
 
+_COMMAND_STEP = "command"
 _EVENTS = SqlEventLogStorageTable
 _CHECKS = AssetCheckExecutionsTable
 _MATERIALIZED = "ASSET_MATERIALIZATION"
@@ -302,13 +306,32 @@ def enter_successful_run(
         # Entering it was cut short.
         instance.delete_run(run_id)
     started, ended = times
-    run = dg.DagsterRun(name, run_id, tags=tags, status=dg.DagsterRunStatus.SUCCESS)
+    job_id, plan_id = _add_job_of_one_step(instance, name)
+    status = dg.DagsterRunStatus.SUCCESS
+    run = dg.DagsterRun(
+        name, run_id, tags=tags, status=status, job_snapshot_id=job_id, execution_plan_snapshot_id=plan_id
+    )
     instance.run_storage.add_historical_run(run, datetime.fromtimestamp(started, UTC))
-    start = dg.DagsterEvent("PIPELINE_START", name, message="The command started.")
-    success = dg.DagsterEvent("PIPELINE_SUCCESS", name, message="The command finished.")
-    entries = [(started, "", start), *((moment, text, None) for moment, text in log), (ended, "", success)]
+    duration = StepSuccessData(duration_ms=1000 * (ended - started))
+    entries = [
+        (started, "", dg.DagsterEvent("PIPELINE_START", name, message="The command started.")),
+        (started, "", dg.DagsterEvent("STEP_START", name, step_key=_COMMAND_STEP)),
+        *((moment, text, None) for moment, text in log),
+        (ended, "", dg.DagsterEvent("STEP_SUCCESS", name, step_key=_COMMAND_STEP, event_specific_data=duration)),
+        (ended, "", dg.DagsterEvent("PIPELINE_SUCCESS", name, message="The command finished.")),
+    ]
     for moment, text, event in entries:
-        instance.handle_new_event(dg.EventLogEntry(None, 20, text, run_id, moment, None, name, event))
+        step = event.step_key if event else _COMMAND_STEP
+        instance.handle_new_event(dg.EventLogEntry(None, 20, text, run_id, moment, step, name, event))
+
+
+def _add_job_of_one_step(instance: dg.DagsterInstance, name: str) -> tuple[str, str]:
+    """Returns the ids of the job and of its plan. Without them, a run's page shows an error."""
+    step = dg.op(name=_COMMAND_STEP)(lambda: None)
+    job = dg.GraphDefinition(name, node_defs=[step]).to_job()
+    job_id = instance.run_storage.add_job_snapshot(job.get_job_snapshot())
+    plan = snapshot_from_execution_plan(create_execution_plan(job), job_id)
+    return job_id, instance.run_storage.add_execution_plan_snapshot(plan)
 
 
 class CheckRecord(NamedTuple):

@@ -40,6 +40,11 @@ def test_while_up_is_not_running_a_command_starts_no_dagster_and_its_run_is_list
     assert any("Computing reference_prices" in line for line in lines)
     with bench.open_instance() as instance:
         assert len(instance.get_runs()) == 2
+        # The run's page draws its steps from these.
+        plan = instance.get_execution_plan_snapshot(refreshed.dagster_run.execution_plan_snapshot_id)
+        (step,) = instance.get_run_step_stats(refreshed.dagster_run.run_id)
+        assert [planned.key for planned in plan.steps] == [step.step_key]
+        assert (step.start_time, step.end_time) == (refreshed.start_time, refreshed.end_time)
 
 
 def test_while_up_is_running_a_command_is_a_run_from_its_start(bench, dagster):
