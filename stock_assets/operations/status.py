@@ -117,7 +117,9 @@ def status_of(sources: Sources) -> Status:
         statuses[name].behind = len(state.lacking)
     late = [name for name, state in fresh.items() if state.is_late]
     obstacles = _obstacles(store, sources.settings.gate, day, statuses)
-    obstacles += [status.why_unjudged for status in statuses.values() if status.why_unjudged][:1]
+    unreadable = [status.why_unjudged for status in statuses.values() if status.why_unjudged][:1]
+    obstacles += unreadable
+    doubts += [(text, "") for text in unreadable]
     blocks = list(filter(None, (Gaps(sources.feeds(dataset)).describe_block() for dataset in collected())))
     of_calendar = _calendar_notes(clock.calendar, clock.today)
     notes += [*blocks, *explanations(sources), *of_calendar]

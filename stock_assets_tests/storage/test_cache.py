@@ -51,7 +51,7 @@ def findings(bench, as_of=None):
 
 def uncached(bench, monkeypatch, as_of=None):
     with monkeypatch.context() as patch:
-        patch.setattr(Cache, "__init__", lambda self, folder: setattr(self, "_folder", None))
+        patch.setattr(Cache, "__init__", lambda self, *folders: setattr(self, "_folder", None))
         return findings(bench, as_of)
 
 
