@@ -5,6 +5,7 @@ import sys
 import time
 
 import dagster as dg
+import pytest
 
 from stock_assets.orchestrator.command_runs import notes_folder
 from stock_assets.pipeline.workers.heartbeat import beat
@@ -44,7 +45,9 @@ def test_while_up_is_not_running_a_command_starts_no_dagster_and_its_run_is_list
         plan = instance.get_execution_plan_snapshot(refreshed.dagster_run.execution_plan_snapshot_id)
         (step,) = instance.get_run_step_stats(refreshed.dagster_run.run_id)
         assert [planned.key for planned in plan.steps] == [step.step_key]
-        assert (step.start_time, step.end_time) == (refreshed.start_time, refreshed.end_time)
+        # Dagster rounds a step's times to microseconds.
+        times = refreshed.start_time, refreshed.end_time
+        assert (step.start_time, step.end_time) == pytest.approx(times, rel=0, abs=1e-5)
 
 
 def test_while_up_is_running_a_command_is_a_run_from_its_start(bench, dagster):
